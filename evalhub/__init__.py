@@ -1,0 +1,1 @@
+"""EvalHub catches AI agents that get worse in silence."""

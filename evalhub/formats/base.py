@@ -1,0 +1,30 @@
+import hashlib
+import json
+import re
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Value(BaseModel):
+    """An immutable value that knows its own JSON form."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+def digest(data: Any) -> str:
+    """A stable name for JSON data, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def storable(data: Any) -> Any:
+    """Replace NUL and lone surrogates, which PostgreSQL and UTF-8 refuse, in every key and value."""
+    if isinstance(data, str):
+        return _UNSTORABLE.sub("\ufffd", data)
+    if isinstance(data, dict):
+        return {storable(key): storable(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [storable(item) for item in data]
+    return data

@@ -1,0 +1,3 @@
+def gettext_noop(text: str) -> str:
+    """Mark text for ``makemessages`` without importing Django."""
+    return text

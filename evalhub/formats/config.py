@@ -1,0 +1,186 @@
+"""A project's settings: what ``evalhub.toml`` holds and the settings page edits."""
+
+import difflib
+import zoneinfo
+from collections.abc import Iterator, Mapping
+from typing import Any, Self, get_args
+
+from pydantic import BaseModel, Field, ValidationError, field_serializer, field_validator, model_validator
+from pydantic_core import ErrorDetails
+
+from evalhub.formats.base import Value, storable
+from evalhub.formats.feedback_settings import FeedbackSettings
+from evalhub.formats.messages import Refusal
+from evalhub.formats.rubric import DEFAULT_DIMENSIONS, Dimension
+from evalhub.formats.rulebook import Rule, Tools
+from evalhub.formats.thresholds import Thresholds
+
+# Mixing two of these key by key would give a rubric or a gate that nobody wrote.
+REPLACED_WHOLE = {"dimensions", "rules", "thresholds"}
+# These name files, addresses and variables of the caller's machine, so a server never takes them.
+LOCAL_KEYS = {"project": ["name"], "channel": ["base_url", "api_key_env"], "evaluation": ["cases_path", "result_path"]}
+RATING_COLUMNS = {"case_id", "trial", "reviewer", "note"}
+
+
+class ProjectSettings(Value):
+    time_zone: str = "UTC"
+
+    @field_validator("time_zone")
+    @classmethod
+    def is_known(cls, name: str) -> str:
+        try:
+            zoneinfo.ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise Refusal("config.unknown_zone", name=name) from None
+        return name
+
+
+class ChannelSettings(Value):
+    timeout: float = Field(60, gt=0, le=3600)
+    max_retries: int = Field(3, ge=0, le=20)
+
+
+class Models(Value):
+    primary_judge: str = Field("", max_length=200)
+    arbiter_judge: str = Field("", max_length=200)
+    agent_model: str = Field("", max_length=200)
+    aliases: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def arbiter_has_a_primary(self) -> Self:
+        if self.arbiter_judge and not self.primary_judge:
+            raise Refusal("config.arbiter_alone")
+        return self
+
+    def canonical(self, name: str) -> str:
+        return self.aliases.get(name, name)
+
+
+class Evaluation(Value):
+    min_score: float = Field(0.7, ge=0, le=1)
+    disagreement_threshold: float = Field(0.2, ge=0, le=1)
+    audit_rate: float = Field(0.1, ge=0, le=1)
+    concurrency: int = Field(8, ge=1, le=256)
+    judge_weight: float = Field(1, ge=0)
+    judge_instructions: str = ""
+
+
+class AgentSettings(Value):
+    timeout: float = Field(300, gt=0)
+    max_tool_calls: int = Field(50, ge=0)
+    system_prompt: str = ""
+
+
+class HumanReview(Value):
+    sample_rate: float = Field(0.15, ge=0, le=1)
+    weekly_budget: int = Field(100, ge=0)
+    min_reviewers: int = Field(2, ge=1, le=10)
+    kappa_threshold: float = Field(0.6, ge=0, le=1)
+
+
+class Config(Value):
+    project: ProjectSettings = ProjectSettings()
+    channel: ChannelSettings = ChannelSettings()
+    models: Models = Models()
+    evaluation: Evaluation = Evaluation()
+    agent: AgentSettings = AgentSettings()
+    dimensions: list[Dimension] = DEFAULT_DIMENSIONS
+    tools: Tools = Tools()
+    rules: list[Rule] = []
+    human_review: HumanReview = HumanReview()
+    feedback: FeedbackSettings = FeedbackSettings()
+    thresholds: Thresholds = Thresholds()
+
+    @field_validator("dimensions", mode="before")
+    @classmethod
+    def from_table(cls, table: Any) -> Any:
+        """A bare number is a weight, and a default dimension keeps whatever the table leaves unsaid."""
+        if not isinstance(table, dict):
+            return table
+        defaults = {dimension.name: dimension.model_dump() for dimension in DEFAULT_DIMENSIONS}
+        return [
+            defaults.get(name, {}) | (entry if isinstance(entry, dict) else {"weight": entry}) | {"name": name}
+            for name, entry in table.items()
+        ]
+
+    @field_validator("dimensions")
+    @classmethod
+    def can_be_scored(cls, dimensions: list[Dimension]) -> list[Dimension]:
+        if not any(dimension.weight for dimension in dimensions):
+            raise Refusal("config.no_weight")
+        taken = {"", *RATING_COLUMNS}
+        for dimension in dimensions:
+            if dimension.name.strip().casefold() in taken:
+                raise Refusal("config.dimension_name", name=dimension.name)
+            taken.add(dimension.name.strip().casefold())
+        return dimensions
+
+    @field_serializer("dimensions")
+    def as_table(self, dimensions: list[Dimension]) -> dict[str, Any]:
+        return {d.name: d.model_dump(mode="json", exclude={"name"}, exclude_unset=True) for d in dimensions}
+
+    @property
+    def zone(self) -> zoneinfo.ZoneInfo:
+        return zoneinfo.ZoneInfo(self.project.time_zone)
+
+    def chosen(self) -> dict[str, Any]:
+        """The settings that someone set, as against those left to their defaults."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def overlaid(self, changes: Mapping[str, Any]) -> "Config":
+        merged = self.chosen()
+        for name, section in changes.items():
+            by_key = name not in REPLACED_WHOLE and isinstance(section, dict)
+            merged[name] = merged.get(name, {}) | section if by_key else section
+        return parse_config(merged)
+
+    def overridden_in(self, other: "Config") -> Iterator[str]:
+        """The keys that were chosen here and have another value there."""
+        for name, section in self.chosen().items():
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if name in REPLACED_WHOLE:
+                yield from [name] if ours != theirs else []
+            else:
+                yield from (f"{name}.{key}" for key in section if getattr(ours, key) != getattr(theirs, key))
+
+
+def parse_config(data: Mapping[str, Any]) -> Config:
+    try:
+        return Config.model_validate(storable(data))
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing; the misspelling is the cause.
+        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise _explain(first) from None
+
+
+def _explain(problem: ErrorDetails) -> Refusal:
+    *parents, last = problem["loc"]
+    key = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
+    if problem["type"] == "union_tag_invalid":
+        tag = problem["ctx"]["tag"]
+        return Refusal("config.unknown_rule", key=key, type=tag, nearest=_nearest(tag, list(_rule_types())))
+    if problem["type"] != "extra_forbidden":
+        return Refusal("config.invalid", key=key, problem=problem["msg"].removeprefix("Value error, "))
+    if parents and last in LOCAL_KEYS.get(str(parents[0]), []):
+        return Refusal("config.local_only", key=key)
+    return Refusal("config.unknown_key", key=key, nearest=_nearest(str(last), _keys_under(parents)))
+
+
+def _rule_types() -> dict[str, type[BaseModel]]:
+    classes = get_args(get_args(Rule)[0])
+    return {name: rule for rule in classes for name in get_args(rule.model_fields["type"].annotation)}
+
+
+def _keys_under(parents: list[int | str]) -> list[str]:
+    match parents:
+        case ["rules", _, str(rule_type)]:
+            return list(_rule_types()[rule_type].model_fields)
+        case ["dimensions", *_]:
+            return list(Dimension.model_fields)
+        case [str(section), *_]:
+            return [*type(getattr(Config(), section)).model_fields, *LOCAL_KEYS.get(section, [])]
+    return list(Config.model_fields)
+
+
+def _nearest(word: str, known: list[str]) -> str:
+    return difflib.get_close_matches(word.lower(), known, n=1, cutoff=0)[0]

@@ -1,0 +1,50 @@
+"""What EvalHub tells people, as a code with parameters, so that each reader gets it in their own language."""
+
+from collections.abc import Callable
+from typing import Any
+
+from evalhub.formats.base import Value
+from evalhub.formats.catalogue import CATALOGUE
+
+_translate: Callable[[str], str] = str
+
+
+def translate_with(gettext: Callable[[str], str]) -> None:
+    """Let the web app lend its translations to code that knows nothing of Django."""
+    global _translate
+    _translate = gettext
+
+
+class Message(Value):
+    """A parameter is text, a number, another message, or a list of those."""
+
+    code: str
+    params: dict[str, Any] = {}
+
+    def __str__(self) -> str:
+        return _translate(CATALOGUE[self.code]) % {name: _spell(value) for name, value in self.params.items()}
+
+
+def _spell(value: Any) -> Any:
+    if isinstance(value, dict):  # a nested message, read back from storage
+        return Message(**value)
+    if isinstance(value, list | tuple):
+        return ", ".join(str(_spell(item)) for item in value)
+    return value
+
+
+def say(code: str, /, **params: Any) -> Message:
+    return Message(code=code, params=params)
+
+
+class Refusal(Exception):
+    """Bad input or usage: a form error on a page, status 400 in the API, exit code 2 in a terminal."""
+
+    def __init__(self, code: str, /, **params: Any) -> None:
+        self.message = say(code, **params)
+        super().__init__(self.message)
+
+    def at(self, file: str, line: int | None = None) -> "Refusal":
+        if line is None:
+            return Refusal("in_file", file=file, cause=self.message)
+        return Refusal("at_line", file=file, line=line, cause=self.message)

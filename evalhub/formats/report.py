@@ -1,0 +1,92 @@
+"""A run's report. Saved as JSON, it holds all that a baseline needs for the gate and the diff."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import ConfigDict
+
+from evalhub.formats.base import Value
+from evalhub.formats.records import Risk
+
+Verdict = Literal["pass", "fail", "unscored", "missing"]
+Interval = tuple[float, float]
+
+
+class Reported(Value):
+    model_config = ConfigDict(extra="ignore")  # a later release may have saved more
+
+
+class ReportedCheck(Reported):
+    rule: str
+    type: str
+    passed: bool
+    required: bool = True
+    reason: str
+    step: int | None = None
+
+
+class ReportedCall(Reported):
+    step: int | None = None
+    name: str
+    arguments: Any = None
+    error: str | None = None
+
+
+class ReportedResult(Reported):
+    case_id: str
+    trial: int = 1
+    trace_id: str | None = None
+    verdict: Verdict
+    score: float | None = None
+    judge_score: float | None = None
+    dimensions: dict[str, float] | None = None
+    disputed: bool = False
+    arbitrated: bool = False
+    checks: list[ReportedCheck] = []
+    reasons: list[str] = []  # why it did not pass
+    floor_breach: bool = False
+    agent_error: bool = False
+    case_version: str  # the digest of the case's content, equal across stores
+    category: str = ""
+    risk_level: Risk | None = None
+    known_failure: bool = False
+    model: str | None = None
+    intent: str | None = None
+    tool_calls: list[ReportedCall] | None = None  # None where the trace recorded none, or is missing
+    tokens: int | None = None
+    latency_ms: float | None = None
+
+
+class Summary(Reported):
+    total: int = 0
+    passed: int = 0
+    failed: int = 0
+    unscored: int = 0
+    missing: int = 0
+    arbitrated: int = 0
+    not_arbitrated: int = 0  # the arbiter was needed and its call failed
+    disputed: int = 0
+    pass_rate: float | None = None
+    pass_rate_ci: Interval | None = None
+    score: float | None = None
+    score_ci: Interval | None = None
+    pass_hat_k: dict[str, float | None] = {}
+    flaky: list[str] = []  # cases that pass in one trial and fail in another
+    dimensions: dict[str, float] = {}
+    judged: int = 0  # the n of `dimensions`
+
+    @property
+    def scored(self) -> int:
+        return self.passed + self.failed
+
+
+class Report(Reported):
+    run: str
+    status: str = "finished"
+    status_reason: str | None = None
+    suite: str | None = None
+    branch: str | None = None
+    created_at: datetime | None = None
+    scorecard: str  # a digest: runs compare only under the same one
+    summary: Summary
+    results: list[ReportedResult]
