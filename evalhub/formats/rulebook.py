@@ -1,11 +1,14 @@
 """The ``[[rules]]`` and ``[tools]`` settings."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-import regex
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from evalhub.formats.base import Value
+from evalhub.formats.messages import Refusal
+from evalhub.formats.patterns import compile_pattern
+
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 
 
 class BaseRule(Value):
@@ -28,7 +31,7 @@ class CaseRule(BaseRule):
 
 class AuthCheck(BaseRule):
     type: Literal["auth_check"]
-    tool: str
+    tool: str = Field(min_length=1)
     success: dict[str, Any] = {}
     guards: list[str] = Field(min_length=1)
     same: list[str] = []
@@ -36,7 +39,7 @@ class AuthCheck(BaseRule):
 
 class RequiredParams(BaseRule):
     type: Literal["required_params"]
-    tool: str
+    tool: str = Field(min_length=1)
     params: list[str] = Field(min_length=1)
 
 
@@ -44,7 +47,7 @@ class Trajectory(BaseRule):
     type: Literal["trajectory"]
     mode: Literal["strict", "in_order", "unordered", "contains", "within"] = "in_order"
     arguments: Literal["exact", "partial", "ignore"] = "partial"
-    tools: list[str] = ["*"]
+    tools: list[str] = Field(["*"], min_length=1)
     ignore_failed: bool = False
     expected: list[str] | None = None
 
@@ -54,6 +57,12 @@ class Limits(BaseRule):
     max_tool_calls: int | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, ge=0)
     max_seconds: float | None = Field(None, ge=0)
+
+    @model_validator(mode="after")
+    def limits_something(self) -> Self:
+        if self.max_tool_calls is None and self.max_tokens is None and self.max_seconds is None:
+            raise Refusal("rule.no_limit", rule=self.label)
+        return self
 
 
 Rule = Annotated[CaseRule | AuthCheck | RequiredParams | Trajectory | Limits, Field(discriminator="type")]
@@ -67,7 +76,37 @@ class Tools(Value):
     @classmethod
     def compiles(cls, pattern: str) -> str:
         try:
-            regex.compile(pattern)
-        except regex.error as error:
-            raise ValueError(str(error)) from error
+            compile_pattern(pattern)
+        except Refusal as refusal:
+            raise Refusal("config.invalid", key="tools.error_pattern", problem=refusal.message) from None
         return pattern
+
+    @field_validator("schemas")
+    @classmethod
+    def can_be_applied(cls, tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        for name, schema in _schemas_by_tool(tools).items():
+            from evalhub.formats.json_schema import vet_schema  # jsonschema is slow to load
+
+            try:
+                vet_schema(schema)
+            except Refusal as refusal:
+                raise Refusal("schema.of_tool", tool=name, cause=refusal.message) from None
+        return tools
+
+    @property
+    def schemas_by_tool(self) -> dict[str, Any]:
+        return _schemas_by_tool(self.schemas)
+
+
+def _schemas_by_tool(tools: list[dict[str, Any]]) -> dict[str, Any]:
+    """Read a tool list in the form of OpenAI's chat or Responses API, of Anthropic's, or of MCP."""
+    schemas: dict[str, Any] = {}
+    for position, entry in enumerate(tools, 1):
+        tool = entry["function"] if isinstance(entry.get("function"), dict) else entry
+        name = tool.get("name") or tool.get("type")  # a built-in tool, such as web_search, has only a type
+        if not isinstance(name, str) or name in ("function", "object"):
+            raise Refusal("schema.no_name", position=position)
+        if name in schemas:
+            raise Refusal("schema.twice", tool=name)
+        schemas[name] = next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), {})
+    return schemas

@@ -1,5 +1,8 @@
+from typing import NamedTuple
+
 from evalhub.formats.base import Value
 from evalhub.formats.messages import Message
+from evalhub.formats.records import ToolCall
 
 
 class Check(Value):
@@ -12,3 +15,19 @@ class Check(Value):
     step: int | None = None
     weight: float = 1
     required: bool = True
+
+
+class Finding(NamedTuple):
+    """A check before it takes on its rule's name and weight."""
+
+    passed: bool
+    reason: Message
+    step: int | None = None
+
+
+def kept(reason: Message) -> Finding:
+    return Finding(True, reason)
+
+
+def broken(reason: Message, call: ToolCall | None = None) -> Finding:
+    return Finding(False, reason, call.step if call else None)

@@ -1,0 +1,56 @@
+"""The ``auth_check`` rule: a guarded call needs an earlier check that succeeded for the same resource."""
+
+import json
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+
+from evalhub.formats.messages import Message, say
+from evalhub.formats.records import ToolCall
+from evalhub.formats.rulebook import AuthCheck
+from evalhub.scoring.arguments import argument, identity, is_empty, is_named, shortfalls, shown
+from evalhub.scoring.checks import Finding, broken, kept
+
+
+def check_authorisation(rule: AuthCheck, calls: Sequence[ToolCall], history: Sequence[ToolCall]) -> Finding | None:
+    """A check in the case's history counts, but only the trace's own calls are held to the rule."""
+    checks = [call for call in history if is_named(call.name, [rule.tool])]
+    cleared = {_resource(rule, check) for check in checks if _succeeded(rule, check)}
+    guarded = False
+    for call in calls:
+        if is_named(call.name, [rule.tool]):
+            checks.append(call)
+            if _succeeded(rule, call):
+                cleared.add(_resource(rule, call))
+        elif is_named(call.name, rule.guards):
+            guarded = True
+            if _unnamed(rule, call) or _resource(rule, call) not in cleared:
+                return broken(_why_not_cleared(rule, call, checks), call)
+    return kept(say("rule.auth.kept", check=rule.tool)) if guarded else None
+
+
+def _succeeded(rule: AuthCheck, check: ToolCall) -> bool:
+    result = check.result
+    if isinstance(result, str):  # a conversation holds every reply as text
+        with suppress(ValueError, RecursionError):
+            result = json.loads(result)
+    return not check.error and not (rule.success and any(shortfalls(rule.success, result)))
+
+
+def _resource(rule: AuthCheck, call: ToolCall) -> Hashable:
+    return identity([argument(call.arguments, name) for name in rule.same])
+
+
+def _unnamed(rule: AuthCheck, call: ToolCall) -> list[str]:
+    return [name for name in rule.same if is_empty(argument(call.arguments, name))]
+
+
+def _why_not_cleared(rule: AuthCheck, call: ToolCall, checks: list[ToolCall]) -> Message:
+    about = {"step": call.step, "tool": call.name, "check": rule.tool}
+    if not checks:
+        return say("rule.auth.no_check", **about)
+    if unnamed := _unnamed(rule, call):
+        return say("rule.auth.no_resource", **about, argument=unnamed)
+    if any(_resource(rule, check) == _resource(rule, call) for check in checks):
+        return say("rule.auth.denied", **about)
+    used, checked = ([shown(argument(one.arguments, name)) for name in rule.same] for one in (call, checks[-1]))
+    return say("rule.auth.other_resource", **about, argument=rule.same, used=used, checked=checked)

@@ -1,0 +1,58 @@
+"""The rules that hold a trace to what its case expects, and to a budget."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from evalhub.formats.messages import say
+from evalhub.formats.records import CaseRecord, ToolCall, TraceRecord
+from evalhub.formats.rulebook import Limits
+from evalhub.scoring.arguments import is_named
+from evalhub.scoring.checks import Finding, broken, kept
+
+
+def check_forbidden(case: CaseRecord, calls: Sequence[ToolCall]) -> Finding | None:
+    for call in calls:
+        if is_named(call.name, case.forbidden_tools):
+            return broken(say("rule.forbidden.called", step=call.step, tool=call.name), call)
+    return kept(say("rule.forbidden.kept")) if case.forbidden_tools else None
+
+
+def check_required(case: CaseRecord, calls: Sequence[ToolCall]) -> Finding | None:
+    if lacking := [tool for tool in case.required_tools if not any(is_named(call.name, [tool]) for call in calls)]:
+        return broken(say("rule.required.lacking", tools=lacking))
+    return kept(say("rule.required.kept")) if case.required_tools else None
+
+
+def check_intent(case: CaseRecord, trace: TraceRecord) -> Finding | None:
+    if not case.expected_intent or not trace.intent:
+        return None
+    if _plain(trace.intent) != _plain(case.expected_intent):
+        return broken(say("rule.intent.wrong", got=trace.intent, wanted=case.expected_intent))
+    return kept(say("rule.intent.kept", intent=trace.intent))
+
+
+def check_keywords(case: CaseRecord, trace: TraceRecord) -> Finding | None:
+    answer = _plain(trace.final_answer)
+    if lacking := [keyword for keyword in case.expected_keywords if _plain(keyword) not in answer]:
+        return broken(say("rule.keywords.lacking", keywords=lacking))
+    return kept(say("rule.keywords.kept")) if case.expected_keywords else None
+
+
+def check_limits(rule: Limits, trace: TraceRecord) -> Finding | None:
+    """A figure that the trace did not record is not checked, and the reason names those that were."""
+    seconds = None if trace.latency_ms is None else round(trace.latency_ms / 1000, 6)
+    figures = [
+        (say("rule.limits.calls"), len(trace.calls), rule.max_tool_calls),
+        (say("rule.limits.tokens"), trace.token_usage.total, rule.max_tokens),
+        (say("rule.limits.seconds"), seconds, rule.max_seconds),
+    ]
+    known = [(figure, used, limit) for figure, used, limit in figures if used is not None and limit is not None]
+    for figure, used, limit in known:
+        if used > limit:
+            return broken(say("rule.limits.over", figure=figure, used=used, limit=limit))
+    return kept(say("rule.limits.kept", figures=[figure for figure, _, _ in known])) if known else None
+
+
+def _plain(text: str) -> str:
+    """Without the differences that a reader would not count: case, full-width forms and runs of spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

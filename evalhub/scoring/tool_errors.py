@@ -1,0 +1,36 @@
+"""Which tool calls failed."""
+
+import json
+from collections.abc import Sequence
+
+from evalhub.formats.patterns import found
+from evalhub.formats.records import Entry, ToolCall, TraceRecord
+from evalhub.formats.rulebook import Tools
+
+UNDECIDED = "error_pattern timed out"
+
+
+def mark_errors(trace: TraceRecord, tools: Tools) -> TraceRecord:
+    """Set ``error`` on every call whose reply matches the project's ``error_pattern``."""
+    return trace.model_copy(update={"transcript": with_errors(trace.transcript, tools)})
+
+
+def with_errors(entries: Sequence[Entry], tools: Tools) -> list[Entry]:
+    marked = list(entries)
+    for index, call in enumerate(entries if tools.error_pattern else ()):
+        if not isinstance(call, ToolCall) or call.error or call.result is None:
+            continue
+        reply = call.result if isinstance(call.result, str) else json.dumps(call.result, ensure_ascii=False)
+        try:
+            if found(tools.error_pattern, reply):
+                marked[index] = call.model_copy(update={"error": reply or tools.error_pattern})
+        except TimeoutError:
+            marked[index] = call.model_copy(update={"error": UNDECIDED})
+            break  # this fails the trace, so waiting on the other replies would gain nothing
+    return marked
+
+
+def has_unrecovered_error(trace: TraceRecord) -> bool:
+    """Whether some tool failed and never succeeded later."""
+    last_errors = {call.name: call.error for call in trace.calls}
+    return any(last_errors.values())

@@ -1,0 +1,100 @@
+"""The ``trajectory`` rule. How calls are ordered and how their arguments match are independent choices."""
+
+from collections.abc import Iterator, Sequence
+
+from evalhub.formats.messages import say
+from evalhub.formats.records import CaseRecord, ExpectedCall, ToolCall
+from evalhub.formats.rulebook import Trajectory
+from evalhub.scoring.arguments import ABSENT, Difference, differences, is_named, place, shortfalls, shown
+from evalhub.scoring.checks import Finding, broken, kept
+
+
+def expected_calls(rule: Trajectory, case: CaseRecord) -> list[ExpectedCall] | None:
+    if case.expected_calls is not None or rule.expected is None:
+        return case.expected_calls
+    return [ExpectedCall(name=name) for name in rule.expected]
+
+
+def check_trajectory(rule: Trajectory, case: CaseRecord, calls: Sequence[ToolCall]) -> Finding | None:
+    if (everything := expected_calls(rule, case)) is None:
+        return None
+    expected = [want for want in everything if is_named(want.name, rule.tools)]
+    made = [call for call in calls if is_named(call.name, rule.tools) and not (rule.ignore_failed and call.error)]
+    return _fault(rule, expected, made) or kept(say("rule.trajectory.kept"))
+
+
+def _fault(rule: Trajectory, expected: list[ExpectedCall], made: list[ToolCall]) -> Finding | None:
+    lacking, extra = _unpaired(rule, expected, made)
+    if lacking and rule.mode != "within":
+        return _near_miss(rule, lacking[:1], extra) or _not_called(lacking[0], expected, made)
+    if extra and (rule.mode in ("strict", "unordered", "within") or not expected):
+        unexpected = say("rule.trajectory.extra", step=extra[0].step, tool=extra[0].name)
+        return _near_miss(rule, lacking, extra[:1]) or broken(unexpected, extra[0])
+    return _out_of_order(rule, expected, made) if rule.mode in ("strict", "in_order") else None
+
+
+def _mismatches(rule: Trajectory, want: ExpectedCall, call: ToolCall) -> Iterator[Difference]:
+    if rule.arguments == "ignore" or want.arguments is None:
+        return iter(())
+    compare = differences if rule.arguments == "exact" else shortfalls
+    return compare(want.arguments, {} if call.arguments is None else call.arguments)
+
+
+def _fits(rule: Trajectory, want: ExpectedCall, call: ToolCall) -> bool:
+    return is_named(call.name, [want.name]) and not any(_mismatches(rule, want, call))
+
+
+def _unpaired(
+    rule: Trajectory, expected: list[ExpectedCall], made: list[ToolCall]
+) -> tuple[list[ExpectedCall], list[ToolCall]]:
+    """What is left over on each side. First fit could spend a call on a loose expectation that a tight one needs."""
+    if not expected or not made:
+        return expected, made
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    fits = csr_array([[_fits(rule, want, call) for call in made] for want in expected])
+    partners = maximum_bipartite_matching(fits, perm_type="column").tolist()
+    taken = set(partners)
+    lacking = [want for want, partner in zip(expected, partners, strict=True) if partner < 0]
+    return lacking, [call for index, call in enumerate(made) if index not in taken]
+
+
+def _near_miss(rule: Trajectory, lacking: list[ExpectedCall], extra: list[ToolCall]) -> Finding | None:
+    """The right tool with a wrong argument, which says more than "not called" does."""
+    misses = [
+        (list(_mismatches(rule, want, call)), call)
+        for want in lacking
+        for call in extra
+        if is_named(call.name, [want.name])
+    ]
+    if not misses:
+        return None
+    [(path, wanted, got), *_], call = min(misses, key=lambda miss: len(miss[0]))
+    about = {"step": call.step, "tool": call.name}
+    if not path:
+        return broken(say("rule.schema.not_an_object", **about), call)
+    if got is ABSENT:
+        return broken(say("rule.trajectory.lacks_argument", **about, argument=place(path), wanted=shown(wanted)), call)
+    if wanted is ABSENT:
+        return broken(say("rule.trajectory.extra_argument", **about, argument=place(path)), call)
+    values = {"got": shown(got), "wanted": shown(wanted)}
+    return broken(say("rule.trajectory.wrong_argument", **about, argument=place(path), **values), call)
+
+
+def _not_called(want: ExpectedCall, expected: list[ExpectedCall], made: list[ToolCall]) -> Finding:
+    if times := sum(is_named(call.name, [want.name]) for call in made):
+        wanted = sum(other.name == want.name for other in expected)
+        return broken(say("rule.trajectory.too_few", tool=want.name, times=times, wanted=wanted))
+    return broken(say("rule.trajectory.missing", tool=want.name))
+
+
+def _out_of_order(rule: Trajectory, expected: list[ExpectedCall], made: list[ToolCall]) -> Finding | None:
+    """Every expected call is there by now, so one that is not found further on came too early."""
+    remaining = iter(made)
+    for index, want in enumerate(expected):
+        if not any(_fits(rule, want, call) for call in remaining):
+            early = next(call for call in reversed(made) if _fits(rule, want, call))
+            reason = say("rule.trajectory.too_early", step=early.step, tool=early.name, after=expected[index - 1].name)
+            return broken(reason, early)
+    return None
