@@ -1,0 +1,114 @@
+"""Cases to and from rows."""
+
+from collections.abc import Mapping, Sequence
+from datetime import tzinfo
+from typing import Any, get_args
+
+from evalhub.formats import cells
+from evalhub.formats.conversations import is_conversation, read_messages, write_messages
+from evalhub.formats.conversations.calls import name_and_arguments
+from evalhub.formats.fields import as_row, metadata
+from evalhub.formats.jsontext import decode_if_json
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import CaseRecord, CaseStatus, Entry, ExpectedCall, Risk, Turn
+from evalhub.formats.tables import Columns, Names, Row, Upload, read_table
+
+COLUMNS: Columns = dict.fromkeys(CaseRecord.model_fields, ()) | {"case_id": ("id",), "input": ("user_query", "query")}
+
+_NAMES = Names(COLUMNS)
+_RISKS: dict[str, Risk] = {risk: risk for risk in get_args(Risk)} | {"低": "low", "中": "medium", "高": "high"}
+_STATUSES: dict[str, CaseStatus] = {status: status for status in get_args(CaseStatus)}
+
+
+def read_cases(uploads: Sequence[Upload], zone: tzinfo) -> list[CaseRecord]:
+    cases = []
+    places: dict[str, tuple[str, int]] = {}
+    for upload in uploads:
+        row: Row | None = None
+        for row in read_table(upload, COLUMNS):
+            case = row.parse(lambda values: _case(values, zone))
+            if case.case_id in places:
+                file, line = places[case.case_id]
+                raise Refusal("case.repeated", case_id=case.case_id, file=file, line=line).at(row.file, row.line)
+            places[case.case_id] = row.file, row.line
+            cases.append(case)
+        if row is None:
+            raise Refusal("case.none_in_file").at(upload.name)
+    return cases
+
+
+def parse_case(values: Mapping[str, Any], zone: tzinfo) -> CaseRecord:
+    return _case(as_row(values, _NAMES), zone)
+
+
+def case_row(record: CaseRecord) -> dict[str, Any]:
+    """The fields that are set, as JSON values."""
+    row = record.model_dump(mode="json", exclude_defaults=True)
+    if record.history:
+        row["history"] = write_messages(record.history)
+    return row
+
+
+def _case(values: dict[str, Any], zone: tzinfo) -> CaseRecord:
+    for column in ("case_id", "input"):
+        if column not in values:
+            raise Refusal("row.column_missing", column=column, found=[cells.shown(key) for key in values][:30])
+        if values[column] is None:
+            raise Refusal("row.blank", column=column)
+    history, question = _history_and_input(values, zone)
+    get = values.get
+    return CaseRecord(
+        case_id=cells.identifier(get("case_id"), "case_id"),
+        input=question,
+        history=history,
+        context=_context(get("context")),
+        category=cells.label(get("category"), "category"),
+        risk_level=cells.choice(get("risk_level"), "risk_level", _RISKS),
+        min_score=_min_score(get("min_score")),
+        expected_answer=cells.text(get("expected_answer")),
+        expected_answer_points=cells.sentences(get("expected_answer_points"), "expected_answer_points"),
+        expected_keywords=cells.words(get("expected_keywords"), "expected_keywords"),
+        expected_intent=cells.label(get("expected_intent"), "expected_intent"),
+        required_tools=cells.words(get("required_tools"), "required_tools"),
+        forbidden_tools=cells.words(get("forbidden_tools"), "forbidden_tools"),
+        expected_calls=_expected_calls(get("expected_calls")),
+        metadata=metadata(values, COLUMNS),
+        known_failure=cells.yes_no(get("known_failure"), "known_failure"),
+        status=cells.choice(get("status"), "status", _STATUSES),
+    )
+
+
+def _history_and_input(values: dict[str, Any], zone: tzinfo) -> tuple[list[Entry], str]:
+    history = read_messages(values.get("history"), "history", zone)
+    if not is_conversation(values["input"]):
+        return history, cells.text(values["input"])
+    messages = read_messages(values["input"], "input", zone)
+    last = messages.pop() if messages else None
+    if not isinstance(last, Turn) or last.role != "user":
+        raise Refusal("case.input_not_from_user")
+    return history + messages, last.text
+
+
+def _context(value: Any) -> Any:
+    """Text, an object or a list: a cell cannot tell the number 5 from the text."""
+    return value if value is None or isinstance(value, dict | list) else decode_if_json(cells.text(value))
+
+
+def _min_score(value: Any) -> float | None:
+    percent = isinstance(value, str) and value.strip().endswith("%")
+    score = cells.number(value.strip().removesuffix("%") if percent else value, "min_score")
+    if score is not None and percent:
+        score /= 100
+    if score is not None and not 0 <= score <= 1:
+        raise Refusal("case.min_score", value=cells.shown(value))
+    return score
+
+
+def _expected_calls(value: Any) -> list[ExpectedCall] | None:
+    calls = cells.items(value, "expected_calls")
+    return None if calls is None else [_expected_call(call) for call in calls]
+
+
+def _expected_call(call: Any) -> ExpectedCall:
+    name, arguments = name_and_arguments(call, "expected_calls")
+    return ExpectedCall(name=name, arguments=cells.mapping(arguments, "expected_calls"))

@@ -1,0 +1,67 @@
+"""One tool call, in any vendor's form or our own."""
+
+import json
+from datetime import tzinfo
+from typing import Any
+
+from evalhub.formats import cells
+from evalhub.formats.jsontext import as_text, decode_if_json
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import ToolCall
+
+_ARGUMENTS = ("arguments", "args", "input", "parameters", "params", "kwargs", "action")
+_FAILED = "failed"  # for a call that is flagged with no word of why
+
+
+def read_call(call: Any, column: str, zone: tzinfo) -> ToolCall:
+    name, arguments = name_and_arguments(call, column)
+    fields = call if isinstance(call, dict) else {}
+    result = decode_if_json(first_of(fields, "result", "output", "response"))
+    return ToolCall(
+        name=name,
+        arguments={} if arguments is None else arguments,
+        timestamp=cells.time(fields.get("timestamp"), column, zone),
+        **outcome(fields, result),
+    )
+
+
+def name_and_arguments(call: Any, column: str) -> tuple[str, Any]:
+    fields = call if isinstance(call, dict) else {"name": call}
+    inner = first_of(fields, "function", "custom")
+    body = inner if isinstance(inner, dict) else fields
+    name = first_of(body, "name", "tool", "tool_name", "function")
+    if not isinstance(name, str) or not name.strip():
+        raise Refusal("call.no_name", column=column, value=cells.shown(call))
+    arguments = first_of(body, *_ARGUMENTS)
+    if fields.get("type") in ("custom", "custom_tool_call"):  # these take free text, which is no fault
+        return name.strip(), {"input": arguments}
+    return name.strip(), _arguments(arguments) if isinstance(arguments, str) else arguments
+
+
+def _arguments(text: str) -> Any:
+    """Read strictly: JSON that the tool could not have parsed is a finding about the agent."""
+    if not text.strip():
+        return None
+    try:
+        json.loads(text, parse_constant=int)  # int refuses NaN and Infinity
+    except (ValueError, RecursionError):
+        return text
+    data = decode_if_json(text)
+    return data if isinstance(data, dict) else text
+
+
+def outcome(fields: dict[str, Any], result: Any) -> dict[str, Any]:
+    """A call's result and error. Under a bare failure flag, the reply is the error."""
+    error = fields.get("error")
+    if error and error is not True:
+        return {"result": result, "error": as_text(error)}
+    if error or fields.get("is_error") is True or fields.get("status") in ("failed", "error"):
+        return {"result": None, "error": as_text(result) or _FAILED}
+    return {"result": result, "error": None}
+
+
+def first_of(fields: dict[str, Any], *keys: str) -> Any:
+    for key in keys:
+        if (value := fields.get(key)) is not None:
+            return value
+    return None

@@ -1,0 +1,33 @@
+"""What case rows and trace rows share."""
+
+from collections.abc import Container, Mapping
+from typing import Any
+
+from evalhub.formats.jsontext import clean, decode_if_json, encode
+from evalhub.formats.limits import MAX_ROW_CHARACTERS
+from evalhub.formats.messages import Refusal
+from evalhub.formats.tables import Names
+
+
+def as_row(values: Any, names: Names) -> dict[str, Any]:
+    """Values from the API or an agent, as the table reader would have given them."""
+    if not isinstance(values, Mapping):
+        raise Refusal("file.not_an_object")
+    row = clean(values)
+    if len(encode(row)) > MAX_ROW_CHARACTERS:
+        raise Refusal("file.row_too_large", limit=MAX_ROW_CHARACTERS)
+    return names.apply(row)
+
+
+def metadata(values: dict[str, Any], known: Container[str]) -> dict[str, Any]:
+    """The `metadata` field and every unknown one. A blank cell is no field."""
+    stated = decode_if_json(values.get("metadata"))
+    if not isinstance(stated, dict):
+        stated = {} if stated is None else {"metadata": stated}
+    unknown = {key: value for key, value in values.items() if key not in known and value is not None}
+    return stated | {key: _plain(value) for key, value in unknown.items()}
+
+
+def _plain(value: Any) -> Any:
+    """A workbook's dates are not JSON."""
+    return value if isinstance(value, str | int | float | list | dict) else str(value)

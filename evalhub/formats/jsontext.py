@@ -1,0 +1,83 @@
+"""JSON from outside, made safe to store: finite numbers, storable text and bounded nesting."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from datetime import date, time
+from typing import Any
+
+from evalhub.formats.base import storable
+from evalhub.formats.limits import MAX_NESTING
+from evalhub.formats.messages import Refusal
+
+_UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+
+
+def _finite(number: str | float) -> float | None:
+    value = float(number)
+    return value if math.isfinite(value) else None
+
+
+# Python writes NaN for a missing number, and people leave raw tabs in strings.
+DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite, strict=False)
+
+
+def clean(data: Any, depth: int = 0) -> Any:
+    """A copy with storable text, and None for NaN and infinity."""
+    if isinstance(data, str):
+        return storable(data)
+    if isinstance(data, float):
+        return _finite(data)
+    if not isinstance(data, list | tuple | Mapping):
+        return data
+    if depth >= MAX_NESTING:
+        raise Refusal("file.too_deep", limit=MAX_NESTING)
+    if isinstance(data, Mapping):
+        return {storable(str(key)): clean(value, depth + 1) for key, value in data.items()}
+    return [clean(item, depth + 1) for item in data]
+
+
+def decode(text: str) -> Any:
+    try:
+        data = DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise json_refusal(error) from None
+    return clean(data) if _needs_cleaning(text) else data
+
+
+def _needs_cleaning(text: str) -> bool:
+    """Searching the text costs a fraction of walking the data."""
+    return "\x00" in text or text.count("{") + text.count("[") > MAX_NESTING or bool(_UNSTORABLE_ESCAPE.search(text))
+
+
+def json_refusal(error: ValueError | RecursionError) -> Refusal:
+    if isinstance(error, json.JSONDecodeError):
+        return Refusal("file.invalid_json", problem=error.msg.removesuffix(" at"), position=error.colno)
+    if isinstance(error, RecursionError):
+        return Refusal("file.too_deep", limit=MAX_NESTING)
+    return Refusal("file.number_too_long")
+
+
+def decode_if_json(value: Any) -> Any:
+    """The object or list that a text spells. Anything else stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        try:
+            return decode(value.strip())
+        except Refusal:
+            return value
+    return value
+
+
+def encode(data: Any) -> str:
+    return json.dumps(data, ensure_ascii=False, default=_spell)
+
+
+def as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return encode(value) if isinstance(value, dict | list | bool) else _spell(value)
+
+
+def _spell(value: Any) -> str:
+    return value.isoformat() if isinstance(value, date | time) else str(value)

@@ -1,0 +1,13 @@
+"""How much a file may hold. Past these, it is refused before it costs much time or memory."""
+
+MB = 1024 * 1024
+
+MAX_UPLOAD_BYTES = 512 * MB
+MAX_UNPACKED_BYTES = 1024 * MB  # all that one gzip, zip or xlsx file holds
+MAX_ARCHIVE_FILES = 100_000
+MAX_ARCHIVE_DEPTH = 3
+MAX_ROW_CHARACTERS = 20_000_000  # one case, trace or event
+MAX_COLUMNS = 16_384  # as in Excel
+MAX_NESTING = 64
+MAX_ID_LENGTH = 200
+MAX_COUNT = 2**31 - 1  # what an integer column stores

@@ -1,0 +1,65 @@
+"""CSV and its relatives."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import TextIO
+
+from evalhub.formats.limits import MAX_ROW_CHARACTERS
+from evalhub.formats.messages import say
+from evalhub.formats.tables.grid import Line, find_header, read_grid, top_of
+from evalhub.formats.tables.headers import Names
+from evalhub.formats.tables.rows import Row
+
+_DELIMITERS = ",\t;|"
+_SAMPLE_LINES = 200
+_DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+
+
+def guard(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running the text as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def read_delimited(file: str, text: TextIO, names: Names) -> Iterator[Row]:
+    sample = list(islice(text, _SAMPLE_LINES))
+    delimiters = _DELIMITERS
+    if declared := _DECLARATION.fullmatch(sample[0]):
+        delimiters, sample[0] = declared[1], "\n"
+    headers = {delimiter: _header(sample, delimiter, names) for delimiter in delimiters}
+    delimiter = max(headers, key=lambda each: (names.count_known(headers[each].cells), headers[each].filled))
+    header = headers[delimiter]
+    source: Iterable[str] = chain(sample, text)
+    if sample[header.number - 1].endswith("\r\n"):  # Windows also rewrites the line breaks inside cells
+        source = (line.replace("\r\n", "\n") for line in source)
+    spaced = all(cell.startswith(" ") for cell in header.cells[1:])
+    return read_grid(file, _lines(source, delimiter, spaced), names)
+
+
+def _header(sample: list[str], delimiter: str, names: Names) -> Line:
+    top = top_of(_lines(sample, delimiter))
+    return find_header(top, names) if top else Line(1, [])
+
+
+def _lines(source: Iterable[str], delimiter: str, spaced: bool = False) -> Iterator[Line]:
+    source = (line.replace("\x00", "\ufffd") for line in source)
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    too_large = say("file.row_too_large", limit=MAX_ROW_CHARACTERS)
+    while True:
+        number = reader.line_num + 1
+        try:
+            cells = [_unguard(cell) for cell in next(reader)]
+        except StopIteration:
+            return
+        except csv.Error as error:
+            yield Line(number, [], too_large if "limit" in str(error) else say("file.quotes", last=reader.line_num))
+        else:
+            yield Line(number, cells) if sum(map(len, cells)) <= MAX_ROW_CHARACTERS else Line(number, [], too_large)

@@ -1,0 +1,48 @@
+import io
+from collections.abc import Iterator
+from typing import TextIO
+
+import charset_normalizer
+
+from evalhub.formats.base import storable
+from evalhub.formats.limits import MAX_UPLOAD_BYTES, MB
+from evalhub.formats.messages import Refusal
+from evalhub.formats.tables.archives import ZIP, Unpacker
+from evalhub.formats.tables.delimited import read_delimited
+from evalhub.formats.tables.headers import Columns, Names
+from evalhub.formats.tables.json_rows import read_json
+from evalhub.formats.tables.rows import Row, Upload
+from evalhub.formats.tables.workbook import read_workbook
+
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+_OTHER_FORMATS = (b"\xd0\xcf\x11\xe0", b"PAR1", b"%PDF")  # .xls, Parquet, PDF
+
+
+def read_table(upload: Upload, columns: Columns) -> Iterator[Row]:
+    """Known columns come under their own names. A fault in one row is its `problem`; one in the file is refused."""
+    upload = Upload(storable(upload.name), upload.data)
+    if len(upload.data) > MAX_UPLOAD_BYTES:
+        raise Refusal("file.too_large", limit=MAX_UPLOAD_BYTES // MB).at(upload.name)
+    names = Names(columns)
+    for file in Unpacker().unpack(upload):
+        yield from read_workbook(file, names) if file.data.startswith(ZIP) else _read_text(file, names)
+
+
+def _read_text(file: Upload, names: Names) -> Iterator[Row]:
+    text = _open_text(file)
+    first = next((line.lstrip()[:1] for line in text if not line.isspace()), None)
+    text.seek(0)
+    if first is None:
+        return iter(())
+    name = file.name.lower().removesuffix(".gz")
+    is_json = first == "{" or name.endswith((".json", ".jsonl")) or (first == "[" and not name.endswith("sv"))
+    return (read_json if is_json else read_delimited)(file.name, text, names)
+
+
+def _open_text(file: Upload) -> TextIO:
+    """A stream, since the whole text can take four times the memory of its bytes."""
+    match = charset_normalizer.from_bytes(file.data, cp_isolation=_ENCODINGS).best()
+    if match is None or file.data.startswith(_OTHER_FORMATS):
+        raise Refusal("file.unknown_format").at(file.name)
+    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return io.TextIOWrapper(io.BytesIO(file.data), encoding, errors="replace", newline="")

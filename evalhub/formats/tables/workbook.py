@@ -1,0 +1,73 @@
+"""Excel workbooks."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from evalhub.formats.base import storable
+from evalhub.formats.jsontext import clean
+from evalhub.formats.messages import Refusal
+from evalhub.formats.tables.grid import Line, find_header, read_grid, top_of
+from evalhub.formats.tables.headers import Names
+from evalhub.formats.tables.rows import Row, Upload
+
+EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
+
+_ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+
+
+def escape(text: str) -> str:
+    """Spell the characters that XML cannot hold as Excel does."""
+    return _TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+
+
+def _unescape(text: str) -> str:
+    return storable(_ESCAPED.sub(lambda match: chr(int(match[1], 16)), text)) if "_x" in text else text
+
+
+def read_workbook(upload: Upload, names: Names) -> Iterator[Row]:
+    """Every visible sheet that holds such a table. Cover sheets and notes are passed over."""
+    from openpyxl import load_workbook
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            book = load_workbook(io.BytesIO(upload.data), read_only=True, data_only=True, keep_links=False)
+        with closing(book):
+            fits = {sheet: _fit(sheet, names) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+            sheets = [sheet for sheet, (known, _) in fits.items() if known > 1] or [max(fits, key=fits.__getitem__)]
+            for sheet in sheets:
+                file = upload.name if len(sheets) == 1 else f"{upload.name} [{sheet.title}]"
+                yield from read_grid(file, _lines(sheet), names)
+    except Refusal:
+        raise
+    except Exception as error:  # openpyxl lets through whatever a damaged part causes
+        raise Refusal("file.damaged").at(upload.name) from error
+
+
+def _fit(sheet: Any, names: Names) -> tuple[int, int]:
+    top = top_of(_lines(sheet))
+    header = find_header(top, names) if top else Line(1, [])
+    return names.count_known(header.cells), header.filled
+
+
+def _lines(sheet: Any) -> Iterator[Line]:
+    sheet.reset_dimensions()  # some programs state a wrong size
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        if cells:
+            yield Line(number, [_value(cell) for cell in cells])
+
+
+def _value(cell: Any) -> Any:
+    value = cell.value
+    if isinstance(value, str):
+        return _unescape(value)
+    if type(value) is int:
+        if abs(value) >= EXACT_BELOW:
+            return float(value)  # rounded already, so it must not pass for an exact id
+        if re.fullmatch("00+", cell.number_format):
+            return str(value).zfill(len(cell.number_format))  # 7, shown as 007
+    return clean(value)

@@ -1,0 +1,191 @@
+"""Traces to and from rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import cache, partial
+from typing import Any
+
+from evalhub.formats import cells
+from evalhub.formats.conversations import is_conversation, read_messages, write_messages
+from evalhub.formats.fields import as_row, metadata
+from evalhub.formats.jsontext import decode_if_json
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import Entry, ModelCall, ToolCall, TraceRecord, Turn, Usage
+from evalhub.formats.tables import Columns, Names, Upload, read_table
+from evalhub.formats.transcripts import transcript
+from evalhub.formats.usage import read_usage, total_usage
+
+COLUMNS: Columns = {
+    "case_id": (),
+    "trial": (),
+    "trace_id": (),
+    "user_id": (),
+    "model": (),
+    "input": ("user_query", "query"),
+    "intent": (),
+    "final_answer": ("output", "answer"),
+    "tool_calls": (),
+    "messages": (),
+    "model_calls": (),
+    "token_usage": (),
+    "latency_ms": (),
+    "started_at": ("start_time",),
+    "error": ("errors",),
+    "metadata": (),
+}
+
+_NAMES = Names(COLUMNS)
+_OUTCOMES = ("final_answer", "messages", "tool_calls", "error")
+
+
+@dataclass(frozen=True, slots=True)
+class PlacedTrace:
+    file: str
+    line: int
+    record: TraceRecord
+
+
+def read_traces(uploads: Sequence[Upload], zone: tzinfo) -> list[PlacedTrace]:
+    traces: dict[tuple[str, int], PlacedTrace] = {}
+    for upload in uploads:
+        parse = partial(_trace_of_case, zone=zone, order=cache(partial(_date_order, upload)))
+        for row in read_table(upload, COLUMNS):
+            record = row.parse(parse)
+            if first := traces.get((record.case_id, record.trial)):
+                raise Refusal(
+                    "trace.repeated", case_id=record.case_id, trial=record.trial, file=first.file, line=first.line
+                ).at(row.file, row.line)
+            traces[record.case_id, record.trial] = PlacedTrace(row.file, row.line, record)
+    return list(traces.values())
+
+
+def parse_trace(values: Mapping[str, Any], zone: tzinfo) -> TraceRecord:
+    return _trace(as_row(values, _NAMES), zone)
+
+
+def trace_row(record: TraceRecord) -> dict[str, Any]:
+    """The fields that are set, as JSON values."""
+    row = record.model_dump(mode="json", exclude_defaults=True, exclude={"transcript", "calls_recorded"})
+    row |= {"trial": record.trial, "final_answer": record.final_answer}
+    if record.calls_recorded:
+        row["tool_calls"] = [_call_row(call) for call in record.calls]
+    if _is_conversation(record.transcript):
+        row["messages"] = write_messages(record.transcript)
+    return {column: row[column] for column in COLUMNS if column in row}
+
+
+def _call_row(call: ToolCall) -> dict[str, Any]:
+    return call.model_dump(mode="json", exclude={"kind", "step"} if call.timestamp else {"kind", "step", "timestamp"})
+
+
+def _is_conversation(entries: list[Entry]) -> bool:
+    """Whether it holds more than some calls and then an answer."""
+    return any(
+        isinstance(entry, Turn) and (entry.role != "assistant" or place < len(entries))
+        for place, entry in enumerate(entries, 1)
+    )
+
+
+def _date_order(upload: Upload) -> cells.DateOrder | None:
+    return cells.date_order(row.values.get("started_at") for row in read_table(upload, COLUMNS))
+
+
+def _trace_of_case(values: dict[str, Any], zone: tzinfo, order: Any) -> TraceRecord:
+    if "case_id" not in values:
+        raise Refusal("row.column_missing", column="case_id", found=_found(values))
+    if values["case_id"] is None:
+        raise Refusal("row.blank", column="case_id")
+    try:
+        return _trace(values, zone)
+    except Refusal as refusal:
+        if refusal.message.code != "cell.ambiguous_date":
+            raise
+        return _trace(values, zone, order())  # only such a file is read twice
+
+
+def _trace(values: dict[str, Any], zone: tzinfo, order: cells.DateOrder | None = None) -> TraceRecord:
+    if values.keys().isdisjoint(_OUTCOMES):
+        raise Refusal("trace.no_outcome", found=_found(values))
+    values = dict(values)
+    get = values.get
+    messages = _take_messages(values, zone)
+    tool_calls = cells.items(get("tool_calls"), "tool_calls")
+    model_calls = [_model_call(call, zone) for call in cells.items(get("model_calls"), "model_calls") or []]
+    models = [call.model for call in model_calls if call.model]
+    return TraceRecord(
+        case_id=cells.identifier(get("case_id"), "case_id"),
+        trial=cells.count(get("trial"), "trial", least=1) or 1,
+        trace_id=cells.identifier(get("trace_id"), "trace_id"),
+        user_id=cells.identifier(get("user_id"), "user_id"),
+        model=cells.label(get("model"), "model") or (models[-1] if models else ""),
+        input=cells.text(get("input")),
+        intent=cells.label(get("intent"), "intent"),
+        transcript=transcript(messages or [], tool_calls or [], cells.text(get("final_answer")), zone),
+        calls_recorded=messages is not None or tool_calls is not None,
+        model_calls=model_calls,
+        token_usage=_token_usage(values, model_calls),
+        latency_ms=_duration(get("latency_ms"), "latency_ms"),
+        started_at=cells.time(get("started_at"), "started_at", zone, order),
+        error=_error(get("error")),
+        metadata=metadata(values, COLUMNS),
+    )
+
+
+def _take_messages(values: dict[str, Any], zone: tzinfo) -> list[Entry] | None:
+    """Remove the conversation from the row. The Responses API spreads it over `input` and `output`."""
+    stated = cells.structured(values.get("messages"), "messages")
+    parts = {} if stated is None else {"messages": stated}
+    if not parts and is_conversation(values.get("input")):
+        parts["input"] = values.pop("input")
+    if is_conversation(values.get("final_answer")):
+        parts["output"] = values.pop("final_answer")
+    if not parts:
+        return None
+    system = values.pop("system", None) or values.pop("instructions", None)
+    column, messages = next(iter(parts.items()))
+    if len(parts) > 1:
+        messages = [message for part in parts.values() for message in cells.items(part, column) or []]
+    return read_messages(messages, column, zone, system)
+
+
+def _model_call(value: Any, zone: tzinfo) -> ModelCall:
+    fields = cells.mapping(value, "model_calls") or {}
+    return ModelCall(
+        model=cells.label(fields.get("model"), "model_calls"),
+        usage=read_usage(fields.get("usage"), "model_calls"),
+        response=fields.get("response"),
+        error=_error(fields.get("error")),
+        latency_ms=_duration(fields.get("latency_ms"), "model_calls"),
+        timestamp=cells.time(fields.get("timestamp"), "model_calls", zone),
+    )
+
+
+def _token_usage(values: dict[str, Any], model_calls: list[ModelCall]) -> Usage:
+    stated = values.get("token_usage")
+    if stated is None and isinstance(values.get("usage"), dict):  # as in a vendor's reply
+        stated = values["usage"]
+    if stated is not None:
+        return read_usage(stated, "token_usage")
+    return total_usage([call.usage for call in model_calls])
+
+
+def _duration(value: Any, column: str) -> float | None:
+    milliseconds = cells.number(value, column)
+    if milliseconds is not None and milliseconds < 0:
+        raise Refusal("cell.negative", column=column, value=cells.shown(value))
+    return milliseconds
+
+
+def _error(value: Any) -> str | None:
+    """An empty list, false or null is no error, also when a cell spells it."""
+    if isinstance(value, str) and value.strip().lower() in ("false", "null", "none", "nan", "n/a", "-", "0"):
+        return None
+    errors = decode_if_json(value) or []
+    if isinstance(errors, list):
+        return "\n".join(cells.text(error) for error in errors if error) or None
+    return cells.text(value)
+
+
+def _found(values: dict[str, Any]) -> list[str]:
+    return [cells.shown(key) for key in values][:30]

@@ -1,0 +1,28 @@
+"""Token counts, as each vendor names them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evalhub.formats import cells
+from evalhub.formats.conversations.calls import first_of
+from evalhub.formats.records import Usage
+
+_CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")  # Anthropic leaves these out of its input
+
+
+def read_usage(value: Any, column: str) -> Usage:
+    fields = cells.mapping(value, column) or {}
+    read = cells.count(first_of(fields, "input", "input_tokens", "prompt_tokens", "prompt"), column)
+    written = cells.count(first_of(fields, "output", "output_tokens", "completion_tokens", "completion"), column)
+    if read is not None:
+        read += sum(cells.count(fields[key], column) or 0 for key in _CACHED if key in fields)
+    return Usage(input=read, output=written)
+
+
+def total_usage(usages: Sequence[Usage]) -> Usage:
+    """Unknown if any part is: a partial sum would pass for a cheap trace."""
+    return Usage(input=_sum([usage.input for usage in usages]), output=_sum([usage.output for usage in usages]))
+
+
+def _sum(counts: list[int | None]) -> int | None:
+    return sum(count or 0 for count in counts) if counts and None not in counts else None
