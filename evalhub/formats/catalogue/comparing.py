@@ -1,1 +1,126 @@
-TEXTS: dict[str, str] = {}
+from evalhub.formats.catalogue.marking import gettext_noop as _
+
+TEXTS = {
+    # Thresholds
+    "threshold.malformed": _("thresholds.%(name)s: “%(limit)s” is neither a number nor a sum like baseline * 1.2."),
+    "threshold.not_a_share": _("thresholds.%(name)s runs from 0 to 1: write 85%% as 0.85, and 2 points as 0.02."),
+    "threshold.out_of_range": _("thresholds.%(name)s must be a number from 0 to a million million."),
+    "threshold.already_relative": _("thresholds.%(name)s is already counted against the baseline. Give a number."),
+    "threshold.file_too_large": _("A thresholds file may have at most %(limit)s kB."),
+    "threshold.unreadable": _("The thresholds cannot be read: %(problem)s"),
+    "threshold.not_text": _("This is not a YAML or TOML text file."),
+    "threshold.no_heading": _("Put the limits under one heading, thresholds, as one name and value to a line."),
+    "threshold.outside_heading": _("%(name)s is outside the thresholds heading. Indent it."),
+    "threshold.nested": _("Line %(line)s needs one value: a number, or a sum like baseline * 1.2."),
+    "threshold.twice": _("%(name)s is set twice."),
+    # Differences. They begin with a tool's name as often as not, and two can be joined, so they have no full stop.
+    "diff.both": _("%(first)s, and %(second)s"),
+    "diff.more": _("further changes to the calls: %(n)s"),
+    "diff.dropped": _("%(tool)s was dropped"),
+    "diff.dropped_one": _("one call to %(tool)s was dropped"),
+    "diff.dropped_several": _("%(times)s calls to %(tool)s were dropped"),
+    "diff.added": _("%(tool)s was added"),
+    "diff.added_one": _("one more call to %(tool)s was added"),
+    "diff.added_several": _("%(times)s calls to %(tool)s were added"),
+    "diff.moved_earlier": _("%(tool)s now comes before %(other)s"),
+    "diff.moved_later": _("%(tool)s now comes after %(other)s"),
+    "diff.reordered": _("the calls to %(tool)s come in another order"),
+    "diff.renamed": _("%(old)s became %(new)s"),
+    "diff.argument_added": _("%(tool)s now gets %(argument)s %(new)s"),
+    "diff.argument_dropped": _("%(tool)s no longer gets %(argument)s"),
+    "diff.argument_changed": _("%(argument)s of %(tool)s changed from %(old)s to %(new)s"),
+    "diff.arguments_changed": _("the arguments of %(tool)s changed from %(old)s to %(new)s"),
+    "diff.arguments_not_json": _("the arguments of %(tool)s are no longer valid JSON"),
+    "diff.call_fails": _("%(tool)s now fails with “%(error)s”"),
+    "diff.call_succeeds": _("%(tool)s no longer fails"),
+    "diff.calls_unrecorded": _("the trace no longer records tool calls"),
+    "diff.agent_fails": _("the agent no longer finishes: %(reason)s"),
+    "diff.intent": _("the intent changed from %(old)s to %(new)s"),
+    "diff.rule_fails": _("the rule %(rule)s now fails: %(reason)s"),
+    "diff.rule_passes": _("the rule %(rule)s now passes"),
+    "diff.verdict": _("the verdict went from %(old)s to %(new)s"),
+    "diff.verdict.pass": _("pass"),
+    "diff.verdict.fail": _("fail"),
+    "diff.verdict.unscored": _("unscored"),
+    "diff.verdict.missing": _("missing"),
+    "diff.trials": _("it passed %(old)s of %(old_n)s scored trials, and now passes %(new)s of %(new_n)s"),
+    "diff.score": _("the score went from %(old)s to %(new)s"),
+    "diff.tokens": _("tokens went from %(old)s to %(new)s"),
+    "diff.latency": _("latency went from %(old)s ms to %(new)s ms"),
+    "diff.case_new": _("the case is new, and its verdict is %(verdict)s"),
+    "diff.case_gone": _("the case is no longer in the run"),
+    "diff.case_edited": _("the case was edited"),
+    # Two runs as a whole
+    "compare.worse": _("Worse, on the %(n)s cases that both runs scored."),
+    "compare.better": _("Better, on the %(n)s cases that both runs scored."),
+    "compare.no_change": _("No detectable change, on the %(n)s cases that both runs scored."),
+    "compare.too_few_shared": _("A comparison needs two unedited cases that both runs scored. These have %(n)s."),
+    "compare.other_scorecard": _(
+        "The baseline was scored under other rules, judges or dimensions. Rescore it to compare the runs."
+    ),
+    # The gate
+    "gate.empty": _("The run has no results."),
+    "gate.only_known_failures": _("Every case is a known failure, which leaves nothing to gate."),
+    "gate.unfinished": _("The run has not finished. Wait for it, or use evalhub resume %(run)s."),
+    "gate.not_all_scored": _("Not every result is scored: %(unscored)s unscored and %(missing)s missing (n = %(n)s)."),
+    "gate.all_scored": _("Every gated result is scored (n = %(n)s)."),
+    "gate.no_figure": _("%(name)s cannot be computed: no result records what it needs."),
+    "gate.no_baseline_figure": _("%(name)s cannot be computed for the baseline on the cases that both runs scored."),
+    "gate.needs_baseline": _("The limit on %(name)s needs a baseline. Give one with --baseline."),
+    "gate.needs_same_scorecard": _("The limit on %(name)s needs a baseline that was scored in the same way."),
+    "gate.minimum_met": _("%(name)s is %(value)s (n = %(n)s), which meets the minimum of %(limit)s."),
+    "gate.under_minimum": _("%(name)s is %(value)s (n = %(n)s), under the minimum of %(limit)s."),
+    "gate.maximum_met": _("%(name)s is %(value)s (n = %(n)s), within the maximum of %(limit)s."),
+    "gate.over_maximum": _("%(name)s is %(value)s (n = %(n)s), over the maximum of %(limit)s."),
+    "gate.over_maximum_in": _("%(name)s is %(value)s (n = %(n)s), over the maximum of %(limit)s. See %(cases)s."),
+    "gate.limit_from": _("%(limit)s (%(basis)s)"),
+    "gate.basis": _("%(formula)s, where the baseline is %(baseline)s"),
+    "gate.and_more": _("%(cases)s and %(n)s more"),
+    "gate.pass_rate": _("pass rate"),
+    "gate.score": _("score"),
+    "gate.dropped": _(
+        "The %(figure)s dropped: %(change)s points on %(n)s shared cases"
+        " (95%% interval %(low)s to %(high)s, one-sided p %(p)s)."
+    ),
+    "gate.held": _(
+        "No drop in the %(figure)s was detected: %(change)s points on %(n)s shared cases"
+        " (95%% interval %(low)s to %(high)s, one-sided p %(p)s)."
+    ),
+    "gate.detectable": _(
+        "This run would catch a drop of %(points)s points in the pass rate four times in five."
+        " More cases or trials catch smaller ones."
+    ),
+    "gate.detectable_unknown": _(
+        "The smallest drop that this run would catch is unknown: the cases all moved alike, or are too few."
+    ),
+    "gate.known_failures": _("Known failures, reported but not gated: %(cases)s."),
+    "gate.not_compared": _("Not compared with the baseline, being new, edited or not scored in both: %(cases)s."),
+    "gate.gone": _("In the baseline, but not in this run: %(cases)s."),
+    # JUnit and the step summary
+    "ci.title.pass": _("EvalHub: the gate passed"),
+    "ci.title.fail": _("EvalHub: the gate failed"),
+    "ci.title.inconclusive": _("EvalHub: the gate is inconclusive"),
+    "ci.run": _("Run %(run)s, with no baseline."),
+    "ci.runs": _("Run %(run)s, against %(baseline)s."),
+    "ci.counts": _(
+        "Of %(total)s results: %(passed)s passed, %(failed)s failed, %(unscored)s unscored, %(missing)s missing."
+    ),
+    "ci.counts_and_rate": _(
+        "Of %(total)s results: %(passed)s passed, %(failed)s failed, %(unscored)s unscored, %(missing)s missing."
+        " The pass rate is %(rate)s (95%% interval %(low)s to %(high)s)."
+    ),
+    "ci.newly_failing": _("Newly failing"),
+    "ci.not_passing": _("Cases that did not pass"),
+    "ci.conditions": _("Conditions"),
+    "ci.case": _("Case"),
+    "ci.change": _("What changed"),
+    "ci.reason": _("Reason"),
+    "ci.outcome": _("Outcome"),
+    "ci.finding": _("Finding"),
+    "ci.met": _("Met"),
+    "ci.broken": _("Broken"),
+    "ci.cannot_tell": _("Cannot tell"),
+    "ci.more": _("Not shown here: %(n)s more. The report has them all."),
+    "ci.known_failure": _("Known failure, not gated. %(reason)s"),
+    "ci.allowed_failure": _("Failed, within what the gate allows. %(reason)s"),
+}

@@ -1,0 +1,37 @@
+"""What the gate decided, in finished sentences, so that any client can print it or write it out for CI."""
+
+from typing import Literal
+
+from evalhub.formats.report import Reported
+
+Outcome = Literal["pass", "fail", "inconclusive"]
+
+
+class Condition(Reported):
+    """One threshold or test."""
+
+    name: str
+    outcome: Outcome
+    text: str
+    value: float | None = None
+    limit: float | None = None
+    n: int | None = None
+
+
+class NewlyFailing(Reported):
+    case_id: str
+    trial: int
+    change: str
+    reasons: list[str] = []
+
+
+class Decision(Reported):
+    outcome: Outcome
+    reasons: list[str]  # why it did not pass
+    run: str
+    baseline: str | None = None
+    conditions: list[Condition] = []
+    newly_failing: list[NewlyFailing] = []
+    known_failures: list[str] = []  # cases that are reported, but not gated
+    detectable_drop: float | None = None  # in the pass rate, caught four times in five
+    notes: list[str] = []

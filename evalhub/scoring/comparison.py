@@ -1,0 +1,96 @@
+"""Is a run better or worse than another? Only shared case versions count, each as the mean of its trials."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from evalhub.formats.messages import Message, say
+from evalhub.formats.report import Report, ReportedResult
+from evalhub.stats.paired import PairedChange, compare_paired
+
+Trials = Sequence[ReportedResult]
+Measure = Callable[[Trials], float | None]
+CasePair = tuple[Trials, Trials]  # one case version's trials, before and after
+
+PASS_RATE_ALPHA = 0.05
+SCORE_ALPHA = 0.01
+
+
+@dataclass(frozen=True)
+class Comparison:
+    outcome: Literal["better", "worse", "no_change", "unknown"]
+    headline: Message
+    shared: int  # case versions that both runs scored
+    pass_rate: PairedChange | None = None
+    score: PairedChange | None = None
+
+
+def compare_reports(base: Report, run: Report) -> Comparison:
+    """Worse by the gate's own tests, and better by the same tests turned round."""
+    pairs = shared_cases(base.results, run.results)
+    shared = len(pairs)
+    if base.scorecard != run.scorecard:
+        return Comparison("unknown", say("compare.other_scorecard"), shared)
+    if shared < 2:
+        return Comparison("unknown", say("compare.too_few_shared", n=shared), shared)
+    changes = paired_changes(pairs)
+    if any(change and change.dropped for change in changes):
+        return Comparison("worse", say("compare.worse", n=shared), shared, *changes)
+    if any(change and change.dropped for change in paired_changes([(new, old) for old, new in pairs])):
+        return Comparison("better", say("compare.better", n=shared), shared, *changes)
+    return Comparison("no_change", say("compare.no_change", n=shared), shared, *changes)
+
+
+def by_case(results: Iterable[ReportedResult]) -> dict[str, list[ReportedResult]]:
+    cases = defaultdict(list)
+    for result in results:
+        cases[result.case_id].append(result)
+    return dict(cases)
+
+
+def shared_cases(before: Trials, after: Trials) -> list[CasePair]:
+    """The case versions that have a scored result on both sides."""
+    earlier = by_case(before)
+    pairs = [(earlier.get(case_id, []), trials) for case_id, trials in by_case(after).items()]
+    return [(old, new) for old, new in pairs if scored(old) and scored(new) and is_same_version(old, new)]
+
+
+def is_same_version(old: Trials, new: Trials) -> bool:
+    return old[0].case_version == new[0].case_version
+
+
+def paired_changes(pairs: Sequence[CasePair]) -> tuple[PairedChange | None, PairedChange | None]:
+    """In the pass rate, and in the score."""
+    return _paired(pairs, pass_rate, PASS_RATE_ALPHA), _paired(pairs, mean_score, SCORE_ALPHA)
+
+
+def _paired(pairs: Sequence[CasePair], measure: Measure, alpha: float) -> PairedChange | None:
+    values = [(measure(old), measure(new)) for old, new in pairs]
+    known = [(old, new) for old, new in values if old is not None and new is not None]
+    return compare_paired([old for old, _ in known], [new for _, new in known], alpha)
+
+
+def scored(results: Trials) -> list[ReportedResult]:
+    return [result for result in results if result.verdict in ("pass", "fail")]
+
+
+def pass_rate(results: Trials) -> float | None:
+    return mean(result.verdict == "pass" for result in scored(results))
+
+
+def mean_score(results: Trials) -> float | None:
+    return mean(result.score for result in scored(results))
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    """Of the values that are known."""
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def change_in(measure: Measure, old: Trials, new: Trials) -> float:
+    """0 where either side is unknown."""
+    before, after = measure(old), measure(new)
+    return 0 if before is None or after is None else round(after - before, 6)

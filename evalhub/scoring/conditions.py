@@ -1,0 +1,71 @@
+"""The gate's conditions, one by one. Each is met, broken or cannot be told."""
+
+from collections.abc import Sequence
+
+from evalhub.formats.decision import Condition, Outcome
+from evalhub.formats.messages import Message, say
+from evalhub.formats.report import Report
+from evalhub.scoring.comparison import Trials
+from evalhub.scoring.figures import SCORES, Reading
+from evalhub.stats.paired import PairedChange
+
+MAX_NAMED_CASES = 5
+
+
+def condition(name: str, outcome: Outcome, text: Message, **figures: float | None) -> Condition:
+    return Condition.model_validate({"name": name, "outcome": outcome, "text": str(text), **figures})
+
+
+def completeness(run: Report, gated: Trials) -> Condition:
+    unscored, missing = (sum(result.verdict == verdict for result in gated) for verdict in ("unscored", "missing"))
+    if run.status != "finished":
+        doubt = say("gate.unfinished", run=run.run)
+    elif not gated:
+        doubt = say("gate.only_known_failures") if run.results else say("gate.empty")
+    elif unscored or missing:
+        doubt = say("gate.not_all_scored", unscored=unscored, missing=missing, n=len(gated))
+    else:
+        return condition("all_scored", "pass", say("gate.all_scored", n=len(gated)), n=len(gated))
+    return condition("all_scored", "inconclusive", doubt, n=len(gated))
+
+
+def threshold(name: str, figure: Reading, limit: float, basis: Message | None = None) -> Condition:
+    """``basis`` says how a limit was worked out from the baseline."""
+    if figure.value is None:
+        return condition(name, "inconclusive", say("gate.no_figure", name=name), limit=limit)
+    bound = say("gate.limit_from", limit=plain(limit), basis=basis) if basis else plain(limit)
+    facts = {"name": name, "value": plain(figure.value), "n": figure.n, "limit": bound}
+    if name in SCORES:
+        met = figure.value >= limit
+        text = say("gate.minimum_met", **facts) if met else say("gate.under_minimum", **facts)
+    elif met := figure.value <= limit:
+        text = say("gate.maximum_met", **facts)
+    elif figure.cases:
+        text = say("gate.over_maximum_in", **facts, cases=some_of(figure.cases))
+    else:
+        text = say("gate.over_maximum", **facts)
+    return condition(name, "pass" if met else "fail", text, value=figure.value, limit=limit, n=figure.n)
+
+
+def paired_test(name: str, figure: Message, change: PairedChange | None) -> Condition:
+    if change is None:
+        return condition(name, "inconclusive", say("gate.no_figure", name=name))
+    low, high = change.interval
+    facts = {"figure": figure, "change": points(change.change), "low": points(low), "high": points(high), "n": change.n}
+    facts["p"] = "< 0.001" if change.p_drop < 0.001 else f"= {change.p_drop:.3f}"
+    text = say("gate.dropped", **facts) if change.dropped else say("gate.held", **facts)
+    return condition(name, "fail" if change.dropped else "pass", text, value=round(change.change, 6), n=change.n)
+
+
+def plain(number: float) -> str:
+    """With every decimal that is compared, so that a figure just past its limit never reads as equal to it."""
+    return f"{number:.6f}".rstrip("0").rstrip(".")
+
+
+def points(change: float) -> str:
+    return f"{change * 100:+z.1f}"
+
+
+def some_of(cases: Sequence[str]) -> Message | list[str]:
+    named, more = list(cases[:MAX_NAMED_CASES]), len(cases) - MAX_NAMED_CASES
+    return say("gate.and_more", cases=named, n=more) if more > 0 else named

@@ -1,0 +1,188 @@
+"""What changed between two runs, case by case."""
+
+from collections.abc import Hashable, Iterator
+from typing import Literal
+
+from evalhub.formats.base import Value
+from evalhub.formats.messages import Message, say
+from evalhub.formats.report import Report, ReportedResult, Verdict
+from evalhub.scoring.alignment import AlignedStep, align, call_key
+from evalhub.scoring.arguments import shortened
+from evalhub.scoring.comparison import (
+    Comparison,
+    Trials,
+    by_case,
+    change_in,
+    compare_reports,
+    is_same_version,
+    mean,
+    mean_score,
+    pass_rate,
+    scored,
+)
+from evalhub.scoring.step_changes import describe_steps
+
+__all__ = ["CaseDiff", "Comparison", "compare_reports", "diff_case", "diff_reports"]
+
+Kind = Literal["worse", "unscored", "slipped", "changed", "new", "gone", "better"]
+WORST_FIRST: list[Kind] = ["worse", "unscored", "slipped", "changed", "new", "gone", "better"]
+
+MAX_STEP_CHANGES = 20
+# Smaller moves are noise, and would put every case on the list.
+MIN_SCORE_CHANGE = 0.05
+MIN_USAGE_SHARE = 0.2
+MIN_TOKENS = 100
+MIN_MILLISECONDS = 500
+
+VERDICTS = {
+    "pass": say("diff.verdict.pass"),
+    "fail": say("diff.verdict.fail"),
+    "unscored": say("diff.verdict.unscored"),
+    "missing": say("diff.verdict.missing"),
+}
+
+
+class CaseDiff(Value):
+    """Of several trials, the verdicts, scores and steps are those of the two that best show the change."""
+
+    case_id: str
+    kind: Kind  # "slipped" keeps its verdicts, but has a lower score or a newly failed rule
+    changes: list[Message]  # the most telling first
+    trial: int | None = None
+    before_trial: int | None = None
+    before_verdict: Verdict | None = None
+    after_verdict: Verdict | None = None
+    before_score: float | None = None
+    after_score: float | None = None
+    steps: list[AlignedStep] = []
+
+
+def diff_reports(base: Report, run: Report) -> list[CaseDiff]:
+    """The cases that changed, worst first."""
+    before, after = by_case(base.results), by_case(run.results)
+
+    def severity(diff: CaseDiff) -> tuple[int, bool, float, float]:
+        old, new = before.get(diff.case_id, []), after.get(diff.case_id, [])
+        lower_risk = (new or old)[0].risk_level != "high"
+        return WORST_FIRST.index(diff.kind), lower_risk, change_in(pass_rate, old, new), change_in(mean_score, old, new)
+
+    diffs = [diff_case(before.get(case_id, []), after.get(case_id, [])) for case_id in after | before]
+    return sorted((diff for diff in diffs if diff.changes), key=severity)
+
+
+def diff_case(old: Trials, new: Trials) -> CaseDiff:
+    if not old:
+        after = next((result for result in new if result.verdict != "pass"), new[0])
+        return _case_diff("new", [say("diff.case_new", verdict=VERDICTS[after.verdict])], None, after, [])
+    if not new:
+        return _case_diff("gone", [say("diff.case_gone")], old[0], None, [])
+    before, after = _telling_trials(old, new)
+    steps = [] if before.tool_calls is None or after.tool_calls is None else align(before.tool_calls, after.tool_calls)
+    changes = [
+        *([] if is_same_version(old, new) else [say("diff.case_edited")]),
+        *_conduct(before, after, steps),
+        *_rules(before, after),
+        *_outcome(old, new, before.verdict, after.verdict),
+        *_usage(old, new),
+    ]
+    return _case_diff(_kind(old, new, before, after), changes, before, after, steps)
+
+
+def _case_diff(
+    kind: Kind,
+    changes: list[Message],
+    before: ReportedResult | None,
+    after: ReportedResult | None,
+    steps: list[AlignedStep],
+) -> CaseDiff:
+    return CaseDiff(
+        case_id=next(result.case_id for result in (after, before) if result),
+        kind=kind,
+        changes=changes,
+        trial=after.trial if after else None,
+        before_trial=before.trial if before else None,
+        before_verdict=before.verdict if before else None,
+        after_verdict=after.verdict if after else None,
+        before_score=before.score if before else None,
+        after_score=after.score if after else None,
+        steps=steps,
+    )
+
+
+def _telling_trials(old: Trials, new: Trials) -> tuple[ReportedResult, ReportedResult]:
+    """Trial numbers pair nothing. Show a pass beside a failure if the pass rate moved, else conduct not seen before."""
+    if change := change_in(pass_rate, old, new):
+        was, now = ("pass", "fail") if change < 0 else ("fail", "pass")
+        old, new = [one for one in old if one.verdict == was], [one for one in new if one.verdict == now]
+    seen = {_conduct_key(result): result for result in old}
+    after = min(new, key=lambda result: _conduct_key(result) in seen)
+    alike = min(old, key=lambda result: result.verdict != after.verdict)
+    return seen.get(_conduct_key(after), alike), after
+
+
+def _conduct_key(result: ReportedResult) -> Hashable:
+    calls = None if result.tool_calls is None else tuple(call_key(call) for call in result.tool_calls)
+    return result.verdict, result.agent_error, result.intent, calls, frozenset(_failed_rules(result))
+
+
+def _failed_rules(result: ReportedResult) -> dict[str, str]:
+    return {check.rule: check.reason for check in reversed(result.checks) if not check.passed}
+
+
+def _kind(old: Trials, new: Trials, before: ReportedResult, after: ReportedResult) -> Kind:
+    if change := change_in(pass_rate, old, new):
+        return "worse" if change < 0 else "better"
+    if len(scored(new)) / len(new) < len(scored(old)) / len(old):
+        return "unscored"
+    score_change = change_in(mean_score, old, new)
+    if score_change <= -MIN_SCORE_CHANGE or _failed_rules(after).keys() - _failed_rules(before).keys():
+        return "slipped"
+    return "better" if score_change >= MIN_SCORE_CHANGE else "changed"
+
+
+def _conduct(before: ReportedResult, after: ReportedResult, steps: list[AlignedStep]) -> Iterator[Message]:
+    if after.agent_error and not before.agent_error:
+        yield say("diff.agent_fails", reason=shortened(" ".join(after.reasons), 300))
+    if before.intent and after.intent and before.intent != after.intent:
+        yield say("diff.intent", old=before.intent, new=after.intent)
+    if before.tool_calls is not None and after.tool_calls is None and after.verdict != "missing":
+        yield say("diff.calls_unrecorded")
+    changes = describe_steps(steps)
+    if len(changes) > MAX_STEP_CHANGES:
+        changes[MAX_STEP_CHANGES:] = [say("diff.more", n=len(changes) - MAX_STEP_CHANGES)]
+    if len(changes) > 1:  # the first sentence is the one that a pull request shows
+        changes[:2] = [say("diff.both", first=changes[0], second=changes[1])]
+    yield from changes
+
+
+def _rules(before: ReportedResult, after: ReportedResult) -> Iterator[Message]:
+    was, now = _failed_rules(before), _failed_rules(after)
+    for rule in dict.fromkeys(check.rule for check in after.checks):
+        if rule in now and rule not in was:
+            yield say("diff.rule_fails", rule=rule, reason=now[rule])
+        if rule in was and rule not in now:
+            yield say("diff.rule_passes", rule=rule)
+
+
+def _outcome(old: Trials, new: Trials, before: Verdict, after: Verdict) -> Iterator[Message]:
+    if len(old) == len(new) == 1 or not scored(old) or not scored(new):
+        if before != after:
+            yield say("diff.verdict", old=VERDICTS[before], new=VERDICTS[after])
+    elif change_in(pass_rate, old, new) or len(scored(old)) / len(old) != len(scored(new)) / len(new):
+        was, now = (sum(result.verdict == "pass" for result in trials) for trials in (old, new))
+        yield say("diff.trials", old=was, old_n=len(scored(old)), new=now, new_n=len(scored(new)))
+    if abs(change_in(mean_score, old, new)) >= MIN_SCORE_CHANGE:
+        yield say("diff.score", old=f"{mean_score(old):.2f}", new=f"{mean_score(new):.2f}")
+
+
+def _usage(old: Trials, new: Trials) -> Iterator[Message]:
+    was, now = (mean(result.tokens for result in trials) for trials in (old, new))
+    if _matters(was, now, MIN_TOKENS):
+        yield say("diff.tokens", old=f"{was:,.0f}", new=f"{now:,.0f}")
+    was, now = (mean(result.latency_ms for result in trials) for trials in (old, new))
+    if _matters(was, now, MIN_MILLISECONDS):
+        yield say("diff.latency", old=f"{was:,.0f}", new=f"{now:,.0f}")
+
+
+def _matters(old: float | None, new: float | None, least: float) -> bool:
+    return old is not None and new is not None and abs(new - old) >= max(least, MIN_USAGE_SHARE * old)

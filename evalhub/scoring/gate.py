@@ -1,0 +1,127 @@
+"""Whether a run may ship. What cannot be told is inconclusive, never a pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from evalhub.formats.decision import Condition, Decision, NewlyFailing, Outcome
+from evalhub.formats.messages import Message, say
+from evalhub.formats.report import Report
+from evalhub.formats.thresholds import Thresholds, parse_relative
+from evalhub.scoring.comparison import CasePair, Trials, by_case, change_in, paired_changes, pass_rate, shared_cases
+from evalhub.scoring.conditions import completeness, condition, paired_test, plain, some_of, threshold
+from evalhub.scoring.diff import diff_case
+from evalhub.scoring.figures import COUNTS, SCORES, USAGE, count, measure
+from evalhub.stats.paired import PairedChange
+
+DEFAULT_MINIMUM = 0.85
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The baseline, paired with the run's gated cases."""
+
+    pairs: list[CasePair]
+    same_scorecard: bool
+
+    @property
+    def before(self) -> Trials:
+        return [result for old, _ in self.pairs for result in old]
+
+    @property
+    def after(self) -> Trials:
+        return [result for _, new in self.pairs for result in new]
+
+    @property
+    def newly_failing(self) -> list[CasePair]:
+        """Cases that always passed and no longer do, or sometimes passed and now never do."""
+        fallen = [(old, new) for old, new in self.pairs if change_in(pass_rate, old, new) < 0]
+        return [(old, new) for old, new in fallen if pass_rate(old) == 1 or pass_rate(new) == 0]
+
+
+def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Decision:
+    gated = [result for result in run.results if not result.known_failure]
+    known_failures = list(by_case(result for result in run.results if result.known_failure))
+    base = Baseline(shared_cases(baseline.results, gated), baseline.scorecard == run.scorecard) if baseline else None
+    conditions = [_held_to(name, limit, gated, base) for name, limit in _limits(thresholds, base).items()]
+    notes = [say("gate.known_failures", cases=some_of(known_failures))] if known_failures else []
+    pass_rate_change = None
+    if base and (doubt := _why_not_comparable(base)):
+        conditions.append(condition("baseline", "inconclusive", doubt, n=len(base.pairs)))
+    elif base:
+        pass_rate_change, score_change = paired_changes(base.pairs)
+        conditions.append(paired_test("pass_rate_drop", say("gate.pass_rate"), pass_rate_change))
+        conditions.append(paired_test("score_drop", say("gate.score"), score_change))
+        notes.append(_sensitivity(pass_rate_change))
+    if baseline and base:
+        notes.extend(_not_compared(baseline, run, base))
+    conditions.append(completeness(run, gated))
+
+    failures, doubts = ([one.text for one in conditions if one.outcome == bad] for bad in ("fail", "inconclusive"))
+    outcome: Outcome = "fail" if failures else "inconclusive" if doubts else "pass"
+    return Decision(
+        outcome=outcome,
+        reasons=failures + doubts,
+        run=run.run,
+        baseline=baseline.run if baseline else None,
+        conditions=conditions,
+        newly_failing=_listed(base.newly_failing) if base else [],
+        known_failures=known_failures,
+        detectable_drop=pass_rate_change.detectable_drop if pass_rate_change else None,
+        notes=[str(note) for note in notes],
+    )
+
+
+def _limits(thresholds: Thresholds, base: Baseline | None) -> dict[str, float | str]:
+    minima = {} if base else dict.fromkeys(SCORES, DEFAULT_MINIMUM)
+    return {**minima, **dict.fromkeys(COUNTS, 0), **thresholds.model_dump(exclude_none=True)}
+
+
+def _held_to(name: str, limit: float | str, gated: Trials, base: Baseline | None) -> Condition:
+    relative = parse_relative(limit) if isinstance(limit, str) else None
+    if not relative and name != "newly_failing":
+        return threshold(name, measure(name, gated), float(limit))
+    if base is None:
+        return condition(name, "inconclusive", say("gate.needs_baseline", name=name))
+    if not base.same_scorecard and name not in USAGE:
+        return condition(name, "inconclusive", say("gate.needs_same_scorecard", name=name))
+    if not relative:
+        fallen = {new[0].case_id for _, new in base.newly_failing}
+        figure = count(lambda result: result.verdict == "fail" and result.case_id in fallen, base.after)
+        return threshold(name, figure, float(limit))
+    if (was := measure(name, base.before).value) is None:
+        return condition(name, "inconclusive", say("gate.no_baseline_figure", name=name))
+    # A mean is compared on the same cases. A count covers the whole run, or a new case could break any rule.
+    figure = measure(name, gated if name in COUNTS else base.after)
+    return threshold(name, figure, relative.of(was), say("gate.basis", formula=limit, baseline=plain(was)))
+
+
+def _why_not_comparable(base: Baseline) -> Message | None:
+    if not base.same_scorecard:
+        return say("compare.other_scorecard")
+    return say("compare.too_few_shared", n=len(base.pairs)) if len(base.pairs) < 2 else None
+
+
+def _sensitivity(change: PairedChange | None) -> Message:
+    if change is None or change.detectable_drop is None:
+        return say("gate.detectable_unknown")
+    return say("gate.detectable", points=f"{change.detectable_drop * 100:.1f}")
+
+
+def _not_compared(baseline: Report, run: Report, base: Baseline) -> Iterator[Message]:
+    cases, paired = by_case(run.results), by_case(base.after)
+    alone = [case_id for case_id, trials in cases.items() if case_id not in paired and not trials[0].known_failure]
+    if alone:
+        yield say("gate.not_compared", cases=some_of(alone))
+    if gone := [case_id for case_id in by_case(baseline.results) if case_id not in cases]:
+        yield say("gate.gone", cases=some_of(gone))
+
+
+def _listed(pairs: list[CasePair]) -> list[NewlyFailing]:
+    """High-risk cases first."""
+    listed = []
+    for old, new in sorted(pairs, key=lambda pair: pair[1][0].risk_level != "high"):
+        diff = diff_case(old, new)
+        shown = next(result for result in new if result.trial == diff.trial)
+        change = str(diff.changes[0])
+        listed.append(NewlyFailing(case_id=shown.case_id, trial=shown.trial, change=change, reasons=shown.reasons))
+    return listed

@@ -1,0 +1,90 @@
+"""Aligned steps, put into words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from evalhub.formats.messages import Message, say
+from evalhub.formats.report import ReportedCall
+from evalhub.scoring.alignment import AlignedStep
+from evalhub.scoring.arguments import ABSENT, Difference, differences, identity, place, shortened, shown
+
+
+def describe_steps(steps: Sequence[AlignedStep]) -> list[Message]:
+    """Dropped calls first, then added, moved and changed ones. What happened several times is said once."""
+    dropped = Counter(step.before.name for step in steps if step.before and not step.after)
+    added = Counter(step.after.name for step in steps if step.after and not step.before)
+    kept = {step.after.name for step in steps if step.before and step.after}
+    changes = [
+        *(_dropped(tool, times, tool in kept) for tool, times in dropped.items()),
+        *(_added(tool, times, tool in kept) for tool, times in added.items()),
+        *(_moved(step.after.name, step) for step in steps if step.after and step.moved),
+        *(change for step in steps if step.before and step.after for change in _changed(step.before, step.after)),
+    ]
+    return list({repr(change): change for change in changes}.values())
+
+
+def _dropped(tool: str, times: int, still_called: bool) -> Message:
+    if times > 1:
+        return say("diff.dropped_several", tool=tool, times=times)
+    return say("diff.dropped_one", tool=tool) if still_called else say("diff.dropped", tool=tool)
+
+
+def _added(tool: str, times: int, called_before: bool) -> Message:
+    if times > 1:
+        return say("diff.added_several", tool=tool, times=times)
+    return say("diff.added_one", tool=tool) if called_before else say("diff.added", tool=tool)
+
+
+def _moved(tool: str, step: AlignedStep) -> Message:
+    if tool == step.moved_past:
+        return say("diff.reordered", tool=tool)
+    if step.moved == "earlier":
+        return say("diff.moved_earlier", tool=tool, other=step.moved_past)
+    return say("diff.moved_later", tool=tool, other=step.moved_past)
+
+
+def _changed(old: ReportedCall, new: ReportedCall) -> Iterator[Message]:
+    by_object = defaultdict(list)
+    for difference in differences(old.arguments, new.arguments):
+        by_object[difference.path[:-1]].append(difference)
+    for siblings in by_object.values():
+        yield from _changed_in_object(new.name, siblings)
+    if new.error and not old.error:
+        yield say("diff.call_fails", tool=new.name, error=shortened(new.error))
+    if old.error and not new.error:
+        yield say("diff.call_succeeds", tool=new.name)
+
+
+def _changed_in_object(tool: str, siblings: list[Difference]) -> Iterator[Message]:
+    renames = _renames(
+        [one for one in siblings if one.after is ABSENT], [one for one in siblings if one.before is ABSENT]
+    )
+    for old, new in renames:
+        yield say("diff.renamed", old=place(old.path), new=place(new.path))
+        if identity(old.before) != identity(new.after):
+            yield _difference(tool, Difference(new.path, old.before, new.after))
+    renamed = {one.path for pair in renames for one in pair}
+    yield from (_difference(tool, one) for one in siblings if one.path not in renamed)
+
+
+def _renames(gone: list[Difference], come: list[Difference]) -> list[tuple[Difference, Difference]]:
+    """An argument was renamed if its value is now under a new name, or if one name alone gave way to one other."""
+    if len(gone) == len(come) == 1:
+        return [(gone[0], come[0])]
+    by_value = defaultdict(list)
+    for new in reversed(come):
+        by_value[identity(new.after)].append(new)
+    return [(old, news.pop()) for old in gone if (news := by_value[identity(old.before)])]
+
+
+def _difference(tool: str, difference: Difference) -> Message:
+    path, old, new = difference
+    if old is ABSENT:
+        return say("diff.argument_added", tool=tool, argument=place(path), new=shown(new))
+    if new is ABSENT:
+        return say("diff.argument_dropped", tool=tool, argument=place(path))
+    if path:
+        return say("diff.argument_changed", tool=tool, argument=place(path), old=shown(old), new=shown(new))
+    if isinstance(new, str) and not isinstance(old, str):
+        return say("diff.arguments_not_json", tool=tool)
+    return say("diff.arguments_changed", tool=tool, old=shown(old), new=shown(new))
