@@ -147,7 +147,7 @@ def _conduct(before: ReportedResult, after: ReportedResult, steps: list[AlignedS
         yield say("diff.intent", old=before.intent, new=after.intent)
     if before.tool_calls is not None and after.tool_calls is None and after.verdict != "missing":
         yield say("diff.calls_unrecorded")
-    changes = describe_steps(steps)
+    changes = describe_steps(steps, blame=" ".join(_failed_rules(after).values()))
     if len(changes) > MAX_STEP_CHANGES:
         changes[MAX_STEP_CHANGES:] = [say("diff.more", n=len(changes) - MAX_STEP_CHANGES)]
     if len(changes) > 1:  # the first sentence is the one that a pull request shows

@@ -9,18 +9,23 @@ from evalhub.scoring.alignment import AlignedStep
 from evalhub.scoring.arguments import ABSENT, Difference, differences, identity, place, shortened, shown
 
 
-def describe_steps(steps: Sequence[AlignedStep]) -> list[Message]:
-    """Dropped calls first, then added, moved and changed ones. What happened several times is said once."""
-    dropped = Counter(step.before.name for step in steps if step.before and not step.after)
-    added = Counter(step.after.name for step in steps if step.after and not step.before)
-    kept = {step.after.name for step in steps if step.before and step.after}
-    changes = [
-        *(_dropped(tool, times, tool in kept) for tool, times in dropped.items()),
-        *(_added(tool, times, tool in kept) for tool, times in added.items()),
-        *(_moved(step.after.name, step) for step in steps if step.after and step.moved),
-        *(change for step in steps if step.before and step.after for change in _changed(step.before, step.after)),
-    ]
-    return list({repr(change): change for change in changes}.values())
+def describe_steps(steps: Sequence[AlignedStep], blame: str) -> list[Message]:
+    """Changes to the tools that ``blame`` names come first. What happened several times is said once."""
+    changes = sorted(_changes_by_tool(steps), key=lambda change: change[0] not in blame)
+    return list({repr(message): message for _, message in changes}.values())
+
+
+def _changes_by_tool(steps: Sequence[AlignedStep]) -> Iterator[tuple[str, Message]]:
+    pairs = [(step.before, step.after, step) for step in steps if step.before and step.after]
+    kept = {new.name for _, new, _ in pairs}
+    for tool, times in Counter(step.before.name for step in steps if step.before and not step.after).items():
+        yield tool, _dropped(tool, times, tool in kept)
+    for tool, times in Counter(step.after.name for step in steps if step.after and not step.before).items():
+        yield tool, _added(tool, times, tool in kept)
+    for old, new, step in pairs:
+        if step.moved:
+            yield new.name, _moved(new.name, step)
+        yield from ((new.name, message) for message in _changed(old, new))
 
 
 def _dropped(tool: str, times: int, still_called: bool) -> Message:

@@ -75,6 +75,11 @@ def test_only_changes_that_matter_are_told(before, after, expected):
     assert sentences([result(**before)], [result(**after)]) == ([expected] if expected else [])
 
 
+def test_the_change_that_broke_a_rule_leads():
+    after = result(calls=["think", "pay"], checks=[failed("forbidden_tools", reason="pay is forbidden.")])
+    assert sentences([result(calls=["search"])], [after])[0] == "pay was added, and search was dropped"
+
+
 def test_the_worst_comes_first():
     before = [result("better", "fail"), *map(result, ["gone", "changed", "lost", "worse", "risky"])]
     after = [result("better"), result("new"), result("changed", calls="a"), result("lost", "unscored")]
