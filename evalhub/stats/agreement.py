@@ -1,0 +1,137 @@
+"""Do reviewers agree on a dimension? This loads numpy and scipy: import it where it is used."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from evalhub.stats.bootstrap import Array, Figure, figure, resample
+from evalhub.stats.panel import Panel, cohen
+
+Confusion = tuple[tuple[int, ...], ...]
+
+FEWEST_TO_TELL = 10
+WIDEST_TO_TELL = 0.4  # an interval that spans the threshold and is wider than this decides nothing
+NEARLY_ALL = 0.9
+NOTABLE_OFFSET = 0.25  # in levels; among twenty reviewers, someone's smaller offset clears zero by luck
+
+
+class Standing(StrEnum):
+    MEETS = "meets"
+    BELOW = "below"
+    TOO_FEW = "too_few"
+    ALIKE = "alike"
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: str
+    b: str
+    n: int
+    raw: float
+    kappa: Figure
+    weighted_kappa: Figure
+    confusion: Confusion  # a's levels down, b's across
+
+
+@dataclass(frozen=True)
+class Strictness:
+    reviewer: str
+    offset: Figure  # their level minus the others' on the same items
+
+    @property
+    def stricter(self) -> bool:
+        return self._notable() < 0
+
+    @property
+    def gentler(self) -> bool:
+        return self._notable() > 0
+
+    def _notable(self) -> float:
+        """The offset if it is both large and sure, else 0."""
+        offset = self.offset.value or 0.0
+        low, high = self.offset.interval or (offset, offset)
+        sure = self.offset.n >= FEWEST_TO_TELL and not low <= 0 <= high
+        return offset if sure and abs(offset) >= NOTABLE_OFFSET else 0.0
+
+
+@dataclass(frozen=True)
+class Agreement:
+    n: int  # items with two ratings or more
+    raw: Figure
+    weighted_kappa: Figure
+    fleiss: Figure
+    alpha: Figure
+    level_counts: tuple[int, ...]  # how often each level was given on those items
+    pairs: tuple[Pair, ...]
+    strictness: tuple[Strictness, ...]
+
+    def standing(self, threshold: float) -> Standing:
+        if self.n < FEWEST_TO_TELL:
+            return Standing.TOO_FEW
+        kappa = self.weighted_kappa.value
+        if kappa is None:
+            return Standing.ALIKE
+        low, high = self.weighted_kappa.interval or (kappa, kappa)
+        if round(low, 6) >= threshold:
+            return Standing.MEETS
+        if max(self.level_counts) >= NEARLY_ALL * sum(self.level_counts):
+            return Standing.ALIKE
+        if high >= threshold and high - low > WIDEST_TO_TELL:
+            return Standing.TOO_FEW
+        return Standing.MEETS if round(kappa, 6) >= threshold else Standing.BELOW
+
+
+def agreement(items: Iterable[Mapping[str, int]], levels: int = 5) -> Agreement:
+    """All figures for one dimension, from each item's {reviewer: level} on the scale of 1 to `levels`."""
+    # Sorted, so that the intervals do not depend on the order in which the items were read.
+    panel = Panel(sorted(filter(None, items), key=lambda item: sorted(item.items())), levels)
+    n = int(panel.shared.sum())
+    if not n:
+        unknown = Figure(None, None, 0)
+        return Agreement(0, unknown, unknown, unknown, unknown, (0,) * levels, (), ())
+
+    found = resample(lambda weights: _measure(panel, weights), len(panel.grid))
+    once = np.ones((1, len(panel.grid)))
+    habits = panel.habits(once)[0].astype(int)
+    return Agreement(
+        n=n,
+        raw=figure(found["raw"], n),
+        weighted_kappa=figure(found["weighted_kappa"], n),
+        fleiss=figure(found["fleiss"], n),
+        alpha=figure(found["alpha"], n),
+        level_counts=tuple(habits.sum(axis=0).tolist()),
+        pairs=tuple(
+            _pair(panel.reviewers[a], panel.reviewers[b], table, plain, weighted)
+            for (a, b), table, plain, weighted in zip(
+                panel.pairs, panel.tables(once)[0], found["pairs_plain"].T, found["pairs_weighted"].T, strict=True
+            )
+        ),
+        strictness=tuple(
+            Strictness(reviewer, figure(offsets, rated))
+            for reviewer, offsets, rated in zip(
+                panel.reviewers, found["offsets"].T, habits.sum(axis=1).tolist(), strict=True
+            )
+            if rated
+        ),
+    )
+
+
+def _measure(panel: Panel, weights: Array) -> dict[str, Array]:
+    tables = panel.tables(weights)
+    return {
+        "raw": panel.raw_agreement(weights),
+        "weighted_kappa": panel.weighted_kappa(weights),
+        "fleiss": panel.fleiss(weights),
+        "alpha": panel.alpha(weights),
+        "pairs_plain": cohen(tables, quadratic=False),
+        "pairs_weighted": cohen(tables, quadratic=True),
+        "offsets": panel.offsets(weights),
+    }
+
+
+def _pair(a: str, b: str, table: Array, plain: Array, weighted: Array) -> Pair:
+    n = int(table.sum())
+    confusion = tuple(map(tuple, table.astype(int).tolist()))
+    return Pair(a, b, n, float(table.trace()) / n, figure(plain, n), figure(weighted, n), confusion)

@@ -1,0 +1,120 @@
+"""Is the judge as good as another person? This loads numpy and scipy: import it where it is used."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalhub.stats.bootstrap import Array, Figure, Tally, figure, mean_of_defined, ratio, resample
+from evalhub.stats.panel import UNRATED, Panel, cohen
+
+FEWEST_CASES = 3  # with one left out, two must remain to give a spread
+
+
+@dataclass(frozen=True)
+class RatedAnswer:
+    """The levels that one answer got, by dimension."""
+
+    case: str  # the trials of a case are left out and resampled together
+    primary: Mapping[str, float]
+    arbitrated: Mapping[str, float]  # the two judges' mean where the arbiter scored, else the primary's
+    people: Mapping[str, Mapping[str, int]]  # by reviewer
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Weighted kappas: three of the judge against each reviewer, and one of the reviewers against each other."""
+
+    primary: Figure
+    arbitrated: Figure
+    calibrated: Figure
+    people: Figure
+    gap: Figure  # calibrated minus people
+
+
+@dataclass(frozen=True)
+class Calibration:
+    dimensions: Mapping[str, Alignment]
+    overall: Alignment  # the mean over dimensions
+
+
+def calibrate(answers: Iterable[RatedAnswer], dimensions: Sequence[str], levels: int = 5) -> Calibration | None:
+    """How well the judges agree with people, or None if no answer has both a judge's and a person's levels."""
+    ordered = sorted(answers, key=lambda answer: answer.case)
+    rated = {name: [answer for answer in ordered if _has_levels(answer, name)] for name in dimensions}
+    cases = sorted({answer.case for found in rated.values() for answer in found})
+    if not cases:
+        return None
+    places = {case: place for place, case in enumerate(cases)}
+    measured = {name: _Dimension(found, name, places, levels) for name, found in rated.items() if found}
+    kappas = resample(lambda weights: {name: each.kappas(weights) for name, each in measured.items()}, len(cases))
+    overall = mean_of_defined(np.stack(list(kappas.values()), axis=-1))
+    return Calibration(
+        dimensions={
+            name: _alignment(kappas[name], len(rated[name]), measured[name].shared)
+            if name in measured
+            else _alignment(np.full_like(overall, np.nan), 0, 0)
+            for name in dimensions
+        },
+        overall=_alignment(overall, max(map(len, rated.values())), max(each.shared for each in measured.values())),
+    )
+
+
+class _Dimension:
+    def __init__(self, answers: Sequence[RatedAnswer], name: str, places: Mapping[str, int], levels: int) -> None:
+        self._case = np.array([places[answer.case] for answer in answers])
+        self._panel = Panel([_levels_by_reviewer(answer, name) for answer in answers], levels)
+        self.shared = int(self._panel.shared.sum())
+        primary = np.array([answer.primary[name] - 1 for answer in answers])
+        arbitrated = np.array([answer.arbitrated[name] - 1 for answer in answers])
+        self._judges = [self._against_reviewers(judge) for judge in (primary, arbitrated, self._rescaled(arbitrated))]
+
+    def kappas(self, case_weights: Array) -> Array:
+        """A row for each row of weights, with the columns primary, arbitrated, calibrated and people."""
+        weights = case_weights[:, self._case]
+        tables = [judge(weights) for judge in self._judges]
+        judges = [mean_of_defined(cohen(each, quadratic=True), each.sum(axis=(2, 3))) for each in tables]
+        return np.stack([*judges, self._panel.weighted_kappa(weights)], axis=1)
+
+    def _against_reviewers(self, judge: Array) -> Tally:
+        grid, levels = self._panel.grid, self._panel.levels
+        item, reviewer = np.nonzero((grid != UNRATED) & ~np.isnan(judge)[:, None])
+        half_up = np.floor(judge[item].round(6) + 0.5).clip(0, levels - 1).astype(int)
+        return Tally(len(grid), (grid.shape[1], levels, levels), item, (reviewer, half_up, grid[item, reviewer]))
+
+    def _rescaled(self, judge: Array) -> Array:
+        """Each level, moved to the mean and spread that single human ratings have on all other cases."""
+        if len(np.unique(self._case)) < FEWEST_CASES:
+            return np.full(len(judge), np.nan)
+        item, reviewer = np.nonzero(self._panel.grid != UNRATED)
+        judge_mean, judge_spread = _without_own_case(judge, self._case)
+        human_mean, human_spread = _without_own_case(self._panel.grid[item, reviewer], self._case[item])
+        stretch = np.nan_to_num(ratio(human_spread, judge_spread), nan=1.0)  # a constant judge can only be shifted
+        return np.asarray(human_mean[self._case] + (judge - judge_mean[self._case]) * stretch[self._case])
+
+
+def _without_own_case(values: Array, case: Array) -> tuple[Array, Array]:
+    """For each case, the mean and standard deviation of the other cases' values."""
+    own = [np.bincount(case, values**power) for power in range(3)]
+    count, total, squares = (sums.sum() - sums for sums in own)
+    mean = total / count
+    return mean, np.sqrt((squares / count - mean**2).round(12).clip(0))
+
+
+def _levels_by_reviewer(answer: RatedAnswer, name: str) -> dict[str, int]:
+    return {reviewer: given[name] for reviewer, given in answer.people.items() if name in given}
+
+
+def _has_levels(answer: RatedAnswer, name: str) -> bool:
+    return name in answer.primary and name in answer.arbitrated and bool(_levels_by_reviewer(answer, name))
+
+
+def _alignment(kappas: Array, n: int, shared: int) -> Alignment:
+    primary, arbitrated, calibrated, people = kappas.T
+    return Alignment(
+        primary=figure(primary, n),
+        arbitrated=figure(arbitrated, n),
+        calibrated=figure(calibrated, n),
+        people=figure(people, shared),
+        gap=figure(calibrated - people, shared),
+    )

@@ -1,0 +1,155 @@
+"""Has the agent got worse? A CUSUM of each run's drop against earlier runs, on the cases that they share."""
+
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from math import fsum, sqrt
+from statistics import fmean
+from typing import TypeVar
+
+Case = TypeVar("Case", bound=Hashable)
+Run = Mapping[Hashable, float]
+
+SLACK = 0.75
+LIMIT = 5.0
+WARM_UP = 3  # runs that only teach what noise to expect
+WINDOW = 28  # the most runs in the reference
+
+# An agent that never varied would alarm on any change at all, so the noise is taken to be at least:
+LEAST_NOISE = 0.005
+LEAST_NOISE_IN_CASES = 1 / 3  # one case that flips for one run stays quiet; one that stays flipped does not
+
+
+@dataclass(frozen=True)
+class Incident:
+    """Runs are named by their place in the history."""
+
+    began: int
+    reference: tuple[int, ...]  # the runs that it fell from
+    drop: float
+    cases: int  # how many cases the drop is measured on
+
+
+@dataclass(frozen=True)
+class DriftPoint:
+    sum: float
+    reference: tuple[int, ...]
+    cases: int  # shared with the reference
+    drop: float | None  # None if the run could not be checked: it is too early, or no case is shared
+    alarm: Incident | None
+
+
+def watch(history: Sequence[Mapping[Case, float]]) -> list[DriftPoint]:
+    """A point for each run, oldest first. A run maps its case versions to values from 0 to 1.
+
+    After an alarm the lower level becomes the reference, so an incident alarms once and a further drop alarms again.
+    A clear rise resets the reference too, in silence: otherwise, losing an improvement would go unseen.
+    """
+    reference = _Reference()
+    points: list[DriftPoint] = []
+    climb: list[tuple[int, float]] = []  # each run's standardised drop since the sum was last 0
+    fall = rise = 0.0
+    for place, run in enumerate(history):
+        shared = [case for case in run if case in reference.levels]
+        drop = alarm = None
+        if shared and reference.knows_noise:
+            drop = fmean([reference.level(case) - run[case] for case in shared])
+            standardised = drop / reference.noise(shared)
+            fall = max(0.0, fall + standardised - SLACK)
+            rise = max(0.0, rise - standardised - SLACK)
+            climb = [*climb, (place, standardised)] if fall else []
+        if fall > LIMIT:
+            began = _likeliest_start(climb)
+            alarm = _incident(history, began, place, points[began].reference if began < place else reference.places)
+        points.append(DriftPoint(fall, reference.places, len(shared), drop, alarm))
+
+        if max(fall, rise) > LIMIT:
+            reference.forget_levels()
+            fall, rise, climb = 0.0, 0.0, []
+        if run and (fall <= LIMIT / 2 or not shared):
+            reference.add(place, dict(run.items()))
+    return points
+
+
+@dataclass(frozen=True)
+class _Noise:
+    """Variances, judged from how the cases moved between one run and the next, which a change of level barely sways."""
+
+    of_case: float
+    of_run: float  # what moves all cases together, such as a provider's bad day
+
+
+class _Reference:
+    def __init__(self) -> None:
+        self.levels: dict[Hashable, deque[float]] = {}
+        self._runs: deque[tuple[int, Run]] = deque()
+        self._noises: deque[_Noise] = deque(maxlen=WINDOW)
+
+    @property
+    def places(self) -> tuple[int, ...]:
+        return tuple(place for place, _ in self._runs)
+
+    @property
+    def knows_noise(self) -> bool:
+        return len(self._noises) >= WARM_UP - 1
+
+    def level(self, case: Hashable) -> float:
+        return sum(self.levels[case]) / len(self.levels[case])
+
+    def noise(self, cases: Sequence[Hashable]) -> float:
+        """The standard error of a run's drop on these cases, the reference's own error included."""
+        of_case = fmean(noise.of_case for noise in self._noises)
+        of_run = max(0.0, fmean(noise.of_run for noise in self._noises))
+        own_error = fmean([1 / len(self.levels[case]) for case in cases])
+        variance = (of_case / len(cases) + of_run) * (1 + own_error)
+        return max(sqrt(variance), LEAST_NOISE, LEAST_NOISE_IN_CASES / len(cases))
+
+    def add(self, place: int, run: Run) -> None:
+        if moves := [value - self.levels[case][-1] for case, value in run.items() if case in self.levels]:
+            self._noises.append(_noise_of(moves))
+        self._runs.append((place, run))
+        for case, value in run.items():
+            self.levels.setdefault(case, deque()).append(value)
+        if len(self._runs) > WINDOW:
+            self._drop_oldest()
+
+    def forget_levels(self) -> None:
+        self.levels.clear()
+        self._runs.clear()
+
+    def _drop_oldest(self) -> None:
+        _, oldest = self._runs.popleft()
+        for case in oldest:
+            self.levels[case].popleft()
+            if not self.levels[case]:
+                del self.levels[case]
+
+
+def _noise_of(moves: Sequence[float]) -> _Noise:
+    # A move holds the noise of two runs, hence the halves.
+    mean = fmean(moves)
+    variance = fsum((move - mean) ** 2 for move in moves) / max(1, len(moves) - 1)
+    return _Noise(of_case=variance / 2, of_run=(mean**2 - variance / len(moves)) / 2)
+
+
+def _likeliest_start(climb: Sequence[tuple[int, float]]) -> int:
+    """The run from which the drop stands out most. Noise often lifts the sum off 0 some runs before the real drop."""
+    places, drops = zip(*reversed(climb), strict=True)
+    strengths = [total / sqrt(runs) for runs, total in enumerate(accumulate(drops), start=1)]
+    return int(places[strengths.index(max(strengths))])
+
+
+def _incident(history: Sequence[Mapping[Case, float]], began: int, last: int, reference: tuple[int, ...]) -> Incident:
+    before = _means(history[place] for place in reference)
+    after = _means(history[began : last + 1])
+    drops = [before[case] - value for case, value in after.items() if case in before]
+    return Incident(began, reference, fmean(drops), len(drops))
+
+
+def _means(runs: Iterable[Mapping[Case, float]]) -> dict[Case, float]:
+    values = defaultdict(list)
+    for run in runs:
+        for case, value in run.items():
+            values[case].append(value)
+    return {case: fmean(found) for case, found in values.items()}
