@@ -1,0 +1,10 @@
+"""Record what an agent does: a `task` around each request, `tool` on each tool and `record` on each model client."""
+
+from evalhub.sdk.clients import record
+from evalhub.sdk.delivery import configure, flush
+from evalhub.sdk.scope import carry
+from evalhub.sdk.tasks import task
+from evalhub.sdk.tools import tool
+from evalhub.sdk.trace import Trace
+
+__all__ = ["Trace", "carry", "configure", "flush", "record", "task", "tool"]

@@ -1,0 +1,135 @@
+"""Where finished traces go. The agent only puts them on a queue; threads in the background do the rest."""
+
+import atexit
+import json
+import os
+import queue
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalhub.formats.messages import say
+from evalhub.sdk import scope
+from evalhub.sdk.faults import contained, warn
+from evalhub.sdk.outbox import Outbox
+from evalhub.sdk.trace import Trace
+
+MAX_WAITING = 10_000
+EXIT_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Destination:
+    file: Path | None
+    url: str
+    api_key: str
+    outbox: Path | None
+
+
+class Courier:
+    def __init__(self, destination: Destination) -> None:
+        self.file = destination.file
+        self.waiting: queue.Queue[bytes | threading.Event] = queue.Queue(MAX_WAITING)
+        with scope.entered(None):  # these threads belong to no task
+            self.outbox = Outbox(destination.url, destination.api_key, destination.outbox) if destination.url else None
+            threading.Thread(target=self._write_forever, name="evalhub-writer", daemon=True).start()
+
+    def _write_forever(self) -> None:
+        while True:
+            item = self.waiting.get()
+            if isinstance(item, threading.Event):
+                item.set()
+                continue
+            if self.outbox:
+                with contained():
+                    self.outbox.put(item)
+            if self.file:
+                with contained():
+                    _append(self.file, item)
+
+    def flush(self, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        written = threading.Event()
+        try:
+            self.waiting.put(written, timeout=timeout)
+        except queue.Full:
+            return False
+        if not written.wait(deadline - time.monotonic()):
+            return False
+        return self.outbox is None or self.outbox.flush(deadline - time.monotonic())
+
+
+def _append(path: Path, line: bytes) -> None:
+    """One write in append mode, so that several processes can share the file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab", buffering=0) as file:
+        written = file.write(line + b"\n")
+        if written <= len(line):  # the disk filled up, and half a line would spoil the next one too
+            file.truncate(file.tell() - written)
+            warn(say("sdk.disk_full", file=str(path)))
+
+
+_lock = threading.Lock()
+_destination: Destination | None = None
+_couriers: dict[Destination, Courier] = {}
+
+
+def configure(
+    *, file: str | Path | None = None, url: str = "", api_key: str = "", outbox: str | Path | None = None
+) -> None:
+    """Choose where traces go, in place of the environment's choice. With no arguments they go nowhere."""
+    global _destination
+    _destination = _resolve(file, url, api_key, outbox)
+
+
+def _resolve(file: str | Path | None, url: str, api_key: str, outbox: str | Path | None) -> Destination:
+    return Destination(
+        file=Path(file).expanduser().absolute() if file else None,
+        url=url.strip().rstrip("/"),
+        api_key=(api_key or os.environ.get("EVALHUB_API_KEY", "")).strip(),
+        outbox=Path(outbox).expanduser().absolute() if outbox else None,
+    )
+
+
+def _courier() -> Courier | None:
+    chosen = _destination or _resolve(os.environ.get("EVALHUB_TRACE_FILE"), os.environ.get("EVALHUB_URL", ""), "", None)
+    if not (chosen.file or chosen.url):
+        return None
+    with _lock:
+        if chosen not in _couriers:
+            _couriers[chosen] = Courier(chosen)
+        return _couriers[chosen]
+
+
+def deliver(trace: Trace) -> None:
+    if courier := _courier():
+        try:
+            courier.waiting.put_nowait(json.dumps(trace.row(), ensure_ascii=False).encode())
+        except queue.Full:
+            warn(say("sdk.backlog"))
+
+
+def flush(timeout: float = 10) -> bool:
+    """Wait for the traces so far, and any left by an earlier process. False if some are still waiting."""
+    with contained():
+        courier = _courier()
+        return courier is None or courier.flush(timeout)
+    return False
+
+
+@atexit.register
+def _flush_at_exit() -> None:
+    for courier in list(_couriers.values()):
+        courier.flush(EXIT_SECONDS)
+
+
+def _forget_threads() -> None:
+    """A forked worker inherits the couriers but not their threads."""
+    global _lock
+    _lock = threading.Lock()
+    _couriers.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)

@@ -1,0 +1,37 @@
+"""A fault in recording is logged, and never reaches the agent."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from evalhub.formats.messages import Message, say
+
+QUIET_SECONDS = 60
+
+_log = logging.getLogger("evalhub.sdk")
+_last_warned: dict[str, float] = {}
+
+
+def warn(message: Message) -> None:
+    """Once a minute for each kind, so that a dead server does not flood the agent's log."""
+    now = time.monotonic()
+    if now - _last_warned.get(message.code, -QUIET_SECONDS) >= QUIET_SECONDS:
+        _last_warned[message.code] = now
+        _log.warning("%s", message)
+
+
+@contextmanager
+def contained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        warn(say("sdk.fault", cause=describe(error)))
+
+
+def describe(error: BaseException) -> str:
+    try:
+        detail = str(error)
+    except Exception:
+        detail = ""
+    return f"{type(error).__name__}: {detail}" if detail else type(error).__name__

@@ -1,0 +1,133 @@
+"""Traces on their way to a server: one file each, removed once the server has it.
+
+The server ignores a trace that it already has, so processes share the folder with no lock.
+"""
+
+import os
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import httpx2
+import platformdirs
+
+from evalhub.formats.base import digest
+from evalhub.formats.messages import say
+from evalhub.sdk.faults import describe, warn
+
+MAX_BYTES = 500_000_000
+BATCH_TRACES = 100
+BATCH_BYTES = 1_000_000
+GATHER_SECONDS = 1
+MAX_PAUSE_SECONDS = 60
+NEVER_ACCEPTED = {400, 413, 422}  # any other failure may pass: an outage, a rate limit, a proxy
+
+
+class Outbox:
+    def __init__(self, url: str, api_key: str, folder: Path | None) -> None:
+        self.url, self.api_key = url, api_key
+        # The key names the project, so one project's traces never leave with another's.
+        home = Path(os.environ.get("EVALHUB_HOME") or platformdirs.user_data_dir("evalhub")).expanduser().absolute()
+        self.folder = folder or home / "outbox" / digest([url, api_key])
+        self.size = 0
+        self.unsaved: queue.Queue[bytes] = queue.Queue(BATCH_TRACES * 10)
+        self.flushes: queue.SimpleQueue[Future[bool]] = queue.SimpleQueue()
+        threading.Thread(target=self._send_forever, name="evalhub-sender", daemon=True).start()
+
+    def put(self, trace: bytes) -> None:
+        if self.size + len(trace) > MAX_BYTES:
+            warn(say("sdk.outbox_full", folder=str(self.folder)))
+            return
+        draft = self.folder / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft.write_bytes(trace)
+            draft.rename(draft.with_suffix(".json"))
+            self.size += len(trace)
+        except OSError:  # a full or read-only disk: the server may still be well
+            with suppress(OSError):
+                draft.unlink()
+            self.unsaved.put_nowait(trace)
+
+    def flush(self, timeout: float) -> bool:
+        emptied: Future[bool] = Future()
+        self.flushes.put(emptied)
+        try:
+            return emptied.result(timeout)
+        except TimeoutError:
+            return False
+
+    def _send_forever(self) -> None:
+        pause = GATHER_SECONDS
+        while True:
+            try:
+                flush = self.flushes.get(timeout=pause)
+            except queue.Empty:
+                flush = Future()
+            emptied = self._send_all()
+            flush.set_result(emptied)
+            pause = GATHER_SECONDS if emptied else min(pause * 2, MAX_PAUSE_SECONDS)
+
+    def _send_all(self) -> bool:
+        try:
+            while not self.unsaved.empty():
+                self._post([self.unsaved.queue[0]])
+                self.unsaved.get()
+            for batch in self._batches():
+                self._send(batch)
+        except Exception as error:
+            cause = describe(error).replace(self.api_key, "[key]") if self.api_key else describe(error)
+            warn(say("sdk.unsent", folder=str(self.folder), cause=cause.splitlines()[0]))
+            return False
+        return True
+
+    def _batches(self) -> Iterator[dict[Path, bytes]]:
+        sizes = {}
+        for path in sorted(self.folder.glob("*.json")):
+            with suppress(FileNotFoundError):  # another process has sent it
+                sizes[path] = path.stat().st_size
+        self.size = sum(sizes.values())
+        batch: dict[Path, bytes] = {}
+        for path in sizes:
+            with suppress(FileNotFoundError):
+                batch[path] = path.read_bytes()
+            if len(batch) == BATCH_TRACES or sum(map(len, batch.values())) > BATCH_BYTES:
+                yield batch
+                batch = {}
+        if batch:
+            yield batch
+
+    def _send(self, batch: dict[Path, bytes]) -> None:
+        rejected = self._post(list(batch.values()))
+        if rejected is None and len(batch) > 1:  # find the one that the server will not take
+            for path, trace in batch.items():
+                self._send({path: trace})
+            return
+        for index, path in enumerate(batch):
+            with suppress(FileNotFoundError):
+                if rejected is None or index in rejected:
+                    path.replace(path.with_suffix(".rejected"))
+                else:
+                    path.unlink()
+
+    def _post(self, traces: list[bytes]) -> set[int] | None:
+        """The places of the traces that were rejected, or None if the whole request was."""
+        response = self._client.post(f"{self.url}/api/v1/traces", content=b'{"traces":[%s]}' % b",".join(traces))
+        if response.status_code in NEVER_ACCEPTED:
+            warn(say("sdk.rejected", folder=str(self.folder), reason=f"HTTP {response.status_code}"))
+            return None
+        rejected = response.raise_for_status().json()["rejected"]
+        for entry in rejected:
+            warn(say("sdk.rejected", folder=str(self.folder), reason=str(entry["reason"])))
+        return {entry["index"] for entry in rejected}
+
+    @cached_property
+    def _client(self) -> httpx2.Client:
+        authorization = {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
+        return httpx2.Client(headers={"Content-Type": "application/json"} | authorization, timeout=30)

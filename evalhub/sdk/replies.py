@@ -1,0 +1,107 @@
+"""A model's reply in one form, from OpenAI's chat and Responses APIs or from Anthropic's, streamed or not."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalhub.formats.messages import say
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RequestedCall:
+    id: str
+    name: str
+    arguments: Any
+
+
+@dataclass(frozen=True)
+class Reply:
+    model: str = ""
+    text: str = ""
+    calls: list[RequestedCall] = field(default_factory=list)
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    error: str | None = None
+
+
+def read_reply(body: Json) -> Reply:
+    parts = list(_parts(body))
+    usage = body.get("usage") or {}
+    prompt = usage.get("prompt_tokens", usage.get("input_tokens"))
+    # Anthropic counts cached input apart; OpenAI includes it.
+    cached = (usage.get("cache_read_input_tokens") or 0) + (usage.get("cache_creation_input_tokens") or 0)
+    return Reply(
+        model=body.get("model") or "",
+        text="".join(part for part in parts if isinstance(part, str)),
+        calls=[part for part in parts if isinstance(part, RequestedCall)],
+        input_tokens=None if prompt is None else prompt + (0 if "prompt_tokens" in usage else cached),
+        output_tokens=usage.get("completion_tokens", usage.get("output_tokens")),
+        error=_error(body.get("error")),
+    )
+
+
+def _parts(node: Any) -> Iterator[str | RequestedCall]:
+    match node:
+        case str():
+            yield node
+        case list():
+            for item in node:
+                yield from _parts(item)
+        case {"choices": [{"message": dict(message)}, *_]}:
+            yield from _parts([message.get(key) for key in ("content", "refusal", "tool_calls")])
+        case {"type": "text" | "output_text", "text": inner} | {"type": "refusal", "refusal": inner}:
+            yield from _parts(inner)
+        case {"type": "message", "content": inner} | {"output": list(inner)}:
+            yield from _parts(inner)
+        case {"function": dict(call)} | {"custom": dict(call)}:
+            yield _requested(node.get("id"), call)
+        case {"type": "function_call" | "custom_tool_call" | "tool_use"}:
+            yield _requested(node.get("call_id") or node.get("id"), node)
+
+
+def _requested(call_id: str | None, call: Json) -> RequestedCall:
+    arguments = call.get("arguments", call.get("input")) or {}
+    return RequestedCall(call_id or "", call.get("name") or "", _decoded(arguments))
+
+
+def _decoded(value: Any) -> Any:
+    """Invalid JSON stays text: it is a finding about the agent."""
+    try:
+        return json.loads(value)
+    except (TypeError, ValueError):
+        return value
+
+
+def _error(error: Any) -> str | None:
+    if isinstance(error, dict):
+        error = error.get("message") or error
+    return str(error) if error else None
+
+
+def tool_results(request: Json) -> dict[str, Json]:
+    """What a request tells the model about earlier tool calls, by call id. A reused id gives its latest result."""
+    return dict(_results(request.get("messages") or request.get("input")))
+
+
+def _results(node: Any) -> Iterator[tuple[str, Json]]:
+    match node:
+        case list():
+            for item in node:
+                yield from _results(item)
+        case {"role": "tool", "tool_call_id": call_id, "content": content} | {"call_id": call_id, "output": content}:
+            yield call_id, {"result": _decoded(_text(content))}
+        case {"type": "tool_result", "tool_use_id": call_id}:
+            text = _text(node.get("content"))
+            failed = node.get("is_error") or node.get("status") == "failed"
+            yield call_id, {"error": text or str(say("sdk.tool_failed"))} if failed else {"result": _decoded(text)}
+        case {"content": list(blocks)}:
+            yield from _results(blocks)
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(part.get("text", "") for part in content)
+    return str(content or "")

@@ -1,0 +1,92 @@
+"""Finding the agent that `--agent` names."""
+
+import copy
+import importlib
+import inspect
+import operator
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from evalhub.formats.config import AgentSettings
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import CaseRecord
+from evalhub.sdk import tools
+from evalhub.sdk.faults import describe
+from evalhub.sdk.runner.remote import model_agent, url_agent
+from evalhub.sdk.runner.rows import Agent, history
+from evalhub.sdk.trace import Trace
+
+
+def load_agent(spec: str, settings: AgentSettings, *, run_name: str) -> Agent:
+    spec = spec.strip()
+    if "://" in spec:
+        return url_agent(spec, settings, run_name=run_name)
+    if spec.startswith("model:"):
+        base_url, api_key = os.environ.get("OPENAI_BASE_URL", ""), os.environ.get("OPENAI_API_KEY", "")
+        return model_agent(spec.removeprefix("model:").strip(), settings, base_url=base_url, api_key=api_key)
+    return _function_agent(spec)
+
+
+def _function_agent(spec: str) -> Agent:
+    path, _, name = spec.partition(":")
+    module = path.removesuffix(".py").replace("\\", "/").removeprefix("./").replace("/", ".")
+    if not name or not all(module.split(".")):
+        raise Refusal("agent.bad_spec", spec=spec)
+    others_tools = 0 if module in sys.modules else tools.declared
+    function = _find(module, name)
+    arguments = _way_to_call(function, spec)
+
+    def agent(case: CaseRecord, trace: Trace) -> Any:
+        trace.instrumented = tools.declared > others_tools
+        args, kwargs = arguments(case)
+        return function(*args, **kwargs)
+
+    return agent
+
+
+def _find(module_name: str, name: str) -> Any:
+    folder = str(Path.cwd())
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(module_name)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(f"{error.name}."):
+            raise Refusal("agent.no_module", module=module_name, folder=folder) from None
+        raise Refusal("agent.import_failed", module=module_name, cause=describe(error)) from None
+    try:
+        return operator.attrgetter(name)(module)
+    except AttributeError:
+        raise Refusal("agent.no_function", file=getattr(module, "__file__", None) or module_name, name=name) from None
+
+
+def _way_to_call(function: Any, spec: str) -> Callable[[CaseRecord], tuple[tuple, dict[str, Any]]]:
+    """By name where the function uses our names, and otherwise by position."""
+    try:
+        signature = inspect.signature(function)
+        named = {p.name for p in signature.parameters.values() if p.kind is not p.POSITIONAL_ONLY}
+        takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
+        extra = ["history"] if "history" in named or takes_any else []
+        shapes = [([], ["query", "context", *extra]), (["query", "context"], extra), (["query"], ["context", *extra])]
+        positions, keywords = next(shape for shape in shapes if _fits(signature, *shape))
+    except (TypeError, ValueError, StopIteration):
+        raise Refusal("agent.bad_signature", spec=spec) from None
+
+    def arguments(case: CaseRecord) -> tuple[tuple, dict[str, Any]]:
+        # Copies, so that one trial cannot change what the next is given.
+        values = {"query": case.input, "context": copy.deepcopy(case.context), "history": history(case)}
+        return tuple(values[name] for name in positions), {name: values[name] for name in keywords}
+
+    return arguments
+
+
+def _fits(signature: inspect.Signature, positions: list[str], keywords: list[str]) -> bool:
+    try:
+        signature.bind(*positions, **dict.fromkeys(keywords))
+    except TypeError:
+        return False
+    return True

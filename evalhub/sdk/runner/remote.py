@@ -1,0 +1,99 @@
+"""Agents that are reached over HTTP: a team's own endpoint, or a bare model."""
+
+import json
+import string
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+import httpx2
+
+from evalhub.formats.config import AgentSettings
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import CaseRecord
+from evalhub.sdk.clients import record
+from evalhub.sdk.runner.rows import MAX_REPLY_BYTES, MAX_REPLY_MB, Agent, BadReply, history
+from evalhub.sdk.trace import Trace
+
+UNLIMITED = httpx2.Limits(max_connections=None)  # the runner sets the concurrency
+GRACE_SECONDS = 1  # the runner's clock, not the socket's, says when a case has timed out
+
+
+def url_agent(url: str, settings: AgentSettings, *, run_name: str, headers: Mapping[str, str] | None = None) -> Agent:
+    _vet(url)
+    sent = {**(headers or {}), "X-EvalHub-Run": quote(run_name, safe=string.punctuation.replace("%", "")) or "-"}
+    client = httpx2.Client(headers=sent, timeout=settings.timeout + GRACE_SECONDS, limits=UNLIMITED)
+
+    def agent(case: CaseRecord, trace: Trace) -> Any:
+        for name, value in (headers or {}).items():
+            if any(word in name.lower() for word in ("auth", "key", "token", "secret")):
+                trace.hide(value.removeprefix("Bearer "))
+        body = {"case_id": case.case_id, "trial": trace.trial, "query": case.input, "context": case.context}
+        request = httpx2.Request("POST", url, json=body | {"history": history(case)}, headers=client.headers)
+        request.extensions["timeout"] = client.timeout.as_dict()
+        # Built by hand to leave the client's cookies out: one case's session must not reach the next.
+        response = client.send(request, stream=True)
+        try:
+            return _reply(response, trace)
+        finally:
+            response.close()
+
+    return agent
+
+
+def _reply(response: httpx2.Response, trace: Trace) -> Any:
+    body = bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise BadReply("agent.too_large", limit=MAX_REPLY_MB)
+        if trace.stopped:
+            return None
+    text = body.decode(response.charset_encoding or "utf-8-sig", errors="replace")
+    kind = response.headers.get("content-type", "")
+    if not response.is_success:
+        raise BadReply("sdk.status", status=response.status_code, detail=" ".join(trace.redacted(text).split())[:300])
+    if "event-stream" in kind or text.lstrip().lower().startswith(("<!doctype html", "<html")):
+        raise BadReply("agent.not_an_answer")
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if "json" in kind:
+            raise BadReply("agent.malformed", cause=str(error)) from None
+        return text
+    # A plain server often leaves its JSON unlabelled.
+    return data if "json" in kind or (isinstance(data, dict) and not kind) else text
+
+
+def model_agent(name: str, settings: AgentSettings, *, base_url: str, api_key: str = "") -> Agent:
+    if not name:
+        raise Refusal("agent.bad_spec", spec="model:")
+    if not base_url.strip():
+        raise Refusal("agent.no_channel", model=name)
+    _vet(base_url.strip())
+    import openai
+
+    key = api_key.strip() or "none"  # the client insists on one, and a local endpoint ignores it
+    client = record(openai.OpenAI(base_url=base_url.strip(), api_key=key, timeout=settings.timeout + GRACE_SECONDS))
+
+    def agent(case: CaseRecord, trace: Trace) -> Any:
+        trace.model = name
+        context = case.context if isinstance(case.context, str) else json.dumps(case.context, ensure_ascii=False)
+        system = "\n\n".join(part for part in (settings.system_prompt, context if case.context else "") if part)
+        messages: Any = [{"role": "system", "content": system}] if system else []
+        messages += [*history(case), {"role": "user", "content": case.input}]
+        client.chat.completions.create(model=name, messages=messages)
+        if not (answer := trace.row().get("final_answer")):
+            raise BadReply("agent.no_text")
+        return answer
+
+    return agent
+
+
+def _vet(url: str) -> None:
+    try:
+        parsed = httpx2.URL(url)
+    except httpx2.InvalidURL:
+        raise Refusal("agent.bad_url") from None
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        raise Refusal("agent.bad_url")

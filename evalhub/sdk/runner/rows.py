@@ -1,0 +1,78 @@
+"""What passes between the runner and an agent: a case's history in, and text or a trace out."""
+
+import json
+from collections.abc import Callable, Mapping
+from datetime import UTC
+from typing import Any
+
+from evalhub.formats.conversations import write_messages
+from evalhub.formats.messages import Refusal, say
+from evalhub.formats.records import CaseRecord, TraceRecord
+from evalhub.formats.traces import parse_trace, trace_row
+from evalhub.sdk.replies import Json
+from evalhub.sdk.snapshot import snapshot
+from evalhub.sdk.trace import Trace
+
+# Given the case and the test's trace, returns text, a trace, or an awaitable of either.
+Agent = Callable[[CaseRecord, Trace], Any]
+
+MAX_REPLY_MB = 5
+MAX_REPLY_BYTES = MAX_REPLY_MB * 1_000_000
+
+
+class BadReply(Refusal):
+    """Fails one result, where a plain Refusal stops the command."""
+
+
+def history(case: CaseRecord) -> list[Json]:
+    return write_messages(case.history)
+
+
+def finished_row(trace: Trace, reply: Any) -> Json:
+    """What was recorded, overlaid with what the agent itself returned."""
+    row = trace.row()
+    stated = trace.redacted(_stated(trace, reply, row))
+    if stated.get("messages") and len(stated["tool_calls"]) >= len(row.get("tool_calls", [])):
+        row.pop("tool_calls", None)
+    elif row.get("tool_calls") and len(row["tool_calls"]) >= len(stated.get("tool_calls", [])):
+        # An agent's own account cannot hide a call that was seen.
+        stated = {name: value for name, value in stated.items() if name not in ("tool_calls", "messages")}
+    if "metadata" in stated:
+        stated["metadata"] = row.get("metadata", {}) | stated["metadata"]
+    row |= stated | {"case_id": trace.case_id, "trial": trace.trial}
+    if trace.max_tool_calls is not None and len(row.get("tool_calls", [])) > trace.max_tool_calls:
+        row["error"] = str(say("agent.too_many_calls", limit=trace.max_tool_calls))
+    _parsed(row)
+    return row
+
+
+def _stated(trace: Trace, reply: Any, recorded: Json) -> Json:
+    if reply is trace or (reply is None and recorded.keys() & {"final_answer", "error"}):
+        return {"final_answer": recorded.get("final_answer", "")}
+    if isinstance(reply, str):
+        reply = {"final_answer": reply}
+    elif isinstance(reply, Trace):
+        reply = reply.row()
+    elif isinstance(reply, TraceRecord):
+        reply = trace_row(reply)
+    elif not isinstance(reply, Mapping):
+        raise BadReply("agent.wrong_type", type=type(reply).__name__)
+    # The run says which case and trial this is, whatever the agent calls them.
+    return trace_row(_parsed(_as_json(reply) | {"case_id": trace.case_id, "trial": trace.trial}))
+
+
+def _as_json(reply: Mapping) -> Json:
+    try:
+        text = json.dumps(dict(reply), ensure_ascii=False, default=snapshot)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise BadReply("agent.malformed", cause=str(error)) from None
+    if len(text.encode(errors="replace")) > MAX_REPLY_BYTES:
+        raise BadReply("agent.too_large", limit=MAX_REPLY_MB)
+    return dict(json.loads(text, parse_constant=str))
+
+
+def _parsed(row: Json) -> TraceRecord:
+    try:
+        return parse_trace(row, UTC)
+    except Refusal as refusal:
+        raise BadReply("agent.malformed", cause=refusal.message) from None

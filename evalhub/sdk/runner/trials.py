@@ -1,0 +1,100 @@
+"""Every case and trial, a few at a time."""
+
+import itertools
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import thread as pools
+
+from evalhub.formats.config import AgentSettings
+from evalhub.formats.records import CaseRecord
+from evalhub.sdk.faults import describe
+from evalhub.sdk.replies import Json
+from evalhub.sdk.runner.attempt import Attempt, Displaced
+from evalhub.sdk.runner.rows import Agent, BadReply, finished_row
+from evalhub.sdk.snapshot import snapshot
+from evalhub.sdk.trace import Trace
+
+MAX_ERROR_CHARACTERS = 2000
+
+
+def run_agent(
+    agent: Agent, cases: Sequence[CaseRecord], *, trials: int, concurrency: int, settings: AgentSettings
+) -> Iterator[Json]:
+    """Yield one trace row per case and trial, as each finishes. Closing the iterator calls the rest off."""
+    waiting = itertools.product(range(1, trials + 1), cases)
+    running: set[Future[Json]] = set()
+    called_off = threading.Event()
+    watchers = ThreadPoolExecutor(concurrency, thread_name_prefix="evalhub-watcher")
+    try:
+        while True:
+            for trial, case in itertools.islice(waiting, concurrency - len(running)):
+                running.add(watchers.submit(_run_trial, agent, case, trial, settings, called_off))
+            if not running:
+                return
+            done, running = wait(running, timeout=1, return_when=FIRST_COMPLETED)  # Windows hears Ctrl-C in between
+            yield from (future.result() for future in done)
+    finally:
+        called_off.set()
+        watchers.shutdown()
+
+
+def _run_trial(
+    agent: Agent, case: CaseRecord, trial: int, settings: AgentSettings, called_off: threading.Event
+) -> Json:
+    restarts = 0
+    while True:
+        trace = Trace(
+            case.input,
+            case_id=case.case_id,
+            trial=trial,
+            metadata={"restarts": restarts} if restarts else {},
+            max_tool_calls=settings.max_tool_calls,
+            instrumented=False,
+        )
+        attempt = Attempt(agent, case, trace)
+        try:
+            attempt.wait(settings.timeout, called_off)
+            return _row(attempt)
+        except Displaced:
+            restarts += 1
+        finally:
+            trace.closed = True
+            if trace.stopped:
+                _leave_pools_behind()
+
+
+def _row(attempt: Attempt) -> Json:
+    trace = attempt.trace
+    if trace.stopped:
+        return _failed(trace, str(trace.stopped))
+    error = attempt.outcome.exception()
+    if error is None:
+        try:
+            return finished_row(trace, attempt.outcome.result())
+        except Exception as fault:
+            error = fault
+    return _failed(trace, str(error.message).strip() if isinstance(error, BadReply) else describe(error))
+
+
+def _failed(trace: Trace, error: str) -> Json:
+    """Only fields that the agent cannot have spoilt, so that the row is always readable."""
+    trace.error = error
+    row = trace.row()
+    kept = ("trace_id", "input", "tool_calls", "model_calls", "started_at", "latency_ms")
+    named = {name: row[name] for name in ("model", "intent", "user_id") if isinstance(row.get(name), str)}
+    cause = snapshot(trace.redacted(error)[:MAX_ERROR_CHARACTERS])
+    identity = {"case_id": trace.case_id, "trial": trace.trial}
+    return identity | {name: row[name] for name in kept if name in row} | named | {"error": cause}
+
+
+def _leave_pools_behind() -> None:
+    """Python joins every pool's workers at exit, daemons too, so one hung tool would keep the process alive.
+
+    An agent's workers are daemons because the thread that called it is one. There is no public way to let them go.
+    """
+    joined_at_exit: dict[threading.Thread, object] = pools._threads_queues  # type: ignore[assignment]
+    with pools._global_shutdown_lock:
+        for worker in list(joined_at_exit):
+            if worker.daemon:
+                joined_at_exit.pop(worker, None)

@@ -1,0 +1,101 @@
+"""Any Python value as JSON data, copied at once so that the agent may go on changing it."""
+
+import dataclasses
+import math
+from collections import deque
+from collections.abc import Mapping, Set
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from numbers import Integral, Real
+from pathlib import PurePath
+from types import SimpleNamespace
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from evalhub.formats.base import storable
+
+MAX_CHARACTERS = 1_000_000
+MAX_DEPTH = 30
+CUT = "…[cut by EvalHub]"
+
+
+def snapshot(value: Any) -> Any:
+    """Never consumes an iterator, and gives an unknown object by its type alone: its repr could hold a key."""
+    return _Copier().copy(value, ())
+
+
+class _Copier:
+    def __init__(self) -> None:
+        self.room = MAX_CHARACTERS
+
+    def copy(self, value: Any, parents: tuple[int, ...]) -> Any:
+        self.room -= 4
+        if len(parents) > MAX_DEPTH or id(value) in parents:
+            return CUT
+        try:
+            plain = _plain(value)
+            if isinstance(plain, str):
+                return self._text(plain)
+            if isinstance(plain, Mapping):
+                return self._mapping(plain, (*parents, id(value)))
+            if isinstance(plain, list | tuple | Set | deque):
+                return self._list(plain, (*parents, id(value)))
+        except Exception:
+            return _type_of(value)
+        return plain if plain is None or isinstance(plain, int | float) else _type_of(value)
+
+    def _text(self, text: str) -> Any:
+        room = max(self.room, 100)  # keys and ids stay whole
+        self.room -= len(text)
+        return storable(text[:room] + CUT * (len(text) > room))
+
+    def _mapping(self, mapping: Mapping, parents: tuple[int, ...]) -> dict[str, Any]:
+        copied: dict[str, Any] = {}
+        for key, item in mapping.items():
+            if self.room < 0:
+                return copied | {CUT: None}
+            name = str(self.copy(key, parents))
+            copied[name] = self.copy(item, parents)
+        return copied
+
+    def _list(self, items: Any, parents: tuple[int, ...]) -> list[Any]:
+        copied: list[Any] = []
+        for item in items:
+            if self.room < 0:
+                return [*copied, CUT]
+            copied.append(self.copy(item, parents))
+        return copied
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case Enum():
+            return _plain(value.value)
+        case Integral() if not isinstance(value, bool):
+            return int(value)
+        case Real() | Decimal() if not isinstance(value, bool):
+            return _number(value)
+        case date() | time():
+            return value.isoformat()
+        case UUID() | PurePath() | timedelta():
+            return str(value)
+        case BaseModel():
+            return value.model_dump(by_alias=True)
+        case SimpleNamespace():
+            return vars(value)
+        case _ if dataclasses.is_dataclass(value):
+            return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.repr}
+    return value
+
+
+def _number(value: Any) -> float | str:
+    number = float(value)
+    loses_digits = isinstance(value, Decimal) and Decimal(str(number)) != value
+    return number if math.isfinite(number) and not loses_digits else str(value)
+
+
+def _type_of(value: Any) -> str:
+    return f"<{type(value).__name__}>"

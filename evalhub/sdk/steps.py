@@ -1,0 +1,127 @@
+"""The two things that a trace records: a tool's run, and an exchange with a model."""
+
+import json
+import threading
+import time
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from evalhub.formats.messages import say
+from evalhub.sdk.faults import describe
+from evalhub.sdk.replies import Json, Reply, read_reply
+from evalhub.sdk.snapshot import snapshot
+from evalhub.sdk.streams import assemble
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+@dataclass(kw_only=True)
+class Step:
+    timestamp: str = field(default_factory=now)
+    thread: threading.Thread | None = None  # set when only its thread ties the step to the trace
+
+    @property
+    def is_doubtful(self) -> bool:
+        """A thread that outlives the task that started it may be a worker for other tasks too."""
+        return self.thread is not None and self.thread.is_alive() and self.thread is not threading.current_thread()
+
+
+@dataclass
+class ToolRun(Step):
+    name: str
+    arguments: Json
+    outcome: Json | None = None
+
+    def row(self) -> Json:
+        outcome = self.outcome or {"error": str(say("sdk.unfinished"))}
+        return {"name": self.name, "arguments": self.arguments, **outcome, "timestamp": self.timestamp}
+
+
+@dataclass
+class Exchange(Step):
+    """Gathers a reply's bytes as the agent reads them."""
+
+    model: str
+    status: int = 0
+    streamed: bool = False
+    chunks: list[bytes] = field(default_factory=list)
+    results: dict[str, Json] = field(default_factory=dict)  # of the tool calls that the reply asks for
+    started: float = field(default_factory=time.monotonic)
+    last_heard: float | None = None
+    final: Reply | None = None
+
+    def hear(self, chunk: bytes) -> None:
+        if self.final is None:
+            self.chunks.append(chunk)
+            self.last_heard = time.monotonic()
+
+    def finish(self, error: BaseException | None = None) -> None:
+        if self.final is not None:
+            return
+        self.final = self.reply
+        self.chunks = []
+        if error is not None:
+            self.final = replace(self.final, error=describe(error))
+            self.last_heard = time.monotonic()
+
+    @property
+    def reply(self) -> Reply:
+        if self.final is not None:
+            return self.final
+        if not self.status:
+            return Reply(error=str(say("sdk.unfinished")))
+        body = b"".join(self.chunks)
+        try:
+            reply = read_reply(assemble(body) if self.streamed else json.loads(body))
+        except Exception:  # whatever an endpoint sends is recorded as its reply
+            reply = Reply(error=str(say("sdk.unreadable_reply")))
+        if self.status >= 300:
+            return Reply(error=str(say("sdk.status", status=self.status, detail=reply.error or "")).strip())
+        return reply
+
+    def row(self) -> Any:
+        reply = self.reply
+        response = {"text": reply.text, "tool_calls": [asdict(call) for call in reply.calls]}
+        return snapshot(
+            {
+                "model": reply.model or self.model,
+                "usage": {"input": reply.input_tokens, "output": reply.output_tokens},
+                "error": reply.error,
+                "latency_ms": round(((self.last_heard or time.monotonic()) - self.started) * 1000, 1),
+                "timestamp": self.timestamp,
+                "response": response if reply.text or reply.calls else None,
+            }
+        )
+
+
+def tool_call_rows(steps: list[Step]) -> list[Json]:
+    """Every decorated tool's run, and each call that a model asked for and no such run accounts for."""
+    calls: list[Json | None] = []
+    asked: dict[int, Json] = {}
+    for step in steps:
+        if isinstance(step, ToolRun):
+            if (place := _request_for(step, asked)) is not None:
+                calls[place] = None
+                del asked[place]
+            calls.append(step.row())
+        elif isinstance(step, Exchange) and not (reply := step.reply).error:
+            for call in reply.calls:
+                row = {"name": call.name, "arguments": call.arguments, **step.results.get(call.id, {})}
+                asked[len(calls)] = snapshot(row) | {"timestamp": step.timestamp}
+                calls.append(asked[len(calls)])
+    return [call for call in calls if call]
+
+
+def _request_for(run: ToolRun, asked: dict[int, Json]) -> int | None:
+    """The model may know a tool by another name, and the agent may add arguments of its own."""
+
+    def likeness(place: int) -> tuple[bool, bool]:
+        name, arguments = asked[place]["name"], asked[place]["arguments"]
+        passed_on = isinstance(arguments, dict) and arguments.items() <= run.arguments.items()
+        return name == run.name, passed_on and (bool(arguments) or not run.arguments)
+
+    best = max(reversed(asked), key=likeness, default=None)
+    return best if best is not None and any(likeness(best)) else None

@@ -1,0 +1,97 @@
+"""A streamed reply, put together as the body that the same call would have had unstreamed."""
+
+import json
+from collections import defaultdict
+from contextlib import suppress
+
+import httpx2
+
+from evalhub.formats.messages import say
+from evalhub.sdk.replies import Json
+
+
+def assemble(stream: bytes) -> Json:
+    events = _events(stream)
+    kinds = {str(event.get("type")) for event in events}
+    if "message_start" in kinds:
+        body, ended = _anthropic(events), "message_stop" in kinds
+    elif any(kind.startswith("response.") for kind in kinds):
+        body, ended = _responses(events)
+    else:
+        body, ended = _chat(events)
+    errors = [event.get("error") or event for event in events if event.get("error") or event.get("type") == "error"]
+    if errors or not ended:
+        body["error"] = errors[0] if errors else str(say("sdk.cut_short"))
+    return body
+
+
+def _events(stream: bytes) -> list[Json]:
+    response = httpx2.Response(
+        200, headers={"content-type": "text/event-stream"}, content=stream, request=httpx2.Request("POST", "/")
+    )
+    events = []
+    for event in httpx2.EventSource(response, max_event_size=None):
+        with suppress(ValueError):  # the last event of a broken stream
+            events.append({"type": "done"} if event.data.startswith("[DONE]") else json.loads(event.data))
+    return events
+
+
+def _chat(events: list[Json]) -> tuple[Json, bool]:
+    body: Json = {}
+    text: list[str] = []
+    fragments: dict[int, list[Json]] = defaultdict(list)
+    ended = {"type": "done"} in events
+    for event in events:
+        body |= {key: event[key] for key in ("model", "usage") if event.get(key)}
+        for choice in event.get("choices") or []:
+            if choice.get("index"):  # with n > 1, the first choice is the reply
+                continue
+            delta = choice.get("delta") or {}
+            text.append(delta.get("content") or delta.get("refusal") or "")
+            for fragment in delta.get("tool_calls") or []:
+                fragments[fragment.get("index", len(fragments))].append(fragment)
+            ended = ended or bool(choice.get("finish_reason"))
+    message = {"content": "".join(text), "tool_calls": [_chat_call(call) for call in fragments.values()]}
+    return body | {"choices": [{"message": message}]}, ended
+
+
+def _chat_call(fragments: list[Json]) -> Json:
+    pieces = [fragment.get("function") or {} for fragment in fragments]
+    name = next((piece["name"] for piece in pieces if piece.get("name")), "")
+    arguments = "".join(piece.get("arguments") or "" for piece in pieces)
+    return {"id": fragments[0].get("id"), "function": {"name": name, "arguments": arguments}}
+
+
+def _responses(events: list[Json]) -> tuple[Json, bool]:
+    body: Json = {}
+    text: list[str] = []
+    for event in events:
+        match event.get("type"):
+            case "response.completed" | "response.incomplete" | "response.failed":
+                return event["response"], True
+            case "response.created":
+                body = event["response"]
+            case "response.output_text.delta":
+                text.append(event["delta"])
+    return body | {"output": text}, False
+
+
+def _anthropic(events: list[Json]) -> Json:
+    body: Json = {}
+    blocks: dict[int, Json] = {}
+    pieces: dict[int, list[str]] = defaultdict(list)
+    for event in events:
+        match event.get("type"):
+            case "message_start":
+                body = event["message"]
+            case "content_block_start":
+                blocks[event["index"]] = event["content_block"]
+            case "content_block_delta":
+                pieces[event["index"]].append(event["delta"].get("text") or event["delta"].get("partial_json") or "")
+            case "message_delta":  # its counts are cumulative
+                counts = {key: count for key, count in (event.get("usage") or {}).items() if count is not None}
+                body["usage"] = (body.get("usage") or {}) | counts
+    for index, block in blocks.items():
+        if joined := "".join(pieces[index]):
+            block |= {"text": block.get("text", "") + joined} if block["type"] == "text" else {"input": joined}
+    return body | {"type": "message", "content": list(blocks.values())}

@@ -1,0 +1,111 @@
+"""A trace while it is being recorded."""
+
+import time
+import uuid
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalhub.formats.messages import Message, say
+from evalhub.sdk.faults import warn
+from evalhub.sdk.replies import Json
+from evalhub.sdk.snapshot import snapshot
+from evalhub.sdk.steps import Exchange, Step, now, tool_call_rows
+
+SHORTEST_KEY = 8  # anything shorter is a local endpoint's placeholder, and may be an ordinary word
+
+
+class Stopped(BaseException):
+    """Raised inside an agent whose test has been called off. Like cancellation, it passes `except Exception`."""
+
+
+@dataclass(eq=False)
+class Trace:
+    """Set `answer`, and `intent` or `error` if the agent has them."""
+
+    input: str = ""
+    answer: str | None = None
+    intent: str = ""
+    error: str | None = None
+    case_id: str = ""
+    trial: int | None = None
+    user_id: str = ""
+    model: str = ""
+    trace_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    metadata: Json = field(default_factory=dict)
+
+    max_tool_calls: int | None = None  # set by the runner alone
+    instrumented: bool = True
+    stopped: Message | None = None
+    closed: bool = False
+    steps: list[Step] = field(default_factory=list, repr=False)
+    keys: set[str] = field(default_factory=set, repr=False)
+    started_at: str = field(default_factory=now)
+    started: float = field(default_factory=time.monotonic, repr=False)
+
+    @property
+    def is_test(self) -> bool:
+        return self.max_tool_calls is not None
+
+    def add(self, step: Step) -> None:
+        if self.stopped:
+            raise Stopped(str(self.stopped))
+        if self.closed:
+            return
+        self.instrumented = True
+        self.steps.append(step)
+        if self.max_tool_calls is not None and len(tool_call_rows(self.steps[:])) > self.max_tool_calls:
+            self.stop(say("agent.too_many_calls", limit=self.max_tool_calls))
+            raise Stopped(str(self.stopped))
+
+    def stop(self, reason: Message) -> None:
+        self.stopped = self.stopped or reason
+
+    def hide(self, key: str) -> None:
+        """Endpoints quote a wrong key in their errors, and agents pass those errors on."""
+        if len(key) >= SHORTEST_KEY:
+            self.keys.add(key)
+
+    def row(self) -> Json:
+        """The trace so far, as a line of a trace file."""
+        recorded = self.steps[:]
+        steps = [step for step in recorded if not step.is_doubtful]
+        exchanges = [step for step in steps if isinstance(step, Exchange)]
+        fields = {
+            "case_id": self.case_id,
+            "trial": self.trial,
+            "trace_id": self.trace_id,
+            "user_id": self.user_id,
+            "model": self.model,
+            "input": self.input,
+            "intent": self.intent,
+            "final_answer": _last_words(exchanges) if self.answer is None and not self.error else self.answer,
+            "error": self.error,
+            "started_at": self.started_at,
+            "latency_ms": round((time.monotonic() - self.started) * 1000, 1),
+            "metadata": self.metadata,
+        }
+        row = {name: snapshot(value) for name, value in fields.items() if value not in (None, "", {})}
+        if exchanges:
+            row["model_calls"] = [exchange.row() for exchange in exchanges]
+        if len(steps) < len(recorded) and not (self.error or self.stopped):
+            # A list with gaps would pass a rule that the missing call breaks.
+            warn(say("sdk.shared_thread"))
+            row["metadata"] = row.get("metadata", {}) | {"partial_tool_calls": tool_call_rows(steps)}
+        elif self.instrumented:
+            row["tool_calls"] = tool_call_rows(steps)
+        return dict(self.redacted(row))
+
+    def redacted(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {name: self.redacted(value) for name, value in data.items()}
+        if isinstance(data, list):
+            return [self.redacted(item) for item in data]
+        if isinstance(data, str):
+            for key in tuple(self.keys):
+                data = data.replace(key, "[key]")
+        return data
+
+
+def _last_words(exchanges: list[Exchange]) -> str | None:
+    reply = exchanges[-1].reply if exchanges else None
+    return reply.text if reply and not (reply.calls or reply.error) else None

@@ -1,0 +1,224 @@
+import json
+import signal
+import subprocess
+import sys
+from datetime import UTC
+
+import pytest
+
+from evalhub import sdk
+from evalhub.formats.config import AgentSettings
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import CaseRecord, Turn
+from evalhub.formats.traces import parse_trace
+from evalhub.sdk.runner import load_agent, run_agent
+
+LOOK = """
+        @sdk.tool
+        def look(order):
+            return {"order": order}
+"""
+HISTORY = [Turn(role="user", text="你好"), Turn(role="assistant", text="您好")]
+MESSAGES = [{"role": "user", "content": "你好"}, {"role": "assistant", "content": "您好"}]
+COMPLETION = {"model": "m-1", "choices": [{"message": {"role": "assistant", "content": "好的"}}]}
+
+
+def run(spec, *queries, trials=1, concurrency=4, case=None, **settings):
+    settings = AgentSettings(**settings)
+    cases = [CaseRecord(case_id=query, input=query, **case or {}) for query in queries]
+    agent = load_agent(spec, settings, run_name="回归 1")
+    rows = list(run_agent(agent, cases, trials=trials, concurrency=concurrency, settings=settings))
+    assert len(rows) == len(queries) * trials
+    traces = [parse_trace(json.loads(json.dumps(row, allow_nan=False)), UTC) for row in rows]
+    return sorted(traces, key=lambda trace: (queries.index(trace.case_id), trace.trial))
+
+
+def test_each_trial_gets_its_own_copy_of_context_and_history(write_agent):
+    spec = write_agent("""
+        def agent(context, query, history):
+            context["seen"].append(history.pop()["content"])
+            return f"{query} {context['seen']}"
+    """)
+    traces = run(spec, "007", trials=3, case={"context": {"seen": []}, "history": HISTORY})
+    assert [(t.case_id, t.trial, t.final_answer) for t in traces] == [("007", n, "007 ['您好']") for n in (1, 2, 3)]
+
+
+def test_no_calls_differs_from_calls_not_recorded(write_agent):
+    (instrumented,) = run(write_agent(LOOK + "        agent = lambda q, c: 'hi'"), "a")
+    (plain,) = run(write_agent("agent = lambda q, c: 'hi'"), "a")
+    assert (instrumented.calls_recorded, instrumented.calls, plain.calls_recorded) == (True, [], False)
+
+
+def test_the_agents_own_task_joins_the_test_and_is_not_sent(write_agent, tmp_path):
+    sdk.configure(file=tmp_path / "live.jsonl")
+    spec = write_agent(f"""{LOOK}
+        def agent(query, context):
+            with sdk.task(query, case_id="mine") as trace:
+                trace.intent, trace.answer = "status", look(query)["order"]
+    """)
+    (trace,) = run(spec, "a")
+    assert (trace.intent, trace.final_answer, trace.calls[0].arguments) == ("status", "a", {"order": "a"})
+    assert sdk.flush()
+    assert not (tmp_path / "live.jsonl").exists()
+
+
+def test_a_returned_trace_cannot_hide_a_call_or_change_its_case(write_agent):
+    reply = {"output": "done", "case_id": "other", "tool_calls": [], "token_usage": {"input": 3, "output": 4}}
+    (trace,) = run(write_agent(f"{LOOK}        agent = lambda q, c: look(q) and {reply}"), "a")
+    assert (trace.final_answer, len(trace.calls), trace.token_usage.total) == ("done", 1, 7)
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+@pytest.mark.parametrize(
+    ("fault", "error"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("sys.exit(3)", "SystemExit: 3"),
+        ("raise KeyboardInterrupt", "KeyboardInterrupt"),
+        ("raise asyncio.CancelledError", "CancelledError"),
+        ("threading.Event().wait()", "timed out"),
+        ("return None", "NoneType"),
+        ("return {'colour': 1}", "not a valid trace"),
+        ("return {'answer': 'x', 'latency_ms': 'soon'}", "not a valid trace"),
+        ("return 'x' * 6_000_000", "larger than"),
+        ("[look(n) for n in range(99)]", "limit of 5"),
+    ],
+)
+def test_a_fault_fails_one_result_and_keeps_its_calls(write_agent, kind, fault, error):
+    spec = write_agent(f"""{LOOK}
+        {kind} agent(query, context):
+            look(query)
+            if query == "bad":
+                {fault}
+            return "fine"
+    """)
+    timeout = 0.5 if error == "timed out" else 30
+    bad, good = run(spec, "bad", "good", concurrency=1, timeout=timeout, max_tool_calls=5)
+    assert error in bad.error
+    assert bad.calls[0].result == {"order": "bad"}
+    assert (good.error, good.final_answer) == (None, "fine")
+
+
+def test_cases_caught_behind_a_blocked_loop_start_again(write_agent):
+    spec = write_agent("""
+        async def agent(query, context):
+            await asyncio.sleep(3600 if query == "hangs" else 0.02 if query == "blocks" else 0.1)
+            if query == "blocks":
+                threading.Event().wait()
+            return query
+    """)
+    traces = run(spec, "a", "blocks", "hangs", "b", "c", timeout=0.6)
+    assert [trace.final_answer for trace in traces] == ["a", "", "", "b", "c"]
+    assert all("timed out" in trace.error for trace in traces[1:3])
+
+
+def test_a_module_level_async_client_serves_every_case(write_agent, serve):
+    server = serve(lambda request: COMPLETION)
+    spec = write_agent(f"""
+        import openai
+        client = sdk.record(openai.AsyncOpenAI(base_url="{server.url}", api_key="none", max_retries=0))
+        async def agent(query, context):
+            reply = await client.chat.completions.create(model="m", messages=[])
+            return reply.choices[0].message.content
+    """)
+    traces = run(spec, "a", "b", trials=5, concurrency=2)
+    assert [(t.error, t.final_answer, len(t.model_calls)) for t in traces] == [(None, "好的", 1)] * 10
+
+
+@pytest.mark.parametrize("interrupt", [False, True])
+def test_a_tool_hung_in_a_pool_does_not_keep_the_process_alive(write_agent, interrupt):
+    spec = write_agent("""
+        async def agent(query, context):
+            await asyncio.to_thread(lambda: print("hanging", flush=True) or threading.Event().wait())
+    """)
+    script = f"""
+import signal
+from evalhub.formats.config import AgentSettings
+from evalhub.formats.records import CaseRecord
+from evalhub.sdk.runner import load_agent, run_agent
+signal.signal(signal.SIGINT, signal.default_int_handler)
+settings = AgentSettings(timeout={3600 if interrupt else 0.5})
+agent = load_agent("{spec}", settings, run_name="r")
+try:
+    list(run_agent(agent, [CaseRecord(case_id="a", input="a")], trials=1, concurrency=1, settings=settings))
+except KeyboardInterrupt:
+    raise SystemExit(3)
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "hanging\n"
+            if interrupt:
+                process.send_signal(signal.SIGINT)
+            assert process.wait(30) == (3 if interrupt else 0)
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize(
+    ("source", "code"),
+    [
+        ("import not_installed_here", "agent.import_failed"),
+        ("sys.exit(1)", "agent.import_failed"),
+        ("def agent(:", "agent.import_failed"),
+        ("other = 1", "agent.no_function"),
+        ("agent = 1", "agent.bad_signature"),
+        ("def agent(query): ...", "agent.bad_signature"),
+    ],
+)
+def test_an_agent_that_cannot_be_loaded_is_refused(write_agent, source, code):
+    with pytest.raises(Refusal) as refusal:
+        run(write_agent(source))
+    assert refusal.value.message.code == code
+
+
+@pytest.mark.parametrize(
+    ("spec", "code"),
+    [
+        ("agent", "agent.bad_spec"),
+        ("model:", "agent.bad_spec"),
+        ("no_such.module:run", "agent.no_module"),
+        ("http://", "agent.bad_url"),
+        ("model:m", "agent.no_channel"),
+    ],
+)
+def test_a_spec_that_names_nothing_is_refused(spec, code):
+    with pytest.raises(Refusal) as refusal:
+        run(spec)
+    assert refusal.value.message.code == code
+
+
+def test_a_url_is_posted_the_case_and_told_that_it_is_a_test(serve):
+    server = serve(lambda request: (200, {"set-cookie": "session=1"}, {"answer": "好", "tool_calls": [{"name": "x"}]}))
+    trace, _ = run(server.url, "a", trials=2, concurrency=1, case={"context": {"user": 1}, "history": HISTORY})
+    request = server.requests[1]
+    assert request.body == {"case_id": "a", "trial": 2, "query": "a", "context": {"user": 1}, "history": MESSAGES}
+    assert (request.headers["X-EvalHub-Run"], request.headers["cookie"]) == ("%E5%9B%9E%E5%BD%92%201", None)
+    assert (trace.final_answer, trace.calls[0].name) == ("好", "x")
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "body", "answer", "error"),
+    [
+        (200, "text/plain", b"42", "42", None),
+        (200, "text/plain; charset=gb18030", "退款".encode("gb18030"), "退款", None),
+        (200, "application/json", b'"hi"', "hi", None),
+        (200, "application/json", b'{"answer": ', "", "not a valid trace"),
+        (200, "application/json", b"[1]", "", "returned list"),
+        (200, "text/html", b"<!DOCTYPE html><p>Sign in", "", "web page"),
+        pytest.param(200, "text/plain", b"x" * 6_000_000, "", "larger than", id="oversized"),
+        (500, "text/plain", b"down", "", "status 500. down"),
+    ],
+)
+def test_a_urls_reply_is_text_a_trace_or_an_error(serve, status, kind, body, answer, error):
+    (trace,) = run(serve(lambda request: (status, {"content-type": kind}, body)).url, "a")
+    assert (trace.final_answer, trace.calls_recorded) == (answer, False)
+    assert error in trace.error if error else trace.error is None
+
+
+def test_a_bare_model_needs_no_key(serve, monkeypatch):
+    server = serve(lambda request: COMPLETION | {"usage": {"prompt_tokens": 5, "completion_tokens": 2}})
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    (trace,) = run("model:qwen3:8b", "a", system_prompt="Be brief.", case={"history": HISTORY})
+    messages = [{"role": "system", "content": "Be brief."}, *MESSAGES, {"role": "user", "content": "a"}]
+    assert server.requests[0].body == {"model": "qwen3:8b", "messages": messages}
+    assert (trace.final_answer, trace.model, trace.token_usage.total) == ("好的", "qwen3:8b", 7)
