@@ -7,7 +7,7 @@ from typing import Any, get_args
 from evalhub.formats import cells
 from evalhub.formats.conversations import is_conversation, read_messages, write_messages
 from evalhub.formats.conversations.calls import name_and_arguments
-from evalhub.formats.fields import as_row, metadata
+from evalhub.formats.fields import as_row, metadata, require
 from evalhub.formats.jsontext import decode_if_json
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord, CaseStatus, Entry, ExpectedCall, Risk, Turn
@@ -50,11 +50,8 @@ def case_row(record: CaseRecord) -> dict[str, Any]:
 
 
 def _case(values: dict[str, Any], zone: tzinfo) -> CaseRecord:
-    for column in ("case_id", "input"):
-        if column not in values:
-            raise Refusal("row.column_missing", column=column, found=[cells.shown(key) for key in values][:30])
-        if values[column] is None:
-            raise Refusal("row.blank", column=column)
+    require(values, "case_id")
+    require(values, "input")
     history, question = _history_and_input(values, zone)
     get = values.get
     return CaseRecord(

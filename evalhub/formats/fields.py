@@ -3,6 +3,7 @@
 from collections.abc import Container, Mapping
 from typing import Any
 
+from evalhub.formats import cells
 from evalhub.formats.jsontext import clean, decode_if_json, encode
 from evalhub.formats.limits import MAX_ROW_CHARACTERS
 from evalhub.formats.messages import Refusal
@@ -17,6 +18,17 @@ def as_row(values: Any, names: Names) -> dict[str, Any]:
     if len(encode(row)) > MAX_ROW_CHARACTERS:
         raise Refusal("file.row_too_large", limit=MAX_ROW_CHARACTERS)
     return names.apply(row)
+
+
+def require(values: dict[str, Any], column: str) -> None:
+    if column not in values:
+        raise Refusal("row.column_missing", column=column, found=columns_found(values))
+    if values[column] is None:
+        raise Refusal("row.blank", column=column)
+
+
+def columns_found(values: dict[str, Any]) -> list[str]:
+    return [cells.shown(column) for column in values][:30]
 
 
 def metadata(values: dict[str, Any], known: Container[str]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Traces to and from rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cache, partial
@@ -8,7 +8,7 @@ from typing import Any
 
 from evalhub.formats import cells
 from evalhub.formats.conversations import is_conversation, read_messages, write_messages
-from evalhub.formats.fields import as_row, metadata
+from evalhub.formats.fields import as_row, columns_found, metadata, require
 from evalhub.formats.jsontext import decode_if_json
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import Entry, ModelCall, ToolCall, TraceRecord, Turn, Usage
@@ -38,6 +38,8 @@ COLUMNS: Columns = {
 _NAMES = Names(COLUMNS)
 _OUTCOMES = ("final_answer", "messages", "tool_calls", "error")
 
+Spelling = tuple[cells.DateOrder | None, cells.DecimalMark | None]
+
 
 @dataclass(frozen=True, slots=True)
 class PlacedTrace:
@@ -49,7 +51,7 @@ class PlacedTrace:
 def read_traces(uploads: Sequence[Upload], zone: tzinfo) -> list[PlacedTrace]:
     traces: dict[tuple[str, int], PlacedTrace] = {}
     for upload in uploads:
-        parse = partial(_trace_of_case, zone=zone, order=cache(partial(_date_order, upload)))
+        parse = partial(_trace_of_case, zone=zone, spelling=cache(partial(_spelling, upload)))
         for row in read_table(upload, COLUMNS):
             record = row.parse(parse)
             if first := traces.get((record.case_id, record.trial)):
@@ -87,26 +89,24 @@ def _is_conversation(entries: list[Entry]) -> bool:
     )
 
 
-def _date_order(upload: Upload) -> cells.DateOrder | None:
-    return cells.date_order(row.values.get("started_at") for row in read_table(upload, COLUMNS))
+def _spelling(upload: Upload) -> Spelling:
+    """A second reading, needed only for a file with values such as 03/04/2026 or 1.800."""
+    pairs = [(row.values.get("started_at"), row.values.get("latency_ms")) for row in read_table(upload, COLUMNS)]
+    return cells.date_order(start for start, _ in pairs), cells.decimal_mark(latency for _, latency in pairs)
 
 
-def _trace_of_case(values: dict[str, Any], zone: tzinfo, order: Any) -> TraceRecord:
-    if "case_id" not in values:
-        raise Refusal("row.column_missing", column="case_id", found=_found(values))
-    if values["case_id"] is None:
-        raise Refusal("row.blank", column="case_id")
-    try:
-        return _trace(values, zone)
-    except Refusal as refusal:
-        if refusal.message.code != "cell.ambiguous_date":
-            raise
-        return _trace(values, zone, order())  # only such a file is read twice
+def _trace_of_case(values: dict[str, Any], zone: tzinfo, spelling: Callable[[], Spelling]) -> TraceRecord:
+    require(values, "case_id")
+    if cells.needs_order(values.get("started_at")) or cells.needs_mark(values.get("latency_ms")):
+        return _trace(values, zone, *spelling())
+    return _trace(values, zone)
 
 
-def _trace(values: dict[str, Any], zone: tzinfo, order: cells.DateOrder | None = None) -> TraceRecord:
+def _trace(
+    values: dict[str, Any], zone: tzinfo, order: cells.DateOrder | None = None, mark: cells.DecimalMark | None = None
+) -> TraceRecord:
     if values.keys().isdisjoint(_OUTCOMES):
-        raise Refusal("trace.no_outcome", found=_found(values))
+        raise Refusal("trace.no_outcome", found=columns_found(values))
     values = dict(values)
     get = values.get
     messages = _take_messages(values, zone)
@@ -125,7 +125,7 @@ def _trace(values: dict[str, Any], zone: tzinfo, order: cells.DateOrder | None =
         calls_recorded=messages is not None or tool_calls is not None,
         model_calls=model_calls,
         token_usage=_token_usage(values, model_calls),
-        latency_ms=_duration(get("latency_ms"), "latency_ms"),
+        latency_ms=_duration(get("latency_ms"), "latency_ms", mark),
         started_at=cells.time(get("started_at"), "started_at", zone, order),
         error=_error(get("error")),
         metadata=metadata(values, COLUMNS),
@@ -165,13 +165,13 @@ def _token_usage(values: dict[str, Any], model_calls: list[ModelCall]) -> Usage:
     stated = values.get("token_usage")
     if stated is None and isinstance(values.get("usage"), dict):  # as in a vendor's reply
         stated = values["usage"]
-    if stated is not None:
-        return read_usage(stated, "token_usage")
+    if stated is not None and (usage := read_usage(stated, "token_usage")) != Usage():
+        return usage
     return total_usage([call.usage for call in model_calls])
 
 
-def _duration(value: Any, column: str) -> float | None:
-    milliseconds = cells.number(value, column)
+def _duration(value: Any, column: str, mark: cells.DecimalMark | None = None) -> float | None:
+    milliseconds = cells.number(value, column, mark)
     if milliseconds is not None and milliseconds < 0:
         raise Refusal("cell.negative", column=column, value=cells.shown(value))
     return milliseconds
@@ -185,7 +185,3 @@ def _error(value: Any) -> str | None:
     if isinstance(errors, list):
         return "\n".join(cells.text(error) for error in errors if error) or None
     return cells.text(value)
-
-
-def _found(values: dict[str, Any]) -> list[str]:
-    return [cells.shown(key) for key in values][:30]

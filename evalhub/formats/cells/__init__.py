@@ -4,18 +4,23 @@ A blank gives None, or an empty text or list.
 """
 
 from evalhub.formats.cells.collections import items, mapping, sentences, structured, words
-from evalhub.formats.cells.scalars import choice, count, identifier, label, number, shown, text, yes_no
-from evalhub.formats.cells.times import DateOrder, date_order, time
+from evalhub.formats.cells.numbers import DecimalMark, count, decimal_mark, needs_mark, number
+from evalhub.formats.cells.scalars import choice, identifier, label, shown, text, yes_no
+from evalhub.formats.cells.times import DateOrder, date_order, needs_order, time
 
 __all__ = [
     "DateOrder",
+    "DecimalMark",
     "choice",
     "count",
     "date_order",
+    "decimal_mark",
     "identifier",
     "items",
     "label",
     "mapping",
+    "needs_mark",
+    "needs_order",
     "number",
     "sentences",
     "shown",

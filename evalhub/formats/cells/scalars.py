@@ -1,4 +1,3 @@
-import math
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -6,23 +5,16 @@ from datetime import date
 from typing import Any, TypeVar
 
 from evalhub.formats.jsontext import as_text
-from evalhub.formats.limits import MAX_COUNT, MAX_ID_LENGTH
+from evalhub.formats.limits import MAX_ID_LENGTH
 from evalhub.formats.messages import Refusal
 
 T = TypeVar("T")
 
 _MISSING = {"", "-", "--", "—", "–", "n/a", "#n/a", "na", "<na>", "nan", "nat", "null", "none", "\\n"}
-_YES_NO = {
-    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "✓", "✔", "√", "done", "completed", "是", "是的", "对", "真", "完成", "已完成"], True),
-    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "✗", "✘", "×", "unfinished", "incomplete", "否", "不是", "不", "错", "假", "未完成"], False),
-}
+_YES = ("true", "t", "yes", "y", "1", "1.0", "✓", "✔", "√", "done", "completed", "是", "是的", "真", "完成", "已完成")
+_NO = ("false", "f", "no", "n", "0", "0.0", "✗", "✘", "×", "unfinished", "incomplete", "否", "不是", "假", "未完成")
+_YES_NO = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
-_PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?")
-_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?")
-_GROUPED = re.compile(
-    r"(?P<whole>[+-]?\d{1,3}(?P<mark>[,. '’])\d{3}((?P=mark)\d{3})*)((?!(?P=mark))[.,](?P<part>\d+))?"
-)
 
 
 def shown(value: Any) -> str:
@@ -33,6 +25,8 @@ def shown(value: Any) -> str:
 
 def typed(value: Any) -> str:
     """What was typed in a cell that is not free text: half-width, lower case, and empty for N/A and its like."""
+    if value is None:
+        return ""
     spelled = unicodedata.normalize("NFKC", as_text(value)).strip().lower()
     return "" if spelled in _MISSING else spelled
 
@@ -59,30 +53,6 @@ def identifier(value: Any, column: str) -> str:
     if _ROUNDED_ID.fullmatch(name) or (isinstance(value, float) and abs(value) >= 1e15):
         raise Refusal("cell.id_rounded", column=column, value=name)
     return name.removesuffix(".0") if isinstance(value, float) else name
-
-
-def number(value: Any, column: str) -> float | None:
-    if not (spelled := typed(value).replace("−", "-")):
-        return None
-    if _AMBIGUOUS.fullmatch(spelled):
-        raise Refusal("cell.ambiguous_number", column=column, value=shown(value))
-    if _PLAIN.fullmatch(spelled) or _DECIMAL_COMMA.fullmatch(spelled):
-        result = float(spelled.replace(",", "."))
-    elif grouped := _GROUPED.fullmatch(spelled):
-        result = float(f"{grouped['whole'].replace(grouped['mark'], '')}.{grouped['part'] or 0}")
-    else:
-        result = math.nan
-    if not math.isfinite(result):
-        raise Refusal("cell.not_a_number", column=column, value=shown(value))
-    return result
-
-
-def count(value: Any, column: str, least: int = 0) -> int | None:
-    if (result := number(value, column)) is None:
-        return None
-    if not result.is_integer() or not least <= result <= MAX_COUNT:
-        raise Refusal("cell.not_a_count", column=column, value=shown(value), least=least, most=MAX_COUNT)
-    return int(result)
 
 
 def yes_no(value: Any, column: str) -> bool | None:

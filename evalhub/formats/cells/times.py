@@ -34,6 +34,10 @@ def time(value: Any, column: str, zone: tzinfo, order: DateOrder | None = None) 
     raise Refusal("cell.not_a_time", column=column, value=shown(value))
 
 
+def needs_order(value: Any) -> bool:
+    return isinstance(value, str) and bool(_YEAR_LAST.match(value.strip()))
+
+
 def date_order(values: Iterable[Any]) -> DateOrder | None:
     """What dates such as 24/05/2026 say about 03/04/2026 in the same column. None if nothing, or both."""
     dates = (_YEAR_LAST.match(value.strip()) for value in values if isinstance(value, str))
@@ -60,7 +64,7 @@ def _year_first(date: re.Match[str], order: DateOrder | None, column: str) -> st
 
 def _from_number(digits: str) -> datetime:
     if digits.isdigit() and len(digits) in (8, 14):  # 20260524 or 20260524090500
-        return parser.parse(digits, yearfirst=True)
+        return datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '00'}")
     number = float(digits.replace(",", "."))
     if int(number) in _EXCEL_DAYS:
         return datetime.fromisoformat("1899-12-30") + timedelta(seconds=round(number * 86_400))
@@ -82,10 +86,8 @@ def _from_text(text: str) -> datetime:
     if not re.match(r"\d{4}\D|.*[A-Z]{3}", text):  # neither the year first nor a month's name
         raise ValueError(text)
     # dateutil fills in what is missing from a default, so two defaults show whether the date was whole.
-    one, other = (
-        parser.parse(text, default=datetime.fromisoformat(default), tzinfos=_offset)
-        for default in ("2000-01-01", "2004-03-03")
-    )
+    one: datetime = parser.parse(text, default=datetime.fromisoformat("2000-01-01"), tzinfos=_offset)
+    other: datetime = parser.parse(text, default=datetime.fromisoformat("2004-03-03"), tzinfos=_offset)
     if one != other or str(one.year) not in text or re.match(rf"{one.year}\D0?(1[3-9]|[23]\d)\D", text):
         raise ValueError(text)
     return one

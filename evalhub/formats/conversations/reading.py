@@ -34,7 +34,7 @@ def read_messages(messages: Any, column: str = "messages", zone: tzinfo = UTC, s
     reader.add_turn("system", content_text(system))
     for message in cells.items(data, column) or []:
         reader.add_message(message)
-    return reader.entries
+    return reader.finished()
 
 
 def is_conversation(value: Any) -> bool:
@@ -73,9 +73,10 @@ class _Reader:
     def __init__(self, column: str, zone: tzinfo) -> None:
         self.column, self.zone = column, zone
         self.entries: list[Entry] = []
-        self.waiting: dict[int, ToolCall] = {}  # calls with no final reply yet, by position
+        self.waiting: dict[int, list[Any]] = {}  # by position: calls with no final reply, and what came so far
+        self.replies: dict[int, tuple[dict[str, Any], list[Any]]] = {}
         self.by_key: defaultdict[tuple[str, str], deque[int]] = defaultdict(deque)
-        self.batch: set[tuple[str, str]] = set()  # the keys used since the last turn or reply
+        self.batch: set[tuple[str, str]] = set()  # the keys used since the user or a tool last spoke
 
     def add_message(self, message: Any) -> None:
         if not isinstance(message, dict) or not (message.get("role") or message.get("type")):
@@ -114,6 +115,7 @@ class _Reader:
     def add_turn(self, role: Role, text: str) -> None:
         if text.strip():
             self.entries.append(Turn(role=role, text=text))
+        if role == "user":
             self.batch.clear()
 
     def add_aside(self, item: dict[str, Any]) -> None:
@@ -130,7 +132,7 @@ class _Reader:
                 self.by_key[key].clear()
                 self.batch.add(key)
             self.by_key[key].append(len(self.entries))
-        self.waiting[len(self.entries)] = call
+        self.waiting[len(self.entries)] = []
         self.entries.append(call)
 
     def add_reply(self, reply: dict[str, Any]) -> None:
@@ -140,12 +142,19 @@ class _Reader:
         if position is None:
             self.add_turn("system", f"[tool result] {as_text(result)}")
             return
-        call = self.waiting.pop(position)
-        if call.result is not None and result is not None:
-            result = f"{as_text(call.result)}\n{as_text(result)}" if isinstance(result, str) else result
-        self.entries[position] = call = call.model_copy(update=outcome(reply, result))
-        if reply.get("status") == "running":  # more follows
-            self.waiting[position] = call
+        pieces = self.waiting[position]
+        if result is not None:
+            pieces.append(result)
+        if reply.get("status") != "running":  # which says that more follows
+            del self.waiting[position]
+        self.replies[position] = reply, pieces
+
+    def finished(self) -> list[Entry]:
+        for position, (reply, pieces) in self.replies.items():
+            result = "\n".join(map(as_text, pieces)) if len(pieces) > 1 else next(iter(pieces), None)
+            stated = {field: value for field, value in outcome(reply, result).items() if value is not None}
+            self.entries[position] = self.entries[position].model_copy(update=stated)
+        return self.entries
 
     def caller(self, reply: dict[str, Any]) -> int | None:
         """The first waiting call with the reply's id or, if it has none, with its name."""

@@ -16,6 +16,7 @@ _DELIMITERS = ",\t;|"
 _SAMPLE_LINES = 200
 _DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_QUOTED_DIGITS = re.compile(r'="(\d+)"')  # how other exports keep Excel from rounding an id
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 
@@ -26,7 +27,11 @@ def guard(text: str) -> str:
 
 
 def _unguard(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    if not cell.startswith(("'", "=")):
+        return cell
+    if digits := _QUOTED_DIGITS.fullmatch(cell):
+        return digits[1]
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def read_delimited(file: str, text: TextIO, names: Names) -> Iterator[Row]:
@@ -40,7 +45,7 @@ def read_delimited(file: str, text: TextIO, names: Names) -> Iterator[Row]:
     source: Iterable[str] = chain(sample, text)
     if sample[header.number - 1].endswith("\r\n"):  # Windows also rewrites the line breaks inside cells
         source = (line.replace("\r\n", "\n") for line in source)
-    spaced = all(cell.startswith(" ") for cell in header.cells[1:])
+    spaced = header.filled > 1 and all(cell.startswith(" ") for cell in header.cells[1:])
     return read_grid(file, _lines(source, delimiter, spaced), names)
 
 

@@ -56,20 +56,32 @@ def read_grid(file: str, lines: Iterator[Line], names: Names) -> Iterator[Row]:
     parts = {column: match[1] for column in columns if (match := _CONTINUED.fullmatch(column)) and match[1] in columns}
 
     for number, cells, problem in chain(top[top.index(header) + 1 :], lines):
-        if cells == header.cells:  # files joined end to end repeat it
+        if _is_furniture(cells, header):
             continue
-        values = dict(zip_longest(columns, cells[: len(columns)]))
-        for part, whole in parts.items():
-            if rest := values.pop(part):
-                values[whole] = as_text(values[whole]) + as_text(rest)
-        values = {column: none_if_blank(value) for column, value in values.items()}
-        for column in unnamed:
-            if values[column] is None:
-                del values[column]
+        values = _by_column(cells, columns, parts, unnamed)
         if any(none_if_blank(cell) is not None for cell in cells[len(columns) :]):
             problem = say("file.too_many_cells", found=len(cells), expected=len(columns))
         if problem or any(value is not None for value in values.values()):
             yield Row(file, number, values, problem)
+
+
+def _is_furniture(cells: Sequence[Any], header: Line) -> bool:
+    """The header again, in files joined end to end, or the fence around a table pasted from a chat."""
+    if cells and cells[1:] == header.cells[1:]:
+        return as_text(cells[0]).strip('\ufeff"') == header.cells[0]
+    return cells == ["```"]
+
+
+def _by_column(cells: Sequence[Any], columns: list[str], parts: dict[str, str], unnamed: list[str]) -> dict[str, Any]:
+    values = dict(zip_longest(columns, cells[: len(columns)]))
+    for part, whole in parts.items():
+        if rest := values.pop(part):
+            values[whole] = as_text(values.get(whole)) + as_text(rest)
+    values = {column: none_if_blank(value) for column, value in values.items()}
+    for column in unnamed:
+        if values[column] is None:
+            del values[column]
+    return values
 
 
 def _columns(header: Line, names: Names) -> list[str]:

@@ -13,7 +13,7 @@ from evalhub.formats.tables.headers import Names
 from evalhub.formats.tables.rows import Row
 
 _ENVELOPES = ("data", "rows", "items", "records", "results", "cases", "traces", "ratings", "feedback", "events")
-_BETWEEN_VALUES = re.compile(r"[\s,]*")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,]+|(?:#|//|```).*)*+")
 
 
 def read_json(file: str, text: TextIO, names: Names) -> Iterator[Row]:
@@ -24,15 +24,21 @@ def read_json(file: str, text: TextIO, names: Names) -> Iterator[Row]:
 
 def _has_one_row_per_line(text: TextIO) -> bool:
     """Either of the first two lines may be the broken one."""
-    top = list(islice((line for line in text if not line.isspace()), 2))
+    top = list(islice((line for line in text if _content(line)), 2))
     if len(top) < 2 or top[0].lstrip().startswith("["):
         return False
     return any(isinstance(decode_if_json(line), dict) for line in top)
 
 
+def _content(line: str) -> str:
+    """Nothing for a comment, or for the fence around lines pasted from a chat."""
+    line = line.lstrip("\ufeff").strip()
+    return "" if line.startswith(("#", "//", "```")) else line
+
+
 def _read_lines(file: str, text: TextIO, names: Names) -> Iterator[Row]:
     for number, line in enumerate(text, 1):
-        if line := line.strip().lstrip("\ufeff").removesuffix(","):
+        if line := _content(line).removesuffix(","):
             try:
                 _check_size(len(line))
                 yield _row(file, number, decode(line), names)

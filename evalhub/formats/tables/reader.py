@@ -41,7 +41,8 @@ def _read_text(file: Upload, names: Names) -> Iterator[Row]:
 
 def _open_text(file: Upload) -> TextIO:
     """A stream, since the whole text can take four times the memory of its bytes."""
-    match = charset_normalizer.from_bytes(file.data, cp_isolation=_ENCODINGS).best()
+    # Not preemptive: a "charset=" in the text was said by a user or a tool, and says nothing about this file.
+    match = charset_normalizer.from_bytes(file.data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if match is None or file.data.startswith(_OTHER_FORMATS):
         raise Refusal("file.unknown_format").at(file.name)
     encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding

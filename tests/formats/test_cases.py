@@ -1,0 +1,87 @@
+from datetime import UTC
+
+import pytest
+
+from evalhub.formats.cases import case_row, parse_case, read_cases
+from evalhub.formats.exports import CONTENT_TYPES, write_table
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import CaseRecord, ExpectedCall, Turn
+from evalhub.formats.tables import Upload
+from tests.shared import shared
+
+FULL = {
+    "id": 2**64 + 1,
+    "User Query": "=退款\r\n呢？",
+    "history": [
+        {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "find", "arguments": "{"}}]},
+        {"role": "tool", "tool_call_id": "1", "content": "No", "is_error": True},
+    ],
+    "context": {"order": "007"},
+    "min_score": 0.1 + 0.2,
+    "expected_keywords": ["a, b"],
+    "expected_calls": [],
+    "known_failure": False,
+    "status": "retired",
+    "owner": {"team": 3},
+}
+
+
+def read(text):
+    return read_cases([Upload("c.csv", text.encode())], UTC)
+
+
+def test_a_typed_sheet_gives_whole_cases():
+    sheet = (
+        "ID;Query;Risk Level;Min Score;Required Tools;Expected Calls;Known Failure;Owner\n007;Hi;高;80%;a, b;a;是;Ops"
+    )
+    assert read(sheet) == [
+        CaseRecord(
+            case_id="007",
+            input="Hi",
+            risk_level="high",
+            min_score=0.8,
+            required_tools=["a", "b"],
+            expected_calls=[ExpectedCall(name="a")],
+            known_failure=True,
+            metadata={"Owner": "Ops"},
+        )
+    ]
+
+
+def test_no_expected_calls_differs_from_none_expected():
+    assert [case.expected_calls for case in read("id,input,expected_calls\n1,a,[]\n2,b,\n")] == [[], None]
+
+
+def test_messages_as_input_become_history_and_question():
+    messages = [{"role": "assistant", "content": "Hello"}, {"role": "user", "content": "Hi"}]
+    case = parse_case({"id": 1, "input": messages}, UTC)
+    assert (case.history, case.input) == ([Turn(role="assistant", text="Hello")], "Hi")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("id,input\n1,a\n1,b\n", "c.csv, line 3: The case 1 is already in c.csv, line 2."),
+        ("id,input\n1, \n", "c.csv, line 2: input is blank."),
+        ("name,input\n1,a\n", "c.csv, line 2: There is no case_id. The columns found are: name, input."),
+        ("id,input,min_score\n1,a,80\n", "c.csv, line 2: min_score: “80” is not between 0 and 1."),
+        ("id,input,risk_level\n1,a,big\n", "c.csv, line 2: risk_level: “big” is not one of low, medium, high."),
+        ("id,input\n", "c.csv: The file holds no cases."),
+        ("", "c.csv: The file holds no cases."),
+    ],
+)
+def test_a_broken_file_is_refused_with_line_and_cause(text, said):
+    with pytest.raises(Refusal) as caught:
+        read(text)
+    assert str(caught.value.message) == said
+
+
+@pytest.mark.parametrize("format", CONTENT_TYPES)
+def test_an_export_imports_back_unchanged(format):
+    names = ("airline", "empathy", "refund")
+    cases = read_cases([Upload(name, shared(f"data/{name}/cases.jsonl").read_bytes()) for name in names], UTC)
+    cases.append(parse_case(FULL, UTC))
+    again = read_cases([Upload(f"c.{format}", b"".join(write_table(map(case_row, cases), format)))], UTC)
+    assert len(again) == 116
+    assert again == cases
+    assert [case.digest for case in again] == [case.digest for case in cases]

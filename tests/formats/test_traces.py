@@ -1,0 +1,126 @@
+import json
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from evalhub.formats.exports import CONTENT_TYPES, write_table
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import Usage
+from evalhub.formats.tables import Upload
+from evalhub.formats.traces import parse_trace, read_traces, trace_row
+from tests.shared import shared
+
+ZONE = ZoneInfo("Asia/Shanghai")
+MESSAGES = [
+    {"role": "user", "content": "Where?"},
+    {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "find", "arguments": '{"id": 1}'}}]},
+    {"role": "assistant", "content": "Here."},
+]
+FULL = {
+    "case_id": "007",
+    "messages": MESSAGES,
+    "tool_calls": [{"name": "find", "arguments": {"id": 1}, "result": False, "error": "Late", "timestamp": 1779611400}],
+    "model_calls": [{"model": "m", "usage": {"prompt_tokens": 5, "completion_tokens": 0}, "response": {"a": 1}}],
+    "start_time": "2026-05-24 16:30",
+    "latency_ms": 0,
+    "errors": ["One", "Two"],
+    "branch": 3,
+}
+
+
+def parse(**values):
+    return parse_trace(values, ZONE)
+
+
+def read(text):
+    return [placed.record for placed in read_traces([Upload("t.csv", text.encode())], ZONE)]
+
+
+def test_calls_come_before_the_answer_and_steps_count_from_one():
+    trace = parse(output="Done", tool_calls=[{"name": "a"}, {"name": "a"}])
+    assert [(entry.kind, entry.step) for entry in trace.transcript] == [("call", 1), ("call", 2), ("turn", 3)]
+
+
+def test_calls_and_answer_given_twice_count_once():
+    trace = parse(**FULL, final_answer="Here.")
+    assert [entry.kind for entry in trace.transcript] == ["turn", "call", "turn"]
+    assert (trace.calls[0].error, trace.input, trace.question) == ("Late", "", "Where?")
+    assert (trace.error, trace.metadata, trace.started_at.tzinfo) == ("One\nTwo", {"branch": 3}, ZONE)
+
+
+def test_a_listed_call_that_the_messages_lack_is_kept():
+    assert [call.name for call in parse(messages=MESSAGES, tool_calls=[{"name": "pay"}]).calls] == ["find", "pay"]
+
+
+@pytest.mark.parametrize(
+    ("values", "recorded"),
+    [({}, False), ({"tool_calls": None}, False), ({"tool_calls": []}, True), ({"messages": MESSAGES[:1]}, True)],
+)
+def test_saying_nothing_about_calls_differs_from_making_none(values, recorded):
+    assert parse(answer="", **values).calls_recorded is recorded
+
+
+def test_a_responses_exchange_is_one_conversation():
+    trace = parse(instructions="Be brief.", input="Where?", output=MESSAGES[1:], usage={"input_tokens": 4})
+    assert (trace.said_by("system"), trace.question, trace.final_answer) == (["Be brief."], "Where?", "Here.")
+    assert (len(trace.calls), trace.token_usage) == (1, Usage(input=4))
+
+
+def test_model_and_tokens_default_to_the_model_calls_and_a_partial_sum_is_unknown():
+    first = {"model": "a", "usage": {"input_tokens": 5, "cache_read_input_tokens": 10, "output_tokens": 1}}
+    trace = parse(answer="", model_calls=[first, {"model": "b", "usage": {"input": 2}}])
+    assert (trace.model, trace.token_usage) == ("b", Usage(input=17, output=None))
+
+
+@pytest.mark.parametrize("error", [None, [], "[]", False, "FALSE", " "])
+def test_an_empty_error_is_none(error):
+    assert parse(errors=error).error is None
+
+
+def test_values_from_the_api_are_made_storable():
+    trace = parse(answer="a\x00\ud83d", score=[float("nan")])
+    assert (trace.final_answer, trace.metadata) == ("a\ufffd\ufffd", {"score": [None]})
+
+
+def test_other_rows_settle_dates_and_numbers():
+    first, _ = read("case_id;answer;started_at;latency_ms\n1;a;03/04/2026;12.000\n2;b;24/04/2026;950,5\n")
+    assert (first.started_at.month, first.latency_ms) == (4, 12000)
+
+
+def test_an_empty_file_has_no_traces():
+    assert read("") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("case_id,answer\n1,a\n1,b\n", "line 3: Trial 1 of the case 1 is already in t.csv, line 2."),
+        ("case_id,reply\n1,a\n", "line 2: A trace needs final_answer, messages, tool_calls or error. The columns"),
+        ("case_id,answer\n,a\n", "line 2: case_id is blank."),
+        ("case_id,answer,trial\n1,a,0\n", "line 2: trial: “0” is not a whole number from 1"),
+        ("case_id,answer,latency_ms\n1,a,-1\n", "line 2: latency_ms: “-1” is below zero."),
+        ("case_id,answer,started_at\n1,a,03/04/2026\n", "line 2: started_at: “03/04/2026” could mean more"),
+        ('{"case_id": 1, "answer": "a"}\n{"case_id": 2, "ans', "line 2: This is not valid JSON"),
+    ],
+)
+def test_a_broken_line_is_refused_with_its_cause(text, said):
+    with pytest.raises(Refusal) as caught:
+        read(text)
+    assert str(caught.value.message).startswith(f"t.csv, {said}")
+
+
+def test_every_call_in_the_airline_runs_gets_its_own_reply():
+    for line in shared("data/airline/traces.jsonl").read_bytes().splitlines():
+        row = json.loads(line)
+        replies = [message["content"] for message in row["messages"] if message["role"] == "tool"]
+        expected = [json.loads(reply) if reply.startswith(("{", "[")) else reply for reply in replies]
+        assert [call.result for call in parse(**row).calls] == expected
+
+
+@pytest.mark.parametrize("format", CONTENT_TYPES)
+def test_an_export_imports_back_unchanged(format):
+    files = ("airline/traces.jsonl", "empathy/traces.jsonl", "refund/regressed.jsonl")
+    lines = [line for file in files for line in shared(f"data/{file}").read_bytes().splitlines()[:15]]
+    traces = [*read(b"\n".join(lines).decode()), parse(**FULL), parse(case_id="blank", answer="")]
+    export = Upload(f"t.{format}", b"".join(write_table(map(trace_row, traces), format)))
+    assert [placed.record for placed in read_traces([export], ZONE)] == traces
