@@ -89,12 +89,12 @@ class Outbox:
 
     def _batches(self) -> Iterator[dict[Path, bytes]]:
         sizes = {}
-        for path in sorted(self.folder.glob("*.json")):
+        for path in sorted(self.folder.glob("*")):
             with suppress(FileNotFoundError):  # another process has sent it
                 sizes[path] = path.stat().st_size
         self.size = sum(sizes.values())
         batch: dict[Path, bytes] = {}
-        for path in sizes:
+        for path in (path for path in sizes if path.suffix == ".json"):
             with suppress(FileNotFoundError):
                 batch[path] = path.read_bytes()
             if len(batch) == BATCH_TRACES or sum(map(len, batch.values())) > BATCH_BYTES:

@@ -29,12 +29,12 @@ class Reply:
 
 def read_reply(body: Json) -> Reply:
     parts = list(_parts(body))
-    usage = body.get("usage") or {}
+    usage = {name: count for name, count in (body.get("usage") or {}).items() if type(count) is int and count >= 0}
     prompt = usage.get("prompt_tokens", usage.get("input_tokens"))
     # Anthropic counts cached input apart; OpenAI includes it.
-    cached = (usage.get("cache_read_input_tokens") or 0) + (usage.get("cache_creation_input_tokens") or 0)
+    cached = usage.get("cache_read_input_tokens", 0) + usage.get("cache_creation_input_tokens", 0)
     return Reply(
-        model=body.get("model") or "",
+        model=str(body.get("model") or ""),
         text="".join(part for part in parts if isinstance(part, str)),
         calls=[part for part in parts if isinstance(part, RequestedCall)],
         input_tokens=None if prompt is None else prompt + (0 if "prompt_tokens" in usage else cached),
@@ -64,7 +64,7 @@ def _parts(node: Any) -> Iterator[str | RequestedCall]:
 
 def _requested(call_id: str | None, call: Json) -> RequestedCall:
     arguments = call.get("arguments", call.get("input")) or {}
-    return RequestedCall(call_id or "", call.get("name") or "", _decoded(arguments))
+    return RequestedCall(str(call_id or ""), str(call.get("name") or "?"), _decoded(arguments))
 
 
 def _decoded(value: Any) -> Any:

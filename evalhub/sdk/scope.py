@@ -56,7 +56,8 @@ def carry(function: Callable[P, R]) -> Callable[P, R]:
 
 @functools.cache
 def _follow_threads() -> None:
-    submit, start = ThreadPoolExecutor.submit, threading.Thread.start
+    submit: Callable[..., Future] = ThreadPoolExecutor.submit
+    start = threading.Thread.start
 
     @functools.wraps(submit)
     def submit_in_scope(pool: ThreadPoolExecutor, function: Callable, /, *args: Any, **kwargs: Any) -> Future:

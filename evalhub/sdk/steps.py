@@ -79,7 +79,9 @@ class Exchange(Step):
         except Exception:  # whatever an endpoint sends is recorded as its reply
             reply = Reply(error=str(say("sdk.unreadable_reply")))
         if self.status >= 300:
-            return Reply(error=str(say("sdk.status", status=self.status, detail=reply.error or "")).strip())
+            error = str(say("sdk.status", status=self.status, detail=reply.error or "")).strip()
+            tokens = 0 if self.status < 500 else None  # a refused request used none; a failed one may have
+            return Reply(input_tokens=tokens, output_tokens=tokens, error=error)
         return reply
 
     def row(self) -> Any:
@@ -116,12 +118,16 @@ def tool_call_rows(steps: list[Step]) -> list[Json]:
 
 
 def _request_for(run: ToolRun, asked: dict[int, Json]) -> int | None:
-    """The model may know a tool by another name, and the agent may add arguments of its own."""
+    """By name, and best with the same arguments. Arguments alone would let one tool's run hide a call to another."""
 
-    def likeness(place: int) -> tuple[bool, bool]:
-        name, arguments = asked[place]["name"], asked[place]["arguments"]
-        passed_on = isinstance(arguments, dict) and arguments.items() <= run.arguments.items()
-        return name == run.name, passed_on and (bool(arguments) or not run.arguments)
+    def was_passed_on(place: int) -> bool:
+        arguments = asked[place]["arguments"]
+        return isinstance(arguments, dict) and arguments.items() <= run.arguments.items()
 
-    best = max(reversed(asked), key=likeness, default=None)
-    return best if best is not None and any(likeness(best)) else None
+    places = [place for place in reversed(asked) if _letters(asked[place]["name"]) == _letters(run.name)]
+    return max(places, key=was_passed_on, default=None)
+
+
+def _letters(name: str) -> str:
+    """`check_owner` is the function behind the model's `checkOwner`."""
+    return "".join(filter(str.isalnum, name.casefold()))

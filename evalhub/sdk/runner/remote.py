@@ -3,6 +3,7 @@
 import json
 import string
 from collections.abc import Mapping
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 from urllib.parse import quote
 
@@ -22,21 +23,16 @@ GRACE_SECONDS = 1  # the runner's clock, not the socket's, says when a case has 
 def url_agent(url: str, settings: AgentSettings, *, run_name: str, headers: Mapping[str, str] | None = None) -> Agent:
     _vet(url)
     sent = {**(headers or {}), "X-EvalHub-Run": quote(run_name, safe=string.punctuation.replace("%", "")) or "-"}
-    client = httpx2.Client(headers=sent, timeout=settings.timeout + GRACE_SECONDS, limits=UNLIMITED)
+    no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))  # one case's session must not reach the next
+    client = httpx2.Client(headers=sent, cookies=no_cookies, timeout=settings.timeout + GRACE_SECONDS, limits=UNLIMITED)
 
     def agent(case: CaseRecord, trace: Trace) -> Any:
         for name, value in (headers or {}).items():
             if any(word in name.lower() for word in ("auth", "key", "token", "secret")):
                 trace.hide(value.removeprefix("Bearer "))
         body = {"case_id": case.case_id, "trial": trace.trial, "query": case.input, "context": case.context}
-        request = httpx2.Request("POST", url, json=body | {"history": history(case)}, headers=client.headers)
-        request.extensions["timeout"] = client.timeout.as_dict()
-        # Built by hand to leave the client's cookies out: one case's session must not reach the next.
-        response = client.send(request, stream=True)
-        try:
+        with client.stream("POST", url, json=body | {"history": history(case)}) as response:
             return _reply(response, trace)
-        finally:
-            response.close()
 
     return agent
 
@@ -61,8 +57,9 @@ def _reply(response: httpx2.Response, trace: Trace) -> Any:
         if "json" in kind:
             raise BadReply("agent.malformed", cause=str(error)) from None
         return text
-    # A plain server often leaves its JSON unlabelled.
-    return data if "json" in kind or (isinstance(data, dict) and not kind) else text
+    # A plain server often labels its JSON as text, and a text answer may itself be JSON.
+    is_trace = isinstance(data, dict) and (not kind or data.keys() & {"final_answer", "tool_calls", "messages"})
+    return data if "json" in kind or is_trace else text
 
 
 def model_agent(name: str, settings: AgentSettings, *, base_url: str, api_key: str = "") -> Agent:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC
 from typing import Any
 
@@ -9,6 +10,7 @@ from evalhub.formats.conversations import write_messages
 from evalhub.formats.messages import Refusal, say
 from evalhub.formats.records import CaseRecord, TraceRecord
 from evalhub.formats.traces import parse_trace, trace_row
+from evalhub.sdk.faults import contained
 from evalhub.sdk.replies import Json
 from evalhub.sdk.snapshot import snapshot
 from evalhub.sdk.trace import Trace
@@ -18,6 +20,7 @@ Agent = Callable[[CaseRecord, Trace], Any]
 
 MAX_REPLY_MB = 5
 MAX_REPLY_BYTES = MAX_REPLY_MB * 1_000_000
+MAX_ERROR_CHARACTERS = 2000
 
 
 class BadReply(Refusal):
@@ -31,7 +34,9 @@ def history(case: CaseRecord) -> list[Json]:
 def finished_row(trace: Trace, reply: Any) -> Json:
     """What was recorded, overlaid with what the agent itself returned."""
     row = trace.row()
-    stated = trace.redacted(_stated(trace, reply, row))
+    if reply is trace or (reply is None and row.keys() & {"final_answer", "error"}):
+        reply = {"final_answer": row.get("final_answer", "")}
+    stated = trace.redacted(_stated(trace, reply))
     if stated.get("messages") and len(stated["tool_calls"]) >= len(row.get("tool_calls", [])):
         row.pop("tool_calls", None)
     elif row.get("tool_calls") and len(row["tool_calls"]) >= len(stated.get("tool_calls", [])):
@@ -46,9 +51,19 @@ def finished_row(trace: Trace, reply: Any) -> Json:
     return row
 
 
-def _stated(trace: Trace, reply: Any, recorded: Json) -> Json:
-    if reply is trace or (reply is None and recorded.keys() & {"final_answer", "error"}):
-        return {"final_answer": recorded.get("final_answer", "")}
+def failed_row(trace: Trace, error: str) -> Json:
+    """The error, with as much of the recording as can be read: a spoilt field must not cost the run."""
+    trace.error = trace.redacted(error)[:MAX_ERROR_CHARACTERS]
+    row: Json = {"case_id": trace.case_id, "trial": trace.trial, "error": snapshot(trace.error)}
+    with contained():
+        for name, value in trace.row().items():
+            with suppress(BadReply):
+                _parsed(row | {name: value})
+                row.setdefault(name, value)
+    return row
+
+
+def _stated(trace: Trace, reply: Any) -> Json:
     if isinstance(reply, str):
         reply = {"final_answer": reply}
     elif isinstance(reply, Trace):

@@ -11,11 +11,8 @@ from evalhub.formats.records import CaseRecord
 from evalhub.sdk.faults import describe
 from evalhub.sdk.replies import Json
 from evalhub.sdk.runner.attempt import Attempt, Displaced
-from evalhub.sdk.runner.rows import Agent, BadReply, finished_row
-from evalhub.sdk.snapshot import snapshot
+from evalhub.sdk.runner.rows import Agent, BadReply, failed_row, finished_row
 from evalhub.sdk.trace import Trace
-
-MAX_ERROR_CHARACTERS = 2000
 
 
 def run_agent(
@@ -67,25 +64,17 @@ def _run_trial(
 def _row(attempt: Attempt) -> Json:
     trace = attempt.trace
     if trace.stopped:
-        return _failed(trace, str(trace.stopped))
-    error = attempt.outcome.exception()
-    if error is None:
-        try:
-            return finished_row(trace, attempt.outcome.result())
-        except Exception as fault:
-            error = fault
-    return _failed(trace, str(error.message).strip() if isinstance(error, BadReply) else describe(error))
+        return failed_row(trace, str(trace.stopped))
+    if (error := attempt.outcome.exception()) is not None:
+        return failed_row(trace, _cause(error))
+    try:
+        return finished_row(trace, attempt.outcome.result())
+    except Exception as fault:
+        return failed_row(trace, _cause(fault))
 
 
-def _failed(trace: Trace, error: str) -> Json:
-    """Only fields that the agent cannot have spoilt, so that the row is always readable."""
-    trace.error = error
-    row = trace.row()
-    kept = ("trace_id", "input", "tool_calls", "model_calls", "started_at", "latency_ms")
-    named = {name: row[name] for name in ("model", "intent", "user_id") if isinstance(row.get(name), str)}
-    cause = snapshot(trace.redacted(error)[:MAX_ERROR_CHARACTERS])
-    identity = {"case_id": trace.case_id, "trial": trace.trial}
-    return identity | {name: row[name] for name in kept if name in row} | named | {"error": cause}
+def _cause(error: BaseException) -> str:
+    return str(error.message).strip() if isinstance(error, BadReply) else describe(error)
 
 
 def _leave_pools_behind() -> None:

@@ -1,0 +1,39 @@
+import json
+import sys
+import tomllib
+from datetime import UTC
+from pathlib import Path
+
+from evalhub.formats.cases import parse_case
+from evalhub.formats.config import parse_config
+from evalhub.formats.thresholds import read_thresholds
+from evalhub.sdk.runner import load_agent, run_agent
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "refund-agent"
+
+
+def test_the_switch_changes_the_calls_and_not_an_owners_answer(monkeypatch):
+    monkeypatch.chdir(EXAMPLE)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    monkeypatch.delitem(sys.modules, "agent", raising=False)
+    table = tomllib.loads(Path("evalhub.toml").read_text())
+    lines = Path(table["evaluation"].pop("cases_path")).read_bytes().splitlines()
+    del table["project"]
+    config = parse_config(table | read_thresholds("thresholds.yaml", Path("thresholds.yaml").read_bytes()))
+    cases = [parse_case(json.loads(line), UTC) for line in lines]
+    agent = load_agent("agent:answer", config.agent, run_name="r")
+    del sys.modules["agent"]
+
+    def run():
+        return {row["case_id"]: row for row in run_agent(agent, cases, trials=1, concurrency=4, settings=config.agent)}
+
+    before = run()
+    monkeypatch.setenv("REFUND_AGENT_REGRESSED", "1")
+    after = run()["paid-zh"]
+
+    for case in cases:
+        called = {call["name"] for call in before[case.case_id]["tool_calls"]}
+        assert case.expected_keywords[0] in before[case.case_id]["final_answer"]
+        assert set(case.required_tools) <= called - set(case.forbidden_tools)
+    assert after["final_answer"] == before["paid-zh"]["final_answer"]
+    assert [(c["name"], c["arguments"]) for c in after["tool_calls"]] == [("queryRefundStatus", {"refundId": "A100"})]

@@ -1,0 +1,107 @@
+import asyncio
+import json
+import queue
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import pytest
+
+from evalhub import sdk
+
+
+@sdk.tool
+def echo(value):
+    return value
+
+
+def values(trace):
+    return [call["arguments"]["value"] for call in trace.row()["tool_calls"]]
+
+
+def test_importing_the_sdk_loads_no_heavy_library():
+    code = "import sys, evalhub.sdk.runner; print({'django', 'pandas', 'openai', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_pool_shared_by_tasks_records_into_whichever_submitted():
+    with ThreadPoolExecutor(1) as pool:
+        with sdk.task() as first:
+            pool.submit(echo, 1).result()
+            with sdk.task() as second:
+                pool.submit(echo, 2).result()
+        pool.submit(echo, 3).result()
+    assert (values(first), values(second)) == ([1], [2])
+
+
+def test_a_thread_that_the_task_joins_is_its_own():
+    with sdk.task() as trace:
+        thread = threading.Thread(target=echo, args=(1,))
+        thread.start()
+        thread.join()
+    assert values(trace) == [1]
+
+
+def test_a_worker_that_outlives_its_task_makes_the_trace_incomplete_not_wrong():
+    jobs = queue.Queue()
+
+    def work():
+        for job in iter(jobs.get, None):
+            job()
+            jobs.task_done()
+
+    with sdk.task() as starter:
+        threading.Thread(target=work).start()
+        with sdk.task() as other:
+            jobs.put(lambda: echo("unclaimed"))
+            jobs.put(sdk.carry(lambda: echo("carried")))
+            jobs.join()
+    row = starter.row()
+    jobs.put(None)
+    assert ("tool_calls" in row, "unclaimed" in str(row), values(other)) == (False, False, ["carried"])
+
+
+def test_async_tools_and_executors_follow_their_task():
+    @sdk.tool
+    async def slow(value):
+        await asyncio.sleep(0)
+
+    async def work(number):
+        async with sdk.task() as trace:
+            await asyncio.gather(slow(number), asyncio.get_running_loop().run_in_executor(None, echo, number))
+        return values(trace)
+
+    async def main():
+        return await asyncio.gather(*map(work, range(50)))
+
+    assert asyncio.run(main()) == [[number, number] for number in range(50)]
+
+
+def test_a_call_with_the_wrong_argument_is_recorded_and_still_raises():
+    with pytest.raises(TypeError), sdk.task() as trace:
+        echo(refundId="R1")
+    (call,) = trace.row()["tool_calls"]
+    assert (call["arguments"], call["error"]) == ({"refundId": "R1"}, trace.error)
+
+
+def test_odd_values_are_copied_safely_and_left_untouched():
+    loop, numbers = [], iter([1])
+    loop.append(loop)
+    odd = {"loop": loop, "it": numbers, "nan": float("nan"), 7: "\ud800", "id": 2**64 + 1, "sum": Decimal("9.90")}
+    with sdk.task() as trace:
+        assert echo(odd) is odd
+        odd["later"] = True
+    expected = {"loop": ["…[cut by EvalHub]"], "it": "<list_iterator>", "nan": "nan", "7": "\ufffd", "id": 2**64 + 1}
+    assert values(trace) == [expected | {"sum": 9.9}]
+    assert list(numbers) == [1]
+
+
+def test_a_huge_value_is_cut():
+    wide = ["x" * 1000]
+    for _ in range(25):
+        wide = [wide, wide]
+    with sdk.task() as trace:
+        echo(wide)
+    assert len(json.dumps(trace.row())) < 2_100_000
