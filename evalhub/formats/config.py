@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from evalhub.formats.base import Value, storable
 from evalhub.formats.feedback_settings import FeedbackSettings
+from evalhub.formats.masking import Privacy
 from evalhub.formats.messages import Refusal
 from evalhub.formats.rubric import DEFAULT_DIMENSIONS, Dimension
 from evalhub.formats.rulebook import Rule, Tools
@@ -44,6 +45,7 @@ class Models(Value):
     primary_judge: str = Field("", max_length=200)
     arbiter_judge: str = Field("", max_length=200)
     agent_model: str = Field("", max_length=200)
+    arbiter_channel: str = Field("", pattern=r"^[A-Za-z0-9_]*$")
     aliases: dict[str, str] = {}
 
     @model_validator(mode="after")
@@ -63,6 +65,7 @@ class Evaluation(Value):
     concurrency: int = Field(8, ge=1, le=256)
     judge_weight: float = Field(1, ge=0)
     judge_instructions: str = ""
+    live_judge_rate: float = Field(0, ge=0, le=1)
 
 
 class AgentSettings(Value):
@@ -78,6 +81,19 @@ class HumanReview(Value):
     kappa_threshold: float = Field(0.6, ge=0, le=1)
 
 
+class Price(Value):
+    """Per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class CostSettings(Value):
+    currency: str = Field("USD", max_length=8)
+    prices: dict[str, Price] = {}
+    cap_per_run: float | None = Field(None, gt=0)
+
+
 class Config(Value):
     project: ProjectSettings = ProjectSettings()
     channel: ChannelSettings = ChannelSettings()
@@ -90,6 +106,8 @@ class Config(Value):
     human_review: HumanReview = HumanReview()
     feedback: FeedbackSettings = FeedbackSettings()
     thresholds: Thresholds = Thresholds()
+    privacy: Privacy = Privacy()
+    cost: CostSettings = CostSettings()
 
     @field_validator("dimensions", mode="before")
     @classmethod
@@ -177,6 +195,8 @@ def _keys_under(parents: list[int | str]) -> list[str]:
             return list(_rule_types()[rule_type].model_fields)
         case ["dimensions", *_]:
             return list(Dimension.model_fields)
+        case ["cost", "prices", _]:
+            return list(Price.model_fields)
         case [str(section), *_]:
             return [*type(getattr(Config(), section)).model_fields, *LOCAL_KEYS.get(section, [])]
     return list(Config.model_fields)

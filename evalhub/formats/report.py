@@ -57,6 +57,12 @@ class ReportedResult(Reported):
     latency_ms: float | None = None
 
 
+class Figure(Reported):
+    value: float
+    ci: Interval | None
+    n: int
+
+
 class Summary(Reported):
     total: int = 0
     passed: int = 0
@@ -72,8 +78,10 @@ class Summary(Reported):
     score_ci: Interval | None = None
     pass_hat_k: dict[str, float | None] = {}
     flaky: list[str] = []  # cases that pass in one trial and fail in another
-    dimensions: dict[str, float] = {}
-    judged: int = 0  # the n of `dimensions`
+    dimensions: dict[str, Figure] = {}
+    violations: Figure | None = None  # the share that broke a rule, of the results to which one applied
+    latency_ms: Figure | None = None
+    tokens: Figure | None = None
 
     @property
     def scored(self) -> int:

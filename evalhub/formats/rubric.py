@@ -28,7 +28,7 @@ class Criterion(Value):
 
 class Dimension(Criterion):
     weight: float = Field(1, ge=0)
-    floor: float | None = Field(None, ge=0, le=1)
+    floor: float = Field(0, ge=0, le=1)
 
     @property
     def criterion(self) -> Criterion:
@@ -45,7 +45,7 @@ def weighted_score(dimensions: list[Dimension], levels: Mapping[str, float]) -> 
 
 
 def under_floor(dimensions: list[Dimension], levels: Mapping[str, float]) -> list[Dimension]:
-    return [d for d in dimensions if d.floor is not None and round(level_value(levels[d.name]), 6) < d.floor]
+    return [d for d in dimensions if round(level_value(levels[d.name]), 6) < d.floor]
 
 
 def levels_pass(dimensions: list[Dimension], levels: Mapping[str, float], min_score: float) -> bool:

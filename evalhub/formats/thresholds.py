@@ -9,6 +9,7 @@ from pydantic import ValidationInfo, field_validator
 
 from evalhub.formats.base import Value
 from evalhub.formats.messages import Refusal
+from evalhub.formats.text import open_text
 
 Limit = float | str | None
 
@@ -88,19 +89,10 @@ def read_thresholds(name: str, data: bytes) -> dict[str, Any]:
     try:
         if len(data) > MAX_BYTES:
             raise Refusal("threshold.file_too_large", limit=MAX_BYTES // 1000)
-        text = _text(data)
+        text = open_text(data).read()
         return {"thresholds": _toml_table(text) if name.lower().endswith(".toml") else _yaml_table(text)}
     except Refusal as refusal:
         raise refusal.at(name) from None
-
-
-def _text(data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best()
-    if match is None:
-        raise Refusal("threshold.not_text")
-    return str(match)
 
 
 def _toml_table(text: str) -> dict[str, Any]:

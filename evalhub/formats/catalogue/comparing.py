@@ -8,7 +8,6 @@ TEXTS = {
     "threshold.already_relative": _("thresholds.%(name)s is already counted against the baseline. Give a number."),
     "threshold.file_too_large": _("A thresholds file may have at most %(limit)s kB."),
     "threshold.unreadable": _("The thresholds cannot be read: %(problem)s"),
-    "threshold.not_text": _("This is not a YAML or TOML text file."),
     "threshold.no_heading": _("Put the limits under one heading, thresholds, as one name and value to a line."),
     "threshold.outside_heading": _("%(name)s is outside the thresholds heading. Indent it."),
     "threshold.nested": _("Line %(line)s needs one value: a number, or a sum like baseline * 1.2."),

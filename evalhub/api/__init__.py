@@ -1,0 +1,54 @@
+"""The REST API. The command line is one of its clients."""
+
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI, Swagger
+from ninja.renderers import JSONRenderer
+
+from evalhub.api import cases, comparing, exports, project, runs, traces
+from evalhub.api.auth import ProjectKey
+from evalhub.formats.messages import Refusal
+from feedback.api import router as feedback_router
+from reviews.api import router as reviews_router
+
+
+class ReadableJSON(JSONRenderer):
+    json_dumps_params = {"ensure_ascii": False}
+
+
+api = NinjaAPI(
+    title="EvalHub",
+    version="1",
+    description="Send `Authorization: Bearer KEY`. A key belongs to one project. Unknown figures are `null`.",
+    auth=ProjectKey(),
+    renderer=ReadableJSON(),
+    docs=Swagger({"validatorUrl": None}),
+    urls_namespace="api",
+)
+for router in (
+    project.router,
+    cases.router,
+    runs.router,
+    comparing.router,
+    traces.router,
+    reviews_router,
+    feedback_router,
+    exports.router,
+):
+    api.add_router("", router)
+
+
+@api.exception_handler(Refusal)
+def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    return api.create_response(request, {"detail": str(refusal), "code": refusal.message.code}, status=400)
+
+
+def api_urls() -> Any:
+    """Endpoints take a key in place of a sign-in. The docs take the sign-in, like any page."""
+    patterns, *namespaces = api.urls
+    for pattern in patterns:
+        if not str(pattern.name).startswith("openapi"):
+            login_not_required(pattern.callback)
+    return patterns, *namespaces

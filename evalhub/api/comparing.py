@@ -1,0 +1,65 @@
+from ninja import Router, Schema
+
+from evalhub.api.runs import ListedRun, Overlay
+from evalhub.formats.decision import Decision
+from evalhub.formats.messages import Refusal
+from evalhub.formats.report import Report
+from evalhub.models import Run
+from evalhub.scoring.comparison import compare_reports
+from evalhub.scoring.diff import diff_reports
+from evalhub.services import gating
+from evalhub.services.access import ApiRequest, run_or_404
+from evalhub.services.reports import report_of
+from evalhub.services.runs import pin_baseline
+
+router = Router(tags=["comparing"])
+
+
+class Against(Overlay):
+    baseline_id: int | None = None
+    baseline_report: Report | None = None
+
+
+class ChangedCase(Schema):
+    case_id: str
+    kind: str
+    changes: list[str]
+
+
+class Diff(Schema):
+    outcome: str
+    headline: str
+    cases: list[ChangedCase]
+
+
+@router.post("/runs/{int:run_id}/diff", response=Diff)
+def diff_run(request: ApiRequest, run_id: int, body: Against) -> Diff:
+    """What changed since the baseline, worst first."""
+    report, baseline = report_of(run_or_404(request.auth, run_id)), _baseline(request, body)
+    if baseline is None:
+        raise Refusal("run.diff_needs_baseline")
+    comparison = compare_reports(baseline, report)
+    cases = [
+        ChangedCase(case_id=case.case_id, kind=case.kind, changes=[str(change) for change in case.changes])
+        for case in diff_reports(baseline, report)
+    ]
+    return Diff(outcome=comparison.outcome, headline=str(comparison.headline), cases=cases)
+
+
+@router.post("/runs/{int:run_id}/gate", response=Decision)
+def gate_run(request: ApiRequest, run_id: int, body: Against) -> Decision:
+    """Whether the run may ship. With no baseline given, the suite's pinned one serves."""
+    thresholds = request.auth.config.overlaid(body.config).thresholds
+    return gating.gate(run_or_404(request.auth, run_id), _baseline(request, body), thresholds)
+
+
+@router.post("/runs/{int:run_id}/pin", response=ListedRun)
+def pin_run(request: ApiRequest, run_id: int) -> Run:
+    """Make the run its suite's baseline."""
+    run = run_or_404(request.auth, run_id)
+    pin_baseline(run)
+    return run
+
+
+def _baseline(request: ApiRequest, body: Against) -> Report | None:
+    return body.baseline_report if body.baseline_id is None else report_of(run_or_404(request.auth, body.baseline_id))

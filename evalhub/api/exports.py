@@ -1,0 +1,16 @@
+from django.http import StreamingHttpResponse
+from ninja import Router
+
+from evalhub.monitoring.exports import Format, Kind, export
+from evalhub.services.access import ApiRequest, run_or_404
+
+router = Router(tags=["exports"])
+
+
+@router.get("/exports/{kind}")
+def export_rows(
+    request: ApiRequest, kind: Kind, format: Format = "jsonl", run_id: int | None = None, suite: str = ""
+) -> StreamingHttpResponse:
+    """All rows, never a page of them. `X-EvalHub-Withheld` counts ratings that are still blind."""
+    run = None if run_id is None else run_or_404(request.auth, run_id)
+    return export(request.auth, kind, format, run=run, suite=suite)

@@ -1,0 +1,41 @@
+from typing import Any
+
+from ninja import Body, Router, Schema
+
+from evalhub.formats.config import Config
+from evalhub.services.access import ApiRequest
+from evalhub.services.projects import change_settings
+
+router = Router(tags=["project"])
+
+
+class Settings(Schema):
+    project: str
+    config: dict[str, Any]
+    overridden: list[str] = []
+
+
+@router.get("/config", response=Settings)
+def show_config(request: ApiRequest) -> Settings:
+    """The stored settings, in the shape of evalhub.toml."""
+    return _settings(request, request.auth.config)
+
+
+@router.patch("/config", response=Settings)
+def push_config(request: ApiRequest, changes: Body[dict[str, Any]]) -> Settings:
+    """Store these settings over the present ones."""
+    return _settings(request, change_settings(request.auth, changes))
+
+
+@router.post("/config/preview", response=Settings)
+def preview_config(request: ApiRequest, changes: Body[dict[str, Any]]) -> Settings:
+    """Check these settings, and see which stored ones they override. Nothing is stored."""
+    return _settings(request, request.auth.config.overlaid(changes))
+
+
+def _settings(request: ApiRequest, config: Config) -> Settings:
+    return Settings(
+        project=request.auth.name,
+        config=config.model_dump(mode="json", exclude_none=True),
+        overridden=list(request.auth.config.overridden_in(config)),
+    )

@@ -1,0 +1,133 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import File, Form, Router, Schema, Status, UploadedFile
+from ninja.pagination import paginate
+from pydantic import Json
+
+from evalhub.formats.messages import say
+from evalhub.formats.report import Report
+from evalhub.formats.tables import Upload
+from evalhub.models import Run
+from evalhub.services import runs
+from evalhub.services.access import ApiRequest, is_local, run_or_404
+from evalhub.services.files import rows_as_upload, upload_of
+from evalhub.services.reports import Progress, progress_of, report_of
+
+router = Router(tags=["runs"])
+
+
+class Overlay(Schema):
+    config: dict[str, Any] = {}
+
+
+class Naming(Schema):
+    name: str = ""
+    suite: str = ""
+    branch: str = ""
+
+
+class NewRun(Naming, Overlay):
+    traces: list[dict[str, Any]]
+    cases: list[dict[str, Any]] | None = None
+
+
+class UploadedRun(Naming):
+    config: Json[dict[str, Any]] = {}
+
+
+class Rescoring(Overlay):
+    name: str = ""
+
+
+class ListedRun(Schema):
+    id: int
+    name: str
+    kind: str
+    branch: str
+    status: str
+    created_at: datetime
+
+
+class RunState(ListedRun):
+    status_reason: str | None
+    progress: Progress
+
+    @staticmethod
+    def resolve_status_reason(run: Run) -> str | None:
+        return str(run.status_reason) if run.status_reason else None
+
+    @staticmethod
+    def resolve_progress(run: Run) -> Progress:
+        return progress_of(run)
+
+
+@router.get("/runs", response=list[ListedRun])
+@paginate
+def list_runs(request: ApiRequest, name: str | None = None) -> Any:
+    """Newest first. Give `name` to find one run's id."""
+    listed = request.auth.runs.loaded().defer("config").order_by("-created_at")
+    return listed if name is None else listed.filter(name=" ".join(name.split()))
+
+
+@router.post("/runs", response={202: RunState})
+def start_run(request: ApiRequest, body: NewRun) -> Status[Run]:
+    """Start scoring. Poll the run until its status is no longer `running`. `config` holds for this run alone."""
+    cases = None if body.cases is None else rows_as_upload("cases", body.cases)
+    return _start(request, body, [rows_as_upload("traces", body.traces)], cases)
+
+
+@router.post("/runs/upload", response={202: RunState})
+def upload_run(
+    request: ApiRequest,
+    form: Form[UploadedRun],
+    traces: File[list[UploadedFile]],
+    cases: File[UploadedFile | None] = None,
+) -> Status[Run]:
+    """The same, from files."""
+    return _start(request, form, [upload_of(file) for file in traces], upload_of(cases) if cases else None)
+
+
+@router.get("/runs/{int:run_id}", response=RunState)
+def show_run(request: ApiRequest, run_id: int) -> Run:
+    return run_or_404(request.auth, run_id)
+
+
+@router.get("/runs/{int:run_id}/report", response=Report)
+def show_report(request: ApiRequest, run_id: int) -> Report:
+    return report_of(run_or_404(request.auth, run_id))
+
+
+@router.post("/runs/{int:run_id}/cancel", response=RunState)
+def cancel_run(request: ApiRequest, run_id: int) -> Run:
+    run = run_or_404(request.auth, run_id)
+    runs.cancel(run)
+    return run
+
+
+@router.post("/runs/{int:run_id}/pause", response=RunState)
+def pause_run(request: ApiRequest, run_id: int) -> Run:
+    run = run_or_404(request.auth, run_id)
+    runs.pause(run, say("run.interrupted"))
+    return run
+
+
+@router.post("/runs/{int:run_id}/resume", response={202: RunState})
+def resume_run(request: ApiRequest, run_id: int, body: Overlay) -> Status[Run]:
+    """Go on with a stopped run, and retry the results whose judge failed."""
+    run = run_or_404(request.auth, run_id)
+    runs.resume(run, request.auth.config.overlaid(body.config), local=is_local(request))
+    return Status(202, run)
+
+
+@router.post("/runs/{int:run_id}/rescore", response={202: RunState})
+def rescore_run(request: ApiRequest, run_id: int, body: Rescoring) -> Status[Run]:
+    """Score the same traces under the present settings, as a new run."""
+    source, config = run_or_404(request.auth, run_id), request.auth.config.overlaid(body.config)
+    return Status(202, runs.rescore(source, config, body.name, local=is_local(request)))
+
+
+def _start(request: ApiRequest, asked: NewRun | UploadedRun, traces: list[Upload], cases: Upload | None) -> Status[Run]:
+    config = request.auth.config.overlaid(asked.config)
+    naming = {"name": asked.name, "suite": asked.suite, "branch": asked.branch}
+    return Status(202, runs.start_from_files(request.auth, config, traces, cases, **naming, local=is_local(request)))

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext
+
+from evalhub.formats.messages import translate_with
+
+
+class EvalHubConfig(AppConfig):
+    name = "evalhub"
+
+    def ready(self) -> None:
+        translate_with(gettext)

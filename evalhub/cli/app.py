@@ -1,0 +1,48 @@
+import io
+import signal
+import sys
+
+import typer
+
+from evalhub.cli import comparing, data, feedback, reviews, runs, settings, store
+from evalhub.cli.terminal import Exit, Unfinished, note, show_json
+
+app = typer.Typer(
+    help="Catch AI agents that get worse in silence.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+imports = typer.Typer(help="Load a file of cases, ratings or feedback.", no_args_is_help=True)
+for commands in (data.imports, reviews.imports, feedback.imports):
+    imports.add_typer(commands)
+
+for commands in (store.commands, runs.commands, comparing.commands, data.commands):
+    app.add_typer(commands)
+app.add_typer(imports, name="import")
+app.add_typer(reviews.commands, name="review")
+app.add_typer(settings.commands, name="config")
+app.add_typer(store.keys, name="key")
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")  # whatever the locale, JSON is UTF-8
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as for Ctrl-C
+    try:
+        app(prog_name="evalhub")
+    except Exception as error:
+        sys.exit(_explain(error))
+
+
+def _explain(error: Exception) -> Exit:
+    from evalhub.formats.messages import Refusal
+
+    expected = isinstance(error, Refusal | Unfinished | OSError)
+    text = str(error) if expected else f"{type(error).__name__}: {error}"
+    note(f"Error: {text}")
+    if "--json" in sys.argv:
+        show_json({"error": text})
+    return Exit.BAD_INPUT if isinstance(error, Refusal) else Exit.UNFINISHED

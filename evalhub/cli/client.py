@@ -1,0 +1,119 @@
+"""The command line's one client of the REST API: over HTTP with ``EVALHUB_URL``, and in this process without."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+from evalhub.cli import config_file
+from evalhub.cli.config_file import ConfigFile
+from evalhub.cli.terminal import Unfinished, note
+from evalhub.formats.config import Config, parse_config
+from evalhub.formats.messages import Refusal, say
+
+
+@dataclass
+class Client:
+    http: httpx2.Client
+    file: ConfigFile
+    is_local: bool
+    project: str = ""
+    config: Config = Config()  # noqa: RUF009 - frozen. The stored settings, with the file over them
+
+    def get(self, path: str, **params: Any) -> Any:
+        return self.send("GET", path, params={k: v for k, v in params.items() if v is not None}).json()
+
+    def post(self, path: str, **body: Any) -> Any:
+        """The file's settings go along as ``config``, and hold for this request alone."""
+        return self.send("POST", path, json={"config": self.file.settings, **body}).json()
+
+    def upload(self, path: str, files: list[tuple[str, Any]], **fields: Any) -> Any:
+        """``files`` pairs a field's name with an Upload. The settings go along as for ``post``."""
+        data = {"config": json.dumps(self.file.settings)} | {k: v for k, v in fields.items() if v is not None}
+        parts = [(field, (upload.name, upload.data)) for field, upload in files]
+        return self.send("POST", path, data=data, files=parts).json()
+
+    def send(self, method: str, path: str, *, stream: bool = False, **options: Any) -> httpx2.Response:
+        try:
+            response = self.http.send(self.http.build_request(method, path, **options), stream=stream)
+        except httpx2.TransportError as error:
+            raise Unfinished(say("cli.no_server", cause=str(error) or type(error).__name__)) from None
+        if not response.is_success:
+            response.read()
+            raise _failure(response)
+        return response
+
+    def find_run(self, name: str) -> int | None:
+        return next((run["id"] for run in self.get("runs", name=name)["items"]), None)
+
+    def run_id(self, name: str) -> int:
+        run_id = self.find_run(name)
+        if run_id is None:
+            raise Refusal("run.unknown", name=name, project=self.project)
+        return run_id
+
+
+@contextmanager
+def connect(config_path: Path | None, *, worker: bool = False, announce: bool = True) -> Iterator[Client]:
+    """Ask for ``worker`` where the command waits for a task. ``announce`` names the stored settings it overrides."""
+    file = config_file.load(config_path)
+    with ExitStack() as stack:
+        if url := os.environ.get("EVALHUB_URL", "").strip():
+            client = Client(stack.enter_context(_remote(url)), file, is_local=False)
+        else:
+            from evalhub.cli.local import local_http
+
+            client = Client(stack.enter_context(local_http(file, worker=worker)), file, is_local=True)
+        _settle(client, announce=announce)
+        yield client
+
+
+def _remote(url: str) -> httpx2.Client:
+    key = os.environ.get("EVALHUB_API_KEY", "").strip()
+    if not (key and key.isascii() and key.isprintable()):
+        raise Refusal("cli.bad_key")
+    if not url.startswith(("http://", "https://")):
+        raise Refusal("channel.bad_address", variable="EVALHUB_URL")
+    base_url = url.rstrip("/").removesuffix("/api/v1") + "/api/v1/"
+    timeout = httpx2.Timeout(600, connect=10)
+    return httpx2.Client(base_url=base_url, headers={"Authorization": f"Bearer {key}"}, timeout=timeout)
+
+
+def _settle(client: Client, *, announce: bool) -> None:
+    """Check the file against the project before any work is done or paid for."""
+    try:
+        settled = client.send("POST", "config/preview", json=client.file.settings).json()
+    except Relayed as refusal:
+        raise refusal.at(str(client.file.path)) from None
+    client.project, client.config = settled["project"], parse_config(settled["config"])
+    if client.file.local.get("name", client.project) != client.project:
+        note(str(say("cli.other_project", named=client.file.project_name, project=client.project)))
+    if announce and settled["overridden"]:
+        note(str(say("cli.overrides", file=str(client.file.path), keys=settled["overridden"])))
+
+
+class Relayed(Refusal):
+    """A refusal in the server's words."""
+
+    def __init__(self, detail: Any) -> None:
+        if isinstance(detail, list):  # the request did not fit the schema
+            detail = "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in detail)
+        super().__init__("cli.relayed", text=detail)
+
+
+def _failure(response: httpx2.Response) -> Exception:
+    status = response.status_code
+    if status == 401:
+        return Refusal("cli.bad_key")
+    if status == 413:
+        return Refusal("cli.request_too_large")
+    if status >= 500:
+        return Unfinished(say("cli.server_error", status=status))
+    if response.headers.get("content-type", "").startswith("application/json"):
+        return Relayed(response.json().get("detail"))
+    return Refusal("cli.not_evalhub", status=status)

@@ -1,0 +1,99 @@
+"""A run against its baseline."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, RunArgument, answer, show_json
+
+if TYPE_CHECKING:
+    from evalhub.cli.client import Client
+
+commands = typer.Typer()
+
+BASE_HELP = "A run's name, or a file saved by report --json."
+EXITS = {"pass": Exit.DONE, "fail": Exit.GATE_FAILED, "inconclusive": Exit.UNFINISHED}
+
+
+@commands.command()
+def diff(
+    base: Annotated[str, typer.Argument(help=BASE_HELP)],
+    name: RunArgument,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say what changed, case by case, worst first."""
+    from evalhub.cli.client import connect
+
+    with connect(config, announce=False) as client:
+        found = client.post(f"runs/{client.run_id(name)}/diff", **_baseline(client, base))
+    cases = ["\n  ".join([f"\n{case['case_id']}", *case["changes"]]) for case in found["cases"]]
+    answer(found, "\n".join([found["headline"], *cases]), as_json=as_json)
+
+
+@commands.command()
+def gate(
+    name: RunArgument,
+    baseline: Annotated[str, typer.Option(help=f"{BASE_HELP} By default, the suite's pinned run.")] = "",
+    thresholds: Annotated[Path | None, typer.Option(help="A YAML or TOML file, in place of [thresholds].")] = None,
+    junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML here.")] = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Decide whether the run may ship: exit code 0 if so, 1 if not, and 3 if it cannot be told."""
+    from evalhub.cli.client import connect
+    from evalhub.cli.config_file import read_file
+    from evalhub.cli.printing import print_decision
+    from evalhub.formats.decision import Decision
+    from evalhub.formats.junit import junit_xml
+    from evalhub.formats.report import Report
+    from evalhub.formats.step_summary import step_summary
+    from evalhub.formats.thresholds import read_thresholds
+
+    limits = read_thresholds(thresholds.name, read_file(thresholds).data) if thresholds else {}
+    step_summary_path = os.environ.get("GITHUB_STEP_SUMMARY")
+    with connect(config) as client:
+        path, against = f"runs/{client.run_id(name)}", _baseline(client, baseline) if baseline else {}
+        decision = Decision(**client.post(f"{path}/gate", config=client.file.settings | limits, **against))
+        report = Report(**client.get(f"{path}/report")) if junit or step_summary_path else None
+    if report and junit:
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        junit.write_text(junit_xml(report, decision), encoding="utf-8")
+    if report and step_summary_path:
+        with Path(step_summary_path).open("a", encoding="utf-8") as summary:
+            summary.write(step_summary(report, decision))
+    if as_json:
+        show_json(decision.model_dump(mode="json"))
+    else:
+        print_decision(decision)
+    raise typer.Exit(EXITS[decision.outcome])
+
+
+@commands.command()
+def pin(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Make a run its suite's baseline."""
+    from evalhub.cli.client import connect
+
+    with connect(config, announce=False) as client:
+        answer(client.post(f"runs/{client.run_id(name)}/pin"), f"{name} is its suite's baseline.", as_json=as_json)
+
+
+def _baseline(client: "Client", base: str) -> dict[str, Any]:
+    """A stored run of that name comes first, so that a stray file cannot stand in for it."""
+    from evalhub.cli.config_file import read_file
+    from evalhub.formats.messages import Refusal
+    from evalhub.formats.report import Report
+    from evalhub.formats.text import open_text
+
+    if run_id := client.find_run(base):
+        return {"baseline_id": run_id}
+    if not os.path.isfile(base):  # noqa: PTH113 - pathlib raises on a name that is too long
+        raise Refusal("cli.no_baseline", name=base, project=client.project)
+    try:
+        saved = Report.model_validate(json.load(open_text(read_file(Path(base)).data)))
+    except (ValueError, RecursionError):
+        raise Refusal("cli.not_a_report").at(base) from None
+    return {"baseline_report": saved.model_dump(mode="json")}

@@ -1,0 +1,84 @@
+"""``evalhub.toml``: settings for the project, and a few keys that only this machine may act on."""
+
+import json
+import os
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evalhub.formats.config import LOCAL_KEYS
+from evalhub.formats.limits import MAX_UPLOAD_BYTES, MB
+from evalhub.formats.messages import Refusal
+from evalhub.formats.tables import Upload
+from evalhub.formats.text import open_text
+
+DEFAULT_PATH = Path("evalhub.toml")
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    path: Path
+    settings: dict[str, Any]  # what may be sent to a server
+    local: dict[str, str]
+
+    @property
+    def project_name(self) -> str:
+        return self.local.get("name", "default")
+
+    def path_of(self, key: str) -> Path | None:
+        return self.path.parent / self.local[key] if key in self.local else None
+
+    def apply_channel(self) -> None:
+        if "base_url" in self.local:
+            os.environ["OPENAI_BASE_URL"] = self.local["base_url"]
+        if variable := self.local.get("api_key_env"):
+            os.environ["OPENAI_API_KEY"] = os.environ.get(variable, "")
+
+
+def read_file(path: Path) -> Upload:
+    try:
+        if path.stat().st_size > MAX_UPLOAD_BYTES:
+            raise Refusal("cli.too_large", megabytes=MAX_UPLOAD_BYTES // MB).at(str(path))
+        return Upload(path.name, path.read_bytes())
+    except OSError as error:
+        raise Refusal("cli.unreadable", cause=error.strerror).at(str(path)) from None
+
+
+def load(path: Path | None) -> ConfigFile:
+    if path is None and not DEFAULT_PATH.exists():
+        return ConfigFile(DEFAULT_PATH, {}, {})
+    path = path or DEFAULT_PATH
+    data = read_file(path).data
+    try:
+        settings = tomllib.loads(open_text(data).read())
+        local = _take_local_keys(settings)
+        _read_tool_schemas(settings, path.parent)
+        json.dumps(settings, allow_nan=False)  # TOML has dates and nan, which no setting takes
+    except (ValueError, TypeError, RecursionError) as error:
+        raise Refusal("cli.bad_toml", cause=str(error)).at(str(path)) from None
+    except Refusal as refusal:
+        raise refusal.at(str(path)) from None
+    return ConfigFile(path, settings, local)
+
+
+def _take_local_keys(settings: dict[str, Any]) -> dict[str, str]:
+    local = {}
+    for section, keys in LOCAL_KEYS.items():
+        table = settings.get(section)
+        for key in keys:
+            if isinstance(table, dict) and key in table:
+                local[key] = table.pop(key)
+                if not isinstance(local[key], str):
+                    raise Refusal("cli.needs_text", key=f"{section}.{key}")
+    return local
+
+
+def _read_tool_schemas(settings: dict[str, Any], folder: Path) -> None:
+    match settings:
+        case {"tools": {"schemas": str(name)} as tools}:
+            try:
+                listed = json.load(open_text(read_file(folder / name).data))
+            except ValueError as error:
+                raise Refusal("cli.bad_json", cause=str(error)).at(name) from None
+            tools["schemas"] = listed.get("tools", [listed]) if isinstance(listed, dict) else listed

@@ -1,0 +1,67 @@
+"""Cases in, and everything out."""
+
+import sys
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from evalhub.cli.terminal import ConfigOption, JsonOption, answer, note, show_json
+
+commands = typer.Typer()
+imports = typer.Typer()
+
+Kind = Literal["cases", "traces", "results", "ratings", "feedback"]
+Format = Literal["jsonl", "csv", "xlsx"]
+
+
+@imports.command("cases")
+def import_cases(
+    file: Path,
+    suite: Annotated[str, typer.Option(help="The suite that they join.")] = "default",
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add cases to a suite. A changed case gets a new version."""
+    from evalhub.cli.client import connect
+    from evalhub.cli.config_file import read_file
+
+    upload = read_file(file)
+    with connect(config, announce=False) as client:
+        counts = client.upload("cases/upload", [("file", upload)], suite=suite)
+    text = "{rows} cases: {new} new, {changed} changed, {unchanged} unchanged.".format(**counts)
+    answer(counts, text, as_json=as_json)
+
+
+@commands.command()
+def export(
+    kind: Kind,
+    run: Annotated[str | None, typer.Option(help="Only this run's.")] = None,
+    suite: Annotated[str, typer.Option(help="Only this suite's cases.")] = "",
+    format: Annotated[Format | None, typer.Option(help="By default the output file's, or JSONL.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="In place of standard output.")] = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write all rows of one kind."""
+    import json
+
+    from evalhub.cli.client import connect
+
+    ending = output.suffix.lower().lstrip(".") if output else ""
+    params = {"format": format or (ending if ending in {"csv", "xlsx"} else "jsonl"), "suite": suite}
+    as_one_document = as_json and not output
+    with connect(config, announce=False) as client:
+        params |= {"run_id": str(client.run_id(run))} if run else {}
+        params |= {"format": "jsonl"} if as_one_document else {}
+        with closing(client.send("GET", f"exports/{kind}", params=params, stream=True)) as response:
+            if as_one_document:
+                show_json([json.loads(line) for line in response.read().splitlines()])
+            else:
+                with output.open("wb") if output else nullcontext(sys.stdout.buffer) as sink:
+                    sink.writelines(response.iter_bytes())
+    if withheld := int(response.headers["X-EvalHub-Withheld"]):
+        note(f"Ratings withheld, because their items still wait for another blind reviewer: {withheld}.")
+    if output:
+        answer({"file": str(output), "withheld": withheld}, f"Wrote {output}.", as_json=as_json)

@@ -1,0 +1,3 @@
+import typer
+
+imports = typer.Typer()

@@ -1,0 +1,52 @@
+"""Working on the store from this process, with no server."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import httpx2
+from django.conf import settings
+
+from evalhub.cli.config_file import ConfigFile
+from evalhub.formats.config import parse_config
+from evalhub.formats.messages import Refusal
+from evalhub.site.store import open_store
+
+if TYPE_CHECKING:
+    from evalhub.models import Project
+
+# Models, and all that imports them, can be loaded only once the store is open.
+
+
+def local_project(file: ConfigFile) -> "Project":
+    os.environ.pop("REDIS_URL", None)  # this command's tasks are its own: its endpoint and key may not be a server's
+    file.apply_channel()
+    open_store()
+    logging.basicConfig(filename=settings.HOME / "evalhub.log", format="%(asctime)s %(name)s %(message)s", force=True)
+    from evalhub.services.projects import open_project
+
+    try:
+        zone = parse_config({"project": file.settings.get("project", {})}).chosen()["project"].get("time_zone", "")
+        return open_project(file.project_name, zone)
+    except Refusal as refusal:
+        raise refusal.at(str(file.path)) from None
+
+
+@contextmanager
+def local_http(file: ConfigFile, *, worker: bool) -> Iterator[httpx2.Client]:
+    project = local_project(file)
+    from evalhub.services.access import LOCAL_PROJECT
+    from evalhub.site.embedded import embedded_worker
+    from evalhub.site.wsgi import application
+
+    def as_local_caller(environ: dict[str, Any], start_response: Any) -> Any:
+        return application(environ | {LOCAL_PROJECT: project.pk}, start_response)
+
+    transport = httpx2.WSGITransport(as_local_caller)
+    with (
+        embedded_worker(ticking=False) if worker else nullcontext(),
+        httpx2.Client(transport=transport, base_url="http://localhost/api/v1/") as http,
+    ):
+        yield http

@@ -1,0 +1,70 @@
+"""Reports and decisions as plain text."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from evalhub.cli.terminal import show, show_json
+from evalhub.formats import figures
+from evalhub.formats.decision import Decision
+from evalhub.formats.report import Report, Summary
+
+MOST_LISTED = 20
+SIGNS = {"pass": "✓", "fail": "✕", "inconclusive": "?"}
+
+
+def print_report(document: dict[str, Any], *, as_json: bool) -> None:
+    if as_json:
+        show_json(document)
+        return
+    report = Report.model_validate(document)
+    show(f"Run {report.run}" + ("" if report.status == "finished" else f" ({report.status})"))
+    for label, text in _figures(report.summary):
+        show(f"  {label:<11}{text}")
+    for line in _troubles(report):
+        show(line)
+
+
+def print_decision(decision: Decision) -> None:
+    against = f" against {decision.baseline}" if decision.baseline else ""
+    show(f"Gate for {decision.run}{against}: {decision.outcome.upper()}")
+    for condition in decision.conditions:
+        show(f"  {SIGNS[condition.outcome]} {condition.text}")
+    if decision.newly_failing:
+        show("\nNewly failing")
+    for case in decision.newly_failing:
+        show(f"  {case.case_id}: {case.change}")
+    if decision.notes:
+        show("\n" + "\n".join(decision.notes))
+
+
+def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
+    n = f"n = {summary.scored}"
+    counts = f"{summary.passed} passed, {summary.failed} failed, {summary.unscored} unscored, {summary.missing} missing"
+    yield "Results", f"{summary.total}: {counts}"
+    yield "Pass rate", f"{figures.percent(summary.pass_rate)} (95%: {figures.percent_range(summary.pass_rate_ci)}, {n})"
+    yield "Score", f"{figures.score(summary.score)} (95%: {figures.score_range(summary.score_ci)}, {n})"
+    if summary.dimensions:
+        means = ", ".join(f"{name} {figures.score(figure.value)}" for name, figure in summary.dimensions.items())
+        yield "Dimensions", f"{means} (n = {next(iter(summary.dimensions.values())).n})"
+        failed = f", {summary.not_arbitrated} not arbitrated as the arbiter failed" if summary.not_arbitrated else ""
+        yield "Judges", f"{summary.arbitrated} arbitrated, {summary.disputed} disputed{failed}"
+    if len(summary.pass_hat_k) > 1:
+        yield "All k pass", ", ".join(f"pass^{k} {figures.percent(rate)}" for k, rate in summary.pass_hat_k.items())
+    if summary.flaky:
+        more = f" and {len(summary.flaky) - MOST_LISTED} more" if len(summary.flaky) > MOST_LISTED else ""
+        yield "Flipping", ", ".join(summary.flaky[:MOST_LISTED]) + more
+
+
+def _troubles(report: Report) -> Iterator[str]:
+    several_trials = any(result.trial > 1 for result in report.results)
+    for verdict, heading in [("fail", "Failed"), ("unscored", "Unscored"), ("missing", "Missing")]:
+        results = [result for result in report.results if result.verdict == verdict]
+        if results:
+            yield f"\n{heading}"
+        for result in results[:MOST_LISTED]:
+            trial = f", trial {result.trial}" if several_trials else ""
+            known = " (known failure)" if result.known_failure else ""
+            yield f"  {result.case_id}{trial}{known}: {' '.join(' '.join(result.reasons).split())}"
+        if len(results) > MOST_LISTED:
+            yield f"  and {len(results) - MOST_LISTED} more: evalhub report {shlex.quote(report.run)} --json"

@@ -1,0 +1,77 @@
+"""Scoring a run, and reading it again."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evalhub.cli.terminal import ConfigOption, JsonOption, RunArgument, answer
+
+commands = typer.Typer()
+
+
+@commands.command()
+def run(
+    cases: Annotated[Path | None, typer.Option(help="A file of cases.")] = None,
+    suite: Annotated[str, typer.Option(help="The suite to run, or that the file's cases join.")] = "",
+    traces: Annotated[Path | None, typer.Option(help="A file or folder of answers or conversations.")] = None,
+    agent: Annotated[str, typer.Option(help="module:function, an HTTP URL, or model:NAME.")] = "",
+    name: Annotated[str, typer.Option(help="By default, the date and time.")] = "",
+    trials: Annotated[int, typer.Option(min=1, max=1000, help="How often the agent tries each case.")] = 1,
+    branch: Annotated[str, typer.Option(help="Keeps the run off the trend, and its cases out of the suite.")] = "",
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score a run, wait for it and print the report."""
+    from evalhub.cli.client import connect
+    from evalhub.cli.following import follow
+    from evalhub.cli.sources import files_for
+
+    with connect(config, worker=True) as client:
+        files = files_for(client, cases=cases, suite=suite, traces=traces, agent=agent, name=name, trials=trials)
+        follow(client, client.upload("runs/upload", files, name=name, suite=suite, branch=branch), as_json=as_json)
+
+
+@commands.command()
+def report(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Print a run's report again."""
+    from evalhub.cli.client import connect
+    from evalhub.cli.printing import print_report
+
+    with connect(config, announce=False) as client:
+        print_report(client.get(f"runs/{client.run_id(name)}/report"), as_json=as_json)
+
+
+@commands.command()
+def resume(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Finish an interrupted or paused run, and retry its unscored results."""
+    from evalhub.cli.client import connect
+    from evalhub.cli.following import follow
+
+    with connect(config, worker=True) as client:
+        follow(client, client.post(f"runs/{client.run_id(name)}/resume"), as_json=as_json)
+
+
+@commands.command()
+def rescore(
+    source: RunArgument,
+    name: Annotated[str, typer.Option(help="The new run's name.")],
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score a run's traces again under the present configuration."""
+    from evalhub.cli.client import connect
+    from evalhub.cli.following import follow
+
+    with connect(config, worker=True) as client:
+        follow(client, client.post(f"runs/{client.run_id(source)}/rescore", name=name), as_json=as_json)
+
+
+@commands.command()
+def cancel(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Stop a run. What it has scored is kept."""
+    from evalhub.cli.client import connect
+
+    with connect(config, announce=False) as client:
+        state = client.post(f"runs/{client.run_id(name)}/cancel")
+    answer(state, f"{name} is {state['status']}.", as_json=as_json)

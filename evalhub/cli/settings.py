@@ -1,0 +1,29 @@
+import typer
+
+from evalhub.cli.terminal import ConfigOption, JsonOption, answer
+
+commands = typer.Typer(help="Store or show the project's settings.", no_args_is_help=True)
+
+
+@commands.command()
+def push(config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Store the file's settings in the project."""
+    from evalhub.cli.client import connect
+    from evalhub.cli.config_file import DEFAULT_PATH
+
+    with connect(config or DEFAULT_PATH, announce=False) as client:
+        stored = client.send("PATCH", "config", json=client.file.settings).json()
+    answer(stored["config"], f"Stored the settings of {client.file.path} in {client.project}.", as_json=as_json)
+
+
+@commands.command()
+def show(config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Print the stored settings as TOML."""
+    import tomli_w
+
+    from evalhub.cli.client import connect
+
+    with connect(config, announce=False) as client:
+        stored = client.get("config")["config"]
+    stored["project"] = {"name": client.project, **stored["project"]}
+    answer(stored, tomli_w.dumps(stored), as_json=as_json)

@@ -1,0 +1,77 @@
+"""Where a run's traces come from: files, or an agent called from this process."""
+
+import io
+import json
+import sys
+import zipfile
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from evalhub.cli.client import Client
+from evalhub.cli.config_file import read_file
+from evalhub.cli.following import progress_bar
+from evalhub.formats.cases import read_cases
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import CaseRecord
+from evalhub.formats.tables import Upload
+
+TRACE_FILES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".gz", ".zip"}
+
+
+def files_for(
+    client: Client, *, cases: Path | None, suite: str, traces: Path | None, agent: str, name: str, trials: int
+) -> list[tuple[str, Upload]]:
+    if traces and agent:
+        raise Refusal("cli.traces_and_agent")
+    if traces and trials > 1:
+        raise Refusal("cli.trials_need_agent")
+    if name and client.find_run(name):  # known now, before the agent is run and paid for
+        raise Refusal("run.name_taken", name=name)
+
+    cases = cases or (None if suite else client.file.path_of("cases_path"))
+    case_file = read_file(cases) if cases else None
+    if traces:
+        trace_file = _folder_as_zip(traces) if traces.is_dir() else read_file(traces)
+    else:
+        trace_file = _run_agent(client, agent, _cases_to_ask(client, case_file, suite), name, trials)
+    return [("traces", trace_file), *([("cases", case_file)] if case_file else [])]
+
+
+def _folder_as_zip(folder: Path) -> Upload:
+    inside = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
+    names = [
+        p for p in inside if p.suffix.lower() in TRACE_FILES and not any(s.startswith((".", "~$")) for s in p.parts)
+    ]
+    if not names:
+        raise Refusal("cli.no_trace_files").at(str(folder))
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name in names:
+            archive.writestr(name.as_posix(), read_file(folder / name).data)
+    return Upload(folder.resolve().name, packed.getvalue())
+
+
+def _cases_to_ask(client: Client, case_file: Upload | None, suite: str) -> list[CaseRecord]:
+    if case_file is None:
+        listed = client.get("suites")
+        if not any(each["name"] == (suite or "default") and each["cases"] for each in listed):
+            raise Refusal("cli.no_cases", suite=suite or "default")
+        case_file = Upload("suite", client.send("GET", "exports/cases", params={"suite": suite or "default"}).content)
+    return [case for case in read_cases([case_file], client.config.zone) if case.status in {None, "active"}]
+
+
+def _run_agent(client: Client, spec: str, cases: list[CaseRecord], run_name: str, trials: int) -> Upload:
+    from evalhub.sdk.runner import load_agent, run_agent
+
+    config = client.config
+    if not spec and not config.models.agent_model:
+        raise Refusal("cli.no_source")
+    lines = []
+    # What the agent prints must not land in the middle of the report.
+    with redirect_stdout(sys.stderr), progress_bar("Asking the agent") as advance:
+        agent = load_agent(spec or f"model:{config.models.agent_model}", config.agent, run_name=run_name)
+        rows = run_agent(agent, cases, trials=trials, concurrency=config.evaluation.concurrency, settings=config.agent)
+        for row in rows:
+            lines.append(json.dumps(row))
+            advance(len(lines), len(cases) * trials)
+    return Upload("agent.jsonl", "\n".join(lines).encode())

@@ -1,0 +1,58 @@
+"""Commands that work on this machine's store or folder, never through a server."""
+
+from typing import Annotated
+
+import typer
+
+from evalhub.cli.terminal import ConfigOption, JsonOption, answer, note, show
+
+commands = typer.Typer()
+keys = typer.Typer(help="Manage API keys.", no_args_is_help=True)
+
+PortOption = Annotated[int, typer.Option(min=0, max=65535)]
+
+
+@commands.command()
+def serve(host: str = "127.0.0.1", port: PortOption = 8000, config: ConfigOption = None) -> None:
+    """Run the web app, the worker and the scheduler in one process."""
+    from evalhub.cli import config_file
+    from evalhub.site.store import open_store
+
+    config_file.load(config).apply_channel()
+    open_store()
+    from django.urls import reverse
+
+    from evalhub.services.members import invite_owner
+    from evalhub.site.embedded import embedded_worker
+    from evalhub.site.server import listen
+
+    server, url = listen(host, port)
+    show(f"EvalHub is at {url}/")
+    if token := invite_owner():
+        show(f"Create the first admin with this one-time link: {url}{reverse('join', args=[token])}")
+    with embedded_worker(ticking=True):
+        server.run()
+
+
+@commands.command()
+def init(config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Write a commented evalhub.toml and a few example cases."""
+    from evalhub.cli.starter import write_starter
+
+    written, next_step = write_starter(config)
+    answer({"files": [str(path) for path in written]}, "\n".join(f"Wrote {path}" for path in written), as_json=as_json)
+    note(f"Score the example answers: {next_step}")
+
+
+@keys.command()
+def create(name: str, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Make an API key for the project. It is shown once."""
+    from evalhub.cli import config_file
+    from evalhub.cli.local import local_project
+
+    project = local_project(config_file.load(config))
+    from evalhub.services.keys import create_key
+
+    key = create_key(project, name)
+    note(f"This key opens the project {project}, and will not be shown again.")
+    answer({"key": key}, key, as_json=as_json)

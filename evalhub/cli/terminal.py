@@ -1,0 +1,52 @@
+"""Output, and the options that every command takes. Users' text is printed as it is, never as markup."""
+
+import json
+import re
+import sys
+from enum import IntEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+ConfigOption = Annotated[Path | None, typer.Option("--config", help="Settings file, in place of ./evalhub.toml.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="The run's name.")]
+
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Exit(IntEnum):
+    DONE = 0
+    GATE_FAILED = 1
+    BAD_INPUT = 2
+    UNFINISHED = 3
+
+
+class Unfinished(Exception):
+    """The command could not finish, through no fault of its input."""
+
+
+def show(text: str = "") -> None:
+    print(harmless(text), flush=True)
+
+
+def note(text: str) -> None:
+    """Progress and remarks go to standard error, which leaves standard output to the result."""
+    print(harmless(text), file=sys.stderr, flush=True)
+
+
+def show_json(document: Any) -> None:
+    print(json.dumps(document, ensure_ascii=False, indent=2), flush=True)
+
+
+def answer(document: Any, text: str, *, as_json: bool) -> None:
+    if as_json:
+        show_json(document)
+    else:
+        show(text)
+
+
+def harmless(text: str) -> str:
+    """An agent's words must not be able to move the cursor."""
+    return CONTROLS.sub("\ufffd", text)

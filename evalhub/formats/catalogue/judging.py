@@ -1,0 +1,47 @@
+from evalhub.formats.catalogue.marking import gettext_noop as _
+
+TEXTS = {
+    "verdict.agent_failed": _("The agent failed: %(error)s"),
+    "verdict.under_floor": _("A judge put %(dimension)s under its floor of %(floor)s."),
+    "verdict.low_score": _("The judges' score of %(score)s is under the pass mark of %(min_score)s."),
+    "verdict.incomplete_trace": _(
+        "The trace does not record all tool calls, so the rules about them could not be checked."
+    ),
+    "verdict.judge_failed": _("The judge gave no score. %(cause)s"),
+    "verdict.nothing_to_check": _("Nothing was checked: no rule applies, and no judge scored it."),
+    "verdict.missing": _("There is no trace for this case."),
+    "verdict.waiting": _("Not scored yet."),
+    "judge.no_verdict": _("The reply holds no complete JSON verdict."),
+    "judge.copied_verdict": _("The reply only repeats a verdict that stands in the conversation."),
+    "judge.several_verdicts": _("The reply holds several verdicts that differ."),
+    "judge.missing_dimension": _("The reply has no level for %(dimension)s."),
+    "judge.bad_level": _("The reply gives %(dimension)s the level %(level)s, which is not one of 1 to 5."),
+    "judge.no_choices": _("The endpoint answered without “choices”, so its reply is not a chat completion."),
+    "judge.timed_out": _("No whole reply came within %(seconds)g seconds. For a slow model, raise channel.timeout."),
+    "channel.unset": _("No judge endpoint is set. Set %(variable)s, for example to https://api.openai.com/v1."),
+    "channel.bad_address": _("%(variable)s is not an address that starts with http:// or https://."),
+    "channel.untidy_key": _(
+        "%(variable)s holds spaces, a line break or other characters that no key has. Copy the key again."
+    ),
+    "channel.no_key": _("The endpoint wants a key. Set %(variable)s."),
+    "channel.wrong_key": _(
+        "The endpoint rejected the key in %(variable)s. Check that it is whole and from this provider."
+    ),
+    "channel.quota_spent": _("The provider's quota or balance is spent. Top it up, then resume."),
+    "channel.unknown_model": _("The endpoint does not know the model %(model)s. Check its name under [models]."),
+    "channel.long_wait": _("The endpoint asks for a wait of %(minutes)s minutes. Resume after that."),
+    "channel.rate_limited": _(
+        "The endpoint keeps refusing calls for its rate limit. Wait, or lower evaluation.concurrency."
+    ),
+    "channel.status": _("The endpoint answered %(status)s: %(detail)s"),
+    "channel.dead_proxy": _(
+        "The endpoint could not be reached through the proxy. Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY."
+    ),
+    "channel.unreachable": _("The endpoint could not be reached. Check %(variable)s, and that the server is running."),
+    "channel.path_too_long": _(
+        "The endpoint has no such path. %(variable)s should end with a single /v1, and nothing after it."
+    ),
+    "channel.path_lacks_v1": _(
+        "The endpoint has no chat completions at this address. %(variable)s usually ends with /v1."
+    ),
+}

@@ -1,0 +1,36 @@
+"""How figures are written, on a page and in a terminal alike. An unknown one is a dash, never 0."""
+
+from collections.abc import Sequence
+
+UNKNOWN = "–"
+
+
+def percent(rate: float | None) -> str:
+    if rate is None:
+        return UNKNOWN
+    # Rounding must not turn "nearly all" into "all", nor "a few" into "none".
+    if 0.995 <= rate < 1:
+        return ">99%"
+    return "<1%" if 0 < rate <= 0.005 else f"{rate:.0%}"
+
+
+def score(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:.2f}"
+
+
+def amount(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:,.0f}"
+
+
+def money(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return f"{value:,.2f}" if value >= 0.1 or not value else f"{value:.2g}" if value >= 0.0001 else "<0.0001"
+
+
+def percent_range(interval: Sequence[float] | None) -> str:
+    return "–".join(map(percent, interval)) if interval else UNKNOWN
+
+
+def score_range(interval: Sequence[float] | None) -> str:
+    return "–".join(map(score, interval)) if interval else UNKNOWN

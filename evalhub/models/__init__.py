@@ -1,0 +1,25 @@
+from evalhub.models import alerts, drift, schedules, spans  # noqa: F401
+from evalhub.models.cases import Case, CaseVersion, Suite
+from evalhub.models.projects import ApiKey, Invitation, Membership, Project, Role, User
+from evalhub.models.results import JudgeCall, Result
+from evalhub.models.runs import Rubric, Run, RunSummary, Scorecard
+from evalhub.models.traces import Trace
+
+__all__ = [
+    "ApiKey",
+    "Case",
+    "CaseVersion",
+    "Invitation",
+    "JudgeCall",
+    "Membership",
+    "Project",
+    "Result",
+    "Role",
+    "Rubric",
+    "Run",
+    "RunSummary",
+    "Scorecard",
+    "Suite",
+    "Trace",
+    "User",
+]

@@ -1,0 +1,34 @@
+from functools import cached_property
+from typing import Any, TypeVar
+
+from django.db import models
+from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+
+class ValueField(models.Field[T, T]):
+    """A typed value kept as JSON text, because ``jsonb`` reorders keys and SQLite's JSON escapes Chinese."""
+
+    def __init__(self, shape: Any = Any, *, sparse: bool = False, **kwargs: Any) -> None:
+        self.shape, self.sparse = shape, sparse
+        super().__init__(**kwargs)
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[T]:
+        return TypeAdapter(self.shape)
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, text: str | None, *_: Any) -> T | None:
+        return None if text is None else self.adapter.validate_json(text)
+
+    def get_prep_value(self, value: T | None) -> str | None:
+        return None if value is None else self.adapter.dump_json(value, exclude_unset=self.sparse).decode()
+
+    def deconstruct(self) -> Any:
+        # Migrations see plain JSON, so that they keep working when a shape changes.
+        name, path, args, kwargs = super().deconstruct()
+        kwargs.pop("default", None)
+        return name, path, args, kwargs

@@ -1,0 +1,118 @@
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from evalhub.formats.messages import Message
+from evalhub.formats.records import CaseRecord, Entry, TraceRecord, conversation
+from evalhub.formats.rubric import level_value
+from evalhub.models.cases import CaseVersion
+from evalhub.models.fields import ValueField
+from evalhub.models.runs import Run
+from evalhub.models.traces import Trace
+from evalhub.scoring.checks import Check
+from evalhub.scoring.reply import Attempt
+from evalhub.scoring.rules import mark_errors
+
+
+class Result(models.Model):
+    """One per case and trial, made when the run starts, so that no case can drop out of the denominator."""
+
+    class Verdict(models.TextChoices):
+        FAIL = "fail", _("Failed")
+        UNSCORED = "unscored", _("Unscored")
+        MISSING = "missing", _("Missing")
+        PASS = "pass", _("Passed")
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="results")
+    version = models.ForeignKey(CaseVersion, models.CASCADE, null=True, related_name="results")  # none when live
+    trial = models.PositiveIntegerField(default=1)
+    trace = models.ForeignKey(Trace, models.CASCADE, null=True, related_name="results")
+    known_failure = models.BooleanField(default=False)
+    for_judges = models.BooleanField(default=True)  # the judges see only a share of live traffic
+    model = models.TextField(blank=True)
+    latency_ms = models.FloatField(null=True)
+    tokens = models.PositiveBigIntegerField(null=True)
+
+    pending = models.BooleanField(default=True)
+    verdict = models.CharField(max_length=8, choices=Verdict, default=Verdict.UNSCORED)
+    score = models.FloatField(null=True)
+    judge_score = models.FloatField(null=True)
+    levels = ValueField[dict[str, float]](dict[str, float], default=dict)
+    checks = ValueField[list[Check]](list[Check], default=list)
+    reasons = ValueField[list[Message]](list[Message], default=list)
+    broke_rule = models.BooleanField(null=True)
+    floor_breach = models.BooleanField(default=False)
+    agent_error = models.BooleanField(default=False)
+    judge_failed = models.BooleanField(default=False)
+    arbitrated = models.BooleanField(default=False)
+    arbiter_failed = models.BooleanField(default=False)
+    disputed = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run", "version", "trial"], name="one_result_per_trial"),
+            models.CheckConstraint(
+                condition=models.Q(verdict__in=["pass", "fail"], score__isnull=False)
+                | models.Q(verdict__in=["unscored", "missing"], score__isnull=True),
+                name="only_a_verdict_has_a_score",
+            ),
+        ]
+        indexes = [models.Index(fields=["run", "pending"])]  # the worker's queue
+
+    def __str__(self) -> str:
+        return f"{self.run}: {self.case_id} #{self.trial}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("result", args=[self.run.project.slug, self.pk])
+
+    @property
+    def case_id(self) -> str:
+        return self.case_record.case_id
+
+    @property
+    def dimensions(self) -> dict[str, float] | None:
+        return {name: round(level_value(level), 6) for name, level in self.levels.items()} or None
+
+    @cached_property
+    def case_record(self) -> CaseRecord:
+        if self.version:
+            return self.version.record
+        return CaseRecord(case_id=self.trace_record.case_id, input=self.trace_record.question)
+
+    @cached_property
+    def trace_record(self) -> TraceRecord:
+        """The trace as this run reads it: a reply that matches its error pattern is a failed call."""
+        return mark_errors(self.trace.record, self.run.config.tools) if self.trace else TraceRecord()
+
+    @property
+    def conversation(self) -> list[Entry]:
+        return conversation(self.case_record, self.trace_record)
+
+
+class JudgeCall(models.Model):
+    """Every call to a judge is kept, with its raw reply, whether or not it could be read."""
+
+    class Role(models.TextChoices):
+        PRIMARY = "primary", _("Primary judge")
+        ARBITER = "arbiter", _("Arbiter")
+        AUDIT = "audit", _("Arbiter's audit")
+
+    result = models.ForeignKey(Result, models.CASCADE, related_name="judge_calls")
+    role = models.CharField(max_length=8, choices=Role)
+    model = models.CharField(max_length=200)
+    attempt = ValueField[Attempt](Attempt)
+    # Names the judge and the prompt, on calls that gave marks, so that no question is paid for twice.
+    question = models.CharField(max_length=32, blank=True, db_index=True)
+    billed = models.BooleanField()  # this and the tokens are copies from the attempt, for sums
+    input_tokens = models.PositiveBigIntegerField(null=True)
+    output_tokens = models.PositiveBigIntegerField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.model} on {self.result_id}"

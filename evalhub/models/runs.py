@@ -1,0 +1,126 @@
+from typing import Any, Self
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from evalhub.formats.config import Config
+from evalhub.formats.messages import Message
+from evalhub.formats.report import Summary
+from evalhub.formats.rubric import Criterion
+from evalhub.models.cases import Suite
+from evalhub.models.fields import ValueField
+from evalhub.models.projects import Project
+
+
+class Rubric(models.Model):
+    """What raters read. Immutable. Weights and judges are left out, so that ratings outlive a change to them."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="rubrics")
+    digest = models.CharField(max_length=32)
+    criteria = ValueField[list[Criterion]](list[Criterion])
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_rubric_per_content")]
+
+    def __str__(self) -> str:
+        return self.digest[:8]
+
+
+class Scorecard(models.Model):
+    """All that decides a score: rules, judges, prompt, weights and pass mark. Immutable."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="scorecards")
+    digest = models.CharField(max_length=32)
+    content = ValueField[dict[str, Any]](dict[str, Any])
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_scorecard_per_content")]
+
+    def __str__(self) -> str:
+        return self.digest[:8]
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def loaded(self) -> Self:
+        return self.exclude(status=Run.Status.LOADING)
+
+    def on_trend(self) -> Self:
+        return self.filter(kind=Run.Kind.SUITE, branch="", status=Run.Status.FINISHED)
+
+
+class Run(models.Model):
+    class Kind(models.TextChoices):
+        SUITE = "suite", _("Suite run")
+        RESCORE = "rescore", _("Rescored")
+        LIVE = "live", _("Live traffic")
+        WATCH = "watch", _("Judge watch")
+
+    class Status(models.TextChoices):
+        LOADING = "loading", _("Loading")
+        RUNNING = "running", _("Running")
+        PAUSED = "paused", _("Paused")
+        CANCELLED = "cancelled", _("Cancelled")
+        FINISHED = "finished", _("Finished")
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="runs")
+    name = models.CharField(max_length=200)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.SUITE)
+    suite = models.ForeignKey(Suite, models.CASCADE, null=True, related_name="runs")
+    branch = models.CharField(max_length=200, blank=True)
+    source = models.ForeignKey("self", models.SET_NULL, null=True, related_name="rescores")
+    config = ValueField[Config](Config)
+    rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="runs")
+    scorecard = models.ForeignKey(Scorecard, models.CASCADE, related_name="runs")
+    agent_model = models.TextField(blank=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.LOADING, db_index=True)
+    status_reason = ValueField[Message | None](Message, null=True)
+    # Started by a command with no server. Its endpoint and key may not be the server's, so the server leaves it alone.
+    local = models.BooleanField(default=False)
+    lease_token = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_run_per_name")]
+        indexes = [models.Index(fields=["project", "created_at"])]  # the run list and the trend
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.project.slug, self.pk])
+
+    @property
+    def is_running(self) -> bool:
+        return self.status == self.Status.RUNNING
+
+    @property
+    def is_main_line(self) -> bool:
+        return self.kind == self.Kind.SUITE and not self.branch
+
+
+class RunSummary(models.Model):
+    """The figures of a run or a slice of it, so that trends never read results. Rebuildable."""
+
+    class Facet(models.TextChoices):
+        ALL = "", _("All")
+        CATEGORY = "category", _("Category")
+        RISK = "risk", _("Risk")
+        MODEL = "model", _("Model")
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="summaries")
+    facet = models.CharField(max_length=10, choices=Facet, blank=True)
+    value = models.TextField(blank=True)
+    figures = ValueField[Summary](Summary)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "facet", "value"], name="one_summary_per_slice")]
+
+    def __str__(self) -> str:
+        return f"{self.run} {self.facet} {self.value}"

@@ -1,0 +1,26 @@
+from django.db import models
+from django.utils import timezone
+
+from evalhub.formats.records import TraceRecord
+from evalhub.models.fields import ValueField
+from evalhub.models.projects import Project
+
+
+class Trace(models.Model):
+    """Immutable. The large text lives here, and list pages never load it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="traces")
+    outside_id = models.CharField(max_length=200, blank=True)  # the record's trace_id
+    user_id = models.CharField(max_length=200, blank=True)
+    record = ValueField[TraceRecord](TraceRecord)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "outside_id"])]  # feedback finds its trace
+
+    def __str__(self) -> str:
+        return self.outside_id or f"trace {self.pk}"
+
+    @classmethod
+    def of(cls, project: Project, record: TraceRecord) -> "Trace":
+        return cls(project=project, outside_id=record.trace_id, user_id=record.user_id, record=record)

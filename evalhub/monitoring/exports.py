@@ -1,0 +1,26 @@
+"""Every export, for the API and the pages alike."""
+
+from typing import Literal
+
+from django.http import StreamingHttpResponse
+
+from evalhub.models import Project, Run
+from evalhub.services.exports import case_rows, result_rows, trace_rows
+from evalhub.services.files import download
+
+Kind = Literal["cases", "traces", "results", "ratings", "feedback"]
+Format = Literal["jsonl", "csv", "xlsx"]
+
+
+def export(project: Project, kind: Kind, format: Format, *, run: Run | None, suite: str = "") -> StreamingHttpResponse:
+    withheld = 0
+    match kind:
+        case "cases":
+            rows = case_rows(project, run, suite)
+        case "traces":
+            rows = trace_rows(project, run)
+        case "results":
+            rows = result_rows(project, run)
+    response = download(rows, kind, format)
+    response["X-EvalHub-Withheld"] = withheld
+    return response

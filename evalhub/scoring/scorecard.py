@@ -1,0 +1,23 @@
+"""The part of the settings that decides a score. Runs compare only when it is the same."""
+
+from typing import Any
+
+from evalhub.formats.config import Config
+from evalhub.scoring.prompt import system_prompt
+
+
+def scorecard_of(config: Config) -> dict[str, Any]:
+    card: dict[str, Any] = {
+        "rules": [rule.model_dump(mode="json", exclude_defaults=True) for rule in config.rules],
+        "tools": config.tools.model_dump(mode="json", exclude_defaults=True),
+    }
+    if config.models.primary_judge:
+        card |= {
+            "primary_judge": config.models.canonical(config.models.primary_judge),
+            "arbiter_judge": config.models.canonical(config.models.arbiter_judge),
+            "prompt": system_prompt(config),
+            "dimensions": [[d.name, float(d.weight), float(d.floor)] for d in config.dimensions],
+            "min_score": float(config.evaluation.min_score),
+            "judge_weight": float(config.evaluation.judge_weight),
+        }
+    return card

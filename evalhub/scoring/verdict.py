@@ -1,0 +1,89 @@
+"""From one trace to its verdict: the rules, then the judges, then what they add up to."""
+
+from dataclasses import dataclass, field
+
+from evalhub.formats.config import Config
+from evalhub.formats.messages import Message, say
+from evalhub.formats.records import CaseRecord, TraceRecord
+from evalhub.formats.report import Verdict
+from evalhub.formats.rubric import under_floor, weighted_score
+from evalhub.scoring.checks import Check
+from evalhub.scoring.judging import Ask, Judgement, judge
+from evalhub.scoring.rules import RuleFindings, check_rules, has_unrecovered_error
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    reasons: list[Message]  # why it is not a pass
+    score: float | None = None
+    judge_score: float | None = None
+    checks: list[Check] = field(default_factory=list)
+    judgement: Judgement = field(default_factory=Judgement)
+    floor_breach: bool = False
+    agent_error: bool = False
+
+
+def pass_mark(case: CaseRecord, config: Config) -> float:
+    return config.evaluation.min_score if case.min_score is None else case.min_score
+
+
+async def evaluate(case: CaseRecord, trace: TraceRecord, config: Config, ask: Ask | None, *, audit: bool) -> Outcome:
+    findings = check_rules(case, trace, config.rules, config.tools)
+    if trace.error:
+        reasons = [say("verdict.agent_failed", error=trace.error), *_broken_rules(findings)]
+        return Outcome("fail", reasons, score=0, checks=findings.checks, agent_error=True)
+
+    min_score = pass_mark(case, config)
+    judgement = Judgement()
+    if ask:
+        audit = audit and not _broken_rules(findings)
+        judgement = await judge(ask, config, min_score=min_score, tool_failed=has_unrecovered_error(trace), audit=audit)
+    return conclude(findings, judgement, config, min_score)
+
+
+def conclude(findings: RuleFindings, judgement: Judgement, config: Config, min_score: float) -> Outcome:
+    judge_score = weighted_score(config.dimensions, judgement.levels) if judgement.levels else None
+    breached = {d.name: d for levels in judgement.opinions for d in under_floor(config.dimensions, levels)}
+    low_marks = [say("verdict.under_floor", dimension=name, floor=d.floor) for name, d in breached.items()]
+    if judge_score is not None and judge_score < min_score:
+        low_marks.append(say("verdict.low_score", score=round(judge_score, 4), min_score=min_score))
+
+    broken, gaps = _broken_rules(findings), _gaps(findings, judgement)
+    verdict: Verdict
+    if gaps and not broken:
+        verdict = "unscored"
+    else:
+        verdict = "fail" if broken or low_marks else "pass"
+    return Outcome(
+        verdict,
+        reasons=[*broken, *gaps, *low_marks],
+        score=None if verdict == "unscored" else _score(findings.checks, judge_score, config),
+        judge_score=judge_score,
+        checks=findings.checks,
+        judgement=judgement,
+        floor_breach=bool(breached),
+    )
+
+
+def _broken_rules(findings: RuleFindings) -> list[Message]:
+    return [check.reason for check in findings.checks if check.required and not check.passed]
+
+
+def _gaps(findings: RuleFindings, judgement: Judgement) -> list[Message]:
+    """What should have been checked and was not."""
+    gaps = [say("verdict.incomplete_trace")] if findings.incomplete else []
+    if judgement.error:
+        gaps.append(say("verdict.judge_failed", cause=judgement.error))
+    if not (gaps or findings.checks or judgement.levels):
+        gaps.append(say("verdict.nothing_to_check"))
+    return gaps
+
+
+def _score(checks: list[Check], judge_score: float | None, config: Config) -> float:
+    parts = [(float(check.passed), check.weight) for check in checks]
+    if judge_score is not None:
+        parts.append((judge_score, config.evaluation.judge_weight))
+    if not any(weight for _, weight in parts):
+        parts = [(value, 1) for value, _ in parts]
+    return round(sum(value * weight for value, weight in parts) / sum(weight for _, weight in parts), 6)

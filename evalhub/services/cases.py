@@ -1,0 +1,122 @@
+"""Writing cases. An edit never changes a version: it makes a new one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from evalhub.formats.records import CaseRecord
+from evalhub.models import Case, CaseVersion, Project, Suite, User
+from evalhub.services.batches import in_batches
+from evalhub.services.projects import open_suite
+
+
+@dataclass(frozen=True)
+class CaseImport:
+    rows: int
+    new: int
+    changed: int
+    unchanged: int
+
+
+def main_line(project: Project) -> QuerySet[Case]:
+    """The project's cases, without those that only a branch has seen."""
+    return project.cases.filter(current__isnull=False).select_related("current")
+
+
+def active_cases(suite: Suite) -> QuerySet[Case]:
+    return suite.cases.filter(status=Case.Status.ACTIVE).select_related("current").order_by("pk")
+
+
+def import_cases(
+    project: Project, records: Sequence[CaseRecord], suite: str = "", author: User | None = None
+) -> CaseImport:
+    before = dict(main_line(project).values_list("case_id", "current__digest"))
+    save_cases(project, records, suite=open_suite(project, suite), author=author)
+    same = Counter(before[r.case_id] == r.digest if r.case_id in before else None for r in records)
+    return CaseImport(rows=len(records), new=same[None], changed=same[False], unchanged=same[True])
+
+
+def save_cases(
+    project: Project,
+    records: Iterable[CaseRecord],
+    *,
+    suite: Suite | None = None,
+    author: User | None = None,
+    origin: Case.Origin = Case.Origin.WRITTEN,
+) -> list[CaseVersion]:
+    """Make each record its case's current version, creating the case where it is new."""
+    saved = []
+    for batch in in_batches(records):
+        with transaction.atomic():
+            versions = add_versions(project, batch, author=author, origin=origin)
+            cases = [_adopt(version, record) for version, record in zip(versions, batch, strict=True)]
+            Case.objects.bulk_create(
+                cases,
+                update_conflicts=True,
+                unique_fields=["id"],
+                update_fields=["current", "status", "status_changed_at", "known_failure"],
+            )
+            if suite:
+                suite.cases.add(*cases)
+        saved += versions
+    return saved
+
+
+@transaction.atomic
+def add_versions(
+    project: Project, records: Sequence[CaseRecord], *, author: User | None = None, origin: str = Case.Origin.WRITTEN
+) -> list[CaseVersion]:
+    """Find or store one batch of records as versions, and leave the main line as it is."""
+    Project.objects.select_for_update().only("pk").get(pk=project.pk)  # two imports must not number a version twice
+    ids = [record.case_id for record in records]
+    cases = {case.case_id: case for case in project.cases.filter(case_id__in=ids)}
+    new_cases = [Case(project=project, case_id=case_id, origin=origin) for case_id in ids if case_id not in cases]
+    stored: dict[int, dict[str, CaseVersion]] = defaultdict(dict)
+    for version in CaseVersion.objects.filter(case__in=cases.values()).defer("record"):
+        stored[version.case_id][version.digest] = version
+    cases |= {case.case_id: case for case in Case.objects.bulk_create(new_cases)}
+
+    versions = []
+    for record in records:
+        case = cases[record.case_id]
+        version = stored[case.pk].get(record.digest) or _draft_version(record, len(stored[case.pk]) + 1, author)
+        version.case = case
+        versions.append(version)
+    CaseVersion.objects.bulk_create(version for version in versions if version.pk is None)
+    return versions
+
+
+def set_status(cases: QuerySet[Case], status: Case.Status) -> int:
+    return cases.exclude(status=status).update(status=status, status_changed_at=timezone.now())
+
+
+def is_known_failure(case: Case, record: CaseRecord) -> bool:
+    if record.known_failure is None:
+        # A file that drops the mark wants the case gated. A file that never knew of it leaves feedback's mark alone.
+        return case.known_failure and case.origin != Case.Origin.WRITTEN
+    return record.known_failure and case.fixed_at is None
+
+
+def _adopt(version: CaseVersion, record: CaseRecord) -> Case:
+    case = version.case
+    case.current, case.known_failure = version, is_known_failure(case, record)
+    if record.status and record.status != case.status:
+        case.status, case.status_changed_at = record.status, timezone.now()
+    return case
+
+
+def _draft_version(record: CaseRecord, number: int, author: User | None) -> CaseVersion:
+    return CaseVersion(
+        number=number,
+        digest=record.digest,
+        record=record.content,
+        input=record.input,
+        question_key=record.question_key,
+        category=record.category,
+        risk_level=record.risk_level or "",
+        author=author,
+    )

@@ -1,0 +1,83 @@
+"""Which cases a run covers, and in which versions. A case that it covers and has no trace for is missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from evalhub.formats.cases import parse_case
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import CaseRecord
+from evalhub.formats.traces import PlacedTrace
+from evalhub.models import Case, Project, Suite
+from evalhub.services.batches import in_batches
+from evalhub.services.cases import active_cases, main_line
+
+# A row of answers may carry its case's expectations. Its status is the agent's, not the case's.
+CASE_FIELDS = CaseRecord.model_fields.keys() - {"metadata", "status"}
+
+
+@dataclass(frozen=True)
+class Coverage:
+    brought: Sequence[CaseRecord] = ()  # on the main line, these become their cases' current versions
+    borrowed: Sequence[CaseRecord] = ()  # these change nothing that is stored
+    joins_suite: bool = True
+
+
+def cover(
+    project: Project, suite_name: str, cases: Sequence[CaseRecord] | None, traces: Sequence[PlacedTrace], zone: ZoneInfo
+) -> Coverage:
+    if cases is not None:
+        if stranger := _first_stranger(traces, cases):
+            raise Refusal("run.not_in_case_file", case_id=stranger.record.case_id).at(stranger.file, stranger.line)
+        return Coverage(brought=cases)
+
+    suite = project.suites.filter(name=suite_name or Suite.DEFAULT).first()
+    in_suite = [case.record for case in active_cases(suite)] if suite else []
+    if suite_name and in_suite:
+        if stranger := _first_stranger(traces, in_suite):
+            refusal = Refusal("run.not_in_suite", case_id=stranger.record.case_id, suite=suite_name)
+            raise refusal.at(stranger.file, stranger.line)
+        return Coverage(borrowed=in_suite)
+
+    firsts: dict[str, PlacedTrace] = {}
+    for trace in traces:
+        firsts.setdefault(trace.record.case_id, trace)
+    brought, borrowed = _cases_of(project, firsts, zone)
+    # Traces for part of the suite are a run of the suite, in which the rest is missing.
+    if not traces or any(record.case_id in firsts for record in in_suite):
+        borrowed += [record for record in in_suite if record.case_id not in firsts]
+    return Coverage(brought, borrowed, joins_suite=bool(suite_name))
+
+
+def _cases_of(
+    project: Project, traces: dict[str, PlacedTrace], zone: ZoneInfo
+) -> tuple[list[CaseRecord], list[CaseRecord]]:
+    """With no case file a trace defines its case, but never rewrites one that a suite holds."""
+    brought, borrowed = [], []
+    for batch in in_batches(traces):
+        stored = {case.case_id: case for case in main_line(project).filter(case_id__in=batch)}
+        curated = set(Case.objects.filter(pk__in=[case.pk for case in stored.values()], suites__isnull=False))
+        for case_id in batch:
+            trace, case = traces[case_id], stored.get(case_id)
+            if case and (case in curated or not trace.record.question):
+                stated = _stated_case(trace, trace.record.input or case.record.input, zone)
+                changes = {name: getattr(stated, name) for name in stated.model_dump(exclude_defaults=True)}
+                borrowed.append(case.record.model_copy(update=changes))
+            elif trace.record.question:
+                brought.append(_stated_case(trace, trace.record.question, zone))
+            else:
+                raise Refusal("run.no_case", case_id=case_id).at(trace.file, trace.line)
+    return brought, borrowed
+
+
+def _stated_case(trace: PlacedTrace, question: str, zone: ZoneInfo) -> CaseRecord:
+    stated = {name: value for name, value in trace.record.metadata.items() if name in CASE_FIELDS}
+    try:
+        return parse_case(stated | {"case_id": trace.record.case_id, "input": question}, zone)
+    except Refusal as refusal:
+        raise refusal.at(trace.file, trace.line) from None
+
+
+def _first_stranger(traces: Sequence[PlacedTrace], cases: Sequence[CaseRecord]) -> PlacedTrace | None:
+    known = {case.case_id for case in cases}
+    return next((trace for trace in traces if trace.record.case_id not in known), None)

@@ -1,0 +1,53 @@
+"""Cases, traces and results as rows. Times are in the project's zone."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from evalhub.formats.cases import case_row
+from evalhub.formats.messages import Refusal
+from evalhub.formats.traces import trace_row
+from evalhub.models import CaseVersion, Project, Result, Run
+from evalhub.services.cases import main_line
+from evalhub.services.reports import reported, whole_results
+
+Rows = Iterator[dict[str, Any]]
+CHUNK = 200
+
+
+def case_rows(project: Project, run: Run | None = None, suite: str = "") -> Rows:
+    if run:
+        versions = CaseVersion.objects.filter(pk__in=run.results.values("version")).select_related("case")
+        return (case_row(v.record) | {"status": v.case.status} for v in versions.order_by("pk").iterator(CHUNK))
+    cases = main_line(project).order_by("pk")
+    if suite:
+        if not project.suites.filter(name=suite).exists():
+            raise Refusal("suite.unknown", name=suite)
+        cases = cases.filter(suites__name=suite)
+    return (case_row(case.record) for case in cases.iterator(CHUNK))
+
+
+def trace_rows(project: Project, run: Run | None = None) -> Rows:
+    traces = project.traces.filter(results__run=run) if run else project.traces.all()
+    for trace in traces.order_by("pk").iterator(CHUNK):
+        started_at = trace.record.started_at and trace.record.started_at.astimezone(project.config.zone)
+        yield trace_row(trace.record.model_copy(update={"started_at": started_at}))
+
+
+def result_rows(project: Project, run: Run | None = None) -> Rows:
+    for each in [run] if run else project.runs.loaded().order_by("pk"):
+        about_run = {"run": each.name, "created_at": each.created_at.astimezone(project.config.zone).isoformat()}
+        for result in whole_results(each).prefetch_related("judge_calls").iterator(CHUNK):
+            yield about_run | _result_row(result)
+
+
+def _result_row(result: Result) -> dict[str, Any]:
+    return reported(result).model_dump(mode="json", exclude={"tool_calls"}) | {
+        "input": result.case_record.input,
+        "final_answer": result.trace_record.final_answer if result.trace else None,
+        "judge_calls": [
+            {"role": call.role, "model": call.model}
+            | call.attempt.model_dump(mode="json")
+            | {"error": call.attempt.error and str(call.attempt.error)}
+            for call in result.judge_calls.all()
+        ],
+    }

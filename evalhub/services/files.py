@@ -1,0 +1,27 @@
+"""What pages and endpoints share when a file comes in or goes out."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from evalhub.formats.exports import CONTENT_TYPES, write_table
+from evalhub.formats.tables import Upload
+
+
+def upload_of(file: UploadedFile) -> Upload:
+    return Upload(file.name or "upload", file.read())
+
+
+def rows_as_upload(name: str, rows: Iterable[Mapping[str, Any]]) -> Upload:
+    """Rows from a JSON request take the same way in as a file, and a row's place is its line."""
+    return Upload(name, "\n".join(map(json.dumps, rows)).encode())
+
+
+def download(rows: Iterable[Mapping[str, Any]], name: str, format: str) -> StreamingHttpResponse:
+    response = StreamingHttpResponse(write_table(rows, format), content_type=CONTENT_TYPES[format])
+    response["Content-Disposition"] = content_disposition_header(True, f"{name}.{format}") or ""
+    return response

@@ -1,0 +1,86 @@
+"""The judges of one run. Runs on an event loop and never touches the database."""
+
+import random
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+import anyio
+
+from evalhub.formats.base import digest
+from evalhub.formats.config import Config
+from evalhub.formats.messages import Message
+from evalhub.formats.records import CaseRecord, TraceRecord
+from evalhub.scoring.judging import JudgeRole
+from evalhub.scoring.prompt import Prompt, build_prompt
+from evalhub.scoring.reply import Attempt
+from evalhub.scoring.verdict import Outcome, evaluate
+from evalhub.services.judges.channels import channel_named
+
+if TYPE_CHECKING:
+    from evalhub.services.judges.client import JudgeClient
+
+
+@dataclass
+class Job:
+    case: CaseRecord
+    trace: TraceRecord
+    prompt: Prompt | None
+    questions: dict[JudgeRole, str]  # a digest of what each judge would be asked
+    answered: dict[str, Attempt] = field(default_factory=dict)  # by digest, from earlier runs
+
+
+def judges_of(config: Config) -> dict[JudgeRole, "JudgeClient"]:
+    models = config.models
+    if not models.primary_judge:
+        return {}
+    from evalhub.services.judges.client import JudgeClient  # a rules-only run need not load openai
+
+    judges: dict[JudgeRole, JudgeClient] = {"primary": JudgeClient(channel_named(), models.primary_judge, config)}
+    if models.arbiter_judge:
+        arbiter = JudgeClient(channel_named(models.arbiter_channel), models.arbiter_judge, config)
+        judges["arbiter"] = judges["audit"] = arbiter
+    return judges
+
+
+class Panel:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.judges = judges_of(config)
+        # Held for a whole result, so that an arbiter never queues behind new work and a crash wastes little.
+        self.seats = anyio.Semaphore(config.evaluation.concurrency)
+        self.closed = False
+
+    @property
+    def down(self) -> Message | None:
+        """Only the primary stops a run. Without the arbiter, its score stands."""
+        return self.judges["primary"].down if self.judges else None
+
+    def prepare(self, case: CaseRecord, trace: TraceRecord, *, for_judges: bool) -> Job:
+        if not (self.judges and for_judges):
+            return Job(case, trace, None, {})
+        prompt = build_prompt(case, trace, self.config)
+        asked = digest([prompt.system, prompt.document])
+        questions = {
+            role: digest([judge.channel.base_url, judge.model, role == "primary", asked])
+            for role, judge in self.judges.items()
+        }
+        return Job(case, trace, prompt, questions)
+
+    async def score(self, job: Job) -> Outcome | None:
+        """None leaves the result to a later attempt at the run."""
+        async with self.seats:
+            if self.closed or self.down:
+                return None
+            ask = partial(self._ask, job, job.prompt) if job.prompt else None
+            audit = random.random() < self.config.evaluation.audit_rate
+            return await evaluate(job.case, job.trace, self.config, ask, audit=audit)
+
+    async def hang_up(self) -> None:
+        for judge in self.judges.values():
+            await judge.sdk.close()
+
+    async def _ask(self, job: Job, prompt: Prompt, role: JudgeRole) -> list[Attempt]:
+        if earlier := job.answered.get(job.questions[role]):
+            return [earlier.model_copy(update={"reused": True, "billed": False})]
+        return await self.judges[role].ask(prompt)

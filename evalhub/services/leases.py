@@ -1,0 +1,49 @@
+"""One worker at a time holds a run. A lease that is not renewed lapses, and the tick offers the run again."""
+
+import uuid
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from evalhub.formats.messages import say
+from evalhub.models import Run
+from evalhub.services.queue import wake
+from evalhub.services.runs import discard, pause
+
+LEASE = timedelta(seconds=20)
+ABANDONED_LOAD = timedelta(hours=6)
+
+
+def take(run_id: int) -> Run | None:
+    token = uuid.uuid4()
+    if _free().filter(pk=run_id).update(lease_token=token, lease_until=timezone.now() + LEASE):
+        return Run.objects.select_related("project").filter(pk=run_id, lease_token=token).first()
+    return None
+
+
+def renew(run: Run) -> bool:
+    """False if the run was stopped, or went to another worker. In a transaction, it also locks the run."""
+    return bool(_held(run).update(lease_until=timezone.now() + LEASE))
+
+
+def hand_back(run: Run) -> None:
+    if _held(run).update(lease_token=None, lease_until=timezone.now()):
+        wake("score_run", run.pk)
+
+
+def wake_unheld() -> None:
+    for run_id in _free().filter(local=False).values_list("pk", flat=True):
+        wake("score_run", run_id)
+    for run in _free().filter(local=True, lease_until__lt=timezone.now() - LEASE):  # its command is gone
+        pause(run, say("run.interrupted"))
+    for run in Run.objects.filter(status=Run.Status.LOADING, created_at__lt=timezone.now() - ABANDONED_LOAD):
+        discard(run)
+
+
+def _free() -> QuerySet[Run]:
+    return Run.objects.filter(status=Run.Status.RUNNING, lease_until__lte=timezone.now())
+
+
+def _held(run: Run) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run.pk, lease_token=run.lease_token)

@@ -1,0 +1,28 @@
+"""What the pages of every app share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Page, Paginator
+from django.forms import BaseForm
+from django.http import HttpRequest
+
+from evalhub.formats.messages import Refusal
+
+
+@contextmanager
+def refusals_on(target: BaseForm | HttpRequest) -> Iterator[None]:
+    """Show a refusal as a form's error, or for a bare button, at the top of the next page."""
+    try:
+        yield
+    except Refusal as refusal:
+        if isinstance(target, BaseForm):
+            target.add_error(None, str(refusal))
+        else:
+            messages.error(target, str(refusal))
+
+
+def page_of(request: HttpRequest, rows: Any, size: int = 50) -> Page:
+    return Paginator(rows, size).get_page(request.GET.get("page"))

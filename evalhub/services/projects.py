@@ -1,0 +1,44 @@
+from collections.abc import Mapping
+from itertools import count
+from typing import Any
+
+from django.db import transaction
+from django.utils.text import slugify
+
+from evalhub.formats.config import Config, parse_config
+from evalhub.formats.messages import Refusal
+from evalhub.models import Project, Suite
+from evalhub.services.names import clean_name
+
+
+@transaction.atomic
+def create_project(name: str, time_zone: str = "") -> Project:
+    name = clean_name(name, limit=100)
+    if Project.objects.filter(name=name).exists():
+        raise Refusal("project.name_taken", name=name)
+    stem = slugify(name, allow_unicode=True) or "project"
+    slugs = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+    return Project.objects.create(
+        name=name,
+        slug=next(slug for slug in slugs if not Project.objects.filter(slug=slug).exists()),
+        config=parse_config({"project": {"time_zone": time_zone}} if time_zone else {}),
+    )
+
+
+@transaction.atomic
+def open_project(name: str, time_zone: str = "") -> Project:
+    """The project that a command names, created on first use."""
+    return Project.objects.filter(name=clean_name(name, limit=100)).first() or create_project(name, time_zone)
+
+
+@transaction.atomic
+def change_settings(project: Project, changes: Mapping[str, Any]) -> Config:
+    # Read again under lock: two people may be saving different sections at once.
+    project.config = Project.objects.select_for_update().get(pk=project.pk).config.overlaid(changes)
+    project.save(update_fields=["config"])
+    return project.config
+
+
+def open_suite(project: Project, name: str = "") -> Suite:
+    suite, _ = project.suites.get_or_create(name=clean_name(name or Suite.DEFAULT, limit=100))
+    return suite

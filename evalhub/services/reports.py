@@ -1,0 +1,77 @@
+"""Reading a run back: its progress, and its report."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Q, QuerySet
+
+from evalhub.formats.messages import Message, say
+from evalhub.formats.report import Report, ReportedCall, ReportedCheck, ReportedResult
+from evalhub.models import Result, Run
+from evalhub.services.results import summary_of
+
+
+@dataclass(frozen=True)
+class Progress:
+    total: int
+    done: int
+    retryable: int  # results whose judge failed
+
+
+def progress_of(run: Run) -> Progress:
+    counts = run.results.aggregate(
+        total=Count("pk"), done=Count("pk", filter=Q(pending=False)), retryable=Count("pk", filter=Q(judge_failed=True))
+    )
+    return Progress(**counts)
+
+
+def whole_results(run: Run) -> QuerySet[Result]:
+    return run.results.select_related("version", "trace").order_by("pk")
+
+
+def report_of(run: Run) -> Report:
+    return Report(
+        run=run.name,
+        status=run.status,
+        status_reason=str(run.status_reason) if run.status_reason else None,
+        suite=run.suite.name if run.suite else None,
+        branch=run.branch or None,
+        created_at=run.created_at.astimezone(run.project.config.zone),
+        scorecard=run.scorecard.digest,
+        summary=summary_of(run),
+        results=[reported(result) for result in whole_results(run).iterator(chunk_size=200)],
+    )
+
+
+def reasons_of(result: Result) -> list[Message]:
+    return result.reasons or ([say("verdict.waiting")] if result.pending else [])
+
+
+def reported(result: Result) -> ReportedResult:
+    case, trace = result.case_record, result.trace_record
+    calls = [ReportedCall(step=c.step, name=c.name, arguments=c.arguments, error=c.error) for c in trace.calls]
+    return ReportedResult(
+        case_id=case.case_id,
+        trial=result.trial,
+        trace_id=trace.trace_id or None,
+        verdict=result.verdict,
+        score=result.score,
+        judge_score=result.judge_score,
+        dimensions=result.dimensions,
+        disputed=result.disputed,
+        arbitrated=result.arbitrated,
+        checks=[
+            ReportedCheck(**check.model_dump(exclude={"reason"}), reason=str(check.reason)) for check in result.checks
+        ],
+        reasons=[str(reason) for reason in reasons_of(result)],
+        floor_breach=result.floor_breach,
+        agent_error=result.agent_error,
+        case_version=result.version.digest if result.version else case.digest,
+        category=case.category,
+        risk_level=case.risk_level,
+        known_failure=result.known_failure,
+        model=result.model or None,
+        intent=trace.intent or None,
+        tool_calls=calls if result.trace and trace.calls_recorded else None,
+        tokens=result.tokens,
+        latency_ms=result.latency_ms,
+    )

@@ -1,0 +1,122 @@
+"""Storing outcomes, and the figures of a finished run."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from evalhub.formats.report import Summary
+from evalhub.models import Case, JudgeCall, Result, Run, RunSummary
+from evalhub.scoring.summary import Tally, summarise
+from evalhub.scoring.verdict import Outcome
+from evalhub.services.judges.panel import Job
+
+FACETS = {
+    RunSummary.Facet.CATEGORY: "version__category",
+    RunSummary.Facet.RISK: "version__risk_level",
+    RunSummary.Facet.MODEL: "model",
+}
+TALLIED = [
+    "verdict",
+    "score",
+    "levels",
+    "arbitrated",
+    "arbiter_failed",
+    "disputed",
+    "broke_rule",
+    "latency_ms",
+    "tokens",
+]
+
+
+def save_outcomes(scored: Sequence[tuple[Result, Job, Outcome]]) -> list[JudgeCall]:
+    if not scored:
+        return []
+    for result, _, outcome in scored:
+        columns = _columns(outcome)
+        for name, value in columns.items():
+            setattr(result, name, value)
+    # An upsert, because bulk_update builds a CASE for every cell.
+    results = [result for result, _, _ in scored]
+    Result.objects.bulk_create(results, update_conflicts=True, unique_fields=["id"], update_fields=list(columns))
+    return JudgeCall.objects.bulk_create(call for each in scored for call in _judge_calls(*each))
+
+
+@transaction.atomic
+def finish(run: Run) -> None:
+    run.summaries.all().delete()
+    RunSummary.objects.bulk_create(
+        RunSummary(run=run, facet=facet, value=value, figures=figures)
+        for (facet, value), figures in _summarise_slices(run.results.all()).items()
+    )
+    run.status, run.finished_at, run.lease_token = Run.Status.FINISHED, timezone.now(), None
+    run.save(update_fields=["status", "finished_at", "lease_token"])
+    if run.is_main_line:
+        _clear_known_failures(run)
+
+
+def slices_of(run: Run) -> dict[tuple[str, str], Summary]:
+    """By facet and value. A finished run has them stored; any other is counted as it stands."""
+    stored = {(summary.facet, summary.value): summary.figures for summary in run.summaries.all()}
+    return stored if run.status == Run.Status.FINISHED and stored else _summarise_slices(run.results.all())
+
+
+def summary_of(run: Run) -> Summary:
+    return slices_of(run)[RunSummary.Facet.ALL, ""]
+
+
+def _summarise_slices(results: QuerySet[Result]) -> dict[tuple[str, str], Summary]:
+    slices: dict[tuple[str, str], list[Tally]] = defaultdict(list, {(RunSummary.Facet.ALL, ""): []})
+    for row in results.order_by("pk").values("pk", "version__case__case_id", *FACETS.values(), *TALLIED):
+        case_id = row["version__case__case_id"] or str(row["pk"])  # a live result is a case of its own
+        tally = Tally(case_id, **{name: row[name] for name in TALLIED})
+        slices[RunSummary.Facet.ALL, ""].append(tally)
+        for facet, column in FACETS.items():
+            slices[facet, row[column] or ""].append(tally)
+    return {key: summarise(tallies) for key, tallies in slices.items()}
+
+
+def _clear_known_failures(run: Run) -> None:
+    """From now on the gate guards them. One lucky trial of several is not yet a pass."""
+    marked = run.results.filter(known_failure=True)
+    not_fixed = marked.exclude(verdict=Result.Verdict.PASS).values("version__case")
+    fixed = Case.objects.filter(pk__in=marked.values("version__case")).exclude(pk__in=not_fixed)
+    fixed.filter(known_failure=True).update(known_failure=False, fixed_at=run.created_at)
+
+
+def _columns(outcome: Outcome) -> dict[str, object]:
+    judgement = outcome.judgement
+    return {
+        "pending": False,
+        "verdict": outcome.verdict,
+        "score": outcome.score,
+        "judge_score": outcome.judge_score,
+        "levels": judgement.levels,
+        "checks": outcome.checks,
+        "reasons": outcome.reasons,
+        "broke_rule": not all(check.passed for check in outcome.checks) if outcome.checks else None,
+        "floor_breach": outcome.floor_breach,
+        "agent_error": outcome.agent_error,
+        "judge_failed": judgement.error is not None,
+        "arbitrated": judgement.arbitrated,
+        "arbiter_failed": judgement.arbiter_failed,
+        "disputed": judgement.disputed,
+    }
+
+
+def _judge_calls(result: Result, job: Job, outcome: Outcome) -> Iterator[JudgeCall]:
+    models = result.run.config.models
+    for role, attempts in outcome.judgement.attempts.items():
+        for attempt in attempts:
+            yield JudgeCall(
+                result=result,
+                role=role,
+                model=models.primary_judge if role == "primary" else models.arbiter_judge,
+                attempt=attempt,
+                question=job.questions[role] if attempt.marks and not attempt.reused else "",
+                billed=attempt.billed,
+                input_tokens=attempt.usage.input,
+                output_tokens=attempt.usage.output,
+            )

@@ -1,0 +1,211 @@
+"""Starting a run, and the changes of state that people ask for."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from evalhub.formats.base import digest
+from evalhub.formats.cases import read_cases
+from evalhub.formats.config import Config, parse_config
+from evalhub.formats.messages import Message, Refusal, say
+from evalhub.formats.records import CaseRecord, TraceRecord
+from evalhub.formats.tables import Upload
+from evalhub.formats.traces import PlacedTrace, read_traces
+from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
+from evalhub.scoring.scorecard import scorecard_of
+from evalhub.services.batches import in_batches
+from evalhub.services.cases import add_versions, is_known_failure, save_cases
+from evalhub.services.coverage import Coverage, cover
+from evalhub.services.names import clean_name
+from evalhub.services.projects import open_suite
+from evalhub.services.queue import wake
+
+
+def start_from_files(
+    project: Project, config: Config, traces: Sequence[Upload], cases: Upload | None, **options: Any
+) -> Run:
+    """Both files are read to the end before anything is written."""
+    records = read_cases([cases], config.zone) if cases else None
+    return start_run(project, config, read_traces(traces, config.zone), cases=records, **options)
+
+
+def start_run(
+    project: Project,
+    config: Config,
+    traces: Sequence[PlacedTrace],
+    *,
+    cases: Sequence[CaseRecord] | None = None,
+    name: str = "",
+    suite: str = "",
+    branch: str = "",
+    local: bool = False,
+) -> Run:
+    coverage = cover(project, suite, cases, traces, config.zone)
+    branch = branch and clean_name(branch, limit=200)
+    trials = defaultdict(list)
+    for trace in traces:
+        trials[trace.record.case_id].append(trace.record)
+    models = sorted({config.models.canonical(trace.record.model) for trace in traces} - {""})
+
+    with new_run(project, config, name, open_suite(project, suite), branch=branch, local=local) as run:
+        run.agent_model = ", ".join(models)
+        for batch in in_batches(_versions(run, coverage)):
+            add_results(
+                _result(run, version, record, trace)
+                for version, record in batch
+                for trace in trials.get(record.case_id) or _missing_trial(record)
+            )
+    return run
+
+
+def rescore(source: Run, config: Config, name: str = "", *, local: bool = False, kind: str = Run.Kind.RESCORE) -> Run:
+    """Score the same traces and case versions under other settings."""
+    with new_run(source.project, config, name, source.suite, kind=kind, branch=source.branch, local=local) as run:
+        run.source, run.agent_model = source, source.agent_model
+        kept = ["version_id", "trial", "trace_id", "known_failure", "for_judges", "model", "latency_ms", "tokens"]
+        for rows in in_batches(list(source.results.order_by("pk").values(*kept))):
+            add_results(Result(run=run, **row) for row in rows)
+    return run
+
+
+@contextmanager
+def new_run(
+    project: Project,
+    config: Config,
+    name: str,
+    suite: Suite | None,
+    *,
+    kind: str = Run.Kind.SUITE,
+    branch: str = "",
+    local: bool = False,
+) -> Iterator[Run]:
+    """A run stays hidden while the block loads it. Then it starts, or is gone if loading failed."""
+    name = clean_name(name or _free_name(project, config), limit=200)
+    run = Run(project=project, name=name, kind=kind, suite=suite, branch=branch, config=config, local=local)
+    run.rubric, run.scorecard = rubric_for(project, config), _scorecard_for(project, config)
+    try:
+        with transaction.atomic():
+            run.save()
+    except IntegrityError:
+        raise Refusal("run.name_taken", name=name) from None
+    try:
+        yield run
+    except BaseException:
+        discard(run)
+        raise
+    run.status, run.lease_until = Run.Status.RUNNING, timezone.now()
+    run.save()
+    wake("score_run", run.pk)
+
+
+@transaction.atomic
+def add_results(results: Iterable[Result]) -> None:
+    """Store results that wait to be scored, with those of their traces that are new."""
+    results = list(results)
+    Trace.objects.bulk_create(r.trace for r in results if r.trace_id is None and r.trace)
+    for result in results:
+        if result.trace_id is None and result.trace is None:
+            result.pending, result.verdict = False, Result.Verdict.MISSING
+            result.reasons = [say("verdict.missing")]
+    Result.objects.bulk_create(results)
+
+
+def result_of(run: Run, trace: TraceRecord) -> Result:
+    return Result(
+        run=run,
+        trial=trace.trial,
+        trace=Trace.of(run.project, trace),
+        model=run.config.models.canonical(trace.model),
+        latency_ms=trace.latency_ms,
+        tokens=trace.token_usage.total,
+    )
+
+
+def rubric_for(project: Project, config: Config) -> Rubric:
+    criteria = [dimension.criterion for dimension in config.dimensions]
+    key = digest({c.name: c.model_dump(mode="json", exclude_defaults=True) for c in criteria})
+    rubric, _ = project.rubrics.get_or_create(digest=key, defaults={"criteria": criteria})
+    return rubric
+
+
+def pause(run: Run, reason: Message) -> None:
+    _stop(run, Run.Status.PAUSED, reason)
+
+
+def cancel(run: Run) -> None:
+    _stop(run, Run.Status.CANCELLED, None)
+
+
+@transaction.atomic
+def resume(run: Run, config: Config, *, local: bool = False) -> None:
+    """Go on with a stopped run, and ask the judges again wherever they failed. Its scorecard stays as it was."""
+    run.results.filter(judge_failed=True).update(pending=True)
+    run.config = parse_config(
+        run.config.overlaid({"evaluation": {"concurrency": config.evaluation.concurrency}}).chosen()
+        | config.model_dump(mode="json", include={"channel", "cost"})
+    )
+    run.status, run.status_reason, run.local = Run.Status.RUNNING, None, local
+    run.lease_token, run.lease_until = None, timezone.now()  # whoever held it may be dead, and need not be waited for
+    run.save()
+    run.summaries.all().delete()
+    wake("score_run", run.pk)
+
+
+def pin_baseline(run: Run) -> None:
+    if run.suite is None or run.branch or run.status != Run.Status.FINISHED:
+        raise Refusal("run.cannot_be_baseline")
+    run.suite.baseline = run
+    run.suite.save(update_fields=["baseline"])
+
+
+@transaction.atomic
+def discard(run: Run) -> None:
+    """Remove a run that never finished loading."""
+    if run.source is None:
+        Trace.objects.filter(results__run=run).only("pk").delete()
+    run.delete()
+
+
+def _stop(run: Run, status: Run.Status, reason: Message | None) -> None:
+    # Taking the token away is what stops the worker: it checks it with every save.
+    stoppable = Run.objects.filter(pk=run.pk, status__in=[Run.Status.RUNNING, Run.Status.PAUSED])
+    stoppable.update(status=status, status_reason=reason, lease_token=None)
+    run.refresh_from_db()
+
+
+def _versions(run: Run, coverage: Coverage) -> Iterator[tuple[CaseVersion, CaseRecord]]:
+    brought, borrowed = coverage.brought, coverage.borrowed
+    if run.branch:
+        brought, borrowed = [], [*brought, *borrowed]
+    suite = run.suite if coverage.joins_suite else None
+    yield from zip(save_cases(run.project, brought, suite=suite), brought, strict=True)
+    for batch in in_batches(borrowed):
+        yield from zip(add_versions(run.project, batch), batch, strict=True)
+
+
+def _missing_trial(record: CaseRecord) -> list[None]:
+    """A case with no trace has one missing result, unless its file says that it is not in use."""
+    return [None] if record.status in {None, Case.Status.ACTIVE} else []
+
+
+def _result(run: Run, version: CaseVersion, record: CaseRecord, trace: TraceRecord | None) -> Result:
+    result = result_of(run, trace) if trace else Result(run=run)
+    result.version, result.known_failure = version, is_known_failure(version.case, record)
+    return result
+
+
+def _scorecard_for(project: Project, config: Config) -> Scorecard:
+    content = scorecard_of(config)
+    scorecard, _ = project.scorecards.get_or_create(digest=digest(content), defaults={"content": content})
+    return scorecard
+
+
+def _free_name(project: Project, config: Config) -> str:
+    stem = f"{timezone.localtime(timezone=config.zone):%Y%m%d-%H%M%S}"
+    names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+    return next(name for name in names if not project.runs.filter(name=name).exists())

@@ -1,0 +1,27 @@
+"""The web app on waitress."""
+
+from typing import Any
+
+import waitress
+from django.conf import settings
+
+from evalhub.formats.limits import MAX_UPLOAD_BYTES
+from evalhub.formats.messages import Refusal
+from evalhub.site.wsgi import application
+
+EVERY_ADDRESS = {"0.0.0.0", "::"}
+
+
+def listen(host: str, port: int) -> tuple[Any, str]:
+    """Returns the server, not yet serving, and the address at which people reach it."""
+    name = f"[{host}]" if ":" in host else host
+    if not settings.PUBLIC_URL:
+        settings.ALLOWED_HOSTS.append("*" if host in EVERY_ADDRESS else name)
+    try:
+        server = waitress.create_server(
+            application, host=host, port=port, threads=8, max_request_body_size=MAX_UPLOAD_BYTES, ident="EvalHub"
+        )
+    except (OSError, ValueError) as error:
+        raise Refusal("server.cannot_listen", host=host, port=port, cause=str(error)) from error
+    shown = "127.0.0.1" if host in EVERY_ADDRESS else name
+    return server, settings.PUBLIC_URL or f"http://{shown}:{getattr(server, 'effective_port', port)}"

@@ -1,0 +1,71 @@
+"""Signing in, joining by invitation, and choosing a project."""
+
+from typing import cast
+
+from django import forms
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import UserCreationForm
+from django.core.exceptions import PermissionDenied
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+
+from evalhub.models import User
+from evalhub.services import members
+from evalhub.services.access import projects_of
+from evalhub.services.pages import refusals_on
+from evalhub.services.projects import create_project
+from evalhub.web.fields import TimeZoneField
+
+
+class JoinForm(UserCreationForm):
+    class Meta:
+        model = User
+        fields = ["username"]
+        help_texts = {"username": _("Your team sees this name beside your ratings. No spaces.")}
+
+
+class ProjectForm(forms.Form):
+    name = forms.CharField(label=_("Name"), max_length=100, help_text=_("One project per agent works best."))
+    time_zone = TimeZoneField(initial="UTC")
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    mine = list(projects_of(cast(User, request.user))[:2])
+    return redirect(mine[0] if len(mine) == 1 else "projects")
+
+
+def projects(request: HttpRequest) -> HttpResponse:
+    user = cast(User, request.user)
+    form = ProjectForm(request.POST or None)
+    if request.method == "POST" and not user.is_superuser:
+        raise PermissionDenied
+    if form.is_valid():
+        with refusals_on(form):
+            return redirect(create_project(**form.cleaned_data))
+    return render(request, "accounts/projects.html", {"projects": projects_of(user), "form": form})
+
+
+@login_not_required
+@never_cache
+def join(request: HttpRequest, token: str) -> HttpResponse:
+    invitation = members.find_invitation(token)
+    if invitation is None:
+        return render(request, "accounts/expired.html", status=404)
+    form = JoinForm(request.POST or None)
+    if request.method == "POST" and (request.user.is_authenticated or form.is_valid()):
+        user = request.user if request.user.is_authenticated else form.save(commit=False)
+        with refusals_on(request):
+            members.accept_invitation(invitation, user)
+            login(request, user)
+        return redirect(invitation.project or "home")
+    return render(request, "accounts/join.html", {"invitation": invitation, "form": form})
+
+
+@login_not_required
+def health(request: HttpRequest) -> JsonResponse:
+    connection.ensure_connection()
+    return JsonResponse({"status": "ok"})

@@ -1,0 +1,53 @@
+"""Form fields that more than one page needs."""
+
+import zoneinfo
+from functools import cache
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from evalhub.web.filters import as_text
+
+
+@cache
+def _zones() -> list[tuple[str, str]]:
+    return [(name, name) for name in sorted(zoneinfo.available_timezones() - {"localtime", "Factory"})]
+
+
+class TimeZoneField(forms.ChoiceField):
+    def __init__(self, **kwargs: Any) -> None:
+        help_text = _("Sets the days in charts, tables and exports.")
+        super().__init__(choices=_zones, label=_("Time zone"), help_text=help_text, **kwargs)
+
+
+class TextField(forms.CharField):
+    def __init__(self, *, rows: int = 3, required: bool = False, **kwargs: Any) -> None:
+        super().__init__(widget=forms.Textarea({"rows": rows}), required=required, **kwargs)
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")  # browsers send CRLF
+
+
+class LinesField(TextField):
+    """A list, one item a line."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return super().has_changed(self.prepare_value(initial), data)
+
+
+class JsonField(forms.JSONField):
+    def __init__(self, *, rows: int = 3, **kwargs: Any) -> None:
+        super().__init__(widget=forms.Textarea({"rows": rows, "class": "code"}), required=False, **kwargs)
+
+    def prepare_value(self, value: Any) -> Any:
+        return "" if value is None else as_text(value)
+
+    def to_python(self, value: Any) -> Any:
+        return None if value is None or not str(value).strip() else super().to_python(value)

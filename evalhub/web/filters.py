@@ -1,0 +1,55 @@
+import json
+from functools import cache
+from typing import Any
+
+import nh3
+from django import template
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext
+from markdown_it import MarkdownIt
+
+from evalhub.formats import figures
+
+register = template.Library()
+
+for spell in (
+    figures.percent,
+    figures.score,
+    figures.amount,
+    figures.money,
+    figures.percent_range,
+    figures.score_range,
+):
+    # A template turns a missing attribute into "", which is as unknown as None.
+    register.filter(spell.__name__, lambda value, spell=spell: spell(None if value == "" else value))
+
+
+@cache
+def _markdown() -> MarkdownIt:
+    """No HTML, no images, and no link definitions: what the agent wrote stays visible, and loads nothing."""
+    return MarkdownIt("js-default", {"breaks": True}).disable(["image", "reference"])
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    return mark_safe(nh3.clean(_markdown().render(text), url_schemes={"http", "https", "mailto"}))
+
+
+@register.filter
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    line = json.dumps(value, ensure_ascii=False)
+    return line if len(line) <= 80 else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+@register.filter
+def as_fields(value: Any) -> list[tuple[str, str]]:
+    """An object's labelled fields, or nothing for any other value."""
+    return [(name, as_text(item)) for name, item in value.items()] if isinstance(value, dict) else []
+
+
+@register.filter
+def translated(text: str) -> str:
+    """For a rubric's words. The default rubric has translations, and a team's own stands as written."""
+    return gettext(text) if text else ""
