@@ -223,3 +223,19 @@ def test_a_bare_model_needs_no_key(serve, monkeypatch):
     messages = [{"role": "system", "content": "Be brief."}, *MESSAGES, {"role": "user", "content": "a"}]
     assert server.requests[0].body == {"model": "qwen3:8b", "messages": messages}
     assert (trace.final_answer, trace.model, trace.token_usage.total) == ("好的", "qwen3:8b", 7)
+
+
+def test_a_module_level_async_client_survives_a_blocked_loop(write_agent, serve):
+    server = serve(lambda request: COMPLETION)
+    spec = write_agent(f"""
+        import openai
+        client = openai.AsyncOpenAI(base_url="{server.url}", api_key="none", max_retries=0)
+        create = client.chat.completions.create
+        async def agent(query, context):
+            await create(model="m", messages=[])
+            if query == "blocks":
+                threading.Event().wait()
+            return query
+    """)
+    traces = run(spec, "a", "blocks", "b", "c", concurrency=1, timeout=1.5)
+    assert [trace.final_answer for trace in traces] == ["a", "", "b", "c"]

@@ -64,7 +64,7 @@ class Attempt:
             spent += elapsed if holder in (None, self.trace) else 0
             stuck = stuck + elapsed if holder and holder.closed else 0
             if self.loop and stuck > STUCK_SECONDS:
-                self.loop.retired = True
+                self.loop.retire()
             if spent > timeout:
                 self.trace.stop(say("agent.timeout", seconds=f"{timeout:g}"))
             if called_off.is_set():

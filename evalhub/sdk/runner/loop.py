@@ -1,12 +1,14 @@
 """The one event loop that async agents share, since a module-level async client is bound to the first it meets."""
 
 import asyncio
+import socket
+import sys
 import threading
 from collections.abc import Awaitable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from evalhub.sdk import scope
 from evalhub.sdk.trace import Trace
@@ -14,11 +16,28 @@ from evalhub.sdk.trace import Trace
 MAX_THREADS = 10_000  # asyncio's own few would all be lost to hung calls
 
 
+if sys.platform == "win32":  # only this one can run subprocesses there
+    from asyncio import ProactorEventLoop as NativeLoop
+else:
+    from asyncio import SelectorEventLoop as NativeLoop
+
+
+class _Loop(NativeLoop):
+    def __init__(self) -> None:
+        super().__init__()
+        self.connections: WeakSet[asyncio.Transport] = WeakSet()
+
+    async def create_connection(self, *args: Any, **kwargs: Any) -> Any:
+        transport, protocol = await super().create_connection(*args, **kwargs)
+        self.connections.add(transport)
+        return transport, protocol
+
+
 class SharedLoop:
     def __init__(self) -> None:
         self.retired = False
         self._owners: WeakKeyDictionary[asyncio.Future, Trace] = WeakKeyDictionary()
-        self._loop = asyncio.new_event_loop()
+        self._loop = _Loop()
         self._loop.set_task_factory(self._new_task)
         self._loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS))
         with scope.entered(None):
@@ -31,6 +50,13 @@ class SharedLoop:
         """The trace whose code has the loop at this instant."""
         task = asyncio.current_task(self._loop)
         return self._owners.get(task) if task else None
+
+    def retire(self) -> None:
+        """Hang up too, so that a client's pool drops the connections that only this loop could read."""
+        for connection in list(self._loop.connections):
+            with suppress(OSError, AttributeError):  # closed already
+                connection.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+        self.retired = True
 
     async def _await(self, awaitable: Awaitable) -> Any:
         if not self.retired:
