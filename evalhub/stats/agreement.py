@@ -12,7 +12,7 @@ from evalhub.stats.panel import Panel, cohen
 Confusion = tuple[tuple[int, ...], ...]
 
 FEWEST_TO_TELL = 10
-WIDEST_TO_TELL = 0.4  # an interval that spans the threshold and is wider than this decides nothing
+ENOUGH_TO_TELL = 30  # with fewer items, an interval that spans the threshold decides nothing
 NEARLY_ALL = 0.9
 NOTABLE_OFFSET = 0.25  # in levels; among twenty reviewers, someone's smaller offset clears zero by luck
 
@@ -78,7 +78,7 @@ class Agreement:
             return Standing.MEETS
         if max(self.level_counts) >= NEARLY_ALL * sum(self.level_counts):
             return Standing.ALIKE
-        if high >= threshold and high - low > WIDEST_TO_TELL:
+        if high >= threshold and self.n < ENOUGH_TO_TELL:
             return Standing.TOO_FEW
         return Standing.MEETS if round(kappa, 6) >= threshold else Standing.BELOW
 

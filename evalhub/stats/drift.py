@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from math import fsum, sqrt
+from math import copysign, fsum, log1p, sqrt
 from statistics import fmean
 from typing import TypeVar
 
@@ -16,9 +16,9 @@ LIMIT = 5.0
 WARM_UP = 3  # runs that only teach what noise to expect
 WINDOW = 28  # the most runs in the reference
 
-# An agent that never varied would alarm on any change at all, so the noise is taken to be at least:
+# A calm history understates the noise: rare failures come in lumps, and an agent that never varied shows none.
 LEAST_NOISE = 0.005
-LEAST_NOISE_IN_CASES = 1 / 3  # one case that flips for one run stays quiet; one that stays flipped does not
+LEAST_NOISE_IN_CASES = 1.25  # times the effect of the case that moved most
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ def watch(history: Sequence[Mapping[Case, float]]) -> list[DriftPoint]:
         shared = [case for case in run if case in reference.levels]
         drop = alarm = None
         if shared and reference.knows_noise:
-            drop = fmean([reference.level(case) - run[case] for case in shared])
-            standardised = drop / reference.noise(shared)
+            drops = {case: reference.level(case) - run[case] for case in shared}
+            drop, standardised = fmean(drops.values()), reference.standardise(drops)
             fall = max(0.0, fall + standardised - SLACK)
             rise = max(0.0, rise - standardised - SLACK)
             climb = [*climb, (place, standardised)] if fall else []
@@ -97,13 +97,17 @@ class _Reference:
     def level(self, case: Hashable) -> float:
         return sum(self.levels[case]) / len(self.levels[case])
 
-    def noise(self, cases: Sequence[Hashable]) -> float:
-        """The standard error of a run's drop on these cases, the reference's own error included."""
+    def standardise(self, drops: Mapping[Case, float]) -> float:
+        """The mean of the cases' drops in standard errors, the reference's own error included."""
         of_case = fmean(noise.of_case for noise in self._noises)
         of_run = max(0.0, fmean(noise.of_run for noise in self._noises))
-        own_error = fmean([1 / len(self.levels[case]) for case in cases])
-        variance = (of_case / len(cases) + of_run) * (1 + own_error)
-        return max(sqrt(variance), LEAST_NOISE, LEAST_NOISE_IN_CASES / len(cases))
+        with_own_error = 1 + fmean([1 / len(self.levels[case]) for case in drops])
+        least = max(LEAST_NOISE, LEAST_NOISE_IN_CASES * max(map(abs, drops.values())) / len(drops))
+        variance = max((of_case / len(drops) + of_run) * with_own_error, least**2)
+        t = fmean(drops.values()) / sqrt(variance)
+        # The runs' own noise rests on a few runs, so read t as Student's and bring it to the normal scale.
+        doubt = (of_run * with_own_error / variance) ** 2 / (len(self._noises) / 2)  # 1 / degrees of freedom
+        return copysign(sqrt(log1p(doubt * t**2) / doubt), t) if doubt else t
 
     def add(self, place: int, run: Run) -> None:
         if moves := [value - self.levels[case][-1] for case, value in run.items() if case in self.levels]:
