@@ -182,6 +182,6 @@ def _error(value: Any) -> str | None:
     if isinstance(value, str) and value.strip().lower() in ("false", "null", "none", "nan", "n/a", "-", "0"):
         return None
     errors = decode_if_json(value) or []
-    if isinstance(errors, list):
+    if isinstance(errors, list) and not any(isinstance(error, list) for error in errors):
         return "\n".join(cells.text(error) for error in errors if error) or None
     return cells.text(value)

@@ -52,8 +52,7 @@ def test_an_empty_export_reads_back_empty(format):
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=5).map("".join).filter(str.strip), min_size=1, max_size=12))
 @example(["😀\r" * 20_000 + " " * 70_000 + "=end", "short"])
 def test_any_text_reads_back_unchanged(format, texts):
-    prose = "Where is the money for my order? " * 9  # a few odd bytes alone do not show their encoding
-    rows = [{"id": f"{number} {prose}", "text": text} for number, text in enumerate(texts)]
+    rows = [{"id": str(number), "text": text} for number, text in enumerate(texts)]
     table = read_table(Upload(f"e.{format}", written(rows, format)), {"id": (), "text": ()})
     assert [row.values for row in table] == rows
 

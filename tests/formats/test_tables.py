@@ -99,7 +99,9 @@ def test_other_ways_to_write_one_row(name, text):
     assert values(text, name) == [{"id": "007", "query": "a, b"}]
 
 
-@pytest.mark.parametrize("text", ["好", "¿Qué?★■→", "\x1b[0mcafé", "charset=cp1252 é", "™©®😀", "привет€5こんにちは"])
+@pytest.mark.parametrize(
+    "text", ["好", "€5 off", "→★■a", "¿Qué?★■→", "\x1b[0mcafé", "charset=cp1252 é", "™©®😀", "привет€5こんにちは"]
+)
 def test_short_or_odd_utf8_is_not_taken_for_another_encoding(text):
     assert values(f"id,query\n1,{text}\n") == [{"id": "1", "query": text}]
 

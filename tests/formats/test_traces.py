@@ -77,6 +77,10 @@ def test_an_empty_error_is_none(error):
     assert parse(errors=error).error is None
 
 
+def test_nested_errors_are_kept_as_json():
+    assert parse(errors=[["a", 1]]).error == '[["a", 1]]'
+
+
 def test_values_from_the_api_are_made_storable():
     trace = parse(answer="a\x00\ud83d", score=[float("nan")])
     assert (trace.final_answer, trace.metadata) == ("a\ufffd\ufffd", {"score": [None]})

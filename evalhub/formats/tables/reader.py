@@ -1,8 +1,4 @@
-import io
 from collections.abc import Iterator
-from typing import TextIO
-
-import charset_normalizer
 
 from evalhub.formats.base import storable
 from evalhub.formats.limits import MAX_UPLOAD_BYTES, MB
@@ -13,8 +9,8 @@ from evalhub.formats.tables.headers import Columns, Names
 from evalhub.formats.tables.json_rows import read_json
 from evalhub.formats.tables.rows import Row, Upload
 from evalhub.formats.tables.workbook import read_workbook
+from evalhub.formats.text import open_text
 
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _OTHER_FORMATS = (b"\xd0\xcf\x11\xe0", b"PAR1", b"%PDF")  # .xls, Parquet, PDF
 
 
@@ -29,7 +25,12 @@ def read_table(upload: Upload, columns: Columns) -> Iterator[Row]:
 
 
 def _read_text(file: Upload, names: Names) -> Iterator[Row]:
-    text = _open_text(file)
+    if file.data.startswith(_OTHER_FORMATS):
+        raise Refusal("file.unknown_format").at(file.name)
+    try:
+        text = open_text(file.data)
+    except Refusal as refusal:
+        raise refusal.at(file.name) from None
     first = next((line.lstrip()[:1] for line in text if not line.isspace()), None)
     text.seek(0)
     if first is None:
@@ -37,13 +38,3 @@ def _read_text(file: Upload, names: Names) -> Iterator[Row]:
     name = file.name.lower().removesuffix(".gz")
     is_json = first == "{" or name.endswith((".json", ".jsonl")) or (first == "[" and not name.endswith("sv"))
     return (read_json if is_json else read_delimited)(file.name, text, names)
-
-
-def _open_text(file: Upload) -> TextIO:
-    """A stream, since the whole text can take four times the memory of its bytes."""
-    # Not preemptive: a "charset=" in the text was said by a user or a tool, and says nothing about this file.
-    match = charset_normalizer.from_bytes(file.data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None or file.data.startswith(_OTHER_FORMATS):
-        raise Refusal("file.unknown_format").at(file.name)
-    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
-    return io.TextIOWrapper(io.BytesIO(file.data), encoding, errors="replace", newline="")
