@@ -1,7 +1,101 @@
-"""Masking personal data."""
+"""Personal data becomes keyed tokens such as ``[email:3f9a21c4]``: equal values give equal tokens, and no more."""
+
+import hmac
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import field_validator
 
 from evalhub.formats.base import Value
+from evalhub.formats.messages import Refusal
+from evalhub.formats.patterns import MAX_SECONDS, compile_pattern
+from evalhub.formats.personal_numbers import Found, names_personal_number, personal_numbers
+
+KIND = r"[a-z][a-z_]{0,29}"
+TOKEN = re.compile(rf"(\[{KIND}:[0-9a-f]{{8}}\])")
+
+_LETTER = "A-Za-z0-9À-ÖØ-öø-ɏ"
+_EMAIL = re.compile(
+    rf"(?:(?:(?<=\\[nrt])|(?<![{_LETTER}\\]))[{_LETTER}_](?:[{_LETTER}_.+-]|'(?=\w)){{0,63}}|[一-鿿]{{1,4}})"
+    rf"(?:@|%40)(?!\dx\.(?:png|jpe?g|webp))(?:[{_LETTER}-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}}"
+)
+# One character for one, so that a place in the narrow text is the same place in the original.
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+_NARROW |= dict.fromkeys(map(ord, "\u00a0\u202f\u3000"), ord(" ")) | dict.fromkeys(range(0x2010, 0x2015), ord("-"))
+_MAY_BE_PERSONAL = re.compile(r"[@＠]|%40|\d(?:\W{0,2}\d){6}")
 
 
 class Privacy(Value):
-    patterns: dict[str, str] = {}
+    patterns: dict[str, str] = {}  # the kind that the token shows, and a regular expression
+
+    @field_validator("patterns")
+    @classmethod
+    def can_be_used(cls, patterns: dict[str, str]) -> dict[str, str]:
+        for kind, pattern in patterns.items():
+            if not re.fullmatch(KIND, kind):
+                raise Refusal("masking.kind", kind=kind)
+            compile_pattern(pattern)
+        return patterns
+
+
+@dataclass(frozen=True)
+class Masker:
+    """Masks any JSON value. What is masked already stays as it is."""
+
+    key: bytes = field(repr=False)
+    privacy: Privacy = field(default_factory=Privacy)
+
+    def __call__(self, value: Any, name: str = "") -> Any:
+        """`name` is the value's key: under "orderId" a number survives, under "phone" it does not."""
+        if isinstance(value, str):
+            return self._text(value, name)
+        if isinstance(value, dict):
+            return {self(key): self(item, str(key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self(item, name) for item in value]
+        if type(value) in (int, float) and 1e6 <= value < 1e19 and value % 1 == 0 and names_personal_number(name):
+            masked = self._text(str(int(value)), name)
+            return value if masked.isdigit() else masked
+        return value
+
+    def _text(self, text: str, name: str) -> str:
+        text = self._built_in(text, name)
+        for kind, pattern in self.privacy.patterns.items():
+            if (masked := self._replace(text, _matches(kind, pattern, text))) != text:
+                text = self._built_in(masked, name)
+        return text
+
+    def _built_in(self, text: str, name: str) -> str:
+        for find in (_emails, personal_numbers):
+            if _MAY_BE_PERSONAL.search(text):
+                narrow = text if text.isascii() else text.translate(_NARROW)
+                text = self._replace(text, find(TOKEN.sub(lambda token: "|" * len(token[0]), narrow), name))
+        return text
+
+    def _replace(self, text: str, finds: Iterable[Found]) -> str:
+        pieces, done = [], 0
+        for found in sorted(finds, key=lambda found: found.start):
+            if found.start >= done:
+                code = hmac.digest(self.key, found.value.encode(errors="replace"), "sha256")[:4].hex()
+                pieces += [text[done : found.start], f"[{found.kind}:{code}]"]
+                done = found.end
+        return "".join([*pieces, text[done:]])
+
+
+def _emails(text: str, name: str) -> Iterator[Found]:
+    if "@" in text or "%40" in text:
+        for match in _EMAIL.finditer(text):
+            yield Found(match.start(), match.end(), "email", match[0].lower().replace("%40", "@"))
+
+
+def _matches(kind: str, pattern: str, text: str) -> Iterator[Found]:
+    """Only between tokens."""
+    edges = [0, *(edge for token in TOKEN.finditer(text) for edge in token.span()), len(text)]
+    try:
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            matches = compile_pattern(pattern).finditer(text, start, end, timeout=MAX_SECONDS)
+            yield from (Found(match.start(), match.end(), kind, match[0]) for match in matches if match[0])
+    except TimeoutError:
+        raise Refusal("masking.too_slow", kind=kind) from None

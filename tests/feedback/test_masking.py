@@ -1,0 +1,99 @@
+import re
+
+import pytest
+
+from evalhub.formats.config import parse_config
+from evalhub.formats.masking import Masker, Privacy
+from evalhub.formats.messages import Refusal
+
+mask = Masker(b"key")
+
+
+def kinds(text):
+    return re.sub(r":[0-9a-f]{8}\]", "]", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("write to Ann.Lee+x@mail.example.co.uk.", "write to [email]."),
+        ("邮箱是li_na@example.com，谢谢", "邮箱是[email]，谢谢"),
+        ("13812345678@example.com", "[email]"),
+        ("'josé@example.com'", "'[email]'"),
+        ("?to=ann%40example.com&x=1", "?to=[email]&x=1"),
+        ("打13812345678找我", "打[phone]找我"),
+        ("１３８１２３４５６７８", "[phone]"),
+        ("+86 138-1234-5678 or 139 1234 5678", "[phone] or [phone]"),
+        ("13812345678 13912345678", "[phone] [phone]"),
+        ("vx13812345678", "vx[phone]"),
+        ("(415) 555-2671, 415.555.2671, +1 415 555 2671", "[phone], [phone], [phone]"),
+        ("+44 20 7946 0958 or 020 7946 0958 or 010-62345678", "[phone] or [phone] or [phone]"),
+        ("my phone number is 4155552671", "my phone number is [phone]"),
+        ("4111 1111 1111 1111 12/29", "[card] 12/29"),
+        ("paid with 4111111111111111 and 3782 822463 10005", "paid with [card] and [card]"),
+        ("银行卡号：6222021234567890123", "银行卡号：[card]"),
+        ("我是11010519491231002X。", "我是[id]。"),
+        ("身份证 110105491231002", "身份证 [id]"),
+        (r'{"note": "a\n13812345678\nann@example.com"}', r'{"note": "a\n[phone]\n[email]"}'),
+        ("订单20241031145103738386，手机13812345678", "订单20241031145103738386，手机[phone]"),
+    ],
+)
+def test_personal_data_becomes_a_token_once(text, expected):
+    assert kinds(mask(text)) == expected
+    assert mask(mask(text)) == mask(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "20241031145103738386",
+        "18446744073709551617",
+        "202410311451037383",
+        "订单号：13812345678",
+        "order #4111111111111111",
+        "ORD-13812345678",
+        "SF13812345678",
+        "112-1234567-1234567",
+        "1779613500000",
+        "2026-05-24 09:05:00",
+        "2026-05-24T09:05:00.123456+08:00",
+        "call on 2026-05-24",
+        "0.13812345678",
+        "192.168.100.200",
+        "550e8400-e29b-41d4-a716-446655440000",
+        "logo@2x.png",
+        "v3.4.1.35249",
+    ],
+)
+def test_other_numbers_survive(text):
+    assert mask(text) == text
+
+
+def test_one_value_has_one_token_within_a_project():
+    assert mask("+86 138 1234 5678") == mask("13812345678") != mask("13812345679")
+    assert mask("+1 415 555 2671") == mask("(415) 555-2671")
+    assert mask("Ann@Example.com") == mask("ann@example.com") != Masker(b"other")("ann@example.com")
+
+
+def test_a_key_says_what_its_number_is():
+    data = {"userPhone": 13812345678, "orderId": "13812345678", "total": 13812345678, "to": [{"a@example.com": None}]}
+    assert mask(data) == data | {"userPhone": mask("13812345678"), "to": [{mask("a@example.com"): None}]}
+
+
+def test_a_project_adds_patterns_that_leave_tokens_alone():
+    own = Masker(b"key", Privacy(patterns={"member": r"[0-9a-f]{6}"}))
+    masked = own("ann@example.com is 123456")
+    assert kinds(masked) == "[email] is [member]"
+    assert own(masked) == masked
+
+
+@pytest.mark.parametrize("patterns", [{"member": "("}, {"Member No": "a"}])
+def test_an_unusable_pattern_is_refused(patterns):
+    with pytest.raises(Refusal):
+        parse_config({"privacy": {"patterns": patterns}})
+
+
+def test_a_pattern_that_would_hang_is_refused(monkeypatch):
+    monkeypatch.setattr("evalhub.formats.masking.MAX_SECONDS", 0.01)
+    with pytest.raises(Refusal, match="too long"):
+        Masker(b"key", Privacy(patterns={"slow": r"(a|aa)+$"}))("a" * 80 + "b")
