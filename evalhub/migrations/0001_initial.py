@@ -1,3 +1,4 @@
+import datetime
 import django.contrib.auth.models
 import django.contrib.auth.validators
 import django.db.models.deletion
@@ -67,6 +68,31 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['name'],
             },
+        ),
+        migrations.CreateModel(
+            name='Incident',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('cause', models.CharField(blank=True, choices=[('agent', 'Agent'), ('judge', 'Judge'), ('both', 'Both'), ('case_mix', 'Case Mix'), ('unclear', 'Unclear')], db_index=True, max_length=10)),
+                ('measure', models.CharField(max_length=10)),
+                ('score_drop', models.FloatField()),
+                ('model_change', evalhub.models.fields.ValueField(null=True)),
+                ('headline', evalhub.models.fields.ValueField()),
+                ('evidence', evalhub.models.fields.ValueField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Launch',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('trigger', models.CharField(choices=[('clock', 'On schedule'), ('button', 'From the button'), ('new_model', 'The model changed')], max_length=10)),
+                ('asking', models.BooleanField(db_index=True, default=True)),
+                ('failure', evalhub.models.fields.ValueField(null=True)),
+                ('lease_token', models.UUIDField(null=True)),
+                ('lease_until', models.DateTimeField(default=django.utils.timezone.now)),
+                ('false_starts', models.PositiveSmallIntegerField(default=0)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+            ],
         ),
         migrations.CreateModel(
             name='Project',
@@ -145,6 +171,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Answer',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('trial', models.PositiveIntegerField()),
+                ('row', evalhub.models.fields.ValueField()),
+                ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='evalhub.caseversion')),
+                ('launch', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='answers', to='evalhub.launch')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Membership',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -198,6 +234,21 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='alerts', to='evalhub.project'),
         ),
         migrations.CreateModel(
+            name='Agent',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100, verbose_name='name')),
+                ('url', models.CharField(blank=True, max_length=2000, verbose_name='address')),
+                ('header_name', models.CharField(blank=True, max_length=100, verbose_name='secret header')),
+                ('header_value', models.CharField(blank=True, max_length=4000, verbose_name='its value')),
+                ('model', models.CharField(blank=True, max_length=200, verbose_name='model name')),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='agents', to='evalhub.project')),
+            ],
+            options={
+                'ordering': ['name'],
+            },
+        ),
+        migrations.CreateModel(
             name='Result',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -214,6 +265,7 @@ class Migration(migrations.Migration):
                 ('levels', evalhub.models.fields.ValueField()),
                 ('checks', evalhub.models.fields.ValueField()),
                 ('reasons', evalhub.models.fields.ValueField()),
+                ('causes', evalhub.models.fields.ValueField()),
                 ('broke_rule', models.BooleanField(null=True)),
                 ('floor_breach', models.BooleanField(default=False)),
                 ('agent_error', models.BooleanField(default=False)),
@@ -233,6 +285,7 @@ class Migration(migrations.Migration):
                 ('attempt', evalhub.models.fields.ValueField()),
                 ('question', models.CharField(blank=True, db_index=True, max_length=32)),
                 ('billed', models.BooleanField()),
+                ('reused', models.BooleanField(default=False)),
                 ('input_tokens', models.PositiveBigIntegerField(null=True)),
                 ('output_tokens', models.PositiveBigIntegerField(null=True)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
@@ -260,6 +313,7 @@ class Migration(migrations.Migration):
                 ('kind', models.CharField(choices=[('suite', 'Suite run'), ('rescore', 'Rescored'), ('live', 'Live traffic'), ('watch', 'Judge watch')], default='suite', max_length=10)),
                 ('branch', models.CharField(blank=True, max_length=200)),
                 ('config', evalhub.models.fields.ValueField()),
+                ('own_settings', evalhub.models.fields.ValueField()),
                 ('agent_model', models.TextField(blank=True)),
                 ('status', models.CharField(choices=[('loading', 'Loading'), ('running', 'Running'), ('paused', 'Paused'), ('cancelled', 'Cancelled'), ('finished', 'Finished')], db_index=True, default='loading', max_length=10)),
                 ('status_reason', evalhub.models.fields.ValueField(null=True)),
@@ -279,6 +333,55 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='results', to='evalhub.run'),
         ),
         migrations.CreateModel(
+            name='Reading',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('as_of', models.DateTimeField(null=True)),
+                ('cases', evalhub.models.fields.ValueField()),
+                ('case_set', models.CharField(blank=True, max_length=32)),
+                ('judge_usage', evalhub.models.fields.ValueField()),
+                ('standing', models.CharField(choices=[('unknown', 'Unknown'), ('steady', 'Steady'), ('better', 'Better'), ('doubtful', 'Doubtful'), ('worse', 'Worse')], default='unknown', max_length=10)),
+                ('sentences', evalhub.models.fields.ValueField()),
+                ('incident', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.incident')),
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='reading', to='evalhub.run')),
+            ],
+        ),
+        migrations.AddField(
+            model_name='launch',
+            name='base',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.run'),
+        ),
+        migrations.AddField(
+            model_name='launch',
+            name='run',
+            field=models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='launch', to='evalhub.run'),
+        ),
+        migrations.AddField(
+            model_name='incident',
+            name='began_in',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='evalhub.run'),
+        ),
+        migrations.AddField(
+            model_name='incident',
+            name='ended_in',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.run'),
+        ),
+        migrations.AddField(
+            model_name='incident',
+            name='found_in',
+            field=models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='incident', to='evalhub.run'),
+        ),
+        migrations.AddField(
+            model_name='incident',
+            name='judge_watch',
+            field=models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.run'),
+        ),
+        migrations.AddField(
+            model_name='incident',
+            name='reference',
+            field=models.ManyToManyField(related_name='+', to='evalhub.run'),
+        ),
+        migrations.CreateModel(
             name='RunSummary',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -287,6 +390,23 @@ class Migration(migrations.Migration):
                 ('figures', evalhub.models.fields.ValueField()),
                 ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='summaries', to='evalhub.run')),
             ],
+        ),
+        migrations.CreateModel(
+            name='Schedule',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('every', models.CharField(choices=[('day', 'Daily'), ('week', 'Weekly'), ('never', 'Only from the button')], default='day', max_length=5, verbose_name='how often')),
+                ('weekday', models.PositiveSmallIntegerField(choices=[(0, 'Monday'), (1, 'Tuesday'), (2, 'Wednesday'), (3, 'Thursday'), (4, 'Friday'), (5, 'Saturday'), (6, 'Sunday')], default=0, verbose_name='day of the week')),
+                ('at', models.TimeField(default=datetime.time(6, 0), verbose_name='time')),
+                ('trials', models.PositiveSmallIntegerField(default=1, verbose_name='trials of each case')),
+                ('next_at', models.DateTimeField(db_index=True, null=True)),
+                ('agent', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='schedules', to='evalhub.agent', verbose_name='agent')),
+            ],
+        ),
+        migrations.AddField(
+            model_name='launch',
+            name='schedule',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='launches', to='evalhub.schedule'),
         ),
         migrations.CreateModel(
             name='Scorecard',
@@ -314,6 +434,11 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['name'],
             },
+        ),
+        migrations.AddField(
+            model_name='schedule',
+            name='suite',
+            field=models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='schedule', to='evalhub.suite', verbose_name='suite'),
         ),
         migrations.AddField(
             model_name='run',
@@ -349,6 +474,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=('alert', 'destination'), name='one_delivery_per_destination'),
         ),
         migrations.AddConstraint(
+            model_name='answer',
+            constraint=models.UniqueConstraint(fields=('launch', 'version', 'trial'), name='one_answer_per_trial'),
+        ),
+        migrations.AddConstraint(
             model_name='membership',
             constraint=models.UniqueConstraint(fields=('project', 'user'), name='one_role_per_project'),
         ),
@@ -369,12 +498,24 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(condition=models.Q(('ended_at', None)), fields=('project', 'kind', 'incident'), name='one_alert_per_incident'),
         ),
         migrations.AddConstraint(
+            model_name='agent',
+            constraint=models.UniqueConstraint(fields=('project', 'name'), name='one_agent_per_name'),
+        ),
+        migrations.AddConstraint(
+            model_name='agent',
+            constraint=models.CheckConstraint(condition=models.Q(('url', ''), ('model', ''), _connector='XOR'), name='an_address_or_a_model', violation_error_message='Give an address or a model name, but not both.'),
+        ),
+        migrations.AddConstraint(
             model_name='rubric',
             constraint=models.UniqueConstraint(fields=('project', 'digest'), name='one_rubric_per_content'),
         ),
         migrations.AddConstraint(
             model_name='runsummary',
             constraint=models.UniqueConstraint(fields=('run', 'facet', 'value'), name='one_summary_per_slice'),
+        ),
+        migrations.AddConstraint(
+            model_name='launch',
+            constraint=models.UniqueConstraint(condition=models.Q(('asking', True)), fields=('schedule',), name='one_launch_at_a_time'),
         ),
         migrations.AddConstraint(
             model_name='scorecard',

@@ -1,1 +1,67 @@
-"""Models."""
+from typing import NamedTuple
+
+from django.db import models
+
+from evalhub.formats.messages import Message
+from evalhub.formats.records import Usage
+from evalhub.models.fields import ValueField
+from evalhub.models.runs import Run
+
+
+class CaseMeans(NamedTuple):
+    """Over a case's scored trials."""
+
+    pass_rate: float
+    score: float
+    judge_score: float | None
+
+
+class Incident(models.Model):
+    """A fall in a suite's results, and its cause."""
+
+    class Cause(models.TextChoices):
+        AGENT = "agent"
+        JUDGE = "judge"
+        BOTH = "both"
+        CASE_MIX = "case_mix"
+        UNCLEAR = "unclear"  # the agent or the judge, which could not be checked
+
+    began_in = models.ForeignKey(Run, models.CASCADE, related_name="+")
+    found_in = models.OneToOneField(Run, models.CASCADE, related_name="incident")
+    ended_in = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
+    reference = models.ManyToManyField(Run, related_name="+")  # the runs that it fell from
+    judge_watch = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="+")
+    cause = models.CharField(max_length=10, choices=Cause, blank=True, db_index=True)  # blank while the watch runs
+    measure = models.CharField(max_length=10)  # a field of CaseMeans
+    score_drop = models.FloatField()
+    model_change = ValueField[Message | None](Message, null=True)
+    headline = ValueField[Message](Message)
+    evidence = ValueField[list[Message]](list[Message], default=list)
+
+    def __str__(self) -> str:
+        return str(self.headline)
+
+
+class Reading(models.Model):
+    """What monitoring keeps of a finished run, so that neither trends nor drift read its results."""
+
+    class Standing(models.TextChoices):
+        UNKNOWN = "unknown"
+        STEADY = "steady"
+        BETTER = "better"
+        DOUBTFUL = "doubtful"
+        WORSE = "worse"
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="reading")
+    as_of = models.DateTimeField(null=True)  # the run's finished_at, which moves when the run is resumed
+    cases = ValueField[dict[int, CaseMeans]](dict[int, CaseMeans], default=dict)  # by case version
+    case_set = models.CharField(max_length=32, blank=True)  # a digest of the versions, scored or not
+    judge_usage = ValueField[dict[str, Usage]](dict[str, Usage], default=dict)  # by model, priced when it is shown
+
+    # How the suite stood after this run. An incident, where there is one, has the words.
+    standing = models.CharField(max_length=10, choices=Standing, default=Standing.UNKNOWN)
+    incident = models.ForeignKey(Incident, models.SET_NULL, null=True, related_name="+")
+    sentences = ValueField[list[Message]](list[Message], default=list)
+
+    def __str__(self) -> str:
+        return f"{self.run}: {self.standing}"

@@ -1,1 +1,108 @@
-"""Models."""
+from datetime import time
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.db import models
+from django.utils import timezone
+from django.utils.dates import WEEKDAYS
+from django.utils.translation import gettext_lazy as _
+
+from evalhub.formats.messages import Message
+from evalhub.models.cases import CaseVersion, Suite
+from evalhub.models.fields import ValueField
+from evalhub.models.projects import Project
+from evalhub.models.runs import Run
+
+
+class Agent(models.Model):
+    """An agent that the server may call: an address, or a bare model behind the default channel."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="agents")
+    name = models.CharField(_("name"), max_length=100)
+    url = models.CharField(_("address"), max_length=2000, blank=True)
+    header_name = models.CharField(_("secret header"), max_length=100, blank=True)
+    header_value = models.CharField(_("its value"), max_length=4000, blank=True)
+    model = models.CharField(_("model name"), max_length=200, blank=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "name"], name="one_agent_per_name"),
+            models.CheckConstraint(
+                condition=models.Q(url="") ^ models.Q(model=""),
+                name="an_address_or_a_model",
+                violation_error_message=_("Give an address or a model name, but not both."),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def origin(self) -> str:
+        """The address without its path and query, which may hold a token."""
+        parts = urlsplit(self.url)
+        return self.url and f"{parts.scheme}://{parts.netloc}"
+
+
+class Schedule(models.Model):
+    """A suite has one at most, because its trend follows one agent."""
+
+    class Every(models.TextChoices):
+        DAY = "day", _("Daily")
+        WEEK = "week", _("Weekly")
+        NEVER = "never", _("Only from the button")
+
+    suite = models.OneToOneField(Suite, models.CASCADE, related_name="schedule", verbose_name=_("suite"))
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="schedules", verbose_name=_("agent"))
+    every = models.CharField(_("how often"), max_length=5, choices=Every, default=Every.DAY)
+    weekday = models.PositiveSmallIntegerField(_("day of the week"), choices=WEEKDAYS, default=0)
+    at = models.TimeField(_("time"), default=time(6))
+    trials = models.PositiveSmallIntegerField(_("trials of each case"), default=1)
+    next_at = models.DateTimeField(null=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.suite} against {self.agent}"
+
+
+class Launch(models.Model):
+    """One occasion of asking the agent. It ends in a run, or in the reason why there is none."""
+
+    class Trigger(models.TextChoices):
+        CLOCK = "clock", _("On schedule")
+        BUTTON = "button", _("From the button")
+        NEW_MODEL = "new_model", _("The model changed")
+
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="launches")
+    trigger = models.CharField(max_length=10, choices=Trigger)
+    asking = models.BooleanField(default=True, db_index=True)
+    run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="launch")
+    base = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")  # the old model's last run
+    failure = ValueField[Message | None](Message, null=True)
+    lease_token = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(default=timezone.now)
+    false_starts = models.PositiveSmallIntegerField(default=0)  # times taken up since the last answer
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["schedule"], condition=models.Q(asking=True), name="one_launch_at_a_time")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.schedule} at {self.created_at}"
+
+
+class Answer(models.Model):
+    """Kept until the run starts, so that a crash does not make the agent's tools run twice."""
+
+    launch = models.ForeignKey(Launch, models.CASCADE, related_name="answers")
+    version = models.ForeignKey(CaseVersion, models.CASCADE, related_name="+")
+    trial = models.PositiveIntegerField()
+    row = ValueField[dict[str, Any]](dict[str, Any])
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["launch", "version", "trial"], name="one_answer_per_trial")]
+
+    def __str__(self) -> str:
+        return f"{self.version} #{self.trial}"
