@@ -1,4 +1,141 @@
+"""Sampling results for people to rate, their sheets, and whether they agree."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
+
+from evalhub.cli.terminal import ConfigOption, JsonOption, RunArgument, answer
+from evalhub.formats import figures
 
 commands = typer.Typer(help="Sample results for people to rate, and see whether they agree.", no_args_is_help=True)
 imports = typer.Typer()
+
+STANDINGS = {
+    "meets": "agree enough",
+    "below": "BELOW the threshold",
+    "too_few": "too few to tell",
+    "alike": "nearly all ratings alike",
+}
+
+
+@commands.command()
+def sample(
+    run: RunArgument,
+    budget: Annotated[int | None, typer.Option(help="At most this many items, spread over all kinds.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The same seed draws the same sample.")] = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Draw the review sample: the disputed, failed and unscored, and a share of the passes."""
+    from evalhub.cli.client import connect
+
+    with connect(config) as client:
+        drawn = client.post(f"runs/{client.run_id(run)}/sample", budget=budget, seed=seed)
+    strata = Counter(item["stratum"] for item in drawn["items"])
+    kinds = ", ".join(f"{count} {stratum}" for stratum, count in sorted(strata.items()))
+    answer(drawn, f"Items in the sample: {strata.total()} ({kinds}). Seed {drawn['seed']}.", as_json=as_json)
+
+
+@commands.command()
+def sheet(
+    run: RunArgument,
+    reviewer: Annotated[str, typer.Option(help="Who will fill it in. They need no account.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="An .xlsx or .csv file.")],
+    limit: Annotated[int | None, typer.Option(help="At most this many items.")] = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a blind sheet of the run's sample for one reviewer, and reserve its items for a week."""
+    from evalhub.cli.client import connect
+    from evalhub.formats.messages import Refusal
+
+    format = output.suffix.lower().lstrip(".")
+    if format not in {"csv", "xlsx"}:
+        raise Refusal("review.sheet_format")
+    if output.exists():
+        raise Refusal("review.sheet_exists", file=str(output))
+    with connect(config, announce=False) as client:
+        asked = {"reviewer": reviewer, "format": format, "limit": limit}
+        output.write_bytes(client.send("POST", f"runs/{client.run_id(run)}/sheet", json=asked).content)
+    answer(
+        {"file": str(output)}, f"Wrote {output}. Once it is filled in, load it with import ratings.", as_json=as_json
+    )
+
+
+@commands.command()
+def agreement(run: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Show whether reviewers agree, whether the judge agrees with them, and what people would have scored the run."""
+    from evalhub.cli.client import connect
+
+    with connect(config) as client:
+        threshold = client.config.human_review.kappa_threshold
+        found = client.get(f"runs/{client.run_id(run)}/agreement", threshold=threshold)
+    answer(found, "\n".join([*_estimate(found), *_reviewers(found), *_judges(found)]), as_json=as_json)
+
+
+@imports.command("ratings")
+def import_ratings(
+    file: Path,
+    run: Annotated[str, typer.Option(help="The run whose answers were rated.")],
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add people's ratings to a run. One bad row stops the import before anything is written."""
+    from evalhub.cli.client import connect
+    from evalhub.cli.config_file import read_file
+
+    upload = read_file(file)
+    with connect(config, announce=False) as client:
+        counts = client.upload(f"runs/{client.run_id(run)}/ratings/upload", [("file", upload)])
+    text = "{rows} rows: {new} new, {changed} changed, {unchanged} unchanged, {blank} not yet rated.".format(**counts)
+    answer(counts, text, as_json=as_json)
+
+
+def _kappa(found: dict[str, Any], name: str) -> str:
+    interval = found[f"{name}_ci"]
+    return figures.score(found[name]) + (f" ({' to '.join(map(figures.score, interval))})" if interval else "")
+
+
+def _estimate(found: dict[str, Any]) -> Iterator[str]:
+    if not (estimate := found["estimate"]):
+        needed = ", ".join(f"{count} {stratum}" for stratum, count in found["ratings_needed"].items())
+        yield "No human-corrected estimate yet." + (f" Sampled items still to rate: {needed}." if needed else "")
+        return
+    score, rate, census = estimate["score"], estimate["pass_rate"], estimate["rated"] == estimate["total"]
+    yield f"Human-corrected, from {estimate['rated']} rated of {estimate['total']} results"
+    yield f"  Score      {score['value']:.3f}" + ("" if census else f" (95%: {figures.score_range(score['ci'])})")
+    interval = "" if census else f" (95%: {figures.percent_range(rate['ci'])})"
+    yield f"  Pass rate  {figures.percent(rate['value'])}{interval}"
+
+
+def _reviewers(found: dict[str, Any]) -> Iterator[str]:
+    yield f"\nReviewers against each other (95% intervals; weighted kappa should reach {found['kappa_threshold']})"
+    for name, each in found["dimensions"].items():
+        yield f"  {name}: {STANDINGS[each['standing']]} (n = {each['n']})"
+        if each["n"]:
+            others = f"Fleiss {_kappa(each, 'fleiss')}, alpha {_kappa(each, 'alpha')}"
+            yield f"    weighted kappa {_kappa(each, 'weighted_kappa')}, {others}"
+        for pair in each["pairs"]:
+            kappas = f"kappa {figures.score(pair['kappa'])}, weighted {figures.score(pair['weighted_kappa'])}"
+            yield f"    {pair['a']} and {pair['b']}: {kappas} (n = {pair['n']})"
+    if found["withheld"]:
+        yield f"  Ratings that wait for another reviewer: {found['withheld']}"
+
+
+def _judges(found: dict[str, Any]) -> Iterator[str]:
+    if not (judge := found["judge"])["n"]:
+        return
+    yield f"\nThe judges against people (weighted kappa, mean over dimensions, n = {judge['n']})"
+    for label, prefix in [
+        ("Primary alone", "primary_"),
+        ("With arbitration", ""),
+        ("Calibrated", "calibrated_"),
+        ("People themselves", "people_"),
+    ]:
+        yield f"  {label:<19}{_kappa(judge, f'{prefix}weighted_kappa')}"
+    if source := found["source"]:
+        before, after = (_kappa(source[when], "weighted_kappa") for when in ("before", "after"))
+        yield f"  On the same {source['after']['n']} answers, {source['run']} had {before} and this run has {after}."

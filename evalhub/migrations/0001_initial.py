@@ -249,6 +249,18 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Rejection',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('day', models.DateField()),
+                ('code', models.CharField(max_length=50)),
+                ('reason', evalhub.models.fields.ValueField()),
+                ('unit', models.CharField(choices=[('spans', 'Spans'), ('requests', 'Requests')], max_length=8)),
+                ('count', models.PositiveBigIntegerField(default=0)),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='rejections', to='evalhub.project')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Result',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -274,6 +286,20 @@ class Migration(migrations.Migration):
                 ('arbiter_failed', models.BooleanField(default=False)),
                 ('disputed', models.BooleanField(default=False)),
                 ('version', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='results', to='evalhub.caseversion')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='LiveTrace',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('outside_id', models.CharField(max_length=200)),
+                ('started_at', models.DateTimeField()),
+                ('complete', models.BooleanField()),
+                ('span_count', models.PositiveIntegerField()),
+                ('excerpt', models.CharField(max_length=200)),
+                ('search_text', models.TextField()),
+                ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='live_traces', to='evalhub.project')),
+                ('result', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='live_trace', to='evalhub.result')),
             ],
         ),
         migrations.CreateModel(
@@ -423,6 +449,19 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='evalhub.scorecard'),
         ),
         migrations.CreateModel(
+            name='Span',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('trace_id', models.CharField(max_length=32)),
+                ('span_id', models.CharField(max_length=16)),
+                ('is_root', models.BooleanField()),
+                ('waiting', models.BooleanField(default=True)),
+                ('received_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('record', evalhub.models.fields.ValueField()),
+                ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='spans', to='evalhub.project')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Suite',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -506,6 +545,18 @@ class Migration(migrations.Migration):
             constraint=models.CheckConstraint(condition=models.Q(('url', ''), ('model', ''), _connector='XOR'), name='an_address_or_a_model', violation_error_message='Give an address or a model name, but not both.'),
         ),
         migrations.AddConstraint(
+            model_name='rejection',
+            constraint=models.UniqueConstraint(fields=('project', 'day', 'code'), name='one_rejection_per_reason'),
+        ),
+        migrations.AddIndex(
+            model_name='livetrace',
+            index=models.Index(fields=['project', 'started_at'], name='evalhub_liv_project_51b679_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='livetrace',
+            constraint=models.UniqueConstraint(fields=('project', 'outside_id'), name='one_live_trace_per_id'),
+        ),
+        migrations.AddConstraint(
             model_name='rubric',
             constraint=models.UniqueConstraint(fields=('project', 'digest'), name='one_rubric_per_content'),
         ),
@@ -520,6 +571,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='scorecard',
             constraint=models.UniqueConstraint(fields=('project', 'digest'), name='one_scorecard_per_content'),
+        ),
+        migrations.AddIndex(
+            model_name='span',
+            index=models.Index(condition=models.Q(('waiting', True)), fields=['project'], name='waiting_spans'),
+        ),
+        migrations.AddIndex(
+            model_name='span',
+            index=models.Index(fields=['received_at'], name='evalhub_spa_receive_cff800_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='span',
+            constraint=models.UniqueConstraint(fields=('project', 'trace_id', 'span_id'), name='one_span_per_id'),
         ),
         migrations.AddConstraint(
             model_name='suite',

@@ -1,0 +1,92 @@
+"""Whether reviewers agree, from first blind ratings only."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import pvariance
+from typing import TYPE_CHECKING
+
+from django.core.cache import cache
+from django.db.models import Count, F, Max
+
+from evalhub.models import Project, Rubric, Run
+from reviews.models import ItemQuerySet, Levels, Rating, ReviewItem
+
+if TYPE_CHECKING:
+    from evalhub.stats.agreement import Agreement
+
+Panel = dict[str, Levels]  # by reviewer
+
+
+@dataclass(frozen=True)
+class LowKappa:
+    dimension: str
+    kappa: float
+    n: int
+    rubric: Rubric
+
+
+def items_under(rubric: Rubric, run: Run | None = None) -> ItemQuerySet:
+    """The rated items of one run, or of all runs under the rubric."""
+    items = ReviewItem.objects.of_run(run) if run else ReviewItem.objects.filter(rubric=rubric)
+    return items.filter(rated__gt=0, rehearsed=False)
+
+
+def panels_of(items: ItemQuerySet) -> dict[int, Panel]:
+    panels: dict[int, Panel] = defaultdict(dict)
+    blind = Rating.objects.filter(item__in=items, blind=True)
+    for item_id, reviewer, levels in blind.values_list("item", "reviewer__username", "first_levels"):
+        panels[item_id][reviewer] = levels
+    return dict(panels)
+
+
+def agreement_of(rubric: Rubric, run: Run | None = None) -> dict[str, "Agreement"]:
+    # With two of three places filled, a confusion matrix would show the third reviewer the others' levels.
+    items = items_under(rubric, run).exclude(rated__gt=1, rated__lt=F("places"))
+    state = items.aggregate(count=Count("pk"), latest=Max("changed_at"))
+    key = f"agreement:{rubric.pk}:{run and run.pk}:{state['count']}:{state['latest'] and state['latest'].timestamp()}"
+    return cache.get_or_set(key, lambda: _measure(rubric, items), timeout=None) or {}
+
+
+def current_rubric(project: Project) -> Rubric | None:
+    """That of the latest run on the main line, unless a calibration round has replaced it since."""
+    runs = project.runs.loaded().filter(kind__in=[Run.Kind.SUITE, Run.Kind.LIVE], branch="")
+    rounds = project.calibration_rounds.exclude(batch=None)
+    latest = [
+        *runs.order_by("-created_at").values_list("created_at", "rubric")[:1],
+        *rounds.order_by("-pk").values_list("batch__created_at", "new_rubric")[:1],
+    ]
+    return project.rubrics.get(pk=max(latest)[1]) if latest else None
+
+
+def low_kappas(project: Project, rubric: Rubric | None = None) -> list[LowKappa]:
+    """The dimensions below the threshold. Too few ratings, or nearly all alike, is not below."""
+    rubric = rubric or current_rubric(project)
+    if rubric is None or not items_under(rubric).filter(rated__gt=1).exists():
+        return []
+    threshold = project.config.human_review.kappa_threshold
+    return [
+        LowKappa(name, found.weighted_kappa.value, found.n, rubric)
+        for name, found in agreement_of(rubric).items()
+        if found.weighted_kappa.value is not None and found.standing(threshold) == "below"
+    ]
+
+
+def most_argued(items: ItemQuerySet, dimensions: list[str], limit: int = 10) -> list[ReviewItem]:
+    """The complete items whose first levels lie furthest apart on these dimensions."""
+    spread = {
+        item_id: sum(pvariance([levels[name] for levels in panel.values()]) for name in dimensions)
+        for item_id, panel in panels_of(items.complete().filter(rated__gt=1)).items()
+    }
+    widest = sorted(filter(spread.get, spread), key=lambda item_id: (-spread[item_id], item_id))[:limit]
+    found = ReviewItem.objects.select_related("project").defer("project__config").in_bulk(widest)
+    return [found[item_id] for item_id in widest]
+
+
+def _measure(rubric: Rubric, items: ItemQuerySet) -> dict[str, "Agreement"]:
+    from evalhub.stats.agreement import agreement
+
+    panels = panels_of(items).values()
+    return {
+        criterion.name: agreement({name: levels[criterion.name] for name, levels in each.items()} for each in panels)
+        for criterion in rubric.criteria
+    }

@@ -1,0 +1,87 @@
+"""A batch's life after the draw, and how far its people have got."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from statistics import median
+
+from django.db import transaction
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from evalhub.models import Project, User
+from reviews.assignment import State, live_holds
+from reviews.items import lock_queue
+from reviews.models import Assignment, Rating, ReviewBatch, ReviewItem
+
+BEHIND_BY = 5  # ratings; fewer is no lag worth naming
+
+
+@dataclass(frozen=True)
+class Worker:
+    user: User
+    rated: int
+    held: int
+    skipped: int
+    median_seconds: float | None
+    last_rated_at: datetime | None
+    behind: bool
+
+
+@transaction.atomic
+def close_batch(batch: ReviewBatch) -> None:
+    """Its ratings stay, and an item that someone has started stays in the queue until it is complete."""
+    lock_queue(batch.project_id)
+    unstarted = ReviewItem.objects.filter(~Exists(live_holds().filter(item=OuterRef("pk"))), rated=0)
+    unstarted.filter(batch=batch, status=ReviewItem.Status.QUEUED).update(status=ReviewItem.Status.IDLE, batch=None)
+    batch.members.filter(item__in=unstarted.filter(memberships__batch=batch)).delete()
+    batch.closed_at = batch.closed_at or timezone.now()
+    batch.save(update_fields=["closed_at"])
+
+
+def with_progress(batches: QuerySet[ReviewBatch]) -> QuerySet[ReviewBatch]:
+    return (
+        batches.select_related("run", "suite", "project")
+        .defer("frame", "run__config", "project__config")
+        .annotate(
+            size=Count("members"),
+            started=Count("members", filter=Q(members__item__rated__gt=0)),
+            complete=Count("members", filter=Q(members__item__rated__gte=F("members__item__places"))),
+        )
+    )
+
+
+def team_of(project: Project) -> QuerySet[User]:
+    """Everyone who can rate here."""
+    members = Q(pk__in=project.memberships.values("user"))
+    return User.objects.filter(members | Q(is_superuser=True), is_active=True).order_by("username")
+
+
+def workers_of(batch: ReviewBatch) -> list[Worker]:
+    """Those who are named or have taken part. Behind is under half of what the busiest has rated."""
+    ratings = defaultdict(list)
+    for user_id, *rating in Rating.objects.filter(item__memberships__batch=batch).values_list(
+        "reviewer", "seconds", "created_at"
+    ):
+        ratings[user_id].append(rating)
+    in_batch = Q(item__memberships__batch=batch)
+    held = Counter(live_holds().filter(in_batch).values_list("reviewer", flat=True))
+    skipped = Counter(Assignment.objects.filter(in_batch, ~Q(state=State.HELD)).values_list("reviewer", flat=True))
+    most = max(map(len, ratings.values()), default=0)
+    unfinished = batch.served_items.waiting().exists()
+
+    def worker(user: User) -> Worker:
+        own = ratings[user.pk]
+        times = [seconds for seconds, _ in own if seconds is not None]
+        return Worker(
+            user=user,
+            rated=len(own),
+            held=held[user.pk],
+            skipped=skipped[user.pk],
+            median_seconds=median(times) if times else None,
+            last_rated_at=max((at for _, at in own), default=None),
+            behind=unfinished and len(own) < most / 2 and most - len(own) >= BEHIND_BY,
+        )
+
+    involved = {*ratings, *held, *skipped, *batch.reviewers.values_list("pk", flat=True)}
+    return [worker(user) for user in User.objects.filter(pk__in=involved).order_by("username")]

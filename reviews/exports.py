@@ -1,0 +1,33 @@
+"""Ratings as rows that import back unchanged."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+
+from evalhub.models import Project, Run
+from reviews.blindness import visible
+from reviews.models import Rating, ReviewItem
+
+
+def rating_rows(project: Project, run: Run | None = None) -> tuple[Iterator[dict[str, Any]], int]:
+    """The rows, and how many ratings are withheld because their items are not complete."""
+    items = ReviewItem.objects.of_run(run) if run else ReviewItem.objects.filter(project=project)
+    withheld = Rating.objects.filter(item__in=items.incomplete()).count()
+    return _rows(project, run, visible(Rating.objects.filter(item__in=items))), withheld
+
+
+def _rows(project: Project, run: Run | None, ratings: QuerySet[Rating]) -> Iterator[dict[str, Any]]:
+    run_names = dict(project.runs.values_list("pk", "name"))
+    for rating in ratings.select_related("item", "reviewer").iterator():
+        item = rating.item
+        row = {"case_id": item.label, "trial": item.trial, "reviewer": rating.reviewer.username, **rating.levels}
+        rest = {
+            "note": rating.note,
+            "wrong_step": rating.wrong_step,
+            "blind": rating.blind,
+            "rated_at": rating.created_at.astimezone(project.config.zone).isoformat(),
+            "run": run.name if run else run_names[item.run_id],
+            "answer_id": item.answer_id,
+        }
+        yield row | {column: value for column, value in rest.items() if column not in row}  # a dimension keeps its name

@@ -1,0 +1,109 @@
+"""Making review items, and putting them in the queue or taking them out."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from evalhub.formats.base import digest
+from evalhub.formats.messages import Refusal
+from evalhub.models import Project, Result, Rubric
+from evalhub.services.batches import in_batches
+from reviews.models import Assignment, ReviewBatch, ReviewItem
+
+Status = ReviewItem.Status
+
+
+def lock_queue(project_id: int) -> None:
+    """Every change to a project's queue takes this lock first, so that what it has counted stays true."""
+    Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project_id)
+
+
+def label_of(case_id: str | None, outside_id: str, trace_id: int) -> str:
+    return case_id or outside_id or f"trace-{trace_id}"
+
+
+def answer_id_of(result: Result, rubric: Rubric) -> str:
+    assert result.trace
+    said = result.trace.record.model_dump(
+        mode="json", include={"transcript": {"__all__": {"text", "name", "arguments"}}, "case_id": True, "trial": True}
+    )
+    return f"a-{digest([said, rubric.digest])[:12]}"  # the prefix keeps a spreadsheet from reading a number
+
+
+def items_for(result_ids: Sequence[int], rubric: Rubric, places: int) -> list[ReviewItem]:
+    """The item of each result, made where there is none. Call it under the queue's lock."""
+    items = {}
+    for ids in in_batches(result_ids, 200):
+        results = Result.objects.filter(pk__in=ids).select_related("trace", "version__case").defer("version__record")
+        stored = rubric.review_items.filter(trace__in=results.values("trace"))
+        known = {(item.trace_id, item.version_id): item for item in stored}
+        found = {r.pk: known.get((r.trace_id or 0, r.version_id)) or _draft(r, rubric, places) for r in results}
+        ReviewItem.objects.bulk_create(item for item in found.values() if item.pk is None)
+        items |= found
+    return [items[pk] for pk in result_ids]
+
+
+def enqueue(items: Sequence[ReviewItem], places: int, batch: ReviewBatch | None = None) -> None:
+    """In this order, behind whatever waits already."""
+    now = timezone.now()
+    for position, item in enumerate(items):
+        item.batch, item.queued_at, item.position = batch, now, position
+        item.places = item.places if item.rated else places  # ratings that have been shown cannot be hidden again
+        item.status = Status.FLAGGED if item.status == Status.FLAGGED else Status.QUEUED
+    save_items(items, ["batch", "queued_at", "position", "places", "status"])
+
+
+def save_items(items: Sequence[ReviewItem], fields: list[str]) -> None:
+    # An upsert, because bulk_update builds a CASE for every cell.
+    ReviewItem.objects.bulk_create(items, update_conflicts=True, unique_fields=["id"], update_fields=fields)
+
+
+@transaction.atomic
+def queue_by_hand(result: Result) -> ReviewItem:
+    if result.trace_id is None:
+        raise Refusal("review.nothing_to_read")
+    run = result.run
+    lock_queue(run.project_id)
+    places = run.project.config.human_review.min_reviewers
+    [item] = items_for([result.pk], run.rubric, places)
+    if item.status == Status.IDLE:
+        enqueue([item], places)
+    return item
+
+
+@transaction.atomic
+def put_back(item: ReviewItem) -> None:
+    """The case is right after all. Whoever flagged it is not asked again."""
+    lock_queue(item.project_id)
+    ReviewItem.objects.filter(pk=item.pk, status=Status.FLAGGED).update(status=Status.QUEUED)
+
+
+@transaction.atomic
+def stop_waiting(project: Project, items: QuerySet[ReviewItem]) -> int:
+    """Take items out of the queue. One that has a rating is then complete, and its ratings are shown."""
+    lock_queue(project.pk)
+    ids = list(items.values_list("pk", flat=True))
+    for some in in_batches(ids):
+        chosen = ReviewItem.objects.filter(pk__in=some)
+        Assignment.objects.filter(item__in=some, state=Assignment.State.HELD).delete()
+        chosen.filter(rated__gt=0, rated__lt=F("places")).update(places=F("rated"), changed_at=timezone.now())
+        chosen.update(status=Status.IDLE)
+    return len(ids)
+
+
+def _draft(result: Result, rubric: Rubric, places: int) -> ReviewItem:
+    assert result.trace
+    case_id = result.version.case.case_id if result.version else None
+    return ReviewItem(
+        project_id=rubric.project_id,
+        trace_id=result.trace.pk,
+        version_id=result.version_id,
+        rubric=rubric,
+        run_id=result.run_id,
+        label=label_of(case_id, result.trace.outside_id, result.trace.pk),
+        trial=result.trial,
+        answer_id=answer_id_of(result, rubric),
+        places=places,
+    )

@@ -1,0 +1,64 @@
+"""Is the judge any good? Its levels against people's, on the answers that both rated."""
+
+from collections.abc import Container, Sequence
+from typing import TYPE_CHECKING
+
+from django.db.models import QuerySet
+
+from evalhub.models import JudgeCall, Result, Run
+from reviews.agreement import items_under, panels_of
+from reviews.estimates import human_verdicts
+from reviews.models import ReviewItem
+
+if TYPE_CHECKING:
+    from evalhub.stats.calibration import Calibration, RatedAnswer
+
+
+def alignment_of(run: Run) -> "Calibration | None":
+    return side_by_side([run])[0]
+
+
+def side_by_side(runs: Sequence[Run]) -> list["Calibration | None"]:
+    """Each run's judges, on only those rated answers that all of them scored."""
+    from evalhub.stats.calibration import calibrate
+
+    answers = [_rated_answers(run) for run in runs]
+    shared = set.intersection(*map(set, answers))
+    names = [criterion.name for criterion in runs[0].rubric.criteria]
+    return [calibrate(_among(each, shared), names) for each in answers]
+
+
+def rivals_of(run: Run) -> QuerySet[Run]:
+    """Other runs that scored its rated answers under the same rubric, newest first."""
+    rated = items_under(run.rubric, run).values("trace")
+    sharing = Result.objects.filter(trace__in=rated).values("run")
+    rivals = run.project.runs.loaded().filter(pk__in=sharing, rubric=run.rubric_id).exclude(kind=Run.Kind.WATCH)
+    return rivals.exclude(pk=run.pk).order_by("-created_at")
+
+
+def wrongly_passed(run: Run) -> list[tuple[ReviewItem, float | None, float]]:
+    """The complete items that the run passed and people failed, with the judges' score and people's, worst first."""
+    people = human_verdicts(run)
+    judged = dict(run.results.filter(verdict=Result.Verdict.PASS).values_list("trace", "judge_score"))
+    items = ReviewItem.objects.of_run(run).complete().select_related("project").defer("project__config")
+    failed = [item for item in items if item.trace_id in judged and not people[item.trace_id][1]]
+    return sorted(((item, judged[item.trace_id], people[item.trace_id][0]) for item in failed), key=lambda row: row[2])
+
+
+def _rated_answers(run: Run) -> dict[int, "RatedAnswer"]:
+    from evalhub.stats.calibration import RatedAnswer
+
+    items = items_under(run.rubric, run)
+    panels, results = panels_of(items), run.results.filter(trace__in=items.values("trace"))
+    arbitrated = dict(results.values_list("trace", "levels"))
+    calls = JudgeCall.objects.filter(result__in=results, role=JudgeCall.Role.PRIMARY)
+    primary = {trace: attempt.levels for trace, attempt in calls.values_list("result__trace", "attempt")}  # the last
+    return {
+        trace: RatedAnswer(label, primary[trace], arbitrated[trace], panels[pk])
+        for pk, trace, label in items.values_list("pk", "trace", "label")
+        if pk in panels and primary.get(trace) and arbitrated.get(trace)
+    }
+
+
+def _among(answers: dict[int, "RatedAnswer"], traces: Container[int]) -> list["RatedAnswer"]:
+    return [answer for trace, answer in sorted(answers.items()) if trace in traces]

@@ -1,0 +1,234 @@
+from functools import cached_property
+from typing import Self
+
+from django.db import models
+from django.db.models import F, Q
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from evalhub.formats.report import Figure
+from evalhub.models import CaseVersion, Project, Result, Rubric, Run, Suite, Trace, User
+from evalhub.models.fields import ValueField
+
+MAX_SEED = 2**63 - 1
+
+Levels = dict[str, int]
+Frame = dict[str, list[int]]  # the ids of the traces in each stratum
+
+
+class ItemQuerySet(models.QuerySet["ReviewItem"]):
+    def of_run(self, run: Run) -> Self:
+        """Whichever run queued them."""
+        same_version = Q(version=F("trace__results__version")) | Q(version=None)
+        return self.filter(same_version, rubric=run.rubric_id, trace__results__run=run)
+
+    def complete(self) -> Self:
+        return self.filter(rated__gte=F("places"))
+
+    def incomplete(self) -> Self:
+        return self.filter(rated__lt=F("places"))
+
+    def waiting(self) -> Self:
+        return self.incomplete().filter(status=ReviewItem.Status.QUEUED)
+
+
+class ReviewItem(models.Model):
+    """An answer under a rubric. Its ratings serve every run that shares both."""
+
+    class Status(models.TextChoices):
+        IDLE = "idle"
+        QUEUED = "queued"
+        FLAGGED = "flagged"  # a reviewer says that the case is wrong, and a lead must look
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="review_items")
+    trace = models.ForeignKey(Trace, models.CASCADE, related_name="review_items")
+    version = models.ForeignKey(CaseVersion, models.CASCADE, null=True, related_name="review_items")
+    rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="review_items")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")  # the first to ask; its pass mark finds a split
+    label = models.CharField(max_length=200)  # the case id or, for live traffic, the trace id
+    trial = models.PositiveIntegerField(default=1)
+    answer_id = models.CharField(max_length=16)  # ties a row of a sheet to this answer and rubric, in any store
+
+    status = models.CharField(max_length=8, choices=Status, default=Status.IDLE)
+    batch = models.ForeignKey("ReviewBatch", models.SET_NULL, null=True, related_name="served_items")
+    queued_at = models.DateTimeField(default=timezone.now)
+    position = models.PositiveIntegerField(default=0)
+    places = models.PositiveSmallIntegerField()
+    rated = models.PositiveIntegerField(default=0)
+    split = models.BooleanField(default=False)  # one reviewer's levels pass it and another's fail it
+    rehearsed = models.BooleanField(default=False)  # discussed in a calibration round, so agreeing proves nothing
+    changed_at = models.DateTimeField(default=timezone.now)
+    estimated = models.BooleanField(default=True)  # the stored estimates know of its latest rating
+
+    objects = ItemQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["trace", "version", "rubric"], name="one_item_per_answer"),
+            models.UniqueConstraint(
+                fields=["trace", "rubric"], condition=Q(version=None), name="one_item_per_live_answer"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["project", "status"], condition=Q(rated__lt=F("places")), name="items_waiting"),
+            models.Index(fields=["id"], condition=Q(estimated=False), name="items_to_estimate"),
+        ]
+
+    def __str__(self) -> str:
+        return self.label
+
+    def get_absolute_url(self) -> str:
+        return reverse("reviews:item", args=[self.project.slug, self.pk])
+
+    @property
+    def is_complete(self) -> bool:
+        return self.rated >= self.places
+
+    @cached_property
+    def answer(self) -> Result:
+        """The case and conversation, as a result that holds no score to leak."""
+        return Result(run=self.run, version=self.version, trace=self.trace)
+
+
+class Assignment(models.Model):
+    """A reviewer's hold on one of an item's places, or why they passed it on. A rating ends it."""
+
+    class State(models.TextChoices):
+        HELD = "held", _("Reserved")
+        CANNOT_TELL = "cannot_tell", _("Cannot tell")
+        CASE_WRONG = "case_wrong", _("The case is wrong")
+
+    item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="assignments")
+    reviewer = models.ForeignKey(User, models.CASCADE, related_name="assignments")
+    state = models.CharField(max_length=12, choices=State, default=State.HELD)
+    held_until = models.DateTimeField()
+    note = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "reviewer"], name="one_assignment_per_reviewer")]
+
+    def __str__(self) -> str:
+        return f"{self.item} with {self.reviewer}"
+
+
+class Rating(models.Model):
+    item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="ratings")
+    reviewer = models.ForeignKey(User, models.PROTECT, related_name="ratings")
+    levels = ValueField[Levels](Levels)
+    first_levels = ValueField[Levels](Levels)  # what agreement reads: second thoughts do not change them
+    blind = models.BooleanField(default=True)
+    note = models.TextField(blank=True)
+    wrong_step = models.PositiveIntegerField(null=True)
+    seconds = models.FloatField(null=True)  # unknown for a rating from a file
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["item", "reviewer"], name="one_rating_per_reviewer")]
+
+    def __str__(self) -> str:
+        return f"{self.item} by {self.reviewer}"
+
+
+class Ruling(models.Model):
+    item = models.OneToOneField(ReviewItem, models.CASCADE, related_name="ruling")
+    lead = models.ForeignKey(User, models.PROTECT, related_name="+")
+    levels = ValueField[Levels](Levels)
+    note = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.item} ruled by {self.lead}"
+
+
+class Sighting(models.Model):
+    """This person has seen what the judges made of this answer."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="sightings")
+    trace = models.ForeignKey(Trace, models.CASCADE, related_name="sightings")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "trace"], name="one_sighting_per_trace")]
+
+    def __str__(self) -> str:
+        return f"{self.user} saw {self.trace_id}"
+
+
+class ReviewBatch(models.Model):
+    """A random sample of a run or, with no run, the items of a calibration round."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="review_batches")
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="review_batches")
+    suite = models.ForeignKey(Suite, models.CASCADE, null=True, related_name="+")
+    seed = models.PositiveBigIntegerField()
+    # The strata as they were at the draw. A retry or a rescore moves verdicts, but not the odds of being drawn.
+    frame = ValueField[Frame](Frame, default=dict)
+    automatic = models.BooleanField(default=False)
+    reviewers = models.ManyToManyField(User, related_name="+")  # none named: anyone
+    created_at = models.DateTimeField(default=timezone.now)
+    closed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["suite"], condition=Q(closed_at=None), name="one_open_batch_per_suite"),
+            models.UniqueConstraint(
+                fields=["project"], condition=Q(closed_at=None, suite=None, run__isnull=False), name="one_live_batch"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.run.name if self.run else str(_("Calibration round"))
+
+    def get_absolute_url(self) -> str:
+        return reverse("reviews:batch", args=[self.project.slug, self.pk])
+
+
+class BatchMember(models.Model):
+    batch = models.ForeignKey(ReviewBatch, models.CASCADE, related_name="members")
+    item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="memberships")
+    position = models.PositiveIntegerField()
+    stratum = models.CharField(max_length=10)
+    probability = models.FloatField()
+    head_start = models.BooleanField(default=False)  # it was rated before the draw
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["batch", "item"], name="one_member_per_item")]
+
+    def __str__(self) -> str:
+        return f"{self.item} in {self.batch}"
+
+
+class CalibrationRound(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="calibration_rounds")
+    rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="+")
+    dimensions = ValueField[list[str]](list[str])
+    items = models.ManyToManyField(ReviewItem, related_name="+")
+    new_rubric = models.ForeignKey(Rubric, models.CASCADE, null=True, related_name="+")
+    batch = models.OneToOneField(ReviewBatch, models.SET_NULL, null=True, related_name="round")
+    baselines_to_pin = models.ManyToManyField(Run, related_name="pinning_rounds")  # once they have been rescored
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["rubric"], condition=Q(new_rubric=None), name="one_open_round_per_rubric")
+        ]
+
+    def __str__(self) -> str:
+        return ", ".join(self.dimensions)
+
+    def get_absolute_url(self) -> str:
+        return reverse("reviews:round", args=[self.project.slug, self.pk])
+
+
+class StoredEstimate(models.Model):
+    """A run's human-corrected figures, so that the trend never reads ratings. Rebuildable."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="stored_estimate")
+    score = ValueField[Figure | None](Figure, null=True)
+    pass_rate = ValueField[Figure | None](Figure, null=True)
+    computed_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return f"estimate of {self.run}"

@@ -1,0 +1,102 @@
+"""Reading a file of ratings into rows. It knows the rubric's names, and nothing of what is stored."""
+
+import unicodedata
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from typing import Any
+
+from evalhub.formats import cells
+from evalhub.formats.fields import columns_found, require
+from evalhub.formats.messages import Refusal
+from evalhub.formats.rubric import LEVELS
+from evalhub.formats.tables import Columns, Row, Upload, read_table
+from reviews.models import Levels
+
+MAX_NOTE = 10_000
+MAX_NAME = 150
+
+COLUMNS: Columns = {
+    "case_id": ("id", "case", "trace_id"),
+    "trial": (),
+    "reviewer": ("rater", "annotator"),
+    "note": ("notes", "comment"),
+    "wrong_step": (),
+    "blind": (),
+    "rated_at": (),
+    "answer_id": (),
+}
+
+
+@dataclass(frozen=True)
+class RatingRow:
+    source: Row = field(compare=False)
+    case_cell: Any  # as it came, since a spreadsheet may have turned the id into a number
+    trial: int
+    answer_id: str
+    reviewer: str
+    levels: Levels
+    note: str
+    wrong_step: int | None
+    blind: bool
+    rated_at: datetime | None
+
+
+def read_ratings(upload: Upload, dimensions: list[str], zone: tzinfo) -> tuple[list[RatingRow], int]:
+    """The rated rows, and how many are not yet rated."""
+    rows = [
+        row.parse(lambda _, row=row: _rating(row, dimensions, zone))  # type: ignore[misc]
+        for row in read_table(upload, dict.fromkeys(dimensions, ()) | dict(COLUMNS))
+    ]
+    if not rows:
+        raise Refusal("ratings.none_in_file").at(upload.name)
+    return [row for row in rows if row], rows.count(None)
+
+
+def reviewer_name(cell: Any) -> str:
+    name = " ".join(unicodedata.normalize("NFKC", cells.text(cell)).split())
+    if not name or len(name) > MAX_NAME or not name.isprintable():
+        raise Refusal("name.invalid", limit=MAX_NAME)
+    return name
+
+
+def _rating(row: Row, dimensions: list[str], zone: tzinfo) -> RatingRow | None:
+    values = {column: value for column, value in row.values.items() if column not in dimensions}
+    levels = _levels(row.values, dimensions)
+    if not levels:
+        return None
+    require(values, "case_id")
+    require(values, "reviewer")
+    note = cells.text(values.get("note"))
+    if len(note) > MAX_NOTE:
+        raise Refusal("cell.too_long", column="note", value=cells.shown(note), limit=MAX_NOTE)
+    return RatingRow(
+        source=row,
+        case_cell=values["case_id"],
+        trial=cells.count(values.get("trial"), "trial", least=1) or 1,
+        answer_id=cells.label(values.get("answer_id"), "answer_id").lower(),
+        reviewer=reviewer_name(values["reviewer"]),
+        levels=levels,
+        note=note,
+        wrong_step=cells.count(values.get("wrong_step"), "wrong_step", least=1),
+        blind=cells.yes_no(values.get("blind"), "blind") is not False,
+        rated_at=cells.time(values.get("rated_at"), "rated_at", zone),
+    )
+
+
+def _levels(values: dict[str, Any], dimensions: list[str]) -> Levels:
+    if absent := [name for name in dimensions if name not in values]:
+        raise Refusal("ratings.columns_missing", dimensions=absent, found=columns_found(values))
+    levels = {name: level for name in dimensions if (level := _level(values[name], name))}
+    if levels and len(levels) < len(dimensions):
+        raise Refusal("ratings.half_filled", dimensions=[name for name in dimensions if name not in levels])
+    return levels
+
+
+def _level(cell: Any, dimension: str) -> int | None:
+    try:
+        level = cells.number(cell, dimension)
+    except Refusal:
+        level = 0
+    if level is not None and level not in LEVELS:
+        raise Refusal("ratings.not_a_level", dimension=dimension, value=cells.shown(cell))
+    return None if level is None else int(level)

@@ -1,0 +1,121 @@
+"""Storing ratings and rulings."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Literal
+
+from django.db import transaction
+from django.utils import timezone
+
+from evalhub.formats.messages import Refusal
+from evalhub.formats.rubric import LEVELS, levels_pass
+from evalhub.models import Run, User
+from evalhub.scoring.verdict import pass_mark
+from reviews.assignment import State, with_room
+from reviews.items import lock_queue, save_items
+from reviews.models import Assignment, Levels, Rating, ReviewItem, Ruling, Sighting
+
+Change = Literal["new", "changed", "unchanged"]
+
+SLIP_WINDOW = timedelta(minutes=10)  # an amendment this soon mends a slip of the finger
+
+
+@transaction.atomic
+def rate(
+    item: ReviewItem,
+    reviewer: User,
+    levels: Levels,
+    *,
+    note: str = "",
+    wrong_step: int | None = None,
+    seconds: float | None = None,
+    at: datetime | None = None,
+) -> None:
+    """Take one of the item's places, or amend one's own rating. The same rating twice is stored once."""
+    _check_levels(item, levels)
+    lock_queue(item.project_id)
+    amending = item.ratings.filter(reviewer=reviewer).exists()
+    if not amending and not with_room(ReviewItem.objects.filter(pk=item.pk), reviewer).exists():
+        raise Refusal("review.no_place")
+    rating = Rating(item=item, reviewer=reviewer, levels=levels, note=note, wrong_step=wrong_step, seconds=seconds)
+    rating.created_at = at or rating.created_at
+    store([rating], by_hand=True)
+
+
+def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Change]:
+    """Add or amend ratings, however full their items are. Call it under the queue's lock."""
+    items = ReviewItem.objects.select_related("version").in_bulk({rating.item_id for rating in ratings})
+    seen = set(Sighting.objects.filter(trace__review_items__in=items).values_list("trace", "user"))
+    stored: dict[int, dict[int, Rating]] = defaultdict(dict)
+    for rating in Rating.objects.filter(item__in=items):
+        stored[rating.item_id][rating.reviewer_id] = rating
+
+    changes: Counter[Change] = Counter()
+    changed = []
+    for rating in ratings:
+        item, old = items[rating.item_id], stored[rating.item_id].get(rating.reviewer_id)
+        rating.blind &= (item.trace_id, rating.reviewer_id) not in seen
+        rating.first_levels = rating.levels
+        if old and _content(old) == _content(rating):
+            changes["unchanged"] += 1
+            continue
+        if old:
+            just_made = by_hand and timezone.now() - old.created_at < SLIP_WINDOW
+            if not (rating.blind and (just_made or not item.is_complete)):
+                rating.first_levels = old.first_levels
+        changes["changed" if old else "new"] += 1
+        stored[item.pk][rating.reviewer_id] = rating
+        changed.append(rating)
+
+    Rating.objects.bulk_create(
+        changed,
+        update_conflicts=True,
+        unique_fields=["item", "reviewer"],
+        update_fields=["levels", "first_levels", "note", "wrong_step"],
+    )
+    _recount([items[pk] for pk in {rating.item_id for rating in changed}], stored)
+    return changes
+
+
+@transaction.atomic
+def rule(item: ReviewItem, lead: User, levels: Levels, note: str = "", at: datetime | None = None) -> None:
+    """A ruling stands in for the reviewers' mean. Their ratings stay, and agreement still reads them."""
+    _check_levels(item, levels)
+    lock_queue(item.project_id)
+    if not ReviewItem.objects.filter(pk=item.pk).complete().update(estimated=False):
+        raise Refusal("review.not_complete")
+    ruling = {"lead": lead, "levels": levels, "note": note, "created_at": at or timezone.now()}
+    Ruling.objects.update_or_create(item=item, defaults=ruling)
+
+
+def passes(item: ReviewItem, levels: Levels) -> bool:
+    """By the levels alone, whatever the rules found."""
+    config = item.run.config
+    mark = pass_mark(item.version.record, config) if item.version else config.evaluation.min_score
+    return levels_pass(config.dimensions, levels, mark)
+
+
+def _recount(items: list[ReviewItem], ratings: dict[int, dict[int, Rating]]) -> None:
+    runs = Run.objects.in_bulk({item.run_id for item in items})
+    for item in items:
+        given = ratings[item.pk].values()
+        item.run, item.rated = runs[item.run_id], len(given)
+        item.split = len({passes(item, rating.levels) for rating in given}) > 1
+        item.changed_at, item.estimated = timezone.now(), False
+        if item.status == ReviewItem.Status.IDLE and not item.is_complete:
+            item.status = ReviewItem.Status.QUEUED  # its ratings are withheld until someone finishes it
+    save_items(items, ["rated", "split", "changed_at", "estimated", "status"])
+    holds = Assignment.objects.filter(item__in=items, state=State.HELD).values_list("pk", "item", "reviewer")
+    if ended := [pk for pk, item_id, reviewer_id in holds if reviewer_id in ratings[item_id]]:
+        Assignment.objects.filter(pk__in=ended).delete()
+
+
+def _content(rating: Rating) -> tuple[Levels, str, int | None]:
+    return rating.levels, rating.note, rating.wrong_step
+
+
+def _check_levels(item: ReviewItem, levels: Levels) -> None:
+    names = [criterion.name for criterion in item.rubric.criteria]
+    if set(levels) != set(names) or not set(levels.values()) <= set(LEVELS):
+        raise Refusal("review.levels_needed", dimensions=names)

@@ -1,0 +1,126 @@
+"""Drawing a run's review sample."""
+
+import secrets
+from collections import Counter, defaultdict
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from evalhub.formats.config import HumanReview
+from evalhub.formats.messages import Refusal
+from evalhub.models import Run
+from evalhub.stats.sampling import BudgetTooSmall, Drawn, allocate, draw, smallest_budget, stratum_of
+from reviews.assignment import live_holds
+from reviews.batches import close_batch
+from reviews.estimates import sampled_traces
+from reviews.items import enqueue, items_for, lock_queue
+from reviews.models import BatchMember, Frame, ReviewBatch, ReviewItem
+
+WEEK = timedelta(days=7)
+
+
+def frame_of(run: Run) -> Frame:
+    frame = defaultdict(list)
+    for trace_id, verdict, disputed in run.results.order_by("pk").values_list("trace", "verdict", "disputed"):
+        if trace_id and (stratum := stratum_of(verdict, disputed)):
+            frame[stratum].append(trace_id)
+    return dict(frame)
+
+
+def sizes_of(frame: Frame) -> dict[str, int]:
+    return {stratum: len(traces) for stratum, traces in frame.items()}
+
+
+@transaction.atomic
+def draw_sample(
+    run: Run,
+    *,
+    budget: int | None = None,
+    seed: int | None = None,
+    settings: HumanReview | None = None,
+    automatic: bool = False,
+) -> ReviewBatch:
+    """Open a batch in place of the suite's open one. Asking for the same sample again changes nothing.
+
+    With no seed, what an earlier sample of the run has had rated counts towards the budget.
+    """
+    settings = settings or run.project.config.human_review
+    lock_queue(run.project_id)
+    if run.is_running and run.results.filter(pending=True).exists():
+        raise Refusal("review.run_not_scored", name=run.name)
+    if not (frame := frame_of(run)):
+        raise Refusal("review.nothing_to_sample", name=run.name)
+    try:
+        counts = allocate(sizes_of(frame), settings.sample_rate, budget)
+    except BudgetTooSmall as small:
+        raise Refusal("review.budget_too_small", budget=small.budget, minimum=small.minimum) from None
+
+    if earlier := open_batch_for(run):
+        same_design = (earlier.run_id, earlier.frame) == (run.pk, frame) and seed in {None, earlier.seed}
+        if same_design and Counter(earlier.members.values_list("stratum", flat=True)) == counts:
+            return earlier
+        close_batch(earlier)
+    kept = sampled_traces(run, frame) if seed is None else set()
+    seed = secrets.randbelow(10**9) if seed is None else seed
+    batch = run.review_batches.create(project=run.project, suite=run.suite, seed=seed, frame=frame, automatic=automatic)
+    _fill(batch, run, _top_up(frame, counts, kept, seed), settings.min_reviewers)
+    return batch
+
+
+@transaction.atomic
+def sample_within_weekly_budget(run: Run) -> ReviewBatch | None:
+    """For scheduled and live runs. Draws nothing while people are at work on the suite's batch, or twice for a run."""
+    lock_queue(run.project_id)
+    earlier = open_batch_for(run)
+    if run.review_batches.exists() or (earlier and _is_in_use(earlier)):
+        return None
+    settings, sizes = run.project.config.human_review, sizes_of(frame_of(run))
+    spent = BatchMember.objects.filter(
+        batch__project=run.project, batch__automatic=True, batch__created_at__gt=timezone.now() - WEEK
+    )
+    left = settings.weekly_budget - spent.exclude(batch=earlier, item__rated=0).count()  # those would be dropped
+    if not sizes or left < smallest_budget(sizes) or run.results.filter(pending=True).exists():
+        return None
+    fits = sum(allocate(sizes, settings.sample_rate).values()) <= left
+    return draw_sample(run, budget=None if fits else left, automatic=True)
+
+
+def open_batch_for(run: Run) -> ReviewBatch | None:
+    """Live runs have no suite, and share one batch as a suite's runs do."""
+    return run.project.review_batches.filter(suite=run.suite_id, run__isnull=False, closed_at=None).first()
+
+
+def _is_in_use(batch: ReviewBatch) -> bool:
+    items, lately = ReviewItem.objects.filter(memberships__batch=batch), timezone.now() - WEEK
+    if not items.waiting().exists():
+        return False
+    asked_for = not batch.automatic and batch.created_at > lately
+    rated_lately = items.filter(rated__gt=0, changed_at__gt=lately).exists()
+    return asked_for or rated_lately or live_holds().filter(item__in=items).exists()
+
+
+def _top_up(frame: Frame, counts: dict[str, int], kept: set[int], seed: int) -> list[Drawn[int]]:
+    """A random part of a stratum, with a random part of its rest, is again a random part of it."""
+    old = {name: [trace for trace in traces if trace in kept] for name, traces in frame.items()}
+    new = {name: [trace for trace in traces if trace not in kept] for name, traces in frame.items()}
+    reused = {name: min(count, len(old[name])) for name, count in counts.items()}
+    drawn = draw(old, reused, seed) + draw(new, {name: counts[name] - reused[name] for name in counts}, seed)
+    return [Drawn(each.item, each.stratum, counts[each.stratum] / len(frame[each.stratum])) for each in drawn]
+
+
+def _fill(batch: ReviewBatch, run: Run, sample: list[Drawn[int]], places: int) -> None:
+    result_ids = dict(run.results.values_list("trace", "pk"))
+    items = items_for([result_ids[drawn.item] for drawn in sample], run.rubric, places)
+    BatchMember.objects.bulk_create(
+        BatchMember(
+            batch=batch,
+            item=item,
+            position=position,
+            stratum=drawn.stratum,
+            probability=drawn.probability,
+            head_start=item.rated > 0,
+        )
+        for position, (item, drawn) in enumerate(zip(items, sample, strict=True))
+    )
+    enqueue(items, places, batch)
