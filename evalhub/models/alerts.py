@@ -24,6 +24,7 @@ class Alert(models.Model):
         DRIFT = "drift", _("Drift")
         FAILED_GATE = "failed_gate", _("Failed gate")
         PAUSED_RUN = "paused_run", _("Paused run")
+        SCHEDULE = "schedule", _("Scheduled run")
         LOW_KAPPA = "low_kappa", _("Reviewers disagree")
         MISSING_FEEDBACK = "missing_feedback", _("Missing feedback")
         WEEKLY_DIGEST = "weekly_digest", _("Weekly digest")
@@ -57,7 +58,15 @@ class Alert(models.Model):
 
     @property
     def is_open(self) -> bool:
-        return not (self.ended_at or self.dismissed_at or self.kind in self.NEWS)
+        return self.is_standing and self.kind not in self.NEWS
+
+    @property
+    def is_standing(self) -> bool:
+        return not (self.ended_at or self.dismissed_at)
+
+    @property
+    def can_be_resent(self) -> bool:
+        return self.is_standing and any(each.state == Delivery.State.FAILED for each in self.deliveries.all())
 
 
 class Destination(models.Model):

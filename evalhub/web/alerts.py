@@ -1,3 +1,134 @@
-from typing import Any
+"""The list of alerts, for leads, and their destinations, which only an admin changes."""
 
-urls: list[Any] = []
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from evalhub.models import Role
+from evalhub.models.alerts import Destination
+from evalhub.monitoring.alerts.delivery import send_again, send_test
+from evalhub.monitoring.alerts.destinations import save_destination
+from evalhub.monitoring.alerts.incidents import dismiss_alert, open_alerts
+from evalhub.monitoring.alerts.mail import can_send_mail
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.pages import page_of, refusals_on
+from evalhub.web.destination_form import DestinationForm
+
+LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+
+
+@project_view(Role.LEAD)
+def alerts(request: ProjectRequest) -> HttpResponse:
+    project = request.project
+    tab = "all" if request.GET.get("show") == "all" else "open"
+    listed = project.alerts.all() if tab == "all" else open_alerts(project)
+    context = {
+        "tab": tab,
+        "page": page_of(request, listed.prefetch_related("deliveries__destination"), size=25),
+        "open_count": open_alerts(project).count(),
+        "destinations": project.destinations.all(),
+    }
+    return render(request, "alerts/list.html", context)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def dismiss(request: ProjectRequest, pk: int) -> HttpResponse:
+    dismiss_alert(get_object_or_404(request.project.alerts, pk=pk))
+    return _back(request)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def resend(request: ProjectRequest, pk: int) -> HttpResponse:
+    send_again(get_object_or_404(request.project.alerts, pk=pk))
+    messages.success(request, _("The alert is waiting to be sent again."))
+    return _back(request)
+
+
+@project_view(Role.LEAD)
+def destinations(request: ProjectRequest) -> HttpResponse:
+    listed = request.project.destinations.all()
+    context = {
+        "tab": "destinations",
+        "destinations": listed,
+        "services": Destination.Service.choices,
+        "links_are_local": not settings.PUBLIC_URL and any(urlsplit(d.site_url).hostname in LOOPBACK for d in listed),
+    }
+    return render(request, "alerts/destinations.html", context)
+
+
+@project_view(Role.ADMIN)
+def add_destination(request: ProjectRequest, service: str) -> HttpResponse:
+    if service not in Destination.Service.values:
+        raise Http404
+    name = str(Destination.Service(service).label)
+    return _edit(request, Destination(project=request.project, service=service, name=name, language=get_language()))
+
+
+@project_view(Role.ADMIN)
+def edit_destination(request: ProjectRequest, pk: int) -> HttpResponse:
+    return _edit(request, get_object_or_404(request.project.destinations, pk=pk))
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def try_destination(request: ProjectRequest, pk: int) -> HttpResponse:
+    destination = get_object_or_404(request.project.destinations, pk=pk)
+    with refusals_on(request):
+        if failure := send_test(destination):
+            facts = {"name": destination, "cause": failure.message}
+            messages.error(request, _("The test did not reach %(name)s. %(cause)s") % facts)
+        else:
+            messages.success(request, _("The test was sent. Look for it in %(name)s.") % {"name": destination})
+    return redirect("destinations", request.project.slug)
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def remove_destination(request: ProjectRequest, pk: int) -> HttpResponse:
+    get_object_or_404(request.project.destinations, pk=pk).delete()
+    messages.success(request, _("The destination is removed."))
+    return redirect("destinations", request.project.slug)
+
+
+@never_cache
+def _edit(request: ProjectRequest, destination: Destination) -> HttpResponse:
+    form = DestinationForm(request.POST or None, destination)
+    if form.is_valid():
+        with refusals_on(form):
+            save_destination(destination, site_url=request.build_absolute_uri("/").rstrip("/"), **form.cleaned_data)
+            messages.success(request, _("Saved. Send a test to see that it works."))
+            return redirect("destinations", request.project.slug)
+    lacks_mail = destination.service == Destination.Service.EMAIL and not can_send_mail()
+    return render(
+        request, "alerts/destination.html", {"form": form, "destination": destination, "lacks_mail": lacks_mail}
+    )
+
+
+def _back(request: ProjectRequest) -> HttpResponse:
+    page = request.POST.get("next", "")
+    if page.startswith("/") and page.isprintable() and url_has_allowed_host_and_scheme(page, allowed_hosts=None):
+        return redirect(page)
+    return redirect("alerts", request.project.slug)
+
+
+urls = [
+    path("alerts/", alerts, name="alerts"),
+    path("alerts/<int:pk>/dismiss/", dismiss, name="dismiss_alert"),
+    path("alerts/<int:pk>/resend/", resend, name="resend_alert"),
+    path("alerts/destinations/", destinations, name="destinations"),
+    path("alerts/destinations/new/<slug:service>/", add_destination, name="add_destination"),
+    path("alerts/destinations/<int:pk>/", edit_destination, name="edit_destination"),
+    path("alerts/destinations/<int:pk>/test/", try_destination, name="test_destination"),
+    path("alerts/destinations/<int:pk>/remove/", remove_destination, name="remove_destination"),
+]

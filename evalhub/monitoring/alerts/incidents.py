@@ -35,5 +35,6 @@ def end_alerts(alerts: QuerySet[Alert]) -> None:
     alerts.filter(ended_at=None).update(ended_at=timezone.now())
 
 
-def dismiss_alerts(alerts: QuerySet[Alert]) -> None:
-    alerts.filter(dismissed_at=None).update(dismissed_at=timezone.now())
+def dismiss_alert(alert: Alert) -> None:
+    alert.dismissed_at = timezone.now()
+    alert.save(update_fields=["dismissed_at"])

@@ -1,0 +1,68 @@
+"""Last week in a few lines, on Monday morning in the project's time zone."""
+
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta
+
+from django.db.models import Count
+from django.utils import timezone
+
+from evalhub.formats.figures import percent
+from evalhub.formats.messages import Message, say
+from evalhub.models import Project, Result, Run
+from evalhub.models.alerts import Alert
+from evalhub.monitoring.alerts.incidents import open_alerts, raise_alert
+from evalhub.monitoring.alerts.runs import pass_rate_of
+from evalhub.services.results import summary_of
+from reviews.models import Rating
+
+WRITTEN_AT = timedelta(hours=9, minutes=7)  # after Monday begins, and off the hour, when Feishu is busiest
+NAMED_ALERTS = 3
+
+Week = dict[str, datetime]
+
+
+def write_digest(project: Project) -> None:
+    """Only the latest week, however long the server was away, and none for a week in which nothing happened."""
+    zone = project.config.zone
+    today = (timezone.localtime(timezone=zone) - WRITTEN_AT).date()
+    end = datetime.combine(today - timedelta(days=today.weekday()), time.min, zone)
+    start = end - timedelta(weeks=1)
+    first, last = str(start.date()), str(end.date() - timedelta(days=1))
+    if project.alerts.filter(kind=Alert.Kind.WEEKLY_DIGEST, incident=first).exists():
+        return
+    week = {"created_at__gte": start, "created_at__lt": end}
+    if lines := [*_suites(project, week), *_live_traffic(project, week), *_people(project, week)]:
+        headline = say("digest.headline", first=first, last=last)
+        evidence = [*_still_open(project), *lines]
+        raise_alert(project, Alert.Kind.WEEKLY_DIGEST, first, headline, evidence, project.get_absolute_url())
+
+
+def _suites(project: Project, week: Week) -> Iterator[Message]:
+    """Runs are not pooled or set against last week's: their cases may differ, and drift alerts do that properly."""
+    for suite in project.suites.order_by("name"):
+        runs = suite.runs.on_trend().filter(**week)
+        if last := runs.order_by("created_at").last():
+            rate = pass_rate_of(summary_of(last))
+            yield say("digest.suite", suite=suite.name, runs=runs.count(), run=last.name, pass_rate=rate)
+
+
+def _live_traffic(project: Project, week: Week) -> Iterator[Message]:
+    results = Result.objects.filter(run__in=project.runs.filter(kind=Run.Kind.LIVE, **week))
+    counts = dict(results.values_list("verdict").annotate(Count("pk")))
+    passed, total = counts.get(Result.Verdict.PASS, 0), sum(counts.values())
+    if scored := passed + counts.get(Result.Verdict.FAIL, 0):
+        yield say("digest.live", rate=percent(passed / scored), n=scored, unscored=total - scored)
+    elif total:
+        yield say("digest.live_unscored", n=total)
+
+
+def _people(project: Project, week: Week) -> Iterator[Message]:
+    if ratings := Rating.objects.filter(item__project=project, **week).count():
+        yield say("digest.ratings", n=ratings)
+
+
+def _still_open(project: Project) -> Iterator[Message]:
+    alerts = open_alerts(project)
+    yield say("digest.open_alerts", n=alerts.count())
+    for alert in alerts[:NAMED_ALERTS]:
+        yield say("digest.still_open", headline=alert.headline)

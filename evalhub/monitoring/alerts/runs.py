@@ -1,0 +1,93 @@
+"""Alerts about runs. A branch's run is its author's business, and live traffic never finishes for good."""
+
+from datetime import timedelta
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from evalhub.formats.decision import Decision
+from evalhub.formats.figures import percent, percent_range
+from evalhub.formats.messages import Message, say
+from evalhub.formats.report import Summary
+from evalhub.models import Run
+from evalhub.models.alerts import Alert
+from evalhub.monitoring.alerts.incidents import end_alerts, raise_alert
+from evalhub.scoring.conditions import some_of
+from evalhub.services.results import summary_of
+
+# What happened longer ago than this, while no server was up to notice, is no longer news.
+FINISH_IS_NEWS = timedelta(hours=1)
+PAUSE_IS_NEWS = timedelta(days=1)
+
+
+def gate_decided(run: Run, decision: Decision) -> None:
+    """The main line has an alert for each run that fails. A branch has one until it passes."""
+    kind = Alert.Kind.BRANCH_GATE if run.branch else Alert.Kind.FAILED_GATE
+    suite = f"suite {run.suite_id} "
+    incident = f"{suite}branch {run.branch}" if run.branch else f"{suite}run {run.pk}"
+    if decision.outcome == "fail":
+        raise_alert(run.project, kind, incident, _failed(run), _gate_evidence(decision), run.get_absolute_url())
+    elif decision.outcome == "pass" and run.kind == Run.Kind.SUITE:
+        # Only a newer run shows that the agent is mended: an older one, or a rescored one, shows nothing.
+        earlier = run.project.alerts.filter(kind=kind, created_at__lte=run.created_at)
+        end_alerts(earlier.filter(incident=incident) if run.branch else earlier.filter(incident__startswith=suite))
+
+
+def notice_finished_runs() -> None:
+    since = timezone.now() - FINISH_IS_NEWS
+    told = _runs_of(Alert.objects.filter(kind=Alert.Kind.FINISHED_RUN, created_at__gte=since))
+    for run in Run.objects.on_trend().filter(finished_at__gte=since).exclude(pk__in=told).order_by("finished_at"):
+        headline, evidence = say("alert.run_finished", run=run.name), [pass_rate_of(summary_of(run))]
+        raise_alert(run.project, Alert.Kind.FINISHED_RUN, str(run.pk), headline, evidence, run.get_absolute_url())
+
+
+def notice_paused_runs() -> None:
+    alerts = Alert.objects.filter(kind=Alert.Kind.PAUSED_RUN, ended_at=None)
+    told = _runs_of(alerts)
+    # Each batch of live traffic may start its run again, only for it to pause for the same reason.
+    stuck = Run.objects.filter(Q(status=Run.Status.PAUSED) | Q(status=Run.Status.RUNNING, kind=Run.Kind.LIVE))
+    if going_again := told - set(stuck.filter(pk__in=told).values_list("pk", flat=True)):
+        end_alerts(alerts.filter(incident__in=map(str, going_again)))
+
+    paused = Run.objects.filter(status=Run.Status.PAUSED, branch="", lease_until__gte=timezone.now() - PAUSE_IS_NEWS)
+    # Whoever interrupted a run knows of it, and a drift alert reports on its own judge watch.
+    for run in paused.exclude(Q(pk__in=told) | Q(status_reason=say("run.interrupted")) | Q(kind=Run.Kind.WATCH)):
+        headline, evidence = say("alert.run_paused", run=run.name), _pause_evidence(run)
+        raise_alert(run.project, Alert.Kind.PAUSED_RUN, str(run.pk), headline, evidence, run.get_absolute_url())
+
+
+def pass_rate_of(summary: Summary) -> Message:
+    if summary.pass_rate is None:
+        return say("alert.nothing_scored")
+    rate, n, interval = percent(summary.pass_rate), summary.scored, summary.pass_rate_ci
+    if interval:
+        told = say("alert.pass_rate_between", rate=rate, n=n, interval=percent_range(interval))
+    else:
+        told = say("alert.pass_rate", rate=rate, n=n)
+    if summary.unscored or summary.missing:
+        return say("alert.pass_rate_of_some", pass_rate=told, unscored=summary.unscored, missing=summary.missing)
+    return told
+
+
+def _runs_of(alerts: QuerySet[Alert]) -> set[int]:
+    return {int(incident) for incident in alerts.values_list("incident", flat=True) if incident.isdecimal()}
+
+
+def _failed(run: Run) -> Message:
+    if run.branch:
+        return say("alert.branch_gate_failed", run=run.name, branch=run.branch)
+    return say("alert.gate_failed", run=run.name)
+
+
+def _gate_evidence(decision: Decision) -> list[Message]:
+    evidence = [say("alert.quoted", text=reason) for reason in decision.reasons]
+    if decision.newly_failing:
+        evidence.append(say("alert.newly_failing", cases=some_of([case.case_id for case in decision.newly_failing])))
+    if decision.baseline:
+        evidence.append(say("alert.baseline", baseline=decision.baseline))
+    return evidence
+
+
+def _pause_evidence(run: Run) -> list[Message]:
+    progress = say("alert.still_to_score", waiting=run.results.filter(pending=True).count(), total=run.results.count())
+    return [run.status_reason, progress] if run.status_reason else [progress]

@@ -1,0 +1,68 @@
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+from django import forms
+from django.conf import settings
+from django.utils.translation import gettext_lazy as _
+
+from evalhub.models.alerts import Alert, Destination
+
+Service = Destination.Service
+
+WHERE_FROM = {
+    Service.EMAIL: _("One address. For several people, use a mailing list or add a destination for each."),
+    Service.SLACK: _("The URL of a Slack app's incoming webhook."),
+    Service.FEISHU: _(
+        "The webhook URL of a group's custom bot, in Feishu or Lark. If it needs a keyword, use EvalHub."
+    ),
+    Service.DINGTALK: _("The webhook URL of a group's custom robot. If it needs a keyword, use EvalHub."),
+    Service.WECOM: _("The webhook URL of a group's robot."),
+    Service.WEBHOOK: _("Any URL that takes a JSON POST and answers with a status of 2xx."),
+}
+SIGNED = {Service.FEISHU, Service.DINGTALK, Service.WEBHOOK}
+OFF_AT_FIRST = {Alert.Kind.FINISHED_RUN, Alert.Kind.BRANCH_GATE}  # on a busy day they would drown the rest
+
+
+def validate_webhook(address: str) -> None:
+    """Django's own validator refuses a bare host name, which is how containers reach one another."""
+    try:
+        parts = urlsplit(address)
+        usable = parts.scheme in {"http", "https"} and parts.port != 0 and httpx2.URL(address).host
+    except (httpx2.InvalidURL, ValueError):
+        usable = False
+    if not usable or any(character.isspace() for character in address):
+        raise forms.ValidationError(_("Enter the whole URL, starting with https:// or http://, with no spaces."))
+
+
+class DestinationForm(forms.Form):
+    """Not a model form, which would write the stored address and secret back into the page."""
+
+    name = forms.CharField(label=_("Name"), max_length=100, help_text=_("Leads see it, for example “Agent team”."))
+    address = forms.CharField(max_length=2000, validators=[validate_webhook])
+    secret = forms.CharField(
+        label=_("Signing secret"),
+        max_length=500,
+        required=False,
+        help_text=_("Only if the receiver checks signatures. A new address needs it entered again."),
+    )
+    kinds = forms.MultipleChoiceField(
+        label=_("What it is sent"), choices=Alert.Kind, widget=forms.CheckboxSelectMultiple
+    )
+    language = forms.ChoiceField(label=_("Language of the messages"), choices=lambda: settings.LANGUAGES)
+
+    def __init__(self, data: Any, destination: Destination) -> None:
+        kinds = destination.kinds or [kind for kind in Alert.Kind if kind not in OFF_AT_FIRST]
+        super().__init__(data, initial={"name": destination.name, "kinds": kinds, "language": destination.language})
+        service = Service(destination.service)
+        if service == Service.EMAIL:
+            self.fields["address"] = forms.EmailField()
+        address = self.fields["address"]
+        address.label, address.help_text, address.required = _("Address"), WHERE_FROM[service], not destination.pk
+        for name in ("address", "secret"):
+            widget = self.fields[name].widget
+            widget.attrs |= {"autocomplete": "off", "spellcheck": "false"}
+            if getattr(destination, name) and destination.pk:
+                widget.attrs["placeholder"] = _("Saved. Leave this empty to keep it.")
+        if service not in SIGNED:
+            del self.fields["secret"]
