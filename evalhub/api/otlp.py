@@ -1,3 +1,68 @@
-from typing import Any
+"""The OTLP/HTTP endpoint. It answers in the protocol's own terms, so it stands beside the REST API."""
 
-urls: list[Any] = []
+import logging
+
+from django.contrib.auth.decorators import login_not_required
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from django.views.decorators.csrf import csrf_exempt
+
+from evalhub.api.auth import ProjectKey
+from evalhub.formats.messages import Message, Refusal, say
+from evalhub.formats.otlp import wire
+from evalhub.models import Project
+from evalhub.models.spans import Rejection
+from evalhub.services.rejections import count_rejection
+from evalhub.services.spans import receive_spans
+
+logger = logging.getLogger(__name__)
+
+STATUSES = {"otlp.content_type": 415, "otlp.unknown_packing": 415, "otlp.no_length": 411, "otlp.too_large": 413}
+
+
+@csrf_exempt
+@login_not_required
+def export(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return _failure(request, 405, say("otlp.not_post"), {"Allow": "POST"})
+    try:
+        project = ProjectKey()(request)
+        if project is None:
+            return _failure(request, 401, say("otlp.no_key"), {"WWW-Authenticate": "Bearer"})
+        return _receive(request, project)
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("Spans could not be stored: %s", error)
+        # The one status that every exporter retries. They give up at once on a longer wait than they have left.
+        return _failure(request, 503, say("otlp.unavailable"), {"Retry-After": "1"})
+
+
+def _receive(request: HttpRequest, project: Project) -> HttpResponse:
+    try:
+        if request.content_type not in (wire.PROTOBUF, wire.JSON):
+            raise Refusal("otlp.content_type")
+        body = wire.unpack(_body(request), request.headers.get("Content-Encoding", ""))
+        sent = wire.read_export(body, request.content_type)
+    except Refusal as refusal:
+        count_rejection(project, refusal.message, 1, Rejection.Unit.REQUESTS)
+        return _failure(request, STATUSES.get(refusal.message.code, 400), refusal.message)
+    receive_spans(project, sent)
+    return HttpResponse(wire.write_success(sent.rejected, request.content_type), request.content_type)
+
+
+def _body(request: HttpRequest) -> bytes:
+    """Waitress gives a chunked body its length. Under a server that does not, Django would read it as empty."""
+    if request.META.get("CONTENT_LENGTH") or "Transfer-Encoding" not in request.headers:
+        return request.read(wire.MAX_BODY_BYTES + 1)
+    if not request.META.get("wsgi.input_terminated"):
+        raise Refusal("otlp.no_length")
+    return bytes(request.META["wsgi.input"].read(wire.MAX_BODY_BYTES + 1))
+
+
+def _failure(request: HttpRequest, status: int, reason: Message, headers: dict[str, str] | None = None) -> HttpResponse:
+    content_type = wire.PROTOBUF if request.content_type == wire.PROTOBUF else wire.JSON
+    return HttpResponse(wire.write_failure(reason, content_type), content_type, status, headers=headers)
+
+
+# Both spellings, because exporters take a redirect for a success.
+urls = [path("v1/traces", export, name="otlp"), path("v1/traces/", export)]

@@ -1,3 +1,31 @@
-from ninja import Router
+from typing import Any
+
+from ninja import Router, Schema
+
+from evalhub.services.access import ApiRequest
+from evalhub.services.live import receive_traces
 
 router = Router(tags=["traces"])
+
+
+class SentTraces(Schema):
+    traces: list[Any]
+
+
+class RejectedTrace(Schema):
+    index: int
+    reason: str
+
+
+class TraceReceipt(Schema):
+    accepted: int
+    duplicates: int
+    rejected: list[RejectedTrace]
+
+
+@router.post("/traces", response=TraceReceipt)
+def send_traces(request: ApiRequest, body: SentTraces) -> TraceReceipt:
+    """Add production traces to their day's live run. A `trace_id` that is known already is left as it is."""
+    receipt = receive_traces(request.auth, body.traces)
+    rejected = [RejectedTrace(index=index, reason=str(reason)) for index, reason in receipt.rejected.items()]
+    return TraceReceipt(accepted=receipt.accepted, duplicates=receipt.duplicates, rejected=rejected)

@@ -1,3 +1,84 @@
+"""The Traces page: what production has sent."""
+
+from datetime import date, timedelta
 from typing import Any
 
-urls: list[Any] = []
+from django import forms
+from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import Max
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from evalhub.models import Role, Run
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.live_search import KINDS, count_traces, find_traces
+from evalhub.services.pages import page_of, refusals_on
+from evalhub.services.rejections import recent_rejections
+
+WEEK = timedelta(days=6)  # with both ends
+LABELS = {
+    "failed": _("Failed"),
+    "passed": _("Passed"),
+    "unscored": _("Unscored"),
+    "waiting": _("Waiting"),
+    "judged": _("Judged"),
+    "incomplete": _("Incomplete"),
+}
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+    default_validators = [MinValueValidator(date(1900, 1, 1)), MaxValueValidator(date(2999, 12, 31))]
+
+
+class TraceFilter(forms.Form):
+    q = forms.CharField(label=_("Search"), max_length=200, required=False, widget=forms.SearchInput)
+    since = DayField(label=_("From"), required=False)
+    until = DayField(label=_("To"), required=False)
+    show = forms.ChoiceField(choices=LABELS, required=False, widget=forms.HiddenInput)
+
+    def days(self, latest: date) -> tuple[date, date]:
+        """By default, the week that ends with the latest trace."""
+        since, until = self.cleaned_data["since"], self.cleaned_data["until"]
+        until = until or max(latest, since or latest)
+        return min(since or until - WEEK, until), max(since or until, until)
+
+
+@project_view(Role.LEAD)
+def traces(request: ProjectRequest) -> HttpResponse:
+    project, form = request.project, TraceFilter(request.GET)
+    latest = project.live_traces.aggregate(latest=Max("started_at"))["latest"]
+    context: dict[str, Any] = {
+        "latest": latest,
+        "form": form,
+        "address": settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"),
+        "rejections": recent_rejections(project),
+        "spans_waiting": project.spans.filter(waiting=True).count(),
+        "paused": project.runs.filter(kind=Run.Kind.LIVE, branch="", status=Run.Status.PAUSED).order_by("-pk")[:3],
+    }
+    if latest and form.is_valid():
+        with refusals_on(form):
+            context |= _listing(request, form, timezone.localdate(latest))
+    return render(request, "live/traces.html", context)
+
+
+def _listing(request: ProjectRequest, form: TraceFilter, latest: date) -> dict[str, Any]:
+    (since, until), words, show = form.days(latest), form.cleaned_data["q"], form.cleaned_data["show"]
+    found = find_traces(request.project, since, until, words)
+    counts = count_traces(found)  # before `show`, or the failures alone would have a pass rate
+    shown = found.filter(KINDS[show]) if show else found
+    listed = shown.select_related("result").defer("search_text", "result__checks").order_by("-started_at", "-pk")
+    return {
+        "form": TraceFilter(initial={"q": words, "since": since, "until": until, "show": show}),
+        "counts": counts,
+        "show": show,
+        "tabs": [(name, label, getattr(counts, name)) for name, label in LABELS.items()],
+        "page": page_of(request, listed),
+    }
+
+
+urls = [path("traces/", traces, name="traces")]

@@ -1,0 +1,134 @@
+"""What the agent did, in order. One call may show three times: asked for, run, and repeated to the model."""
+
+import json
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from evalhub.formats.otlp.spans import SpanRecord
+from evalhub.formats.records import Entry, ToolCall, Turn
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+@dataclass(eq=False)
+class _Step:
+    entry: Entry
+    ran: bool = False  # it has its tool span
+
+    @property
+    def is_answered(self) -> bool:
+        return isinstance(self.entry, ToolCall) and (self.entry.result is not None or self.entry.error is not None)
+
+    def fill_in(self, **fields: object) -> None:
+        if stated := {name: value for name, value in fields.items() if value is not None}:
+            self.entry = self.entry.model_copy(update=stated)
+
+
+class Steps:
+    """Add the model and tool spans in the order in which they started."""
+
+    def __init__(self) -> None:
+        self.steps: list[_Step] = []
+        self.missed_a_model_call = False
+        self.lacks_arguments = False
+        self._alike: defaultdict[str, list[_Step]] = defaultdict(list)
+        self._not_run: defaultdict[tuple[str, str], deque[_Step]] = defaultdict(deque)
+        self._by_id: dict[str, _Step] = {}
+        self._last_asked: list[_Step] = []
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [step.entry for step in self.steps]
+
+    def add_model_span(self, span: SpanRecord) -> None:
+        self._read_history(span)
+        self._read_replies(span)
+        call_ids = iter(span.call_ids)
+        self._last_asked = []
+        for entry in span.outputs:
+            if isinstance(entry, ToolCall):
+                self._last_asked.append(self._ask(entry, next(call_ids)))
+            elif entry.role == "assistant":
+                self.steps.append(_Step(entry))
+
+    def add_tool_span(self, span: SpanRecord) -> None:
+        (call,), (call_id,) = span.outputs, span.call_ids
+        assert isinstance(call, ToolCall)
+        step = self._asked_for(call, call_id)
+        if step is None:  # the app called it by itself
+            self.lacks_arguments |= call.arguments is None
+            step = self._append(call.model_copy(update={"arguments": call.arguments or {}}), call_id)
+        step.ran = True
+        step.fill_in(result=call.result, error=call.error, timestamp=moment(span.start))
+
+    def _read_history(self, span: SpanRecord) -> None:
+        """Take results from the calls that the input repeats. Matching runs backwards, as earlier turns come first."""
+        this_turn = last_question(span.inputs)
+        taken: Counter[str] = Counter()
+        unseen = []
+        for place, entry in reversed(list(enumerate(span.inputs))):
+            if not isinstance(entry, ToolCall):
+                continue
+            key = _likeness(entry)
+            taken[key] += 1
+            if taken[key] <= len(self._alike[key]):
+                step = self._alike[key][-taken[key]]
+                if not step.is_answered:
+                    step.fill_in(result=entry.result, error=entry.error)
+            elif place > this_turn:
+                unseen.append(entry)
+        for call in reversed(unseen):
+            self._ask(call, "")
+        # With no parent span each model call is a trace, and its input is all that it can know of the earlier ones.
+        self.missed_a_model_call |= bool(unseen and span.parent_id)
+
+    def _read_replies(self, span: SpanRecord) -> None:
+        by_position = iter(self._last_asked)
+        for reply in span.replies:
+            step = self._by_id.get(reply.call_id) or next(by_position, None)
+            if step and not step.is_answered:
+                step.fill_in(result=reply.result)
+
+    def _ask(self, call: ToolCall, call_id: str) -> _Step:
+        step = self._append(call, call_id)
+        for key in _keys(call, call_id):
+            self._not_run[key].append(step)
+        return step
+
+    def _append(self, call: ToolCall, call_id: str) -> _Step:
+        step = _Step(call)
+        self.steps.append(step)
+        self._alike[_likeness(call)].append(step)
+        if call_id:
+            self._by_id[call_id] = step
+        return step
+
+    def _asked_for(self, call: ToolCall, call_id: str) -> _Step | None:
+        for key in _keys(call, call_id):
+            waiting = self._not_run[key]
+            while waiting and waiting[0].ran:
+                waiting.popleft()
+            if waiting:
+                return waiting[0]
+        return None
+
+
+def last_question(entries: list[Entry]) -> int:
+    """The place of the user's last words, or -1."""
+    asked = (place for place, entry in enumerate(entries) if isinstance(entry, Turn) and entry.role == "user")
+    return max(asked, default=-1)
+
+
+def moment(nanoseconds: int) -> datetime | None:
+    return _EPOCH + timedelta(microseconds=nanoseconds // 1000) if nanoseconds else None
+
+
+def _keys(call: ToolCall, call_id: str) -> list[tuple[str, str]]:
+    """From the surest match to the loosest. A framework may add arguments to those that the model gave."""
+    by_id = [("id", f"{call_id} {call.name}")] if call_id else []
+    return [*by_id, ("arguments", _likeness(call)), ("name", call.name)]
+
+
+def _likeness(call: ToolCall) -> str:
+    return json.dumps([call.name, call.arguments], sort_keys=True)

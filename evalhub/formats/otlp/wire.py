@@ -1,0 +1,171 @@
+"""OTLP over HTTP, in protobuf and JSON. The protobuf classes are slow to load, so each function imports its own."""
+
+import base64
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from evalhub.formats.base import storable
+from evalhub.formats.jsontext import as_text, clean, decode
+from evalhub.formats.limits import MB
+from evalhub.formats.messages import Message, Refusal, say
+from evalhub.formats.otlp.spans import Attributes, SentSpan
+
+PROTOBUF, JSON = "application/x-protobuf", "application/json"
+MAX_BODY_BYTES = 64 * MB  # packed or unpacked
+MAX_SPANS = 50_000
+
+_STATUS_ERROR = 2
+_PARENT_IS_REMOTE = 0x200
+
+
+@dataclass(frozen=True)
+class Export:
+    spans: list[SentSpan]
+    rejected: int  # spans with an invalid id
+
+
+def unpack(body: bytes, encoding: str) -> bytes:
+    if len(body) <= MAX_BODY_BYTES:
+        try:
+            body = _inflate(body, encoding.strip().lower(), MAX_BODY_BYTES + 1)
+        except (OSError, EOFError, zlib.error):
+            raise Refusal("otlp.bad_packing") from None
+    if len(body) > MAX_BODY_BYTES:
+        raise _too_large()
+    return body
+
+
+def read_export(body: bytes, content_type: str) -> Export:
+    from google.protobuf import json_format, message
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+    request = ExportTraceServiceRequest()
+    try:
+        if content_type == PROTOBUF:
+            request.ParseFromString(body)
+        elif body:
+            json_format.ParseDict(
+                _with_base64_ids(decode(body.decode("utf-8-sig"))), request, ignore_unknown_fields=True
+            )
+    except (message.DecodeError, json_format.ParseError, Refusal, AttributeError, TypeError, ValueError):
+        raise Refusal("otlp.undecodable") from None
+
+    scopes = [scope for resource in request.resource_spans for scope in resource.scope_spans]
+    total = sum(len(scope.spans) for scope in scopes)
+    if total > MAX_SPANS:
+        raise _too_large()
+    spans = [_sent(span) for scope in scopes for span in scope.spans if _has_valid_ids(span)]
+    return Export(spans, rejected=total - len(spans))
+
+
+def write_success(rejected: int, content_type: str) -> bytes:
+    from google.protobuf.json_format import MessageToJson
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+    response = ExportTraceServiceResponse()
+    if rejected:
+        response.partial_success.rejected_spans = rejected
+        response.partial_success.error_message = str(say("otlp.bad_id"))
+    return response.SerializeToString() if content_type == PROTOBUF else MessageToJson(response, indent=None).encode()
+
+
+def write_failure(reason: Message, content_type: str) -> bytes:
+    # The protocol asks for a google.rpc.Status. A span's status has its message in the same field.
+    from opentelemetry.proto.trace.v1.trace_pb2 import Status
+
+    if content_type == PROTOBUF:
+        return Status(message=str(reason)).SerializeToString()
+    return json.dumps({"message": str(reason)}, ensure_ascii=False).encode()
+
+
+def _too_large() -> Refusal:
+    return Refusal("otlp.too_large", megabytes=MAX_BODY_BYTES // MB, spans=MAX_SPANS)
+
+
+def _inflate(body: bytes, encoding: str, limit: int) -> bytes:
+    if encoding in ("", "identity") or not body:
+        return body
+    if encoding == "gzip":
+        return gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit)
+    if encoding != "deflate":
+        raise Refusal("otlp.unknown_packing")
+    stream = zlib.decompressobj()
+    data = stream.decompress(body, limit)
+    if len(data) < limit and not stream.eof:
+        raise EOFError
+    return data
+
+
+def _with_base64_ids(request: Any) -> Any:
+    """OTLP spells ids in hex. Protobuf's own parser would read them as base64, with no error."""
+    for resource in request.get("resourceSpans") or []:
+        for scope in resource.get("scopeSpans") or []:
+            for span in scope.get("spans") or []:
+                span.pop("links", None)
+                for key in ("traceId", "spanId", "parentSpanId"):
+                    span[key] = base64.b64encode(_id_bytes(span.get(key) or "")).decode()
+    return request
+
+
+def _id_bytes(spelled: Any) -> bytes:
+    try:
+        return bytes.fromhex(spelled)
+    except (TypeError, ValueError):
+        return b"?"  # of no valid length, so that only this span is rejected
+
+
+def _has_valid_ids(span: Any) -> bool:
+    lengths = len(span.trace_id), len(span.span_id), len(span.parent_span_id) or 8
+    return lengths == (16, 8, 8) and any(span.trace_id) and any(span.span_id)
+
+
+def _sent(span: Any) -> SentSpan:
+    attributes = _attributes(span.attributes)
+    has_parent = any(span.parent_span_id) and not span.flags & _PARENT_IS_REMOTE
+    return SentSpan(
+        trace_id=span.trace_id.hex(),
+        span_id=span.span_id.hex(),
+        parent_id=span.parent_span_id.hex() if has_parent else "",
+        name=storable(span.name),
+        start=span.start_time_unix_nano,
+        end=span.end_time_unix_nano,
+        attributes=attributes,
+        dropped_attributes=span.dropped_attributes_count,
+        error=_error(span, attributes),
+    )
+
+
+def _error(span: Any, attributes: Attributes) -> str | None:
+    """An instrumentor may give any of a status, an error type and an exception."""
+    raised = next((_attributes(e.attributes) for e in reversed(span.events) if e.name == "exception"), {})
+    # An exception alone may have been caught: that is so if the span says that it did not escape, or that all is well.
+    escaped = raised and not span.status.code and as_text(raised.get("exception.escaped")).lower() != "false"
+    if not (span.status.code == _STATUS_ERROR or attributes.get("error.type") or escaped):
+        return None
+    kind = as_text(attributes.get("error.type") or raised.get("exception.type"))
+    text = as_text(raised.get("exception.message")) or storable(span.status.message)
+    return (text if kind in text else ": ".join(filter(None, [kind, text]))) or "failed"
+
+
+def _attributes(pairs: Iterable[Any]) -> Attributes:
+    return {pair.key: _value(pair.value) for pair in pairs}
+
+
+def _value(value: Any) -> Any:
+    match value.WhichOneof("value"):
+        case "string_value":
+            return value.string_value.replace("\x00", "\ufffd")
+        case "array_value":
+            return [_value(item) for item in value.array_value.values]
+        case "kvlist_value":
+            return {storable(key): item for key, item in _attributes(value.kvlist_value.values).items()}
+        case "bytes_value":
+            return base64.b64encode(value.bytes_value).decode()
+        case "bool_value" | "int_value" | "double_value" as field:
+            return clean(getattr(value, field))
+    return None
