@@ -1,3 +1,92 @@
-from ninja import Router
+from typing import Any, Literal
+
+from django.http import StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+from ninja import File, Form, Router, Schema, Status, UploadedFile
+from pydantic import Json
+
+from evalhub.services.access import ApiRequest
+from evalhub.services.files import download, rows_as_upload, upload_of
+from feedback.exports import rejected_rows
+from feedback.importing import start_import
+from feedback.models import FeedbackImport
+from feedback.sources import open_source
 
 router = Router(tags=["feedback"])
+
+
+class NewFeedback(Schema):
+    feedback: list[dict[str, Any]]
+    source: str = ""
+    config: dict[str, Any] = {}
+
+
+class UploadedFeedback(Schema):
+    source: str = ""
+    config: Json[dict[str, Any]] = {}
+
+
+class Rejected(Schema):
+    line: int
+    reason: str
+
+
+class ImportState(Schema):
+    id: int
+    status: str
+    problem: str | None
+    server_fault: bool  # as against a fault in the file
+    notes: list[str]
+    done: int
+    total: int | None
+    rows: int
+    new: int
+    duplicates: int
+    ignored: int
+    flagged: int
+    cases_created: int
+    rejected: list[Rejected]
+
+    @staticmethod
+    def resolve_problem(job: FeedbackImport) -> str | None:
+        return str(job.problem) if job.problem else None
+
+    @staticmethod
+    def resolve_server_fault(job: FeedbackImport) -> bool:
+        return job.problem is not None and job.problem.code == "feedback.import_broke"
+
+    @staticmethod
+    def resolve_notes(job: FeedbackImport) -> list[str]:
+        return list(map(str, job.notes))
+
+    @staticmethod
+    def resolve_rejected(job: FeedbackImport) -> list[dict[str, Any]]:
+        rows = [] if job.status == job.Status.RUNNING else job.rejected_rows.values_list("line", "reason")
+        return [{"line": line, "reason": str(reason)} for line, reason in rows]
+
+
+@router.post("/feedback", response={202: ImportState})
+def add_feedback(request: ApiRequest, body: NewFeedback) -> Status:
+    """Returns an import to poll. Sending a row twice is harmless. `source` names a saved mapping."""
+    upload = rows_as_upload("feedback", body.feedback)
+    return Status(202, start_import(open_source(request.auth, body.source), upload, body.config))
+
+
+@router.post("/feedback/upload", response={202: ImportState})
+def upload_feedback(request: ApiRequest, file: File[UploadedFile], form: Form[UploadedFeedback]) -> Status:
+    """The same, from a file."""
+    return Status(202, start_import(open_source(request.auth, form.source), upload_of(file), form.config))
+
+
+@router.get("/feedback/imports/{import_id}", response=ImportState)
+def get_import(request: ApiRequest, import_id: int) -> FeedbackImport:
+    """`running`, then `finished` or `failed`. `rejected` is listed once it has ended."""
+    return get_object_or_404(request.auth.feedback_imports, pk=import_id)
+
+
+@router.get("/feedback/imports/{import_id}/rejected")
+def download_rejected(
+    request: ApiRequest, import_id: int, format: Literal["jsonl", "csv", "xlsx"] = "jsonl"
+) -> StreamingHttpResponse:
+    """The rows that were set aside, masked, each with its line and cause."""
+    return download(rejected_rows(get_import(request, import_id)), "rejected", format)

@@ -3,4 +3,36 @@ from evalhub.formats.catalogue.marking import gettext_noop as _
 TEXTS = {
     "masking.kind": _("%(kind)s cannot name a privacy pattern. Use up to 30 lower-case letters and underscores."),
     "masking.too_slow": _("The privacy pattern %(kind)s takes too long to match. Simplify it, then try again."),
+    "feedback.scale_order": _("rating_scale must be two numbers, the worst rating and then a higher one."),
+    "feedback.scale_unclear": _(
+        "Every rating is 0 or 1 (or -1), so 1 could be a thumb up or one star. "
+        "Set the rating scale: under [feedback], rating_scale = [0, 1] for thumbs or [1, 5] for stars."
+    ),
+    "feedback.off_scale": _("The rating %(value)s is not on the scale of %(low)s to %(high)s (rating_scale)."),
+    "feedback.not_a_rating": _("The rating %(value)s is neither a number nor a word such as up, down, 好评 or 差评."),
+    "feedback.not_a_dwell": _("The dwell_time %(value)s is not a length of time."),
+    "feedback.no_columns": _(
+        "No usable column. Found: %(found)s. Needed: query, trace_id or case_id, with any of %(signals)s. "
+        "Name yours with columns under [feedback], or upload the file on the Feedback page."
+    ),
+    "feedback.no_event_columns": _("Raw events need these columns too: %(needed)s. Found: %(found)s."),
+    "feedback.column_absent": _("The mapping names columns that the file does not have: %(columns)s."),
+    "feedback.no_signals": _("Nothing can be flagged, because the file has none of these columns: %(signals)s."),
+    "feedback.all_ignored": _("No row is feedback. Check the mapping's columns and event names against the file."),
+    "feedback.no_rows": _("The file has no rows."),
+    "feedback.no_query": _("The row has no query, and no link to a trace, a case or an earlier row."),
+    "feedback.too_many_actions": _("The conversation %(conversation)s has more than %(limit)s events."),
+    "feedback.upload_gone": _("The uploaded file is no longer there. Upload it again."),
+    "feedback.import_broke": _(
+        "The import stopped on a fault of the server, which its log names. Send the file again: nothing counts twice."
+    ),
+    "feedback.folder_outside": _("Only the server's owner can choose a folder outside %(inbox)s."),
+    "feedback.folder_private": _("That folder holds EvalHub's own files, or another project's."),
+    "feedback.folder_unreadable": _("The server cannot read the folder %(folder)s."),
+    "feedback.folder_crowded": _("The folder holds more than %(limit)s files. Move the old ones away."),
+    "feedback.file_unreadable": _("The server cannot read this file."),
+    "feedback.no_question": _("This trace holds no question to make a case from."),
+    "feedback.no_target": _("There is no active case or draft %(case_id)s to merge into."),
+    "feedback.no_judge": _("Name a primary judge in the settings first."),
+    "feedback.no_points": _("The judge's reply held no list of points. Try again, or write them yourself."),
 }

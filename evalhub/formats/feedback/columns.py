@@ -1,0 +1,100 @@
+"""Which column of an export holds which field."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from evalhub.formats.feedback.presets import NESTED, PRESETS, Preset, preset_for
+from evalhub.formats.feedback_settings import FIELDS, RAW_FIELDS, SIGNALS, FeedbackSettings
+from evalhub.formats.jsontext import decode_if_json
+from evalhub.formats.tables import Row, Upload, read_table
+from evalhub.formats.tables.headers import fold
+from evalhub.formats.tables.rows import none_if_blank
+
+_OTHER_NAMES = {"rating": ("in_app_rating",), "query": ("user_query",), "conversation_id": ("session_id",)}
+_OF_AN_EXPORT = {"id", "query", *SIGNALS, "reasons"}
+_NOT_METADATA = {"metadata", "rejected_file", "rejected_line", "rejected_because"}
+_folded = lru_cache(maxsize=4096)(fold)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read the rows that have one set of columns."""
+
+    places: dict[str, list[str]]  # for each field, the columns to try
+    used: frozenset[str]
+    preset: Preset | None
+    is_export: bool  # EvalHub's own, which no mapping applies to
+
+
+@dataclass(slots=True)
+class MappedRow:
+    row: Row
+    layout: Layout
+    flat: dict[str, Any]  # with nested values under names such as "properties.prompt"
+    fields: dict[str, Any] | None  # without blanks; None where a preset knows that the row is not feedback
+
+
+class ColumnMap:
+    def __init__(self, settings: FeedbackSettings) -> None:
+        self.chosen = settings.columns
+        self.fields = FIELDS + RAW_FIELDS if settings.events else FIELDS
+        parents = [name[:place] for name in self.chosen.values() for place, mark in enumerate(name) if mark == "."]
+        self.parents = set(map(fold, [*NESTED, *parents]))
+        self.layout = lru_cache(maxsize=256)(self._layout)
+
+    def read(self, upload: Upload) -> Iterator[MappedRow]:
+        # Naming columns helps the reader to find the header under a title.
+        names = [*FIELDS, *(name for preset in PRESETS for name in preset.known_by), *self.chosen.values()]
+        known = {fold(name): name for name in reversed(names) if name}
+        return map(self._map, read_table(upload, dict.fromkeys(known.values(), ())))
+
+    def _map(self, row: Row) -> MappedRow:
+        flat = self._flatten(row.values)
+        layout = self.layout(tuple(flat))
+        derived = layout.preset.derive(flat) if layout.preset else {}
+        if derived is None:
+            return MappedRow(row, layout, flat, None)
+        fields = {name: value for name, value in derived.items() if value is not None and name in self.fields}
+        for field, columns in layout.places.items():
+            for column in columns:
+                if flat[column] is not None:
+                    fields[field] = flat[column]
+                    break
+        return MappedRow(row, layout, flat, fields)
+
+    def _flatten(self, values: dict[str, Any]) -> dict[str, Any]:
+        flat = dict(values)
+        for name, value in values.items():
+            if _folded(name) in self.parents and isinstance(nested := decode_if_json(value), dict):
+                flat |= self._flatten({f"{name}.{key}": none_if_blank(item) for key, item in nested.items()})
+        return flat
+
+    def _layout(self, columns: tuple[str, ...]) -> Layout:
+        if _OF_AN_EXPORT.issubset(columns):
+            own = {name: [name] for name in (*FIELDS, "rating_scale", "max_bad_rating") if name in columns}
+            return Layout(own, frozenset({*own, "reasons", *_NOT_METADATA}), None, is_export=True)
+        preset = preset_for(columns)
+        by_name = {_folded(column): column for column in columns} | {column: column for column in columns}
+
+        def present(names: list[str]) -> list[str]:
+            return [column for name in names if (column := by_name.get(name) or by_name.get(_folded(name)))]
+
+        chosen = {field: present([name]) for field, name in self.chosen.items() if name and field in self.fields}
+        taken = {column for found in chosen.values() for column in found}
+        places = {}
+        for field in (*self.fields, "updated_at"):
+            usual = [column for column in present(_usual_names(field, preset)) if column not in taken]
+            if self.chosen.get(field) != "" and (found := chosen.get(field) or usual):
+                places[field] = found
+        used = {column for found in places.values() for column in found}
+        return Layout(places, frozenset(used | _NOT_METADATA), preset, is_export=False)
+
+
+def _usual_names(field: str, preset: Preset | None) -> list[str]:
+    names = [] if field == "updated_at" else [field, *_OTHER_NAMES.get(field, ())]
+    if preset is None:
+        return names
+    nested = [f"{preset.payload}.{name}" for name in names if preset.payload]
+    return [*preset.columns.get(field, ()), *(name for name in names if name != "session_id"), *nested]

@@ -1,0 +1,104 @@
+"""The exports of analytics tools, known by their columns."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from evalhub.formats.cells.scalars import typed
+from evalhub.formats.feedback.signal_cells import thumb
+from evalhub.formats.tables.headers import fold
+
+Values = dict[str, Any]
+_ABOUT_SATISFACTION = re.compile("rating|feedback|quality|thumb|helpful|satisf|csat|star|like|vote")
+
+
+def _nothing_more(values: Values) -> Values | None:
+    return {}
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    known_by: tuple[str, ...]
+    columns: dict[str, tuple[str, ...]]
+    payload: str = ""  # the column under which the product's own fields lie
+    in_utc: bool = False  # times that name no zone
+    derive: Callable[[Values], Values | None] = _nothing_more  # more fields, or None for a row that is not feedback
+
+
+def _posthog(values: Values) -> Values | None:
+    metric = typed(values.get("properties.$ai_metric_name"))
+    return {"rating": values.get("properties.$ai_metric_value")} if _ABOUT_SATISFACTION.search(metric) else {}
+
+
+def _amplitude(values: Values) -> Values | None:
+    """A session is named for the millisecond it began, which two users can share. -1 is no session."""
+    session = typed(values.get("session_id"))
+    return {} if session in ("", "-1") else {"conversation_id": f"{values.get('amplitude_id') or ''}-{session}"}
+
+
+def _langfuse(values: Values) -> Values | None:
+    """Files are in snake case. The API is in camel case, and puts text in `value` too."""
+    score = {fold(name): value for name, value in values.items()}
+    if typed(score.get("source")) == "eval":  # a model judge
+        return None
+    fields = {"trace_id": score.get("subjectid") if score.get("subjectkind") == "trace" else None}
+    value = score.get("value")
+    match typed(score.get("datatype")):
+        case "numeric":
+            return fields | {"rating": value}
+        case "boolean":
+            return fields | {"rating": {"1": "up", "0": "down"}.get(typed(value).removesuffix(".0"), value)}
+    text = score.get("stringvalue") or value
+    return fields | {"rating" if thumb(text) else "comment": text}
+
+
+PRESETS = [
+    Preset(
+        "PostHog",
+        known_by=("event", "distinct_id", "uuid"),
+        columns={
+            "id": ("uuid",),
+            "user_id": ("distinct_id",),
+            "trace_id": ("properties.$ai_trace_id",),
+            "comment": ("properties.$ai_feedback_text",),
+            "conversation_id": ("properties.conversation_id", "properties.$session_id"),
+        },
+        payload="properties",
+        in_utc=True,
+        derive=_posthog,
+    ),
+    Preset(
+        "Amplitude",
+        known_by=("event_type", "event_time", "event_properties"),
+        columns={"id": ("uuid", "$insert_id"), "timestamp": ("event_time",), "event": ("event_type",)},
+        payload="event_properties",
+        in_utc=True,
+        derive=_amplitude,
+    ),
+    Preset(
+        "Mixpanel",
+        known_by=("event", "properties.time", "properties.distinct_id"),
+        columns={
+            "id": ("properties.$insert_id",),
+            "user_id": ("properties.distinct_id",),
+            "timestamp": ("properties.time",),
+            "conversation_id": ("properties.conversation_id", "properties.session_id"),
+        },
+        payload="properties",
+    ),
+    Preset(
+        "Langfuse",
+        known_by=("name", "value", "data_type", "source"),
+        columns={"trace_id": ("subject.traceId",), "updated_at": ("updated_at",)},
+        in_utc=True,
+        derive=_langfuse,
+    ),
+]
+NESTED = ("properties", "event_properties", "subject")
+
+
+def preset_for(columns: Iterable[str]) -> Preset | None:
+    found = set(map(fold, columns))
+    return next((preset for preset in PRESETS if found.issuperset(map(fold, preset.known_by))), None)

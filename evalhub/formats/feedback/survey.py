@@ -1,0 +1,98 @@
+"""A first pass over a file, for what no single row can tell. It refuses a bad file before anything is stored."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalhub.formats import cells
+from evalhub.formats.feedback.columns import MappedRow
+from evalhub.formats.feedback.signal_cells import rating_number
+from evalhub.formats.feedback_settings import LINKS, RAW_FIELDS, SIGNALS, FeedbackSettings
+from evalhub.formats.messages import Message, Refusal, say
+from evalhub.formats.tables.headers import fold
+
+MOST_COLUMNS = 300
+THUMB_NUMBERS = {-1, 0, 1}
+
+
+@dataclass
+class Survey:
+    rows: int = 0
+    first_problem: tuple[int, Message] | None = None
+    columns: dict[str, None] = field(default_factory=dict)
+    fields: set[str] = field(default_factory=set)
+    ratings: set[float] = field(default_factory=set)  # enough of them to tell thumbs from stars
+    date_orders: set[cells.DateOrder | None] = field(default_factory=set)
+    decimal_marks: set[cells.DecimalMark | None] = field(default_factory=set)
+    is_export: bool = False
+
+    @property
+    def date_order(self) -> cells.DateOrder | None:
+        return _only(self.date_orders)
+
+    @property
+    def decimal_mark(self) -> cells.DecimalMark | None:
+        return _only(self.decimal_marks)
+
+    def note(self, mapped: MappedRow) -> None:
+        self.rows += 1
+        if mapped.row.problem:
+            self.first_problem = self.first_problem or (mapped.row.line, mapped.row.problem)
+            return
+        fields = mapped.fields or {}
+        self.is_export |= mapped.layout.is_export
+        self.fields.update(mapped.layout.places, fields)
+        if len(self.columns) < MOST_COLUMNS:
+            self.columns |= dict.fromkeys(mapped.flat)
+        if cells.needs_order(when := fields.get("timestamp")):
+            self.date_orders.add(cells.date_order([when]))
+        if isinstance(dwell := fields.get("dwell_time"), str) and not dwell.isdigit():
+            self.decimal_marks.add(cells.decimal_mark([dwell]))
+        if "rating" in fields and self.ratings <= THUMB_NUMBERS:
+            with suppress(Refusal):
+                if (number := rating_number(fields["rating"])) is not None:
+                    self.ratings.add(number)
+
+    def check(self, file: str, settings: FeedbackSettings) -> None:
+        if self.is_export or not self.rows:
+            return
+        if self.first_problem and not self.columns:
+            line, problem = self.first_problem
+            raise Refusal("at_line", file=file, line=line, cause=problem)
+        found = [cells.shown(column) for column in self.columns][:30]
+        if settings.events:
+            named = self.fields | ({"conversation_id"} if "trace_id" in self.fields else set())
+            if needed := [name for name in (*RAW_FIELDS, "timestamp") if name not in named]:
+                raise Refusal("feedback.no_event_columns", found=found, needed=needed).at(file)
+        elif self.fields.isdisjoint(LINKS) and not self._corrects_earlier_rows:
+            raise Refusal("feedback.no_columns", found=found, signals=list(SIGNALS)).at(file)
+        if self.ratings and self.ratings <= THUMB_NUMBERS and settings.rating_scale is None:
+            raise Refusal("feedback.scale_unclear").at(file)
+
+    def notes(self, settings: FeedbackSettings) -> list[Message]:
+        """What lets a file in, yet may be a mistake."""
+        if self.is_export or not self.rows:
+            return []
+        columns = set(map(fold, self.columns))
+        absent = [name for name in settings.columns.values() if name and fold(name) not in columns]
+        notes = [say("feedback.column_absent", columns=absent)] if absent and len(columns) < MOST_COLUMNS else []
+        if self.fields.isdisjoint(SIGNALS) and not settings.events:
+            notes.append(say("feedback.no_signals", signals=list(SIGNALS)))
+        return notes
+
+    @property
+    def _corrects_earlier_rows(self) -> bool:
+        return "id" in self.fields and not self.fields.isdisjoint({*SIGNALS, "comment", "answer"})
+
+
+def survey(rows: Iterable[MappedRow]) -> Survey:
+    result = Survey()
+    for row in rows:
+        result.note(row)
+    return result
+
+
+def _only(evidence: set[Any]) -> Any:
+    found = evidence - {None}
+    return found.pop() if len(found) == 1 else None

@@ -1,0 +1,93 @@
+"""Feedback finds its case, or makes a draft. Repeats of one question share it."""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from evalhub.formats.records import CaseRecord
+from evalhub.models import Case, CaseVersion, Project
+from evalhub.services.cases import save_cases
+from feedback.models import Draft, FeedbackEvent
+
+PATIENCE = timedelta(days=14)
+_PREFERRED = [Case.Status.ACTIVE, Case.Status.DRAFT, Case.Status.RETIRED, Case.Status.REJECTED]
+
+
+def lock(project: Project) -> None:
+    """Until the transaction ends, nobody else drafts, merges or discards in this project."""
+    Project.objects.select_for_update().only("pk").get(pk=project.pk)
+
+
+def queue(project: Project) -> QuerySet[Draft]:
+    return Draft.objects.filter(case__project=project, case__status=Case.Status.DRAFT)
+
+
+def cases_named(project: Project, case_ids: Collection[str]) -> dict[str, int]:
+    cases = project.cases.filter(case_id__in=case_ids, current__isnull=False)
+    return {name: merged or pk for name, pk, merged in cases.values_list("case_id", "pk", "draft__merged_into")}
+
+
+def cases_asking(project: Project, question_keys: Collection[str]) -> dict[str, int]:
+    """A draft that was reworded or merged still answers to the question that it came from."""
+    # The project is checked here, not in SQL, where SQLite would start from it and read all of its cases.
+    versions = CaseVersion.objects.filter(question_key__in=question_keys).filter(
+        Q(case__current=F("pk")) | ~Q(case__origin=Case.Origin.WRITTEN)
+    )
+    found = versions.values_list("case__status", "case", "case__draft__merged_into", "question_key", "case__project")
+    ranked = sorted(found, key=lambda row: (_PREFERRED.index(row[0]), row[1]), reverse=True)
+    return {key: merged or pk for _, pk, merged, key, owner in ranked if owner == project.pk}
+
+
+def attach(project: Project, events: Sequence[FeedbackEvent]) -> int:
+    """Point each event at its case, drafting one for a flagged question that has none. Returns how many it drafted."""
+    named = cases_named(project, {event.record.case_id for event in events} - {""})
+    keys = [event.record.question_key for event in events]
+    asking = cases_asking(project, set(keys) - {""})
+    wanted: dict[str, CaseRecord] = {}
+    for event, key in zip(events, keys, strict=True):
+        record = event.record
+        if event.flagged and key and key not in asking and key not in wanted and record.case_id not in named:
+            wanted[key] = CaseRecord(
+                case_id=f"fb-{key[:12]}",
+                input=record.query,
+                history=record.history,
+                context=record.context,
+                expected_keywords=record.keywords,
+            )
+    drafted = add_drafts(project, list(wanted.values()), Case.Origin.FEEDBACK)
+    asking |= {key: drafted[record.case_id] for key, record in wanted.items()}
+    for event, key in zip(events, keys, strict=True):
+        event.case_id = named.get(event.record.case_id) or asking.get(key)
+    return len(wanted)
+
+
+def add_drafts(project: Project, records: Sequence[CaseRecord], origin: Case.Origin) -> dict[str, int]:
+    """An id is made from its question, so one that is taken is that question's case, since rewritten."""
+    taken = cases_named(project, [record.case_id for record in records])
+    as_draft = {"status": "draft", "known_failure": True}
+    new = [record.model_copy(update=as_draft) for record in records if record.case_id not in taken]
+    drafted = {version.case.case_id: version.case_id for version in save_cases(project, new, origin=origin)}
+    Draft.objects.bulk_create([Draft(case_id=pk) for pk in drafted.values()], ignore_conflicts=True)
+    return taken | drafted
+
+
+def recount(case_pks: Collection[int]) -> None:
+    complaints = FeedbackEvent.objects.filter(case=OuterRef("pk"), flagged=True).values("case").annotate(n=Count("*"))
+    Draft.objects.filter(pk__in=case_pks).update(
+        complaints=Coalesce(Subquery(complaints.values("n")), 0), last_heard_at=timezone.now()
+    )
+
+
+def untouched(drafts: QuerySet[Draft]) -> QuerySet[Case]:
+    """Made by an import, and since then not edited, merged into, put in a suite or run."""
+    cases = Case.objects.filter(pk__in=drafts.values("pk"), status=Case.Status.DRAFT, origin=Case.Origin.FEEDBACK)
+    return cases.filter(
+        current__number=1, current__results=None, merged_drafts=None, suites=None, draft__accepted_at=None
+    )
+
+
+def stale_drafts() -> QuerySet[Case]:
+    return untouched(Draft.objects.filter(last_heard_at__lt=timezone.now() - PATIENCE))

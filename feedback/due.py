@@ -1,0 +1,43 @@
+"""What feedback does by itself, on the clock's tick."""
+
+import time
+from functools import lru_cache
+
+from django.db import transaction
+from django.utils import timezone
+
+from evalhub.models import Project
+from evalhub.services.queue import wake
+from feedback import drafts, importing
+from feedback.events import link_late_traces
+from feedback.folders import look_in_folders
+from feedback.models import FeedbackImport
+from feedback.topics import regroup_where_due
+
+
+def do_what_is_due() -> None:
+    for import_id in importing.unheld().values_list("pk", flat=True):
+        wake("import_feedback", import_id)
+    look_in_folders()
+    regroup_where_due()
+    _once_in(int(time.time() // 60))
+
+
+def tidy() -> None:
+    importing.discard_previews(FeedbackImport.objects.filter(created_at__lt=timezone.now() - importing.PREVIEW_KEPT))
+    discard_stale_drafts()
+    link_late_traces()
+
+
+def discard_stale_drafts() -> None:
+    """Their feedback stays, and a new complaint makes a new draft."""
+    stale = list(drafts.stale_drafts().values_list("pk", "project")[:1000])
+    for project in Project.objects.filter(pk__in={project for _, project in stale}):
+        with transaction.atomic():
+            drafts.lock(project)
+            drafts.stale_drafts().filter(pk__in=[pk for pk, owner in stale if owner == project.pk]).delete()
+
+
+@lru_cache(maxsize=1)
+def _once_in(minute: int) -> None:
+    tidy()

@@ -1,0 +1,193 @@
+"""An import reads its file twice: once to check it whole, then to store it a batch at a time."""
+
+import hashlib
+import logging
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
+from itertools import islice
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from evalhub.formats.base import storable
+from evalhub.formats.config import Config
+from evalhub.formats.feedback.columns import ColumnMap, MappedRow
+from evalhub.formats.feedback.reading import Reader, masked_message
+from evalhub.formats.feedback.survey import survey
+from evalhub.formats.jsontext import decode_if_json
+from evalhub.formats.masking import Masker
+from evalhub.formats.messages import Message, Refusal, say
+from evalhub.formats.tables import Row, Upload
+from evalhub.models import Project
+from evalhub.services.batches import in_batches
+from evalhub.services.masking import masker_for
+from evalhub.services.queue import wake
+from feedback import events
+from feedback.models import FeedbackImport, RejectedRow, Source
+from feedback.sources import config_for, open_source
+
+logger = logging.getLogger(__name__)
+Status = FeedbackImport.Status
+
+LEASE = timedelta(seconds=60)
+MOST_ATTEMPTS = 5  # a file that kills its worker must not do so for ever
+PREVIEW_KEPT = timedelta(hours=1)
+
+
+def start_import(source: Source, upload: Upload, overlay: Mapping[str, Any] | None = None) -> FeedbackImport:
+    """The same file again, while its import is unfinished, takes that import up where it stopped."""
+    config = config_for(source, overlay)
+    same = source.imports.filter(status=Status.RUNNING, fingerprint=_fingerprint(upload, config))
+    same.update(lease_until=timezone.now(), attempts=0)
+    job = same.first() or _receive(source.project, source, upload, config, Status.RUNNING)
+    wake("import_feedback", job.pk)
+    return job
+
+
+def import_now(project: Project, upload: Upload, source: str = "") -> FeedbackImport:
+    """In this thread, with no worker."""
+    opened = open_source(project, source)
+    job = _receive(project, opened, upload, config_for(opened), Status.RUNNING)
+    process_import(job.pk)
+    job.refresh_from_db()
+    return job
+
+
+def hold_for_preview(project: Project, upload: Upload, source: Source | None) -> FeedbackImport:
+    return _receive(project, source, upload, config_for(source) if source else project.config, Status.PREVIEW)
+
+
+@transaction.atomic
+def confirm_preview(job: FeedbackImport, source_name: str, mapping: dict[str, Any]) -> None:
+    source = open_source(job.project, source_name)
+    source.mapping = mapping
+    source.save(update_fields=["mapping"])
+    previewed = FeedbackImport.objects.filter(pk=job.pk, status=Status.PREVIEW)
+    if previewed.update(status=Status.RUNNING, source=source, config=config_for(source), created_at=timezone.now()):
+        wake("import_feedback", job.pk)
+
+
+def discard_previews(jobs: QuerySet[FeedbackImport]) -> None:
+    for job in jobs.filter(status=Status.PREVIEW):
+        if FeedbackImport.objects.filter(pk=job.pk, status=Status.PREVIEW).delete()[0]:
+            job.path.unlink(missing_ok=True)
+
+
+def stored_upload(job: FeedbackImport) -> Upload:
+    try:
+        return Upload(job.file_name, job.path.read_bytes())
+    except FileNotFoundError:
+        raise Refusal("feedback.upload_gone") from None
+
+
+def unheld() -> QuerySet[FeedbackImport]:
+    return FeedbackImport.objects.filter(status=Status.RUNNING, lease_until__lte=timezone.now())
+
+
+def process_import(import_id: int) -> None:
+    """Safe to call twice, or after a crash: a batch is saved together with the count of rows done."""
+    if not unheld().filter(pk=import_id).update(lease_until=timezone.now() + LEASE, attempts=F("attempts") + 1):
+        return
+    job = FeedbackImport.objects.select_related("source__project").get(pk=import_id)
+    try:
+        if job.attempts > MOST_ATTEMPTS:
+            raise Refusal("feedback.import_broke")
+        _load(job)
+    except Refusal as refusal:
+        _end(job, masked_message(refusal.message, Masker(job.project.masking_key.encode())))
+    except Exception:
+        logger.exception("Feedback import %s broke.", job.pk)
+        _end(job, say("feedback.import_broke"))
+
+
+def _receive(project: Project, source: Source | None, upload: Upload, config: Config, status: str) -> FeedbackImport:
+    job = FeedbackImport(project=project, source=source, config=config, status=status, stored_as=uuid.uuid4().hex)
+    job.file_name, job.fingerprint = masker_for(project)(storable(upload.name)), _fingerprint(upload, config)
+    job.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    job.path.write_bytes(upload.data)
+    job.save()
+    return job
+
+
+def _fingerprint(upload: Upload, config: Config) -> str:
+    return hashlib.sha256(hashlib.sha256(upload.data).digest() + config.model_dump_json().encode()).hexdigest()
+
+
+def _held(job: FeedbackImport) -> QuerySet[FeedbackImport]:
+    """Empty once another worker has got further."""
+    return FeedbackImport.objects.filter(pk=job.pk, status=Status.RUNNING, done=job.done)
+
+
+def _load(job: FeedbackImport) -> None:
+    upload, settings = stored_upload(job), job.config.feedback
+    columns = ColumnMap(settings)
+    surveyed = survey(_keeping_lease(job, columns.read(upload)))
+    surveyed.check(upload.name, settings)
+    job.notes = surveyed.notes(settings) if surveyed.rows else [say("feedback.no_rows")]
+    _held(job).update(total=surveyed.rows)
+
+    reader = Reader(settings, job.config.zone, surveyed, Masker(job.project.masking_key.encode(), job.config.privacy))
+    for batch in in_batches(islice(columns.read(upload), job.done, None)):
+        if not _save_batch(job, batch, reader):
+            return
+    if job.ignored and not job.rows:
+        job.notes.append(say("feedback.all_ignored"))
+    _end(job)
+
+
+def _keeping_lease(job: FeedbackImport, rows: Iterator[MappedRow]) -> Iterator[MappedRow]:
+    for count, row in enumerate(rows, 1):
+        if count % 20_000 == 0:
+            _held(job).update(lease_until=timezone.now() + LEASE)
+        yield row
+
+
+def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: Reader) -> bool:
+    assert job.source is not None
+    records, refused = {}, {}
+    for place, mapped in enumerate(batch):
+        try:
+            if record := reader.read(mapped):
+                records[place] = record
+        except Refusal as refusal:
+            if refusal.message.code == "masking.too_slow":  # no fault of the row's, and every row would wait as long
+                raise
+            refused[place] = refusal.message
+    ignored = len(batch) - len(records) - len(refused)
+
+    with transaction.atomic():
+        if not _held(job).update(lease_until=timezone.now() + LEASE):
+            return False
+        stored = events.store(job.source, list(records.values()), reader.settings, reader.mask)
+        places = list(records)
+        refused |= {places[index]: reason for index, reason in stored.refused.items()}
+        RejectedRow.objects.bulk_create(
+            _set_aside(job, batch[place].row, refused[place], reader.mask) for place in sorted(refused)
+        )
+        counts = {**stored.counts, "done": len(batch), "rejected": len(refused), "ignored": ignored}
+        totals = {name: getattr(job, name) + count for name, count in counts.items()}
+        _held(job).update(**totals)
+    for name, total in totals.items():
+        setattr(job, name, total)
+    return True
+
+
+def _set_aside(job: FeedbackImport, row: Row, reason: Message, mask: Masker) -> RejectedRow:
+    values = {name: decode_if_json(value) for name, value in row.values.items()}
+    return RejectedRow(
+        feedback_import=job,
+        file=mask(row.file),
+        line=row.line,
+        reason=masked_message(reason, mask),
+        values=mask(values),
+    )
+
+
+def _end(job: FeedbackImport, problem: Message | None = None) -> None:
+    """The raw upload goes first, so that whoever sees the import end knows that it is gone."""
+    with transaction.atomic():
+        if _held(job).update(status=Status.FAILED if problem else Status.FINISHED, problem=problem, notes=job.notes):
+            job.path.unlink(missing_ok=True)

@@ -1,0 +1,185 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from evalhub.formats.config import Config
+from evalhub.formats.feedback.record import FeedbackRecord, Signals
+from evalhub.formats.messages import Message
+from evalhub.models import Case, Project
+from evalhub.models.fields import ValueField
+
+REASONS = {
+    "retries": _("Retried"),
+    "short_dwell": _("Left at once"),
+    "unfinished": _("Unfinished"),
+    "bad_rating": _("Bad rating"),
+}
+
+
+class Source(models.Model):
+    """One export that keeps coming, and how to read it."""
+
+    DEFAULT = "default"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="feedback_sources")
+    name = models.CharField(max_length=100)
+    mapping = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # laid over the project's [feedback]
+    daily = models.BooleanField(default=True)  # a day without feedback is worth a warning
+    folder = models.TextField(blank=True)
+    folder_problem = ValueField[Message | None](Message, null=True)
+    looked_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_source_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class WatchedFile(models.Model):
+    source = models.ForeignKey(Source, models.CASCADE, related_name="files")
+    name = models.TextField()
+    stamp = models.CharField(max_length=50)  # its size and when it was last written
+    unchanged_since = models.DateTimeField()
+    taken = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "name"], name="one_watched_file_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class FeedbackImport(models.Model):
+    class Status(models.TextChoices):
+        PREVIEW = "preview", _("Not started")
+        RUNNING = "running", _("Running")
+        FINISHED = "finished", _("Finished")
+        FAILED = "failed", _("Failed")
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="feedback_imports")
+    source = models.ForeignKey(Source, models.CASCADE, null=True, related_name="imports")  # none while a preview
+    file_name = models.TextField()
+    stored_as = models.CharField(max_length=32)
+    fingerprint = models.CharField(max_length=64)
+    config = ValueField[Config](Config, sparse=True)
+    status = models.CharField(max_length=10, choices=Status, db_index=True)
+    problem = ValueField[Message | None](Message, null=True)
+    notes = ValueField[list[Message]](list[Message], default=list)
+    lease_until = models.DateTimeField(default=timezone.now)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    total = models.PositiveIntegerField(null=True)
+    done = models.PositiveIntegerField(default=0)  # saved with each batch, and where a resumed import goes on
+    new = models.PositiveIntegerField(default=0)
+    duplicates = models.PositiveIntegerField(default=0)
+    rejected = models.PositiveIntegerField(default=0)
+    ignored = models.PositiveIntegerField(default=0)
+    flagged = models.PositiveIntegerField(default=0)
+    cases_created = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "created_at"])]
+
+    def __str__(self) -> str:
+        return self.file_name
+
+    def get_absolute_url(self) -> str:
+        return reverse("feedback:import", args=[self.project.slug, self.pk])
+
+    @property
+    def rows(self) -> int:
+        return self.new + self.duplicates + self.rejected
+
+    @property
+    def path(self) -> Path:
+        """The raw upload, until the import ends."""
+        return Path(settings.MEDIA_ROOT) / "feedback" / self.stored_as
+
+
+class RejectedRow(models.Model):
+    """Masked, like everything else that is kept."""
+
+    feedback_import = models.ForeignKey(FeedbackImport, models.CASCADE, related_name="rejected_rows")
+    file = models.TextField()
+    line = models.PositiveIntegerField()
+    reason = ValueField[Message](Message)
+    values = ValueField[dict[str, Any]](dict[str, Any])
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class FeedbackEvent(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="feedback_events", db_index=False)
+    source = models.ForeignKey(Source, models.CASCADE, related_name="events", db_index=False)
+    outside_id = models.CharField(max_length=200)
+    record = ValueField[FeedbackRecord](FeedbackRecord, sparse=True)
+    case = models.ForeignKey(Case, models.SET_NULL, null=True, related_name="feedback_events", db_index=False)
+    awaited_trace = models.CharField(max_length=200, blank=True)  # holds its question, and has not arrived
+    occurred_at = models.DateTimeField()  # when it arrived, if it does not say
+    retries = models.BooleanField(null=True)
+    short_dwell = models.BooleanField(null=True)
+    unfinished = models.BooleanField(null=True)
+    bad_rating = models.BooleanField(null=True)
+    flagged = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "outside_id"], name="one_event_per_id")]
+        indexes = [
+            models.Index(fields=["project", "occurred_at", *Signals._fields], name="feedback_trend"),  # reads no row
+            models.Index(fields=["source", "occurred_at"], name="feedback_days"),
+            models.Index(fields=["case", "flagged", "occurred_at"], name="feedback_complaints"),
+            models.Index(
+                fields=["project", "awaited_trace"], condition=~models.Q(awaited_trace=""), name="feedback_awaits"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.outside_id
+
+    @property
+    def signals(self) -> Signals:
+        return Signals(self.retries, self.short_dwell, self.unfinished, self.bad_rating)
+
+    @property
+    def reason_labels(self) -> list[str]:
+        return [str(REASONS[reason]) for reason in self.signals.reasons]
+
+
+class Topic(models.Model):
+    """Rebuilt from the drafts whenever new ones have come."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="feedback_topics")
+    words = ValueField[list[str]](list[str])
+    typical = ValueField[list[int]](list[int])  # the most typical drafts, so that the next can take the first's place
+    covered_by = models.ForeignKey(Case, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return " · ".join(self.words)
+
+
+class Draft(models.Model):
+    """What triage knows about a case that began as a draft."""
+
+    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="draft")
+    complaints = models.PositiveIntegerField(default=0)
+    last_heard_at = models.DateTimeField(default=timezone.now, db_index=True)  # when its latest complaint arrived
+    grouped = models.BooleanField(default=False, db_index=True)
+    topic = models.ForeignKey(Topic, models.SET_NULL, null=True, related_name="drafts")
+    merged_into = models.ForeignKey(Case, models.SET_NULL, null=True, related_name="merged_drafts")
+    accepted_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return str(self.case)

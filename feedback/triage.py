@@ -1,0 +1,83 @@
+"""What a person decides about drafts."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import CaseRecord
+from evalhub.models import Case, Project, Result
+from evalhub.services.batches import in_batches
+from evalhub.services.cases import set_status
+from evalhub.services.masking import masker_for
+from evalhub.services.projects import open_suite
+from feedback import drafts
+from feedback.models import Draft, FeedbackEvent, Topic
+from feedback.traced import question_of
+
+
+@transaction.atomic
+def accept(project: Project, cases: QuerySet[Case], suite: str = "") -> int:
+    """Drafts, or rejected ones on second thought, join a suite as known failures: reported, but not yet gated."""
+    drafts.lock(project)
+    joined, accepted = open_suite(project, suite), 0
+    for pks in _batches(project, cases.filter(status__in=[Case.Status.DRAFT, Case.Status.REJECTED])):
+        batch = Case.objects.filter(pk__in=pks)
+        batch.filter(fixed_at=None).exclude(origin=Case.Origin.WRITTEN).update(known_failure=True)
+        accepted += set_status(batch, Case.Status.ACTIVE)
+        joined.cases.add(*pks)
+        Draft.objects.bulk_create([Draft(case_id=pk, grouped=True) for pk in pks], ignore_conflicts=True)
+        decided = Draft.objects.filter(pk__in=pks)
+        decided.update(accepted_at=timezone.now(), merged_into=None)
+        for topic, case in dict(decided.exclude(topic=None).values_list("topic", "pk")).items():
+            Topic.objects.filter(pk=topic).update(covered_by=case)
+    return accepted
+
+
+@transaction.atomic
+def reject(project: Project, cases: QuerySet[Case]) -> int:
+    """The case stays, so that tomorrow's repeats attach to it and make no new draft."""
+    drafts.lock(project)
+    return set_status(cases.filter(project=project, status=Case.Status.DRAFT), Case.Status.REJECTED)
+
+
+@transaction.atomic
+def merge(project: Project, cases: QuerySet[Case], into: str) -> int:
+    """The drafts' feedback, past and future, goes to the case with the id `into`."""
+    drafts.lock(project)
+    open_cases = project.cases.filter(status__in=[Case.Status.DRAFT, Case.Status.ACTIVE], current__isnull=False)
+    if not (target := open_cases.filter(case_id=into).first()):
+        raise Refusal("feedback.no_target", case_id=into)
+    merged = 0
+    for pks in _batches(project, cases.filter(status=Case.Status.DRAFT).exclude(pk=target.pk)):
+        FeedbackEvent.objects.filter(case__in=pks).update(case=target)
+        Draft.objects.filter(Q(pk__in=pks) | Q(merged_into__in=pks)).update(merged_into=target, complaints=0)
+        merged += set_status(Case.objects.filter(pk__in=pks), Case.Status.REJECTED)
+    drafts.recount([target.pk])
+    return merged
+
+
+@transaction.atomic
+def draft_from_result(project: Project, result: Result) -> Case:
+    """Only the question is taken, never the answer. A question that already has a case leads to that case."""
+    drafts.lock(project)
+    if result.version and result.version.case.current_id:
+        return result.version.case
+    mask = masker_for(project)
+    question, history = question_of(result.trace_record, mask)
+    record = CaseRecord(case_id="", input=question, history=history)
+    if result.version:  # a case that only a branch has seen
+        record = result.version.record
+    if not record.input.strip():
+        raise Refusal("feedback.no_question")
+    key = record.question_key
+    if not (pk := drafts.cases_asking(project, [key]).get(key)):
+        named = record.model_copy(update={"case_id": f"tr-{key[:12]}"})
+        pk = drafts.add_drafts(project, [named], Case.Origin.TRACE)[named.case_id]
+    return project.cases.get(pk=pk)
+
+
+def _batches(project: Project, cases: QuerySet[Case]) -> Iterable[list[int]]:
+    return in_batches(list(cases.filter(project=project, current__isnull=False).values_list("pk", flat=True)))

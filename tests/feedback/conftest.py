@@ -1,0 +1,27 @@
+import pytest
+
+from evalhub.formats.tables import Upload
+from evalhub.services.files import rows_as_upload
+from evalhub.services.projects import change_settings
+from feedback.importing import import_now
+
+
+@pytest.fixture(autouse=True)
+def _own_folders(settings, tmp_path):
+    settings.HOME = tmp_path / "home"
+    settings.MEDIA_ROOT = settings.HOME / "uploads"
+
+
+@pytest.fixture
+def load(project):
+    """Imports rows, CSV text or a path, under these `[feedback]` settings."""
+
+    def run(content, **feedback):
+        change_settings(project, {"feedback": feedback})
+        if isinstance(content, list):
+            return import_now(project, rows_as_upload("rows.jsonl", content))
+        if isinstance(content, str):
+            return import_now(project, Upload("rows.csv", content.encode()))
+        return import_now(project, Upload(content.name, content.read_bytes()))
+
+    return run

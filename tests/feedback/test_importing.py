@@ -1,0 +1,214 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+from django.utils import timezone
+
+from evalhub.formats.exports import write_table
+from evalhub.formats.records import CaseRecord, TraceRecord, Turn
+from evalhub.formats.tables import Upload
+from evalhub.models import Trace
+from evalhub.services.cases import import_cases
+from evalhub.services.files import rows_as_upload
+from evalhub.services.projects import change_settings, create_project
+from feedback import events, importing
+from feedback.exports import feedback_rows, rejected_rows
+from feedback.importing import import_now, process_import, start_import
+from feedback.sources import open_source
+from tests.shared import shared
+
+MESSY = shared("data/messy/feedback")
+EXPECTED = json.loads((MESSY / "expected.json").read_text())
+
+
+def counts(job, names):
+    lines = [row.line for row in job.rejected_rows.all()]
+    return {name: lines if name.startswith("rejected") else getattr(job, name) for name in names}
+
+
+def exported(project):
+    return {row["id"]: row for row in feedback_rows(project)}
+
+
+@pytest.mark.parametrize("name", EXPECTED["same_events"])
+def test_a_file_as_people_save_it_gives_the_clean_file_s_events(project, load, name):
+    expected = EXPECTED["each_into_an_empty_store"]
+    assert counts(load(MESSY / name), expected) == expected
+    assert [key for key, row in exported(project).items() if row["reasons"]] == EXPECTED["flagged_ids"]
+    clean = create_project("clean")
+    import_now(clean, Upload("clean.csv", (MESSY / "clean.csv").read_bytes()))
+    assert exported(project) == exported(clean)
+
+
+def test_overlapping_days_count_once(load):
+    load(MESSY / "clean.csv")
+    expected = EXPECTED["next-day.csv, after clean.csv"]
+    assert counts(load(MESSY / "next-day.csv"), expected) == expected
+
+
+def test_bad_rows_do_not_stop_the_good(load):
+    assert counts(load(MESSY / "bad-rows.csv"), EXPECTED["bad-rows.csv"]) == EXPECTED["bad-rows.csv"]
+
+
+def test_odd_text_survives(project, load):
+    job = load(MESSY / "odd-text.jsonl")
+    assert counts(job, ["rows", "new", "flagged"]) | {"ids": list(exported(project))} == EXPECTED["odd-text.jsonl"]
+
+
+def test_the_help_desk_imports_once(load):
+    first, again = (load(shared("data/helpdesk/feedback.jsonl")) for _ in range(2))
+    assert (first.rows, first.flagged) == (223, 73)
+    assert (again.duplicates, again.new, again.flagged, again.cases_created) == (223, 0, 0, 0)
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv", "xlsx"])
+def test_an_export_imports_back_unchanged(project, load, format):
+    change_settings(project, {"project": {"time_zone": "Asia/Shanghai"}})
+    load(MESSY / "odd-text.jsonl")
+    history = [{"role": "user", "content": "I am ann@example.com"}, {"role": "assistant", "content": "Hello"}]
+    row = {"q": "Call 13812345678", "history": history, "context": {"a": 1}, "keywords": ["a, b"], "plan": "pro"}
+    row |= {"timestamp": "2026-05-24T16:30:00Z", "dwell_time": 1500, "rating": 9}
+    load([row], dwell_unit="ms", rating_scale=[0, 10], columns={"query": "q"})
+    before = exported(project)
+    assert list(before.values())[-1]["timestamp"] == "2026-05-25T00:30:00+08:00"
+    upload = Upload(f"export.{format}", b"".join(write_table(before.values(), format)))
+    fresh = create_project("fresh", "Asia/Shanghai")
+    assert (import_now(project, upload).duplicates, import_now(fresh, upload).new) == (4, 4)
+    assert exported(project) == exported(fresh) == before
+
+
+def test_a_later_row_fills_in_and_corrects(project, load):
+    load([{"id": 1, "query": "Where is it?", "rating": 5, "retry_count": 1}])
+    assert load("id,rating,comment\n1,2,slow\n").flagged == 1
+    row = exported(project)["1"]
+    assert (row["query"], row["retry_count"], row["reasons"]) == ("Where is it?", 1, ["bad_rating"])
+    load([{"id": 1, "rating": "up"}])
+    assert not exported(project)["1"]["reasons"]
+    assert not project.cases.exists()
+
+
+def test_an_older_row_that_is_resent_undoes_no_correction(project, load):
+    first = {"id": 1, "query": "Where?", "rating": 2, "timestamp": "2026-05-24 09:00"}
+    for row in (first, first | {"rating": 5, "timestamp": "2026-05-24 10:00"}, first):
+        load([row])
+    assert exported(project)["1"]["rating"] == 5
+
+
+def test_a_row_with_no_id_is_known_by_its_content(load):
+    assert load([{"query": "A", "rating": 2, "n": 7}, {"query": "A", "rating": 3, "n": 7}]).new == 2
+    assert load("id,query,rating,n\nNULL,A,2,7\n,A,2,8\n").new == 1
+
+
+def test_a_crash_halfway_counts_nothing_twice(project, monkeypatch):
+    rows = [{"id": n, "query": f"Question {n % 3}", "rating": 2} for n in range(1500)]
+    job, store = start_import(open_source(project), rows_as_upload("day", rows)), events.store
+
+    def dying(source, batch, *rest):
+        stored = store(source, batch, *rest)
+        if len(batch) == 500:
+            raise SystemExit
+        return stored
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
+        patch.setattr(events, "store", dying)
+        process_import(job.pk)
+    process_import(job.pk)  # still leased
+    assert project.feedback_events.count() == 1000
+    project.feedback_imports.update(lease_until=timezone.now())
+    process_import(importing.unheld().get().pk)
+    job.refresh_from_db()
+    assert (job.status, job.new, job.duplicates, job.flagged, job.cases_created) == ("finished", 1500, 0, 1500, 3)
+
+
+def test_nothing_personal_is_kept(project, load):
+    email = "ann.lee@example.com"
+    good = {"id": email, "user_id": email, "query": f"I am {email}", "phone": 13812345678, "rating": 2}
+    job = load([good, good | {"retry_count": "x" * 45 + f" {email}"}, good | {"id": 2, "rating": email}])
+    kept = repr([list(feedback_rows(project)), list(rejected_rows(job)), project.cases.get().record])
+    assert job.rejected == 2
+    assert "ann.lee" not in kept
+    assert "1381234" not in kept
+    assert not job.path.exists()
+
+
+def test_mended_rejected_rows_import(project, load):
+    mended = [row | {"query": "Mended", "retry_count": 1} for row in rejected_rows(load(MESSY / "bad-rows.csv"))]
+    assert load(mended).new == 2
+    assert "metadata" not in exported(project)["016"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("who,what\nann,hello\n", "Found: who, what. Needed: query"),
+        ("query,rating\nA,1\nB,0\n", "rating_scale"),
+    ],
+)
+def test_a_file_that_cannot_be_understood_stores_nothing(project, load, content, cause):
+    job = load(content)
+    assert cause in str(job.problem)
+    assert not project.feedback_events.exists()
+    assert not job.path.exists()
+
+
+def test_thumbs_as_numbers_flag_only_the_lower(load):
+    assert load("query,rating\nA,1\nB,0\n", rating_scale=[0, 1]).flagged == 1
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "value"),
+    [
+        ("rating", "差评", "down"),
+        ("rating", "Thumbs Up", "up"),
+        ("rating", "👎🏽", "down"),
+        ("rating", "★★☆☆☆", 2),
+        ("rating", "4/5", 4),
+        ("rating", "N/A", None),
+        ("dwell_time", "1500ms", 1.5),
+        ("dwell_time", "00:01:02", 62),
+        ("dwell_time", "3 秒", 3),
+    ],
+)
+def test_signals_as_people_type_them(project, load, column, cell, value):
+    load([{"id": 1, "query": "A", column: cell}])
+    assert exported(project)["1"][column] == value
+
+
+@pytest.mark.parametrize("bad", [{"rating": 9}, {"rating": "2/10"}, {"dwell_time": -1}, {"timestamp": "03/04/2026"}])
+def test_a_doubtful_value_is_never_guessed(load, bad):
+    job = load([{"query": "A", **bad}, {"query": "B", "rating": 4}])
+    assert (job.new, job.rejected) == (1, 1)
+
+
+def test_the_rest_of_the_file_settles_dates_and_decimals(project, load):
+    load("id;query;timestamp;dwell_time\n1;A;03/04/2026;12.000\n2;B;24/04/2026;2,5\n")
+    record = project.feedback_events.get(outside_id="1").record
+    assert (record.timestamp, record.dwell_time) == (datetime(2026, 4, 3, tzinfo=UTC), 12_000)
+
+
+def test_a_mapping_beats_a_column_of_the_same_name_and_a_typo_is_noted(project, load):
+    row = {"id": 1, "query": "utm=1", "props": json.dumps({"prompt": "Where?"})}
+    job = load([row], columns={"query": "props.prompt", "rating": "starz"})
+    assert exported(project)["1"]["query"] == "Where?"
+    assert "starz" in str(job.notes[0])
+
+
+@pytest.mark.parametrize("trace_first", [True, False])
+def test_feedback_takes_its_question_from_its_trace(project, load, trace_first):
+    said = [Turn(role="user", text="Mail a@example.com"), Turn(role="assistant", text="No.")]
+    trace = Trace.of(project, TraceRecord(trace_id="t1", transcript=said))
+    if trace_first:
+        trace.save()
+    load([{"id": 1, "trace_id": "t1", "rating": "down"}])
+    trace.save()
+    events.link_late_traces()
+    record = project.cases.get().record
+    assert record.input.startswith("Mail [email:")
+    assert (exported(project)["1"]["answer"], record.expected_answer) == ("No.", "")
+
+
+def test_a_question_that_the_suite_holds_attaches_to_its_case(project, load):
+    import_cases(project, [CaseRecord(case_id="c1", input="Where is my refund?")])
+    rows = [{"query": "where is my  refund", "rating": 2}, {"case_id": "c1", "rating": 4}, {"case_id": "c9"}]
+    job = load(rows)
+    assert (job.cases_created, job.rejected, project.cases.get().feedback_events.count()) == (0, 1, 2)
