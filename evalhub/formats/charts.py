@@ -80,7 +80,10 @@ def chart(title: str, slots: Sequence[Slot], unit: Unit) -> Chart:
         return round(100 * (ticks[-1] - value) / (ticks[-1] - ticks[0]), 2)
 
     def place(point: Point | None) -> Placed | None:
-        return point and Placed(y(point.value), *map(y, point.ci or (point.value, point.value)))
+        if point is None:
+            return None
+        low, high = point.ci or (point.value, point.value)
+        return Placed(y(point.value), y(low), y(high))
 
     width, every = 100 / max(len(slots), 1), math.ceil(len(slots) / MOST_LABELS)
     columns = [
@@ -114,5 +117,6 @@ def round_ticks(values: Sequence[float], unit: Unit) -> list[float]:
 
 def _spell(tick: float, unit: Unit) -> str:
     if unit == "number":
-        return f"{tick / 1000:g}k" if tick >= 10_000 else f"{tick:g}"
+        size, suffix = (1e6, "M") if tick >= 1e6 else (1e3, "k") if tick >= 1e4 else (1, "")
+        return f"{tick / size:.10f}".rstrip("0").rstrip(".") + suffix
     return f"{tick:.0%}" if unit == "percent" else f"{tick:.2f}"

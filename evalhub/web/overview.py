@@ -1,4 +1,116 @@
-from django.urls import path
-from django.views.defaults import page_not_found
+"""A project's first page: is the agent getting worse, why, and what waits for a person?"""
 
-urls = [path("", page_not_found, name="overview")]
+from datetime import datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Max, Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from evalhub.models import Project, Role, Run, RunSummary, Suite
+from evalhub.monitoring.alerts import open_alerts
+from evalhub.monitoring.trends import WHOLE_RUN, Slice, headline_of, newest_first, slices_in, trend
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.cases import main_line
+from evalhub.services.pages import page_of
+from evalhub.web.trend_charts import main_panels, small_panels
+from reviews.estimates import stored_estimates
+
+RUNS_A_PAGE = 60
+PERIODS = [("", _("All time")), (7, _("Last 7 days")), (30, _("Last 30 days")), (90, _("Last 90 days"))]
+RISKS = {"high": _("High risk"), "medium": _("Medium risk"), "low": _("Low risk")}
+
+Facet = RunSummary.Facet
+
+
+class FilterForm(forms.Form):
+    suite = forms.CharField(label=_("Suite"), required=False, widget=forms.Select)
+    category = forms.CharField(label=_("Category"), required=False, strip=False, widget=forms.Select)
+    risk = forms.ChoiceField(label=_("Risk"), required=False, choices={"": _("Any risk"), **RISKS})
+    model = forms.CharField(label=_("Model"), required=False, strip=False, widget=forms.Select)
+    period = forms.IntegerField(
+        label=_("Period"), required=False, min_value=1, max_value=3650, widget=forms.Select(choices=PERIODS)
+    )
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("category") and self.cleaned_data.get("risk"):
+            self.add_error(None, _("Choose a category or a risk, but not both."))
+
+    def offer(self, suites: list[Suite], slices: list[Slice]) -> None:
+        self.fields["suite"].widget.choices = [(suite.name, suite.name) for suite in suites]
+        for facet, everything in ((Facet.CATEGORY, _("Any category")), (Facet.MODEL, _("Any model"))):
+            values = {value for kind, value in slices if kind == facet} | {self.cleaned_data.get(facet, "")}
+            self.fields[facet].widget.choices = [("", everything), *((v, v) for v in sorted(values) if v)]
+
+    @property
+    def part(self) -> Slice:
+        chosen = ((facet, self.cleaned_data.get(facet, "")) for facet in (Facet.CATEGORY, Facet.RISK, Facet.MODEL))
+        return next((part for part in chosen if part[1]), WHOLE_RUN)
+
+    def narrow(self, runs: QuerySet[Run]) -> QuerySet[Run]:
+        if days := self.cleaned_data["period"]:
+            first_day = timezone.localdate() - timedelta(days=days - 1)
+            runs = runs.filter(created_at__gte=timezone.make_aware(datetime.combine(first_day, time())))
+        if model := self.cleaned_data["model"]:
+            # A slice has one facet. Within a category or risk, the model must have served the whole run.
+            served = Q(summaries__facet=Facet.MODEL, summaries__value=model)
+            runs = runs.filter(served if self.part[0] == Facet.MODEL else Q(agent_model=model))
+        return runs
+
+
+@project_view(Role.REVIEWER)
+def overview(request: ProjectRequest) -> HttpResponse:
+    project = request.project
+    if request.role < Role.LEAD:
+        return redirect("reviews:rate", project.slug)
+    suites = _suites_by_latest_run(project)
+    context = _trend(request, suites) if suites else _first_steps(project)
+    template = "overview/trend.html" if suites else "overview/first_steps.html"
+    return render(request, template, context | {"alerts": open_alerts(project)})
+
+
+def _suites_by_latest_run(project: Project) -> list[Suite]:
+    on_trend = project.suites.filter(runs__in=project.runs.on_trend())
+    return list(on_trend.annotate(latest=Max("runs__created_at")).order_by("-latest"))
+
+
+def _trend(request: ProjectRequest, suites: list[Suite]) -> dict[str, Any]:
+    form = FilterForm(request.GET)
+    form.full_clean()
+    asked = form.cleaned_data.get("suite") or suites[0].name
+    suite = next((suite for suite in suites if suite.name == asked), suites[0])
+    if suite.name != asked:
+        form.add_error("suite", _("The suite %(name)s has no finished run on the main line.") % {"name": asked})
+
+    every_run = newest_first(suite)
+    page = page_of(request, every_run.none() if form.errors else form.narrow(every_run), RUNS_A_PAGE)
+    runs = list(page)[::-1]
+    form.offer(suites, slices_in([*runs, *every_run[:RUNS_A_PAGE]]))
+    points = trend(runs, form.part, request.project)
+    is_whole = form.part == WHOLE_RUN
+    return {
+        "suite": suite,
+        "headline": headline_of(suite),
+        "form": form,
+        "page": page,
+        "is_whole": is_whole,
+        "changed": [point for point in points if point.changes],
+        "main_panels": main_panels(points, stored_estimates(runs) if is_whole else {}),
+        "small_panels": small_panels(points, request.project.config.cost.currency),
+    }
+
+
+def _first_steps(project: Project) -> dict[str, Any]:
+    return {
+        "has_cases": main_line(project).exists(),
+        "has_judge": bool(project.config.models.primary_judge or project.config.rules),
+        "has_team": project.memberships.filter(role=Role.REVIEWER).exists(),
+        "latest_run": project.runs.loaded().order_by("created_at").last(),
+    }
+
+
+urls = [path("", overview, name="overview")]

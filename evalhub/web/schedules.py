@@ -1,3 +1,103 @@
+"""A lead runs suites against the agents that an admin has registered."""
+
 from typing import Any
 
-urls: list[Any] = []
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Prefetch, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from evalhub.models import Project, Role
+from evalhub.models.schedules import Launch, Schedule
+from evalhub.monitoring.schedules import remove_schedule, run_now, save_schedule
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.pages import refusals_on
+from evalhub.web import agents
+
+MOST_TRIALS = 20
+LAUNCHES_SHOWN = 5
+
+
+class ScheduleForm(forms.ModelForm):
+    trials = forms.IntegerField(
+        label=_("Trials of each case"),
+        initial=1,
+        min_value=1,
+        max_value=MOST_TRIALS,
+        help_text=_("More trials find a fall sooner, and cost more."),
+    )
+
+    class Meta:
+        model = Schedule
+        fields = ["suite", "agent", "every", "weekday", "at", "trials"]
+        widgets = {"at": forms.TimeInput({"type": "time"}, format="%H:%M")}
+        help_texts = {"weekday": _("For a weekly schedule.")}
+        error_messages = {"suite": {"unique": _("This suite already has a schedule. Its trend follows one agent.")}}
+
+    def __init__(self, project: Project, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        fields: dict[str, Any] = self.fields
+        fields["suite"].queryset, fields["agent"].queryset = project.suites.all(), project.agents.all()
+        fields["at"].help_text = project.config.project.time_zone
+        for name in ("suite", "agent"):
+            fields[name].empty_label = None
+            fields[name].disabled = self.instance.pk is not None  # its history is of this pair
+
+
+@project_view(Role.LEAD)
+def schedules(request: ProjectRequest) -> HttpResponse:
+    launches = Launch.objects.select_related("run").defer("run__config").annotate(answered=Count("answers"))
+    latest = Prefetch("launches", launches.order_by("-pk")[:LAUNCHES_SHOWN], to_attr="latest")
+    context = {
+        "schedules": _schedules_of(request.project).prefetch_related(latest).order_by("suite__name"),
+        "agents": request.project.agents.all(),
+        "has_suites": request.project.suites.exists(),
+    }
+    return render(request, "schedules/list.html", context)
+
+
+@project_view(Role.LEAD)
+def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
+    schedule = None if pk is None else get_object_or_404(_schedules_of(request.project), pk=pk)
+    form = ScheduleForm(request.project, request.POST or None, instance=schedule)
+    if form.is_valid():
+        save_schedule(form.instance)
+        return redirect("schedules", request.project.slug)
+    return render(request, "schedules/schedule.html", {"form": form, "schedule": schedule})
+
+
+@project_view(Role.LEAD)
+@require_POST
+def start(request: ProjectRequest, pk: int) -> HttpResponse:
+    with refusals_on(request):
+        run_now(get_object_or_404(_schedules_of(request.project), pk=pk))
+    return redirect("schedules", request.project.slug)
+
+
+@project_view(Role.LEAD)
+@require_POST
+def delete(request: ProjectRequest, pk: int) -> HttpResponse:
+    remove_schedule(get_object_or_404(_schedules_of(request.project), pk=pk))
+    messages.success(request, _("The schedule is removed. Its runs stay."))
+    return redirect("schedules", request.project.slug)
+
+
+def _schedules_of(project: Project) -> QuerySet[Schedule]:
+    return Schedule.objects.filter(suite__project=project).select_related("suite", "agent")
+
+
+urls = [
+    path("runs/schedules/", schedules, name="schedules"),
+    path("runs/schedules/new/", edit, name="new_schedule"),
+    path("runs/schedules/<int:pk>/", edit, name="edit_schedule"),
+    path("runs/schedules/<int:pk>/run/", start, name="run_schedule"),
+    path("runs/schedules/<int:pk>/delete/", delete, name="delete_schedule"),
+    path("runs/schedules/agents/new/", agents.edit, name="new_agent"),
+    path("runs/schedules/agents/<int:pk>/", agents.edit, name="edit_agent"),
+    path("runs/schedules/agents/<int:pk>/test/", agents.test, name="test_agent"),
+    path("runs/schedules/agents/<int:pk>/delete/", agents.delete, name="delete_agent"),
+]

@@ -1,0 +1,162 @@
+"""Asking an agent for a launch. One worker holds it, and saves each answer, so another can take over after a crash."""
+
+import logging
+import uuid
+from contextlib import closing
+from datetime import timedelta
+from typing import Any
+
+from django.db import OperationalError, transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from evalhub.formats.base import storable
+from evalhub.formats.messages import Message, Refusal, say
+from evalhub.formats.records import CaseRecord
+from evalhub.models import Case
+from evalhub.models.schedules import Launch
+from evalhub.monitoring.agents import caller_of
+from evalhub.monitoring.schedules import end_failure_alert, raise_failure_alert
+from evalhub.sdk.runner import run_agent
+from evalhub.sdk.trace import Trace
+from evalhub.services.cases import active_cases
+from evalhub.services.files import rows_as_upload
+from evalhub.services.queue import wake
+from evalhub.services.runs import start_from_files
+from evalhub.services.worker import shutting_down
+
+GRACE = timedelta(seconds=60)  # beyond the longest wait for one answer
+MOST_FALSE_STARTS = 3
+
+logger = logging.getLogger(__name__)
+
+
+def wake_unheld() -> None:
+    for launch_id in _free().values_list("pk", flat=True):
+        wake("ask_agent", launch_id)
+
+
+def ask_agent(launch_id: int) -> None:
+    """Safe to deliver twice: only the holder of the lease asks."""
+    launch = None if shutting_down.is_set() else _take(launch_id)
+    if launch is None:
+        return
+    try:
+        if launch.false_starts > MOST_FALSE_STARTS:
+            raise Refusal("schedule.keeps_stopping")
+        if _collect_answers(launch):
+            _start_run(launch)
+    except Refusal as refusal:
+        _fail(launch, refusal.message)
+    except OperationalError:
+        raise  # the database is away: the lease lapses, and the tick offers the launch again
+    except Exception as error:
+        logger.exception("Asking the agent for launch %s failed.", launch_id)
+        _fail(launch, say("schedule.crashed", error=type(error).__name__))
+
+
+def _collect_answers(launch: Launch) -> bool:
+    """Until every case has its answers, those edited or added meanwhile included. False if the lease was let go."""
+    suite, trials = launch.schedule.suite, launch.schedule.trials
+    while True:
+        cases = list(active_cases(suite))
+        if not cases:
+            raise Refusal("schedule.no_cases", suite=suite.name)
+        answered = set(launch.answers.values_list("version", "trial"))
+        wanted = {
+            (case.case_id, trial): case
+            for case in cases
+            for trial in range(1, trials + 1)
+            if (case.current_id, trial) not in answered
+        }
+        if not wanted:
+            return True
+        if not _ask(launch, wanted):
+            return False
+
+
+def _ask(launch: Launch, wanted: dict[tuple[str, int], Case]) -> bool:
+    schedule, config = launch.schedule, launch.schedule.suite.project.config
+    caller = caller_of(schedule.agent, config.agent, _run_name(launch))
+
+    def unless_answered(case: CaseRecord, trace: Trace) -> Any:
+        return caller(case, trace) if (case.case_id, trace.trial) in wanted else ""
+
+    records = [case.record for case in dict.fromkeys(wanted.values())]
+    concurrency = config.evaluation.concurrency
+    rows = run_agent(unless_answered, records, trials=schedule.trials, concurrency=concurrency, settings=config.agent)
+    with closing(rows):  # type: ignore[type-var]
+        for row in rows:
+            case = wanted.get((row["case_id"], row["trial"]))
+            if case and not _save_answer(launch, case, row):
+                return False
+            if shutting_down.is_set():
+                _held(launch).update(lease_token=None, lease_until=timezone.now())
+                return False
+    return True
+
+
+@transaction.atomic
+def _save_answer(launch: Launch, case: Case, row: dict[str, Any]) -> bool:
+    if not _renew(launch, false_starts=0):
+        return False
+    launch.answers.create(version=case.current, trial=row["trial"], row=storable(row))
+    return True
+
+
+@transaction.atomic
+def _start_run(launch: Launch) -> None:
+    """In one transaction with the launch's end, so that a crash leaves both or neither."""
+    if not _renew(launch):
+        return
+    suite = launch.schedule.suite
+    versions = active_cases(suite).values("current")
+    answers = launch.answers.filter(version__in=versions, trial__lte=launch.schedule.trials)
+    rows = list(answers.order_by("version", "trial").values_list("row", flat=True))
+    if rows and all(row.get("error") for row in rows):  # a dead address is not a pass rate of 0
+        raise Refusal("schedule.no_answer", error=rows[0]["error"])
+    project, traces = suite.project, [rows_as_upload("agent.jsonl", rows)]
+    run = start_from_files(project, project.config, traces, None, name=_run_name(launch), suite=suite.name)
+    _end(launch, run=run)
+    end_failure_alert(launch.schedule)
+
+
+@transaction.atomic
+def _fail(launch: Launch, reason: Message) -> None:
+    if _renew(launch):
+        _end(launch, failure=reason)
+        raise_failure_alert(launch.schedule, reason)
+
+
+def _end(launch: Launch, **outcome: Any) -> None:
+    _held(launch).update(asking=False, lease_token=None, **outcome)
+    launch.answers.all().delete()
+
+
+def _run_name(launch: Launch) -> str:
+    zone = launch.schedule.suite.project.config.zone
+    return f"{launch.schedule.agent.name}-{launch.created_at.astimezone(zone):%Y%m%d-%H%M}-{launch.pk}"
+
+
+def _take(launch_id: int) -> Launch | None:
+    token = uuid.uuid4()
+    taking = {"lease_token": token, "lease_until": timezone.now() + GRACE, "false_starts": F("false_starts") + 1}
+    if not _free().filter(pk=launch_id).update(**taking):
+        return None
+    launches = Launch.objects.select_related("schedule__agent", "schedule__suite__project")
+    launch = launches.filter(pk=launch_id, lease_token=token).first()
+    return launch if launch and _renew(launch) else None
+
+
+def _renew(launch: Launch, **changes: Any) -> bool:
+    """False if the launch was called off, or went to another worker. In a transaction, it also locks the launch."""
+    longest_wait = timedelta(seconds=launch.schedule.suite.project.config.agent.timeout)
+    return bool(_held(launch).update(lease_until=timezone.now() + longest_wait + GRACE, **changes))
+
+
+def _free() -> QuerySet[Launch]:
+    return Launch.objects.filter(asking=True, lease_until__lte=timezone.now())
+
+
+def _held(launch: Launch) -> QuerySet[Launch]:
+    return Launch.objects.filter(pk=launch.pk, lease_token=launch.lease_token)

@@ -1,0 +1,63 @@
+"""Taking a finished run's reading, and comparing readings on the case versions that they share."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from django.db.models import Avg, Case, Q, When
+
+from evalhub.formats.base import digest
+from evalhub.formats.records import Usage
+from evalhub.models import Result, Run
+from evalhub.models.drift import CaseMeans, Reading
+from evalhub.services.costs import bills_of
+from evalhub.stats.paired import PairedChange, compare_paired
+
+PASS_RATE, SCORE, JUDGE_SCORE = CaseMeans._fields
+MEASURES = (PASS_RATE, SCORE)
+HISTORY = 90  # runs
+ALPHA = 0.05
+
+
+def take_reading(run: Run) -> Reading:
+    figures = {
+        "as_of": run.finished_at,
+        "cases": case_means(run),
+        "case_set": digest(sorted(set(run.results.values_list("version", flat=True)))),
+        "judge_usage": {bill.model: Usage() if bill.uncounted else bill.usage for bill in bills_of(run, run.config)},
+    }
+    reading, _ = Reading.objects.update_or_create(run=run, defaults=figures)
+    reading.run = run
+    return reading
+
+
+def case_means(run: Run) -> dict[int, CaseMeans]:
+    passed = Case(When(verdict=Result.Verdict.PASS, then=1.0), default=0.0)
+    rows = run.results.filter(score__isnull=False).values_list("version")
+    means = rows.annotate(Avg("score"), Avg("judge_score"), rate=Avg(passed))
+    return {version: CaseMeans(rate, score, judge_score) for version, score, judge_score, rate in means}
+
+
+def readings_before(run: Run) -> list[Reading]:
+    """Of the same suite, oldest first. Runs under another scorecard are on another scale."""
+    earlier = Q(created_at__lt=run.created_at) | Q(created_at=run.created_at, pk__lt=run.pk)
+    runs = Run.objects.on_trend().filter(earlier, suite=run.suite, scorecard=run.scorecard_id)
+    readings = Reading.objects.filter(run__in=runs).select_related("run").defer("run__config")
+    return list(readings.order_by("-run__created_at", "-run_id")[:HISTORY])[::-1]
+
+
+def levels(readings: Iterable[Reading], measure: str) -> dict[int, float]:
+    """Each case version's mean over the runs that scored it."""
+    values = defaultdict(list)
+    for reading in readings:
+        for version, means in reading.cases.items():
+            if (value := getattr(means, measure)) is not None:
+                values[version].append(value)
+    return {version: sum(found) / len(found) for version, found in values.items()}
+
+
+def change_between(
+    before: Sequence[Reading], after: Sequence[Reading], measure: str, alpha: float = ALPHA
+) -> PairedChange | None:
+    old, new = levels(before, measure), levels(after, measure)
+    shared = [version for version in new if version in old]
+    return compare_paired([old[version] for version in shared], [new[version] for version in shared], alpha)

@@ -1,0 +1,63 @@
+"""The overview's sentence when no incident is open. "Steady" is the last resort, and must be earned."""
+
+from collections.abc import Sequence
+
+from evalhub.formats.messages import Message, say
+from evalhub.models.drift import Reading
+from evalhub.monitoring.drift.detection import Watched
+from evalhub.monitoring.drift.readings import PASS_RATE, SCORE, change_between
+from evalhub.monitoring.drift.wording import day_of, size_of
+from evalhub.scoring.comparison import SCORE_ALPHA
+from evalhub.services.results import summary_of
+from evalhub.stats.drift import WARM_UP
+
+FEWEST_CASES = 10
+LEAST_SCORED = 0.9  # below this share, the results left out could hide a fall
+CLEAR = SCORE_ALPHA  # one run is weak evidence, and the headline is read every day
+
+Standing = Reading.Standing
+Told = tuple[Standing, list[Message]]
+
+
+def standing_of(latest: Reading, earlier: Sequence[Reading], watched: Watched) -> Told:
+    summary = summary_of(latest.run)
+    gaps = []
+    if not summary.scored or summary.scored < LEAST_SCORED * summary.total:
+        gaps = [say("standing.too_few_scored", scored=summary.scored, total=summary.total)]
+    standing, sentences = _compared(latest, watched) if earlier else _first(latest)
+    if gaps and standing != Standing.DOUBTFUL:
+        return Standing.UNKNOWN, gaps
+    return standing, [*sentences, *gaps]
+
+
+def _first(latest: Reading) -> Told:
+    run = latest.run
+    is_new_scale = run.project.runs.on_trend().filter(suite=run.suite, created_at__lt=run.created_at)
+    if is_new_scale.exclude(scorecard=run.scorecard_id).exists():
+        return Standing.UNKNOWN, [say("standing.new_scorecard")]
+    return Standing.UNKNOWN, [say("standing.too_early"), say("standing.warm_up", runs=WARM_UP)]
+
+
+def _compared(latest: Reading, watched: Watched) -> Told:
+    rate, score = (change_between(watched.reference, [latest], measure, CLEAR) for measure in (PASS_RATE, SCORE))
+    if rate is None or score is None:
+        return Standing.UNKNOWN, [say("standing.too_few_shared", least=FEWEST_CASES)]
+    basis = {"n": rate.n, "day": day_of(watched.reference[0].run, latest.run.project)}
+    unsure = say("standing.unconfirmed")
+    if rate.dropped:
+        return Standing.DOUBTFUL, [say("standing.rate_lower", size=size_of(rate.change, PASS_RATE), **basis), unsure]
+    if score.dropped:
+        return Standing.DOUBTFUL, [say("standing.score_lower", size=size_of(score.change, SCORE), **basis), unsure]
+    if watched.slipping:
+        return Standing.DOUBTFUL, [say("standing.slipping", **basis), unsure]
+    if rate.n < FEWEST_CASES:
+        return Standing.UNKNOWN, [say("standing.too_few_shared", least=FEWEST_CASES)]
+    if 1 - rate.p_drop < CLEAR and rate.change > 0:
+        return Standing.BETTER, [say("standing.rate_higher", size=size_of(rate.change, PASS_RATE), **basis)]
+    if 1 - score.p_drop < CLEAR and score.change > 0:
+        return Standing.BETTER, [say("standing.score_higher", size=size_of(score.change, SCORE), **basis)]
+    if not watched.checked:
+        return Standing.UNKNOWN, [say("standing.too_early"), say("standing.warm_up", runs=WARM_UP)]
+    margin = size_of(min(rate.interval[0], 0), PASS_RATE)
+    hidden = [say("standing.margin", size=margin)] if rate.interval[0] < 0 else []
+    return Standing.STEADY, [say("standing.steady", **basis), *hidden]

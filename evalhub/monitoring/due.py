@@ -1,0 +1,86 @@
+"""What follows a finished run, and what the clock starts. Several workers may do all of it at once."""
+
+import logging
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from evalhub.models import Run, Suite
+from evalhub.models.drift import Incident, Reading
+from evalhub.models.schedules import Launch
+from evalhub.monitoring import asking
+from evalhub.monitoring.drift.check import check_for_drift
+from evalhub.monitoring.drift.incidents import ready_for_a_cause, settle
+from evalhub.monitoring.schedules import launch_those_due, report_new_model
+from reviews.sampling import sample_within_weekly_budget
+
+HEAD_START = timedelta(minutes=1)  # for the worker that scored a run, which can reach that run's judges
+MOST_AT_A_TICK = 20
+
+logger = logging.getLogger(__name__)
+
+
+def do_what_is_due() -> None:
+    asking.wake_unheld()
+    launch_those_due()
+    for run in _unread().filter(finished_at__lt=timezone.now() - HEAD_START).order_by("created_at")[:MOST_AT_A_TICK]:
+        _apart(_read, run, judges_in_reach=not run.local)
+    for incident_id in ready_for_a_cause().values_list("pk", flat=True):
+        _apart(settle, incident_id)
+    unsampled = Run.objects.filter(kind=Run.Kind.LIVE, status=Run.Status.FINISHED, reading=None)
+    for run in unsampled.select_related("project").defer("config"):
+        zone = run.project.config.zone
+        if timezone.localdate(run.created_at, zone) < timezone.localdate(timezone=zone):
+            _apart(_sample_live_day, run)
+
+
+def follow_up(run: Run) -> None:
+    """For the worker that scored the run, whatever its kind and however its turn ended."""
+    for incident_id in ready_for_a_cause().filter(judge_watch=run).values_list("pk", flat=True):
+        settle(incident_id)
+    if _unread().filter(pk=run.pk).exists():
+        _read(run, judges_in_reach=True)
+
+
+def is_followed_up(run: Run) -> bool:
+    """A command with no server waits for this, since nobody else can check its judges."""
+    return not (_unread().filter(pk=run.pk).exists() or Incident.objects.filter(found_in=run, cause="").exists())
+
+
+def _unread() -> QuerySet[Run]:
+    return Run.objects.on_trend().exclude(pk__in=Reading.objects.filter(as_of=F("run__finished_at")).values("run"))
+
+
+@transaction.atomic
+def _read(run: Run, *, judges_in_reach: bool) -> None:
+    Suite.objects.select_for_update(no_key=True).filter(pk=run.suite_id or 0).first()
+    fresh = _unread().filter(pk=run.pk).select_related("project", "suite").first()
+    if fresh is None:
+        return
+    is_first_time = not Reading.objects.filter(run=fresh).exists()  # a resumed run finishes again
+    check_for_drift(fresh, judges_in_reach=judges_in_reach)
+    launch = Launch.objects.filter(run=fresh).first()
+    if launch and is_first_time:
+        if launch.base:
+            report_new_model(launch, fresh, launch.base)
+        if launch.trigger == Launch.Trigger.CLOCK:
+            sample_within_weekly_budget(fresh)
+
+
+@transaction.atomic
+def _sample_live_day(run: Run) -> None:
+    _, is_first_time = Reading.objects.get_or_create(run=run)
+    if is_first_time:
+        sample_within_weekly_budget(run)
+
+
+def _apart(work: Callable[..., None], subject: Any, **options: Any) -> None:
+    """One project's trouble must not hold up the others. The next tick tries again."""
+    try:
+        work(subject, **options)
+    except Exception:
+        logger.exception("Monitoring failed in %s for %s.", work.__name__, subject)

@@ -1,0 +1,90 @@
+"""When a suite is run against its agent, and what is reported afterwards."""
+
+from datetime import UTC, datetime, timedelta
+
+from django.db import IntegrityError, transaction
+from django.urls import reverse
+from django.utils import timezone
+
+from evalhub.formats.messages import Message, Refusal, say
+from evalhub.models import Run
+from evalhub.models.alerts import Alert
+from evalhub.models.schedules import Launch, Schedule
+from evalhub.monitoring.alerts import end_alerts, raise_alert
+from evalhub.scoring.comparison import compare_reports
+from evalhub.services.queue import wake
+from evalhub.services.reports import report_of
+
+
+def save_schedule(schedule: Schedule) -> None:
+    schedule.next_at = next_slot(schedule, timezone.now())
+    schedule.save()
+
+
+@transaction.atomic
+def remove_schedule(schedule: Schedule) -> None:
+    """Whoever is asking its agent stops at the next answer."""
+    end_failure_alert(schedule)
+    schedule.delete()
+
+
+def next_slot(schedule: Schedule, after: datetime) -> datetime | None:
+    """By the project's wall clock, whatever summer time does."""
+    if schedule.every == Schedule.Every.NEVER:
+        return None
+    zone = schedule.suite.project.config.zone
+    days = (after.astimezone(zone).date() + timedelta(days=n) for n in range(8))
+    run_days = (day for day in days if schedule.every == Schedule.Every.DAY or day.weekday() == schedule.weekday)
+    slots = (datetime.combine(day, schedule.at, zone).astimezone(UTC) for day in run_days)
+    return next(slot for slot in slots if slot > after)
+
+
+def launch_those_due() -> None:
+    now = timezone.now()
+    for schedule in Schedule.objects.filter(next_at__lte=now):
+        with transaction.atomic():
+            # Whoever moves the time on has the slot. It moves on from now, so slots missed in downtime become one.
+            unclaimed = Schedule.objects.filter(pk=schedule.pk, next_at=schedule.next_at)
+            if unclaimed.update(next_at=next_slot(schedule, now)):
+                launch(schedule, Launch.Trigger.CLOCK)
+
+
+def run_now(schedule: Schedule) -> None:
+    if launch(schedule, Launch.Trigger.BUTTON) is None:
+        raise Refusal("schedule.busy")
+
+
+def launch(schedule: Schedule, trigger: str, base: Run | None = None) -> Launch | None:
+    """None while the agent is still being asked for an earlier launch."""
+    try:
+        with transaction.atomic():
+            launched = schedule.launches.create(trigger=trigger, base=base)
+    except IntegrityError:
+        return None
+    wake("ask_agent", launched.pk)
+    return launched
+
+
+def raise_failure_alert(schedule: Schedule, reason: Message) -> None:
+    """Once, however many slots in a row fail."""
+    project = schedule.suite.project
+    headline = say("schedule.failed", suite=schedule.suite.name, agent=schedule.agent.name)
+    path = reverse("schedules", args=[project.slug])
+    raise_alert(project, Alert.Kind.SCHEDULE, f"schedule {schedule.pk}", headline, [reason], path)
+
+
+def end_failure_alert(schedule: Schedule) -> None:
+    end_alerts(schedule.suite.project.alerts.filter(kind=Alert.Kind.SCHEDULE, incident=f"schedule {schedule.pk}"))
+
+
+def report_new_model(launched: Launch, run: Run, base: Run) -> None:
+    comparison = compare_reports(report_of(base), report_of(run))
+    agent = launched.schedule.agent
+    model = run.agent_model or agent.model
+    headline = say("schedule.new_model", agent=agent.name, model=model, comparison=comparison.headline)
+    evidence = [say("schedule.compared", run=run.name, base=base.name, suite=str(run.suite))]
+    if rate := comparison.pass_rate:
+        change, low, high = (f"{round(100 * value):+}" for value in (rate.change, *rate.interval))
+        evidence.append(say("schedule.pass_rate_change", change=change, low=low, high=high))
+    path = reverse("compare", args=[run.project.slug, run.pk], query={"base": base.pk})
+    raise_alert(run.project, Alert.Kind.SCHEDULE, f"new model in run {run.pk}", headline, evidence, path)

@@ -1,0 +1,97 @@
+"""A suite's runs over time, from stored figures alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from django.db.models import QuerySet
+
+from evalhub.formats.messages import Message, say
+from evalhub.formats.report import Summary
+from evalhub.models import Project, Run, RunSummary, Suite
+from evalhub.models.drift import Reading
+from evalhub.scoring.cost import cost_of, total
+from evalhub.services.costs import priced_config
+
+Slice = tuple[str, str]  # a facet of RunSummary, and its value
+WHOLE_RUN: Slice = (RunSummary.Facet.ALL, "")
+
+
+@dataclass(frozen=True)
+class Headline:
+    run: Run
+    standing: str
+    sentences: list[Message]  # the answer, then what bears it out
+
+
+@dataclass(frozen=True)
+class TrendPoint:
+    run: Run
+    figures: Summary  # empty where the run has nothing in the slice
+    cost: float | None
+    changes: list[Message]
+
+
+def newest_first(suite: Suite) -> QuerySet[Run]:
+    runs = suite.project.runs.on_trend().filter(suite=suite).select_related("reading").defer("reading__cases")
+    return runs.order_by("-created_at", "-pk")
+
+
+def headline_of(suite: Suite) -> Headline | None:
+    """How the suite stands after its latest run."""
+    run = newest_first(suite).first()
+    if run is None:
+        return None
+    reading = _reading_of(run)
+    if reading is None:
+        return Headline(run, Reading.Standing.UNKNOWN, [say("standing.not_read_yet")])
+    told = [reading.incident.headline, *reading.incident.evidence] if reading.incident else []
+    return Headline(run, reading.standing, [*told, *reading.sentences])
+
+
+def slices_in(runs: Sequence[Run]) -> list[Slice]:
+    summaries = RunSummary.objects.filter(run__in=runs).exclude(value="")
+    return sorted(summaries.values_list("facet", "value").distinct())
+
+
+def trend(runs: Sequence[Run], part: Slice, project: Project) -> list[TrendPoint]:
+    """A point for each run, oldest first."""
+    facet, value = part
+    figures = dict(RunSummary.objects.filter(run__in=runs, facet=facet, value=value).values_list("run", "figures"))
+    return [
+        TrendPoint(
+            run,
+            figures.get(run.pk) or Summary(),
+            cost=_cost(run, project) if part == WHOLE_RUN else None,
+            changes=_changes(before, run) if before else [],
+        )
+        for before, run in pairwise([None, *runs])
+        if run
+    ]
+
+
+def _reading_of(run: Run) -> Reading | None:
+    reading: Reading | None = getattr(run, "reading", None)
+    return reading if reading and reading.as_of == run.finished_at else None
+
+
+def _cost(run: Run, project: Project) -> float | None:
+    reading = _reading_of(run)
+    if reading is None:
+        return None
+    config = priced_config(run, project)
+    if config.cost.currency != project.config.cost.currency:
+        return None
+    return total(cost_of(model, usage, config) for model, usage in reading.judge_usage.items())
+
+
+def _changes(before: Run, run: Run) -> list[Message]:
+    changes = []
+    if run.agent_model and run.agent_model != before.agent_model:
+        changes.append(say("trend.new_model", model=run.agent_model))
+    if run.scorecard_id != before.scorecard_id:
+        changes.append(say("trend.new_scorecard"))
+    old, new = _reading_of(before), _reading_of(run)
+    if old and new and old.case_set != new.case_set:
+        changes.append(say("trend.new_cases"))
+    return changes

@@ -1,0 +1,106 @@
+"""Registering an agent. Only an admin may, since the server will call whatever address is given."""
+
+import re
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.validators import RegexValidator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+from pydantic import AnyHttpUrl, ValidationError
+
+from evalhub.models import Role
+from evalhub.models.schedules import Agent
+from evalhub.monitoring.agents import remove_agent, save_agent, try_agent
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.pages import refusals_on
+
+HEADER_NAME = RegexValidator(r"\A[\w-]+\Z", _("A header’s name has only letters, digits and hyphens."), flags=re.ASCII)
+HEADER_VALUE = RegexValidator(r"\A[ -~]+\Z", _("A header’s value is one line of plain ASCII."))
+
+
+class AgentForm(forms.ModelForm):
+    class Meta:
+        model = Agent
+        fields = ["name", "url", "header_name", "header_value", "model"]
+        widgets = {"header_value": forms.PasswordInput({"autocomplete": "new-password"})}
+        help_texts = {
+            "url": _("Gets a POST for each case, with an X-EvalHub-Run header that tells a test from a customer."),
+            "header_name": _("Optional, such as Authorization. Put secrets here, not in the address."),
+            "header_value": _("Such as “Bearer …”. It is never shown again; leave it empty to keep the stored one."),
+            "model": _(
+                "A bare model behind the judges’ endpoint. Changing it starts a run and reports the comparison."
+            ),
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["header_name"].validators.append(HEADER_NAME)
+        self.fields["header_value"].validators.append(HEADER_VALUE)
+
+    def clean_name(self) -> str:
+        name = " ".join(self.cleaned_data["name"].split())
+        if not name.isprintable():  # it goes into the names of runs
+            raise forms.ValidationError(_("A name has only printable characters."))
+        if self.instance.project.agents.filter(name=name).exclude(pk=self.instance.pk).exists():
+            raise forms.ValidationError(_("There is already an agent with this name."))
+        return name
+
+    def clean_url(self) -> str:
+        if not self.cleaned_data["url"]:
+            return ""
+        try:
+            url = AnyHttpUrl(self.cleaned_data["url"])  # Django's validator refuses a container's bare host name
+        except ValidationError:
+            raise forms.ValidationError(_("Give a whole address, starting with http:// or https://.")) from None
+        if url.username or url.password:
+            raise forms.ValidationError(_("Put the password in the secret header, not in the address."))
+        return str(url)
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        if self.errors:
+            return
+        if not data["url"]:
+            data["header_name"] = data["header_value"] = ""
+        elif data["header_value"] and not data["header_name"]:
+            self.add_error("header_name", _("Name the header that carries the value."))
+        elif data["header_name"] and not data["header_value"]:
+            # A stored secret never follows the agent to another host.
+            if self.instance.header_value and Agent(url=data["url"]).origin == self.instance.origin:
+                data["header_value"] = self.instance.header_value
+            else:
+                self.add_error("header_value", _("Enter the header’s value for this address."))
+
+
+@project_view(Role.ADMIN)
+def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
+    project = request.project
+    agent = Agent(project=project) if pk is None else get_object_or_404(project.agents, pk=pk)
+    form = AgentForm(request.POST or None, instance=agent)
+    if not form.is_valid():
+        return render(request, "schedules/agent.html", {"form": form, "agent": agent})
+    if save_agent(agent):
+        messages.success(request, _("Saved. The changed agent is being asked now."))
+    return redirect("schedules", project.slug)
+
+
+@project_view(Role.ADMIN)
+@require_POST
+def test(request: ProjectRequest, pk: int) -> HttpResponse:
+    with refusals_on(request):
+        answer = try_agent(get_object_or_404(request.project.agents, pk=pk))
+        messages.success(request, _("The agent answered: “%(answer)s”") % {"answer": Truncator(answer).chars(300)})
+    return redirect("schedules", request.project.slug)
+
+
+@project_view(Role.ADMIN)
+@require_POST
+def delete(request: ProjectRequest, pk: int) -> HttpResponse:
+    remove_agent(get_object_or_404(request.project.agents, pk=pk))
+    messages.success(request, _("The agent and its schedules are removed. Their runs stay."))
+    return redirect("schedules", request.project.slug)

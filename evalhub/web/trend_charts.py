@@ -1,0 +1,109 @@
+"""The overview's charts, from the points of a trend."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from django.utils.formats import date_format
+from django.utils.timezone import localtime
+from django.utils.translation import gettext as _
+
+from evalhub.formats import figures
+from evalhub.formats.charts import Chart, Point, Slot, Unit, chart
+from evalhub.formats.report import Figure, Summary
+from evalhub.monitoring.trends import TrendPoint
+from evalhub.web.filters import translated
+from reviews.models import StoredEstimate
+
+Spell = Callable[[float | None], str]
+Series = Sequence[Figure | None]
+
+SPELLINGS: dict[Unit, Spell] = {"percent": figures.percent, "score": figures.score, "number": figures.amount}
+
+
+@dataclass(frozen=True)
+class Panel:
+    chart: Chart
+    latest: str  # the last run's value
+    basis: str  # and its interval and n
+    has_people: bool
+
+
+def main_panels(points: Sequence[TrendPoint], estimates: Mapping[int, StoredEstimate]) -> list[Panel]:
+    if not points:
+        return []
+    people = [estimates.get(point.run.pk) for point in points]
+    rates_by_people = [each.pass_rate if each else None for each in people]
+    # People score the dimensions alone, so their score is on another scale wherever rules count in the run's.
+    scores_by_people = [
+        each.score if each and point.figures.violations is None else None
+        for point, each in zip(points, people, strict=True)
+    ]
+    rates, scores = zip(*(_rate_and_score(point.figures) for point in points), strict=True)
+    return [
+        _panel(_("Pass rate"), "percent", points, rates, people=rates_by_people),
+        _panel(_("Score"), "score", points, scores, people=scores_by_people),
+    ]
+
+
+def small_panels(points: Sequence[TrendPoint], currency: str) -> list[Panel]:
+    """Only those with something to show."""
+    summaries = [point.figures for point in points]
+    dimensions = dict.fromkeys(name for summary in reversed(summaries) for name in summary.dimensions)
+    series: list[tuple[str, Unit, Series]] = [
+        *((translated(name), "score", [each.dimensions.get(name) for each in summaries]) for name in dimensions),
+        (_("Broke a rule"), "percent", [each.violations for each in summaries]),
+        (_("Mean latency, ms"), "number", [each.latency_ms for each in summaries]),
+        (_("Mean tokens"), "number", [each.tokens for each in summaries]),
+    ]
+    panels = [_panel(title, unit, points, values) for title, unit, values in series if any(values)]
+    if any(point.cost for point in points):
+        title = _("Judges' cost of a run, %(currency)s") % {"currency": currency}
+        costs = [None if p.cost is None else Figure(value=p.cost, ci=None, n=p.figures.total) for p in points]
+        panels.append(_panel(title, "number", points, costs, spell=figures.money))
+    return panels
+
+
+def _rate_and_score(summary: Summary) -> tuple[Figure | None, Figure | None]:
+    if summary.pass_rate is None or summary.score is None:
+        return None, None
+    return (
+        Figure(value=summary.pass_rate, ci=summary.pass_rate_ci, n=summary.scored),
+        Figure(value=summary.score, ci=summary.score_ci, n=summary.scored),
+    )
+
+
+def _panel(
+    title: str,
+    unit: Unit,
+    points: Sequence[TrendPoint],
+    values: Series,
+    *,
+    people: Series = (),
+    spell: Spell | None = None,
+) -> Panel:
+    spell = spell or SPELLINGS[unit]
+    rows = zip(points, values, people or [None] * len(points), strict=True)
+    slots = [_slot(point, value, corrected, spell) for point, value, corrected in rows]
+    last = values[-1]
+    basis = _basis(last, spell) if last else _("unknown in the last run")
+    return Panel(chart(title, slots, unit), spell(last.value if last else None), basis, has_people=any(people))
+
+
+def _slot(point: TrendPoint, value: Figure | None, corrected: Figure | None, spell: Spell) -> Slot:
+    day = date_format(localtime(point.run.created_at), _("j M"))
+    readout = [day, f"{spell(value.value)} ({_basis(value, spell)})" if value else _("unknown")]
+    if corrected:
+        readout.append(_("people: %(value)s") % {"value": f"{spell(corrected.value)} ({_basis(corrected, spell)})"})
+    return Slot(
+        label=day,
+        readout=" · ".join(readout),
+        point=Point(value.value, value.ci) if value else None,
+        second=Point(corrected.value, corrected.ci) if corrected else None,
+        mark=" ".join(map(str, point.changes)),
+        url=point.run.get_absolute_url(),
+    )
+
+
+def _basis(figure: Figure, spell: Spell) -> str:
+    interval = ["–".join(map(spell, figure.ci))] if figure.ci else []
+    return ", ".join([*interval, f"n = {figure.n}"])

@@ -1,0 +1,42 @@
+"""Suites with a past: one run a day, each followed up as the scoring task would."""
+
+from datetime import UTC, datetime, timedelta
+
+from evalhub.models import Run
+from evalhub.monitoring.due import follow_up
+from evalhub.monitoring.trends import headline_of
+from tests.factories import scored, started_run
+
+FIRST_DAY = datetime(2026, 5, 1, 16, 30, tzinfo=UTC)
+
+
+def cases(n, first=1, **fields):
+    return [{"case_id": f"c{i}", "input": f"Question {i}?", **fields} for i in range(first, first + n)]
+
+
+def play(project, suite_cases, trace_for, config=None, *, settle=True, **options):
+    """``trace_for`` takes a case's number. Its answer is new each day, so that no judge's reply is reused."""
+    day = project.runs.filter(kind=Run.Kind.SUITE).count()
+    traces = [{"case_id": case["case_id"], **trace_for(int(case["case_id"][1:]))} for case in suite_cases]
+    for trace in traces:
+        trace["final_answer"] = f"Day {day}: {trace.get('final_answer', 'Done.')}"
+    run = started_run(project, traces, suite_cases, config, **options)
+    Run.objects.filter(pk=run.pk).update(created_at=FIRST_DAY + timedelta(days=day))
+    follow_up(scored(run))
+    for watch in project.runs.filter(kind=Run.Kind.WATCH, status=Run.Status.RUNNING) if settle else ():
+        follow_up(scored(watch))
+    return run
+
+
+def ruled(n, first=1, **fields):
+    """Cases that need no judge: ``fails`` breaks their one rule."""
+    return cases(n, first, forbidden_tools=["wipe"], **fields)
+
+
+def fails(numbers, **fields):
+    return lambda n: {"tool_calls": [{"name": "wipe"}] if n in numbers else [], **fields}
+
+
+def told(project):
+    headline = headline_of(project.suites.get())
+    return headline.standing, [str(sentence) for sentence in headline.sentences]
