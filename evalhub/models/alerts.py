@@ -102,7 +102,7 @@ class Destination(models.Model):
 
     @property
     def kind_labels(self) -> list[str]:
-        return [kind.label for kind in Alert.Kind if kind in self.kinds]
+        return [str(kind.label) for kind in Alert.Kind if kind in self.kinds]
 
 
 class Delivery(models.Model):

@@ -71,8 +71,8 @@ def destinations(request: ProjectRequest) -> HttpResponse:
 def add_destination(request: ProjectRequest, service: str) -> HttpResponse:
     if service not in Destination.Service.values:
         raise Http404
-    name = str(Destination.Service(service).label)
-    return _edit(request, Destination(project=request.project, service=service, name=name, language=get_language()))
+    name, language = str(Destination.Service(service).label), get_language() or settings.LANGUAGE_CODE
+    return _edit(request, Destination(project=request.project, service=service, name=name, language=language))
 
 
 @project_view(Role.ADMIN)

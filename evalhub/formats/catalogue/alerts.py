@@ -16,6 +16,9 @@ TEXTS = {
     "alert.pass_rate_of_some": _("%(pass_rate)s It leaves out %(unscored)s unscored and %(missing)s missing."),
     "alert.low_kappa": _("Reviewers do not agree enough on %(dimensions)s."),
     "alert.kappa": _("%(dimension)s: weighted kappa is %(kappa)s (n = %(n)s), where %(threshold)s is needed."),
+    "alert.missing_feedback": _("No feedback came from the source %(source)s for %(day)s."),
+    "alert.missing_days": _("Recent days without feedback: %(days)s."),
+    "alert.check_export": _("Check the job that exports it. A late file can still be imported."),
     "alert.several": _("%(n)s alerts since the last message."),
     "alert.test": _("This is a test. Alerts will arrive here."),
     # The weekly digest
@@ -23,6 +26,8 @@ TEXTS = {
     "digest.suite": _("Runs of the suite %(suite)s: %(runs)s, the last being %(run)s. %(pass_rate)s"),
     "digest.live": _("Live traffic: %(rate)s passed (n = %(n)s). Not scored: %(unscored)s."),
     "digest.live_unscored": _("Live traffic: no result was scored (n = %(n)s)."),
+    "digest.standing": _("The suite %(suite)s today: %(standing)s"),
+    "digest.feedback": _("Feedback: %(rate)s of events were flagged (n = %(n)s)."),
     "digest.ratings": _("Ratings given: %(n)s."),
     "digest.open_alerts": _("Open alerts: %(n)s."),
     "digest.still_open": _("Still open: %(headline)s"),

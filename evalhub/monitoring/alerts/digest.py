@@ -12,13 +12,12 @@ from evalhub.models import Project, Result, Run
 from evalhub.models.alerts import Alert
 from evalhub.monitoring.alerts.incidents import open_alerts, raise_alert
 from evalhub.monitoring.alerts.runs import pass_rate_of
+from evalhub.monitoring.trends import headline_of
 from evalhub.services.results import summary_of
 from reviews.models import Rating
 
-WRITTEN_AT = timedelta(hours=9, minutes=7)  # after Monday begins, and off the hour, when Feishu is busiest
+WRITTEN_AT = timedelta(hours=9)  # after Monday begins
 NAMED_ALERTS = 3
-
-Week = dict[str, datetime]
 
 
 def write_digest(project: Project) -> None:
@@ -30,24 +29,27 @@ def write_digest(project: Project) -> None:
     first, last = str(start.date()), str(end.date() - timedelta(days=1))
     if project.alerts.filter(kind=Alert.Kind.WEEKLY_DIGEST, incident=first).exists():
         return
-    week = {"created_at__gte": start, "created_at__lt": end}
-    if lines := [*_suites(project, week), *_live_traffic(project, week), *_people(project, week)]:
+    if lines := [*_suites(project, start, end), *_live_traffic(project, start, end), *_people(project, start, end)]:
         headline = say("digest.headline", first=first, last=last)
         evidence = [*_still_open(project), *lines]
         raise_alert(project, Alert.Kind.WEEKLY_DIGEST, first, headline, evidence, project.get_absolute_url())
 
 
-def _suites(project: Project, week: Week) -> Iterator[Message]:
-    """Runs are not pooled or set against last week's: their cases may differ, and drift alerts do that properly."""
+def _suites(project: Project, start: datetime, end: datetime) -> Iterator[Message]:
+    """Runs are not pooled or set against last week's: their cases may differ, and the headline allows for that."""
     for suite in project.suites.order_by("name"):
-        runs = suite.runs.on_trend().filter(**week)
+        runs = suite.runs.on_trend().filter(created_at__gte=start, created_at__lt=end)
         if last := runs.order_by("created_at").last():
             rate = pass_rate_of(summary_of(last))
             yield say("digest.suite", suite=suite.name, runs=runs.count(), run=last.name, pass_rate=rate)
+            if headline := headline_of(suite):
+                yield say("digest.standing", suite=suite.name, standing=headline.sentences[0])
 
 
-def _live_traffic(project: Project, week: Week) -> Iterator[Message]:
-    results = Result.objects.filter(run__in=project.runs.filter(kind=Run.Kind.LIVE, **week))
+def _live_traffic(project: Project, start: datetime, end: datetime) -> Iterator[Message]:
+    results = Result.objects.filter(
+        run__in=project.runs.filter(kind=Run.Kind.LIVE, created_at__gte=start, created_at__lt=end)
+    )
     counts = dict(results.values_list("verdict").annotate(Count("pk")))
     passed, total = counts.get(Result.Verdict.PASS, 0), sum(counts.values())
     if scored := passed + counts.get(Result.Verdict.FAIL, 0):
@@ -56,9 +58,13 @@ def _live_traffic(project: Project, week: Week) -> Iterator[Message]:
         yield say("digest.live_unscored", n=total)
 
 
-def _people(project: Project, week: Week) -> Iterator[Message]:
-    if ratings := Rating.objects.filter(item__project=project, **week).count():
+def _people(project: Project, start: datetime, end: datetime) -> Iterator[Message]:
+    if ratings := Rating.objects.filter(item__project=project, created_at__gte=start, created_at__lt=end).count():
         yield say("digest.ratings", n=ratings)
+    events = project.feedback_events.filter(occurred_at__gte=start, occurred_at__lt=end)
+    if total := events.count():
+        flagged = events.filter(flagged=True).count()
+        yield say("digest.feedback", rate=percent(flagged / total), n=total)
 
 
 def _still_open(project: Project) -> Iterator[Message]:

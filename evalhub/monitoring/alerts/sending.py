@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import anyio
 import httpx2
+from anyio.from_thread import start_blocking_portal
 
 from evalhub.formats.messages import say
 from evalhub.formats.notices import Failure, Notice
@@ -28,7 +29,8 @@ def send_all(notices: Sequence[tuple[Destination, Notice]]) -> list[Failure | No
     async def together() -> list[Failure | None]:
         return await asyncio.gather(*(_send(destination, notice) for destination, notice in notices))
 
-    return anyio.run(together)
+    with start_blocking_portal() as portal:
+        return portal.call(together)
 
 
 async def _send(destination: Destination, notice: Notice) -> Failure | None:

@@ -1,0 +1,65 @@
+"""Alerts about the two human signals: reviewers who disagree, and feedback that stops."""
+
+import math
+from datetime import date, datetime, time, timedelta
+
+from django.urls import reverse
+from django.utils import timezone
+
+from evalhub.formats.figures import score
+from evalhub.formats.messages import say
+from evalhub.models import Project
+from evalhub.models.alerts import Alert
+from evalhub.monitoring.alerts.incidents import end_alerts, raise_alert
+from feedback.models import FeedbackImport, Source
+from feedback.sources import missing_days
+from reviews.agreement import low_kappas
+
+KAPPA_SETTLES = timedelta(days=1)
+
+
+def check_agreement(project: Project) -> None:
+    """One alert for a rubric, for as long as any of its dimensions is low."""
+    low = low_kappas(project)
+    alerts = project.alerts.filter(kind=Alert.Kind.LOW_KAPPA)
+    incident = low[0].rubric.digest if low else ""
+    end_alerts(alerts.exclude(incident=incident))
+    # Near the threshold, every few ratings carry a kappa across it.
+    if not low or alerts.filter(incident=incident, ended_at__gt=timezone.now() - KAPPA_SETTLES).exists():
+        return
+    threshold = score(project.config.human_review.kappa_threshold)
+    headline = say("alert.low_kappa", dimensions=[each.dimension for each in low])
+    evidence = [
+        say("alert.kappa", dimension=each.dimension, kappa=_rounded_down(each.kappa), n=each.n, threshold=threshold)
+        for each in low
+    ]
+    path = reverse("reviews:agreement", args=[project.slug])
+    raise_alert(project, Alert.Kind.LOW_KAPPA, incident, headline, evidence, path)
+
+
+def check_feedback(project: Project) -> None:
+    """One alert for a source's latest gap, however long it grows."""
+    if project.feedback_imports.filter(status=FeedbackImport.Status.RUNNING).exists():
+        return  # it may be filling the gap
+    alerts = project.alerts.filter(kind=Alert.Kind.MISSING_FEEDBACK)
+    gaps = {_gap_name(source, days[-1]): (source, days) for source, days in missing_days(project).items()}
+    end_alerts(alerts.exclude(incident__in=gaps))
+    path = reverse("feedback:triage", args=[project.slug])
+    for incident, (source, days) in gaps.items():
+        if not alerts.filter(incident=incident).exists():  # an older gap, the latest again once a newer one is filled
+            headline = say("alert.missing_feedback", source=source.name, day=str(days[-1]))
+            evidence = [say("alert.missing_days", days=[str(day) for day in days])] if len(days) > 1 else []
+            evidence.append(source.folder_problem or say("alert.check_export"))
+            raise_alert(project, Alert.Kind.MISSING_FEEDBACK, incident, headline, evidence, path)
+
+
+def _rounded_down(kappa: float) -> str:
+    """So that one just under the threshold never reads as equal to it."""
+    return score(math.floor(round(kappa * 100, 6)) / 100)
+
+
+def _gap_name(source: Source, day: date) -> str:
+    """By the last day with feedback before it, which stays put while the gap grows."""
+    zone = source.project.config.zone
+    before = source.events.filter(occurred_at__lt=datetime.combine(day, time.min, zone)).latest("occurred_at")
+    return f"source {source.pk} after {timezone.localdate(before.occurred_at, zone)}"
