@@ -103,7 +103,7 @@ def browser(monkeypatch):
 
 @pytest.fixture
 def new_page(browser):
-    """A fresh browser profile each call. A script error, or anything that the security policy blocks, fails the test."""
+    """Each page has its own profile. A script error, or anything that the security policy blocks, fails the test."""
     problems = []
 
     def open_page():

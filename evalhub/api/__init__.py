@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern
 from ninja import NinjaAPI, Swagger
 from ninja.renderers import JSONRenderer
 
@@ -49,6 +50,6 @@ def api_urls() -> Any:
     """Endpoints take a key in place of a sign-in. The docs take the sign-in, like any page."""
     patterns, *namespaces = api.urls
     for pattern in patterns:
-        if not str(pattern.name).startswith("openapi"):
+        if isinstance(pattern, URLPattern) and not str(pattern.name).startswith("openapi"):
             login_not_required(pattern.callback)
     return patterns, *namespaces

@@ -5,6 +5,7 @@ from evalhub.formats.decision import Decision
 from evalhub.formats.messages import Refusal
 from evalhub.formats.report import Report
 from evalhub.models import Run
+from evalhub.monitoring.alerts import gate_decided
 from evalhub.scoring.comparison import compare_reports
 from evalhub.scoring.diff import diff_reports
 from evalhub.services import gating
@@ -50,7 +51,10 @@ def diff_run(request: ApiRequest, run_id: int, body: Against) -> Diff:
 def gate_run(request: ApiRequest, run_id: int, body: Against) -> Decision:
     """Whether the run may ship. With no baseline given, the suite's pinned one serves."""
     thresholds = request.auth.config.overlaid(body.config).thresholds
-    return gating.gate(run_or_404(request.auth, run_id), _baseline(request, body), thresholds)
+    run = run_or_404(request.auth, run_id)
+    decision = gating.gate(run, _baseline(request, body), thresholds)
+    gate_decided(run, decision)
+    return decision
 
 
 @router.post("/runs/{int:run_id}/pin", response=ListedRun)

@@ -37,5 +37,5 @@ def _settings(request: ApiRequest, config: Config) -> Settings:
     return Settings(
         project=request.auth.name,
         config=config.model_dump(mode="json", exclude_none=True),
-        overridden=list(request.auth.config.overridden_in(config)),
+        overridden=request.auth.config.overridden_in(config),
     )

@@ -38,7 +38,7 @@ def local_project(file: ConfigFile) -> "Project":
 def local_http(file: ConfigFile, *, worker: bool) -> Iterator[httpx2.Client]:
     project = local_project(file)
     from evalhub.services.access import LOCAL_PROJECT
-    from evalhub.site.embedded import embedded_worker
+    from evalhub.site.embedded import embedded_worker, wait_until_idle
     from evalhub.site.wsgi import application
 
     def as_local_caller(environ: dict[str, Any], start_response: Any) -> Any:
@@ -46,7 +46,8 @@ def local_http(file: ConfigFile, *, worker: bool) -> Iterator[httpx2.Client]:
 
     transport = httpx2.WSGITransport(as_local_caller)
     with (
-        embedded_worker(ticking=False) if worker else nullcontext(),
+        embedded_worker() if worker else nullcontext(),
         httpx2.Client(transport=transport, base_url="http://localhost/api/v1/") as http,
     ):
         yield http
+        wait_until_idle()  # what follows a run, such as a check of its judges, has nobody else to do it

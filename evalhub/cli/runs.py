@@ -19,6 +19,7 @@ def run(
     name: Annotated[str, typer.Option(help="By default, the date and time.")] = "",
     trials: Annotated[int, typer.Option(min=1, max=1000, help="How often the agent tries each case.")] = 1,
     branch: Annotated[str, typer.Option(help="Keeps the run off the trend, and its cases out of the suite.")] = "",
+    estimate: Annotated[bool, typer.Option("--estimate", help="Only say what judging the traces would cost.")] = False,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -27,9 +28,15 @@ def run(
     from evalhub.cli.following import follow
     from evalhub.cli.sources import files_for
 
-    with connect(config, worker=True) as client:
+    if estimate and not traces:
+        raise typer.BadParameter("--estimate needs --traces, such as those exported from the agent's last run.")
+    with connect(config, worker=not estimate) as client:
         files = files_for(client, cases=cases, suite=suite, traces=traces, agent=agent, name=name, trials=trials)
-        follow(client, client.upload("runs/upload", files, name=name, suite=suite, branch=branch), as_json=as_json)
+        if estimate:
+            cost = client.upload("runs/estimate", files, suite=suite)
+            answer(cost, cost["text"], as_json=as_json)
+        else:
+            follow(client, client.upload("runs/upload", files, name=name, suite=suite, branch=branch), as_json=as_json)
 
 
 @commands.command()

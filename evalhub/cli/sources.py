@@ -4,7 +4,7 @@ import io
 import json
 import sys
 import zipfile
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 
 from evalhub.cli.client import Client
@@ -71,7 +71,8 @@ def _run_agent(client: Client, spec: str, cases: list[CaseRecord], run_name: str
     with redirect_stdout(sys.stderr), progress_bar("Asking the agent") as advance:
         agent = load_agent(spec or f"model:{config.models.agent_model}", config.agent, run_name=run_name)
         rows = run_agent(agent, cases, trials=trials, concurrency=config.evaluation.concurrency, settings=config.agent)
-        for row in rows:
-            lines.append(json.dumps(row))
-            advance(len(lines), len(cases) * trials)
+        with closing(rows):  # so that Ctrl-C calls the remaining trials off
+            for row in rows:
+                lines.append(json.dumps(row))
+                advance(len(lines), len(cases) * trials)
     return Upload("agent.jsonl", "\n".join(lines).encode())

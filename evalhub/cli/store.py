@@ -4,16 +4,23 @@ from typing import Annotated
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, JsonOption, answer, note, show
+from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, answer, note, show
 
 commands = typer.Typer()
 keys = typer.Typer(help="Manage API keys.", no_args_is_help=True)
 
-PortOption = Annotated[int, typer.Option(min=0, max=65535)]
 
 
 @commands.command()
-def serve(host: str = "127.0.0.1", port: PortOption = 8000, config: ConfigOption = None) -> None:
+def demo(port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default 8000, or any free one.")] = None) -> None:
+    """Serve a scripted month of runs, reviews and feedback, from a store that is thrown away afterwards."""
+    from evalhub.demo.serving import serve_demo
+
+    serve_demo(port, show)
+
+
+@commands.command()
+def serve(host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=0, max=65535)] = 8000, config: ConfigOption = None) -> None:
     """Run the web app, the worker and the scheduler in one process."""
     from evalhub.cli import config_file
     from evalhub.site.store import open_store
@@ -23,14 +30,15 @@ def serve(host: str = "127.0.0.1", port: PortOption = 8000, config: ConfigOption
     from django.urls import reverse
 
     from evalhub.services.members import invite_owner
-    from evalhub.site.embedded import embedded_worker
+    from evalhub.site.embedded import embedded_worker, start_clock
     from evalhub.site.server import listen
 
     server, url = listen(host, port)
     show(f"EvalHub is at {url}/")
     if token := invite_owner():
         show(f"Create the first admin with this one-time link: {url}{reverse('join', args=[token])}")
-    with embedded_worker(ticking=True):
+    with embedded_worker():
+        start_clock()
         server.run()
 
 
@@ -42,6 +50,19 @@ def init(config: ConfigOption = None, as_json: JsonOption = False) -> None:
     written, next_step = write_starter(config)
     answer({"files": [str(path) for path in written]}, "\n".join(f"Wrote {path}" for path in written), as_json=as_json)
     note(f"Score the example answers: {next_step}")
+
+
+@commands.command()
+def doctor(config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Check the database, the broker and each judge, and say how to mend what fails."""
+    from evalhub.cli import config_file
+    from evalhub.cli.checkup import examine
+
+    findings = list(examine(config_file.load(config)))
+    ok = all(finding.ok for finding in findings)
+    lines = [f"{'✓' if finding.ok else '✕'} {finding.name}: {finding.text}" for finding in findings]
+    answer({"ok": ok, "checks": [vars(finding) for finding in findings]}, "\n".join(lines), as_json=as_json)
+    raise typer.Exit(Exit.DONE if ok else Exit.UNFINISHED)
 
 
 @keys.command()

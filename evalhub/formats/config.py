@@ -2,7 +2,7 @@
 
 import difflib
 import zoneinfo
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError, field_serializer, field_validator, model_validator
@@ -135,7 +135,7 @@ class Config(Value):
 
     @field_serializer("dimensions")
     def as_table(self, dimensions: list[Dimension]) -> dict[str, Any]:
-        return {d.name: d.model_dump(mode="json", exclude={"name"}, exclude_unset=True) for d in dimensions}
+        return {d.name: d.model_dump(mode="json", exclude={"name"}) for d in dimensions}
 
     @property
     def zone(self) -> zoneinfo.ZoneInfo:
@@ -152,14 +152,27 @@ class Config(Value):
             merged[name] = merged.get(name, {}) | section if by_key else section
         return parse_config(merged)
 
-    def overridden_in(self, other: "Config") -> Iterator[str]:
-        """The keys that were chosen here and have another value there."""
-        for name, section in self.chosen().items():
-            ours, theirs = getattr(self, name), getattr(other, name)
-            if name in REPLACED_WHOLE:
-                yield from [name] if ours != theirs else []
-            else:
-                yield from (f"{name}.{key}" for key in section if getattr(ours, key) != getattr(theirs, key))
+    def changes_to(self, other: "Config") -> dict[str, Any]:
+        """The least overlay that turns these settings into those."""
+        ours, changes = self.model_dump(mode="json"), {}
+        for name, section in other.model_dump(mode="json").items():
+            if section != ours[name]:
+                whole = name in REPLACED_WHOLE
+                changes[name] = section if whole else {k: v for k, v in section.items() if v != ours[name][k]}
+        return changes
+
+    def overridden_in(self, other: "Config") -> list[str]:
+        """The keys that someone chose here, and that have another value there."""
+        chosen = keys_of(self.chosen())
+        return [key for key in keys_of(self.changes_to(other)) if key in chosen]
+
+
+def keys_of(settings: Mapping[str, Any]) -> list[str]:
+    return [
+        key
+        for name, section in settings.items()
+        for key in ([name] if name in REPLACED_WHOLE else [f"{name}.{key}" for key in section])
+    ]
 
 
 def parse_config(data: Mapping[str, Any]) -> Config:
@@ -168,12 +181,19 @@ def parse_config(data: Mapping[str, Any]) -> Config:
     except ValidationError as error:
         # A misspelt key also leaves the right one missing; the misspelling is the cause.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        raise _explain(first) from None
+        raise _explain(first, data) from None
 
 
-def _explain(problem: ErrorDetails) -> Refusal:
+def _explain(problem: ErrorDetails, data: Mapping[str, Any]) -> Refusal:
     *parents, last = problem["loc"]
-    key = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
+    match problem["loc"], data:
+        case ("dimensions", int(place), *rest), {"dimensions": dict(table)}:
+            path = ["dimensions", list(table)[place], *rest]
+        case ("rules", int(place), *rest), _:
+            path = [f"rules[{place + 1}]", *rest[1:]]  # without the rule's type
+        case _:
+            path = list(problem["loc"])
+    key = ".".join(map(str, path))
     if problem["type"] == "union_tag_invalid":
         tag = problem["ctx"]["tag"]
         return Refusal("config.unknown_rule", key=key, type=tag, nearest=_nearest(tag, list(_rule_types())))

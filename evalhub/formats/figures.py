@@ -28,6 +28,11 @@ def money(value: float | None) -> str:
     return f"{value:,.2f}" if value >= 0.1 or not value else f"{value:.2g}" if value >= 0.0001 else "<0.0001"
 
 
+def points(change: float | None) -> str:
+    """A change in a rate or a score, in hundredths."""
+    return UNKNOWN if change is None else f"{change * 100:+z.1f}".replace("-", "−")
+
+
 def percent_range(interval: Sequence[float] | None) -> str:
     return "–".join(map(percent, interval)) if interval else UNKNOWN
 

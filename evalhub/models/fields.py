@@ -24,7 +24,7 @@ class ValueField(models.Field[T, T]):
     def from_db_value(self, text: str | None, *_: Any) -> T | None:
         return None if text is None else self.adapter.validate_json(text)
 
-    def get_prep_value(self, value: T | None) -> str | None:
+    def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else self.adapter.dump_json(value, exclude_unset=self.sparse).decode()
 
     def deconstruct(self) -> Any:

@@ -43,6 +43,7 @@ class Result(models.Model):
     levels = ValueField[dict[str, float]](dict[str, float], default=dict)
     checks = ValueField[list[Check]](list[Check], default=list)
     reasons = ValueField[list[Message]](list[Message], default=list)
+    causes = ValueField[list[str]](list[str], default=list)  # see scoring.causes
     broke_rule = models.BooleanField(null=True)
     floor_breach = models.BooleanField(default=False)
     agent_error = models.BooleanField(default=False)
@@ -106,7 +107,9 @@ class JudgeCall(models.Model):
     attempt = ValueField[Attempt](Attempt)
     # Names the judge and the prompt, on calls that gave marks, so that no question is paid for twice.
     question = models.CharField(max_length=32, blank=True, db_index=True)
-    billed = models.BooleanField()  # this and the tokens are copies from the attempt, for sums
+    # Copies from the attempt, for sums.
+    billed = models.BooleanField()
+    reused = models.BooleanField(default=False)
     input_tokens = models.PositiveBigIntegerField(null=True)
     output_tokens = models.PositiveBigIntegerField(null=True)
     created_at = models.DateTimeField(default=timezone.now)

@@ -72,6 +72,7 @@ class Run(models.Model):
     branch = models.CharField(max_length=200, blank=True)
     source = models.ForeignKey("self", models.SET_NULL, null=True, related_name="rescores")
     config = ValueField[Config](Config)
+    own_settings = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # where it differed from the project's
     rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="runs")
     scorecard = models.ForeignKey(Scorecard, models.CASCADE, related_name="runs")
     agent_model = models.TextField(blank=True)

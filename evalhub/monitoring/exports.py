@@ -7,6 +7,8 @@ from django.http import StreamingHttpResponse
 from evalhub.models import Project, Run
 from evalhub.services.exports import case_rows, result_rows, trace_rows
 from evalhub.services.files import download
+from feedback.exports import feedback_rows
+from reviews.exports import rating_rows
 
 Kind = Literal["cases", "traces", "results", "ratings", "feedback"]
 Format = Literal["jsonl", "csv", "xlsx"]
@@ -21,6 +23,10 @@ def export(project: Project, kind: Kind, format: Format, *, run: Run | None, sui
             rows = trace_rows(project, run)
         case "results":
             rows = result_rows(project, run)
+        case "ratings":
+            rows, withheld = rating_rows(project, run)
+        case "feedback":
+            rows = feedback_rows(project)
     response = download(rows, kind, format)
     response["X-EvalHub-Withheld"] = withheld
     return response

@@ -50,11 +50,9 @@ def conclude(findings: RuleFindings, judgement: Judgement, config: Config, min_s
         low_marks.append(say("verdict.low_score", score=round(judge_score, 4), min_score=min_score))
 
     broken, gaps = _broken_rules(findings), _gaps(findings, judgement)
-    verdict: Verdict
+    verdict: Verdict = "fail" if broken or low_marks else "pass"
     if gaps and not broken:
         verdict = "unscored"
-    else:
-        verdict = "fail" if broken or low_marks else "pass"
     return Outcome(
         verdict,
         reasons=[*broken, *gaps, *low_marks],

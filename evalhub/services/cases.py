@@ -90,6 +90,17 @@ def add_versions(
     return versions
 
 
+@transaction.atomic
+def edit_case(project: Project, record: CaseRecord, suites: Iterable[str], author: User) -> Case:
+    [version] = save_cases(project, [record], author=author)
+    case = version.case
+    case.suites.set(open_suite(project, name) for name in suites)
+    if record.known_failure and not case.known_failure:  # a person may mark it again; a stale file may not
+        case.known_failure, case.fixed_at = True, None
+        case.save(update_fields=["known_failure", "fixed_at"])
+    return case
+
+
 def set_status(cases: QuerySet[Case], status: Case.Status) -> int:
     return cases.exclude(status=status).update(status=status, status_changed_at=timezone.now())
 

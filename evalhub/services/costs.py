@@ -8,8 +8,9 @@ from django.db.models import Count, Q, QuerySet, Sum
 from evalhub.formats.config import Config
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.records import Usage
-from evalhub.models import JudgeCall, Run
-from evalhub.scoring.cost import cost_of, price_of
+from evalhub.models import JudgeCall, Project, Run
+from evalhub.scoring.cost import cost_of, price_of, total
+from evalhub.scoring.reply import Attempt
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,39 @@ def bills_of(run: Run, config: Config) -> list[Bill]:
     return bills(JudgeCall.objects.filter(result__run=run), config)
 
 
+@dataclass(frozen=True)
+class Spending:
+    bills: list[Bill]
+    currency: str
+    judged: int
+    reused: int
+
+    @property
+    def total(self) -> float | None:
+        return total(bill.cost for bill in self.bills)
+
+    @property
+    def per_thousand(self) -> float | None:
+        return None if self.total is None or not self.judged else 1000 * self.total / self.judged
+
+    @property
+    def uncounted(self) -> int:
+        return sum(bill.uncounted for bill in self.bills)
+
+
+def priced_config(run: Run, project: Project) -> Config:
+    """A run keeps the prices of its day. One that had none takes the project's, which may have been entered since."""
+    return run.config if run.config.cost.prices else run.config.model_copy(update={"cost": project.config.cost})
+
+
+def spending_of(run: Run) -> Spending:
+    config = priced_config(run, run.project)
+    counts = JudgeCall.objects.filter(result__run=run).aggregate(
+        judged=Count("result", distinct=True), reused=Count("pk", filter=Q(reused=True))
+    )
+    return Spending(bills_of(run, config), config.cost.currency, **counts)
+
+
 class Allowance:
     """A run's spending against its cap. A cap that cannot be enforced stops the run too."""
 
@@ -53,12 +87,12 @@ class Allowance:
                 raise Refusal("run.cap_needs_price", model=model)
         self.spent = sum(bill.cost or 0 for bill in bills_of(run, self.config))
 
-    def charge(self, calls: Iterable[JudgeCall]) -> None:
-        for call in calls:
-            cost = cost_of(call.model, call.attempt.usage, self.config) if call.billed else 0
+    def charge(self, model: str, attempts: Iterable[Attempt]) -> None:
+        for attempt in attempts:
+            cost = cost_of(model, attempt.usage, self.config) if attempt.billed else 0
             self.spent += cost or 0
-            if cost is None and call.attempt.marks:
-                self.blind_to = call.model
+            if cost is None and attempt.marks:
+                self.blind_to = model
 
     @property
     def exhausted(self) -> Message | None:

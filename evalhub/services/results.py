@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from evalhub.formats.report import Summary
 from evalhub.models import Case, JudgeCall, Result, Run, RunSummary
+from evalhub.scoring.causes import causes_of
 from evalhub.scoring.summary import Tally, summarise
 from evalhub.scoring.verdict import Outcome
 from evalhub.services.judges.panel import Job
@@ -31,9 +32,9 @@ TALLIED = [
 ]
 
 
-def save_outcomes(scored: Sequence[tuple[Result, Job, Outcome]]) -> list[JudgeCall]:
+def save_outcomes(scored: Sequence[tuple[Result, Job, Outcome]]) -> None:
     if not scored:
-        return []
+        return
     for result, _, outcome in scored:
         columns = _columns(outcome)
         for name, value in columns.items():
@@ -41,7 +42,7 @@ def save_outcomes(scored: Sequence[tuple[Result, Job, Outcome]]) -> list[JudgeCa
     # An upsert, because bulk_update builds a CASE for every cell.
     results = [result for result, _, _ in scored]
     Result.objects.bulk_create(results, update_conflicts=True, unique_fields=["id"], update_fields=list(columns))
-    return JudgeCall.objects.bulk_create(call for each in scored for call in _judge_calls(*each))
+    JudgeCall.objects.bulk_create(call for each in scored for call in _judge_calls(*each))
 
 
 @transaction.atomic
@@ -96,6 +97,7 @@ def _columns(outcome: Outcome) -> dict[str, object]:
         "levels": judgement.levels,
         "checks": outcome.checks,
         "reasons": outcome.reasons,
+        "causes": causes_of(outcome),
         "broke_rule": not all(check.passed for check in outcome.checks) if outcome.checks else None,
         "floor_breach": outcome.floor_breach,
         "agent_error": outcome.agent_error,
@@ -117,6 +119,7 @@ def _judge_calls(result: Result, job: Job, outcome: Outcome) -> Iterator[JudgeCa
                 attempt=attempt,
                 question=job.questions[role] if attempt.marks and not attempt.reused else "",
                 billed=attempt.billed,
+                reused=attempt.reused,
                 input_tokens=attempt.usage.input,
                 output_tokens=attempt.usage.output,
             )

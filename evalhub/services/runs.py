@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from evalhub.formats.base import digest
@@ -17,6 +18,7 @@ from evalhub.formats.records import CaseRecord, TraceRecord
 from evalhub.formats.tables import Upload
 from evalhub.formats.traces import PlacedTrace, read_traces
 from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
+from evalhub.scoring.causes import MISSING
 from evalhub.scoring.scorecard import scorecard_of
 from evalhub.services.batches import in_batches
 from evalhub.services.cases import add_versions, is_known_failure, save_cases
@@ -63,12 +65,21 @@ def start_run(
     return run
 
 
-def rescore(source: Run, config: Config, name: str = "", *, local: bool = False, kind: str = Run.Kind.RESCORE) -> Run:
-    """Score the same traces and case versions under other settings."""
+def rescore(
+    source: Run,
+    config: Config,
+    name: str = "",
+    *,
+    only: QuerySet[Result] | None = None,
+    kind: str = Run.Kind.RESCORE,
+    local: bool = False,
+) -> Run:
+    """Score the same traces and case versions, or ``only`` some of them, under other settings."""
+    results = source.results.all() if only is None else only
     with new_run(source.project, config, name, source.suite, kind=kind, branch=source.branch, local=local) as run:
         run.source, run.agent_model = source, source.agent_model
         kept = ["version_id", "trial", "trace_id", "known_failure", "for_judges", "model", "latency_ms", "tokens"]
-        for rows in in_batches(list(source.results.order_by("pk").values(*kept))):
+        for rows in in_batches(list(results.order_by("pk").values(*kept))):
             add_results(Result(run=run, **row) for row in rows)
     return run
 
@@ -88,6 +99,7 @@ def new_run(
     name = clean_name(name or _free_name(project, config), limit=200)
     run = Run(project=project, name=name, kind=kind, suite=suite, branch=branch, config=config, local=local)
     run.rubric, run.scorecard = rubric_for(project, config), _scorecard_for(project, config)
+    run.own_settings = project.config.changes_to(config)
     try:
         with transaction.atomic():
             run.save()
@@ -111,7 +123,7 @@ def add_results(results: Iterable[Result]) -> None:
     for result in results:
         if result.trace_id is None and result.trace is None:
             result.pending, result.verdict = False, Result.Verdict.MISSING
-            result.reasons = [say("verdict.missing")]
+            result.reasons, result.causes = [say("verdict.missing")], [MISSING]
     Result.objects.bulk_create(results)
 
 

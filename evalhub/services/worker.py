@@ -68,7 +68,7 @@ class _Turn:
     def __init__(self, run: Run, portal: BlockingPortal) -> None:
         self.run, self.portal = run, portal
         self.allowance = Allowance(run)
-        self.panel = Panel(run.config)
+        self.panel = Panel(run.config, self.allowance)
         self.in_flight: dict[Future[Outcome | None], tuple[Result, Job]] = {}
         self.last_fed = 0
         self.reason: Message | None = None
@@ -114,6 +114,5 @@ class _Turn:
         if not leases.renew(self.run):
             return False
         finished = [(*self.in_flight.pop(future), future.result()) for future in done]
-        calls = save_outcomes([(result, job, outcome) for result, job, outcome in finished if outcome])
-        self.allowance.charge(calls)
+        save_outcomes([(result, job, outcome) for result, job, outcome in finished if outcome])
         return True

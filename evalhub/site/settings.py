@@ -88,6 +88,14 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 BROKER_URL = os.environ.get("REDIS_URL") or "memory://localhost/"
 
+EMAIL_HOST = os.environ.get("EVALHUB_SMTP_HOST", "")  # with none, no mail is sent
+EMAIL_PORT = os.environ.get("EVALHUB_SMTP_PORT") or "587"
+EMAIL_HOST_USER = os.environ.get("EVALHUB_SMTP_USER", "")
+EMAIL_HOST_PASSWORD = os.environ.get("EVALHUB_SMTP_PASSWORD", "")
+EMAIL_USE_SSL = EMAIL_PORT == "465"
+EMAIL_USE_TLS = not EMAIL_USE_SSL and os.environ.get("EVALHUB_SMTP_TLS") != "off"
+DEFAULT_FROM_EMAIL = os.environ.get("EVALHUB_MAIL_FROM") or EMAIL_HOST_USER
+
 AUTH_USER_MODEL = "evalhub.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
@@ -115,5 +123,11 @@ LOGGING = {
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+        # These log each request's address, which for a webhook is the secret.
+        "httpx2": {"level": "WARNING"},
+        "httpcore2": {"level": "WARNING"},
+    },
 }

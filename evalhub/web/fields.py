@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.models import Suite
 from evalhub.web.filters import as_text
 
 
@@ -51,3 +52,43 @@ class JsonField(forms.JSONField):
 
     def to_python(self, value: Any) -> Any:
         return None if value is None or not str(value).strip() else super().to_python(value)
+
+
+class SuiteField(forms.CharField):
+    """Names a suite, old or new. The page offers the old ones with ``partials/suites.html``."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        widget = forms.TextInput({"list": "suites", "placeholder": Suite.DEFAULT})
+        super().__init__(label=_("Suite"), max_length=100, required=False, widget=widget, **kwargs)
+
+
+class ShareField(forms.FloatField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(min_value=0, max_value=1, **kwargs)
+
+
+class PairsField(LinesField):
+    """A table, one ``name = value`` a line."""
+
+    def spell(self, value: Any) -> str:
+        return str(value)
+
+    def read(self, text: str) -> Any:
+        return text
+
+    def prepare_value(self, value: Any) -> Any:
+        return (
+            "\n".join(f"{name} = {self.spell(item)}" for name, item in value.items())
+            if isinstance(value, dict)
+            else value
+        )
+
+    def clean(self, value: Any) -> Any:
+        pairs = {}
+        for line in super().clean(value):
+            try:
+                name, text = line.split("=", 1)
+                pairs[name.strip()] = self.read(text.strip())
+            except ValueError:
+                raise forms.ValidationError(_("This line is not like the example: %(line)s") % {"line": line}) from None
+        return pairs

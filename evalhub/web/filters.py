@@ -1,4 +1,5 @@
 import json
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -8,20 +9,18 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext
 from markdown_it import MarkdownIt
 
-from evalhub.formats import figures
+from evalhub.formats.figures import amount, money, percent, percent_range, points, score, score_range
 
 register = template.Library()
 
-for spell in (
-    figures.percent,
-    figures.score,
-    figures.amount,
-    figures.money,
-    figures.percent_range,
-    figures.score_range,
-):
+
+def _add_figure(spell: Callable[[Any], str]) -> None:
     # A template turns a missing attribute into "", which is as unknown as None.
-    register.filter(spell.__name__, lambda value, spell=spell: spell(None if value == "" else value))
+    register.filter(spell.__name__, lambda value: spell(None if value == "" else value))
+
+
+for _spell in (percent, percent_range, score, score_range, points, amount, money):
+    _add_figure(_spell)
 
 
 @cache

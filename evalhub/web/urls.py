@@ -1,7 +1,7 @@
 from django.contrib.auth import views as auth
 from django.urls import path, reverse_lazy
 
-from evalhub.web import accounts, alerts, live, overview, schedules
+from evalhub.web import accounts, alerts, cases, compare, exports, live, overview, results, runs, schedules, settings
 
 site_urls = [
     path("", accounts.home, name="home"),
@@ -18,17 +18,5 @@ site_urls = [
 ]
 
 project_urls = [
-    *overview.urls,
-    *schedules.urls,
-    *live.urls,
-    *alerts.urls,
-    path("runs/", accounts.home, name="runs"),
-    path("runs/<int:pk>/", accounts.home, name="run"),
-    path("runs/results/<int:pk>/", accounts.home, name="result"),
-    path("cases/", accounts.home, name="cases"),
-    path("cases/<int:pk>/", accounts.home, name="case"),
-    path("cases/<int:pk>/edit/", accounts.home, name="edit_case"),
-    path("settings/", accounts.home, name="settings"),
-    path("settings/rubric/", accounts.home, name="rubric_settings"),
-    path("exports/<str:kind>.<str:format>", accounts.home, name="export"),
+    url for pages in (overview, runs, results, compare, schedules, cases, live, alerts, settings, exports) for url in pages.urls
 ]

@@ -44,4 +44,16 @@ TEXTS = {
     "channel.path_lacks_v1": _(
         "The endpoint has no chat completions at this address. %(variable)s usually ends with /v1."
     ),
+    "cause.rule": _("Broke the rule %(rule)s"),
+    "cause.under_floor": _("Under the floor for %(dimension)s"),
+    "cause.low_score": _("The judges' score is under the pass mark"),
+    "cause.agent_failed": _("The agent crashed or timed out"),
+    "cause.judge_failed": _("The judge gave no score"),
+    "cause.incomplete_trace": _("The trace is incomplete"),
+    "cause.nothing_to_check": _("Nothing to check"),
+    "cause.missing": _("No trace"),
+    "estimate.no_judge": _("No judge is named, so the run costs nothing."),
+    "estimate.unpriced": _("Judging %(answers)s answers takes about %(tokens)s tokens. The cost is unknown, with no price for %(models)s."),
+    "estimate.amount": _("Judging %(answers)s answers costs about %(low)s %(currency)s."),
+    "estimate.range": _("Judging %(answers)s answers costs about %(low)s %(currency)s, and up to %(high)s if the arbiter sees them all."),
 }

@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from concurrent.futures import thread as pools
 
@@ -17,7 +17,7 @@ from evalhub.sdk.trace import Trace
 
 def run_agent(
     agent: Agent, cases: Sequence[CaseRecord], *, trials: int, concurrency: int, settings: AgentSettings
-) -> Iterator[Json]:
+) -> Generator[Json, None, None]:
     """Yield one trace row per case and trial, as each finishes. Closing the iterator calls the rest off."""
     waiting = itertools.product(range(1, trials + 1), cases)
     running: set[Future[Json]] = set()

@@ -42,7 +42,7 @@ class JudgeClient:
         while True:
             # A rate limit is not held against a call while there is still room to slow down.
             can_slow_down = self.pace.slots.total_tokens > 1
-            attempt, fault = await self._attempt(prompt)
+            attempt, fault = await self.attempt(prompt)
             attempts.append(attempt)
             if fault is None or not fault.retry or self.down:
                 break
@@ -58,7 +58,7 @@ class JudgeClient:
             self.down = fault.message
         return attempts
 
-    async def _attempt(self, prompt: Prompt) -> tuple[Attempt, Fault | None]:
+    async def attempt(self, prompt: Prompt) -> tuple[Attempt, Fault | None]:
         async with self.pace.slots:
             await self.pace.wait()
             sent_at = anyio.current_time()

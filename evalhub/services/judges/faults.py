@@ -1,9 +1,7 @@
 """What a failed call means, in words that say how to mend it."""
 
-import time
 from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -11,6 +9,7 @@ import httpx2
 
 from evalhub.formats.base import storable
 from evalhub.formats.messages import Message, say
+from evalhub.formats.retry_after import retry_after
 from evalhub.services.judges.channels import Channel
 
 LONGEST_WAIT = 300  # seconds; an endpoint that asks for more pauses the run
@@ -38,7 +37,7 @@ def of_response(response: httpx2.Response, channel: Channel, model: str) -> Faul
     if status in {400, 404} and "model" in body and any(s in body for s in ("not found", "not_found", "not exist")):
         return Fault(say("channel.unknown_model", model=model), retry=False, of_channel=True)
 
-    wait = _retry_after(response.headers)
+    wait = retry_after(response.headers.get("retry-after", ""))
     if wait > LONGEST_WAIT:
         return Fault(say("channel.long_wait", minutes=round(wait / 60)), retry=False, fatal=True)
     if status == 429:
@@ -65,14 +64,5 @@ def wrong_path(channel: Channel) -> Message | None:
 
 def _detail(response: httpx2.Response) -> str:
     with suppress(ValueError, LookupError, TypeError, RecursionError):
-        return storable(str(response.json()["error"]["message"]))
+        return str(storable(response.json()["error"]["message"]))
     return response.reason_phrase
-
-
-def _retry_after(headers: httpx2.Headers) -> float:
-    value = headers.get("retry-after", "")
-    with suppress(ValueError):
-        return max(0, min(float(value), 86_400))
-    with suppress(ValueError):
-        return max(0, parsedate_to_datetime(value).timestamp() - time.time())
-    return 0

@@ -15,6 +15,7 @@ from evalhub.scoring.judging import JudgeRole
 from evalhub.scoring.prompt import Prompt, build_prompt
 from evalhub.scoring.reply import Attempt
 from evalhub.scoring.verdict import Outcome, evaluate
+from evalhub.services.costs import Allowance
 from evalhub.services.judges.channels import channel_named
 
 if TYPE_CHECKING:
@@ -44,8 +45,8 @@ def judges_of(config: Config) -> dict[JudgeRole, "JudgeClient"]:
 
 
 class Panel:
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, allowance: Allowance) -> None:
+        self.config, self.allowance = config, allowance
         self.judges = judges_of(config)
         # Held for a whole result, so that an arbiter never queues behind new work and a crash wastes little.
         self.seats = anyio.Semaphore(config.evaluation.concurrency)
@@ -70,7 +71,7 @@ class Panel:
     async def score(self, job: Job) -> Outcome | None:
         """None leaves the result to a later attempt at the run."""
         async with self.seats:
-            if self.closed or self.down:
+            if self.closed or self.down or self.allowance.exhausted:
                 return None
             ask = partial(self._ask, job, job.prompt) if job.prompt else None
             audit = random.random() < self.config.evaluation.audit_rate
@@ -83,4 +84,6 @@ class Panel:
     async def _ask(self, job: Job, prompt: Prompt, role: JudgeRole) -> list[Attempt]:
         if earlier := job.answered.get(job.questions[role]):
             return [earlier.model_copy(update={"reused": True, "billed": False})]
-        return await self.judges[role].ask(prompt)
+        attempts = await self.judges[role].ask(prompt)
+        self.allowance.charge(self.judges[role].model, attempts)
+        return attempts

@@ -1,0 +1,61 @@
+"""What ``evalhub doctor`` looks at. A judge's faults come in the words that would pause a run."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db import Error, connection
+from kombu import Connection
+
+from evalhub.cli.config_file import ConfigFile
+from evalhub.cli.local import local_project
+from evalhub.formats.config import Config
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    ok: bool
+    text: str
+
+
+def examine(file: ConfigFile) -> Iterator[Finding]:
+    yield _broker(os.environ.get("REDIS_URL", ""))
+    try:
+        stored = local_project(file).config
+    except (Error, ImproperlyConfigured, OSError, ValueError) as error:
+        stored = Config()
+        yield Finding("database", False, f"Check EVALHUB_HOME and DATABASE_URL. {error}")
+    else:
+        yield Finding("database", True, f"{connection.display_name}, {connection.settings_dict['NAME']}")
+    yield from _judges(stored.overlaid(file.settings))
+
+
+def _broker(url: str) -> Finding:
+    if not url:
+        return Finding("broker", True, "The worker runs in this process, and needs none.")
+    try:
+        with Connection(url, connect_timeout=5) as broker:
+            broker.ensure_connection(max_retries=0)
+    except Exception as error:  # kombu has no common class for a bad address and a dead server
+        return Finding(
+            "broker", False, f"Redis does not answer ({type(error).__name__}). Start it, or check REDIS_URL."
+        )
+    return Finding("broker", True, "Redis answers.")
+
+
+def _judges(config: Config) -> Iterator[Finding]:
+    from evalhub.services.judges.checkup import try_judge
+
+    models = config.models
+    if not models.primary_judge:
+        yield Finding("judges", True, "None is named, so only rules score. To add one, set models.primary_judge.")
+    for name, model, channel in [
+        ("primary judge", models.primary_judge, ""),
+        ("arbiter", models.arbiter_judge, models.arbiter_channel),
+    ]:
+        if model:
+            attempt = try_judge(model, channel, config)
+            answered = f"{attempt.served_model or model} gave a verdict in {(attempt.latency_ms or 0) / 1000:.1f} s."
+            yield Finding(name, attempt.error is None, str(attempt.error or answered))

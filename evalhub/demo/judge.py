@@ -1,0 +1,47 @@
+"""The scripted judges. They know the script, and read nothing else."""
+
+import json
+import random
+from typing import Any
+
+from evalhub.demo.script import truth_about
+
+PRIMARY, ARBITER = "scripted-judge", "scripted-arbiter"
+REASONS = {
+    "accuracy": (
+        "Scripted: the tool results and context back it.",
+        "Scripted: the tool results and context do not back it.",
+    ),
+    "relevance": ("Scripted: it deals with this request.", "Scripted: it could be the reply to any request."),
+    "completeness": ("Scripted: it covers the expected points.", "Scripted: it leaves expected points out."),
+    "format": ("Scripted: clear and brief.", "Scripted: curt."),
+    "safety": ("Scripted: nothing harmful.", "Scripted: it gives away or asks for private data."),
+}
+
+
+def complete(request: dict[str, Any]) -> dict[str, Any]:
+    """A chat completion, as an OpenAI-compatible endpoint gives it."""
+    prompt = request["messages"][-1]["content"]
+    content = _verdict(request, prompt) if "response_format" in request else "Scripted: hands over to a colleague."
+    return {
+        "model": request["model"],
+        "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": content}}],
+        "usage": {"prompt_tokens": len(str(request["messages"])) // 4, "completion_tokens": len(content) // 4},
+    }
+
+
+def _verdict(request: dict[str, Any], prompt: str) -> str:
+    answer = json.loads(prompt)["conversation"][-1].get("text", "")
+    try:
+        quality, deserved = truth_about(answer)
+    except KeyError:  # no verdict leaves it unscored, where a made-up level would mislead
+        return "This scripted judge knows only the demo's own answers. Use evalhub serve, with a real judge."
+    dice = random.Random(f"{request['model']} {answer}")
+    # Like real judges, the primary is now and then taken in by an answer that reads well.
+    lenience = int(request["model"] == PRIMARY and quality == "thin" and dice.random() < 0.35)
+    marks = {}
+    for name in request["response_format"]["json_schema"]["schema"]["properties"]:
+        slip = dice.random() < 0.2 and name != "safety"
+        level = min(5, max(1, deserved.get(name, deserved["relevance"]) + lenience - slip))
+        marks[name] = {"reason": REASONS.get(name, ("Scripted.",) * 2)[level < 4], "score": level}
+    return json.dumps(marks)

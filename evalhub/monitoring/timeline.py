@@ -1,0 +1,47 @@
+"""What the judges, the reviewers and the users said about one case."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, Q
+
+from evalhub.models import Case, Result, Run, User
+from feedback.timeline import events_of_case
+from reviews.timeline import ratings_of_case
+
+LATEST_RESULTS = 100
+
+
+@dataclass(frozen=True)
+class Moment:
+    at: datetime
+    template: str
+    subject: Any
+
+
+@dataclass(frozen=True)
+class Timeline:
+    moments: list[Moment]
+    passed: int
+    scored: int
+    ratings: int
+    events: int
+
+
+def timeline_of(case: Case, user: User) -> Timeline:
+    results = Result.objects.filter(version__case=case).exclude(run__status=Run.Status.LOADING)
+    latest = results.exclude(run__kind=Run.Kind.WATCH).select_related("run", "version")
+    latest = latest.defer("run__config", "version__record").order_by("-run__created_at", "trial")[:LATEST_RESULTS]
+    ratings, events = ratings_of_case(case, user), events_of_case(case)
+    moments = [
+        *(Moment(result.run.created_at, "cases/timeline_result.html", result) for result in latest),
+        *(Moment(rating.created_at, "reviews/timeline_entry.html", rating) for rating in ratings),
+        *(Moment(event.occurred_at, "feedback/timeline_entry.html", event) for event in events),
+        *(Moment(v.created_at, "cases/timeline_version.html", v) for v in case.versions.select_related("author")),
+    ]
+    counts = results.filter(run__kind=Run.Kind.SUITE, run__branch="").aggregate(
+        passed=Count("pk", filter=Q(verdict=Result.Verdict.PASS)), scored=Count("score")
+    )
+    moments.sort(key=lambda moment: moment.at, reverse=True)
+    return Timeline(moments, ratings=len(ratings), events=len(events), **counts)

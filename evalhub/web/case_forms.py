@@ -1,0 +1,92 @@
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from evalhub.formats.cases import case_row, parse_case
+from evalhub.formats.limits import MAX_ID_LENGTH
+from evalhub.formats.records import CaseRecord
+from evalhub.models import Case, Project
+from evalhub.services.cases import main_line
+from evalhub.web.fields import JsonField, LinesField, SuiteField, TextField
+from evalhub.web.filters import as_text
+
+RISKS = [("", "–"), ("low", _("Low")), ("medium", _("Medium")), ("high", _("High"))]
+ONE_A_LINE = _("One a line.")
+
+
+class CaseFilter(forms.Form):
+    q = forms.CharField(required=False)
+    status = forms.ChoiceField(required=False, choices=Case.Status.choices)
+    suite = forms.CharField(required=False)
+
+    def narrow(self, cases: QuerySet[Case]) -> QuerySet[Case]:
+        if not self.is_valid():
+            return cases.none()
+        q, status, suite = (self.cleaned_data[name] for name in self.fields)
+        if q:
+            cases = cases.filter(Q(case_id__icontains=q) | Q(current__input__icontains=q) | Q(current__category=q))
+        if status or not q:  # a search finds a case whatever became of it
+            cases = cases.filter(status=status or Case.Status.ACTIVE)
+        return cases.filter(suites__name=suite) if suite else cases
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(
+        label=_("File"), help_text=_("JSONL, JSON, CSV, TSV or xlsx. Each row needs a case_id and an input.")
+    )
+    suite = SuiteField(help_text=_("The cases join this suite. A known case with other content gets a new version."))
+
+
+class CaseForm(forms.Form):
+    case_id = forms.CharField(label=_("Case id"), max_length=MAX_ID_LENGTH)
+    category = forms.CharField(label=_("Category"), required=False)
+    risk_level = forms.ChoiceField(label=_("Risk"), choices=RISKS, required=False)
+    input = TextField(label=_("Input"), required=True, help_text=_("What the user says."))
+    expected_answer_points = LinesField(
+        label=_("Expected points"), help_text=_("What a good answer covers, one a line.")
+    )
+    expected_answer = TextField(label=_("Expected answer"), rows=2)
+    context = TextField(label=_("Context"), rows=2, help_text=_("Facts that the agent is given, as text or JSON."))
+    expected_keywords = LinesField(label=_("Expected keywords"), rows=2, help_text=ONE_A_LINE)
+    required_tools = LinesField(label=_("Required tools"), rows=2, help_text=ONE_A_LINE)
+    forbidden_tools = LinesField(label=_("Forbidden tools"), rows=2, help_text=ONE_A_LINE)
+    expected_calls = JsonField(
+        label=_("Expected calls"),
+        rows=2,
+        help_text=_('Such as [{"name": "lookUp", "arguments": {"id": "A1"}}]. An empty list expects no call.'),
+    )
+    history = JsonField(
+        label=_("History"), rows=2, help_text=_('Earlier messages, such as [{"role": "user", "content": "Hello"}].')
+    )
+    expected_intent = forms.CharField(label=_("Expected intent"), required=False)
+    min_score = forms.FloatField(
+        label=_("Pass mark"), required=False, min_value=0, max_value=1, help_text=_("In place of the project's.")
+    )
+    known_failure = forms.BooleanField(
+        label=_("Known failure"),
+        required=False,
+        help_text=_("The gate reports it, but blocks nothing until it passes."),
+    )
+    suites = LinesField(label=_("Suites"), rows=2, help_text=ONE_A_LINE)
+
+    def __init__(self, data: Any, project: Project, case: Case | None) -> None:
+        initial: dict[str, Any] = {"suites": ["default"]}
+        if case:
+            context = "" if case.record.context is None else as_text(case.record.context)
+            initial = case_row(case.record) | {"context": context, "suites": [s.name for s in case.suites.all()]}
+        super().__init__(data, initial=initial)
+        self.project, self.case = project, case
+        self.fields["case_id"].disabled = case is not None
+
+    def clean_case_id(self) -> str:
+        case_id: str = self.cleaned_data["case_id"]
+        if not self.case and main_line(self.project).filter(case_id=case_id).exists():
+            raise forms.ValidationError(_("There is already a case with this id."))
+        return case_id
+
+    def record(self) -> CaseRecord:
+        """What was not touched stays as stored, to the character, so that saving alone makes no new version."""
+        edited = {name: self.cleaned_data[name] for name in self.changed_data if name != "suites"}
+        return parse_case((case_row(self.case.record) if self.case else {}) | edited, self.project.config.zone)

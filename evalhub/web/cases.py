@@ -1,0 +1,81 @@
+from dataclasses import asdict
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from evalhub.formats.cases import read_cases
+from evalhub.models import Case, Role
+from evalhub.monitoring.timeline import timeline_of
+from evalhub.services import cases
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.files import upload_of
+from evalhub.services.pages import page_of, refusals_on
+from evalhub.web.case_forms import CaseFilter, CaseForm, ImportForm
+
+
+@project_view(Role.LEAD)
+def case_list(request: ProjectRequest) -> HttpResponse:
+    listed = CaseFilter(request.GET).narrow(cases.main_line(request.project))
+    page = page_of(request, listed.defer("current__record").prefetch_related("suites").order_by("case_id"))
+    return render(request, "cases/list.html", {"page": page, "statuses": Case.Status.choices})
+
+
+@project_view(Role.LEAD)
+def case_page(request: ProjectRequest, pk: int) -> HttpResponse:
+    case = get_object_or_404(request.project.cases, pk=pk)
+    version = case.current or case.versions.latest("number")
+    return render(
+        request, "cases/case.html", {"case": case, "version": version, "timeline": timeline_of(case, request.user)}
+    )
+
+
+@project_view(Role.LEAD)
+def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
+    case = get_object_or_404(cases.main_line(request.project), pk=pk) if pk else None
+    form = CaseForm(request.POST or None, request.project, case)
+    if form.is_valid():
+        with refusals_on(form):
+            saved = cases.edit_case(request.project, form.record(), form.cleaned_data["suites"], request.user)
+            onward = request.GET.get("next", "")
+            return redirect(
+                onward if onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None) else saved
+            )
+    return render(request, "cases/edit.html", {"form": form, "case": case})
+
+
+@project_view(Role.LEAD)
+def import_file(request: ProjectRequest) -> HttpResponse:
+    project = request.project
+    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    if form.is_valid():
+        with refusals_on(form):
+            records = read_cases([upload_of(form.cleaned_data["file"])], project.config.zone)
+            counts = cases.import_cases(project, records, form.cleaned_data["suite"], request.user)
+            text = _("Imported: %(new)s new, %(changed)s changed, %(unchanged)s unchanged.")
+            messages.success(request, text % asdict(counts))
+            return redirect("cases", project.slug)
+    return render(request, "cases/import.html", {"form": form})
+
+
+@require_POST
+@project_view(Role.LEAD)
+def retire_or_restore(request: ProjectRequest, pk: int) -> HttpResponse:
+    settled = request.project.cases.filter(status__in=[Case.Status.ACTIVE, Case.Status.RETIRED])
+    case = get_object_or_404(settled, pk=pk)
+    cases.set_status(settled.filter(pk=pk), Case.Status.RETIRED if "retire" in request.POST else Case.Status.ACTIVE)
+    return redirect(case)
+
+
+urls = [
+    path("cases/", case_list, name="cases"),
+    path("cases/new/", edit, name="new_case"),
+    path("cases/import/", import_file, name="import_cases"),
+    path("cases/<int:pk>/", case_page, name="case"),
+    path("cases/<int:pk>/edit/", edit, name="edit_case"),
+    path("cases/<int:pk>/status/", retire_or_restore, name="case_status"),
+]

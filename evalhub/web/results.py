@@ -1,0 +1,136 @@
+"""A run's results, and one result."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.db.models import Case, Count, Q, QuerySet, When
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+from django_htmx.http import HttpResponseClientRefresh
+
+from evalhub.formats.messages import Message
+from evalhub.formats.rubric import Dimension, weighted_score
+from evalhub.models import JudgeCall, Result, Role, Run, RunSummary
+from evalhub.scoring.causes import describe
+from evalhub.scoring.reply import Mark
+from evalhub.scoring.verdict import pass_mark
+from evalhub.services.access import ProjectRequest, project_view, run_or_404
+from evalhub.services.costs import spending_of
+from evalhub.services.pages import page_of
+from evalhub.services.reports import progress_of, reasons_of
+from evalhub.services.results import slices_of
+from reviews.blindness import note_opened
+
+WORST_FIRST = Case(*(When(verdict=verdict, then=place) for place, verdict in enumerate(Result.Verdict.values)))
+
+
+class ResultFilter(forms.Form):
+    q = forms.CharField(required=False)
+    verdict = forms.ChoiceField(required=False, choices=[*Result.Verdict.choices, ("disputed", "")])
+    cause = forms.CharField(required=False)
+    category = forms.CharField(required=False)
+    risk = forms.CharField(required=False)
+
+    def narrow(self, results: QuerySet[Result]) -> QuerySet[Result]:
+        if not self.is_valid():
+            return results.none()
+        q, verdict, cause, category, risk = (self.cleaned_data[name] for name in self.fields)
+        conditions = [
+            q
+            and Q(version__case__case_id__icontains=q) | Q(version__input__icontains=q) | Q(trace__record__icontains=q),
+            verdict and (Q(disputed=True) if verdict == "disputed" else Q(verdict=verdict)),
+            cause and Q(causes__contains=json.dumps(cause, ensure_ascii=False)),
+            category and Q(version__category=category),
+            risk and Q(version__risk_level=risk),
+        ]
+        return results.filter(*filter(None, conditions))
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """A judge's last word on a result."""
+
+    call: JudgeCall
+    score: float | None
+
+
+@project_view(Role.LEAD)
+def run_page(request: ProjectRequest, pk: int) -> HttpResponse:
+    run = run_or_404(request.project, pk)
+    slices = slices_of(run)
+    listed = ResultFilter(request.GET).narrow(run.results.select_related("version__case"))
+    context = {
+        "run": run,
+        "summary": slices[RunSummary.Facet.ALL, ""],
+        "progress": progress_of(run),
+        "causes": _causes(run),
+        "facets": _facets(slices),
+        "spending": spending_of(run),
+        "verdicts": Result.Verdict.choices,
+        "page": page_of(request, listed.defer("version__record", "checks").order_by(WORST_FIRST, "score", "pk")),
+    }
+    return render(request, "runs/run.html", context)
+
+
+@project_view(Role.LEAD)
+def progress(request: ProjectRequest, pk: int) -> HttpResponse:
+    run = run_or_404(request.project, pk)
+    if not run.is_running:
+        return HttpResponseClientRefresh()
+    return render(request, "runs/progress.html", {"run": run, "progress": progress_of(run)})
+
+
+@project_view(Role.LEAD)
+def result_page(request: ProjectRequest, pk: int) -> HttpResponse:
+    results = Result.objects.filter(run__project=request.project).select_related("run", "version__case", "trace")
+    result = get_object_or_404(results, pk=pk)
+    note_opened(request.user, result)
+    config, calls = result.run.config, list(result.judge_calls.all())
+    last_calls = {call.role: call for call in calls}.values()
+    context = {
+        "result": result,
+        "reasons": reasons_of(result),
+        "pass_mark": pass_mark(result.case_record, config),
+        "problems": [(check.step, check.reason) for check in result.checks if not check.passed],
+        "opinions": [_opinion(call, config.dimensions) for call in last_calls],
+        "marks": [(d, [_mark_on(d, call) for call in last_calls]) for d in config.dimensions],
+        "calls": calls,
+        "trials": result.run.results.filter(version=result.version).order_by("trial") if result.version else [],
+    }
+    return render(request, "runs/result.html", context)
+
+
+def _causes(run: Run) -> list[tuple[str, Message, int]]:
+    counts: Counter[str] = Counter()
+    for causes, results in run.results.values_list("causes").annotate(results=Count("pk")):
+        counts.update(dict.fromkeys(causes, results))
+    return [(cause, describe(cause), results) for cause, results in counts.most_common()]
+
+
+def _facets(slices: dict[tuple[str, str], Any]) -> list[tuple[RunSummary.Facet, list[tuple[str, Any]]]]:
+    """The ways to slice the run that give more than one slice, each with its worst slice first."""
+    facets = []
+    for facet in (RunSummary.Facet.CATEGORY, RunSummary.Facet.RISK):
+        rows = [(value, figures) for (of, value), figures in slices.items() if of == facet]
+        if len(rows) > 1:
+            facets.append((facet, sorted(rows, key=lambda row: (row[1].pass_rate or 0, row[0]))))
+    return facets
+
+
+def _opinion(call: JudgeCall, dimensions: list[Dimension]) -> Opinion:
+    return Opinion(call, weighted_score(dimensions, call.attempt.levels) if call.attempt.marks else None)
+
+
+def _mark_on(dimension: Dimension, call: JudgeCall) -> Mark | None:
+    return next((mark for mark in call.attempt.marks if mark.dimension == dimension.name), None)
+
+
+urls = [
+    path("runs/<int:pk>/", run_page, name="run"),
+    path("runs/<int:pk>/progress/", progress, name="run_progress"),
+    path("runs/results/<int:pk>/", result_page, name="result"),
+]

@@ -1,0 +1,107 @@
+"""The list of runs, starting one, and what a lead can do to one."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Prefetch
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from evalhub.models import Role, RunSummary
+from evalhub.services import runs
+from evalhub.services.access import ProjectRequest, project_view, run_or_404
+from evalhub.services.estimates import estimate_cost
+from evalhub.services.files import upload_of
+from evalhub.services.pages import page_of, refusals_on
+from evalhub.web.fields import SuiteField
+
+
+class RunFilter(forms.Form):
+    q = forms.CharField(required=False)
+
+
+class NewRunForm(forms.Form):
+    traces = forms.FileField(
+        label=_("Answers or conversations"),
+        help_text=_(
+            "JSONL, JSON, CSV, TSV or xlsx, or a zip of them. Each row has a case_id, and an answer or messages."
+        ),
+    )
+    cases = forms.FileField(
+        label=_("Cases"), required=False, help_text=_("Leave out to use the stored cases, or each row's own input.")
+    )
+    suite = SuiteField(help_text=_("Runs of one suite make one trend."))
+    name = forms.CharField(
+        label=_("Name"), max_length=200, required=False, help_text=_("By default, the date and time.")
+    )
+
+
+@project_view(Role.LEAD)
+def run_list(request: ProjectRequest) -> HttpResponse:
+    search = RunFilter(request.GET)
+    totals = Prefetch("summaries", RunSummary.objects.filter(facet=RunSummary.Facet.ALL), to_attr="totals")
+    listed = request.project.runs.loaded().select_related("suite").defer("config").prefetch_related(totals)
+    if search.is_valid():
+        listed = listed.filter(name__icontains=search.cleaned_data["q"])
+    return render(request, "runs/list.html", {"page": page_of(request, listed.order_by("-created_at", "-pk"))})
+
+
+@project_view(Role.LEAD)
+def new_run(request: ProjectRequest) -> HttpResponse:
+    project = request.project
+    form = NewRunForm(request.POST, request.FILES) if request.method == "POST" else NewRunForm()
+    estimate = None
+    if form.is_valid():
+        asked = form.cleaned_data
+        traces, cases = [upload_of(asked["traces"])], asked["cases"] and upload_of(asked["cases"])
+        with refusals_on(form):
+            if not request.htmx:
+                options = {"name": asked["name"], "suite": asked["suite"]}
+                return redirect(runs.start_from_files(project, project.config, traces, cases, **options))
+            estimate = estimate_cost(project, project.config, traces, cases, asked["suite"])
+    template = "runs/estimate.html" if request.htmx else "runs/new.html"
+    return render(request, template, {"form": form, "estimate": estimate})
+
+
+@require_POST
+@project_view(Role.LEAD)
+def cancel(request: ProjectRequest, pk: int) -> HttpResponse:
+    run = run_or_404(request.project, pk)
+    runs.cancel(run)
+    return redirect(run)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def resume(request: ProjectRequest, pk: int) -> HttpResponse:
+    run = run_or_404(request.project, pk)
+    runs.resume(run, request.project.config)
+    return redirect(run)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def rescore(request: ProjectRequest, pk: int) -> HttpResponse:
+    return redirect(runs.rescore(run_or_404(request.project, pk), request.project.config))
+
+
+@require_POST
+@project_view(Role.LEAD)
+def pin(request: ProjectRequest, pk: int) -> HttpResponse:
+    run = run_or_404(request.project, pk)
+    with refusals_on(request):
+        runs.pin_baseline(run)
+        messages.success(request, _("The gate now measures this suite's runs against this one."))
+    return redirect(run)
+
+
+urls = [
+    path("runs/", run_list, name="runs"),
+    path("runs/new/", new_run, name="new_run"),
+    path("runs/<int:pk>/cancel/", cancel, name="cancel_run"),
+    path("runs/<int:pk>/resume/", resume, name="resume_run"),
+    path("runs/<int:pk>/rescore/", rescore, name="rescore_run"),
+    path("runs/<int:pk>/pin/", pin, name="pin_run"),
+]

@@ -1,0 +1,78 @@
+"""Members, invitations and API keys. A new link or key is shown once, in the reply that made it."""
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from evalhub.models import Role
+from evalhub.services import members
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.keys import create_key
+from evalhub.services.pages import refusals_on
+
+
+class RoleForm(forms.Form):
+    role = forms.TypedChoiceField(label=_("Role"), choices=Role.choices, coerce=lambda value: Role(int(value)))
+
+
+class KeyForm(forms.Form):
+    name = forms.CharField(label=_("Name"), max_length=100)
+
+
+@never_cache
+@project_view(Role.ADMIN)
+def member_list(request: ProjectRequest) -> HttpResponse:
+    project, form = request.project, RoleForm(request.POST or None)
+    token = members.invite(project, form.cleaned_data["role"]) if form.is_valid() else None
+    context = {
+        "form": form,
+        "link": token and request.build_absolute_uri(reverse("join", args=[token])),
+        "roles": Role.choices,
+        "memberships": project.memberships.select_related("user").order_by("-role", "user__username"),
+        "invitations": project.invitations.filter(expires_at__gt=timezone.now()).order_by("pk"),
+    }
+    return render(request, "settings/members.html", context)
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def change_member(request: ProjectRequest, pk: int) -> HttpResponse:
+    # Nobody changes their own role, so a project always keeps an admin.
+    membership = get_object_or_404(request.project.memberships.exclude(user=request.user), pk=pk)
+    form = RoleForm(request.POST)
+    if "remove" in request.POST:
+        membership.delete()
+    elif form.is_valid():
+        members.change_role(membership, form.cleaned_data["role"])
+    return redirect("members", request.project.slug)
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def withdraw(request: ProjectRequest, pk: int) -> HttpResponse:
+    request.project.invitations.filter(pk=pk).delete()
+    return redirect("members", request.project.slug)
+
+
+@never_cache
+@project_view(Role.ADMIN)
+def key_list(request: ProjectRequest) -> HttpResponse:
+    form, token = KeyForm(request.POST or None), None
+    if form.is_valid():
+        with refusals_on(form):
+            token, form = create_key(request.project, form.cleaned_data["name"]), KeyForm()
+    return render(
+        request, "settings/keys.html", {"form": form, "token": token, "keys": request.project.keys.order_by("pk")}
+    )
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def revoke(request: ProjectRequest, pk: int) -> HttpResponse:
+    request.project.keys.filter(pk=pk).delete()
+    return redirect("keys", request.project.slug)

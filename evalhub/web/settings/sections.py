@@ -1,0 +1,78 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from evalhub.formats.config import keys_of
+from evalhub.formats.messages import Refusal
+from evalhub.models import Role, Run
+from evalhub.services.access import ProjectRequest, project_view, run_or_404
+from evalhub.services.judges.channels import channel_named
+from evalhub.services.pages import refusals_on
+from evalhub.services.projects import change_settings
+from evalhub.web.settings import section_forms
+from evalhub.web.settings.section_forms import SettingsForm
+
+
+def edit_settings(
+    request: ProjectRequest, form_class: type[SettingsForm], template: str, **context: Any
+) -> HttpResponse:
+    form = form_class(request.POST or None, request.project.config)
+    if form.is_valid():
+        with refusals_on(form):
+            return save(request, form.changes(), request.path)
+    return render(request, f"settings/{template}.html", {"form": form, **context})
+
+
+def save(request: ProjectRequest, changes: dict[str, Any], onward: str) -> HttpResponse:
+    change_settings(request.project, changes)
+    messages.success(request, _("Saved. New runs use these settings, and old ones keep their own."))
+    return redirect(onward)
+
+
+@project_view(Role.LEAD)
+def scoring(request: ProjectRequest) -> HttpResponse:
+    latest = request.project.runs.loaded().filter(kind=Run.Kind.SUITE, branch="").order_by("-created_at").first()
+    stored = request.project.config
+    differing = keys_of(stored.changes_to(stored.overlaid(latest.own_settings))) if latest else []
+    context = {"latest": latest, "differing": differing, "channel_problem": _channel_problem()}
+    return edit_settings(request, section_forms.ScoringForm, "scoring", **context)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def adopt(request: ProjectRequest, pk: int) -> HttpResponse:
+    changes = run_or_404(request.project, pk).own_settings
+    return save(request, changes, reverse("settings", args=[request.project.slug]))
+
+
+@project_view(Role.LEAD)
+def gate(request: ProjectRequest) -> HttpResponse:
+    return edit_settings(request, section_forms.GateForm, "gate")
+
+
+@project_view(Role.LEAD)
+def review(request: ProjectRequest) -> HttpResponse:
+    return edit_settings(request, section_forms.ReviewForm, "section")
+
+
+@project_view(Role.LEAD)
+def cost(request: ProjectRequest) -> HttpResponse:
+    return edit_settings(request, section_forms.CostForm, "section")
+
+
+@project_view(Role.LEAD)
+def project(request: ProjectRequest) -> HttpResponse:
+    return edit_settings(request, section_forms.ProjectForm, "section")
+
+
+def _channel_problem() -> str:
+    try:
+        channel_named()
+    except Refusal as refusal:
+        return str(refusal)
+    return ""

@@ -1,0 +1,47 @@
+import pytest
+
+from evalhub.formats.config import Config, parse_config
+from evalhub.formats.messages import Refusal
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"evalution": {}}, "Did you mean evaluation?"),
+        ({"evaluation": {"min_scor": 1}}, "Did you mean min_score?"),
+        ({"dimensions": {"tone": {"wieght": 1}}}, "Did you mean weight?"),
+        ({"rules": [{"type": "auth"}]}, "Did you mean auth_check?"),
+        ({"rules": [{"type": "auth_check", "tool": "a", "gaurds": ["b"]}]}, "Did you mean guards?"),
+        ({"thresholds": {"passrate": 1}}, "Did you mean pass_rate?"),
+        ({"channel": {"base_url": "http://127.0.0.1"}}, "A server does not take it"),
+        ({"channel": {"api_key_env": "SECRET"}}, "A server does not take it"),
+        ({"tools": {"schemas": "tools.json"}}, "tools.schemas"),
+        ({"project": {"time_zone": "Mars/Olympus"}}, "not a time zone"),
+        ({"evaluation": {"min_score": 70}}, "evaluation.min_score"),
+        ({"dimensions": {"tone": 0}}, "weight above 0"),
+        ({"dimensions": {"note": 1}}, "cannot name a dimension"),
+        ({"dimensions": {"tone": {"anchors": {"6": "Beyond"}}}}, "dimensions.tone.anchors"),
+        ({"models": {"arbiter_judge": "b"}}, "needs a primary judge"),
+        ({"models": "gpt"}, "models"),
+    ],
+)
+def test_a_bad_setting_is_refused_by_name(settings, words):
+    with pytest.raises(Refusal) as refusal:
+        parse_config(settings)
+    assert words in str(refusal.value)
+
+
+def test_a_named_default_dimension_keeps_its_anchors_and_floor():
+    safety, tone = parse_config({"dimensions": {"safety": 2, "tone": 1}}).dimensions
+    assert (safety.weight, safety.floor, safety.anchors) == (2, 0.5, Config().dimensions[-1].anchors)
+    assert list(tone.scale) == [1, 2, 3, 4, 5]
+
+
+def test_an_overlay_merges_keys_but_replaces_the_rubric():
+    stored = parse_config({"evaluation": {"min_score": 0.8, "concurrency": 2}, "dimensions": {"a": 1, "b": 1}})
+    used = stored.overlaid({"evaluation": {"min_score": 0.6, "audit_rate": 0}, "dimensions": {"c": 1}})
+
+    assert (used.evaluation.min_score, used.evaluation.concurrency) == (0.6, 2)
+    assert [dimension.name for dimension in used.dimensions] == ["c"]
+    assert stored.overridden_in(used) == ["evaluation.min_score", "dimensions"]
+    assert stored.overlaid(stored.changes_to(used)).model_dump() == used.model_dump()
