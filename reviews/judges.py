@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING
 
 from django.db.models import QuerySet
 
+from evalhub.formats.config import Config
+from evalhub.formats.messages import Refusal
 from evalhub.models import JudgeCall, Result, Run
+from evalhub.services.runs import rescore
 from reviews.agreement import items_under, panels_of
 from reviews.estimates import human_verdicts
 from reviews.models import ReviewItem
@@ -34,6 +37,14 @@ def rivals_of(run: Run) -> QuerySet[Run]:
     sharing = Result.objects.filter(trace__in=rated).values("run")
     rivals = run.project.runs.loaded().filter(pk__in=sharing, rubric=run.rubric_id).exclude(kind=Run.Kind.WATCH)
     return rivals.exclude(pk=run.pk).order_by("-created_at")
+
+
+def try_judges(run: Run, config: Config) -> Run:
+    """Score the rated answers alone under other settings, as a new run."""
+    rated = run.results.filter(trace__in=items_under(run.rubric, run).values("trace"))
+    if not rated.exists():
+        raise Refusal("review.nothing_rated")
+    return rescore(run, config, only=rated)
 
 
 def wrongly_passed(run: Run) -> list[tuple[ReviewItem, float | None, float]]:

@@ -32,6 +32,17 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
     def waiting(self) -> Self:
         return self.incomplete().filter(status=ReviewItem.Status.QUEUED)
 
+    def begun(self) -> Self:
+        """Waiting, and already rated or passed on by someone."""
+        passed_on = Assignment.objects.exclude(state=Assignment.State.HELD).values("item")
+        return self.waiting().filter(Q(rated__gt=0) | Q(pk__in=passed_on))
+
+    def flagged(self) -> Self:
+        return self.filter(status=ReviewItem.Status.FLAGGED)
+
+    def to_rule(self) -> Self:
+        return self.complete().filter(split=True, ruling=None)
+
 
 class ReviewItem(models.Model):
     """An answer under a rubric. Its ratings serve every run that shares both."""

@@ -1,10 +1,27 @@
 from django.urls import path
-from django.views.defaults import page_not_found
+
+from reviews.views import adjudication, agreement, batches, calibration, workbench
 
 app_name = "reviews"
 urlpatterns = [
-    path("rate/", page_not_found, name="rate"),
-    path("my-ratings/", page_not_found, name="mine"),
-    path("review/", page_not_found, name="batches"),
-    path("agreement/", page_not_found, name="agreement"),
+    path("rate/", workbench.rate, name="rate"),
+    path("rate/next/", workbench.take_next, name="next"),
+    path("rate/<int:pk>/", workbench.rate_item, name="rate_item"),
+    path("rate/<int:pk>/keep/", workbench.keep_item, name="keep"),
+    path("my-ratings/", workbench.mine, name="mine"),
+    path("my-ratings/rounds/<int:pk>/", calibration.read_round, name="read_round"),
+    path("review/", batches.batches, name="batches"),
+    path("review/stop-waiting/", batches.stop_waiting, name="stop_waiting"),
+    path("review/batches/<int:pk>/", batches.batch, name="batch"),
+    path("review/runs/<int:pk>/", batches.sample, name="sample"),
+    path("review/runs/<int:pk>/import/", batches.upload_ratings, name="import"),
+    path("review/results/<int:pk>/", adjudication.queue_result, name="queue"),
+    path("review/items/<int:pk>/", adjudication.item, name="item"),
+    path("review/items/<int:pk>/flag/", adjudication.answer_flag, name="answer_flag"),
+    path("agreement/", agreement.agreement, name="agreement"),
+    path("agreement/rubrics/<int:pk>/", agreement.agreement, name="rubric_agreement"),
+    path("agreement/rubrics/<int:pk>/round/", calibration.open_round, name="open_round"),
+    path("agreement/rounds/<int:pk>/", calibration.lead_round, name="round"),
+    path("agreement/runs/<int:pk>/", agreement.run_agreement, name="run_agreement"),
+    path("agreement/runs/<int:pk>/judges/", agreement.judges, name="judges"),
 ]

@@ -1,0 +1,48 @@
+"""What a budget buys: how much more rating narrows a run's human-corrected figures."""
+
+from dataclasses import dataclass
+from statistics import median
+
+from evalhub.models import Project, Run
+from evalhub.stats import estimate as stats
+from evalhub.stats.sampling import allocate, smallest_budget
+from reviews.estimates import observations_of, sampled_traces
+from reviews.models import Rating
+from reviews.sampling import frame_of, sizes_of
+
+ASSUMED_SECONDS = 90  # a rating, until the team's own times are known
+FEWEST_TIMES = 10
+STEPS = (30, 60, 120, 240)  # more items
+
+
+@dataclass(frozen=True)
+class Offer:
+    budget: int | None  # None for the default sample
+    items: int
+    ratings: int  # beyond those already made
+    seconds: float
+    precision: stats.Precision
+
+
+def offers_for(run: Run) -> list[Offer]:
+    """From the cheapest to the dearest."""
+    frame, settings = frame_of(run), run.project.config.human_review
+    sizes, rated = sizes_of(frame), sampled_traces(run, frame)
+    done = {stratum: len(rated.intersection(traces)) for stratum, traces in frame.items()}
+    observations, pace = observations_of(run, frame), pace_of(run.project) or ASSUMED_SECONDS
+    budgets = {min(sum(sizes.values()), max(smallest_budget(sizes), len(rated) + step)) for step in STEPS}
+
+    offers = {}
+    for budget in [*sorted(budgets), None]:
+        counts = allocate(sizes, settings.sample_rate, budget)
+        ratings = sum(max(0, count - done[stratum]) for stratum, count in counts.items()) * settings.min_reviewers
+        if ratings and (precision := stats.project(observations, counts)):
+            offers[tuple(counts.values())] = Offer(budget, sum(counts.values()), ratings, ratings * pace, precision)
+    return sorted(offers.values(), key=lambda offer: offer.ratings)
+
+
+def pace_of(project: Project) -> float | None:
+    """The seconds that a rating has lately taken."""
+    timed = Rating.objects.filter(item__project=project, seconds__isnull=False).order_by("-pk")
+    times = [seconds or 0 for seconds in timed.values_list("seconds", flat=True)[:200]]
+    return median(times) if len(times) >= FEWEST_TIMES else None

@@ -1,0 +1,128 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from evalhub.formats.rubric import LEVELS, Criterion
+from evalhub.models import Project, Rubric
+from reviews.batches import team_of
+from reviews.models import MAX_SEED, Levels
+from reviews.rating_files import MAX_NOTE
+
+MAX_SECONDS = 1800
+
+
+class TextField(forms.CharField):
+    def __init__(self, *, rows: int = 2, **kwargs: Any) -> None:
+        super().__init__(widget=forms.Textarea({"rows": rows}), required=False, max_length=MAX_NOTE, **kwargs)
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")  # browsers send CRLF
+
+
+class NoteForm(forms.Form):
+    note = TextField(label=_("Note"))
+
+
+class LevelsForm(NoteForm):
+    """A level for each dimension. Fields go by position, since a dimension's name can be any text."""
+
+    def __init__(self, rubric: Rubric, data: Any = None, *, levels: Levels | None = None, **initial: Any) -> None:
+        super().__init__(data, initial=initial)
+        self.criteria = {f"level_{place}": criterion for place, criterion in enumerate(rubric.criteria)}
+        for name, criterion in self.criteria.items():
+            self.fields[name] = forms.TypedChoiceField(choices=[(level, level) for level in LEVELS], coerce=int)
+            self.initial[name] = (levels or {}).get(criterion.name)
+
+    def dimensions(self) -> list[tuple[Criterion, forms.BoundField]]:
+        return [(criterion, self[name]) for name, criterion in self.criteria.items()]
+
+    def levels(self) -> Levels:
+        return {criterion.name: self.cleaned_data[name] for name, criterion in self.criteria.items()}
+
+
+class RatingForm(LevelsForm):
+    wrong_step = forms.IntegerField(required=False, min_value=1, max_value=1_000_000)
+    seconds = forms.FloatField(required=False, min_value=0)
+
+    def clean_seconds(self) -> float | None:
+        seconds = self.cleaned_data["seconds"]
+        return None if seconds is None else float(min(seconds, MAX_SECONDS))
+
+
+class ReviewersForm(forms.Form):
+    def __init__(self, project: Project, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["reviewers"] = forms.ModelMultipleChoiceField(
+            team_of(project),
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+            label=_("Reviewers"),
+            help_text=_("With nobody ticked, anyone in the project may rate."),
+        )
+
+
+class SampleForm(ReviewersForm):
+    budget = forms.IntegerField(
+        label=_("Items in all"), required=False, min_value=1, help_text=_("Leave it empty for the default sample.")
+    )
+    seed = forms.IntegerField(
+        label=_("Seed"), required=False, min_value=0, max_value=MAX_SEED, help_text=_("Only to repeat an earlier draw.")
+    )
+
+
+class ReassignForm(forms.Form):
+    def __init__(self, project: Project, involved: Any, data: Any = None) -> None:
+        super().__init__(data)
+        self.fields["leaving"] = forms.ModelChoiceField(involved, label=_("From"), empty_label=None)
+        self.fields["taking"] = forms.ModelChoiceField(
+            team_of(project), label=_("To"), required=False, empty_label=_("Anyone")
+        )
+
+
+class SheetForm(forms.Form):
+    reviewer = forms.CharField(label=_("Reviewer"), max_length=150, help_text=_("They need no account."))
+    limit = forms.IntegerField(label=_("Items at most"), required=False, min_value=1, max_value=1_000_000)
+    format = forms.ChoiceField(label=_("Format"), choices=[("xlsx", "Excel"), ("csv", "CSV")])
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(
+        label=_("File of ratings"),
+        help_text=_("A filled-in sheet, or any table with case_id, reviewer and a column for each dimension."),
+    )
+
+
+class JudgeForm(forms.Form):
+    primary_judge = forms.CharField(label=_("Primary judge"), max_length=200)
+    arbiter_judge = forms.CharField(label=_("Arbiter"), max_length=200, required=False)
+    judge_instructions = TextField(label=_("Extra instructions for the judges"), rows=3)
+
+    def changes(self) -> dict[str, Any]:
+        models = dict(self.cleaned_data)
+        return {"evaluation": {"judge_instructions": models.pop("judge_instructions")}, "models": models}
+
+
+class CriterionForm(forms.Form):
+    description = TextField(label=_("Description"))
+
+    def __init__(self, criterion: Criterion, data: Any, *, prefix: str) -> None:
+        anchors = {f"anchor_{level}": anchor for level, anchor in criterion.scale.items()}
+        initial = {"description": criterion.description, "examples": "\n".join(criterion.examples), **anchors}
+        super().__init__(data, prefix=prefix, initial=initial)
+        self.original = criterion
+        for level in LEVELS:
+            self.fields[f"anchor_{level}"] = TextField(label=_("Level %(level)s") % {"level": level}, rows=1)
+        self.fields["examples"] = TextField(label=_("Examples"), help_text=_("One a line, each with its level."))
+
+    def criterion(self) -> Criterion:
+        """What was not edited stays exactly as it was, so that it alone makes no new rubric."""
+        typed, edited = self.cleaned_data, set(self.changed_data)
+        anchors = self.original.anchors | {n: typed[f"anchor_{n}"] for n in LEVELS if f"anchor_{n}" in edited}
+        examples = [line.strip() for line in typed["examples"].splitlines() if line.strip()]
+        return Criterion(
+            name=self.original.name,
+            description=typed["description"] if "description" in edited else self.original.description,
+            anchors={level: anchor for level, anchor in sorted(anchors.items()) if anchor},
+            examples=examples if "examples" in edited else self.original.examples,
+        )

@@ -1,0 +1,115 @@
+"""What the run, result and overview pages show of reviews, and the filters of this app's own pages."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import template
+from django.db.models import Count, F, Q, Sum
+from django.utils.translation import gettext, ngettext
+
+from evalhub.formats import figures
+from evalhub.models import Result, Run
+from evalhub.stats.estimate import estimate, shortfall
+from reviews.agreement import low_kappas
+from reviews.assignment import left_for
+from reviews.blindness import visible
+from reviews.budgets import offers_for
+from reviews.estimates import observations_of
+from reviews.models import Rating, ReviewItem, Ruling
+
+register = template.Library()
+
+
+@register.inclusion_tag("reviews/run_review.html")
+def run_review(run: Run) -> dict[str, Any]:
+    if run.is_running and run.kind != Run.Kind.LIVE:
+        return {}
+    items, observations = ReviewItem.objects.of_run(run), observations_of(run)
+    found = estimate(observations)
+    judged = [each.judge_score for each in observations if each.judge_score is not None]
+    in_review = items.exclude(rated=0, status=ReviewItem.Status.IDLE)
+    progress = in_review.aggregate(
+        items=Count("pk"), complete=Count("pk", filter=Q(rated__gte=F("places"))), ratings=Sum("rated")
+    )
+    return {
+        "run": run,
+        "slug": run.project.slug,
+        "has_answers": bool(observations),
+        "estimate": found,
+        "judge_score": sum(judged) / len(judged) if judged else None,
+        "needed": shortfall(observations),
+        "progress": progress,
+        "time": Rating.objects.filter(item__in=items).aggregate(seconds=Sum("seconds"), timed=Count("seconds")),
+        "batch": run.review_batches.defer("frame").order_by("pk").last(),
+        "offer": None if found and found.census else next(iter(offers_for(run)), None),
+    }
+
+
+@register.inclusion_tag("reviews/result_ratings.html", takes_context=True)
+def result_ratings(context: template.Context, result: Result) -> dict[str, Any]:
+    same = {"trace": result.trace_id, "version": result.version_id, "rubric": result.run.rubric_id}
+    item = ReviewItem.objects.filter(**same).first()
+    ratings = list(visible(item.ratings.select_related("reviewer"), context["user"])) if item else []
+    return {
+        "result": result,
+        "slug": result.run.project.slug,
+        "item": item,
+        "ratings": ratings,
+        "withheld": item.rated - len(ratings) if item else 0,
+        "ruling": Ruling.objects.filter(item=item).select_related("lead").first() if item else None,
+    }
+
+
+@register.inclusion_tag("reviews/waiting.html", takes_context=True)
+def reviews_waiting(context: template.Context) -> dict[str, Any]:
+    project = context["project"]
+    items = ReviewItem.objects.filter(project=project)
+    return {
+        "slug": project.slug,
+        "waiting": items.waiting().count(),
+        "for_you": left_for(project, context["user"]).count(),
+        "to_rule": items.to_rule().count(),
+        "flagged": items.flagged().count(),
+        "low": len(low_kappas(project)),
+    }
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return figures.UNKNOWN
+    if seconds < 90:
+        return ngettext("%(n)s second", "%(n)s seconds", round(seconds)) % {"n": round(seconds)}
+    if seconds < 90 * 60:
+        return ngettext("%(n)s minute", "%(n)s minutes", round(seconds / 60)) % {"n": round(seconds / 60)}
+    return gettext("%(n)s hours") % {"n": f"{round(seconds / 1800) / 2:g}"}
+
+
+@register.filter
+def points(half_width: float | Sequence[float]) -> str:
+    """How far an interval reaches either way, in hundredths. Only a certainty is ±0."""
+    reach = 100 * (half_width if isinstance(half_width, float | int) else (half_width[1] - half_width[0]) / 2)
+    return f"±{max(reach, 0.1):.1f}" if 0 < reach < 1 else f"±{reach:.0f}"
+
+
+@register.filter
+def stratum_name(stratum: str) -> str:
+    return {
+        "disputed": gettext("Disputed"),
+        "failed": gettext("Failed"),
+        "unscored": gettext("Unscored"),
+        "passed": gettext("Passed"),
+        "discussed": gettext("Discussed in the round"),
+        "fresh": gettext("Fresh sample"),
+    }[stratum]
+
+
+@register.filter
+def level_of(levels: dict[str, int], dimension: str) -> int:
+    return levels[dimension]
+
+
+@register.filter
+def entries_of(mapping: dict[str, Any]) -> Any:
+    """In a template, ``levels.items`` would be the level of a dimension named "items"."""
+    return mapping.items()

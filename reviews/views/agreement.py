@@ -1,0 +1,130 @@
+"""Whether reviewers agree with each other, and the judges with them."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from django.contrib import messages
+from django.db.models import Exists, OuterRef
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+
+from evalhub.models import Project, Role, Rubric, Run
+from evalhub.services.access import ProjectRequest, project_view, run_or_404
+from evalhub.services.pages import refusals_on
+from reviews.agreement import agreement_of, current_rubric, items_under, most_argued
+from reviews.forms import JudgeForm
+from reviews.judges import alignment_of, rivals_of, side_by_side, try_judges, wrongly_passed
+from reviews.models import Rating, ReviewItem
+
+if TYPE_CHECKING:
+    from evalhub.stats.agreement import Agreement
+    from evalhub.stats.bootstrap import Figure
+
+MOST_RIVALS = 5
+MOST_LISTED = 50
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    found: "Agreement"
+    standing: str
+
+
+@dataclass(frozen=True)
+class Rival:
+    run: Run
+    ours: "Figure"
+    theirs: "Figure"
+
+    @property
+    def outcome(self) -> str:
+        """Better or worse only when each figure lies outside the other's interval."""
+        ours, theirs = self.ours, self.theirs
+        if ours.value is None or theirs.value is None or not (ours.interval and theirs.interval):
+            return "close"
+        if theirs.value > ours.interval[1] and ours.value < theirs.interval[0]:
+            return "better"
+        return "worse" if theirs.value < ours.interval[0] and ours.value > theirs.interval[1] else "close"
+
+
+@project_view(Role.LEAD)
+def agreement(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
+    project = request.project
+    rated = project.rubrics.filter(Exists(ReviewItem.objects.filter(rubric=OuterRef("pk"), rated__gt=0)))
+    rubrics, current = list(rated.order_by("-pk")), current_rubric(project)
+    if pk is not None:
+        rubric = get_object_or_404(project.rubrics, pk=pk)
+    elif rubrics:
+        rubric = current if current and current in rubrics else rubrics[0]
+    else:
+        return render(request, "reviews/agreement.html")
+    rated_runs = items_under(rubric).filter(run__rubric=rubric).values("run")
+    runs = project.runs.filter(pk__in=rated_runs).defer("config").order_by("-created_at")[:10]
+    context = _reviewers(project, rubric) | {"rubrics": rubrics, "current": current, "runs": runs}
+    return render(request, "reviews/agreement.html", context | {"judged": runs and _judges(runs[0])})
+
+
+@project_view(Role.LEAD)
+def run_agreement(request: ProjectRequest, pk: int) -> HttpResponse:
+    run = run_or_404(request.project, pk)
+    context = _reviewers(request.project, run.rubric, run) | {"run": run, "judged": _judges(run)}
+    return render(request, "reviews/agreement.html", context)
+
+
+@project_view(Role.LEAD)
+def judges(request: ProjectRequest, pk: int) -> HttpResponse:
+    run = run_or_404(request.project, pk)
+    initial = run.config.models.model_dump() | run.config.evaluation.model_dump()
+    form = JudgeForm(request.POST if request.method == "POST" else None, initial=initial)
+    if form.is_valid():
+        with refusals_on(form):
+            trial = try_judges(run, run.config.overlaid(form.changes()))
+            messages.success(request, _("The run %(name)s is scoring the rated answers.") % {"name": trial})
+            return redirect(request.path)
+
+    others = list(rivals_of(run)[:MOST_RIVALS])
+    compared = [(other, *side_by_side([run, other])) for other in others if not other.is_running]
+    missed = wrongly_passed(run)
+    context = {
+        "run": run,
+        "judged": _judges(run),
+        "rivals": [Rival(other, a.overall.arbitrated, b.overall.arbitrated) for other, a, b in compared if a and b],
+        "scoring": [other for other in others if other.status != Run.Status.FINISHED],
+        "missed_count": len(missed),
+        "missed": missed[:MOST_LISTED],
+        "form": form,
+    }
+    return render(request, "reviews/judges.html", context)
+
+
+def rows_of(project: Project, rubric: Rubric, run: Run | None = None) -> list[Row]:
+    threshold = project.config.human_review.kappa_threshold
+    return [Row(name, found, found.standing(threshold)) for name, found in agreement_of(rubric, run).items()]
+
+
+def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict[str, Any]:
+    rows, items = rows_of(project, rubric, run), items_under(rubric, run)
+    below = [row.name for row in rows if row.standing == "below"]
+    return {
+        "rubric": rubric,
+        "rows": rows,
+        "below": below,
+        "standings": {row.standing for row in rows},
+        "n": rows[0].found.n,
+        "threshold": project.config.human_review.kappa_threshold,
+        "argued": most_argued(items, below or [row.name for row in rows]),
+        "not_blind": Rating.objects.filter(item__in=items, blind=False).count(),
+        "incomplete": items.incomplete().count(),
+        "round": project.calibration_rounds.filter(rubric=rubric).order_by("pk").last(),
+    }
+
+
+def _judges(run: Run) -> dict[str, Any] | None:
+    alignment = alignment_of(run)
+    if alignment is None:
+        return None
+    low, high = alignment.overall.gap.interval or (None, None)
+    verdict = "unknown" if low is None or high is None else "behind" if high < 0 else "ahead" if low > 0 else "level"
+    return {"run": run, "alignment": alignment, "verdict": verdict}

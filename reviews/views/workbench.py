@@ -1,0 +1,150 @@
+"""The reviewer's pages. Nothing here reads a result, so no score, stratum or run can reach them."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from evalhub.formats.messages import Refusal
+from evalhub.models import Role
+from evalhub.scoring.prompt import SHOWN_OF_A_CASE
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.pages import page_of, refusals_on
+from reviews import assignment, ratings
+from reviews.assignment import State, free_for, left_for
+from reviews.batches import team_of
+from reviews.blindness import has_seen
+from reviews.forms import NoteForm, RatingForm
+from reviews.models import ItemQuerySet, Rating, ReviewItem
+
+FRAGMENT_HEADER = "X-Workbench"  # the script asks for the bench alone, and swaps it in
+
+
+@never_cache
+@project_view(Role.REVIEWER)
+def rate(request: ProjectRequest) -> HttpResponse:
+    begun = free_for(request.project, request.user).filter(assignments__reviewer=request.user)
+    return _bench(request, _whole(begun).first())
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def take_next(request: ProjectRequest) -> HttpResponse:
+    return _advance(request)
+
+
+@never_cache
+@project_view(Role.REVIEWER)
+def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
+    items = _whole(ReviewItem.objects.filter(project=request.project))
+    if request.method != "POST":
+        return _bench(request, get_object_or_404(items, pk=pk, ratings__reviewer=request.user))
+
+    item = get_object_or_404(items, pk=pk)
+    skipping = request.POST.get("skip") in {State.CANNOT_TELL, State.CASE_WRONG}
+    form = NoteForm(request.POST) if skipping else RatingForm(item.rubric, request.POST)
+    with refusals_on(request):
+        _check_is_theirs(request, item)
+        if not form.is_valid():
+            messages.error(
+                request, form.errors["note"][0] if "note" in form.errors else _("Give every dimension a level.")
+            )
+            return _bench(request, item, RatingForm(item.rubric, request.POST), status=400)
+        if isinstance(form, RatingForm):
+            details = {name: form.cleaned_data[name] for name in ("note", "wrong_step", "seconds")}
+            ratings.rate(item, request.user, form.levels(), **details)
+        else:
+            assignment.skip(item, request.user, State(request.POST["skip"]), form.cleaned_data["note"])
+    return _advance(request)
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def keep_item(request: ProjectRequest, pk: int) -> HttpResponse:
+    assignment.renew(get_object_or_404(request.project.review_items, pk=pk), request.user)
+    return HttpResponse(status=204)
+
+
+@project_view(Role.REVIEWER)
+def mine(request: ProjectRequest) -> HttpResponse:
+    own = _own_ratings(request).select_related("item").order_by("-pk")
+    rounds = request.project.calibration_rounds.order_by("-pk")[:5]
+    return render(request, "reviews/mine.html", {"page": page_of(request, own), "rounds": rounds})
+
+
+def _whole(items: Any) -> ItemQuerySet:
+    whole: ItemQuerySet = items.select_related("trace", "version", "rubric", "run")
+    return whole
+
+
+def _own_ratings(request: ProjectRequest) -> Any:
+    return Rating.objects.filter(item__project=request.project, reviewer=request.user)
+
+
+def _check_is_theirs(request: ProjectRequest, item: ReviewItem) -> None:
+    """They hold it or have rated it, or lost the hold on an item that they may still take."""
+    own = {"reviewer": request.user}
+    if not (
+        item.assignments.filter(**own).exists()
+        or item.ratings.filter(**own).exists()
+        or left_for(request.project, request.user).filter(pk=item.pk).exists()
+    ):
+        raise Refusal("review.not_yours")
+
+
+def _advance(request: ProjectRequest) -> HttpResponse:
+    item_id = assignment.claim(request.project, request.user)
+    if FRAGMENT_HEADER not in request.headers:
+        return redirect("reviews:rate", request.project.slug)
+    return _bench(request, _whole(ReviewItem.objects).get(pk=item_id) if item_id else None)
+
+
+def _bench(
+    request: ProjectRequest, item: ReviewItem | None, form: RatingForm | None = None, status: int = 200
+) -> HttpResponse:
+    own = _own_ratings(request)
+    rating = own.filter(item=item).first() if item else None
+    earlier = own.filter(pk__lt=rating.pk) if rating else own
+    done = own.filter(created_at__gte=timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)).count()
+    left = left_for(request.project, request.user).count()
+    context = {
+        "done": done,
+        "left": left,
+        "goal": done + left,
+        "previous": earlier.order_by("-pk").values_list("item", flat=True).first(),
+        "fragment": FRAGMENT_HEADER in request.headers,
+        **(_item_context(request, item, rating, form) if item else _idle_context(request)),
+    }
+    return render(request, "reviews/bench.html" if context["fragment"] else "reviews/rate.html", context, status=status)
+
+
+def _item_context(
+    request: ProjectRequest, item: ReviewItem, rating: Rating | None, form: RatingForm | None
+) -> dict[str, Any]:
+    case, entries = item.answer.case_record, item.answer.conversation
+    given = {"levels": rating.levels, "note": rating.note, "wrong_step": rating.wrong_step} if rating else {}
+    stated = case.model_dump(include=SHOWN_OF_A_CASE - {"input"}, exclude_defaults=True)
+    return {
+        "item": item,
+        "case": case,
+        "shows_case": bool(stated) or all(getattr(entry, "text", None) != case.input for entry in entries),
+        "entries": entries,
+        "crashed": bool(item.answer.trace_record.error),
+        "form": form or RatingForm(item.rubric, **given),  # type: ignore[arg-type]
+        "amending": rating is not None,
+        "not_blind": rating is None and has_seen(request.user, item.trace_id),
+    }
+
+
+def _idle_context(request: ProjectRequest) -> dict[str, Any]:
+    project, user = request.project, request.user
+    return {
+        "has_free": free_for(project, user).exists(),
+        "need_another": ReviewItem.objects.filter(project=project, ratings__reviewer=user).waiting().count(),
+        "short_handed": team_of(project).count() < project.config.human_review.min_reviewers,
+    }
