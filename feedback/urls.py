@@ -1,5 +1,21 @@
-from django.urls import path
-from django.views.defaults import page_not_found
+from django.urls import include, path
+
+from feedback.views import health, imports, triage
 
 app_name = "feedback"
-urlpatterns = [path("feedback/", page_not_found, name="triage")]
+pages = [
+    path("", triage.largest_topics, name="triage"),
+    path("decide/", triage.decide, name="decide"),
+    path("drafts/", triage.all_drafts, name="drafts"),
+    path("drafts/<int:pk>/", triage.one_draft, name="draft"),
+    path("drafts/<int:pk>/accept/", triage.accept, name="accept"),
+    path("from-result/<int:pk>/", triage.from_result, name="from_result"),
+    path("imports/", imports.imports, name="imports"),
+    path("imports/<int:pk>/", imports.one_import, name="import"),
+    path("imports/<int:pk>/rejected.csv", imports.rejected, name="rejected"),
+    path("sources/<int:pk>/", imports.one_source, name="source"),
+    path("trends/", health.daily_trends, name="trends"),
+    path("health/", health.suite_health, name="health"),
+    path("retirement/", health.retirement, name="retirement"),
+]
+urlpatterns = [path("feedback/", include(pages))]

@@ -19,6 +19,9 @@ TEXTS = {
     "feedback.column_absent": _("The mapping names columns that the file does not have: %(columns)s."),
     "feedback.no_signals": _("Nothing can be flagged, because the file has none of these columns: %(signals)s."),
     "feedback.all_ignored": _("No row is feedback. Check the mapping's columns and event names against the file."),
+    "feedback.rows_without_query": _(
+        "Rows with no question, which are rejected unless they correct an event imported before: %(count)s."
+    ),
     "feedback.no_rows": _("The file has no rows."),
     "feedback.no_query": _("The row has no query, and no link to a trace, a case or an earlier row."),
     "feedback.too_many_actions": _("The conversation %(conversation)s has more than %(limit)s events."),

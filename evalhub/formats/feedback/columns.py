@@ -37,9 +37,9 @@ class MappedRow:
 
 
 class ColumnMap:
-    def __init__(self, settings: FeedbackSettings) -> None:
+    def __init__(self, settings: FeedbackSettings, *, with_raw_fields: bool = False) -> None:
         self.chosen = settings.columns
-        self.fields = FIELDS + RAW_FIELDS if settings.events else FIELDS
+        self.fields = FIELDS + RAW_FIELDS if settings.events or with_raw_fields else FIELDS
         parents = [name[:place] for name in self.chosen.values() for place, mark in enumerate(name) if mark == "."]
         self.parents = set(map(fold, [*NESTED, *parents]))
         self.layout = lru_cache(maxsize=256)(self._layout)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, field_serializer
 
 from evalhub.formats.base import Value
 from evalhub.formats.conversations import write_messages
@@ -47,6 +47,11 @@ class FeedbackRecord(Value):
     max_bad_rating: float = 2
     updated_at: datetime | None = None
     actions: list[Action] = Field(default_factory=list)
+
+    @field_serializer("history")
+    def whole(self, history: list[Entry]) -> list[dict[str, Any]]:
+        """Unset fields are not stored, but an entry cannot be read back without its kind."""
+        return [entry.model_dump(mode="json", exclude_none=True) for entry in history]
 
     @property
     def question_key(self) -> str:

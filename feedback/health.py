@@ -1,0 +1,99 @@
+"""Whether the suite keeps up: what was added, what now passes, and what could go."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.utils import timezone
+
+from evalhub.models import Case, Project, Result
+from evalhub.services.cases import main_line, set_status
+from feedback.models import FeedbackEvent
+
+RETIRED_SHARE = 0.1
+RUNS_READ = 200
+LEAST_RUNS_PASSED = 2
+RECENT_COMPLAINT = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Streak:
+    case: Case
+    since: datetime
+    runs: int
+
+
+@dataclass(frozen=True)
+class Retirement:
+    active: int
+    retired_this_month: int
+    proposed: list[Streak]
+
+
+def active(project: Project) -> QuerySet[Case]:
+    return main_line(project).filter(status=Case.Status.ACTIVE).defer("current__record")
+
+
+def retired(project: Project) -> QuerySet[Case]:
+    return main_line(project).filter(status=Case.Status.RETIRED).defer("current__record")
+
+
+def added_this_week(project: Project) -> QuerySet[Case]:
+    """Since Monday. A case that is brought back from retirement is not new."""
+    today = _start_of_today(project)
+    monday = today - timedelta(days=today.weekday())
+    return active(project).filter(Q(created_at__gte=monday) | Q(draft__accepted_at__gte=monday))
+
+
+def retirement(project: Project) -> Retirement:
+    """Up to a tenth of the cases that the month began with, those that have passed longest first."""
+    count = active(project).count()
+    gone = retired(project).filter(status_changed_at__gte=_start_of_today(project).replace(day=1)).count()
+    places = int((count + gone) * RETIRED_SHARE) - gone
+    return Retirement(count, gone, _longest_streaks(project)[:places] if places > 0 else [])
+
+
+def retire(project: Project, case_pks: list[int]) -> int:
+    """Its versions, results and place in its suites all stay."""
+    cases = project.cases.filter(pk__in=case_pks, status=Case.Status.ACTIVE).exclude(current__risk_level="high")
+    return set_status(cases, Case.Status.RETIRED)
+
+
+def restore(project: Project, case_pks: list[int]) -> int:
+    return set_status(project.cases.filter(pk__in=case_pks, status=Case.Status.RETIRED), Case.Status.ACTIVE)
+
+
+def _start_of_today(project: Project) -> datetime:
+    return timezone.now().astimezone(project.config.zone).replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def _longest_streaks(project: Project) -> list[Streak]:
+    """A failure ends a streak. An unscored result neither ends one nor adds to it."""
+    runs = dict(project.runs.on_trend().order_by("-created_at").values_list("pk", "created_at")[:RUNS_READ])
+    complaints = FeedbackEvent.objects.filter(flagged=True, occurred_at__gte=timezone.now() - RECENT_COMPLAINT)
+    eligible = active(project).filter(known_failure=False).exclude(current__risk_level="high")
+    complained_of = complaints.filter(case__in=eligible.values("pk")).values("case")
+    cases = {case.current_id: case for case in eligible.exclude(pk__in=complained_of)}
+
+    passed: dict[int | None, set[int]] = defaultdict(set)
+    last_failed: dict[int | None, datetime] = {}
+    for version, run, verdict in Result.objects.filter(run__in=runs).values_list("version", "run", "verdict"):
+        if verdict == "pass":
+            passed[version].add(run)
+        elif verdict == "fail":
+            last_failed[version] = max(runs[run], last_failed.get(version, runs[run]))
+
+    streaks = []
+    for version, case in cases.items():
+        times = [runs[run] for run in passed[version] if version not in last_failed or runs[run] > last_failed[version]]
+        if len(times) >= LEAST_RUNS_PASSED:
+            streaks.append(Streak(case, min(times), len(times)))
+    return sorted(streaks, key=lambda streak: (streak.since, -streak.runs, streak.case.created_at, streak.case.pk))
+
+
+def from_users(project: Project) -> QuerySet[Case]:
+    """Accepted cases, each with its `verdict` in the latest run that held it. One failed trial fails the case."""
+    results = Result.objects.filter(version__case=OuterRef("pk"), run__in=project.runs.on_trend())
+    latest = results.alias(passed=Q(verdict="pass")).order_by("-run__created_at", "passed", "verdict")
+    return active(project).exclude(origin=Case.Origin.WRITTEN).annotate(verdict=Subquery(latest.values("verdict")[:1]))

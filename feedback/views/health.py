@@ -1,0 +1,54 @@
+"""The suite's health, and users' signals over time."""
+
+from django.contrib import messages
+from django.db.models import Count, F, Q
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import ngettext
+
+from evalhub.models import Case, Result, Role
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.pages import page_of
+from feedback import drafts, health, topics, trends
+from feedback.forms import RetirementForm
+
+
+@project_view(Role.LEAD)
+def suite_health(request: ProjectRequest) -> HttpResponse:
+    project = request.project
+    topics.regroup_if_quick(project)
+    added, accepted = health.added_this_week(project), health.from_users(project)
+    context = {
+        "added": added.count(),
+        "added_by_users": added.exclude(origin=Case.Origin.WRITTEN).count(),
+        "uncovered": topics.largest_topics(drafts.queue(project).exclude(topic__covered_by__status=Case.Status.ACTIVE)),
+        "verdicts": Result.Verdict.choices,
+        "fixed": accepted.exclude(fixed_at=None).count(),
+        "page": page_of(request, accepted.order_by(F("fixed_at").desc(nulls_last=True), "-status_changed_at"), 20),
+    }
+    return render(request, "feedback/health.html", context)
+
+
+@project_view(Role.LEAD)
+def retirement(request: ProjectRequest) -> HttpResponse:
+    project, form = request.project, RetirementForm(request.POST or None)
+    if form.is_valid():
+        if form.cleaned_data["action"] == "retire":
+            count = health.retire(project, form.cleaned_data["cases"])
+            text = ngettext("Retired %(count)s case.", "Retired %(count)s cases.", count)
+        else:
+            count = health.restore(project, form.cleaned_data["cases"])
+            text = ngettext("Brought back %(count)s case.", "Brought back %(count)s cases.", count)
+        messages.success(request, text % {"count": count})
+        return redirect("feedback:retirement", project.slug)
+    since = Q(feedback_events__flagged=True, feedback_events__occurred_at__gt=F("status_changed_at"))
+    retired = health.retired(project).annotate(complaints=Count("feedback_events", filter=since))
+    page = page_of(request, retired.order_by("-complaints", "-status_changed_at", "pk"))
+    return render(request, "feedback/retirement.html", {"plan": health.retirement(project), "page": page})
+
+
+@project_view(Role.LEAD)
+def daily_trends(request: ProjectRequest) -> HttpResponse:
+    days = trends.recent_days(request.project)
+    context = {"days": days[::-1], "names": trends.rate_names(), "charts": trends.charts_of(days) if days else []}
+    return render(request, "feedback/trends.html", context)

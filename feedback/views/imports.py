@@ -1,0 +1,95 @@
+"""Uploads, their previews, and the sources that they become."""
+
+from pathlib import PurePath
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+
+from evalhub.models import Role
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.files import download, upload_of
+from evalhub.services.masking import masker_for
+from evalhub.services.pages import page_of, refusals_on
+from feedback import folders, importing
+from feedback.exports import rejected_rows
+from feedback.forms import COLUMNS, MappingForm, SourceForm, UploadForm
+from feedback.models import FeedbackImport, Source
+from feedback.preview import preview_of, proposal_for
+from feedback.sources import missing_days
+
+Status = FeedbackImport.Status
+
+
+@project_view(Role.LEAD)
+def imports(request: ProjectRequest) -> HttpResponse:
+    project = request.project
+    form = UploadForm(project, request.POST, request.FILES) if request.method == "POST" else UploadForm(project)
+    if form.is_valid():
+        with refusals_on(form):
+            upload = upload_of(form.cleaned_data["file"])
+            return redirect(importing.hold_for_preview(project, upload, form.cleaned_data.get("source")))
+    jobs = project.feedback_imports.select_related("source").defer("config").order_by("-created_at")
+    missing = missing_days(project)
+    sources = [(source, missing.get(source)) for source in project.feedback_sources.all()]
+    return render(request, "feedback/imports.html", {"form": form, "sources": sources, "page": page_of(request, jobs)})
+
+
+@project_view(Role.LEAD)
+def one_import(request: ProjectRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(request.project.feedback_imports, pk=pk)
+    if job.status != Status.PREVIEW:
+        return render(request, "feedback/import.html", {"job": job, "page": page_of(request, job.rejected_rows.all())})
+    if "discard" not in request.POST:
+        with refusals_on(request):
+            return _preview(request, job)
+    importing.discard_previews(request.project.feedback_imports.filter(pk=pk))
+    return redirect("feedback:imports", request.project.slug)
+
+
+@project_view(Role.LEAD)
+def rejected(request: ProjectRequest, pk: int) -> HttpResponseBase:
+    return download(rejected_rows(get_object_or_404(request.project.feedback_imports, pk=pk)), "rejected", "csv")
+
+
+@project_view(Role.LEAD)
+def one_source(request: ProjectRequest, pk: int) -> HttpResponse:
+    source = get_object_or_404(request.project.feedback_sources, pk=pk)
+    data = request.POST if request.method == "POST" else None
+    form = SourceForm(data, initial={"daily": source.daily, "folder": source.folder})
+    form.fields["folder"].disabled = request.role < Role.ADMIN
+    if form.is_valid():
+        with refusals_on(form):
+            if "folder" in form.changed_data:
+                folders.watch(source, form.cleaned_data["folder"], request.user)
+            Source.objects.filter(pk=pk).update(daily=form.cleaned_data["daily"])
+            messages.success(request, _("Saved."))
+            return redirect("feedback:imports", request.project.slug)
+    columns = [(COLUMNS[name], column) for name, column in source.mapping.get("columns", {}).items() if column]
+    context = {"source": source, "form": form, "columns": columns, "inbox": folders.inbox_of(request.project)}
+    return render(request, "feedback/source.html", context)
+
+
+def _preview(request: ProjectRequest, job: FeedbackImport) -> HttpResponse:
+    upload, mask = importing.stored_upload(job), masker_for(request.project)
+    proposal = proposal_for(upload, job.config)
+    name = job.source.name if job.source else _free_name(request, proposal.preset or PurePath(job.file_name).stem)
+    form = MappingForm(proposal, name, mask, request.POST)
+    context: dict[str, Any] = {"job": job, "form": form, "preset": proposal.preset}
+    if form.is_valid():
+        with refusals_on(form):
+            context["preview"] = preview_of(upload, job.config.overlaid({"feedback": form.mapping()}), mask)
+            if "import" in request.POST:
+                importing.confirm_preview(job, form.cleaned_data["source"], form.mapping())
+                return redirect(job)
+    return render(request, "feedback/preview.html", context)
+
+
+def _free_name(request: ProjectRequest, wanted: str) -> str:
+    """The first source is the default one, which the command line and the API use unless told otherwise."""
+    taken = set(request.project.feedback_sources.values_list("name", flat=True))
+    stem = wanted[:90].rstrip("0123456789-_ .") or Source.DEFAULT
+    names = [stem, *(f"{stem} {number}" for number in range(2, len(taken) + 2))]
+    return next(name for name in names if name not in taken) if taken else Source.DEFAULT

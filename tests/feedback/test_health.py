@@ -1,0 +1,39 @@
+from datetime import date
+
+from django.urls import reverse
+
+from evalhub.services.projects import change_settings
+from feedback import health, trends
+from tests.factories import client_for, scored_run
+
+
+def test_a_tenth_may_retire_those_that_passed_longest_and_never_a_high_risk_one(project, lead):
+    cases = [{"case_id": f"c{n}", "input": f"Q{n}", "expected_keywords": ["yes"]} for n in range(20)]
+    cases[0]["risk_level"] = "high"
+    for passing in ({0, 1, 7, 9}, set(range(20)) - {1}, range(20), range(20)):
+        traces = [{"case_id": f"c{n}", "final_answer": "yes" if n in passing else "no"} for n in range(20)]
+        scored_run(project, traces, cases)
+    proposed = [streak.case for streak in health.retirement(project).proposed]
+    assert [case.case_id for case in proposed] == ["c7", "c9"]
+
+    client, page = client_for(lead), reverse("feedback:retirement", args=[project.slug])
+    risky = project.cases.get(case_id="c0")
+    assert b"c7" in client.get(page).content
+    client.post(page, {"action": "retire", "cases": [case.pk for case in [*proposed, risky]]})
+    assert (health.active(project).count(), health.retirement(project).proposed) == (18, [])
+    assert b"Bring back" in client.get(page).content
+    client.post(page, {"action": "restore", "cases": proposed[0].pk})
+    assert project.suites.get().cases.filter(status="active").count() == 19
+
+
+def test_a_rate_is_of_the_events_that_carry_its_signal_on_the_project_s_day(project, load, lead):
+    change_settings(project, {"project": {"time_zone": "Asia/Shanghai"}})
+    load(
+        "query,timestamp,task_completion,rating\n"
+        "A,2026-05-22T10:00:00Z,yes,\nB,2026-05-24T16:30:00Z,no,\nC,2026-05-25T01:00:00Z,,5\nD,2026-05-25T02:00:00Z,yes,\n"
+    )
+    _, gap, _, last = trends.recent_days(project)
+    assert (last.date, last.events, last.flagged) == (date(2026, 5, 25), 3, 1)
+    assert [(rate.value, rate.n) for rate in last.rates] == [(0.5, 2), (None, 0), (None, 0), (0, 1)]
+    assert gap.rates[0].value is None
+    assert b"50%" in client_for(lead).get(reverse("feedback:trends", args=[project.slug])).content
