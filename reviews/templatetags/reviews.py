@@ -39,7 +39,7 @@ def run_review(run: Run) -> dict[str, Any]:
         "judge_score": sum(judged) / len(judged) if judged else None,
         "needed": shortfall(observations),
         "progress": progress,
-        "time": Rating.objects.filter(item__in=items).aggregate(seconds=Sum("seconds"), timed=Count("seconds")),
+        "time": Rating.objects.filter(item__in=items).aggregate(spent=Sum("seconds"), timed=Count("seconds")),
         "batch": run.review_batches.defer("frame").order_by("pk").last(),
         "offer": None if found and found.census else next(iter(offers_for(run)), None),
     }

@@ -1,0 +1,125 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from threading import Barrier
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from evalhub.formats.messages import Refusal
+from evalhub.models import Role
+from reviews.assignment import State, claim, reassign, renew, reserve, skip
+from reviews.batches import workers_of
+from reviews.items import put_back, queue_by_hand
+from reviews.models import Assignment, Rating
+from reviews.ratings import rate
+from reviews.sampling import draw_sample
+from tests.factories import answers, client_for, member, scored_run
+from tests.reviews.people import levels, rate_next, take, url
+
+
+def lapse():
+    Assignment.objects.update(held_until=timezone.now() - timedelta(seconds=1))
+
+
+def at_once(work, users):
+    barrier = Barrier(len(users))
+
+    def one(user):
+        barrier.wait()
+        try:
+            return work(user)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(users)) as pool:
+        return list(pool.map(one, users))
+
+
+@pytest.fixture
+def item(run):
+    return queue_by_hand(run.results.first())
+
+
+def test_ten_reviewers_at_once_fill_exactly_two_places(transactional_db, project):
+    item = queue_by_hand(scored_run(project, answers(5)).results.get())
+    users = [member(project, f"r{n}", Role.REVIEWER) for n in range(10)]
+    assert at_once(lambda user: claim(project, user), users).count(item.pk) == 2
+    holder = item.assignments.first().reviewer
+    at_once(lambda user: rate(item, user, levels(3)), [holder] * 4)
+    assert Rating.objects.count() == 1
+
+
+def test_an_item_with_one_rating_comes_first(project, run, reviewer, second):
+    last = draw_sample(run).members.last().item
+    rate(last, reviewer, levels(3))
+    assert take(project, second) == last
+    assert take(project, reviewer) != last
+
+
+def test_held_items_are_reserved_not_done(project, item, reviewer, second, lead):
+    assert take(project, reviewer) == take(project, second) == take(project, reviewer) == item
+    assert take(project, lead) is None
+    page = client_for(lead).get(url("rate", project)).text
+    assert "Reserved by others" in page
+    assert "All done" not in page
+
+
+def test_a_lapsed_hold_frees_its_place_and_cannot_overfill(project, item, reviewer, second, lead):
+    take(project, reviewer)
+    lapse()
+    assert take(project, second) == take(project, lead) == item
+    renew(item, reviewer)
+    with pytest.raises(Refusal, match="Others took"):
+        rate(item, reviewer, levels(3))
+
+
+def test_a_late_rating_counts_while_there_is_room(project, item, reviewer):
+    take(project, reviewer)
+    lapse()
+    rate(item, reviewer, levels(3))
+    assert item.ratings.count() == 1
+    assert not item.assignments.exists()
+
+
+def test_cannot_tell_passes_the_item_on(project, item, reviewer, second, lead):
+    skip(take(project, reviewer), reviewer, State.CANNOT_TELL)
+    assert take(project, reviewer) is None
+    assert take(project, second) == take(project, lead) == item
+
+
+def test_a_wrong_case_waits_for_the_lead(project, item, reviewer, second, lead):
+    skip(take(project, reviewer), reviewer, State.CASE_WRONG, "The order number is missing.")
+    assert take(project, second) is None
+    assert "The order number is missing." in client_for(lead).get(url("item", project, item.pk)).text
+    put_back(item)
+    assert take(project, second) == item
+
+
+def test_only_the_named_are_offered_a_batch_until_it_is_reassigned(project, run, reviewer, second, lead):
+    batch = draw_sample(run)
+    batch.reviewers.set([reviewer, lead])
+    held = reserve(batch, reviewer)
+    assert take(project, second) is None
+    reassign(batch, reviewer, second)
+    assert set(second.assignments.values_list("item", flat=True)) == set(held)
+    assert take(project, reviewer) is None
+
+
+def test_the_lead_sees_who_is_behind_and_their_pace(project, large_run, reviewer, second):
+    batch = draw_sample(large_run)
+    batch.reviewers.set([reviewer, second])
+    for seconds in (10, 20, 30, 40, 500):
+        rate_next(project, reviewer, seconds=seconds)
+    seen = [(worker.rated, worker.median_seconds, worker.behind) for worker in workers_of(batch)]
+    assert seen == [(5, 30, False), (0, None, True)]
+
+
+def test_a_team_of_one_rates_and_is_told_what_needs_another(project, run, lead):
+    draw_sample(run)
+    for _ in range(4):
+        rate_next(project, lead)
+    client = client_for(lead)
+    assert "4 items that you rated need a second person" in client.get(url("rate", project)).text
+    client.post(url("stop_waiting", project))
+    assert project.review_items.complete().count() == 4

@@ -1,0 +1,117 @@
+import re
+from datetime import timedelta
+from itertools import product
+
+import pytest
+from django.urls import NoReverseMatch, URLResolver, get_resolver, reverse
+from django.utils import timezone
+
+from evalhub.models import Case
+from reviews import urls
+from reviews.agreement import agreement_of
+from reviews.exports import rating_rows
+from reviews.items import queue_by_hand
+from reviews.models import Rating
+from reviews.ratings import rate
+from reviews.sampling import draw_sample
+from reviews.timeline import ratings_of_case, withheld_of_case
+from tests.factories import JUDGED, answers, client_for, scored_run
+from tests.reviews.people import levels, posted, rate_next, take, url
+
+SECRET = "the-secret-note"
+REVIEWERS_PAGES = {"rate", "next", "rate_item", "keep", "mine", "read_round"}
+
+
+def routes(resolver=None, namespace=""):
+    for pattern in (resolver or get_resolver()).url_patterns:
+        if isinstance(pattern, URLResolver):
+            yield from routes(pattern, f"{pattern.namespace}:" if pattern.namespace else namespace)
+        elif pattern.name:
+            yield namespace + pattern.name, list(pattern.pattern.converters)
+
+
+def addresses(project, ids):
+    """Every named URL, with every id that might mean something to it."""
+    values = {"kind": ["cases", "traces", "results", "ratings", "feedback"], "format": ["jsonl", "csv"]}
+    for name, parameters in routes():
+        for chosen, slug in product(product(*(values.get(p, ids) for p in parameters)), [{}, {"slug": project.slug}]):
+            try:
+                yield reverse(name, kwargs=dict(zip(parameters, chosen, strict=True)) | slug)
+            except NoReverseMatch:
+                continue
+
+
+def body(response):
+    return (b"".join(response.streaming_content) if response.streaming else response.content).decode(errors="replace")
+
+
+def test_a_note_is_nowhere_until_its_item_is_complete(project, judge, reviewer, second, lead, api):
+    run = scored_run(project, answers(2), config=JUDGED)
+    batch = draw_sample(run)
+    item = rate_next(project, reviewer, note=SECRET)
+    assert take(project, second) == item
+    ids = {item.pk, run.pk, batch.pk, run.rubric_id, item.version.case_id, run.results.get().pk}
+    paths = set(addresses(project, ids))
+
+    def showing(client):
+        return {path for path in paths if SECRET in body(client.get(path))}
+
+    assert showing(client_for(second)) == showing(client_for(lead)) == showing(api) == set()
+    assert api.get("/api/v1/exports/ratings")["X-EvalHub-Withheld"] == "1"
+    rate(item, second, levels(4))
+    assert showing(client_for(second)) == set()
+    assert {url("item", project, item.pk), run.results.get().get_absolute_url()} <= showing(client_for(lead))
+    assert "/api/v1/exports/ratings" in showing(api)
+
+
+def test_the_workbench_shows_no_score_stratum_run_or_model(project, judge, reviewer):
+    traces = [answers(1)[0] | {"model": "agent-v7"}]
+    draw_sample(scored_run(project, traces, config=JUDGED, name="release-candidate"))
+    page = client_for(reviewer).post(url("next", project), follow=True).text
+    assert "Answer 1 at level 1." in page
+    assert not re.search(r"agent-v7|release-candidate|Scripted\.|Failed|stratum|checked", page)
+
+
+@pytest.mark.parametrize("pattern", urls.urlpatterns, ids=lambda pattern: pattern.name)
+def test_reviewers_reach_only_their_own_pages_and_outsiders_none(project, reviewer, outsider, pattern):
+    path = url(pattern.name, project, *[1] * len(pattern.pattern.converters))
+    assert client_for(outsider).post(path).status_code == 404
+    assert (client_for(reviewer).post(path).status_code == 403) == (pattern.name not in REVIEWERS_PAGES)
+
+
+def test_a_reviewer_cannot_open_or_rate_an_item_that_is_not_theirs(project, run, reviewer, second, lead):
+    batch = draw_sample(run)
+    batch.reviewers.set([reviewer, lead])
+    path, client = url("rate_item", project, batch.members.first().item_id), client_for(second)
+    assert client.get(path).status_code == 404
+    assert "Question" not in client.post(path, {}, follow=True).text
+    client.post(path, posted(3))
+    assert not Rating.objects.exists()
+
+
+def test_a_rating_after_opening_the_result_is_left_out_of_agreement(project, run, reviewer, lead):
+    batch = draw_sample(run)
+    client_for(lead).get(run.results.first().get_absolute_url())
+    for member, user in product(batch.members.all(), [reviewer, lead]):
+        rate(member.item, user, levels(3))
+    assert Rating.objects.get(blind=False).reviewer == lead
+    assert agreement_of(run.rubric, run)["accuracy"].n == 3
+
+
+def test_a_slip_can_be_mended_but_second_thoughts_leave_agreement_alone(project, run, reviewer, second):
+    item = queue_by_hand(run.results.first())
+    rate(item, reviewer, levels(1), at=timezone.now() - timedelta(hours=1))
+    rate(item, second, levels(2))
+    rate(item, second, levels(3))
+    rate(item, reviewer, levels(3))
+    given = [(rating.first_levels["format"], rating.levels["format"]) for rating in item.ratings.all()]
+    assert given == [(1, 3), (3, 3)]
+
+
+def test_the_case_timeline_and_the_export_count_what_they_withhold(project, run, reviewer, lead):
+    rate(queue_by_hand(run.results.first()), reviewer, levels(3))
+    case = Case.objects.get(case_id="c1")
+    assert (ratings_of_case(case, lead), withheld_of_case(case, lead)) == ([], 1)
+    assert (len(ratings_of_case(case, reviewer)), withheld_of_case(case, reviewer)) == (1, 0)
+    rows, withheld = rating_rows(project)
+    assert (list(rows), withheld) == ([], 1)

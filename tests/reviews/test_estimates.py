@@ -1,0 +1,91 @@
+import pytest
+
+from evalhub.services.runs import rescore
+from reviews.budgets import offers_for
+from reviews.due import do_what_is_due
+from reviews.estimates import estimate_of, stored_estimates
+from reviews.models import ReviewItem
+from reviews.ratings import rate
+from reviews.sampling import draw_sample
+from tests.factories import JUDGED, answers, client_for, scored, scored_run
+from tests.reviews.people import item_of, levels, load, posted, rate_next, row, url
+
+
+def rate_sample(batch, user):
+    """People fail the failures and pass the passes, each with the extreme level."""
+    for member in batch.members.all():
+        rate(member.item, user, levels(1 if member.stratum == "failed" else 5))
+
+
+def test_a_sample_rich_in_failures_does_not_drag_the_estimate_down(large_run, reviewer):
+    rate_sample(draw_sample(large_run), reviewer)
+    found = estimate_of(large_run)
+    assert (found.rated, found.total) == (22, 60)
+    assert found.pass_rate.value == found.score.value == pytest.approx(48 / 60)
+
+
+def test_items_picked_by_hand_give_no_estimate(large_run, api):
+    load(large_run, *(row(f"c{n}", "ann", 5) for n in range(1, 30)))
+    draw_sample(large_run, budget=30, seed=1)
+    found = api.get(f"/api/v1/runs/{large_run.pk}/agreement").json()
+    assert found["estimate"] is None
+    assert found["ratings_needed"] == {"failed": 2, "passed": 2}
+
+
+def test_a_rescored_run_keeps_the_strata_that_the_sample_was_drawn_from(large_run, reviewer):
+    rate_sample(draw_sample(large_run), reviewer)
+    lenient = scored(
+        rescore(large_run, large_run.config.overlaid({"dimensions": {**levels(1), "safety": {"floor": 0}}}))
+    )
+    strict = scored(rescore(large_run, large_run.config.overlaid({"evaluation": {"min_score": 0.9}})))
+    assert estimate_of(lenient).score.value == estimate_of(strict).score.value == pytest.approx(48 / 60)
+
+
+def test_people_cannot_pass_an_answer_that_broke_a_rule(project, judge):
+    traces = [trace | {"tool_calls": [{"name": "refund"}]} for trace in answers(5, 5)]
+    cases = [{"case_id": "c1", "input": "?", "forbidden_tools": ["refund"]}, {"case_id": "c2", "input": "?"}]
+    run = scored_run(project, traces, cases, config=JUDGED)
+    load(run, row("c1", "ann", 5), row("c2", "ann", 5))
+    assert (estimate_of(run).score.value, estimate_of(run).pass_rate.value) == (1, 0.5)
+
+
+def test_a_ruling_stands_in_for_the_mean_and_the_ratings_stay(project, run, lead):
+    load(
+        run, *(row(f"c{n}", name, 5) for n in (1, 2, 3) for name in "ab"), row("c4", "a", 5), row("c4", "b", 1, "Rude")
+    )
+    assert estimate_of(run).score.value == 0.875
+    assert list(ReviewItem.objects.to_rule()) == [item_of("c4")]
+
+    client, path = client_for(lead), item_of("c4").get_absolute_url()
+    page = client.get(path).text
+    assert "Rude" in page
+    assert "Scripted." in page
+    client.post(path, posted(1))
+    assert estimate_of(run).score.value == 0.75
+    assert not ReviewItem.objects.to_rule().exists()
+    assert [rating.levels for rating in item_of("c4").ratings.all()] == [levels(5), levels(1)]
+
+
+def test_the_tick_keeps_the_stored_estimate_fresh(project, run, reviewer, django_assert_num_queries):
+    draw_sample(run)
+    rate_next(project, reviewer, 5)
+    do_what_is_due()
+    assert stored_estimates([run])[run.pk].score is None
+    for _ in range(3):
+        rate_next(project, reviewer, 1)
+    do_what_is_due()
+    with django_assert_num_queries(1):
+        stored = stored_estimates([run])[run.pk]
+    assert (stored.pass_rate.value, stored.score.n) == (0.25, 4)
+
+
+def test_more_ratings_buy_a_narrower_interval_at_the_teams_own_pace(project, large_run, reviewer, lead):
+    draw_sample(large_run, budget=12)
+    for level in [2, 5] * 6:
+        rate_next(project, reviewer, level, seconds=60)
+    offers = offers_for(large_run)
+    widths = [offer.precision.pass_rate for offer in offers if offer.budget]
+    assert widths == sorted(widths, reverse=True)
+    assert (offers[-1].items, offers[-1].ratings, offers[-1].seconds, widths[-1]) == (60, 96, 96 * 60, 0)
+    assert "narrow the pass rate from ±" in client_for(lead).get(url("sample", project, large_run.pk)).text
+    assert "Reviewers spent 12 minutes" in client_for(lead).get(large_run.get_absolute_url()).text

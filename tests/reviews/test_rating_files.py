@@ -1,0 +1,111 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from evalhub.formats.exports import write_table
+from evalhub.formats.messages import Refusal
+from evalhub.formats.tables import Upload
+from evalhub.models import User
+from reviews.exports import rating_rows
+from reviews.importing import import_ratings
+from reviews.models import Rating, ReviewItem
+from reviews.sampling import draw_sample
+from reviews.sheets import sheet_rows
+from tests.factories import JUDGED, answers, client_for, scored_run
+from tests.reviews.people import HEADER, levels, load, row, take, url
+
+
+def as_file(rows, format="csv"):
+    return Upload(f"sheet.{format}", b"".join(write_table(rows, format)))
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (row("c2", "ann", 7), "accuracy is “7”, but a level is a whole number from 1 to 5"),
+        (row("c2", "ann", 0), "accuracy is “0”"),
+        (row("c2", "ann", 3.5), "accuracy is “3.5”"),
+        (row("c2", "ann", "good"), "accuracy is “good”"),
+        (row("c9", "ann", 3), "no answer to the case c9"),
+        ("c2,ann,3,3,,3,,", "no level for completeness, safety"),
+        (row("c2", "", 3), "reviewer"),
+        (row("c1", "Ann", 4), "differently on line 2"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_written(run, bad, cause):
+    with pytest.raises(Refusal) as refusal:
+        load(run, row("c1", "ann", 3), bad)
+    assert str(refusal.value).startswith("ratings.csv, line 3: ")
+    assert cause in str(refusal.value)
+    assert Rating.objects.count() == ReviewItem.objects.count() == User.objects.count() == 0
+
+
+def test_a_file_for_another_rubric_names_the_missing_columns(run):
+    with pytest.raises(Refusal, match="needs a column for safety"):
+        load(run, row("c1", "ann", 3), header=HEADER.replace("safety", "tone"))
+
+
+def test_blank_rows_are_not_yet_rated_and_a_second_import_adds_nothing(run):
+    rows = [row("c1", "ann", 3), row("c2", "ann", ""), row("c3", "ann", "４")]
+    assert vars(load(run, *rows)) == {"rows": 3, "new": 2, "changed": 0, "unchanged": 0, "blank": 1}
+    assert vars(load(run, *rows)) == {"rows": 3, "new": 0, "changed": 0, "unchanged": 2, "blank": 1}
+
+
+def test_a_corrected_row_amends_the_rating_and_keeps_its_note(run):
+    load(run, row("c1", "ann", 3, "Unsure"))
+    assert load(run, row("c1", "ann", 4)).changed == 1
+    assert list(Rating.objects.values_list("levels", "note")) == [(levels(4), "Unsure")]
+
+
+def test_a_known_name_is_that_person_and_an_unknown_one_cannot_sign_in(run, reviewer):
+    load(run, row("c1", " Reviewer ", 3), row("c1", "王 芳", 3))
+    known, unknown = (rating.reviewer for rating in Rating.objects.all())
+    assert known == reviewer
+    assert (unknown.username, unknown.is_active, unknown.has_usable_password()) == ("王 芳", False, False)
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv", "xlsx"])
+def test_an_export_imports_back_unchanged(project, run, format):
+    load(run, row("c1", "ann", 3, "=1+1 不对"), row("c1", "bo", 5))
+    exported = list(rating_rows(project, run)[0])
+    ReviewItem.objects.all().delete()
+    assert import_ratings(run, as_file(exported, format)).new == 2
+    assert list(rating_rows(project, run)[0]) == exported
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx"])
+def test_a_sheet_is_blind_reserves_its_items_and_comes_back_filled_in(project, run, reviewer, second, lead, format):
+    batch = draw_sample(run)
+    load(run, row("c1", "second", 2, "secret"))
+    rows = list(sheet_rows(batch, reviewer))
+    text = str(rows)
+    assert "Agent: Answer 1 at level 1." in text
+    assert "5: Every claim is correct and backed." in text
+    assert not any(word in text for word in ["secret", "nightly", "Scripted"])
+    assert take(project, lead).label != "c1"
+
+    counts = import_ratings(run, as_file([rows[0] | levels(4), *rows[1:]], format))
+    assert (counts.new, counts.blank) == (1, 3)
+    assert reviewer.ratings.get().item.label == rows[0]["case_id"]
+
+
+def test_a_sheet_is_refused_by_a_run_with_other_answers(project, run, reviewer):
+    rows = [each | levels(4) for each in sheet_rows(draw_sample(run), reviewer)]
+    with pytest.raises(Refusal, match="another answer"):
+        import_ratings(scored_run(project, answers(5, 5, 5, 1), config=JUDGED), as_file(rows))
+
+
+def test_a_sheet_survives_a_spreadsheet_turning_ids_into_numbers(project, reviewer):
+    mangled = {"007": "7", "20241031145103738386": "2.0241E+19"}
+    run = scored_run(project, [trace | {"case_id": name} for trace, name in zip(answers(1, 2), mangled, strict=True)])
+    rows = [each | levels(4) | {"case_id": mangled[each["case_id"]]} for each in sheet_rows(draw_sample(run), reviewer)]
+    import_ratings(run, as_file(rows))
+    assert {rating.item.label for rating in Rating.objects.all()} == set(mangled)
+
+
+def test_a_lead_downloads_a_sheet_and_is_shown_what_is_wrong_with_an_upload(project, run, lead):
+    client, batch = client_for(lead), draw_sample(run)
+    sheet = client.post(batch.get_absolute_url(), {"action": "sheet", "reviewer": "ann", "format": "csv"})
+    blank = SimpleUploadedFile("ann.csv", b"".join(sheet.streaming_content))
+    assert "4 not yet rated" in client.post(url("import", project, run.pk), {"file": blank}, follow=True).text
+    bad = SimpleUploadedFile("ann.csv", f"{HEADER}\n{row('c1', 'ann', 7)}".encode())
+    assert "ann.csv, line 2" in client.post(url("import", project, run.pk), {"file": bad}).text
