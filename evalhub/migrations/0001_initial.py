@@ -78,7 +78,8 @@ class Migration(migrations.Migration):
                 ('score_drop', models.FloatField()),
                 ('model_change', evalhub.models.fields.ValueField(null=True)),
                 ('headline', evalhub.models.fields.ValueField()),
-                ('evidence', evalhub.models.fields.ValueField()),
+                ('grounds', evalhub.models.fields.ValueField()),
+                ('movements', evalhub.models.fields.ValueField()),
             ],
         ),
         migrations.CreateModel(
@@ -102,6 +103,7 @@ class Migration(migrations.Migration):
                 ('slug', models.SlugField(allow_unicode=True, max_length=110, unique=True)),
                 ('config', evalhub.models.fields.ValueField()),
                 ('masking_key', models.CharField(default=secrets.token_hex, max_length=64)),
+                ('retention_days', models.PositiveIntegerField(blank=True, null=True)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
             ],
             options={
@@ -122,6 +124,7 @@ class Migration(migrations.Migration):
                 ('is_staff', models.BooleanField(default=False, help_text='Designates whether the user can log into this admin site.', verbose_name='staff status')),
                 ('is_active', models.BooleanField(default=True, help_text='Designates whether this user should be treated as active. Unselect this instead of deleting accounts.', verbose_name='active')),
                 ('date_joined', models.DateTimeField(default=django.utils.timezone.now, verbose_name='date joined')),
+                ('sso_subject', models.TextField(editable=False, null=True, unique=True)),
                 ('groups', models.ManyToManyField(blank=True, help_text='The groups this user belongs to. A user will get all permissions granted to each of their groups.', related_name='user_set', related_query_name='user', to='auth.group', verbose_name='groups')),
                 ('user_permissions', models.ManyToManyField(blank=True, help_text='Specific permissions for this user.', related_name='user_set', related_query_name='user', to='auth.permission', verbose_name='user permissions')),
             ],
@@ -212,6 +215,18 @@ class Migration(migrations.Migration):
                 ('project', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='checkup', to='evalhub.project')),
             ],
         ),
+        migrations.CreateModel(
+            name='Change',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('actor', evalhub.models.fields.ValueField()),
+                ('summary', evalhub.models.fields.ValueField()),
+                ('before', evalhub.models.fields.ValueField()),
+                ('after', evalhub.models.fields.ValueField()),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='changes', to='evalhub.project')),
+            ],
+        ),
         migrations.AddField(
             model_name='case',
             name='project',
@@ -223,6 +238,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=100, verbose_name='name')),
                 ('prefix', models.CharField(max_length=12)),
+                ('ingest_only', models.BooleanField(default=False)),
                 ('token_hash', models.CharField(max_length=64, unique=True)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='keys', to='evalhub.project')),
@@ -491,6 +507,7 @@ class Migration(migrations.Migration):
                 ('outside_id', models.CharField(blank=True, max_length=200)),
                 ('user_id', models.CharField(blank=True, max_length=200)),
                 ('record', evalhub.models.fields.ValueField()),
+                ('blanked', models.BooleanField(default=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='traces', to='evalhub.project')),
             ],
@@ -574,7 +591,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='span',
-            index=models.Index(condition=models.Q(('waiting', True)), fields=['project'], name='waiting_spans'),
+            index=models.Index(condition=models.Q(('waiting', True)), fields=['project', 'trace_id', 'received_at'], name='waiting_spans'),
+        ),
+        migrations.AddIndex(
+            model_name='span',
+            index=models.Index(condition=models.Q(('is_root', True)), fields=['project', 'trace_id'], name='root_spans'),
         ),
         migrations.AddIndex(
             model_name='span',

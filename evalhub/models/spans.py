@@ -25,7 +25,11 @@ class Span(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "trace_id", "span_id"], name="one_span_per_id")]
         indexes = [
-            models.Index(fields=["project"], condition=models.Q(waiting=True), name="waiting_spans"),  # for the tick
+            # The tick reads only these two, however many spans are kept.
+            models.Index(
+                fields=["project", "trace_id", "received_at"], condition=models.Q(waiting=True), name="waiting_spans"
+            ),
+            models.Index(fields=["project", "trace_id"], condition=models.Q(is_root=True), name="root_spans"),
             models.Index(fields=["received_at"]),  # the sweep
         ]
 

@@ -1,6 +1,7 @@
 """Each dialect's messages as one flat list of turns, calls and replies, which the conversation reader then pairs."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from evalhub.formats.conversations import content_text, read_messages
@@ -17,23 +18,28 @@ _WRAPPERS = ("message", "message_content", "tool_call")  # OpenInference names e
 _CALLS = ("tool_call", "server_tool_call", "function_call", "custom_tool_call", "tool_use", "server_tool_use")
 _REPLIES = ("tool_call_response", "_call_output", "tool_result")
 _THOUGHTS = ("reasoning", "thinking", "redacted_thinking")
-_MAX_KEY_PARTS = 8
+_LONGEST_KEY = 120  # which also bounds how deep the messages nest
 
 
 def indexed(attributes: Attributes, prefix: str) -> list[Any]:
     """The list that keys such as ``prefix.0.tool_calls.1.name`` spell. Indexes may have gaps."""
     tree: dict[str, Any] = {}
-    for key, value in attributes.items():
-        if key.startswith(prefix) and key[len(prefix) :][:1].isdecimal():
-            *path, leaf = key[len(prefix) :].split(".", _MAX_KEY_PARTS)
+    for key in attributes:
+        if key.startswith(prefix) and len(key) <= _LONGEST_KEY:
+            path, leaf = _place(key.removeprefix(prefix))
             node = tree
             for part in path:
-                if part not in _WRAPPERS:
-                    if not isinstance(node.get(part), dict):
-                        node[part] = {}
-                    node = node[part]
-            node[leaf] = value
+                if not isinstance(node.get(part), dict):
+                    node[part] = {}
+                node = node[part]
+            node[leaf] = attributes[key]
     return _as_list(tree)
+
+
+@lru_cache(maxsize=4096)
+def _place(key: str) -> tuple[tuple[str, ...], str]:
+    *path, leaf = key.split(".")
+    return tuple(part for part in path if part not in _WRAPPERS), leaf
 
 
 def _as_list(node: dict[str, Any]) -> list[Any]:
@@ -46,7 +52,7 @@ def _with_lists(node: Any) -> Any:
         return node
     if all(map(str.isdecimal, node)):
         return _as_list(node)
-    return {key: _with_lists(value) for key, value in node.items()}
+    return node | {key: _with_lists(value) for key, value in node.items() if isinstance(value, dict)}
 
 
 def read_inputs(messages: list[Any]) -> tuple[list[Entry], list[Reply]]:
@@ -84,12 +90,8 @@ def _message(message: Item, role: str) -> Iterator[Item]:
     content = first_of(message, "parts", "contents", "content")
     parts = _as_parts(content)
     if role in ("tool", "function") and not any(map(_is_step, parts)):
-        yield _reply(
-            {
-                "call_id": message.get("tool_call_id"),
-                "content": content if "parts" not in message else content_text(parts),
-            }
-        )
+        result = content_text(parts) if "parts" in message else content
+        yield _reply({"call_id": message.get("tool_call_id"), "content": result})
     else:
         yield from _parts(parts, role)
     calls = message.get("tool_calls") or message.get("function_call") or []
@@ -106,13 +108,21 @@ def _as_parts(content: Any) -> list[Any]:
     return [content]
 
 
-def _parts(parts: list[Any], role: str) -> Iterator[Item]:
+def _parts(parts: list[Any], role: str) -> list[Item]:
     """System prompts and reasoning are left out, as in the SDK's traces."""
-    spoken = [part for part in parts if not _is_step(part)]
-    replies = [_reply(part) for part in parts if _type(part).endswith(_REPLIES)]
-    calls = [_call(part) for part in parts if _type(part) in _CALLS]
-    turns = [{"type": "message", "role": _SPEAKERS[role], "content": content_text(spoken)}] if role in _SPEAKERS else []
-    yield from [*replies, *turns] if role == "user" and not calls else [*turns, *calls, *replies]
+    spoken, steps = [], []
+    for part in parts:
+        kind = _type(part)
+        if kind in _CALLS:
+            steps.append(_call(part))
+        elif kind.endswith(_REPLIES):
+            steps.append(_reply(part))
+        elif part and kind not in _THOUGHTS:
+            spoken.append(part)
+    if not (spoken and role in _SPEAKERS):
+        return steps
+    turn = {"type": "message", "role": _SPEAKERS[role], "content": content_text(spoken)}
+    return [*steps, turn] if _SPEAKERS[role] == "user" else [turn, *steps]
 
 
 def _call(part: Any) -> Item:
@@ -134,7 +144,7 @@ def _reply(part: Item) -> Item:
 
 
 def _type(part: Any) -> str:
-    return as_text(part.get("type")) if isinstance(part, dict) else ""
+    return str(part.get("type", "")) if isinstance(part, dict) else ""
 
 
 def _is_step(part: Any) -> bool:

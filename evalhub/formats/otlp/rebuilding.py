@@ -23,7 +23,6 @@ def rebuild(trace_id: str, records: Sequence[SpanRecord], *, cut_short: bool = F
     steps = _steps(work)
     history, question = _question(agents, models)
     answer = next((text for span in agents if (text := _words(span.outputs))), "")
-    transcript = _ending_with(answer, steps.entries)
     error = next((span.error for span in [*roots[:1], *agents[:1]] if span.error), None)
     if models and not (error or answer):
         error = models[-1].error
@@ -32,17 +31,18 @@ def rebuild(trace_id: str, records: Sequence[SpanRecord], *, cut_short: bool = F
     has_orphans = any(span.parent_id not in known for span in spans)
     lost_spans = cut_short or not roots or has_orphans or steps.missed_a_model_call
     lacks_content = not (question and work) or steps.lacks_arguments or any(span.damaged for span in work)
-    breaks_off = bool(models and transcript) and isinstance(transcript[-1], ToolCall) and not error
+    breaks_off = bool(models and models[-1].call_ids) and not (answer or error)  # no model heard the last results
+    sums_all = not (lost_spans or (breaks_off and models[-1].parent_id))  # a partial sum would pass for a cheap trace
     answered = [span for span in models if not span.error or span.usage.total is not None]
     return TraceRecord(
         trace_id=trace_id,
         user_id=next((span.user_id for span in spans if span.user_id), ""),
         model=next((span.model for span in reversed(models) if span.model), ""),
         input=question,
-        transcript=numbered(transcript),
+        transcript=numbered(_ending_with(answer, steps.entries)),
         calls_recorded=not (lost_spans or lacks_content or breaks_off),
         model_calls=[_model_call(span) for span in models],
-        token_usage=Usage() if lost_spans else total_usage([span.usage for span in answered]),
+        token_usage=total_usage([span.usage for span in answered]) if sums_all else Usage(),
         latency_ms=_latency(roots[0]) if roots else None,
         started_at=next((moment(span.start) for span in spans if span.start), None),
         error=error,
@@ -99,11 +99,8 @@ def _steps(work: list[SpanRecord]) -> Steps:
 
 def _question(agents: list[SpanRecord], models: list[SpanRecord]) -> tuple[list[Entry], str]:
     """The turns before the user's last words, and those words."""
-    asked = [
-        (span.inputs[:at], _words(span.inputs[at : at + 1]))
-        for span in [*agents, *models[:1]]
-        if (at := last_question(span.inputs)) >= 0
-    ]
+    places = [(span.inputs, last_question(span.inputs)) for span in [*agents, *models[:1]]]
+    asked = [(inputs[:place], _words([inputs[place]])) for inputs, place in places if place >= 0]
     if not asked:
         return [], ""
     question = asked[0][1]
@@ -116,7 +113,7 @@ def _words(entries: list[Entry]) -> str:
 
 
 def _ending_with(answer: str, entries: list[Entry]) -> list[Entry]:
-    if not answer or (entries and _words(entries[-1:]).strip() == answer.strip()):
+    if not answer or _words(entries).strip() == answer.strip():
         return entries
     return [*entries, Turn(role="assistant", text=answer)]
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from evalhub.formats.jsontext import as_text
 from evalhub.formats.otlp.spans import SpanRecord
 from evalhub.formats.records import Entry, ToolCall, Turn
 
@@ -14,6 +15,7 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 @dataclass(eq=False)
 class _Step:
     entry: Entry
+    asked: bool = False  # a model's span shows it
     ran: bool = False  # it has its tool span
 
     @property
@@ -35,6 +37,7 @@ class Steps:
         self._alike: defaultdict[str, list[_Step]] = defaultdict(list)
         self._not_run: defaultdict[tuple[str, str], deque[_Step]] = defaultdict(deque)
         self._by_id: dict[str, _Step] = {}
+        self._unasked: dict[str, _Step] = {}  # by id
         self._last_asked: list[_Step] = []
 
     @property
@@ -56,9 +59,11 @@ class Steps:
         (call,), (call_id,) = span.outputs, span.call_ids
         assert isinstance(call, ToolCall)
         step = self._asked_for(call, call_id)
-        if step is None:  # the app called it by itself
+        if step is None:  # the app called it by itself, or the tool's clock runs behind the model's
             self.lacks_arguments |= call.arguments is None
             step = self._append(call.model_copy(update={"arguments": call.arguments or {}}), call_id)
+            if call_id:
+                self._unasked[call_id] = step
         step.ran = True
         step.fill_in(result=call.result, error=call.error, timestamp=moment(span.start))
 
@@ -66,7 +71,7 @@ class Steps:
         """Take results from the calls that the input repeats. Matching runs backwards, as earlier turns come first."""
         this_turn = last_question(span.inputs)
         taken: Counter[str] = Counter()
-        unseen = []
+        unseen, unexplained = [], False
         for place, entry in reversed(list(enumerate(span.inputs))):
             if not isinstance(entry, ToolCall):
                 continue
@@ -74,6 +79,7 @@ class Steps:
             taken[key] += 1
             if taken[key] <= len(self._alike[key]):
                 step = self._alike[key][-taken[key]]
+                unexplained |= not step.asked
                 if not step.is_answered:
                     step.fill_in(result=entry.result, error=entry.error)
             elif place > this_turn:
@@ -81,7 +87,7 @@ class Steps:
         for call in reversed(unseen):
             self._ask(call, "")
         # With no parent span each model call is a trace, and its input is all that it can know of the earlier ones.
-        self.missed_a_model_call |= bool(unseen and span.parent_id)
+        self.missed_a_model_call |= bool((unseen or unexplained) and span.parent_id)
 
     def _read_replies(self, span: SpanRecord) -> None:
         by_position = iter(self._last_asked)
@@ -91,7 +97,8 @@ class Steps:
                 step.fill_in(result=reply.result)
 
     def _ask(self, call: ToolCall, call_id: str) -> _Step:
-        step = self._append(call, call_id)
+        step = self._unasked.pop(call_id, None) or self._append(call, call_id)
+        step.asked = True
         for key in _keys(call, call_id):
             self._not_run[key].append(step)
         return step
@@ -109,7 +116,7 @@ class Steps:
             waiting = self._not_run[key]
             while waiting and waiting[0].ran:
                 waiting.popleft()
-            if waiting:
+            if waiting and (key[0] != "name" or _could_be(waiting[0].entry, call)):
                 return waiting[0]
         return None
 
@@ -125,9 +132,16 @@ def moment(nanoseconds: int) -> datetime | None:
 
 
 def _keys(call: ToolCall, call_id: str) -> list[tuple[str, str]]:
-    """From the surest match to the loosest. A framework may add arguments to those that the model gave."""
+    """From the surest match to the loosest."""
     by_id = [("id", f"{call_id} {call.name}")] if call_id else []
     return [*by_id, ("arguments", _likeness(call)), ("name", call.name)]
+
+
+def _could_be(asked: Entry, ran: ToolCall) -> bool:
+    """A framework may add arguments, or record them in its own way. One that has another value means another call."""
+    if not (isinstance(asked, ToolCall) and isinstance(asked.arguments, dict) and ran.arguments):
+        return True
+    return all(as_text(ran.arguments.get(name, value)) == as_text(value) for name, value in asked.arguments.items())
 
 
 def _likeness(call: ToolCall) -> str:
