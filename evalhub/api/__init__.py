@@ -3,14 +3,18 @@
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
+from django.utils import timezone
 from ninja import NinjaAPI, Swagger
+from ninja.errors import HttpError
 from ninja.renderers import JSONRenderer
 
-from evalhub.api import cases, comparing, exports, project, runs, traces
+from evalhub.api import cases, comparing, exports, project, runs, traces, upkeep
 from evalhub.api.auth import ProjectKey
-from evalhub.formats.messages import Refusal
+from evalhub.formats.limits import MAX_JSON_REQUEST_BYTES, MB
+from evalhub.formats.messages import Refusal, say
 from feedback.api import router as feedback_router
 from reviews.api import router as reviews_router
 
@@ -37,6 +41,7 @@ for router in (
     reviews_router,
     feedback_router,
     exports.router,
+    upkeep.router,
 ):
     api.add_router("", router)
 
@@ -44,6 +49,20 @@ for router in (
 @api.exception_handler(Refusal)
 def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     return api.create_response(request, {"detail": str(refusal), "code": refusal.message.code}, status=400)
+
+
+@api.exception_handler(HttpError)
+def turned_away(request: HttpRequest, error: HttpError) -> HttpResponse:
+    response = api.create_response(request, {"detail": str(error)}, status=error.status_code)
+    if error.status_code == 429:
+        response["Retry-After"] = 60 - timezone.now().second
+    return response
+
+
+@api.exception_handler(RequestDataTooBig)
+def too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
+    detail = say("request.too_large", megabytes=MAX_JSON_REQUEST_BYTES // MB)
+    return api.create_response(request, {"detail": str(detail)}, status=413)
 
 
 def api_urls() -> Any:

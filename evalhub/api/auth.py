@@ -1,16 +1,35 @@
-from django.http import HttpRequest
+from typing import Any
+
+from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
+from evalhub.formats.limits import MAX_REQUESTS_A_MINUTE
+from evalhub.formats.messages import say
 from evalhub.models import Project
 from evalhub.services.access import LOCAL_PROJECT
-from evalhub.services.keys import project_of_key
+from evalhub.services.keys import find_key, is_over_its_rate
 
 
 class ProjectKey(HttpBearer):
-    def __call__(self, request: HttpRequest) -> Project | None:
+    admits_ingest_only = False
+
+    def __call__(self, request: Any) -> Project | None:
         if LOCAL_PROJECT in request.META:
             return Project.objects.get(pk=request.META[LOCAL_PROJECT])
         return super().__call__(request)
 
-    def authenticate(self, request: HttpRequest, token: str) -> Project | None:
-        return project_of_key(token)
+    def authenticate(self, request: Any, token: str) -> Project | None:
+        key = request.api_key = find_key(token)
+        if key is None:
+            return None
+        if is_over_its_rate(key):
+            raise HttpError(429, str(say("key.too_fast", limit=MAX_REQUESTS_A_MINUTE)))
+        if key.ingest_only and not self.admits_ingest_only:
+            raise HttpError(403, str(say("key.ingest_only")))
+        return key.project
+
+
+class IngestKey(ProjectKey):
+    """For endpoints that only take traces in. A key that lives in production needs no more."""
+
+    admits_ingest_only = True

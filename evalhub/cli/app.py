@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from evalhub.cli import comparing, data, feedback, reviews, runs, settings, store
+from evalhub.cli import comparing, data, feedback, reviews, runs, settings, store, team, upkeep
 from evalhub.cli.terminal import Exit, Unfinished, note, show_json
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ imports = typer.Typer(help="Load a file of cases, ratings or feedback.", no_args
 for commands in (data.imports, reviews.imports, feedback.imports):
     imports.add_typer(commands)
 
-for commands in (store.commands, runs.commands, comparing.commands, data.commands):
+for commands in (store.commands, runs.commands, comparing.commands, data.commands, upkeep.commands, team.commands):
     app.add_typer(commands)
 app.add_typer(imports, name="import")
 app.add_typer(reviews.commands, name="review")

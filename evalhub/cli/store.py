@@ -10,9 +10,10 @@ commands = typer.Typer()
 keys = typer.Typer(help="Manage API keys.", no_args_is_help=True)
 
 
-
 @commands.command()
-def demo(port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default 8000, or any free one.")] = None) -> None:
+def demo(
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default 8000, or any free one.")] = None,
+) -> None:
     """Serve a scripted month of runs, reviews and feedback, from a store that is thrown away afterwards."""
     from evalhub.demo.serving import serve_demo
 
@@ -20,7 +21,9 @@ def demo(port: Annotated[int | None, typer.Option(min=0, max=65535, help="By def
 
 
 @commands.command()
-def serve(host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=0, max=65535)] = 8000, config: ConfigOption = None) -> None:
+def serve(
+    host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=0, max=65535)] = 8000, config: ConfigOption = None
+) -> None:
     """Run the web app, the worker and the scheduler in one process."""
     from evalhub.cli import config_file
     from evalhub.site.store import open_store
@@ -65,8 +68,33 @@ def doctor(config: ConfigOption = None, as_json: JsonOption = False) -> None:
     raise typer.Exit(Exit.DONE if ok else Exit.UNFINISHED)
 
 
+@commands.command()
+def password(username: str, as_json: JsonOption = False) -> None:
+    """Print a link with which someone sets a new password."""
+    from evalhub.site.store import open_store
+
+    open_store()
+    from django.conf import settings
+
+    from evalhub.formats.messages import Refusal
+    from evalhub.models import User
+    from evalhub.services.members import reset_path
+
+    user = User.objects.filter(username=username).first()
+    if user is None:
+        raise Refusal("account.unknown", name=username)
+    link = (settings.PUBLIC_URL or "http://127.0.0.1:8000") + reset_path(user)
+    note("This link works once, for a day.")
+    answer({"link": link}, link, as_json=as_json)
+
+
 @keys.command()
-def create(name: str, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+def create(
+    name: str,
+    ingest_only: Annotated[bool, typer.Option("--ingest-only", help="It may send traces, and read nothing.")] = False,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Make an API key for the project. It is shown once."""
     from evalhub.cli import config_file
     from evalhub.cli.local import local_project
@@ -74,6 +102,6 @@ def create(name: str, config: ConfigOption = None, as_json: JsonOption = False) 
     project = local_project(config_file.load(config))
     from evalhub.services.keys import create_key
 
-    key = create_key(project, name)
+    key = create_key(project, name, ingest_only=ingest_only)
     note(f"This key opens the project {project}, and will not be shown again.")
     answer({"key": key}, key, as_json=as_json)

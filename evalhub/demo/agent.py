@@ -35,5 +35,7 @@ def answer(case_id: str, question: str, model: str, occasion: str) -> dict[str, 
 
 
 def _call(name: str, reply: dict[str, Any] | str, order: str, dice: random.Random) -> dict[str, Any]:
-    outcome = {"error": reply} if isinstance(reply, str) else {"result": reply | {"request": f"{dice.getrandbits(24):06x}"}}
+    outcome = (
+        {"error": reply} if isinstance(reply, str) else {"result": reply | {"request": f"{dice.getrandbits(24):06x}"}}
+    )
     return {"name": name, "arguments": {"orderId": order}, **outcome}

@@ -28,7 +28,9 @@ def serve_demo(port: int | None, show: Callable[[str], None]) -> None:
             users = fill(endpoint)
             start_clock()
             links = [f"  {user.username:<11} {url}{sign_in_path(user)}" for user in users]
-            show("\n".join(["Open a link to sign in. Start as the lead.", *links, "All data is scripted. Ctrl-C stops."]))
+            show(
+                "\n".join(["Open a link to sign in. Start as the lead.", *links, "All data is scripted. Ctrl-C stops."])
+            )
             server.run()
 
 

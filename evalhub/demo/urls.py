@@ -1,6 +1,5 @@
 """The site, and sign-in links. Only the demo has these."""
 
-from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.core.signing import BadSignature, Signer
 from django.http import Http404, HttpRequest, HttpResponse
@@ -9,6 +8,7 @@ from django.urls import path, reverse
 
 from evalhub.models import User
 from evalhub.site.urls import urlpatterns as site_urls
+from evalhub.web import accounts
 
 SIGNER = Signer(sep="/", salt="demo")
 
@@ -20,7 +20,7 @@ def sign_in_path(user: User) -> str:
 @login_not_required
 def sign_in(request: HttpRequest, token: str) -> HttpResponse:
     try:
-        login(request, get_object_or_404(User, username=SIGNER.unsign(token)))
+        accounts.sign_in(request, get_object_or_404(User, username=SIGNER.unsign(token)))
     except BadSignature:
         raise Http404 from None
     return redirect("home")

@@ -1,4 +1,4 @@
-"""How much a file may hold. Past these, it is refused before it costs much time or memory."""
+"""How much a file or a caller may bring. Past these, it is refused before it costs much time or memory."""
 
 MB = 1024 * 1024
 
@@ -11,3 +11,6 @@ MAX_COLUMNS = 16_384  # as in Excel
 MAX_NESTING = 64
 MAX_ID_LENGTH = 200
 MAX_COUNT = 2**31 - 1  # what an integer column stores
+
+MAX_JSON_REQUEST_BYTES = 64 * MB
+MAX_REQUESTS_A_MINUTE = 30_000  # for each API key

@@ -1,5 +1,6 @@
-from evalhub.models import alerts, drift, schedules, spans  # noqa: F401
+from evalhub.models import alerts, drift, operations, schedules, spans  # noqa: F401
 from evalhub.models.cases import Case, CaseVersion, Suite
+from evalhub.models.changes import Change
 from evalhub.models.projects import ApiKey, Invitation, Membership, Project, Role, User
 from evalhub.models.results import JudgeCall, Result
 from evalhub.models.runs import Rubric, Run, RunSummary, Scorecard
@@ -9,6 +10,7 @@ __all__ = [
     "ApiKey",
     "Case",
     "CaseVersion",
+    "Change",
     "Invitation",
     "JudgeCall",
     "Membership",

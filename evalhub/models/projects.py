@@ -12,6 +12,8 @@ from evalhub.models.fields import ValueField
 class User(AbstractUser):
     """A superuser owns the server, and is an admin of every project."""
 
+    sso_subject = models.TextField(null=True, unique=True, editable=False)  # noqa: DJ001 - unique where it is set
+
 
 class Role(models.IntegerChoices):
     """Each role may do all that the one before it may."""
@@ -26,6 +28,9 @@ class Project(models.Model):
     slug = models.SlugField(max_length=110, unique=True, allow_unicode=True)
     config = ValueField[Config](Config, sparse=True, default=Config)
     masking_key = models.CharField(max_length=64, default=secrets.token_hex)  # see formats.masking
+    retention_days = models.PositiveIntegerField(
+        null=True, blank=True
+    )  # not a setting: no pushed file may destroy data
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -66,6 +71,7 @@ class ApiKey(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="keys")
     name = models.CharField(_("name"), max_length=100)
     prefix = models.CharField(max_length=12)  # enough to recognise a key, and no more
+    ingest_only = models.BooleanField(default=False)
     token_hash = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
 

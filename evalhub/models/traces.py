@@ -13,6 +13,7 @@ class Trace(models.Model):
     outside_id = models.CharField(max_length=200, blank=True)  # the record's trace_id
     user_id = models.CharField(max_length=200, blank=True)
     record = ValueField[TraceRecord](TraceRecord)
+    blanked = models.BooleanField(default=False)  # by erasure or retention, the one exception to immutability
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -8,8 +8,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from evalhub.formats.messages import say
+from evalhub.formats.blanks import BLANK
 from evalhub.formats.records import CaseRecord
 from evalhub.models import Case, CaseVersion, Project, Suite, User
+from evalhub.services import changes
 from evalhub.services.batches import in_batches
 from evalhub.services.projects import open_suite
 
@@ -28,7 +31,8 @@ def main_line(project: Project) -> QuerySet[Case]:
 
 
 def active_cases(suite: Suite) -> QuerySet[Case]:
-    return suite.cases.filter(status=Case.Status.ACTIVE).select_related("current").order_by("pk")
+    cases = suite.cases.filter(status=Case.Status.ACTIVE).exclude(current__input=BLANK)
+    return cases.select_related("current").order_by("pk")
 
 
 def import_cases(
@@ -53,6 +57,7 @@ def save_cases(
     for batch in in_batches(records):
         with transaction.atomic():
             versions = add_versions(project, batch, author=author, origin=origin)
+            _record_edits(project, versions, batch)
             cases = [_adopt(version, record) for version, record in zip(versions, batch, strict=True)]
             Case.objects.bulk_create(
                 cases,
@@ -71,7 +76,9 @@ def add_versions(
     project: Project, records: Sequence[CaseRecord], *, author: User | None = None, origin: str = Case.Origin.WRITTEN
 ) -> list[CaseVersion]:
     """Find or store one batch of records as versions, and leave the main line as it is."""
-    Project.objects.select_for_update().only("pk").get(pk=project.pk)  # two imports must not number a version twice
+    Project.objects.select_for_update(no_key=True).only("pk").get(
+        pk=project.pk
+    )  # two imports must not number a version twice
     ids = [record.case_id for record in records]
     cases = {case.case_id: case for case in project.cases.filter(case_id__in=ids)}
     new_cases = [Case(project=project, case_id=case_id, origin=origin) for case_id in ids if case_id not in cases]
@@ -92,17 +99,25 @@ def add_versions(
 
 @transaction.atomic
 def edit_case(project: Project, record: CaseRecord, suites: Iterable[str], author: User) -> Case:
+    if record.known_failure:  # a person may mark a fixed case again, where a stale file may not
+        project.cases.filter(case_id=record.case_id).update(fixed_at=None)
     [version] = save_cases(project, [record], author=author)
     case = version.case
-    case.suites.set(open_suite(project, name) for name in suites)
-    if record.known_failure and not case.known_failure:  # a person may mark it again; a stale file may not
-        case.known_failure, case.fixed_at = True, None
-        case.save(update_fields=["known_failure", "fixed_at"])
+    wanted = {open_suite(project, name) for name in suites}
+    if wanted != set(case.suites.all()):
+        case.suites.set(wanted)
+        changes.record(project.pk, say("change.case_suites", case_id=case.case_id, suites=sorted(map(str, wanted))))
     return case
 
 
+@transaction.atomic
 def set_status(cases: QuerySet[Case], status: Case.Status) -> int:
-    return cases.exclude(status=status).update(status=status, status_changed_at=timezone.now())
+    """The cases are of one project."""
+    changing = cases.exclude(status=status)
+    if found := list(changing.values_list("project", "case_id")):
+        named = changes.some_of([case_id for _, case_id in found])
+        changes.record(found[0][0], say("change.case_status", n=len(found), status=status.value, cases=named))
+    return changing.update(status=status, status_changed_at=timezone.now())
 
 
 def is_known_failure(case: Case, record: CaseRecord) -> bool:
@@ -110,6 +125,22 @@ def is_known_failure(case: Case, record: CaseRecord) -> bool:
         # A file that drops the mark wants the case gated. A file that never knew of it leaves feedback's mark alone.
         return case.known_failure and case.origin != Case.Origin.WRITTEN
     return record.known_failure and case.fixed_at is None
+
+
+def _record_edits(project: Project, versions: list[CaseVersion], records: list[CaseRecord]) -> None:
+    edited, marked = [], []
+    for version, record in zip(versions, records, strict=True):
+        case = version.case
+        if case.current_id is None and record.status == Case.Status.DRAFT:
+            continue  # drafts come by the thousand, and from nobody
+        if case.current_id != version.pk or record.status not in {None, case.status}:
+            edited.append(case.case_id)
+        if is_known_failure(case, record) and not case.known_failure:
+            marked.append(case.case_id)
+    if edited:
+        changes.record(project.pk, say("change.cases", n=len(edited), cases=changes.some_of(edited)))
+    if marked:
+        changes.record(project.pk, say("change.known_failures", n=len(marked), cases=changes.some_of(marked)))
 
 
 def _adopt(version: CaseVersion, record: CaseRecord) -> Case:

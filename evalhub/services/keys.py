@@ -1,14 +1,36 @@
+import time
+
+from django.core.cache import cache
+from django.db import transaction
+
+from evalhub.formats.limits import MAX_REQUESTS_A_MINUTE
+from evalhub.formats.messages import say
 from evalhub.models import ApiKey, Project
+from evalhub.services import changes
 from evalhub.services.names import clean_name
 from evalhub.services.tokens import hashed, new_token
 
 
-def create_key(project: Project, name: str) -> str:
-    token = f"eh_{new_token()}"
-    project.keys.create(name=clean_name(name, limit=100), prefix=token[:9], token_hash=hashed(token))
+@transaction.atomic
+def create_key(project: Project, name: str, *, ingest_only: bool = False) -> str:
+    token, name = f"eh_{new_token()}", clean_name(name, limit=100)
+    project.keys.create(name=name, prefix=token[:9], token_hash=hashed(token), ingest_only=ingest_only)
+    changes.record(project.pk, say("change.key_made", name=name))
     return token
 
 
-def project_of_key(token: str) -> Project | None:
-    key = ApiKey.objects.select_related("project").filter(token_hash=hashed(token)).first()
-    return key.project if key else None
+@transaction.atomic
+def revoke_key(key: ApiKey) -> None:
+    changes.record(key.project_id, say("change.key_revoked", name=key.name))
+    key.delete()
+
+
+def find_key(token: str) -> ApiKey | None:
+    return ApiKey.objects.select_related("project").filter(token_hash=hashed(token)).first()
+
+
+def is_over_its_rate(key: ApiKey) -> bool:
+    """Counts this request. The count is the web process's own, so that it needs no Redis."""
+    counter = f"requests:{key.token_hash}:{int(time.time() // 60)}"
+    cache.add(counter, 0, timeout=120)
+    return cache.incr(counter) > MAX_REQUESTS_A_MINUTE

@@ -5,9 +5,10 @@ from typing import Any
 from django.db import transaction
 from django.utils.text import slugify
 
-from evalhub.formats.config import Config, parse_config
-from evalhub.formats.messages import Refusal
+from evalhub.formats.config import Config, keys_of, parse_config
+from evalhub.formats.messages import Refusal, say
 from evalhub.models import Project, Suite
+from evalhub.services import changes
 from evalhub.services.names import clean_name
 
 
@@ -32,10 +33,13 @@ def open_project(name: str, time_zone: str = "") -> Project:
 
 
 @transaction.atomic
-def change_settings(project: Project, changes: Mapping[str, Any]) -> Config:
+def change_settings(project: Project, settings: Mapping[str, Any]) -> Config:
     # Read again under lock: two people may be saving different sections at once.
-    project.config = Project.objects.select_for_update().get(pk=project.pk).config.overlaid(changes)
+    old = Project.objects.select_for_update(no_key=True).get(pk=project.pk).config
+    project.config = old.overlaid(settings)
     project.save(update_fields=["config"])
+    if after := old.changes_to(project.config):
+        changes.record(project.pk, say("change.settings", keys=keys_of(after)), project.config.changes_to(old), after)
     return project.config
 
 

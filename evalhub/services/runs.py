@@ -20,6 +20,7 @@ from evalhub.formats.traces import PlacedTrace, read_traces
 from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
 from evalhub.scoring.causes import MISSING
 from evalhub.scoring.scorecard import scorecard_of
+from evalhub.services import changes
 from evalhub.services.batches import in_batches
 from evalhub.services.cases import add_versions, is_known_failure, save_cases
 from evalhub.services.coverage import Coverage, cover
@@ -76,6 +77,8 @@ def rescore(
 ) -> Run:
     """Score the same traces and case versions, or ``only`` some of them, under other settings."""
     results = source.results.all() if only is None else only
+    if results.filter(trace__blanked=True).exists() and not results.filter(trace__blanked=False).exists():
+        raise Refusal("blanked.run")
     with new_run(source.project, config, name, source.suite, kind=kind, branch=source.branch, local=local) as run:
         run.source, run.agent_model = source, source.agent_model
         kept = ["version_id", "trial", "trace_id", "known_failure", "for_judges", "model", "latency_ms", "tokens"]
@@ -156,7 +159,7 @@ def cancel(run: Run) -> None:
 @transaction.atomic
 def resume(run: Run, config: Config, *, local: bool = False) -> None:
     """Go on with a stopped run, and ask the judges again wherever they failed. Its scorecard stays as it was."""
-    run.results.filter(judge_failed=True).update(pending=True)
+    run.results.filter(judge_failed=True, trace__blanked=False).update(pending=True)
     run.config = parse_config(
         run.config.overlaid({"evaluation": {"concurrency": config.evaluation.concurrency}}).chosen()
         | config.model_dump(mode="json", include={"channel", "cost"})
@@ -173,6 +176,7 @@ def pin_baseline(run: Run) -> None:
         raise Refusal("run.cannot_be_baseline")
     run.suite.baseline = run
     run.suite.save(update_fields=["baseline"])
+    changes.record(run.project_id, say("change.baseline", run=run.name, suite=run.suite.name))
 
 
 @transaction.atomic

@@ -1,4 +1,5 @@
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -7,7 +8,7 @@ import dj_database_url
 import django_stubs_ext
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.limits import MB
+from evalhub.formats.limits import MAX_JSON_REQUEST_BYTES
 from evalhub.site.home import home_folder, secret_key
 
 django_stubs_ext.monkeypatch()
@@ -23,13 +24,18 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+if PUBLIC_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_REDIRECT_EXEMPT = ["^api/", "^v1/traces", "^healthz$", "^readyz$"]  # exporters take a redirect for a success
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # the host's subdomains are not ours to decide on
 SESSION_COOKIE_NAME = "evalhub_session"
 
 INSTALLED_APPS = [
     "evalhub",
     "reviews",
     "feedback",
+    "axes",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -52,6 +58,8 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "evalhub.web.middleware.SignInRequiredMiddleware",
     "evalhub.web.middleware.content_security_policy",
+    "evalhub.services.changes.actor_middleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "evalhub.site.urls"
 TEMPLATES = [
@@ -101,6 +109,17 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ["UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword"]
 ]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = timedelta(minutes=10)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # never the address alone: behind a proxy, everyone shares it
+AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = False
+PASSWORD_RESET_TIMEOUT = 24 * 3600
+OIDC_ISSUER = os.environ.get("EVALHUB_OIDC_ISSUER", "")
+OIDC_CLIENT_ID = os.environ.get("EVALHUB_OIDC_CLIENT_ID", "")
+OIDC_CLIENT_SECRET = os.environ.get("EVALHUB_OIDC_CLIENT_SECRET", "")
 LOGIN_URL = "sign_in"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "sign_in"
@@ -114,7 +133,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # so that there is no collectstatic step
 MEDIA_ROOT = HOME / "uploads"  # never served
-DATA_UPLOAD_MAX_MEMORY_SIZE = 64 * MB
+DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_JSON_REQUEST_BYTES
 DATA_UPLOAD_MAX_NUMBER_FILES = 100
 
 LOGGING = {

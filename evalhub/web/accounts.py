@@ -7,8 +7,7 @@ from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
 from django.core.exceptions import PermissionDenied
-from django.db import connection
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
@@ -31,6 +30,11 @@ class JoinForm(UserCreationForm):
 class ProjectForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=100, help_text=_("One project per agent works best."))
     time_zone = TimeZoneField(initial="UTC")
+
+
+def sign_in(request: HttpRequest, user: User) -> None:
+    """For someone who has proved who they are without a password."""
+    login(request, user, "django.contrib.auth.backends.ModelBackend")
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -60,12 +64,6 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         user = request.user if request.user.is_authenticated else form.save(commit=False)
         with refusals_on(request):
             members.accept_invitation(invitation, user)
-            login(request, user)
+            sign_in(request, user)
         return redirect(invitation.project or "home")
-    return render(request, "accounts/join.html", {"invitation": invitation, "form": form})
-
-
-@login_not_required
-def health(request: HttpRequest) -> JsonResponse:
-    connection.ensure_connection()
-    return JsonResponse({"status": "ok"})
+    return render(request, "accounts/join.html", {"invitation": invitation, "token": token, "form": form})

@@ -31,8 +31,10 @@ SETTINGS = [
     ("review_settings", _("Review and feedback"), Role.LEAD),
     ("cost_settings", _("Cost"), Role.LEAD),
     ("project_settings", _("Project"), Role.LEAD),
+    ("changes", _("Changes"), Role.LEAD),
     ("members", _("Members"), Role.ADMIN),
     ("keys", _("API keys"), Role.ADMIN),
+    ("data_settings", _("Data"), Role.ADMIN),
 ]
 
 
@@ -51,6 +53,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
         "is_admin": role >= Role.ADMIN,
         "sections": partial(_links, request, role, SECTIONS),
         "settings_tabs": partial(_links, request, role, SETTINGS),
+        "sso": bool(settings.OIDC_ISSUER),
         "demo": settings.DEMO,
     }
 

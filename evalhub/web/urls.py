@@ -1,11 +1,26 @@
 from django.contrib.auth import views as auth
 from django.urls import path, reverse_lazy
 
-from evalhub.web import accounts, alerts, cases, compare, exports, live, overview, results, runs, schedules, settings
+from evalhub.web import (
+    accounts,
+    alerts,
+    cases,
+    compare,
+    exports,
+    live,
+    operations,
+    overview,
+    results,
+    runs,
+    schedules,
+    settings,
+    sso,
+    upkeep,
+)
 
 site_urls = [
+    *operations.urls,
     path("", accounts.home, name="home"),
-    path("healthz", accounts.health, name="health"),
     path("projects/", accounts.projects, name="projects"),
     path("join/<str:token>/", accounts.join, name="join"),
     path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign_in"),
@@ -15,8 +30,29 @@ site_urls = [
         auth.PasswordChangeView.as_view(template_name="accounts/password.html", success_url=reverse_lazy("home")),
         name="password",
     ),
+    path(
+        "password/<uidb64>/<token>/",
+        auth.PasswordResetConfirmView.as_view(
+            template_name="accounts/password.html",
+            success_url=reverse_lazy("home"),
+            post_reset_login=True,
+            post_reset_login_backend="django.contrib.auth.backends.ModelBackend",
+        ),
+        name="reset_password",
+    ),
+    *sso.urls,
 ]
 
 project_urls = [
-    url for pages in (overview, runs, results, compare, schedules, cases, live, alerts, settings, exports) for url in pages.urls
+    *overview.urls,
+    *runs.urls,
+    *results.urls,
+    *compare.urls,
+    *schedules.urls,
+    *cases.urls,
+    *live.urls,
+    *alerts.urls,
+    *settings.urls,
+    *upkeep.urls,
+    *exports.urls,
 ]

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -6,14 +7,19 @@ from django.test import Client
 
 from evalhub.api import api as ninja_api
 from evalhub.formats.tables import Upload, read_table
+from evalhub.services.keys import create_key
 from evalhub.services.projects import change_settings
 from tests.factories import JUDGED, answers, client_for, scored_run
 
 OPERATIONS = [
-    (method, path.replace("{kind}", "cases"))
+    (method.upper(), path.replace("{kind}", "cases"))
     for path, methods in ninja_api.get_openapi_schema()["paths"].items()
     for method in methods
 ]
+
+
+def filled(path, pk=1):
+    return re.sub(r"{\w+}", str(pk), path)
 
 
 def post(client, path, **body):
@@ -32,15 +38,14 @@ def test_every_endpoint_needs_a_key(admin):
         Client(headers={"evalhub.local_project": str(admin.memberships.get().project_id)}),
     ]
     for method, path in OPERATIONS:
-        url = path.format_map(dict.fromkeys(["run_id", "import_id"], 1))
-        assert {client.generic(method.upper(), url).status_code for client in strangers} == {401}, path
+        assert {client.generic(method, filled(path)).status_code for client in strangers} == {401}, path
 
 
 def test_a_key_opens_only_its_own_project(api, outsider):
     theirs = scored_run(outsider.memberships.get().project, answers(5))
     for method, path in OPERATIONS:
         if "{run_id}" in path:
-            response = api.generic(method.upper(), path.format(run_id=theirs.pk), "{}", "application/json")
+            response = api.generic(method, filled(path, theirs.pk), "{}", "application/json")
             assert response.status_code in {404, 422}, path
     assert api.get("/api/v1/runs").json()["items"] == []
     assert exported(api, "traces") == b""
@@ -93,3 +98,21 @@ def test_exported_results_are_whole_and_in_the_projects_zone(project, api, judge
     assert len(rows) == 210
     assert json.loads(rows[-1]["judge_calls"])[0]["marks"][0]["reason"] == "Scripted."
     assert json.loads(exported(api, "traces").splitlines()[0])["started_at"] == "2026-05-25T00:30:00+08:00"
+
+
+def test_an_ingest_only_key_sends_traces_and_nothing_else(project):
+    agent = Client(headers={"Authorization": f"Bearer {create_key(project, 'production', ingest_only=True)}"})
+    allowed = {path for method, path in OPERATIONS if agent.generic(method, filled(path)).status_code != 403}
+    assert allowed == {"/api/v1/traces"}
+    assert agent.post("/v1/traces", {}, content_type="application/json").status_code == 200
+
+
+def test_a_request_past_a_limit_is_told_which(api, settings, monkeypatch):
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 100
+    too_large = post(api, "runs", traces=answers(*[5] * 9))
+    assert (too_large.status_code, "64 MB" in too_large.text) == (413, True)
+
+    monkeypatch.setattr("evalhub.services.keys.MAX_REQUESTS_A_MINUTE", 0)
+    too_fast = api.get("/api/v1/runs")
+    assert (too_fast.status_code, "requests a minute" in too_fast.text) == (429, True)
+    assert 0 < int(too_fast["Retry-After"]) <= 60

@@ -20,4 +20,5 @@ urls = [
     path("settings/invitations/<int:pk>/withdraw/", access.withdraw, name="withdraw_invitation"),
     path("settings/keys/", access.key_list, name="keys"),
     path("settings/keys/<int:pk>/revoke/", access.revoke, name="revoke_key"),
+    path("settings/changes/", access.change_log, name="changes"),
 ]

@@ -12,8 +12,8 @@ from django.views.decorators.http import require_POST
 from evalhub.models import Role
 from evalhub.services import members
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.keys import create_key
-from evalhub.services.pages import refusals_on
+from evalhub.services.keys import create_key, revoke_key
+from evalhub.services.pages import page_of, refusals_on
 
 
 class RoleForm(forms.Form):
@@ -22,23 +22,33 @@ class RoleForm(forms.Form):
 
 class KeyForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=100)
+    ingest_only = forms.BooleanField(
+        label=_("Only sends traces"), required=False, help_text=_("For an agent in production. It can read nothing.")
+    )
 
 
 @never_cache
 @project_view(Role.ADMIN)
 def member_list(request: ProjectRequest) -> HttpResponse:
     project, form = request.project, RoleForm(request.POST or None)
-    token = members.invite(project, form.cleaned_data["role"]) if form.is_valid() else None
+    if form.is_valid():
+        token = members.invite(project, form.cleaned_data["role"])
+        return _members_page(request, link=request.build_absolute_uri(reverse("join", args=[token])))
+    return _members_page(request)
+
+
+def _members_page(request: ProjectRequest, **shown_once: str) -> HttpResponse:
+    project = request.project
     context = {
-        "form": form,
-        "link": token and request.build_absolute_uri(reverse("join", args=[token])),
+        "form": RoleForm(),
         "roles": Role.choices,
         "memberships": project.memberships.select_related("user").order_by("-role", "user__username"),
         "invitations": project.invitations.filter(expires_at__gt=timezone.now()).order_by("pk"),
     }
-    return render(request, "settings/members.html", context)
+    return render(request, "settings/members.html", context | shown_once)
 
 
+@never_cache
 @require_POST
 @project_view(Role.ADMIN)
 def change_member(request: ProjectRequest, pk: int) -> HttpResponse:
@@ -46,7 +56,11 @@ def change_member(request: ProjectRequest, pk: int) -> HttpResponse:
     membership = get_object_or_404(request.project.memberships.exclude(user=request.user), pk=pk)
     form = RoleForm(request.POST)
     if "remove" in request.POST:
-        membership.delete()
+        members.remove_member(membership)
+    elif "reset" in request.POST:
+        with refusals_on(request):
+            link = request.build_absolute_uri(members.reset_by_admin(membership, request.user))
+            return _members_page(request, link=link, resetting=membership.user.username)
     elif form.is_valid():
         members.change_role(membership, form.cleaned_data["role"])
     return redirect("members", request.project.slug)
@@ -65,7 +79,7 @@ def key_list(request: ProjectRequest) -> HttpResponse:
     form, token = KeyForm(request.POST or None), None
     if form.is_valid():
         with refusals_on(form):
-            token, form = create_key(request.project, form.cleaned_data["name"]), KeyForm()
+            token, form = create_key(request.project, **form.cleaned_data), KeyForm()
     return render(
         request, "settings/keys.html", {"form": form, "token": token, "keys": request.project.keys.order_by("pk")}
     )
@@ -74,5 +88,10 @@ def key_list(request: ProjectRequest) -> HttpResponse:
 @require_POST
 @project_view(Role.ADMIN)
 def revoke(request: ProjectRequest, pk: int) -> HttpResponse:
-    request.project.keys.filter(pk=pk).delete()
+    revoke_key(get_object_or_404(request.project.keys, pk=pk))
     return redirect("keys", request.project.slug)
+
+
+@project_view(Role.LEAD)
+def change_log(request: ProjectRequest) -> HttpResponse:
+    return render(request, "settings/changes.html", {"page": page_of(request, request.project.changes.order_by("-pk"))})

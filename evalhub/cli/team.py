@@ -1,0 +1,98 @@
+"""The processes of team mode, which ``docker-compose.yml`` starts."""
+
+import os
+from contextlib import AbstractContextManager
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, answer, show
+
+commands = typer.Typer()
+
+
+class Background(StrEnum):
+    WORKER = "worker"
+    BEAT = "beat"
+
+
+@commands.command()
+def web(
+    host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=0, max=65535)] = 8000, config: ConfigOption = None
+) -> None:
+    """Team mode: run the web app alone."""
+    with _as_process("web", config):
+        from evalhub.models import User
+        from evalhub.site.server import listen
+
+        server, url = listen(host, port)
+        show(f"EvalHub is at {url}/")
+        if not User.objects.filter(is_superuser=True).exists():
+            show("To create the first admin, run: evalhub invite-owner")  # a container's log is no place for the link
+        server.run()
+
+
+@commands.command()
+def worker(config: ConfigOption = None) -> None:
+    """Team mode: run a Celery worker. Start as many as you need."""
+    with _as_process("worker", config):
+        from evalhub.site.celery import app
+
+        app.Worker(quiet=True, without_mingle=True, without_gossip=True, without_heartbeat=True).start()
+
+
+@commands.command()
+def beat(config: ConfigOption = None) -> None:
+    """Team mode: run the clock that tells the workers when something is due."""
+    with _as_process("beat", config):
+        from evalhub.site.celery import app
+
+        app.Beat(quiet=True).run()
+
+
+@commands.command()
+def alive(role: Background, as_json: JsonOption = False) -> None:
+    """Team mode: check that a worker, or the clock, is running on this host."""
+    from evalhub.site.store import open_store
+
+    open_store()
+    from evalhub.services.processes import is_alive_here
+
+    found = is_alive_here(role)
+    answer({"alive": found}, f"The {role} is {'running' if found else 'not running'}.", as_json=as_json)
+    raise typer.Exit(Exit.DONE if found else Exit.UNFINISHED)
+
+
+@commands.command()
+def invite_owner(as_json: JsonOption = False) -> None:
+    """Print a one-time link that creates the first admin."""
+    from evalhub.site.store import open_store
+
+    open_store()
+    from django.conf import settings
+    from django.urls import reverse
+
+    from evalhub.formats.messages import Refusal
+    from evalhub.services import members
+
+    token = members.invite_owner()
+    if token is None:
+        raise Refusal("team.has_owner")
+    link = f"{settings.PUBLIC_URL or 'http://127.0.0.1:8000'}{reverse('join', args=[token])}"
+    answer({"link": link}, link, as_json=as_json)
+
+
+def _as_process(role: str, config: ConfigOption) -> AbstractContextManager[None]:
+    from evalhub.cli import config_file
+    from evalhub.formats.messages import Refusal
+    from evalhub.site.store import open_store
+
+    if not os.environ.get("REDIS_URL"):
+        raise Refusal("team.needs_redis")
+    config_file.load(config).apply_channel()
+    open_store()
+    from evalhub.models.operations import Process
+    from evalhub.site.heartbeat import heartbeat
+
+    return heartbeat(Process.Role(role))

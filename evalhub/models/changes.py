@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from evalhub.formats.messages import Message
+from evalhub.models.fields import ValueField
+from evalhub.models.projects import Project
+
+
+class Change(models.Model):
+    """Who changed settings, cases, members or keys."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="changes")
+    actor = ValueField[Message](Message)  # not a key to a user, so that it outlives them
+    summary = ValueField[Message](Message)
+    before = ValueField[dict[str, Any]](dict[str, Any], default=dict)
+    after = ValueField[dict[str, Any]](dict[str, Any], default=dict)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return str(self.summary)

@@ -1,0 +1,47 @@
+"""The log of who changed what. Services record the what, and the request in progress supplies the who."""
+
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from typing import Any
+
+from django.http import HttpRequest, HttpResponseBase
+
+from evalhub.formats.messages import Message, say
+from evalhub.models import Change
+from evalhub.services.access import is_local
+
+MOST_NAMED = 10
+
+_request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
+
+
+def actor_middleware(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        token = _request.set(request)
+        try:
+            return get_response(request)
+        finally:
+            _request.reset(token)
+
+    return middleware
+
+
+def record(
+    project_id: int, summary: Message, before: Mapping[str, Any] | None = None, after: Mapping[str, Any] | None = None
+) -> None:
+    Change.objects.create(
+        project_id=project_id, actor=_actor(), summary=summary, before=dict(before or {}), after=dict(after or {})
+    )
+
+
+def some_of(names: list[str]) -> list[str]:
+    return names if len(names) <= MOST_NAMED else [*names[:MOST_NAMED], "…"]
+
+
+def _actor() -> Message:
+    request = _request.get()
+    if request is None or is_local(request):
+        return say("actor.machine")
+    if key := getattr(request, "api_key", None):
+        return say("actor.key", name=key.name)
+    return say("actor.person", name=request.user.get_username()) if request.user.is_authenticated else say("actor.link")
