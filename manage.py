@@ -1,9 +1,9 @@
 #!/usr/bin/env python
-import os
 import sys
 
 from django.core.management import execute_from_command_line
 
+import evalhub.site.celery  # noqa: F401 - names the settings, and the app to which tasks are sent
+
 if __name__ == "__main__":
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalhub.site.settings")
     execute_from_command_line(sys.argv)

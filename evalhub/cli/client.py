@@ -110,10 +110,11 @@ def _failure(response: httpx2.Response) -> Exception:
     status = response.status_code
     if status == 401:
         return Refusal("cli.bad_key")
+    if response.headers.get("content-type", "").startswith("application/json"):
+        detail = response.json().get("detail")
+        return Unfinished(detail) if status == 429 or status >= 500 else Relayed(detail)
     if status == 413:
         return Refusal("cli.request_too_large")
     if status >= 500:
         return Unfinished(say("cli.server_error", status=status))
-    if response.headers.get("content-type", "").startswith("application/json"):
-        return Relayed(response.json().get("detail"))
     return Refusal("cli.not_evalhub", status=status)

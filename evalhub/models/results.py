@@ -5,6 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.formats.live import case_of
 from evalhub.formats.messages import Message
 from evalhub.formats.records import CaseRecord, Entry, TraceRecord, conversation
 from evalhub.formats.rubric import level_value
@@ -79,9 +80,7 @@ class Result(models.Model):
 
     @cached_property
     def case_record(self) -> CaseRecord:
-        if self.version:
-            return self.version.record
-        return CaseRecord(case_id=self.trace_record.case_id, input=self.trace_record.question)
+        return self.version.record if self.version else case_of(self.trace_record)
 
     @cached_property
     def trace_record(self) -> TraceRecord:

@@ -88,7 +88,12 @@ class Run(models.Model):
     objects = RunQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_run_per_name")]
+        constraints = [
+            # A run that died while loading is hidden, so it must not keep its name from the next try.
+            models.UniqueConstraint(
+                fields=["project", "name"], condition=~models.Q(status="loading"), name="one_run_per_name"
+            )
+        ]
         indexes = [models.Index(fields=["project", "created_at"])]  # the run list and the trend
 
     def __str__(self) -> str:

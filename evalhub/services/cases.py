@@ -14,6 +14,7 @@ from evalhub.formats.records import CaseRecord
 from evalhub.models import Case, CaseVersion, Project, Suite, User
 from evalhub.services import changes
 from evalhub.services.batches import in_batches
+from evalhub.services.bulk import insert_many
 from evalhub.services.projects import open_suite
 
 
@@ -59,12 +60,7 @@ def save_cases(
             versions = add_versions(project, batch, author=author, origin=origin)
             _record_edits(project, versions, batch)
             cases = [_adopt(version, record) for version, record in zip(versions, batch, strict=True)]
-            Case.objects.bulk_create(
-                cases,
-                update_conflicts=True,
-                unique_fields=["id"],
-                update_fields=["current", "status", "status_changed_at", "known_failure"],
-            )
+            insert_many(cases, unique=["id"], update=["current", "status", "status_changed_at", "known_failure"])
             if suite:
                 suite.cases.add(*cases)
         saved += versions
@@ -85,15 +81,15 @@ def add_versions(
     stored: dict[int, dict[str, CaseVersion]] = defaultdict(dict)
     for version in CaseVersion.objects.filter(case__in=cases.values()).defer("record"):
         stored[version.case_id][version.digest] = version
-    cases |= {case.case_id: case for case in Case.objects.bulk_create(new_cases)}
+    cases |= {case.case_id: case for case in insert_many(new_cases)}
 
     versions = []
     for record in records:
-        case = cases[record.case_id]
-        version = stored[case.pk].get(record.digest) or _draft_version(record, len(stored[case.pk]) + 1, author)
+        case, digest = cases[record.case_id], record.digest
+        version = stored[case.pk].get(digest) or _draft_version(record, digest, len(stored[case.pk]) + 1, author)
         version.case = case
         versions.append(version)
-    CaseVersion.objects.bulk_create(version for version in versions if version.pk is None)
+    insert_many([version for version in versions if version.pk is None])
     return versions
 
 
@@ -151,10 +147,10 @@ def _adopt(version: CaseVersion, record: CaseRecord) -> Case:
     return case
 
 
-def _draft_version(record: CaseRecord, number: int, author: User | None) -> CaseVersion:
+def _draft_version(record: CaseRecord, digest: str, number: int, author: User | None) -> CaseVersion:
     return CaseVersion(
         number=number,
-        digest=record.digest,
+        digest=digest,
         record=record.content,
         input=record.input,
         question_key=record.question_key,

@@ -43,6 +43,11 @@ def change_settings(project: Project, settings: Mapping[str, Any]) -> Config:
     return project.config
 
 
+def lock(project: Project) -> None:
+    """Hold off the project's other writers until this transaction ends."""
+    Project.objects.select_for_update(no_key=True).only("pk").get(pk=project.pk)
+
+
 def open_suite(project: Project, name: str = "") -> Suite:
     suite, _ = project.suites.get_or_create(name=clean_name(name or Suite.DEFAULT, limit=100))
     return suite

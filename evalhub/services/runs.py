@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -25,7 +25,7 @@ from evalhub.services.batches import in_batches
 from evalhub.services.cases import add_versions, is_known_failure, save_cases
 from evalhub.services.coverage import Coverage, cover
 from evalhub.services.names import clean_name
-from evalhub.services.projects import open_suite
+from evalhub.services.projects import lock, open_suite
 from evalhub.services.queue import wake
 
 
@@ -99,23 +99,17 @@ def new_run(
     local: bool = False,
 ) -> Iterator[Run]:
     """A run stays hidden while the block loads it. Then it starts, or is gone if loading failed."""
-    name = clean_name(name or _free_name(project, config), limit=200)
+    name = name and _unused(project, clean_name(name, limit=200))
     run = Run(project=project, name=name, kind=kind, suite=suite, branch=branch, config=config, local=local)
     run.rubric, run.scorecard = rubric_for(project, config), _scorecard_for(project, config)
     run.own_settings = project.config.changes_to(config)
-    try:
-        with transaction.atomic():
-            run.save()
-    except IntegrityError:
-        raise Refusal("run.name_taken", name=name) from None
+    run.save()
     try:
         yield run
+        _reveal(run)
     except BaseException:
         discard(run)
         raise
-    run.status, run.lease_until = Run.Status.RUNNING, timezone.now()
-    run.save()
-    wake("score_run", run.pk)
 
 
 @transaction.atomic
@@ -185,6 +179,21 @@ def discard(run: Run) -> None:
     if run.source is None:
         Trace.objects.filter(results__run=run).only("pk").delete()
     run.delete()
+
+
+@transaction.atomic
+def _reveal(run: Run) -> None:
+    lock(run.project)  # another run may have loaded under the same name meanwhile
+    run.name = _unused(run.project, run.name) if run.name else _free_name(run.project, run.config)
+    run.status, run.lease_until = Run.Status.RUNNING, timezone.now()
+    run.save()
+    wake("score_run", run.pk)
+
+
+def _unused(project: Project, name: str) -> str:
+    if project.runs.loaded().filter(name=name).exists():
+        raise Refusal("run.name_taken", name=name)
+    return name
 
 
 def _stop(run: Run, status: Run.Status, reason: Message | None) -> None:

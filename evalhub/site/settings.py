@@ -26,7 +26,7 @@ if PUBLIC_URL:
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if PUBLIC_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
-    SECURE_REDIRECT_EXEMPT = ["^api/", "^v1/traces", "^healthz$", "^readyz$"]  # exporters take a redirect for a success
+    SECURE_REDIRECT_EXEMPT = ["^api/", "^v1/traces"]  # exporters take a redirect for a success
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # the host's subdomains are not ours to decide on
 SESSION_COOKIE_NAME = "evalhub_session"
@@ -46,6 +46,8 @@ INSTALLED_APPS = [
     "ninja",  # so that the API docs are served from here, not from a CDN
 ]
 MIDDLEWARE = [
+    "evalhub.web.probes.probes",
+    "evalhub.web.probes.request_log",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -92,6 +94,11 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL",
     }
+else:
+    DATABASES["default"] |= {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
+    # So that a database whose host has vanished is an error within seconds, and not a wait without end.
+    patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000}
+    DATABASES["default"]["OPTIONS"] = patience | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 BROKER_URL = os.environ.get("REDIS_URL") or "memory://localhost/"
@@ -139,10 +146,11 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 100
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "formatters": {"plain": {"()": "evalhub.site.logs.DiscreetFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "evalhub": {"level": os.environ.get("EVALHUB_LOG_LEVEL", "").upper() or "WARNING"},
         "django": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
         # These log each request's address, which for a webhook is the secret.

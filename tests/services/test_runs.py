@@ -158,3 +158,8 @@ def test_a_long_run_takes_turns_and_loses_nothing(project, judge, monkeypatch):
     while scored(run).is_running:
         assert run.lease_token is None
     assert summary_of(run).passed == len(judge.requests) == 150
+
+
+def test_a_run_that_died_while_loading_does_not_keep_its_name(project):
+    Run.objects.filter(pk=started_run(project, answers(5), name="nightly").pk).update(status=Run.Status.LOADING)
+    assert scored_run(project, answers(5), name="nightly").status == "finished"
