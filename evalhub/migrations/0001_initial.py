@@ -96,6 +96,20 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Process',
+            fields=[
+                ('id', models.UUIDField(primary_key=True, serialize=False)),
+                ('role', models.CharField(choices=[('server', 'Web, worker and clock'), ('web', 'Web'), ('worker', 'Worker'), ('beat', 'Clock')], max_length=10)),
+                ('host', models.TextField()),
+                ('pid', models.PositiveIntegerField()),
+                ('started_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('seen_at', models.DateTimeField()),
+                ('ticked_at', models.DateTimeField(null=True)),
+                ('stopped', models.BooleanField(default=False)),
+                ('errors', evalhub.models.fields.ValueField()),
+            ],
+        ),
+        migrations.CreateModel(
             name='Project',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -615,7 +629,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='run',
-            constraint=models.UniqueConstraint(fields=('project', 'name'), name='one_run_per_name'),
+            constraint=models.UniqueConstraint(condition=models.Q(('status', 'loading'), _negated=True), fields=('project', 'name'), name='one_run_per_name'),
         ),
         migrations.AddIndex(
             model_name='trace',

@@ -36,10 +36,15 @@ class Incident(models.Model):
     score_drop = models.FloatField()
     model_change = ValueField[Message | None](Message, null=True)
     headline = ValueField[Message](Message)
-    evidence = ValueField[list[Message]](list[Message], default=list)
+    grounds = ValueField[list[Message]](list[Message], default=list)  # for the cause
+    movements = ValueField[list[Message]](list[Message], default=list)  # of figures, cases and rules
 
     def __str__(self) -> str:
         return str(self.headline)
+
+    @property
+    def evidence(self) -> list[Message]:
+        return [*self.grounds, *self.movements]
 
 
 class Reading(models.Model):

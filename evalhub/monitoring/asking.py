@@ -21,9 +21,8 @@ from evalhub.sdk.runner import run_agent
 from evalhub.sdk.trace import Trace
 from evalhub.services.cases import active_cases
 from evalhub.services.files import rows_as_upload
-from evalhub.services.queue import wake
+from evalhub.services.queue import shutting_down, wake
 from evalhub.services.runs import start_from_files
-from evalhub.services.worker import shutting_down
 
 GRACE = timedelta(seconds=60)  # beyond the longest wait for one answer
 MOST_FALSE_STARTS = 3
@@ -85,7 +84,7 @@ def _ask(launch: Launch, wanted: dict[tuple[str, int], Case]) -> bool:
     records = [case.record for case in dict.fromkeys(wanted.values())]
     concurrency = config.evaluation.concurrency
     rows = run_agent(unless_answered, records, trials=schedule.trials, concurrency=concurrency, settings=config.agent)
-    with closing(rows):  # type: ignore[type-var]
+    with closing(rows):
         for row in rows:
             case = wanted.get((row["case_id"], row["trial"]))
             if case and not _save_answer(launch, case, row):
@@ -100,6 +99,7 @@ def _ask(launch: Launch, wanted: dict[tuple[str, int], Case]) -> bool:
 def _save_answer(launch: Launch, case: Case, row: dict[str, Any]) -> bool:
     if not _renew(launch, false_starts=0):
         return False
+    assert case.current
     launch.answers.create(version=case.current, trial=row["trial"], row=storable(row))
     return True
 

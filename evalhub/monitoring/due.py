@@ -10,7 +10,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from evalhub.models import Run, Suite
-from evalhub.models.drift import Incident, Reading
+from evalhub.models.drift import Reading
 from evalhub.models.schedules import Launch
 from evalhub.monitoring import asking
 from evalhub.monitoring.drift.check import check_for_drift
@@ -31,7 +31,7 @@ def do_what_is_due() -> None:
         _apart(_read, run, judges_in_reach=not run.local)
     for incident_id in ready_for_a_cause().values_list("pk", flat=True):
         _apart(settle, incident_id)
-    unsampled = Run.objects.filter(kind=Run.Kind.LIVE, status=Run.Status.FINISHED, reading=None)
+    unsampled = Run.objects.filter(kind=Run.Kind.LIVE, status=Run.Status.FINISHED, branch="", reading=None)
     for run in unsampled.select_related("project").defer("config"):
         zone = run.project.config.zone
         if timezone.localdate(run.created_at, zone) < timezone.localdate(timezone=zone):
@@ -44,11 +44,6 @@ def follow_up(run: Run) -> None:
         settle(incident_id)
     if _unread().filter(pk=run.pk).exists():
         _read(run, judges_in_reach=True)
-
-
-def is_followed_up(run: Run) -> bool:
-    """A command with no server waits for this, since nobody else can check its judges."""
-    return not (_unread().filter(pk=run.pk).exists() or Incident.objects.filter(found_in=run, cause="").exists())
 
 
 def _unread() -> QuerySet[Run]:

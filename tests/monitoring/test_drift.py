@@ -7,7 +7,7 @@ from django.utils import timezone
 from evalhub.models import Run
 from evalhub.models.drift import Incident, Reading
 from evalhub.monitoring.alerts import open_alerts
-from evalhub.monitoring.due import do_what_is_due, follow_up, is_followed_up
+from evalhub.monitoring.due import do_what_is_due, follow_up
 from evalhub.services.runs import resume
 from tests.factories import JUDGED, answers, scored, scored_run
 from tests.judge import Raw, by_answer, verdict
@@ -91,10 +91,9 @@ class TestPlantedCauses:
         assert not project.runs.filter(kind="watch").exists()
 
     def test_says_so_when_the_judge_cannot_be_checked(self, project, judge):
-        while not Incident.objects.exists():
-            run = play(project, cases(12), poor(range(1, 8)), JUDGED, settle=False)
+        for _ in range(3):
+            play(project, cases(12), poor(range(1, 8)), JUDGED, settle=False)
         assert told(project)[1][0].endswith("The judge is being checked.")
-        assert not is_followed_up(run)
         assert not drift_alerts(project)
 
         judge.reply = lambda request: Raw(401, {"error": {"message": "Bad key"}})
@@ -104,8 +103,14 @@ class TestPlantedCauses:
         [(headline, evidence)] = drift_alerts(project)
         assert headline.endswith("It may be the agent or the judge.")
         assert "The judge could not be checked." in evidence
-        assert is_followed_up(run)
         assert project.runs.get(kind="watch").status == "cancelled"
+
+    def test_erased_answers_are_not_held_against_the_judge(self, project):
+        project.traces.update(blanked=True)
+        for _ in range(3):
+            play(project, cases(12), poor(range(1, 8)), JUDGED)
+
+        assert "could not be checked. Too few old answers" in drift_alerts(project)[0][1]
 
     def test_the_server_never_asks_its_own_judge_about_a_commands_run(self, project, judge):
         for _ in range(3):
@@ -154,16 +159,26 @@ class TestAnIncidentsLife:
         assert not open_alerts(project).exists()
         assert "The fall that began on 2026-05-05 is over." in told(project)[1]
 
-        for last in [1, 1, 10, 10, 10]:
+        for last in [10, 10, 10]:
             play(project, ruled(20), fails(range(1, last + 1)))
         assert open_alerts(project).count() == 1
         assert len(drift_alerts(project)) == 2
+
+    def test_a_fall_in_a_handful_of_cases_ends_too(self, project):
+        while not Incident.objects.exists():
+            assert project.runs.count() < 20
+            play(project, ruled(20), fails(range(1, 5)))
+        play(project, ruled(20), fails({1}))
+
+        assert told(project) == ("steady", ["The fall that began on 2026-05-05 is over."])
 
     def test_a_partial_recovery_leaves_it_open(self, project):
         for last in [18, 18, 18, 9, 9, 9]:
             play(project, ruled(20), fails(range(1, last + 1)))
 
         assert told(project)[0] == "worse"
+        assert told(project)[1][0].startswith("Pass rate fell 62 points")
+        assert drift_alerts(project)[0][0].startswith("Pass rate fell 85 points")
 
     def test_a_resumed_run_is_read_again_and_not_retold(self, project):
         for _ in range(3):
@@ -209,7 +224,7 @@ class TestNeverSteadyWithoutGrounds:
             standings.append(told(project)[0])
 
         assert standings == ["unknown", "unknown", "unknown", "steady"]
-        assert told(project)[1] == ["Steady since 2026-05-01: no detectable change on 20 shared cases."]
+        assert told(project)[1] == ["Steady: no detectable change from the runs since 2026-05-01, on 20 shared cases."]
 
     def test_a_collapse_in_the_second_run_is_said_at_once(self, project):
         play(project, ruled(20), fails({1}))

@@ -156,6 +156,14 @@ def test_a_crash_neither_loses_the_slot_nor_repeats_a_saved_answer(project, sche
     assert sorted(service.asked) == [(f"c{n}", trial) for n in (1, 2, 3) for trial in (1, 2)]
 
 
+def test_a_launch_that_keeps_killing_its_worker_is_given_up(schedule, service):
+    launched = launch(schedule, "clock")
+    Launch.objects.update(false_starts=asking.MOST_FALSE_STARTS)
+
+    assert "stopped several times" in str(play_out(launched).failure)
+    assert not service.asked
+
+
 def test_a_case_edited_meanwhile_is_asked_again_and_keeps_its_edit(project, schedule, monkeypatch):
     launched = launch(schedule, "button")
     ask_until_killed(launched, monkeypatch, answers=3)

@@ -18,7 +18,7 @@ TEXTS = {
     "standing.score_higher": _("Score is %(size)s above the runs since %(day)s, on %(n)s shared cases."),
     "standing.slipping": _("Recent runs are lower than those since %(day)s, on %(n)s shared cases."),
     "standing.unconfirmed": _("There is no alert yet: more runs will show whether it lasts."),
-    "standing.steady": _("Steady since %(day)s: no detectable change on %(n)s shared cases."),
+    "standing.steady": _("Steady: no detectable change from the runs since %(day)s, on %(n)s shared cases."),
     "standing.margin": _("The latest run alone cannot rule out a fall of up to %(size)s points."),
     "standing.recovered": _("The fall that began on %(day)s is over."),
     "drift.pass_rate_fell": _("Pass rate fell %(size)s points since %(day)s. %(cause)s"),
@@ -35,10 +35,8 @@ TEXTS = {
     "drift.pass_rates": _("On %(n)s shared cases, the pass rate went from %(before)s to %(after)s."),
     "drift.scores": _("On %(n)s shared cases, the score went from %(before)s to %(after)s."),
     "drift.cases_that_fell": _("The cases that fell most: %(cases)s."),
-    "drift.rule": _("The rule %(rule)s failed in %(now)s of %(n)s recent results, up from %(then)s of %(of)s."),
-    "drift.agent_errors": _(
-        "The agent crashed or timed out in %(now)s of %(n)s recent results, up from %(then)s of %(of)s."
-    ),
+    "drift.rule": _("The rule %(rule)s failed in %(now)s of %(n)s results, up from %(then)s of %(of)s."),
+    "drift.agent_errors": _("The agent crashed or timed out in %(now)s of %(n)s results, up from %(then)s of %(of)s."),
     "drift.marks_held": _("It is not the judge: its marks did not fall."),
     "drift.judge_held": _("It is not the judge: %(n)s old answers were scored again, and show no such fall."),
     "drift.judge_moved": _(

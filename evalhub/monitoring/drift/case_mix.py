@@ -55,5 +55,5 @@ def _incident(before: Reading, now: Reading, measure: str, fall: float) -> Incid
         measure=measure,
         score_drop=fmean(levels([before], SCORE).values()) - fmean(levels([now], SCORE).values()),
         headline=say("drift.mix_pass_rate", **fell) if measure == PASS_RATE else say("drift.mix_score", **fell),
-        evidence=evidence,
+        grounds=evidence,
     )

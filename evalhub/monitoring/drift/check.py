@@ -7,7 +7,7 @@ from evalhub.models import Run
 from evalhub.models.drift import Incident, Reading
 from evalhub.monitoring.drift.case_mix import harder_cases
 from evalhub.monitoring.drift.detection import watch_latest
-from evalhub.monitoring.drift.incidents import announce, end_if_recovered, open_incident
+from evalhub.monitoring.drift.incidents import announce, keep_up, open_incident
 from evalhub.monitoring.drift.readings import readings_before, take_reading
 from evalhub.monitoring.drift.standing import Standing, standing_of
 from evalhub.monitoring.drift.wording import day_of
@@ -19,10 +19,10 @@ def check_for_drift(run: Run, *, judges_in_reach: bool) -> None:
     latest, earlier = take_reading(run), readings_before(run)
     history = [*earlier, latest]
     falls = _falls_in(history)
-    watched = watch_latest(history, falls)
     for incident in falls:
         if incident.ended_in_id is None:
-            end_if_recovered(incident, history)
+            keep_up(incident, history)
+    watched = watch_latest(history, falls)
 
     if not _is_overtaken(run):
         if watched.fall:
@@ -43,7 +43,8 @@ def check_for_drift(run: Run, *, judges_in_reach: bool) -> None:
 
 
 def _falls_in(history: Sequence[Reading]) -> list[Incident]:
-    incidents = Incident.objects.filter(found_in__in=[reading.run_id for reading in history])
+    """Locked, since another worker may be naming a cause."""
+    incidents = Incident.objects.select_for_update(of=["self"]).filter(found_in__in=[each.run_id for each in history])
     return list(incidents.exclude(cause=Incident.Cause.CASE_MIX).order_by("found_in__created_at"))
 
 
@@ -55,8 +56,9 @@ def _is_overtaken(run: Run) -> bool:
 
 def _add_news(latest: Reading, falls: Sequence[Incident]) -> None:
     run = latest.run
-    for incident in falls:
-        if incident.ended_in_id == run.pk:
-            latest.sentences.append(say("standing.recovered", day=day_of(incident.began_in, run.project)))
+    if ended := next((incident for incident in falls if incident.ended_in_id == run.pk), None):
+        over = say("standing.recovered", day=day_of(ended.began_in, run.project))
+        is_well = latest.standing == Standing.STEADY
+        latest.sentences = [over] if is_well else [*latest.sentences, over]
     if mix := Incident.objects.filter(found_in=run, cause=Incident.Cause.CASE_MIX).first():
         latest.standing, latest.incident, latest.sentences = Standing.UNKNOWN, mix, []

@@ -8,6 +8,11 @@ from evalhub.monitoring.drift.readings import MEASURES, PASS_RATE, change_betwee
 from evalhub.stats.drift import LIMIT, watch
 
 LATE = 3  # runs finish out of order, and the history slides, so an alarm may turn up a little behind the latest run
+RECOVERY_RUNS = 6
+RECOVERY_ALPHA = 0.001  # strict, because it is tried again after every run
+LASTING = 3  # runs
+
+Era = frozenset[int] | None  # the incidents open at a run, each by the run that found it
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ def watch_latest(history: Sequence[Reading], incidents: Sequence[Incident]) -> W
         return [history[place] for place in places if eras[place] == eras[-1]]
 
     falls = [
-        _fall(measure, of_this_era(point.alarm.reference), list(history[point.alarm.began :]))
+        _fall(measure, of_this_era(point.alarm.reference), of_this_era(range(point.alarm.began, len(history))))
         for measure in MEASURES
         for point in points[measure]
         if point.alarm and point.alarm.began > last_told
@@ -51,25 +56,41 @@ def watch_latest(history: Sequence[Reading], incidents: Sequence[Incident]) -> W
     )
 
 
-def _eras(history: Sequence[Reading], incidents: Sequence[Incident]) -> list[int | None]:
-    """An incident starts a new era for both measures, or the slower of them would raise it a second time.
+def has_recovered(good: Sequence[Reading], since: Sequence[Reading], measure: str) -> bool:
+    """Are the last few of the runs since a fall back at the good level, and not by luck?"""
+    for start in range(max(1, len(since) - RECOVERY_RUNS), len(since)):
+        bad, recent = since[:start], since[start:]
+        gap, owed = change_between(recent, bad, measure, RECOVERY_ALPHA), change_between(good, recent, measure)
+        if owed is None or gap is None or owed.dropped:
+            continue
+        clearly_up = gap.dropped and owed.change > gap.change / 3
+        # A fall in a handful of cases is never "clear" to a t-test, so its end must show in other ways.
+        fully_back = owed.interval[0] >= 0 or (len(recent) >= LASTING and owed.change >= 0)
+        if clearly_up or fully_back:
+            return True
+    return False
 
-    The runs from its start until it was found belong to neither side.
+
+def _eras(history: Sequence[Reading], incidents: Sequence[Incident]) -> list[Era]:
+    """Runs compare only under the same open incidents, or the slower measure would raise an incident a second time.
+
+    The runs from an incident's start until it was found belong to neither side.
     """
-    began, found = {each.began_in_id for each in incidents}, {each.found_in_id for each in incidents}
-    eras: list[int | None] = []
-    era: int | None = 0
+    began = {incident.began_in_id for incident in incidents}
+    eras: list[Era] = []
+    unended: frozenset[int] = frozenset()
+    is_between = False
     for reading in history:
-        if reading.run_id in found:
-            era = reading.run_id
-        elif reading.run_id in began:
-            era = None
-        eras.append(era)
+        found = {incident.found_in_id for incident in incidents if incident.found_in_id == reading.run_id}
+        ended = {incident.found_in_id for incident in incidents if incident.ended_in_id == reading.run_id}
+        unended = (unended | found) - ended
+        is_between = not found and (is_between or reading.run_id in began)
+        eras.append(None if is_between else unended)
     return eras
 
 
-def _values(history: Sequence[Reading], eras: Sequence[int | None], measure: str) -> list[dict[tuple, float]]:
-    """Eras share no case, so an earlier one teaches only how noisy the agent is."""
+def _values(history: Sequence[Reading], eras: Sequence[Era], measure: str) -> list[dict[tuple[Era, int], float]]:
+    """Eras share no case, so another one teaches only how noisy the agent is."""
     return [
         {(era, version): getattr(means, measure) for version, means in reading.cases.items() if era is not None}
         for reading, era in zip(history, eras, strict=True)

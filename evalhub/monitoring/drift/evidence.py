@@ -24,7 +24,7 @@ def model_change(fall: Fall) -> Message | None:
     return say("drift.cause.new_model", old=old, new=new) if old and new else None
 
 
-def evidence_of(fall: Fall) -> list[Message]:
+def movements_in(fall: Fall) -> list[Message]:
     before, after = levels(fall.before, fall.measure), levels(fall.after, fall.measure)
     drops = {version: before[version] - value for version, value in after.items() if version in before}
     old, new = fmean(before[version] for version in drops), fmean(after[version] for version in drops)

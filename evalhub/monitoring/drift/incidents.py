@@ -10,23 +10,23 @@ from evalhub.models import Run
 from evalhub.models.alerts import Alert
 from evalhub.models.drift import Incident, Reading
 from evalhub.monitoring.alerts import end_alerts, raise_alert
-from evalhub.monitoring.drift.detection import Fall
-from evalhub.monitoring.drift.evidence import evidence_of, model_change
+from evalhub.monitoring.drift.detection import Fall, has_recovered
+from evalhub.monitoring.drift.evidence import model_change, movements_in
 from evalhub.monitoring.drift.judge_watch import Cause, Finding, read_watch, start_watch, unchecked
 from evalhub.monitoring.drift.readings import JUDGE_SCORE, PASS_RATE, SCORE, change_between
 from evalhub.monitoring.drift.wording import day_of, size_of
 from evalhub.services.runs import cancel
-
-RECOVERY_RUNS = 4
-RECOVERY_ALPHA = 0.01
 
 
 def open_incident(fall: Fall, run: Run, *, judges_in_reach: bool) -> Incident:
     change, score = (change_between(fall.before, fall.after, measure) for measure in (fall.measure, SCORE))
     assert change
     assert score
-    fell = {"size": size_of(change.change, fall.measure), "day": day_of(fall.after[0].run, run.project)}
-    fell["cause"] = say("drift.cause.checking")
+    fell = {
+        "size": size_of(change.change, fall.measure),
+        "day": day_of(fall.after[0].run, run.project),
+        "cause": say("drift.cause.checking"),
+    }
     incident = Incident.objects.create(
         began_in=fall.after[0].run,
         found_in=run,
@@ -34,7 +34,7 @@ def open_incident(fall: Fall, run: Run, *, judges_in_reach: bool) -> Incident:
         score_drop=-score.change,
         model_change=model_change(fall),
         headline=say("drift.pass_rate_fell", **fell) if fall.measure == PASS_RATE else say("drift.score_fell", **fell),
-        evidence=evidence_of(fall),
+        movements=movements_in(fall),
     )
     incident.reference.set(reading.run for reading in fall.before)
 
@@ -73,31 +73,35 @@ def announce(incident: Incident) -> None:
     raise_alert(run.project, Alert.Kind.DRIFT, _key(incident), incident.headline, evidence, run.get_absolute_url())
 
 
-def end_if_recovered(incident: Incident, history: Sequence[Reading]) -> None:
-    """The last few runs must be clearly above the bad ones, and no longer clearly below the good ones."""
+def keep_up(incident: Incident, history: Sequence[Reading]) -> None:
+    """End the incident, or measure it again: the runs that set off an alarm overstate the fall."""
     places = {reading.run_id: place for place, reading in enumerate(history)}
-    began, found = places.get(incident.began_in_id, 0), places[incident.found_in_id]
-    good = list(Reading.objects.filter(run__in=incident.reference.all()))
-    for start in range(max(found + 1, len(history) - RECOVERY_RUNS), len(history)):
-        bad, recent = history[began:start], history[start:]
-        gained = change_between(recent, bad, incident.measure, RECOVERY_ALPHA)
-        owed = change_between(good, recent, incident.measure)
-        if gained and owed and gained.dropped and not owed.dropped:
-            incident.ended_in = history[-1].run
-            incident.save(update_fields=["ended_in"])
-            end_alerts(incident.found_in.project.alerts.filter(kind=Alert.Kind.DRIFT, incident=_key(incident)))
-            return
+    good = list(Reading.objects.filter(run__in=incident.reference.all()).order_by("run__created_at"))
+    since = list(history[places.get(incident.began_in_id, 0) :])
+    change = change_between(good, since, incident.measure)
+    if has_recovered(good, since, incident.measure):
+        incident.ended_in = history[-1].run
+        incident.save(update_fields=["ended_in"])
+        end_alerts(incident.found_in.project.alerts.filter(kind=Alert.Kind.DRIFT, incident=_key(incident)))
+    elif change and change.change < 0:
+        _reword(incident, size=size_of(change.change, incident.measure))
+        incident.movements = movements_in(Fall(incident.measure, good, since))
+        incident.save(update_fields=["headline", "movements"])
 
 
 def _name_cause(incident: Incident, finding: Finding) -> None:
     cause = _in_words(finding.cause, incident.model_change)
     unsaid = [incident.model_change] if incident.model_change and incident.model_change != cause else []
     incident.cause = finding.cause
-    incident.headline = incident.headline.model_copy(update={"params": incident.headline.params | {"cause": cause}})
-    incident.evidence = [*finding.evidence, *unsaid, *incident.evidence]
+    incident.grounds = [*finding.evidence, *unsaid]
+    _reword(incident, cause=cause)
     incident.save()
     if incident.ended_in is None:
         announce(incident)
+
+
+def _reword(incident: Incident, **params: Message | str) -> None:
+    incident.headline = Message(code=incident.headline.code, params=incident.headline.params | params)
 
 
 def _in_words(cause: Cause, new_model: Message | None) -> Message:

@@ -36,9 +36,9 @@ def read_watch(watch: Run, score_drop: float) -> Finding:
     """How much of the suite's drop in score the judges account for."""
     if watch.status != Run.Status.FINISHED:
         return unchecked(watch.status_reason or say("drift.watch_cancelled"))
-    now = dict(watch.results.filter(judge_score__isnull=False, score__isnull=False).values_list("trace", "score"))
-    then = dict(Result.objects.filter(run=watch.source_id, trace__in=now).values_list("trace", "score"))
-    change = compare_paired(list(then.values()), [now[trace] for trace in then], ALPHA)
+    then, now = _judged_scores(watch.source_id), _judged_scores(watch.pk)
+    both = [trace for trace in now if trace in then]
+    change = compare_paired([then[trace] for trace in both], [now[trace] for trace in both], ALPHA)
     if change is None:
         return unchecked(say("drift.watch_unscored"))
 
@@ -57,8 +57,13 @@ def unchecked(reason: Message) -> Finding:
 
 def _fixed_set(source: Run) -> list[int]:
     """One result a case, chosen by digest. Choosing by score would make a noisy judge look changed."""
-    judged = source.results.filter(judge_score__isnull=False, score__isnull=False)
+    judged = source.results.filter(judge_score__isnull=False, score__isnull=False, trace__blanked=False)
     return list(dict(judged.order_by("version__digest", "-trial").values_list("version", "pk")).values())[:TRACES]
+
+
+def _judged_scores(run_id: int | None) -> dict[int | None, float]:
+    judged = Result.objects.filter(run=run_id, judge_score__isnull=False)
+    return {trace: score for trace, score in judged.values_list("trace", "score") if score is not None}
 
 
 def _served_model_change(watch: Run) -> list[Message]:
