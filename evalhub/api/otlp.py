@@ -1,14 +1,17 @@
 """The OTLP/HTTP endpoint. It answers in the protocol's own terms, so it stands beside the REST API."""
 
 import logging
+from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
+from ninja.errors import HttpError
 
-from evalhub.api.auth import ProjectKey
+from evalhub.api.auth import IngestKey
+from evalhub.formats.limits import MAX_REQUESTS_A_MINUTE
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.otlp import wire
 from evalhub.models import Project
@@ -27,14 +30,22 @@ def export(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return _failure(request, 405, say("otlp.not_post"), {"Allow": "POST"})
     try:
-        project = ProjectKey()(request)
-        if project is None:
-            return _failure(request, 401, say("otlp.no_key"), {"WWW-Authenticate": "Bearer"})
-        return _receive(request, project)
+        return _admit(request)
     except (OperationalError, InterfaceError) as error:
         logger.warning("Spans could not be stored: %s", error)
-        # The one status that every exporter retries. They give up at once on a longer wait than they have left.
-        return _failure(request, 503, say("otlp.unavailable"), {"Retry-After": "1"})
+        return _try_again(request, say("otlp.unavailable"))
+
+
+def _admit(request: Any) -> HttpResponse:
+    try:
+        project = IngestKey()(request)
+    except HttpError:  # the key is past its rate
+        reason = say("key.too_fast", limit=MAX_REQUESTS_A_MINUTE)
+        count_rejection(request.api_key.project, reason, 1, Rejection.Unit.REQUESTS)
+        return _try_again(request, reason)
+    if project is None:
+        return _failure(request, 401, say("otlp.no_key"), {"WWW-Authenticate": "Bearer"})
+    return _receive(request, project)
 
 
 def _receive(request: HttpRequest, project: Project) -> HttpResponse:
@@ -57,6 +68,11 @@ def _body(request: HttpRequest) -> bytes:
     if not request.META.get("wsgi.input_terminated"):
         raise Refusal("otlp.no_length")
     return bytes(request.META["wsgi.input"].read(wire.MAX_BODY_BYTES + 1))
+
+
+def _try_again(request: HttpRequest, reason: Message) -> HttpResponse:
+    """Not 429, which some exporters do not retry. They also give up at once if asked to wait longer than they may."""
+    return _failure(request, 503, reason, {"Retry-After": "2"})
 
 
 def _failure(request: HttpRequest, status: int, reason: Message, headers: dict[str, str] | None = None) -> HttpResponse:

@@ -2,6 +2,7 @@ from typing import Any
 
 from ninja import Router, Schema
 
+from evalhub.api.auth import IngestKey
 from evalhub.services.access import ApiRequest
 from evalhub.services.live import receive_traces
 
@@ -23,7 +24,7 @@ class TraceReceipt(Schema):
     rejected: list[RejectedTrace]
 
 
-@router.post("/traces", response=TraceReceipt)
+@router.post("/traces", response=TraceReceipt, auth=IngestKey())
 def send_traces(request: ApiRequest, body: SentTraces) -> TraceReceipt:
     """Add production traces to their day's live run. A `trace_id` that is known already is left as it is."""
     receipt = receive_traces(request.auth, body.traces)

@@ -47,7 +47,8 @@ def verdicts(client):
 def test_the_sdk_an_exporter_and_a_chunked_sender_all_end_up_scored(evalhub, tmp_path, monkeypatch):
     (tmp_path / "evalhub.toml").write_text(CONFIG)
     evalhub("config", "push")
-    key = evalhub.json("key", "create", "agent")["key"]
+    key = evalhub.json("key", "create", "agent", "--ingest-only")["key"]
+    reader = evalhub.json("key", "create", "reader")["key"]
     with evalhub.started("serve", "--port", 0) as server:
         url = next(found[0] for line in server.stdout if (found := re.search(r"http://127\.0\.0\.1:\d+", line)))
         settings = {
@@ -63,7 +64,7 @@ def test_the_sdk_an_exporter_and_a_chunked_sender_all_end_up_scored(evalhub, tmp
         monkeypatch.setattr("evalhub.sdk.delivery._destination", None)
         expected = {export_a_run(): "fail", record_a_run(): "pass", TRACE_ID: "pass"}
 
-        with httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}) as client:
+        with httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {reader}"}) as client:
             chunks = iter([body(*refund())[:99], body(*refund())[99:]])
             client.post("/v1/traces", content=chunks, headers={"Content-Type": "application/json"}).raise_for_status()
             gives_up_at = time.monotonic() + 90

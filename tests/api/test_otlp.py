@@ -29,7 +29,7 @@ def test_success_is_empty_and_in_the_encoding_of_the_request(api):
 
 @pytest.mark.parametrize("path", ["/v1/traces", "/v1/traces/"])
 def test_it_takes_a_key_and_never_redirects(project, path):
-    key = create_key(project, "exporter")
+    key = create_key(project, "exporter", ingest_only=True)
     for authorization, status in [("", 401), ("Bearer wrong", 401), (f"Bearer {key}", 200)]:
         client = Client(enforce_csrf_checks=True, headers={"Authorization": authorization})
         assert send(client, REFUND, "application/json; charset=utf-8", path).status_code == status
@@ -90,7 +90,13 @@ def test_storage_trouble_asks_for_a_quick_retry(api, monkeypatch):
 
     monkeypatch.setattr("evalhub.api.otlp.receive_spans", locked)
     response = send(api, REFUND)
-    assert (response.status_code, response["Retry-After"]) == (503, "1")
+    assert (response.status_code, response["Retry-After"]) == (503, "2")
+
+
+def test_a_key_past_its_rate_is_told_to_retry_and_the_project_hears_of_it(api, project, monkeypatch):
+    monkeypatch.setattr("evalhub.services.keys.MAX_REQUESTS_A_MINUTE", 0)
+    assert send(api, REFUND).status_code == 503
+    assert project.rejections.get().code == "key.too_fast"
 
 
 @pytest.mark.parametrize(("terminated", "status", "stored"), [(True, 200, 4), (False, 411, 0)])

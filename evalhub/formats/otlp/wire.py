@@ -3,7 +3,6 @@
 import base64
 import gzip
 import io
-import json
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -64,23 +63,28 @@ def read_export(body: bytes, content_type: str) -> Export:
 
 
 def write_success(rejected: int, content_type: str) -> bytes:
-    from google.protobuf.json_format import MessageToJson
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
     response = ExportTraceServiceResponse()
     if rejected:
         response.partial_success.rejected_spans = rejected
         response.partial_success.error_message = str(say("otlp.bad_id"))
-    return response.SerializeToString() if content_type == PROTOBUF else MessageToJson(response, indent=None).encode()
+    return _serialised(response, content_type)
 
 
 def write_failure(reason: Message, content_type: str) -> bytes:
     # The protocol asks for a google.rpc.Status. A span's status has its message in the same field.
     from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
+    return _serialised(Status(message=str(reason)), content_type)
+
+
+def _serialised(message: Any, content_type: str) -> bytes:
+    from google.protobuf.json_format import MessageToJson
+
     if content_type == PROTOBUF:
-        return Status(message=str(reason)).SerializeToString()
-    return json.dumps({"message": str(reason)}, ensure_ascii=False).encode()
+        return bytes(message.SerializeToString())
+    return bytes(MessageToJson(message, indent=None, ensure_ascii=False), "utf-8")
 
 
 def _too_large() -> Refusal:
