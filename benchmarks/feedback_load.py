@@ -21,7 +21,13 @@ from statistics import median
 ROWS_A_DAY = 20_000
 OPENINGS = ["", "你好，", "请问", "急，", "客服在吗，", "麻烦看一下，"]
 GOODS = ["耳机", "手机壳", "羽绒服", "运动鞋", "电饭煲", "台灯", "背包", "键盘", "奶粉", "茶叶", "显示器", "保温杯"]
-TROUBLES = ["退款还没到账", "快递一直不更新", "发票抬头写错了", "收货地址想修改", "优惠券用不了", "包装破损要换货", "少发了配件", "尺码不合适想换", "会员积分没有增加", "被重复扣款", "想取消订单", "保修期多久", "降价了能补差价吗", "安装师傅没上门", "颜色和图片不一样", "退货运费谁承担", "赠品没收到", "预售几号发货", "分期付款失败", "账号登录不上", "评价删不掉", "海关要求补税", "说明书看不懂", "充电发烫"]
+TROUBLES = [
+    *("退款还没到账", "快递一直不更新", "发票抬头写错了", "收货地址想修改", "优惠券用不了", "包装破损要换货"),
+    *("少发了配件", "尺码不合适想换", "会员积分没有增加", "被重复扣款", "想取消订单", "保修期多久"),
+    *("降价了能补差价吗", "安装师傅没上门", "颜色和图片不一样", "退货运费谁承担", "赠品没收到", "预售几号发货"),
+    *("分期付款失败", "账号登录不上", "评价删不掉", "海关要求补税", "说明书看不懂", "充电发烫"),
+]
+HEADER = "id,user_id,timestamp,query,answer,retry_count,dwell_time,task_completion,rating"
 
 
 def write_day(path: Path, day: date, rows: int) -> None:
@@ -29,7 +35,7 @@ def write_day(path: Path, day: date, rows: int) -> None:
     chance = random.Random(f"{day} {rows}")
     with path.open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
-        table.writerow(["id", "user_id", "timestamp", "query", "answer", "retry_count", "dwell_time", "task_completion", "rating"])
+        table.writerow(HEADER.split(","))
         for number in range(rows):
             details = ["", f"，订单号{chance.randrange(10**19, 10**20)}", f"，电话138{chance.randrange(10**8):08}"]
             query = f"{chance.choice(OPENINGS)}我买的{chance.choice(GOODS)}{chance.choice(TROUBLES)}"

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from evalhub.formats.records import CaseRecord
 from evalhub.models import Case, CaseVersion, Project
+from evalhub.services.bulk import insert_many
 from evalhub.services.cases import save_cases
 from feedback.models import Draft, FeedbackEvent
 
@@ -18,7 +19,7 @@ _PREFERRED = [Case.Status.ACTIVE, Case.Status.DRAFT, Case.Status.RETIRED, Case.S
 
 def lock(project: Project) -> None:
     """Until the transaction ends, nobody else drafts, merges or discards in this project."""
-    Project.objects.select_for_update().only("pk").get(pk=project.pk)
+    Project.objects.select_for_update(no_key=True).only("pk").get(pk=project.pk)
 
 
 def queue(project: Project) -> QuerySet[Draft]:
@@ -70,7 +71,7 @@ def add_drafts(project: Project, records: Sequence[CaseRecord], origin: Case.Ori
     as_draft = {"status": "draft", "known_failure": True}
     new = [record.model_copy(update=as_draft) for record in records if record.case_id not in taken]
     drafted = {version.case.case_id: version.case_id for version in save_cases(project, new, origin=origin)}
-    Draft.objects.bulk_create([Draft(case_id=pk) for pk in drafted.values()], ignore_conflicts=True)
+    insert_many([Draft(case_id=pk) for pk in drafted.values()])
     return taken | drafted
 
 

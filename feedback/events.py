@@ -15,6 +15,7 @@ from evalhub.formats.feedback_settings import FeedbackSettings
 from evalhub.formats.masking import Masker
 from evalhub.formats.messages import Message, Refusal
 from evalhub.models import Project, Trace
+from evalhub.services.bulk import insert_many
 from evalhub.services.masking import masker_for
 from feedback import drafts
 from feedback.models import Draft, FeedbackEvent, Source
@@ -100,9 +101,7 @@ def _save(project: Project, events: list[FeedbackEvent], before: dict[str, Feedb
             recounted |= {old.case_id} if old and old.flagged and old.case_id else set()
 
     drafted = drafts.attach(project, unplaced)
-    FeedbackEvent.objects.bulk_create(
-        changed, update_conflicts=True, unique_fields=["project", "outside_id"], update_fields=_CHANGING
-    )
+    insert_many(changed, unique=["project", "outside_id"], update=_CHANGING)
     drafts.recount(recounted | {event.case_id for event in unplaced if event.flagged and event.case_id})
     if recounted:  # a correction may have taken a draft's only complaint away
         drafts.untouched(Draft.objects.filter(pk__in=recounted, complaints=0)).delete()

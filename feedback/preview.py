@@ -34,6 +34,10 @@ class Preview:
     sample: list[tuple[FeedbackRecord, list[str]]] = field(default_factory=list)
     rejections: list[tuple[int, Message]] = field(default_factory=list)
 
+    @property
+    def reason_counts(self) -> list[tuple[str, int]]:
+        return self.reasons.most_common()
+
 
 def proposal_for(upload: Upload, config: Config) -> Proposal:
     columns = ColumnMap(config.feedback, with_raw_fields=True)

@@ -22,9 +22,11 @@ _EMAIL = re.compile(
     rf"(?:@|%40)(?!\dx\.(?:png|jpe?g|webp))(?:[{_LETTER}-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}}"
 )
 # One character for one, so that a place in the narrow text is the same place in the original.
-_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
-_NARROW |= dict.fromkeys(map(ord, "\u00a0\u202f\u3000"), ord(" ")) | dict.fromkeys(range(0x2010, 0x2015), ord("-"))
-_MAY_BE_PERSONAL = re.compile(r"[@＠]|%40|\d(?:\W{0,2}\d){6}")
+_NARROW = {chr(wide): chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}
+_NARROW |= dict.fromkeys("\u00a0\u202f\u3000", " ") | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014", "-")
+_WIDE = re.compile(f"[{''.join(_NARROW)}]")
+# Most text holds nothing personal. A pattern that starts with one set of characters is the quickest way to tell.
+_MAY_BE_PERSONAL = re.compile(r"[@＠%0-9０-９](?:(?<=[@＠])|(?<=%)40|(?:\W{0,2}\d){6})")
 
 
 class Privacy(Value):
@@ -68,11 +70,13 @@ class Masker:
         return text
 
     def _built_in(self, text: str, name: str) -> str:
-        for find in (_emails, personal_numbers):
-            if _MAY_BE_PERSONAL.search(text):
-                narrow = text if text.isascii() else text.translate(_NARROW)
-                text = self._replace(text, find(TOKEN.sub(lambda token: "|" * len(token[0]), narrow), name))
-        return text
+        if not _MAY_BE_PERSONAL.search(text):
+            return text
+        plain = _plain(text)
+        if "@" in plain or "%40" in plain:
+            text = self._replace(text, _emails(plain))
+            plain = _plain(text)
+        return self._replace(text, personal_numbers(plain, name))
 
     def _replace(self, text: str, finds: Iterable[Found]) -> str:
         pieces, done = [], 0
@@ -84,10 +88,14 @@ class Masker:
         return "".join([*pieces, text[done:]])
 
 
-def _emails(text: str, name: str) -> Iterator[Found]:
-    if "@" in text or "%40" in text:
-        for match in _EMAIL.finditer(text):
-            yield Found(match.start(), match.end(), "email", match[0].lower().replace("%40", "@"))
+def _plain(text: str) -> str:
+    """Narrow, and with its tokens struck out."""
+    return TOKEN.sub(lambda token: "|" * len(token[0]), _WIDE.sub(lambda wide: _NARROW[wide[0]], text))
+
+
+def _emails(text: str) -> Iterator[Found]:
+    for match in _EMAIL.finditer(text):
+        yield Found(match.start(), match.end(), "email", match[0].lower().replace("%40", "@"))
 
 
 def _matches(kind: str, pattern: str, text: str) -> Iterator[Found]:

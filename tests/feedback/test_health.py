@@ -12,7 +12,7 @@ def test_a_tenth_may_retire_those_that_passed_longest_and_never_a_high_risk_one(
     cases[0]["risk_level"] = "high"
     for passing in ({0, 1, 7, 9}, set(range(20)) - {1}, range(20), range(20)):
         traces = [{"case_id": f"c{n}", "final_answer": "yes" if n in passing else "no"} for n in range(20)]
-        scored_run(project, traces, cases)
+        scored_run(project, traces, cases, {"rules": [{"type": "keywords"}]})
     proposed = [streak.case for streak in health.retirement(project).proposed]
     assert [case.case_id for case in proposed] == ["c7", "c9"]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from evalhub.formats import cells
@@ -45,8 +45,9 @@ class Reader:
 
         fields = {name: read(given[name], name) for name, read in self._cells.items() if name in given}
         fields |= self._measures(given, mapped)
-        fields["metadata"] = self.mask(metadata(mapped.row.values, layout.used))
-        fields = {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+        if "metadata" in mapped.flat or not layout.used.issuperset(mapped.flat):
+            fields["metadata"] = self.mask(metadata(mapped.row.values, layout.used))
+        fields = {name: value for name, value in fields.items() if value or value == 0}
         if "id" not in fields:
             fields["id"] = _content_id(fields | ({"event": [meaning, given.get("conversation_id")]} if meaning else {}))
         return FeedbackRecord(**(self._as_action(fields, meaning, given) if meaning else fields))
@@ -63,13 +64,16 @@ class Reader:
             "trace_id": _link,
             "case_id": _link,
             "user_id": lambda value, name: mask(_link(value, name)),
-            **dict.fromkeys(["query", "answer", "comment"], lambda value, name: mask(cells.text(value))),
+            **dict.fromkeys(["query", "answer", "comment"], self._text),
             "history": lambda value, name: masked_entries(read_messages(value, name, self.zone), mask),
             "context": lambda value, name: mask(decode_if_json(value if isinstance(value, str) else as_text(value))),
             "keywords": lambda value, name: mask(cells.words(value, name)),
-            "retry_count": cells.count,
-            "task_completion": cells.yes_no,
+            "retry_count": _remembering(cells.count),
+            "task_completion": _remembering(cells.yes_no),
         }
+
+    def _text(self, value: Any, name: str) -> str:
+        return str(self.mask(value if isinstance(value, str) else cells.text(value)))
 
     def _id(self, value: Any, name: str) -> str:
         """An id stays exact, unless it holds an address. A token alone is too short to keep millions of ids apart."""
@@ -114,6 +118,12 @@ def masked_message(message: Message, mask: Masker) -> Message:
         return _CUT_SHORT.sub("…", mask(value)) if isinstance(value, str) else value
 
     return Message(code=message.code, params={name: masked(value) for name, value in message.params.items()})
+
+
+def _remembering(read: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
+    """For a column that holds the same few texts over and over."""
+    remembered = lru_cache(maxsize=256)(read)
+    return lambda value, name: (remembered if isinstance(value, str) else read)(value, name)
 
 
 def _link(value: Any, name: str) -> str:

@@ -47,7 +47,8 @@ class Survey:
             self.columns |= dict.fromkeys(mapped.flat)
         if cells.needs_order(when := fields.get("timestamp")):
             self.date_orders.add(cells.date_order([when]))
-        if isinstance(dwell := fields.get("dwell_time"), str) and not dwell.isdigit():
+        dwell = fields.get("dwell_time")
+        if isinstance(dwell, str) and any(mark in dwell for mark in {".", ","} - self.decimal_marks):
             self.decimal_marks.add(cells.decimal_mark([dwell]))
         if "rating" in fields and self.ratings <= THUMB_NUMBERS:
             with suppress(Refusal):
