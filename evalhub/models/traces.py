@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from evalhub.formats.blanks import BLANK
 from evalhub.formats.records import TraceRecord
 from evalhub.models.fields import ValueField
 from evalhub.models.projects import Project
@@ -17,11 +18,16 @@ class Trace(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes = [models.Index(fields=["project", "outside_id"])]  # feedback finds its trace
+        indexes = [
+            models.Index(fields=["project", "outside_id"]),  # feedback finds its trace
+            # Retention reads only this, however many traces it has blanked.
+            models.Index(fields=["project", "created_at"], condition=models.Q(blanked=False), name="traces_with_text"),
+        ]
 
     def __str__(self) -> str:
         return self.outside_id or f"trace {self.pk}"
 
     @classmethod
     def of(cls, project: Project, record: TraceRecord) -> "Trace":
-        return cls(project=project, outside_id=record.trace_id, user_id=record.user_id, record=record)
+        blanked = record.input == BLANK  # it has come back from an export
+        return cls(project=project, outside_id=record.trace_id, user_id=record.user_id, record=record, blanked=blanked)

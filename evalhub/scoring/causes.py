@@ -26,5 +26,6 @@ def describe(cause: str) -> Message:
         "judge_failed": say("cause.judge_failed"),
         "incomplete_trace": say("cause.incomplete_trace"),
         "nothing_to_check": say("cause.nothing_to_check"),
+        "blanked": say("cause.blanked"),
         "missing": say("cause.missing"),
     }[kind]

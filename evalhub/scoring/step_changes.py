@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from evalhub.formats.blanks import BLANK
 from evalhub.formats.messages import Message, say
 from evalhub.formats.report import ReportedCall
 from evalhub.scoring.alignment import AlignedStep
@@ -50,8 +51,9 @@ def _moved(tool: str, step: AlignedStep) -> Message:
 
 def _changed(old: ReportedCall, new: ReportedCall) -> Iterator[Message]:
     by_object = defaultdict(list)
-    for difference in differences(old.arguments, new.arguments):
-        by_object[difference.path[:-1]].append(difference)
+    if BLANK not in (old.arguments, new.arguments):
+        for difference in differences(old.arguments, new.arguments):
+            by_object[difference.path[:-1]].append(difference)
     for siblings in by_object.values():
         yield from _changed_in_object(new.name, siblings)
     if new.error and not old.error:

@@ -19,7 +19,9 @@ class Progress:
 
 def progress_of(run: Run) -> Progress:
     counts = run.results.aggregate(
-        total=Count("pk"), done=Count("pk", filter=Q(pending=False)), retryable=Count("pk", filter=Q(judge_failed=True))
+        total=Count("pk"),
+        done=Count("pk", filter=Q(pending=False)),
+        retryable=Count("pk", filter=Q(judge_failed=True, trace__blanked=False)),
     )
     return Progress(**counts)
 

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from evalhub.formats.blanks import BLANK
+from evalhub.formats.messages import say
 from evalhub.formats.report import Summary
 from evalhub.models import Case, JudgeCall, Result, Run, RunSummary
 from evalhub.scoring.causes import causes_of
@@ -14,6 +16,7 @@ from evalhub.scoring.summary import Tally, summarise
 from evalhub.scoring.verdict import Outcome
 from evalhub.services.judges.panel import Job
 
+BLANKED = Outcome("unscored", [say("verdict.blanked")])
 FACETS = {
     RunSummary.Facet.CATEGORY: "version__category",
     RunSummary.Facet.RISK: "version__risk_level",
@@ -35,6 +38,10 @@ TALLIED = [
 def save_outcomes(scored: Sequence[tuple[Result, Job, Outcome]]) -> None:
     if not scored:
         return
+    # Asked now, since an erasure may have come while the judges were reading.
+    saving = Result.objects.filter(pk__in=[result.pk for result, _, _ in scored])
+    blanked = set(saving.filter(Q(trace__blanked=True) | Q(version__input=BLANK)).values_list("pk", flat=True))
+    scored = [(result, job, BLANKED if result.pk in blanked else outcome) for result, job, outcome in scored]
     for result, _, outcome in scored:
         columns = _columns(outcome)
         for name, value in columns.items():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import anyio
 
 from evalhub.formats.base import digest
+from evalhub.formats.blanks import BLANK
 from evalhub.formats.config import Config
 from evalhub.formats.messages import Message
 from evalhub.formats.records import CaseRecord, TraceRecord
@@ -58,7 +59,7 @@ class Panel:
         return self.judges["primary"].down if self.judges else None
 
     def prepare(self, case: CaseRecord, trace: TraceRecord, *, for_judges: bool) -> Job:
-        if not (self.judges and for_judges):
+        if not (self.judges and for_judges) or BLANK in (case.input, trace.input):
             return Job(case, trace, None, {})
         prompt = build_prompt(case, trace, self.config)
         asked = digest([prompt.system, prompt.document])

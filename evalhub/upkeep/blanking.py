@@ -1,0 +1,152 @@
+"""Taking the words out of stored rows, and out of every row that quotes them. Rows, levels and scores stay.
+
+Each batch is one transaction, so none holds SQLite's write lock for long, and an interrupted call can be repeated.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from evalhub.formats.base import digest
+from evalhub.formats.blanks import BLANK, blank_case, blank_feedback, blank_message, blank_text, blank_trace
+from evalhub.formats.live import folded
+from evalhub.models import Case, CaseVersion, JudgeCall, Project, Result, Run, Trace
+from evalhub.models.alerts import Alert
+from evalhub.models.schedules import Answer, Launch
+from evalhub.models.spans import LiveTrace
+from evalhub.services.batches import in_batches
+from evalhub.services.cases import set_status
+from feedback.models import Draft, FeedbackEvent, RejectedRow
+from reviews.items import stop_waiting
+from reviews.models import Assignment, Rating, ReviewItem, Ruling
+
+BATCH = 200
+
+
+def blank_traces(project: Project, pks: Iterable[int]) -> None:
+    for batch in in_batches(pks, BATCH):
+        with transaction.atomic():
+            lock(project)
+            results = Result.objects.filter(trace__in=batch)
+            # A worker saves under this lock. Either its judges' replies are here to blank, or it sees the flag.
+            scoring = Run.objects.filter(pk__in=results.filter(pending=True).values("run"))
+            list(scoring.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+
+            _rewrite(Trace.objects.filter(pk__in=batch), _trace)
+            _rewrite(results, _result)
+            _rewrite(JudgeCall.objects.filter(result__trace__in=batch), _judge_call)
+            _rewrite(LiveTrace.objects.filter(result__trace__in=batch), _live_trace)
+
+            items = ReviewItem.objects.filter(trace__in=batch)
+            stop_waiting(project, items)
+            for notes in (Rating.objects, Ruling.objects, Assignment.objects):
+                notes.filter(item__in=items).exclude(note="").update(note=BLANK)
+
+
+def blank_versions(project: Project, pks: Iterable[int]) -> None:
+    """Every answer to a version goes with it, since an answer repeats its question. Its case leaves use."""
+    for batch in in_batches(pks, BATCH):
+        blank_traces(project, answers_to(batch))
+        with transaction.atomic():
+            lock(project)
+            _rewrite(CaseVersion.objects.filter(pk__in=batch), _version)
+            blank_traces(project, answers_to(batch))  # those that came meanwhile
+            blank_answers(Answer.objects.filter(version__in=batch))
+            cases = Case.objects.filter(current__in=batch)
+            set_status(cases.filter(status=Case.Status.ACTIVE), Case.Status.RETIRED)
+            set_status(cases.filter(status=Case.Status.DRAFT), Case.Status.REJECTED)
+            # Topics are named with their drafts' words. The tick groups the rest again.
+            if Draft.objects.filter(case__versions__in=batch).update(grouped=False):
+                project.feedback_topics.all().delete()
+
+
+def blank_events(project: Project, pks: Iterable[int]) -> None:
+    for batch in in_batches(pks, BATCH):
+        with transaction.atomic():
+            lock(project)
+            _rewrite(FeedbackEvent.objects.filter(pk__in=batch), _event)
+
+
+def blank_rejected_rows(pks: Iterable[int]) -> None:
+    for batch in in_batches(pks, BATCH):
+        with transaction.atomic():
+            _rewrite(RejectedRow.objects.filter(pk__in=batch), _rejected_row)
+
+
+def blank_answers(answers: QuerySet[Answer]) -> None:
+    """They still count as given, so that the agent is not asked again."""
+    _rewrite(answers, lambda a: {"row": {"case_id": a.row["case_id"], "trial": a.trial, "input": BLANK}})
+
+
+@transaction.atomic
+def blank_failures(project: Project, **when: Any) -> None:
+    """A failed import quotes a cell, and a failed schedule the agent's error. Neither says whose words they were."""
+    imports = project.feedback_imports.filter(problem__isnull=False, **when)
+    _rewrite(imports, lambda job: {"problem": blank_message(job.problem)})
+    launches = Launch.objects.filter(schedule__suite__project=project, failure__isnull=False, **when)
+    _rewrite(launches, lambda launch: {"failure": blank_message(launch.failure)})
+    alerts = project.alerts.filter(kind=Alert.Kind.SCHEDULE, incident__startswith="schedule ", **when)
+    _rewrite(alerts, lambda alert: {"evidence": [blank_message(line) for line in alert.evidence]})
+
+
+def answers_to(version_pks: list[int]) -> list[int]:
+    traces = Trace.objects.filter(results__version__in=version_pks, blanked=False)
+    return list(traces.values_list("pk", flat=True).distinct())
+
+
+def lock(project: Project) -> None:
+    """Live intake, feedback, cases and the review queue all write under this lock."""
+    Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project.pk)
+
+
+def _rewrite(rows: QuerySet[Any], changes_to: Callable[[Any], dict[str, Any]]) -> None:
+    changed, fields = [], set[str]()
+    for row in rows.order_by().iterator(20):  # few at a time: each may be large until it is blanked
+        changes = changes_to(row)
+        if any(getattr(row, name) != value for name, value in changes.items()):
+            vars(row).update(changes)
+            changed.append(row)
+            fields.update(changes)
+    if changed:  # an upsert, because bulk_update builds a CASE for every cell
+        rows.model.objects.bulk_create(changed, update_conflicts=True, unique_fields=["id"], update_fields=fields)
+
+
+def _trace(trace: Trace) -> dict[str, Any]:
+    return {"record": blank_trace(trace.record), "user_id": "", "blanked": True}
+
+
+def _result(result: Result) -> dict[str, Any]:
+    return {
+        "checks": [check.model_copy(update={"reason": blank_message(check.reason)}) for check in result.checks],
+        "reasons": [blank_message(reason) for reason in result.reasons],
+    }
+
+
+def _judge_call(call: JudgeCall) -> dict[str, Any]:
+    attempt = call.attempt
+    blanks = {
+        "raw": blank_text(attempt.raw),
+        "marks": [mark.model_copy(update={"reason": blank_text(mark.reason)}) for mark in attempt.marks],
+        "error": attempt.error and blank_message(attempt.error),
+    }
+    return {"attempt": attempt.model_copy(update=blanks), "question": ""}  # with no question, it is never reused
+
+
+def _live_trace(trace: LiveTrace) -> dict[str, Any]:
+    return {"excerpt": BLANK, "search_text": folded(trace.outside_id)}
+
+
+def _version(version: CaseVersion) -> dict[str, Any]:
+    # With its old digest, a file that brings the case again would be taken for this version.
+    name = digest([BLANK, version.pk])
+    return {"record": blank_case(version.record), "input": BLANK, "digest": name, "question_key": name}
+
+
+def _event(event: FeedbackEvent) -> dict[str, Any]:
+    return {"record": blank_feedback(event.record), "awaited_trace": "", "blanked": True}
+
+
+def _rejected_row(row: RejectedRow) -> dict[str, Any]:
+    return {"values": {BLANK: BLANK}, "reason": blank_message(row.reason)}

@@ -1,0 +1,81 @@
+"""Erasing people from a project."""
+
+from collections.abc import Collection
+
+from django.db import transaction
+
+from evalhub.formats.base import Value, storable
+from evalhub.formats.messages import Refusal, say
+from evalhub.models import Project
+from evalhub.models.schedules import Answer
+from evalhub.services import changes
+from evalhub.services.batches import in_batches
+from evalhub.upkeep import blanking
+from evalhub.upkeep.footprint import Footprint, Stated, footprint_of, spanned_by, stored_forms
+from evalhub.upkeep.scrubbing import scrub
+from feedback.importing import discard_previews
+from feedback.models import FeedbackImport
+
+
+class Erasure(Value):
+    traces: int
+    feedback: int
+    rejected_rows: int
+    cases: list[str]
+    scrubbed: bool | None = None  # False if the database's file may still hold the old bytes; None for a preview
+
+
+def preview_erasure(project: Project, user_ids: Collection[str]) -> Erasure:
+    return _counted(footprint_of(project, _names(project, user_ids)))
+
+
+def erase(project: Project, user_ids: Collection[str]) -> Erasure:
+    """What bears the id goes last, so that an interrupted erasure finds the rest again."""
+    names = _names(project, user_ids)
+    discard_previews(project.feedback_imports.all())  # raw uploads, which may hold anyone's words
+    if project.feedback_imports.filter(status=FeedbackImport.Status.RUNNING).exists():
+        raise Refusal("erase.importing")
+    _hold_back_spans(project, spanned_by(project, names))
+    found = footprint_of(project, names)
+    erasure = _counted(found)
+
+    blanking.blank_versions(project, found.versions)
+    blanking.blank_rejected_rows(found.rejected_rows)
+    blanking.blank_failures(project)
+    answers = Answer.objects.filter(launch__schedule__suite__project=project)
+    blanking.blank_answers(answers.alias(user=Stated("row", "user_id")).filter(user__in=names))
+    blanking.blank_traces(project, found.linked_traces)
+    blanking.blank_events(project, found.linked_events)
+    for batch in in_batches(found.trace_ids):
+        project.spans.filter(trace_id__in=batch).delete()
+    blanking.blank_traces(project, found.traces)
+    blanking.blank_events(project, found.events)
+
+    counts = {"traces": erasure.traces, "feedback": erasure.feedback, "cases": len(erasure.cases)}
+    changes.record(project.pk, say("change.erased", **counts))  # not the id, which is itself personal
+    return erasure.model_copy(update={"scrubbed": scrub()})
+
+
+def _names(project: Project, user_ids: Collection[str]) -> set[str]:
+    typed = {storable(user_id).strip() for user_id in user_ids}
+    if not typed or "" in typed:  # which would match everything that has no user_id
+        raise Refusal("erase.no_id")
+    return stored_forms(project, typed)
+
+
+@transaction.atomic
+def _hold_back_spans(project: Project, trace_ids: set[str]) -> None:
+    """Or they could become a new trace after the search has passed."""
+    blanking.lock(project)
+    for batch in in_batches(trace_ids):
+        project.spans.filter(trace_id__in=batch).update(waiting=False)
+
+
+def _counted(found: Footprint) -> Erasure:
+    answers = (pk for batch in in_batches(found.versions) for pk in blanking.answers_to(batch))
+    return Erasure(
+        traces=len(found.traces.union(found.linked_traces, answers)),
+        feedback=len(found.events | found.linked_events),
+        rejected_rows=len(found.rejected_rows),
+        cases=sorted(set(found.versions.values())),
+    )

@@ -1,0 +1,60 @@
+"""The store's tables as its migrations describe them, which may be an older release's."""
+
+from collections.abc import Collection
+
+from django.apps.registry import Apps
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations import Migration
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.migrations.state import ProjectState
+
+Step = tuple[str, str]  # a migration's app and name
+
+
+def applied_steps() -> set[Step]:
+    return set(MigrationRecorder(connection).applied_migrations())
+
+
+def known_steps() -> set[Step]:
+    migrations = MigrationLoader(None).disk_migrations
+    return {*migrations, *(step for migration in migrations.values() for step in migration.replaces)}
+
+
+def models_after(steps: Collection[Step]) -> Apps:
+    state = ProjectState()
+    for migration in _in_order(steps):
+        migration.mutate_state(state, preserve=False)
+    return state.apps
+
+
+def rebuild(steps: Collection[Step]) -> None:
+    """Drop every table, and make those that these migrations make."""
+    with connection.schema_editor() as editor:
+        for model in models_after(applied_steps()).get_models():
+            editor.delete_model(model)
+    MigrationRecorder(connection).ensure_schema()
+    MigrationRecorder(connection).flush()
+    _apply(steps)
+
+
+def catch_up() -> None:
+    _apply(known_steps() - applied_steps())
+    call_command("migrate", verbosity=0)  # for what Django adds afterwards, such as a new model's permissions
+
+
+def _apply(steps: Collection[Step]) -> None:
+    def settle(action: str, *_: object) -> None:
+        # Sharing one transaction, a migration would otherwise leave PostgreSQL's keys pending, or no longer deferred.
+        if action == "apply_success":
+            connection.check_constraints()
+
+    MigrationExecutor(connection, settle).migrate([], plan=[(migration, False) for migration in _in_order(steps)])
+
+
+def _in_order(steps: Collection[Step]) -> list[Migration]:
+    executor = MigrationExecutor(connection)
+    plan = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
+    return [migration for migration, _ in plan if (migration.app_label, migration.name) in steps]

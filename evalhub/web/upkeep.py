@@ -1,0 +1,98 @@
+"""An admin's page for retention, erasure and deletion. None can be undone, so each asks twice."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+
+from evalhub.formats.messages import say
+from evalhub.models import Role
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.pages import refusals_on
+from evalhub.upkeep.deletion import delete_project
+from evalhub.upkeep.erasure import erase, preview_erasure
+from evalhub.upkeep.retention import LONGEST_PERIOD, overdue, set_retention
+
+
+class RetentionForm(forms.Form):
+    days = forms.IntegerField(
+        label=_("Days to keep text"),
+        help_text=_("Leave it empty to keep everything."),
+        min_value=1,
+        max_value=LONGEST_PERIOD,
+        required=False,
+    )
+
+
+class ErasureForm(forms.Form):
+    user_id = forms.CharField(label="user_id", help_text=_("As your app sends it, even if it is shown masked here."))
+
+
+class DeletionForm(forms.Form):
+    name = forms.CharField(label=_("Type the project's name"), widget=forms.TextInput({"autocomplete": "off"}))
+
+
+@never_cache
+@project_view(Role.ADMIN)
+def data_settings(request: ProjectRequest) -> HttpResponse:
+    blank_forms: dict[str, forms.Form] = {
+        "retention": RetentionForm(initial={"days": request.project.retention_days}),
+        "erasure": ErasureForm(),
+        "deletion": DeletionForm(),
+    }
+    action = request.POST.get("action", "")
+    if action not in blank_forms:
+        return render(request, "upkeep/data.html", blank_forms)
+    form = type(blank_forms[action])(request.POST)
+    if form.is_valid():
+        with refusals_on(form):
+            return {"retention": _retain, "erasure": _erase, "deletion": _delete}[action](request, form.cleaned_data)
+    return render(request, "upkeep/data.html", blank_forms | {action: form})
+
+
+def _retain(request: ProjectRequest, given: dict[str, Any]) -> HttpResponse:
+    project, days = request.project, given["days"]
+    if days and days != project.retention_days and "confirmed" not in request.POST:
+        due = overdue(project, days)
+        found = {
+            "traces": due.traces.count(),
+            "feedback": due.events.count(),
+            "rejected_rows": due.rejected_rows.count(),
+        }
+        cases = due.versions.values("case").distinct().count()
+        return render(request, "upkeep/confirm_retention.html", {"days": days, "found": found, "cases": cases})
+    set_retention(project, days)
+    messages.success(request, _("Saved."))
+    return redirect("data_settings", project.slug)
+
+
+def _erase(request: ProjectRequest, given: dict[str, Any]) -> HttpResponse:
+    project, user_id = request.project, given["user_id"]
+    if "confirmed" not in request.POST:
+        found = preview_erasure(project, [user_id])
+        return render(
+            request, "upkeep/confirm_erasure.html", {"user_id": user_id, "found": found, "cases": len(found.cases)}
+        )
+    erasure = erase(project, [user_id])
+    _report(request, _("Erased. The scores are kept."), scrubbed=bool(erasure.scrubbed))
+    return redirect("data_settings", project.slug)
+
+
+def _delete(request: ProjectRequest, given: dict[str, Any]) -> HttpResponse:
+    scrubbed = delete_project(request.project, given["name"])
+    _report(request, _("The project %(name)s is deleted.") % {"name": request.project.name}, scrubbed=scrubbed)
+    return redirect("home")
+
+
+def _report(request: ProjectRequest, done: Any, *, scrubbed: bool) -> None:
+    messages.success(request, done)
+    if not scrubbed:
+        messages.warning(request, str(say("erase.bytes_left")))
+
+
+urls = [path("settings/data/", data_settings, name="data_settings")]
