@@ -75,7 +75,7 @@ def most_argued(items: ItemQuerySet, dimensions: list[str], limit: int = 10) -> 
     """The complete items whose first levels lie furthest apart on these dimensions."""
     spread = {
         item_id: sum(pvariance([levels[name] for levels in panel.values()]) for name in dimensions)
-        for item_id, panel in panels_of(items.complete().filter(rated__gt=1)).items()
+        for item_id, panel in panels_of(items.complete().filter(rated__gt=1, trace__blanked=False)).items()
     }
     widest = sorted(filter(spread.get, spread), key=lambda item_id: (-spread[item_id], item_id))[:limit]
     found = ReviewItem.objects.select_related("project").defer("project__config").in_bulk(widest)

@@ -7,16 +7,15 @@ from pydantic import Json
 from evalhub.formats.messages import Refusal
 from evalhub.models import Run
 from evalhub.services.access import ApiRequest, run_or_404
-from evalhub.services.files import download, rows_as_upload, upload_of
+from evalhub.services.files import rows_as_upload, upload_of
 from evalhub.stats.estimate import estimate, shortfall
 from reviews.agreement import agreement_of
 from reviews.estimates import observations_of
-from reviews.importing import RatingImport, import_ratings, reviewers_named
-from reviews.judges import alignment_of, rivals_of, side_by_side
+from reviews.importing import RatingImport, import_ratings
+from reviews.judges import alignment_of, compare
 from reviews.models import MAX_SEED, Rating, ReviewItem
-from reviews.rating_files import reviewer_name
 from reviews.sampling import draw_sample
-from reviews.sheets import sheet_rows
+from reviews.sheets import sheet_for
 
 if TYPE_CHECKING:
     from evalhub.stats.agreement import Agreement
@@ -77,8 +76,7 @@ def make_sheet(request: ApiRequest, run_id: int, body: SheetRequest) -> Streamin
     batch = run.review_batches.order_by("pk").last()
     if batch is None:
         raise Refusal("review.no_sample", name=run.name)
-    [reviewer] = reviewers_named(request.auth, [reviewer_name(body.reviewer)]).values()
-    return download(sheet_rows(batch, reviewer, body.limit), f"ratings-{reviewer}", body.format)
+    return sheet_for(batch, body.reviewer, body.format, body.limit)
 
 
 @router.post("/runs/{int:run_id}/ratings", response=RatingImport)
@@ -145,11 +143,8 @@ def _judge(found: "Alignment | None") -> dict[str, Any]:
 
 def _source(run: Run) -> dict[str, Any] | None:
     """For a rescored run: its judges and its source's, on the same answers."""
-    source = rivals_of(run).filter(pk=run.source_id).first() if run.source_id else None
-    ours, theirs = side_by_side([run, source]) if source else (None, None)
-    if not (source and ours and theirs):
-        return None
-    return {"run": source.name, "before": _judge(theirs.overall), "after": _judge(ours.overall)}
+    rival = compare(run, run.source) if run.source and run.source.rubric_id == run.rubric_id else None
+    return {"run": rival.run.name, "before": _judge(rival.theirs), "after": _judge(rival.ours)} if rival else None
 
 
 def _estimate(run: Run) -> dict[str, Any]:

@@ -46,10 +46,10 @@ def free_for(project: Project, user: User) -> ItemQuerySet:
 
 
 @transaction.atomic
-def claim(project: Project, user: User) -> int | None:
+def claim(project: Project, user: User, besides: int | None = None) -> int | None:
     """Hold this person's next item, and give its id."""
     lock_queue(project.pk)
-    item_id = free_for(project, user).values_list("pk", flat=True).first()
+    item_id = free_for(project, user).exclude(pk=besides or 0).values_list("pk", flat=True).first()
     if item_id:
         hold([item_id], user, timezone.now() + LEASE)
     return item_id

@@ -6,7 +6,7 @@ from datetime import datetime
 from statistics import median
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from evalhub.models import Project, User
@@ -34,7 +34,10 @@ def close_batch(batch: ReviewBatch) -> None:
     lock_queue(batch.project_id)
     unstarted = ReviewItem.objects.filter(~Exists(live_holds().filter(item=OuterRef("pk"))), rated=0)
     unstarted.filter(batch=batch, status=ReviewItem.Status.QUEUED).update(status=ReviewItem.Status.IDLE, batch=None)
-    batch.members.filter(item__in=unstarted.filter(memberships__batch=batch)).delete()
+    dropped, _ = batch.members.filter(item__in=unstarted.filter(memberships__batch=batch)).delete()
+    if dropped:  # beyond where the queue got to, only items rated before the draw are left, and they are no sample
+        reached = batch.members.filter(head_start=False).aggregate(last=Max("position", default=-1))["last"]
+        batch.members.filter(position__gt=reached).delete()
     batch.closed_at = batch.closed_at or timezone.now()
     batch.save(update_fields=["closed_at"])
 
@@ -59,12 +62,10 @@ def team_of(project: Project) -> QuerySet[User]:
 
 def workers_of(batch: ReviewBatch) -> list[Worker]:
     """Those who are named or have taken part. Behind is under half of what the busiest has rated."""
-    ratings = defaultdict(list)
-    for user_id, *rating in Rating.objects.filter(item__memberships__batch=batch).values_list(
-        "reviewer", "seconds", "created_at"
-    ):
-        ratings[user_id].append(rating)
     in_batch = Q(item__memberships__batch=batch)
+    ratings = defaultdict(list)
+    for user_id, seconds, at in Rating.objects.filter(in_batch).values_list("reviewer", "seconds", "created_at"):
+        ratings[user_id].append((seconds, at))
     held = Counter(live_holds().filter(in_batch).values_list("reviewer", flat=True))
     skipped = Counter(Assignment.objects.filter(in_batch, ~Q(state=State.HELD)).values_list("reviewer", flat=True))
     most = max(map(len, ratings.values()), default=0)

@@ -105,7 +105,7 @@ def _fresh_sample(round: CalibrationRound, seed: int) -> list[Drawn[int]]:
     runs = round.rubric.runs.filter(kind__in=[Run.Kind.SUITE, Run.Kind.LIVE], status=Run.Status.FINISHED)
     recent = list(runs.order_by("-created_at").values_list("pk", flat=True)[:RECENT_RUNS])
     taken = ReviewItem.objects.filter(project=round.project).exclude(rated=0, status=ReviewItem.Status.IDLE)
-    unread = Result.objects.filter(run__in=recent, trace__isnull=False).exclude(trace__in=taken.values("trace"))
+    unread = Result.objects.filter(run__in=recent, trace__blanked=False).exclude(trace__in=taken.values("trace"))
     strata = defaultdict(list)
     for pk, verdict, disputed in unread.order_by("pk").values_list("pk", "verdict", "disputed"):
         strata[stratum_of(verdict, disputed) or ""].append(pk)

@@ -1,7 +1,7 @@
 """What people would have scored a whole run."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from statistics import fmean
 
 from evalhub.formats.base import digest
@@ -11,7 +11,7 @@ from evalhub.models import Result, Run
 from evalhub.scoring.verdict import pass_mark
 from evalhub.stats import estimate as stats
 from evalhub.stats.sampling import stratum_of
-from reviews.models import BatchMember, Frame, Rating, ReviewBatch, ReviewItem, Ruling, StoredEstimate
+from reviews.models import BatchMember, Frame, Levels, Rating, ReviewBatch, ReviewItem, Ruling, StoredEstimate
 
 
 def estimate_of(run: Run) -> stats.Estimate | None:
@@ -46,7 +46,11 @@ def human_verdicts(run: Run) -> dict[int, tuple[float, bool]]:
     for trace, levels in Ruling.objects.filter(item__in=items).values_list("item__trace", "levels"):
         given[trace] = [levels]
     results = run.results.filter(trace__in=items.values("trace")).select_related("version")
-    return {r.trace_id: _verdict(run, r, given[r.trace_id]) for r in results.iterator() if r.trace_id in given}
+    return {
+        r.trace_id: _verdict(run, r, given[r.trace_id])
+        for r in results.iterator()
+        if r.trace_id and r.trace_id in given
+    }
 
 
 def sampled_traces(run: Run, frame: Frame) -> set[int]:
@@ -94,7 +98,7 @@ def _reached(members: list[tuple[int, int, bool]]) -> list[int]:
     return [trace for trace, rated, _ in members if rated]
 
 
-def _verdict(run: Run, result: Result, given: list[Mapping[str, int]]) -> tuple[float, bool]:
+def _verdict(run: Run, result: Result, given: list[Levels]) -> tuple[float, bool]:
     config = run.config
     levels = {d.name: fmean(each[d.name] for each in given) for d in config.dimensions}
     mark = pass_mark(result.version.record, config) if result.version else config.evaluation.min_score

@@ -1,12 +1,14 @@
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
+from django.forms.models import model_to_dict
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.rubric import LEVELS, Criterion
-from evalhub.models import Project, Rubric
+from evalhub.models import Project, Rubric, User
 from reviews.batches import team_of
-from reviews.models import MAX_SEED, Levels
+from reviews.models import MAX_SEED, Levels, Rating, Ruling
 from reviews.rating_files import MAX_NOTE
 
 MAX_SECONDS = 1800
@@ -23,16 +25,19 @@ class TextField(forms.CharField):
 class NoteForm(forms.Form):
     note = TextField(label=_("Note"))
 
+    def problem(self) -> str:
+        return str(self.errors["note"][0] if "note" in self.errors else _("Give every dimension a level."))
+
 
 class LevelsForm(NoteForm):
     """A level for each dimension. Fields go by position, since a dimension's name can be any text."""
 
-    def __init__(self, rubric: Rubric, data: Any = None, *, levels: Levels | None = None, **initial: Any) -> None:
-        super().__init__(data, initial=initial)
+    def __init__(self, rubric: Rubric, data: Any = None, *, given: Rating | Ruling | None = None) -> None:
+        super().__init__(data, initial=model_to_dict(given, ["note", "wrong_step"]) if given else {})
         self.criteria = {f"level_{place}": criterion for place, criterion in enumerate(rubric.criteria)}
         for name, criterion in self.criteria.items():
             self.fields[name] = forms.TypedChoiceField(choices=[(level, level) for level in LEVELS], coerce=int)
-            self.initial[name] = (levels or {}).get(criterion.name)
+            self.initial[name] = given.levels[criterion.name] if given else None
 
     def dimensions(self) -> list[tuple[Criterion, forms.BoundField]]:
         return [(criterion, self[name]) for name, criterion in self.criteria.items()]
@@ -72,7 +77,7 @@ class SampleForm(ReviewersForm):
 
 
 class ReassignForm(forms.Form):
-    def __init__(self, project: Project, involved: Any, data: Any = None) -> None:
+    def __init__(self, project: Project, involved: QuerySet[User], data: Any = None) -> None:
         super().__init__(data)
         self.fields["leaving"] = forms.ModelChoiceField(involved, label=_("From"), empty_label=None)
         self.fields["taking"] = forms.ModelChoiceField(

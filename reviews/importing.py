@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import isclose
 
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
@@ -21,7 +22,8 @@ from reviews.models import Rating, ReviewItem
 from reviews.rating_files import RatingRow, read_ratings
 from reviews.ratings import Change, store
 
-NUMBER = re.compile(r"\d+([.,]\d+)?(e\+?\d+)?", re.IGNORECASE)
+NUMBER = re.compile(r"\d+(\.\d+)?(e\+?\d+)?", re.IGNORECASE)
+ROUNDED_FROM = 1e11  # Excel saves a number of twelve digits or more as it shows it
 
 
 @dataclass(frozen=True)
@@ -98,10 +100,7 @@ class _Answers:
         self.labels = {answer_id: label for (label, _), answer_id in self.answer_ids.items()}
 
     def find(self, row: RatingRow) -> int:
-        label = self.labels.get(row.answer_id, "")
-        # A spreadsheet turns 007 into 7 and a long id into 2.0241E+19. The answer's id still tells which was meant.
-        if not (NUMBER.fullmatch(label) and NUMBER.fullmatch(cells.text(row.case_cell).strip())):
-            label = cells.identifier(row.case_cell, "case_id")
+        label = self._restored(row) or cells.identifier(row.case_cell, "case_id")
         key = label, row.trial
         if key not in self.results:
             raise Refusal("ratings.unknown_case", case_id=label, trial=row.trial, run=self.run.name)
@@ -110,6 +109,14 @@ class _Answers:
         if row.answer_id and row.answer_id != self.answer_ids[key]:
             raise Refusal("ratings.other_answer", case_id=label, run=self.run.name)
         return self.results[key]
+
+    def _restored(self, row: RatingRow) -> str | None:
+        """A spreadsheet turns 007 into 7 and a long id into 2.0241E+19. The answer's id still tells which was meant."""
+        meant, cell = self.labels.get(row.answer_id, ""), cells.text(row.case_cell).strip().replace(",", ".")
+        if not (NUMBER.fullmatch(meant) and NUMBER.fullmatch(cell)):
+            return None
+        was_rounded = float(meant) >= ROUNDED_FROM and isclose(float(meant), float(cell), rel_tol=0.01)
+        return meant if was_rounded or float(meant) == float(cell) else None
 
 
 def _ratings(drafts: list[tuple[ReviewItem, User, RatingRow]]) -> list[Rating]:

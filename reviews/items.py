@@ -1,6 +1,6 @@
 """Making review items, and putting them in the queue or taking them out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from evalhub.formats.base import digest
 from evalhub.formats.messages import Refusal
-from evalhub.models import Project, Result, Rubric
+from evalhub.models import Project, Result, Rubric, Trace
 from evalhub.services.batches import in_batches
 from reviews.models import Assignment, ReviewBatch, ReviewItem
 
@@ -34,7 +34,7 @@ def answer_id_of(result: Result, rubric: Rubric) -> str:
 
 def items_for(result_ids: Sequence[int], rubric: Rubric, places: int) -> list[ReviewItem]:
     """The item of each result, made where there is none. Call it under the queue's lock."""
-    items = {}
+    items: dict[int, ReviewItem] = {}
     for ids in in_batches(result_ids, 200):
         results = Result.objects.filter(pk__in=ids).select_related("trace", "version__case").defer("version__record")
         stored = rubric.review_items.filter(trace__in=results.values("trace"))
@@ -46,13 +46,25 @@ def items_for(result_ids: Sequence[int], rubric: Rubric, places: int) -> list[Re
 
 
 def enqueue(items: Sequence[ReviewItem], places: int, batch: ReviewBatch | None = None) -> None:
-    """In this order, behind whatever waits already."""
-    now = timezone.now()
+    """In this order, behind whatever waits already. An erased answer is left out, as nobody could read it."""
+    now, erased = timezone.now(), erased_among(items)
+    items = [item for item in items if item.trace_id not in erased]
     for position, item in enumerate(items):
         item.batch, item.queued_at, item.position = batch, now, position
         item.places = item.places if item.rated else places  # ratings that have been shown cannot be hidden again
         item.status = Status.FLAGGED if item.status == Status.FLAGGED else Status.QUEUED
     save_items(items, ["batch", "queued_at", "position", "places", "status"])
+
+
+def erased_among(items: Iterable[ReviewItem]) -> set[int]:
+    """The ids of their traces that erasure or retention has blanked."""
+    erased = (Trace.objects.filter(pk__in=ids, blanked=True) for ids in in_batches(item.trace_id for item in items))
+    return {pk for traces in erased for pk in traces.values_list("pk", flat=True)}
+
+
+def check_readable(item: ReviewItem) -> None:
+    if erased_among([item]):
+        raise Refusal("blanked.trace")
 
 
 def save_items(items: Sequence[ReviewItem], fields: list[str]) -> None:
@@ -68,6 +80,7 @@ def queue_by_hand(result: Result) -> ReviewItem:
     lock_queue(run.project_id)
     places = run.project.config.human_review.min_reviewers
     [item] = items_for([result.pk], run.rubric, places)
+    check_readable(item)
     if item.status == Status.IDLE:
         enqueue([item], places)
     return item

@@ -1,7 +1,8 @@
 """Is the judge any good? Its levels against people's, on the answers that both rated."""
 
-from collections.abc import Container, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 from django.db.models import QuerySet
 
@@ -14,21 +15,41 @@ from reviews.estimates import human_verdicts
 from reviews.models import ReviewItem
 
 if TYPE_CHECKING:
-    from evalhub.stats.calibration import Calibration, RatedAnswer
+    from evalhub.stats.calibration import Alignment, Calibration, RatedAnswer
+
+FEWEST_TO_COMPARE = 10
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another run's judges and ours, on the rated answers that both scored."""
+
+    run: Run
+    ours: "Alignment"
+    theirs: "Alignment"
+
+    @property
+    def outcome(self) -> Literal["better", "worse", "close"]:
+        """Theirs is better or worse only when each kappa lies outside the other's interval."""
+        ours, theirs = self.ours.arbitrated, self.theirs.arbitrated
+        if ours.value is None or theirs.value is None or ours.n < FEWEST_TO_COMPARE:
+            return "close"
+        our_low, our_high = ours.interval or (ours.value, ours.value)  # perfect agreement has none
+        their_low, their_high = theirs.interval or (theirs.value, theirs.value)
+        if theirs.value > our_high and ours.value < their_low:
+            return "better"
+        return "worse" if theirs.value < our_low and ours.value > their_high else "close"
 
 
 def alignment_of(run: Run) -> "Calibration | None":
-    return side_by_side([run])[0]
+    return _calibrate(run, _rated_answers(run).values())
 
 
-def side_by_side(runs: Sequence[Run]) -> list["Calibration | None"]:
-    """Each run's judges, on only those rated answers that all of them scored."""
-    from evalhub.stats.calibration import calibrate
-
-    answers = [_rated_answers(run) for run in runs]
-    shared = set.intersection(*map(set, answers))
-    names = [criterion.name for criterion in runs[0].rubric.criteria]
-    return [calibrate(_among(each, shared), names) for each in answers]
+def compare(run: Run, other: Run) -> Rival | None:
+    ours, theirs = _rated_answers(run), _rated_answers(other)
+    shared = [trace for trace in ours if trace in theirs]
+    first, second = (_calibrate(run, [answers[trace] for trace in shared]) for answers in (ours, theirs))
+    return Rival(other, first.overall, second.overall) if first and second else None
 
 
 def rivals_of(run: Run) -> QuerySet[Run]:
@@ -66,10 +87,12 @@ def _rated_answers(run: Run) -> dict[int, "RatedAnswer"]:
     primary = {trace: attempt.levels for trace, attempt in calls.values_list("result__trace", "attempt")}  # the last
     return {
         trace: RatedAnswer(label, primary[trace], arbitrated[trace], panels[pk])
-        for pk, trace, label in items.values_list("pk", "trace", "label")
+        for pk, trace, label in items.order_by("trace").values_list("pk", "trace", "label")
         if pk in panels and primary.get(trace) and arbitrated.get(trace)
     }
 
 
-def _among(answers: dict[int, "RatedAnswer"], traces: Container[int]) -> list["RatedAnswer"]:
-    return [answer for trace, answer in sorted(answers.items()) if trace in traces]
+def _calibrate(run: Run, answers: Iterable["RatedAnswer"]) -> "Calibration | None":
+    from evalhub.stats.calibration import calibrate
+
+    return calibrate(answers, [criterion.name for criterion in run.rubric.criteria])

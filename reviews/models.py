@@ -23,6 +23,10 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
         same_version = Q(version=F("trace__results__version")) | Q(version=None)
         return self.filter(same_version, rubric=run.rubric_id, trace__results__run=run)
 
+    def whole(self) -> Self:
+        """With all that showing one takes."""
+        return self.select_related("trace", "version", "rubric", "run")
+
     def complete(self) -> Self:
         return self.filter(rated__gte=F("places"))
 

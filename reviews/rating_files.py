@@ -3,6 +3,7 @@
 import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from functools import partial
 from typing import Any
 
 from evalhub.formats import cells
@@ -43,10 +44,8 @@ class RatingRow:
 
 def read_ratings(upload: Upload, dimensions: list[str], zone: tzinfo) -> tuple[list[RatingRow], int]:
     """The rated rows, and how many are not yet rated."""
-    rows = [
-        row.parse(lambda _, row=row: _rating(row, dimensions, zone))  # type: ignore[misc]
-        for row in read_table(upload, dict.fromkeys(dimensions, ()) | dict(COLUMNS))
-    ]
+    table = read_table(upload, dict.fromkeys(dimensions, ()) | dict(COLUMNS))
+    rows = [row.parse(partial(_rating, row, dimensions, zone)) for row in table]
     if not rows:
         raise Refusal("ratings.none_in_file").at(upload.name)
     return [row for row in rows if row], rows.count(None)
@@ -59,11 +58,13 @@ def reviewer_name(cell: Any) -> str:
     return name
 
 
-def _rating(row: Row, dimensions: list[str], zone: tzinfo) -> RatingRow | None:
-    values = {column: value for column, value in row.values.items() if column not in dimensions}
-    levels = _levels(row.values, dimensions)
-    if not levels:
+def _rating(row: Row, dimensions: list[str], zone: tzinfo, values: dict[str, Any]) -> RatingRow | None:
+    levels = _levels(values, dimensions)
+    values = {column: value for column, value in values.items() if column not in dimensions}
+    if not (levels or values.get("note") or values.get("wrong_step")):
         return None
+    if unrated := [name for name in dimensions if name not in levels]:
+        raise Refusal("ratings.half_filled", dimensions=unrated)
     require(values, "case_id")
     require(values, "reviewer")
     note = cells.text(values.get("note"))
@@ -86,10 +87,7 @@ def _rating(row: Row, dimensions: list[str], zone: tzinfo) -> RatingRow | None:
 def _levels(values: dict[str, Any], dimensions: list[str]) -> Levels:
     if absent := [name for name in dimensions if name not in values]:
         raise Refusal("ratings.columns_missing", dimensions=absent, found=columns_found(values))
-    levels = {name: level for name in dimensions if (level := _level(values[name], name))}
-    if levels and len(levels) < len(dimensions):
-        raise Refusal("ratings.half_filled", dimensions=[name for name in dimensions if name not in levels])
-    return levels
+    return {name: level for name in dimensions if (level := _level(values[name], name))}
 
 
 def _level(cell: Any, dimension: str) -> int | None:

@@ -8,17 +8,18 @@ from typing import Literal
 from django.db import transaction
 from django.utils import timezone
 
+from evalhub.formats.blanks import blank_text
 from evalhub.formats.messages import Refusal
 from evalhub.formats.rubric import LEVELS, levels_pass
 from evalhub.models import Run, User
 from evalhub.scoring.verdict import pass_mark
 from reviews.assignment import State, with_room
-from reviews.items import lock_queue, save_items
+from reviews.items import check_readable, erased_among, lock_queue, save_items
 from reviews.models import Assignment, Levels, Rating, ReviewItem, Ruling, Sighting
 
 Change = Literal["new", "changed", "unchanged"]
 
-SLIP_WINDOW = timedelta(minutes=10)  # an amendment this soon mends a slip of the finger
+SLIP_WINDOW = timedelta(minutes=10)
 
 
 @transaction.atomic
@@ -35,6 +36,7 @@ def rate(
     """Take one of the item's places, or amend one's own rating. The same rating twice is stored once."""
     _check_levels(item, levels)
     lock_queue(item.project_id)
+    check_readable(item)
     amending = item.ratings.filter(reviewer=reviewer).exists()
     if not amending and not with_room(ReviewItem.objects.filter(pk=item.pk), reviewer).exists():
         raise Refusal("review.no_place")
@@ -47,6 +49,7 @@ def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Change]:
     """Add or amend ratings, however full their items are. Call it under the queue's lock."""
     items = ReviewItem.objects.select_related("version").in_bulk({rating.item_id for rating in ratings})
     seen = set(Sighting.objects.filter(trace__review_items__in=items).values_list("trace", "user"))
+    erased = erased_among(items.values())
     stored: dict[int, dict[int, Rating]] = defaultdict(dict)
     for rating in Rating.objects.filter(item__in=items):
         stored[rating.item_id][rating.reviewer_id] = rating
@@ -57,13 +60,13 @@ def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Change]:
         item, old = items[rating.item_id], stored[rating.item_id].get(rating.reviewer_id)
         rating.blind &= (item.trace_id, rating.reviewer_id) not in seen
         rating.first_levels = rating.levels
+        if item.trace_id in erased:  # a sheet from before the erasure: its levels count, and nobody can add to them
+            rating.note, item.places = blank_text(rating.note), 1
         if old and _content(old) == _content(rating):
             changes["unchanged"] += 1
             continue
-        if old:
-            just_made = by_hand and timezone.now() - old.created_at < SLIP_WINDOW
-            if not (rating.blind and (just_made or not item.is_complete)):
-                rating.first_levels = old.first_levels
+        if old and not (rating.blind and _is_slip(old, item, by_hand=by_hand)):
+            rating.first_levels = old.first_levels
         changes["changed" if old else "new"] += 1
         stored[item.pk][rating.reviewer_id] = rating
         changed.append(rating)
@@ -83,6 +86,7 @@ def rule(item: ReviewItem, lead: User, levels: Levels, note: str = "", at: datet
     """A ruling stands in for the reviewers' mean. Their ratings stay, and agreement still reads them."""
     _check_levels(item, levels)
     lock_queue(item.project_id)
+    check_readable(item)
     if not ReviewItem.objects.filter(pk=item.pk).complete().update(estimated=False):
         raise Refusal("review.not_complete")
     ruling = {"lead": lead, "levels": levels, "note": note, "created_at": at or timezone.now()}
@@ -96,6 +100,11 @@ def passes(item: ReviewItem, levels: Levels) -> bool:
     return levels_pass(config.dimensions, levels, mark)
 
 
+def _is_slip(old: Rating, item: ReviewItem, *, by_hand: bool) -> bool:
+    """Mended too soon for its author to have learnt what the others gave."""
+    return not item.is_complete or (by_hand and timezone.now() - old.created_at < SLIP_WINDOW)
+
+
 def _recount(items: list[ReviewItem], ratings: dict[int, dict[int, Rating]]) -> None:
     runs = Run.objects.in_bulk({item.run_id for item in items})
     for item in items:
@@ -105,7 +114,7 @@ def _recount(items: list[ReviewItem], ratings: dict[int, dict[int, Rating]]) -> 
         item.changed_at, item.estimated = timezone.now(), False
         if item.status == ReviewItem.Status.IDLE and not item.is_complete:
             item.status = ReviewItem.Status.QUEUED  # its ratings are withheld until someone finishes it
-    save_items(items, ["rated", "split", "changed_at", "estimated", "status"])
+    save_items(items, ["rated", "places", "split", "changed_at", "estimated", "status"])
     holds = Assignment.objects.filter(item__in=items, state=State.HELD).values_list("pk", "item", "reviewer")
     if ended := [pk for pk, item_id, reviewer_id in holds if reviewer_id in ratings[item_id]]:
         Assignment.objects.filter(pk__in=ended).delete()

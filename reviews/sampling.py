@@ -51,6 +51,8 @@ def draw_sample(
         raise Refusal("review.run_not_scored", name=run.name)
     if not (frame := frame_of(run)):
         raise Refusal("review.nothing_to_sample", name=run.name)
+    if not _is_readable(run):
+        raise Refusal("blanked.run")
     try:
         counts = allocate(sizes_of(frame), settings.sample_rate, budget)
     except BudgetTooSmall as small:
@@ -80,7 +82,7 @@ def sample_within_weekly_budget(run: Run) -> ReviewBatch | None:
         batch__project=run.project, batch__automatic=True, batch__created_at__gt=timezone.now() - WEEK
     )
     left = settings.weekly_budget - spent.exclude(batch=earlier, item__rated=0).count()  # those would be dropped
-    if not sizes or left < smallest_budget(sizes) or run.results.filter(pending=True).exists():
+    if not _is_readable(run) or left < smallest_budget(sizes) or run.results.filter(pending=True).exists():
         return None
     fits = sum(allocate(sizes, settings.sample_rate).values()) <= left
     return draw_sample(run, budget=None if fits else left, automatic=True)
@@ -89,6 +91,10 @@ def sample_within_weekly_budget(run: Run) -> ReviewBatch | None:
 def open_batch_for(run: Run) -> ReviewBatch | None:
     """Live runs have no suite, and share one batch as a suite's runs do."""
     return run.project.review_batches.filter(suite=run.suite_id, run__isnull=False, closed_at=None).first()
+
+
+def _is_readable(run: Run) -> bool:
+    return run.results.filter(trace__blanked=False).exists()
 
 
 def _is_in_use(batch: ReviewBatch) -> bool:

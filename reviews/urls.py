@@ -7,6 +7,7 @@ urlpatterns = [
     path("rate/", workbench.rate, name="rate"),
     path("rate/next/", workbench.take_next, name="next"),
     path("rate/<int:pk>/", workbench.rate_item, name="rate_item"),
+    path("rate/<int:pk>/ahead/", workbench.take_ahead, name="ahead"),
     path("rate/<int:pk>/keep/", workbench.keep_item, name="keep"),
     path("my-ratings/", workbench.mine, name="mine"),
     path("my-ratings/rounds/<int:pk>/", calibration.read_round, name="read_round"),

@@ -9,9 +9,13 @@ const bench = document.getElementById("bench");
 const all = (selector, within = bench) => [...within.querySelectorAll(selector)];
 
 let form; // of the item on show, or null
-let current, seconds, activeAt, renewedAt, retry;
+let current, seconds, activeAt, renewedAt;
+let upcoming; // a promise of the next item's bench, or of null
+let delivery = Promise.resolve(); // of the last thing sent
 
 function show() {
+  upcoming = null;
+  bench.ariaBusy = "false";
   form = document.getElementById("rating");
   if (!form) return bench.querySelector("form[data-starts]")?.requestSubmit();
   [seconds, activeAt, renewedAt] = [0, Date.now(), Date.now()];
@@ -25,7 +29,7 @@ function show() {
 const drafts = {
   key: () => `evalhub-draft:${form.dataset.draft}`,
   read: () => withStorage((storage) => JSON.parse(storage.getItem(drafts.key()))),
-  forget: () => withStorage((storage) => storage.removeItem(drafts.key())),
+  forget: (key) => withStorage((storage) => storage.removeItem(key)),
   save() {
     const { csrfmiddlewaretoken, ...draft } = Object.fromEntries(new FormData(form));
     withStorage((storage) => storage.setItem(drafts.key(), JSON.stringify({ wrong_step: "", ...draft, seconds })));
@@ -55,6 +59,7 @@ function noteActivity() {
   activeAt = now;
   if (now - renewedAt < RENEW_MS) return;
   renewedAt = now;
+  upcoming = null; // its own hold may have lapsed
   post(form.dataset.keep, new FormData(form)).catch(() => (renewedAt -= RENEW_MS - 10 * RETRY_MS));
 }
 
@@ -84,6 +89,7 @@ const levelsOf = (index) => all("input", dimensions()[index]);
 function giveLevel(level) {
   levelsOf(current)[level - 1].checked = true;
   drafts.save();
+  lookAhead();
   focusDimension(current + 1);
 }
 
@@ -100,32 +106,59 @@ function markNextStep() {
 const isBusy = () => bench.ariaBusy === "true";
 
 function post(url, body) {
-  return fetch(url, { method: "POST", body, headers: { "X-Workbench": "1" }, signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  return fetch(url, { method: "POST", body, headers: { "X-Workbench": "1" }, keepalive: true, signal });
+}
+
+// Not before a rating is begun, so that nobody reserves two items by only looking.
+function lookAhead() {
+  const [url, body] = [form.dataset.ahead, new FormData(form)];
+  if (!url) return;
+  upcoming ??= delivery
+    .then(() => post(url, body))
+    .then((response) => (response.status === 200 && !response.redirected ? response.text() : null))
+    .catch(() => null);
+}
+
+// Sending twice is safe: the server stores one rating.
+async function deliver(url, body, draftKey) {
+  const offline = document.getElementById("offline");
+  for (;;) {
+    const response = await post(url, body).catch(() => null);
+    const html = response?.status < 500 ? await response.text().catch(() => null) : null;
+    offline.hidden = html !== null;
+    if (html === null) {
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    } else if (response.redirected || response.status > 400) {
+      return new Promise(() => location.reload()); // signed out; the draft is still there after signing in
+    } else {
+      if (response.ok) drafts.forget(draftKey);
+      return { html, accepted: response.ok };
+    }
+  }
+}
+
+function swapIn(html) {
+  history.replaceState(null, "", bench.dataset.home);
+  all("main > .notice:not(#offline)", document).forEach((notice) => notice.remove());
+  bench.innerHTML = html;
+  scrollTo(0, 0);
+  show();
 }
 
 async function send(source, submitter) {
-  clearTimeout(retry);
   if (form) form.seconds.value = seconds.toFixed(1);
-  bench.ariaBusy = "true";
-  try {
-    const response = await post(source.action, new FormData(source, submitter));
-    if (response.status >= 500) throw new Error(response.statusText);
-    // Signed out, or the token has changed. The draft is still there after signing in.
-    if (response.redirected || response.status > 400) return location.reload();
-    const html = await response.text();
-    if (form && response.ok) drafts.forget();
-    if (response.ok) history.replaceState(null, "", bench.dataset.home);
-    all("main > .notice", document).forEach((notice) => notice.remove());
-    bench.innerHTML = html;
-    scrollTo(0, 0);
-    show();
-  } catch {
-    // Sending twice is safe: the server stores one rating.
-    document.getElementById("offline").hidden = false;
-    retry = setTimeout(() => send(source, submitter), RETRY_MS);
-  } finally {
-    bench.ariaBusy = "false";
-  }
+  const [body, draftKey] = [new FormData(source, submitter), form && drafts.key()];
+  [bench.ariaBusy, source.inert] = ["true", true];
+  const next = await upcoming;
+  await delivery;
+  delivery = deliver(source.action, body, draftKey);
+  const movesOn = next && !body.has("skip");
+  if (movesOn) swapIn(next);
+
+  const { html, accepted } = await delivery;
+  if (!movesOn || !accepted) return swapIn(html);
+  bench.prepend(...all("body > .notice", new DOMParser().parseFromString(html, "text/html")));
 }
 
 bench.addEventListener("submit", (event) => {
@@ -137,9 +170,20 @@ bench.addEventListener("submit", (event) => {
   send(event.target, event.submitter);
 });
 
+// A rating can be amended only once it has arrived.
+bench.addEventListener("click", (event) => {
+  const back = event.target.closest("[data-key=b]");
+  if (!back) return;
+  event.preventDefault();
+  delivery.then(() => location.assign(back.href));
+});
+
 // Pointer and keys
 
-bench.addEventListener("input", () => drafts.save());
+bench.addEventListener("input", () => {
+  drafts.save();
+  lookAhead();
+});
 
 bench.addEventListener("focusin", ({ target }) => {
   if (target.closest(".dimension")) highlight(dimensions().indexOf(target.closest(".dimension")));

@@ -19,10 +19,10 @@ from reviews.models import ReviewItem, Ruling
 @project_view(Role.LEAD)
 def item(request: ProjectRequest, pk: int) -> HttpResponse:
     ours = ReviewItem.objects.filter(project=request.project)
-    item = get_object_or_404(ours.select_related("trace", "version__case", "rubric", "run"), pk=pk)
+    item = get_object_or_404(ours.whole(), pk=pk)
     ruling = Ruling.objects.filter(item=item).select_related("lead").first()
     data = request.POST if request.method == "POST" else None
-    form = LevelsForm(item.rubric, data, levels=ruling.levels if ruling else None, note=ruling.note if ruling else "")
+    form = LevelsForm(item.rubric, data, given=ruling)
     if form.is_valid():
         with refusals_on(form):
             ratings.rule(item, request.user, form.levels(), form.cleaned_data["note"])

@@ -14,12 +14,11 @@ from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.pages import refusals_on
 from reviews.agreement import agreement_of, current_rubric, items_under, most_argued
 from reviews.forms import JudgeForm
-from reviews.judges import alignment_of, rivals_of, side_by_side, try_judges, wrongly_passed
+from reviews.judges import alignment_of, compare, rivals_of, try_judges, wrongly_passed
 from reviews.models import Rating, ReviewItem
 
 if TYPE_CHECKING:
     from evalhub.stats.agreement import Agreement
-    from evalhub.stats.bootstrap import Figure
 
 MOST_RIVALS = 5
 MOST_LISTED = 50
@@ -30,23 +29,6 @@ class Row:
     name: str
     found: "Agreement"
     standing: str
-
-
-@dataclass(frozen=True)
-class Rival:
-    run: Run
-    ours: "Figure"
-    theirs: "Figure"
-
-    @property
-    def outcome(self) -> str:
-        """Better or worse only when each figure lies outside the other's interval."""
-        ours, theirs = self.ours, self.theirs
-        if ours.value is None or theirs.value is None or not (ours.interval and theirs.interval):
-            return "close"
-        if theirs.value > ours.interval[1] and ours.value < theirs.interval[0]:
-            return "better"
-        return "worse" if theirs.value < ours.interval[0] and ours.value > theirs.interval[1] else "close"
 
 
 @project_view(Role.LEAD)
@@ -85,12 +67,11 @@ def judges(request: ProjectRequest, pk: int) -> HttpResponse:
             return redirect(request.path)
 
     others = list(rivals_of(run)[:MOST_RIVALS])
-    compared = [(other, *side_by_side([run, other])) for other in others if not other.is_running]
     missed = wrongly_passed(run)
     context = {
         "run": run,
         "judged": _judges(run),
-        "rivals": [Rival(other, a.overall.arbitrated, b.overall.arbitrated) for other, a, b in compared if a and b],
+        "rivals": [rival for other in others if not other.is_running and (rival := compare(run, other))],
         "scoring": [other for other in others if other.status != Run.Status.FINISHED],
         "missed_count": len(missed),
         "missed": missed[:MOST_LISTED],

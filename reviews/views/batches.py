@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from evalhub.models import Role, User
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
-from evalhub.services.files import download, upload_of
+from evalhub.services.files import upload_of
 from evalhub.services.pages import page_of, refusals_on
 from evalhub.stats.estimate import estimate
 from reviews import items
@@ -18,11 +18,10 @@ from reviews.batches import close_batch, team_of, with_progress, workers_of
 from reviews.budgets import ASSUMED_SECONDS, offers_for, pace_of
 from reviews.estimates import observations_of
 from reviews.forms import ImportForm, ReassignForm, ReviewersForm, SampleForm, SheetForm
-from reviews.importing import import_ratings, reviewers_named
+from reviews.importing import import_ratings
 from reviews.models import ReviewItem
-from reviews.rating_files import reviewer_name
 from reviews.sampling import draw_sample, open_batch_for
-from reviews.sheets import sheet_rows
+from reviews.sheets import sheet_for
 
 MOST_LISTED = 20
 
@@ -99,9 +98,7 @@ def batch(request: ProjectRequest, pk: int) -> HttpResponseBase:
 
     if sheet.is_valid():
         with refusals_on(sheet):
-            [reviewer] = reviewers_named(project, [reviewer_name(sheet.cleaned_data["reviewer"])]).values()
-            rows = sheet_rows(batch, reviewer, sheet.cleaned_data["limit"])
-            return download(rows, f"ratings-{reviewer}", sheet.cleaned_data["format"])
+            return sheet_for(batch, **sheet.cleaned_data)
     if naming.is_valid():
         batch.reviewers.set(naming.cleaned_data["reviewers"])
         return redirect(batch)

@@ -3,10 +3,10 @@
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -20,7 +20,7 @@ from reviews.assignment import State, free_for, left_for
 from reviews.batches import team_of
 from reviews.blindness import has_seen
 from reviews.forms import NoteForm, RatingForm
-from reviews.models import ItemQuerySet, Rating, ReviewItem
+from reviews.models import Rating, ReviewItem
 
 FRAGMENT_HEADER = "X-Workbench"  # the script asks for the bench alone, and swaps it in
 
@@ -29,7 +29,7 @@ FRAGMENT_HEADER = "X-Workbench"  # the script asks for the bench alone, and swap
 @project_view(Role.REVIEWER)
 def rate(request: ProjectRequest) -> HttpResponse:
     begun = free_for(request.project, request.user).filter(assignments__reviewer=request.user)
-    return _bench(request, _whole(begun).first())
+    return _bench(request, begun.whole().first())
 
 
 @require_POST
@@ -41,7 +41,7 @@ def take_next(request: ProjectRequest) -> HttpResponse:
 @never_cache
 @project_view(Role.REVIEWER)
 def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
-    items = _whole(ReviewItem.objects.filter(project=request.project))
+    items = ReviewItem.objects.filter(project=request.project).whole()
     if request.method != "POST":
         return _bench(request, get_object_or_404(items, pk=pk, ratings__reviewer=request.user))
 
@@ -51,9 +51,7 @@ def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
     with refusals_on(request):
         _check_is_theirs(request, item)
         if not form.is_valid():
-            messages.error(
-                request, form.errors["note"][0] if "note" in form.errors else _("Give every dimension a level.")
-            )
+            messages.error(request, form.problem())
             return _bench(request, item, RatingForm(item.rubric, request.POST), status=400)
         if isinstance(form, RatingForm):
             details = {name: form.cleaned_data[name] for name in ("note", "wrong_step", "seconds")}
@@ -61,6 +59,20 @@ def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
         else:
             assignment.skip(item, request.user, State(request.POST["skip"]), form.cleaned_data["note"])
     return _advance(request)
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def take_ahead(request: ProjectRequest, pk: int) -> HttpResponse:
+    """The bench as it will be once this item is rated, so that Enter need not wait for the network."""
+    item_id = assignment.claim(request.project, request.user, besides=pk)
+    if item_id is None:
+        return HttpResponse(status=204)
+    now = _progress(request)
+    then = now | {"done": now["done"] + 1, "left": now["left"] - 1, "previous": pk}
+    return render(
+        request, "reviews/bench.html", then | _item_context(request, ReviewItem.objects.whole().get(pk=item_id))
+    )
 
 
 @require_POST
@@ -77,12 +89,7 @@ def mine(request: ProjectRequest) -> HttpResponse:
     return render(request, "reviews/mine.html", {"page": page_of(request, own), "rounds": rounds})
 
 
-def _whole(items: Any) -> ItemQuerySet:
-    whole: ItemQuerySet = items.select_related("trace", "version", "rubric", "run")
-    return whole
-
-
-def _own_ratings(request: ProjectRequest) -> Any:
+def _own_ratings(request: ProjectRequest) -> QuerySet[Rating]:
     return Rating.objects.filter(item__project=request.project, reviewer=request.user)
 
 
@@ -101,7 +108,7 @@ def _advance(request: ProjectRequest) -> HttpResponse:
     item_id = assignment.claim(request.project, request.user)
     if FRAGMENT_HEADER not in request.headers:
         return redirect("reviews:rate", request.project.slug)
-    return _bench(request, _whole(ReviewItem.objects).get(pk=item_id) if item_id else None)
+    return _bench(request, ReviewItem.objects.whole().get(pk=item_id) if item_id else None)
 
 
 def _bench(
@@ -110,24 +117,26 @@ def _bench(
     own = _own_ratings(request)
     rating = own.filter(item=item).first() if item else None
     earlier = own.filter(pk__lt=rating.pk) if rating else own
-    done = own.filter(created_at__gte=timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)).count()
-    left = left_for(request.project, request.user).count()
-    context = {
-        "done": done,
-        "left": left,
-        "goal": done + left,
+    context: dict[str, Any] = {
         "previous": earlier.order_by("-pk").values_list("item", flat=True).first(),
         "fragment": FRAGMENT_HEADER in request.headers,
+        **_progress(request),
         **(_item_context(request, item, rating, form) if item else _idle_context(request)),
     }
     return render(request, "reviews/bench.html" if context["fragment"] else "reviews/rate.html", context, status=status)
 
 
+def _progress(request: ProjectRequest) -> dict[str, int]:
+    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+    done = _own_ratings(request).filter(created_at__gte=midnight).count()
+    left = left_for(request.project, request.user).count()
+    return {"done": done, "left": left, "goal": done + left}
+
+
 def _item_context(
-    request: ProjectRequest, item: ReviewItem, rating: Rating | None, form: RatingForm | None
+    request: ProjectRequest, item: ReviewItem, rating: Rating | None = None, form: RatingForm | None = None
 ) -> dict[str, Any]:
     case, entries = item.answer.case_record, item.answer.conversation
-    given = {"levels": rating.levels, "note": rating.note, "wrong_step": rating.wrong_step} if rating else {}
     stated = case.model_dump(include=SHOWN_OF_A_CASE - {"input"}, exclude_defaults=True)
     return {
         "item": item,
@@ -135,7 +144,7 @@ def _item_context(
         "shows_case": bool(stated) or all(getattr(entry, "text", None) != case.input for entry in entries),
         "entries": entries,
         "crashed": bool(item.answer.trace_record.error),
-        "form": form or RatingForm(item.rubric, **given),  # type: ignore[arg-type]
+        "form": form or RatingForm(item.rubric, given=rating),
         "amending": rating is not None,
         "not_blind": rating is None and has_seen(request.user, item.trace_id),
     }

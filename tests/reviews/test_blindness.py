@@ -19,7 +19,7 @@ from tests.factories import JUDGED, answers, client_for, scored_run
 from tests.reviews.people import levels, posted, rate_next, take, url
 
 SECRET = "the-secret-note"
-REVIEWERS_PAGES = {"rate", "next", "rate_item", "keep", "mine", "read_round"}
+REVIEWERS_PAGES = {"rate", "next", "rate_item", "ahead", "keep", "mine", "read_round"}
 
 
 def routes(resolver=None, namespace=""):

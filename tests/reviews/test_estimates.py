@@ -1,6 +1,7 @@
 import pytest
 
 from evalhub.services.runs import rescore
+from reviews.batches import close_batch
 from reviews.budgets import offers_for
 from reviews.due import do_what_is_due
 from reviews.estimates import estimate_of, stored_estimates
@@ -26,10 +27,12 @@ def test_a_sample_rich_in_failures_does_not_drag_the_estimate_down(large_run, re
 
 def test_items_picked_by_hand_give_no_estimate(large_run, api):
     load(large_run, *(row(f"c{n}", "ann", 5) for n in range(1, 30)))
-    draw_sample(large_run, budget=30, seed=1)
+    batch = draw_sample(large_run, budget=30, seed=1)
     found = api.get(f"/api/v1/runs/{large_run.pk}/agreement").json()
     assert found["estimate"] is None
     assert found["ratings_needed"] == {"failed": 2, "passed": 2}
+    close_batch(batch)
+    assert estimate_of(large_run) is None
 
 
 def test_a_rescored_run_keeps_the_strata_that_the_sample_was_drawn_from(large_run, reviewer):

@@ -1,5 +1,8 @@
+from io import BytesIO
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from openpyxl import load_workbook
 
 from evalhub.formats.exports import write_table
 from evalhub.formats.messages import Refusal
@@ -9,7 +12,7 @@ from reviews.exports import rating_rows
 from reviews.importing import import_ratings
 from reviews.models import Rating, ReviewItem
 from reviews.sampling import draw_sample
-from reviews.sheets import sheet_rows
+from reviews.sheets import sheet_for, sheet_rows
 from tests.factories import JUDGED, answers, client_for, scored_run
 from tests.reviews.people import HEADER, levels, load, row, take, url
 
@@ -27,6 +30,7 @@ def as_file(rows, format="csv"):
         (row("c2", "ann", "good"), "accuracy is “good”"),
         (row("c9", "ann", 3), "no answer to the case c9"),
         ("c2,ann,3,3,,3,,", "no level for completeness, safety"),
+        (row("c2", "ann", "", "Only a note"), "no level for accuracy"),
         (row("c2", "", 3), "reviewer"),
         (row("c1", "Ann", 4), "differently on line 2"),
     ],
@@ -109,3 +113,22 @@ def test_a_lead_downloads_a_sheet_and_is_shown_what_is_wrong_with_an_upload(proj
     assert "4 not yet rated" in client.post(url("import", project, run.pk), {"file": blank}, follow=True).text
     bad = SimpleUploadedFile("ann.csv", f"{HEADER}\n{row('c1', 'ann', 7)}".encode())
     assert "ann.csv, line 2" in client.post(url("import", project, run.pk), {"file": bad}).text
+
+
+def test_an_excel_sheet_takes_only_levels_and_keeps_text_as_text(project, lead):
+    batch = draw_sample(scored_run(project, [answers(1)[0] | {"case_id": "=1+1"}]))
+    book = load_workbook(BytesIO(sheet_for(batch, "ann", "xlsx").getvalue()))
+    [only_levels] = book.active.data_validations.dataValidation
+    for cells in only_levels.sqref:
+        book.active[cells.coord] = 4
+    assert book.active["A2"].data_type == "s"
+    book.save(filled := BytesIO())
+    import_ratings(batch.run, Upload("ann.xlsx", filled.getvalue()))
+    assert list(Rating.objects.values_list("item__label", "levels")) == [("=1+1", levels(4))]
+
+
+def test_a_copied_row_with_another_case_id_is_not_taken_for_the_original(project, reviewer):
+    run = scored_run(project, [trace | {"case_id": str(n)} for n, trace in enumerate(answers(1, 2), 1000)])
+    first, second = sheet_rows(draw_sample(run), reviewer)
+    with pytest.raises(Refusal, match="another answer"):
+        import_ratings(run, as_file([first | levels(4) | {"case_id": second["case_id"]}]))

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import TraceRecord, Turn
-from evalhub.models import Run
+from evalhub.models import Run, Trace
 from evalhub.services.projects import change_settings
 from evalhub.services.runs import add_results, new_run, rescore, result_of
 from reviews.batches import close_batch
@@ -101,3 +101,16 @@ def test_live_answers_are_named_by_their_trace_ids(project):
     run = live_run(project, "monday")
     load(run, row("monday-1", "ann", 3), row("monday-1", "bo", 4))
     assert [each["case_id"] for each in rating_rows(project, run)[0]] == ["monday-1"] * 2
+
+
+def test_an_erased_answer_is_never_queued_but_an_earlier_sheet_keeps_its_levels(project, run):
+    erased = run.results.first()
+    Trace.objects.filter(pk=erased.trace_id).update(blanked=True)
+    draw_sample(run)
+    with pytest.raises(Refusal):
+        queue_by_hand(erased)
+    load(run, row("c1", "ann", 3, "Their address is wrong"))
+    assert {item.label for item in ReviewItem.objects.waiting()} == {"c2", "c3", "c4"}
+    [exported] = rating_rows(project)[0]
+    assert exported["accuracy"] == 3
+    assert "address" not in exported["note"]
