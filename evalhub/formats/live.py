@@ -24,8 +24,9 @@ def case_of(trace: TraceRecord) -> CaseRecord:
 
 
 def can_be_judged(trace: TraceRecord) -> bool:
-    """A missing answer is the agent's fault only if the trace is whole."""
-    return bool(trace.question and (trace.final_answer or trace.calls_recorded))
+    """A missing answer is the agent's fault only if the trace is whole. Words before a call are not yet an answer."""
+    is_answered = bool(trace.final_answer) and not isinstance(trace.transcript[-1], ToolCall)
+    return bool(trace.question) and (is_answered or trace.calls_recorded)
 
 
 def search_text(trace: TraceRecord) -> str:

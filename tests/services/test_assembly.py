@@ -54,9 +54,17 @@ def test_without_its_root_a_trace_times_out_and_passes_no_rule_about_calls(proje
     assert (result.latency_ms, result.tokens) == (None, None)
 
 
-def test_a_trace_without_content_is_not_judged(project, judge):
+@pytest.mark.parametrize(
+    "model_span",
+    [
+        span(2, {"gen_ai.operation.name": "chat"}),
+        chat(2, [says("user", "Refund A1.")], {"parts": ["Let me look.", {"type": "tool_call", "name": "refund"}]}),
+    ],
+    ids=["no content", "no answer yet"],
+)
+def test_an_incomplete_trace_with_nothing_to_judge_is_not_judged(project, judge, model_span):
     change_settings(project, ALL_JUDGED)
-    send(project, span(1), span(2, {"gen_ai.operation.name": "chat"}))
+    send(project, span(1), model_span)
     tick_after(QUIET)
     assert rested(project.runs.get()).results.get().verdict == "unscored"
     assert not JudgeCall.objects.exists()

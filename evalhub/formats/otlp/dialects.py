@@ -1,5 +1,6 @@
 """What a span means in the OpenTelemetry GenAI, OpenInference and OpenLLMetry conventions."""
 
+import re
 from typing import Any
 
 from evalhub.formats.conversations.calls import first_of
@@ -33,6 +34,8 @@ SESSION = ("session.id", "gen_ai.conversation.id", "traceloop.association.proper
 INPUT = ("input.value", "traceloop.entity.input")
 OUTPUT = ("output.value", "traceloop.entity.output")
 
+_MODEL_ONLY = re.compile(r"(?:gen_ai\.prompt|gen_ai\.completion|llm\.input_messages)\.\d|gen_ai\.usage\.output_tokens")
+
 
 def read_span(span: SentSpan) -> SpanRecord:
     attributes = {key: value for key, value in span.attributes.items() if value != HIDDEN}
@@ -63,11 +66,7 @@ def _kind(attributes: Attributes) -> Kind:
     if stated:
         return next((KINDS[name] for name in stated if name in KINDS), "other")
     # Old OpenLLMetry marks no Responses span, and loses its mark when a span has too many attributes.
-    unmarked = ("gen_ai.prompt.", "gen_ai.completion.", "gen_ai.usage.output_tokens", "llm.input_messages.")
-    is_model = any(
-        key.startswith(unmarked) and key not in ("gen_ai.prompt.name", "gen_ai.prompt.version") for key in attributes
-    )
-    return "model" if is_model else "other"
+    return "model" if any(map(_MODEL_ONLY.match, attributes)) else "other"
 
 
 def _model(attributes: Attributes, span: SentSpan) -> dict[str, Any]:
