@@ -636,6 +636,10 @@ class Migration(migrations.Migration):
             index=models.Index(fields=['project', 'outside_id'], name='evalhub_tra_project_278b58_idx'),
         ),
         migrations.AddIndex(
+            model_name='trace',
+            index=models.Index(condition=models.Q(('blanked', False)), fields=['project', 'created_at'], name='traces_with_text'),
+        ),
+        migrations.AddIndex(
             model_name='result',
             index=models.Index(fields=['run', 'pending'], name='evalhub_res_run_id_67124d_idx'),
         ),
