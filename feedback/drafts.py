@@ -7,6 +7,7 @@ from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from evalhub.formats.blanks import BLANK
 from evalhub.formats.records import CaseRecord
 from evalhub.models import Case, CaseVersion, Project
 from evalhub.services.bulk import insert_many
@@ -27,7 +28,7 @@ def queue(project: Project) -> QuerySet[Draft]:
 
 
 def cases_named(project: Project, case_ids: Collection[str]) -> dict[str, int]:
-    cases = project.cases.filter(case_id__in=case_ids, current__isnull=False)
+    cases = project.cases.filter(case_id__in=case_ids, current__isnull=False).exclude(current__input=BLANK)
     return {name: merged or pk for name, pk, merged in cases.values_list("case_id", "pk", "draft__merged_into")}
 
 
@@ -71,7 +72,7 @@ def add_drafts(project: Project, records: Sequence[CaseRecord], origin: Case.Ori
     as_draft = {"status": "draft", "known_failure": True}
     new = [record.model_copy(update=as_draft) for record in records if record.case_id not in taken]
     drafted = {version.case.case_id: version.case_id for version in save_cases(project, new, origin=origin)}
-    insert_many([Draft(case_id=pk) for pk in drafted.values()])
+    insert_many([Draft(case_id=pk) for pk in drafted.values()], unique=["case"], update=["grouped", "merged_into"])
     return taken | drafted
 
 

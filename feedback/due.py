@@ -25,6 +25,7 @@ def do_what_is_due() -> None:
 
 def tidy() -> None:
     importing.discard_previews(FeedbackImport.objects.filter(created_at__lt=timezone.now() - importing.PREVIEW_KEPT))
+    importing.delete_stray_uploads()
     discard_stale_drafts()
     link_late_traces()
 

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
+from evalhub.formats.blanks import BLANK
 from evalhub.formats.feedback.actions import absorb
 from evalhub.formats.feedback.record import FeedbackRecord, Signals, signals_of
 from evalhub.formats.feedback_settings import FeedbackSettings
@@ -34,11 +35,15 @@ def store(source: Source, rows: Sequence[FeedbackRecord], settings: FeedbackSett
     project, counts, refused = source.project, Counter[str](), {}
     drafts.lock(project)
     before = {event.outside_id: event for event in project.feedback_events.filter(outside_id__in={r.id for r in rows})}
-    records = {outside_id: event.record for outside_id, event in before.items()}
+    records = {outside_id: event.record for outside_id, event in before.items() if not event.blanked}
     cases = drafts.cases_named(project, {row.case_id for row in rows if not row.query})
     for place, row in enumerate(rows):
+        if row.id in before and before[row.id].blanked:  # an overlapping file must not bring its words back
+            counts["duplicates"] += 1
+            continue
         try:
-            if not (row.query or row.trace_id or row.actions or row.id in records or row.case_id in cases):
+            is_linked = row.trace_id or row.actions or row.id in records or row.case_id in cases
+            if not (row.query or is_linked or row.comment == BLANK):
                 raise Refusal("feedback.no_query")
             records[row.id], is_new = absorb(records.get(row.id), row, settings)
             counts["new" if is_new else "duplicates"] += 1
@@ -58,8 +63,8 @@ def store(source: Source, rows: Sequence[FeedbackRecord], settings: FeedbackSett
 
 def link_late_traces() -> None:
     """Feedback often arrives before the trace that holds its question."""
-    arrived = Trace.objects.filter(project=OuterRef("project"), outside_id=OuterRef("awaited_trace"))
-    ready = FeedbackEvent.objects.exclude(awaited_trace="").filter(Exists(arrived))
+    arrived = Trace.objects.filter(project=OuterRef("project"), outside_id=OuterRef("awaited_trace"), blanked=False)
+    ready = FeedbackEvent.objects.exclude(awaited_trace="").filter(Exists(arrived), blanked=False)
     for project in Project.objects.filter(pk__in=set(ready.values_list("project", flat=True))):
         with transaction.atomic():
             drafts.lock(project)
@@ -81,6 +86,7 @@ def _event(source: Source, record: FeedbackRecord, settings: FeedbackSettings, n
         record=record,
         occurred_at=record.timestamp or now,
         flagged=any(signals),
+        blanked=record.comment == BLANK,  # it has come back from an export
         **signals._asdict(),
     )
 

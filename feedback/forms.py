@@ -41,7 +41,7 @@ class UploadForm(forms.Form):
 
     def __init__(self, project: Project, *args: Any) -> None:
         super().__init__(*args)
-        if sources := project.feedback_sources.all():
+        if sources := project.feedback_sources.exclude(name=Source.DEFAULT):
             self.fields["source"].queryset = sources  # type: ignore[attr-defined]
             self.initial["source"] = sources[0] if len(sources) == 1 else None
         else:
@@ -97,10 +97,13 @@ class MappingForm(forms.Form):
         chosen = self.cleaned_data
         columns = {name: chosen[f"column_{name}"] for name in COLUMNS}
         meant = {name.removeprefix("event_"): value for name, value in chosen.items() if name.startswith("event_")}
+        events = {meaning: [name for name in meant if meant[name] == meaning] for meaning in MEANINGS}
+        scale = (chosen["scale_low"], chosen["scale_high"])
         return {
             "columns": {name: to for name, to in columns.items() if to or name in self.proposal.mapping["columns"]},
-            "events": {meaning: [name for name in meant if meant[name] == meaning] for meaning in MEANINGS},
-            "rating_scale": [chosen["scale_low"], chosen["scale_high"]],
+            "events": events if columns["event"] else {},
+            # A scale that no rating has borne out stays open, so that a later file of 0 and 1 is still refused.
+            "rating_scale": list(scale) if self.proposal.mapping["rating_scale"] or scale != DEFAULT_SCALE else None,
             "max_bad_rating": chosen["max_bad_rating"],
             "dwell_unit": chosen["dwell_unit"],
             "date_order": chosen["date_order"] or None,

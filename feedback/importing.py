@@ -2,8 +2,10 @@
 
 import hashlib
 import logging
+import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from itertools import islice
 from typing import Any
@@ -24,16 +26,17 @@ from evalhub.formats.tables import Row, Upload
 from evalhub.models import Project
 from evalhub.services.batches import in_batches
 from evalhub.services.masking import masker_for
-from evalhub.services.queue import wake
+from evalhub.services.outages import is_outage
+from evalhub.services.queue import shutting_down, wake
 from feedback import events
-from feedback.models import FeedbackImport, RejectedRow, Source
+from feedback.models import FeedbackImport, RejectedRow, Source, upload_folder
 from feedback.sources import config_for, open_source
 
 logger = logging.getLogger(__name__)
 Status = FeedbackImport.Status
 
 LEASE = timedelta(seconds=60)
-MOST_ATTEMPTS = 5  # a file that kills its worker must not do so for ever
+MOST_ATTEMPTS = 5  # without progress: a file that kills its worker must not do so for ever
 PREVIEW_KEPT = timedelta(hours=1)
 
 
@@ -76,6 +79,17 @@ def discard_previews(jobs: QuerySet[FeedbackImport]) -> None:
             job.path.unlink(missing_ok=True)
 
 
+def delete_stray_uploads() -> None:
+    """A crash can fall between a file and its row."""
+    needed = set(
+        FeedbackImport.objects.filter(status__in=[Status.PREVIEW, Status.RUNNING]).values_list("stored_as", flat=True)
+    )
+    for path in upload_folder().glob("*"):
+        with suppress(FileNotFoundError):
+            if path.name not in needed and path.stat().st_mtime < (timezone.now() - PREVIEW_KEPT).timestamp():
+                path.unlink()
+
+
 def stored_upload(job: FeedbackImport) -> Upload:
     try:
         return Upload(job.file_name, job.path.read_bytes())
@@ -98,7 +112,9 @@ def process_import(import_id: int) -> None:
         _load(job)
     except Refusal as refusal:
         _end(job, masked_message(refusal.message, Masker(job.project.masking_key.encode())))
-    except Exception:
+    except Exception as error:
+        if is_outage(error):  # the lease lapses, and the tick offers it again
+            raise
         logger.exception("Feedback import %s broke.", job.pk)
         _end(job, say("feedback.import_broke"))
 
@@ -107,8 +123,15 @@ def _receive(project: Project, source: Source | None, upload: Upload, config: Co
     job = FeedbackImport(project=project, source=source, config=config, status=status, stored_as=uuid.uuid4().hex)
     job.file_name, job.fingerprint = masker_for(project)(storable(upload.name)), _fingerprint(upload, config)
     job.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    job.path.write_bytes(upload.data)
-    job.save()
+    try:
+        with job.path.open("wb") as file:
+            file.write(upload.data)
+            file.flush()
+            os.fsync(file.fileno())
+        job.save()
+    except BaseException:
+        job.path.unlink(missing_ok=True)  # it is not masked, and no import would ever delete it
+        raise
     return job
 
 
@@ -131,6 +154,9 @@ def _load(job: FeedbackImport) -> None:
 
     reader = Reader(settings, job.config.zone, surveyed, Masker(job.project.masking_key.encode(), job.config.privacy))
     for batch in in_batches(islice(columns.read(upload), job.done, None)):
+        if shutting_down.is_set():
+            _held(job).update(lease_until=timezone.now())
+            return
         if not _save_batch(job, batch, reader):
             return
     if job.ignored and not job.rows:
@@ -159,7 +185,7 @@ def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: Reader)
     ignored = len(batch) - len(records) - len(refused)
 
     with transaction.atomic():
-        if not _held(job).update(lease_until=timezone.now() + LEASE):
+        if not _held(job).update(lease_until=timezone.now() + LEASE, attempts=0):
             return False
         stored = events.store(job.source, list(records.values()), reader.settings, reader.mask)
         places = list(records)
@@ -187,7 +213,5 @@ def _set_aside(job: FeedbackImport, row: Row, reason: Message, mask: Masker) -> 
 
 
 def _end(job: FeedbackImport, problem: Message | None = None) -> None:
-    """The raw upload goes first, so that whoever sees the import end knows that it is gone."""
-    with transaction.atomic():
-        if _held(job).update(status=Status.FAILED if problem else Status.FINISHED, problem=problem, notes=job.notes):
-            job.path.unlink(missing_ok=True)
+    if _held(job).update(status=Status.FAILED if problem else Status.FINISHED, problem=problem, notes=job.notes):
+        job.path.unlink(missing_ok=True)

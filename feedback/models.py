@@ -21,6 +21,10 @@ REASONS = {
 }
 
 
+def upload_folder() -> Path:
+    return Path(settings.MEDIA_ROOT) / "feedback"
+
+
 class Source(models.Model):
     """One export that keeps coming, and how to read it."""
 
@@ -101,7 +105,7 @@ class FeedbackImport(models.Model):
     @property
     def path(self) -> Path:
         """The raw upload, until the import ends."""
-        return Path(settings.MEDIA_ROOT) / "feedback" / self.stored_as
+        return upload_folder() / self.stored_as
 
 
 class RejectedRow(models.Model):
@@ -133,11 +137,15 @@ class FeedbackEvent(models.Model):
     unfinished = models.BooleanField(null=True)
     bad_rating = models.BooleanField(null=True)
     flagged = models.BooleanField(default=False)
+    blanked = models.BooleanField(default=False)  # by erasure or retention
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "outside_id"], name="one_event_per_id")]
         indexes = [
             models.Index(fields=["project", "occurred_at", *Signals._fields], name="feedback_trend"),  # reads no row
+            models.Index(
+                fields=["project", "occurred_at"], condition=models.Q(blanked=False), name="feedback_with_text"
+            ),
             models.Index(fields=["source", "occurred_at"], name="feedback_days"),
             models.Index(fields=["case", "flagged", "occurred_at"], name="feedback_complaints"),
             models.Index(

@@ -6,8 +6,8 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from evalhub.formats.blanks import BLANK
 from evalhub.formats.messages import Refusal
-from evalhub.formats.records import CaseRecord
 from evalhub.models import Case, Project, Result
 from evalhub.services.batches import in_batches
 from evalhub.services.cases import set_status
@@ -23,7 +23,8 @@ def accept(project: Project, cases: QuerySet[Case], suite: str = "") -> int:
     """Drafts, or rejected ones on second thought, join a suite as known failures: reported, but not yet gated."""
     drafts.lock(project)
     joined, accepted = open_suite(project, suite), 0
-    for pks in _batches(project, cases.filter(status__in=[Case.Status.DRAFT, Case.Status.REJECTED])):
+    waiting = cases.filter(status__in=[Case.Status.DRAFT, Case.Status.REJECTED]).exclude(current__input=BLANK)
+    for pks in _batches(project, waiting):
         batch = Case.objects.filter(pk__in=pks)
         batch.filter(fixed_at=None).exclude(origin=Case.Origin.WRITTEN).update(known_failure=True)
         accepted += set_status(batch, Case.Status.ACTIVE)
@@ -65,11 +66,10 @@ def draft_from_result(project: Project, result: Result) -> Case:
     drafts.lock(project)
     if result.version and result.version.case.current_id:
         return result.version.case
-    mask = masker_for(project)
-    question, history = question_of(result.trace_record, mask)
-    record = CaseRecord(case_id="", input=question, history=history)
-    if result.version:  # a case that only a branch has seen
-        record = result.version.record
+    if result.trace and result.trace.blanked:
+        raise Refusal("blanked.trace")
+    # A version here is of a case that only a branch has seen.
+    record = result.version.record if result.version else question_of(result.trace_record, masker_for(project))
     if not record.input.strip():
         raise Refusal("feedback.no_question")
     key = record.question_key

@@ -36,6 +36,7 @@ _LABEL = re.compile(
     r"""(?:s|numbers?|num|no|id|is|at|on|[号码是为]|[\s_:=#."'\\(\[-])*$""",
     re.IGNORECASE,
 )
+_PERSON = re.compile(r"(?:user|customer|contact|distinct|用户|联系人)[ _]?(?:id|no|number)?$", re.IGNORECASE)
 _JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9][-_]?|\d\.)(?<!\\[nrt])(?<!\\u[0-9a-f]{4})\Z")
 _JOINED_AFTER = re.compile(r"(?!x\d|ext)(?:[-_]?[A-Za-z0-9])")
 
@@ -62,7 +63,8 @@ def personal_numbers(text: str, name: str = "") -> Iterator[Found]:
 
 
 def names_personal_number(name: str) -> bool:
-    return _label(name) in _LENGTHS
+    """Whether a number under this key could be about a person, where under "total" it could not."""
+    return _label(name) in _LENGTHS or bool(_PERSON.search(name[-40:]))
 
 
 def _is_personal(kind: str, match: re.Match[str], label: str) -> bool:

@@ -86,6 +86,7 @@ class Migration(migrations.Migration):
                 ('unfinished', models.BooleanField(null=True)),
                 ('bad_rating', models.BooleanField(null=True)),
                 ('flagged', models.BooleanField(default=False)),
+                ('blanked', models.BooleanField(default=False)),
                 ('case', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='feedback_events', to='evalhub.case')),
                 ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='feedback_events', to='evalhub.project')),
                 ('source', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='events', to='feedback.source')),
@@ -136,6 +137,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='feedbackevent',
             index=models.Index(fields=['project', 'occurred_at', 'retries', 'short_dwell', 'unfinished', 'bad_rating'], name='feedback_trend'),
+        ),
+        migrations.AddIndex(
+            model_name='feedbackevent',
+            index=models.Index(condition=models.Q(('blanked', False)), fields=['project', 'occurred_at'], name='feedback_with_text'),
         ),
         migrations.AddIndex(
             model_name='feedbackevent',

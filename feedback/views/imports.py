@@ -88,8 +88,8 @@ def _preview(request: ProjectRequest, job: FeedbackImport) -> HttpResponse:
 
 
 def _free_name(request: ProjectRequest, wanted: str) -> str:
-    """The first source is the default one, which the command line and the API use unless told otherwise."""
-    taken = set(request.project.feedback_sources.values_list("name", flat=True))
-    stem = wanted[:90].rstrip("0123456789-_ .") or Source.DEFAULT
+    """Never the default source: files that name no source would silently take this one's units."""
+    taken = {Source.DEFAULT, *request.project.feedback_sources.values_list("name", flat=True)}
+    stem = wanted[:90].rstrip("0123456789-_ .") or "export"
     names = [stem, *(f"{stem} {number}" for number in range(2, len(taken) + 2))]
-    return next(name for name in names if name not in taken) if taken else Source.DEFAULT
+    return next(name for name in names if name not in taken)

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from django.utils import timezone
 
+from evalhub.formats.blanks import blank_feedback
 from evalhub.formats.exports import write_table
 from evalhub.formats.records import CaseRecord, TraceRecord, Turn
 from evalhub.formats.tables import Upload
@@ -129,6 +130,14 @@ def test_nothing_personal_is_kept(project, load):
     assert "ann.lee" not in kept
     assert "1381234" not in kept
     assert not job.path.exists()
+
+
+def test_a_resend_does_not_undo_an_erasure(project, load):
+    row = {"id": 1, "query": "My secret", "rating": 2}
+    load([row])
+    project.feedback_events.update(record=blank_feedback(project.feedback_events.get().record), blanked=True)
+    assert load([row]).duplicates == 1
+    assert exported(project)["1"]["query"] is None
 
 
 def test_mended_rejected_rows_import(project, load):

@@ -30,7 +30,7 @@ def test_from_unfamiliar_columns_to_a_case_that_the_next_run_scores(page_for, pr
     page.get_by_label("Rating", exact=True).select_option("CSAT")
     page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_role("link", name="Go to the topics").click()
-    assert open_source(project).mapping["columns"]["query"] == "Customer Message"
+    assert open_source(project, "day").mapping["columns"]["query"] == "Customer Message"
 
     page.locator(".draft", has_text="parcel").press("r")
     expect(page.get_by_text("Rejected 1 draft.")).to_be_visible()

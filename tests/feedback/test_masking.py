@@ -80,6 +80,13 @@ def test_a_key_says_what_its_number_is():
     assert mask(data) == data | {"userPhone": mask("13812345678"), "to": [{mask("a@example.com"): None}]}
 
 
+def test_a_user_s_id_is_masked_only_if_it_is_a_phone_number():
+    assert mask([{"user_id": 13812345678}, {"user_id": 20260524}]) == [
+        {"user_id": mask("13812345678")},
+        {"user_id": 20260524},
+    ]
+
+
 def test_a_project_adds_patterns_that_leave_tokens_alone():
     own = Masker(b"key", Privacy(patterns={"member": r"[0-9a-f]{6}"}))
     masked = own("ann@example.com is 123456")

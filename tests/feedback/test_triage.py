@@ -81,7 +81,8 @@ def test_topics_form_in_chinese_and_english():
     assert sorted(sorted(questions[place] for place in group.members) for group in groups) == sorted(
         map(sorted, subjects)
     )
-    assert [sorted(group.words[:2]) for group in groups if group.covered_by is not None] == [["到账", "退款"]]
+    assert [sorted(group.words) for group in groups if group.covered_by is not None] == [["到账", "退款"]]
+    assert any("发票抬头" in group.words for group in groups)
 
 
 def test_the_page_shows_20_topics_in_as_many_queries_as_two(project, load, lead):

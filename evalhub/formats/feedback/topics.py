@@ -59,12 +59,12 @@ def group_by_topic(questions: Sequence[str], weights: Sequence[int], cases: Sequ
     terms = vectorizer.get_feature_names_out()
     order = np.argsort(-closeness * np.sqrt(np.maximum(weights, 1)), kind="stable")
     order = order[closeness[order] >= JOINS]
-    members = (order[topic[order] == number].tolist() for number in range(len(kept)))
-    return [
-        Group(_words(centres[[number]], terms), places, int(case[number]) if cover[number] >= COVERS else None)
-        for number, places in enumerate(members)
-        if places
-    ]
+    groups = []
+    for number in range(len(kept)):
+        if members := order[topic[order] == number].tolist():
+            words = _words(centres[[number]], terms, questions[members[0]])
+            groups.append(Group(words, members, int(case[number]) if cover[number] >= COVERS else None))
+    return groups
 
 
 def _terms(question: str) -> Iterator[str]:
@@ -100,11 +100,12 @@ def _nearest(vectors: Any, targets: Any) -> tuple[Any, Any]:
     return np.concatenate(places), np.concatenate(cosines)
 
 
-def _words(centre: Any, terms: Any) -> list[str]:
-    """The heaviest terms, without a pair of characters that only straddles two words."""
-    words: list[str] = []
-    for place in centre.indices[np.argsort(-centre.data, kind="stable")[:12]]:
-        term = terms[place]
-        if term.isascii() or len(term) > 2 or not set(term) & set("".join(words)):
-            words.append(term)
-    return words[:3]
+def _words(centre: Any, terms: Any, typical: str) -> list[str]:
+    """The heaviest terms. Pairs of characters are joined up again as the typical question has them."""
+    order = np.argsort(-centre.data, kind="stable")[:12]
+    heavy = [terms[centre.indices[place]] for place in order if centre.data[place] >= 0.6 * centre.data.max()]
+    text = typical[:LONGEST]
+    marked = {place + step for place in range(len(text)) if text[place : place + 2] in heavy for step in (0, 1)}
+    phrases = "".join(letter if place in marked else " " for place, letter in enumerate(text)).split()
+    whole = (next((p for p in phrases if term in p), term) if re.match(f"[{_CJK}]", term) else term for term in heavy)
+    return list(dict.fromkeys(whole))[:3]
