@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,6 +14,10 @@ class Raw:
     status: int
     body: object = ""
     headers: dict = field(default_factory=dict)
+
+
+class Drip:
+    """A reply that comes a byte at a time, for as long as anyone listens."""
 
 
 def verdict(level=5, **levels):
@@ -48,6 +53,11 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         self.server.keys.append(self.headers["Authorization"])
         reply = self.server.reply(request) if self.path == "/v1/chat/completions" else Raw(404, "Not found")
+        if isinstance(reply, Drip):
+            self.send_response(200)
+            self.end_headers()
+            while self.wfile.write(b" "):
+                time.sleep(0.05)
         if not isinstance(reply, Raw):
             choice = {"message": {"role": "assistant", "content": reply}, "finish_reason": "stop"}
             usage = {"prompt_tokens": 1000, "completion_tokens": 100}

@@ -3,6 +3,8 @@ import os
 import shutil
 import tempfile
 
+import dj_database_url
+
 # Nothing of the developer's own may reach a test: no store, no server and no judge.
 for name in list(os.environ):
     if name.startswith(("EVALHUB_", "OPENAI_")) or name in {"DATABASE_URL", "REDIS_URL", "GITHUB_STEP_SUMMARY"}:
@@ -13,7 +15,10 @@ atexit.register(shutil.rmtree, os.environ["EVALHUB_HOME"], ignore_errors=True)
 from evalhub.site.settings import *  # noqa: E402, F403
 from evalhub.site.settings import DATABASES, HOME  # noqa: E402
 
-DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}  # a file, so that threads lock as they do in use
-DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+if url := os.environ.get("TEST_POSTGRESQL_URL"):  # see on_postgresql.py
+    DATABASES["default"] = dj_database_url.parse(url)
+else:
+    DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}  # a file, so that threads lock as they do in use
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # or every test client would scan the static files

@@ -22,23 +22,36 @@ def take(run_id: int) -> Run | None:
     return None
 
 
+def is_free(run_id: int) -> bool:
+    return _free().filter(pk=run_id).exists()
+
+
+def is_held(run: Run) -> bool:
+    return _held(run).exists()
+
+
 def renew(run: Run) -> bool:
     """False if the run was stopped, or went to another worker. In a transaction, it also locks the run."""
     return bool(_held(run).update(lease_until=timezone.now() + LEASE))
 
 
 def hand_back(run: Run) -> None:
+    """Its seat goes to the run that has waited longest, which may be this one."""
     if _held(run).update(lease_token=None, lease_until=timezone.now()):
-        wake("score_run", run.pk)
+        wake("score_run", run.pk if run.local else _waiting().first() or run.pk)
 
 
 def wake_unheld() -> None:
-    for run_id in _free().filter(local=False).values_list("pk", flat=True):
+    for run_id in _waiting():
         wake("score_run", run_id)
     for run in _free().filter(local=True, lease_until__lt=timezone.now() - LEASE):  # its command is gone
         pause(run, say("run.interrupted"))
     for run in Run.objects.filter(status=Run.Status.LOADING, created_at__lt=timezone.now() - ABANDONED_LOAD):
         discard(run)
+
+
+def _waiting() -> QuerySet[Run, int]:
+    return _free().filter(local=False).order_by("lease_until").values_list("pk", flat=True)
 
 
 def _free() -> QuerySet[Run]:

@@ -1,6 +1,7 @@
 """The database is the queue. A Celery message only wakes a worker, so losing one costs a few seconds."""
 
 import logging
+import threading
 from functools import partial
 
 from celery import current_app
@@ -8,6 +9,7 @@ from django.db import transaction
 from kombu.exceptions import OperationalError
 
 logger = logging.getLogger(__name__)
+shutting_down = threading.Event()
 
 
 def wake(task: str, *ids: int) -> None:

@@ -1,12 +1,12 @@
 """Scoring a leased run. Calls fly on an event loop, while this thread feeds it and saves what comes back."""
 
 import logging
-import threading
 import time
 from concurrent.futures import Future, wait
 
+import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
-from django.db import OperationalError, transaction
+from django.db import transaction
 
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.models import JudgeCall, Result, Run
@@ -14,15 +14,17 @@ from evalhub.scoring.verdict import Outcome
 from evalhub.services import leases
 from evalhub.services.costs import Allowance
 from evalhub.services.judges.panel import Job, Panel
+from evalhub.services.outages import is_disk_full, is_outage
+from evalhub.services.queue import shutting_down
 from evalhub.services.results import finish, save_outcomes
 from evalhub.services.runs import pause
 
 SAVE_EVERY = 0.1  # seconds
+RENEW_EVERY = 2  # seconds, when there is nothing to save
 TURN = 60  # seconds, after which a long run goes to the back of the queue
 READ_AHEAD = 128  # results
 
 logger = logging.getLogger(__name__)
-shutting_down = threading.Event()
 
 
 def score_run(run_id: int) -> None:
@@ -30,36 +32,44 @@ def score_run(run_id: int) -> None:
     run = None if shutting_down.is_set() else leases.take(run_id)
     if run is None:
         return
+    logger.info("Scoring run %s.", run_id)
     try:
         reason = _take_a_turn(run)
     except Refusal as refusal:
         reason = refusal.message
     except Exception as error:
-        if isinstance(error, OperationalError) and not run.local:
-            raise  # the database is away: the lease lapses, and the tick offers the run again
+        # On a full disk, each new turn would pay for calls that it cannot save. A command has no tick to wait for.
+        if is_outage(error) and not is_disk_full(error) and not run.local:
+            raise
         logger.exception("Scoring run %s failed.", run_id)
-        reason = say("run.crashed", error=type(error).__name__)
+        reason = say("store.disk_full") if is_disk_full(error) else say("run.crashed", error=type(error).__name__)
+    _end_turn(run, reason)
 
-    with transaction.atomic():
-        if not leases.renew(run):
-            return
-        if reason:
-            pause(run, reason)
-        elif run.results.filter(pending=True).exists():
-            leases.hand_back(run)
-        else:
-            finish(run)
+
+@transaction.atomic
+def _end_turn(run: Run, reason: Message | None) -> None:
+    if not leases.renew(run):
+        return
+    if reason:
+        pause(run, reason)
+        logger.info("Run %s is paused: %s.", run.pk, reason.code)
+    elif run.results.filter(pending=True).exists():
+        leases.hand_back(run)
+    else:
+        finish(run)
+        logger.info("Run %s is finished.", run.pk)
 
 
 def _take_a_turn(run: Run) -> Message | None:
     """Returns the reason to pause, if there is one."""
     with start_blocking_portal() as portal:
         turn = _Turn(run, portal)
+        guard = portal.start_task_soon(turn.guard_the_lease)
         try:
             turn.play()
         finally:
-            for future in turn.in_flight:
-                future.cancel()
+            guard.cancel()
+            turn.drop_calls()
             portal.call(turn.panel.hang_up)
     return turn.reason
 
@@ -71,24 +81,37 @@ class _Turn:
         self.panel = Panel(run.config, self.allowance)
         self.in_flight: dict[Future[Outcome | None], tuple[Result, Job]] = {}
         self.last_fed = 0
+        self.renewed_at = time.monotonic()
         self.reason: Message | None = None
 
     def play(self) -> None:
         ends_at = time.monotonic() + TURN
         while not shutting_down.is_set():
             # Closing starts nothing new, and lets the calls that are already paid for come home.
-            self.panel.closed = bool(self.panel.down or self.allowance.exhausted) or time.monotonic() > ends_at
+            self.panel.closed |= bool(self.panel.down or self.allowance.exhausted) or time.monotonic() > ends_at
             if not self.panel.closed:
                 self._feed()
             if not self.in_flight:
                 break
             done, _ = wait(self.in_flight, timeout=SAVE_EVERY)
-            if not self._save(done):
+            must_write = done or time.monotonic() > self.renewed_at + RENEW_EVERY
+            if not (self._save(done) if must_write else leases.is_held(self.run)):
                 return
         if self.panel.down:
             self.reason = self.panel.down
         elif self.run.results.filter(pending=True).exists():
             self.reason = self.allowance.exhausted
+
+    async def guard_the_lease(self) -> None:
+        """If the database keeps ``play`` waiting, the calls must stop before another worker can start its own."""
+        while (left := self.renewed_at + 0.9 * leases.LEASE.total_seconds() - time.monotonic()) > 0:
+            await anyio.sleep(left)
+        self.drop_calls()
+
+    def drop_calls(self) -> None:
+        self.panel.closed = True
+        for future in list(self.in_flight):
+            future.cancel()
 
     def _feed(self) -> None:
         if len(self.in_flight) > max(2 * self.run.config.evaluation.concurrency, READ_AHEAD // 2):
@@ -113,6 +136,7 @@ class _Turn:
     def _save(self, done: set[Future[Outcome | None]]) -> bool:
         if not leases.renew(self.run):
             return False
-        finished = [(*self.in_flight.pop(future), future.result()) for future in done]
+        self.renewed_at = time.monotonic()
+        finished = [(*self.in_flight.pop(future), None if future.cancelled() else future.result()) for future in done]
         save_outcomes([(result, job, outcome) for result, job, outcome in finished if outcome])
         return True

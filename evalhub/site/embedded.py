@@ -3,18 +3,18 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from celery.signals import before_task_publish, task_postrun
 
-from evalhub.services.queue import wake
-from evalhub.services.worker import shutting_down
+from evalhub.models.operations import Process
+from evalhub.services.queue import shutting_down, wake
 from evalhub.site.celery import TICK_SECONDS, app
+from evalhub.site.heartbeat import heartbeat
 
-WORKER_THREADS = 8
-
-_under_way: set[str] = set()
+_under_way: list[str] = []  # a retry is sent under the id of the task that it follows
+_until_the_end = ExitStack()
 
 
 @contextmanager
@@ -24,14 +24,13 @@ def embedded_worker() -> Iterator[None]:
     before_task_publish.connect(_sent)
     task_postrun.connect(_ended)
     # WorkController, unlike Worker, leaves signals and the terminal alone.
-    worker = app.WorkController(
-        pool="threads", concurrency=WORKER_THREADS, without_mingle=True, without_gossip=True, without_heartbeat=True
-    )
+    worker = app.WorkController(without_mingle=True, without_gossip=True, without_heartbeat=True)
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
-    try:
-        yield
-    finally:
-        shutting_down.set()  # or the pool would drain its whole backlog first
+    with _until_the_end:
+        try:
+            yield
+        finally:
+            worker.pool.on_stop()
 
 
 def wait_until_idle() -> None:
@@ -41,6 +40,9 @@ def wait_until_idle() -> None:
 
 
 def start_clock() -> None:
+    """Makes a server of the embedded worker: it now takes up whatever is due, whoever asked for it."""
+    before_task_publish.disconnect(_sent)  # other workers may take its tasks, and nobody waits for a server to be idle
+    _until_the_end.enter_context(heartbeat(Process.Role.SERVER))
     threading.Thread(target=_tick, name="clock", daemon=True).start()
 
 
@@ -51,8 +53,9 @@ def _tick() -> None:
 
 
 def _sent(headers: dict[str, Any], **_: Any) -> None:
-    _under_way.add(headers["id"])
+    _under_way.append(headers["id"])
 
 
 def _ended(task_id: str, **_: Any) -> None:
-    _under_way.discard(task_id)
+    if task_id in _under_way:
+        _under_way.remove(task_id)

@@ -18,6 +18,16 @@ def secret_key(folder: Path) -> str:
     path = folder / "secret-key"
     with FileLock(folder / "secret-key.lock"):
         if not path.exists():
-            path.touch(mode=0o600)
-            path.write_text(secrets.token_urlsafe(50))
+            _write_whole(path, secrets.token_urlsafe(50))
         return path.read_text().strip()
+
+
+def _write_whole(path: Path, text: str) -> None:
+    """Neither a crash nor a full disk leaves half of it under its name."""
+    draft = path.with_suffix(".new")
+    draft.touch(mode=0o600)
+    with draft.open("w") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

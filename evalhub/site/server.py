@@ -19,7 +19,15 @@ def listen(host: str, port: int) -> tuple[Any, str]:
         settings.ALLOWED_HOSTS.append("*" if host in EVERY_ADDRESS else name)
     try:
         server = waitress.create_server(
-            application, host=host, port=port, threads=8, max_request_body_size=MAX_UPLOAD_BYTES, ident="EvalHub"
+            application,
+            host=host,
+            port=port,
+            ident="EvalHub",
+            url_scheme="https" if settings.PUBLIC_URL.startswith("https://") else "http",  # a proxy has ended the TLS
+            threads=8,
+            connection_limit=500,  # a browser keeps six open
+            asyncore_use_poll=True,
+            max_request_body_size=MAX_UPLOAD_BYTES,
         )
     except (OSError, ValueError) as error:
         raise Refusal("server.cannot_listen", host=host, port=port, cause=str(error)) from error

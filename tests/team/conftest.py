@@ -1,0 +1,48 @@
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+import pytest
+
+from tests.judge import Judge
+from tests.team.deployments import KEY, Embedded, Team
+from tests.team.workload import Turnstile
+
+
+@pytest.fixture(scope="session")
+def deployment(tmp_path_factory):
+    """Call it with a mode. Each is started once, because that takes seconds."""
+    with ExitStack() as stack:
+
+        @cache
+        def started(mode):
+            judge = stack.enter_context(Judge())
+            stack.callback(judge.shutdown)
+            return stack.enter_context(mode(tmp_path_factory.mktemp("site"), judge))
+
+        yield started
+
+
+@contextmanager
+def _used(site):
+    site.mend()
+    site.judge.reply = turnstile = Turnstile()
+    yield site
+    site.sql("UPDATE evalhub_run SET status = 'cancelled', lease_token = NULL WHERE status = 'running'")
+    turnstile.forget_held()
+    log = "".join(site.log)
+    site.log.clear()
+    print(log)  # shown if the test fails
+    assert KEY not in log
+    assert site.api.headers["Authorization"].removeprefix("Bearer ") not in log
+
+
+@pytest.fixture(params=[Embedded, Team])
+def site(request, deployment):
+    with _used(deployment(request.param)) as site:
+        yield site
+
+
+@pytest.fixture
+def team(deployment):
+    with _used(deployment(Team)) as site:
+        yield site
