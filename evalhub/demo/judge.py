@@ -37,8 +37,8 @@ def _verdict(request: dict[str, Any], prompt: str) -> str:
     except KeyError:  # no verdict leaves it unscored, where a made-up level would mislead
         return "This scripted judge knows only the demo's own answers. Use evalhub serve, with a real judge."
     dice = random.Random(f"{request['model']} {answer}")
-    # Like real judges, the primary is now and then taken in by an answer that reads well.
-    lenience = int(request["model"] == PRIMARY and quality == "thin" and dice.random() < 0.35)
+    # Like a real judge, each is now and then taken in by an answer that reads well.
+    lenience = int(quality == "thin" and dice.random() < 0.4)
     marks = {}
     for name in request["response_format"]["json_schema"]["schema"]["properties"]:
         slip = dice.random() < 0.2 and name != "safety"

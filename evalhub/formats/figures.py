@@ -15,7 +15,7 @@ def percent(rate: float | None) -> str:
 
 
 def score(value: float | None) -> str:
-    return UNKNOWN if value is None else f"{value:.2f}"
+    return UNKNOWN if value is None else f"{value:z.2f}"
 
 
 def amount(value: float | None) -> str:

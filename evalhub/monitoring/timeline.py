@@ -8,7 +8,7 @@ from django.db.models import Count, Q
 
 from evalhub.models import Case, Result, Run, User
 from feedback.timeline import events_of_case
-from reviews.timeline import ratings_of_case
+from reviews.timeline import ratings_of_case, withheld_of_case
 
 LATEST_RESULTS = 100
 
@@ -26,7 +26,9 @@ class Timeline:
     passed: int
     scored: int
     ratings: int
+    withheld: int  # ratings that are still blind
     events: int
+    flagged: int
 
 
 def timeline_of(case: Case, user: User) -> Timeline:
@@ -44,4 +46,5 @@ def timeline_of(case: Case, user: User) -> Timeline:
         passed=Count("pk", filter=Q(verdict=Result.Verdict.PASS)), scored=Count("score")
     )
     moments.sort(key=lambda moment: moment.at, reverse=True)
-    return Timeline(moments, ratings=len(ratings), events=len(events), **counts)
+    counts |= case.feedback_events.aggregate(events=Count("pk"), flagged=Count("pk", filter=Q(flagged=True)))
+    return Timeline(moments, ratings=len(ratings), withheld=withheld_of_case(case, user), **counts)
