@@ -15,7 +15,7 @@ from evalhub.services.cases import save_cases
 from feedback.models import Draft, FeedbackEvent
 
 PATIENCE = timedelta(days=14)
-_PREFERRED = [Case.Status.ACTIVE, Case.Status.DRAFT, Case.Status.RETIRED, Case.Status.REJECTED]
+_PREFERRED: list[str] = [Case.Status.ACTIVE, Case.Status.DRAFT, Case.Status.RETIRED, Case.Status.REJECTED]
 
 
 def lock(project: Project) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -11,9 +12,9 @@ from django.utils import timezone
 
 from evalhub.formats.blanks import BLANK
 from evalhub.formats.feedback.actions import absorb
+from evalhub.formats.feedback.reading import Reader
 from evalhub.formats.feedback.record import FeedbackRecord, Signals, signals_of
 from evalhub.formats.feedback_settings import FeedbackSettings
-from evalhub.formats.masking import Masker
 from evalhub.formats.messages import Message, Refusal
 from evalhub.models import Project, Trace
 from evalhub.services.bulk import insert_many
@@ -30,8 +31,9 @@ class Stored(NamedTuple):
     refused: dict[int, Message]  # by place in the batch
 
 
-def store(source: Source, rows: Sequence[FeedbackRecord], settings: FeedbackSettings, mask: Masker) -> Stored:
-    """One batch, inside the caller's transaction."""
+def store(source: Source, rows: Sequence[FeedbackRecord], reader: Reader) -> Stored:
+    """One batch, inside the caller's transaction. Whatever EvalHub exported is taken back, with or without a query."""
+    settings, mask = reader.settings, reader.mask
     project, counts, refused = source.project, Counter[str](), {}
     drafts.lock(project)
     before = {event.outside_id: event for event in project.feedback_events.filter(outside_id__in={r.id for r in rows})}
@@ -43,7 +45,7 @@ def store(source: Source, rows: Sequence[FeedbackRecord], settings: FeedbackSett
             continue
         try:
             is_linked = row.trace_id or row.actions or row.id in records or row.case_id in cases
-            if not (row.query or is_linked or row.comment == BLANK):
+            if not (row.query or is_linked or reader.survey.is_export):
                 raise Refusal("feedback.no_query")
             records[row.id], is_new = absorb(records.get(row.id), row, settings)
             counts["new" if is_new else "duplicates"] += 1
@@ -66,7 +68,7 @@ def link_late_traces() -> None:
     arrived = Trace.objects.filter(project=OuterRef("project"), outside_id=OuterRef("awaited_trace"), blanked=False)
     ready = FeedbackEvent.objects.exclude(awaited_trace="").filter(Exists(arrived), blanked=False)
     for project in Project.objects.filter(pk__in=set(ready.values_list("project", flat=True))):
-        with transaction.atomic():
+        with suppress(Refusal), transaction.atomic():  # one project's slow pattern must not hold up the others
             drafts.lock(project)
             events, mask = list(ready.filter(project=project)[:1000]), masker_for(project)
             traces = traces_named(project, {event.awaited_trace for event in events})

@@ -74,7 +74,7 @@ def _longest_streaks(project: Project) -> list[Streak]:
     complaints = FeedbackEvent.objects.filter(flagged=True, occurred_at__gte=timezone.now() - RECENT_COMPLAINT)
     eligible = active(project).filter(known_failure=False).exclude(current__risk_level="high")
     complained_of = complaints.filter(case__in=eligible.values("pk")).values("case")
-    cases = {case.current_id: case for case in eligible.exclude(pk__in=complained_of)}
+    cases = eligible.exclude(pk__in=complained_of)
 
     passed: dict[int | None, set[int]] = defaultdict(set)
     last_failed: dict[int | None, datetime] = {}
@@ -85,8 +85,9 @@ def _longest_streaks(project: Project) -> list[Streak]:
             last_failed[version] = max(runs[run], last_failed.get(version, runs[run]))
 
     streaks = []
-    for version, case in cases.items():
-        times = [runs[run] for run in passed[version] if version not in last_failed or runs[run] > last_failed[version]]
+    for case in cases:
+        failed_at = last_failed.get(case.current_id)
+        times = [runs[run] for run in passed[case.current_id] if failed_at is None or runs[run] > failed_at]
         if len(times) >= LEAST_RUNS_PASSED:
             streaks.append(Streak(case, min(times), len(times)))
     return sorted(streaks, key=lambda streak: (streak.since, -streak.runs, streak.case.created_at, streak.case.pk))

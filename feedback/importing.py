@@ -187,7 +187,7 @@ def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: Reader)
     with transaction.atomic():
         if not _held(job).update(lease_until=timezone.now() + LEASE, attempts=0):
             return False
-        stored = events.store(job.source, list(records.values()), reader.settings, reader.mask)
+        stored = events.store(job.source, list(records.values()), reader)
         places = list(records)
         refused |= {places[index]: reason for index, reason in stored.refused.items()}
         RejectedRow.objects.bulk_create(

@@ -1,11 +1,12 @@
 """The queue of drafts, and decisions about it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
-from django.db.models import Count, OuterRef, Q, Subquery, Sum
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -143,10 +144,11 @@ def from_result(request: ProjectRequest, pk: int) -> HttpResponse:
     return redirect(result)
 
 
-def _cards(sizes: dict[int, Any]) -> list[Card]:
+def _cards(sizes: Mapping[int, topics.TopicSize | None]) -> list[Card]:
+    # SQLite uses an index for "IN (true)", but not for a bare column.
     latest = FeedbackEvent.objects.filter(case=OuterRef("pk"), flagged__in=[True]).order_by("-occurred_at")
     listed = Draft.objects.select_related("case__current").annotate(latest=Subquery(latest.values("pk")[:1]))
-    found = listed.in_bulk(sizes)
+    found = listed.in_bulk(list(sizes))
     complaints = FeedbackEvent.objects.in_bulk([draft.latest for draft in found.values()])
     return [Card(found[pk], complaints.get(found[pk].latest), size) for pk, size in sizes.items() if pk in found]
 
@@ -169,7 +171,7 @@ def _suites(request: ProjectRequest) -> dict[str, Any]:
     return {"suites": names, "suite": request.session.get("feedback_suite", Suite.DEFAULT)}
 
 
-def _accept(request: ProjectRequest, cases: Any, suite: str) -> None:
+def _accept(request: ProjectRequest, cases: QuerySet[Case], suite: str) -> None:
     count = triage.accept(request.project, cases, suite)
     request.session["feedback_suite"] = suite or Suite.DEFAULT
     text = ngettext(

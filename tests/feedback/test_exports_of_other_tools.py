@@ -38,6 +38,14 @@ def test_what_a_source_does_not_record_stays_unknown(project, load):
     assert picked(project, "retry_count", "task_completion", "dwell_time") == [(None, None, 9)]
 
 
+def test_a_conversation_with_no_question_survives_an_export(project, load):
+    load([raw("a", 9, "bye")], events=EVENTS)
+    rows = list(feedback_rows(project))
+    project.feedback_events.all().delete()
+    load(rows)
+    assert list(feedback_rows(project)) == rows != []
+
+
 def test_posthog(project, load):
     def event(uuid, name, **properties):
         return {"uuid": uuid, "event": name, "distinct_id": "u", "timestamp": "2026-05-24", "properties": properties}

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 from django.db import connection
+from django.template import Context, Template
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
@@ -143,6 +144,15 @@ def test_a_live_result_becomes_a_draft_once_without_its_answer(project, lead):
     assert targets == {url(project, "draft", case.pk)}
     assert ([turn.text for turn in case.record.history], case.record.input) == (["Hi", "Hello"], "Refund?")
     assert "Never" not in case.record.model_dump_json()
+
+
+def test_the_overview_s_tile_appears_only_when_something_waits(project, load):
+    def tiles():
+        return Template("{% load feedback %}{% feedback_waiting %}").render(Context({"project": project})).strip()
+
+    assert not tiles()
+    load(complaints("A", "B"))
+    assert "<strong>2</strong>" in tiles()
 
 
 @pytest.mark.parametrize("name", ["triage", "drafts", "imports", "trends", "health", "retirement"])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeVar
 
 from evalhub.formats import cells
 from evalhub.formats.feedback.columns import MappedRow
@@ -11,6 +11,8 @@ from evalhub.formats.feedback.signal_cells import rating_number
 from evalhub.formats.feedback_settings import LINKS, RAW_FIELDS, SIGNALS, FeedbackSettings
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.tables.headers import fold
+
+T = TypeVar("T")
 
 MOST_COLUMNS = 300
 THUMB_NUMBERS = {-1, 0, 1}
@@ -94,6 +96,6 @@ def survey(rows: Iterable[MappedRow]) -> Survey:
     return result
 
 
-def _only(evidence: set[Any]) -> Any:
+def _only(evidence: set[T]) -> T | None:
     found = evidence - {None}
     return found.pop() if len(found) == 1 else None

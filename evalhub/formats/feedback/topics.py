@@ -81,7 +81,8 @@ def _sample(weights: Sequence[int]) -> list[int]:
     if len(weights) <= SAMPLE:
         return list(range(len(weights)))
     chances = np.maximum(weights, 1)
-    return np.random.default_rng(0).choice(len(weights), SAMPLE, replace=False, p=chances / chances.sum()).tolist()
+    drawn = np.random.default_rng(0).choice(len(weights), SAMPLE, replace=False, p=chances / chances.sum())
+    return list(map(int, drawn))
 
 
 def _cluster(vectors: Any) -> Any:
