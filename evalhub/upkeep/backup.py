@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from evalhub.formats.messages import Refusal
 from evalhub.upkeep.private_files import written_whole
-from evalhub.upkeep.schema import Step, applied_steps, known_steps, models_after
+from evalhub.upkeep.schema import Step, applied_steps, models_after
 from evalhub.upkeep.tables import Table, column_names, dump_rows, lasting_tables
 from feedback.models import FeedbackImport
 
@@ -47,8 +47,6 @@ def back_up(target: Path, *, replace: bool = False) -> Manifest:
         taken_at, steps = timezone.now(), applied_steps()
         if not steps:
             raise Refusal("backup.no_store")
-        if steps - known_steps():
-            raise Refusal("store.newer")
         uploads = _save_uploads(archive)
         tables = {table._meta.db_table: _save_table(archive, table) for table in lasting_tables(models_after(steps))}
         manifest = Manifest(format=1, taken_at=taken_at, migrations=sorted(steps), tables=tables, uploads=uploads)

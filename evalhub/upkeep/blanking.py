@@ -18,6 +18,7 @@ from evalhub.models.schedules import Answer, Launch
 from evalhub.models.spans import LiveTrace
 from evalhub.services.batches import in_batches
 from evalhub.services.cases import set_status
+from evalhub.services.projects import lock
 from feedback.models import Draft, FeedbackEvent, RejectedRow
 from reviews.items import stop_waiting
 from reviews.models import Assignment, Rating, ReviewItem, Ruling
@@ -96,17 +97,13 @@ def answers_to(version_pks: list[int]) -> list[int]:
     return list(traces.values_list("pk", flat=True).distinct())
 
 
-def lock(project: Project) -> None:
-    """Live intake, feedback, cases and the review queue all write under this lock."""
-    Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project.pk)
-
-
 def _rewrite(rows: QuerySet[Any], changes_to: Callable[[Any], dict[str, Any]]) -> None:
     changed, fields = [], set[str]()
     for row in rows.order_by().iterator(20):  # few at a time: each may be large until it is blanked
         changes = changes_to(row)
         if any(getattr(row, name) != value for name, value in changes.items()):
-            vars(row).update(changes)
+            for name, value in changes.items():
+                setattr(row, name, value)
             changed.append(row)
             fields.update(changes)
     if changed:  # an upsert, because bulk_update builds a CASE for every cell

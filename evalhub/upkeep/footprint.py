@@ -11,7 +11,6 @@ from evalhub.formats.blanks import BLANK
 from evalhub.formats.jsontext import as_text
 from evalhub.formats.limits import MAX_ID_LENGTH
 from evalhub.formats.masking import Masker
-from evalhub.formats.records import CaseRecord, question_key
 from evalhub.models import Case, CaseVersion, Project, Result, Trace
 from evalhub.services.batches import in_batches
 from evalhub.services.masking import masker_for
@@ -49,8 +48,7 @@ class Footprint:
 
 def stored_forms(project: Project, user_ids: Collection[str]) -> set[str]:
     """Live traces and feedback keep an e-mail address or a phone number only as its token."""
-    masks = masker_for(project), Masker(project.masking_key.encode())  # the second, for what came before a pattern did
-    forms = {*user_ids, *(mask(user_id) for mask in masks for user_id in user_ids)}
+    forms = {*user_ids, *(mask(user_id) for mask in _masks(project) for user_id in user_ids)}
     return forms | {form[:MAX_ID_LENGTH] for form in forms}
 
 
@@ -86,7 +84,7 @@ def _versions(project: Project, names: set[str], found: Footprint) -> dict[int, 
     sources = [*labelled.select_related("case"), *_brought_by(traces)]
     questions = {*_questions(project, traces, events), *(version.question_key for version in sources)}
     for batch in in_batches(questions):
-        drafted = readable.filter(question_key__in=batch, number=1).exclude(case__origin=Case.Origin.WRITTEN)
+        drafted = readable.filter(question_key__in=batch, author=None).exclude(case__origin=Case.Origin.WRITTEN)
         sources += [version for version in drafted.select_related("case") if not _is_shared(version, events)]
 
     versions = {}
@@ -110,10 +108,10 @@ def _brought_by(traces: set[int]) -> Iterator[CaseVersion]:
 
 
 def _questions(project: Project, traces: set[int], events: set[int]) -> Iterator[str]:
-    mask = masker_for(project)
+    masks = _masks(project)
     for batch in in_batches(traces):
         for record in Trace.objects.filter(pk__in=batch).values_list("record", flat=True).iterator(20):
-            yield question_key(*question_of(record, mask))
+            yield from (question_of(record, mask).question_key for mask in masks)
     for batch in in_batches(events):
         for feedback in FeedbackEvent.objects.filter(pk__in=batch).values_list("record", flat=True):
             yield feedback.question_key
@@ -121,7 +119,7 @@ def _questions(project: Project, traces: set[int], events: set[int]) -> Iterator
 
 def _is_shared(draft: CaseVersion, own_events: set[int]) -> bool:
     """Someone else said all that it holds, word for word."""
-    case: CaseRecord = draft.record
+    case = draft.record
     held = case.input, case.history, case.context, case.expected_keywords
     events = FeedbackEvent.objects.filter(case=draft.case_id, blanked=False).values_list("pk", "record").iterator()
     return any(pk not in own_events and (e.query, e.history, e.context, e.keywords) == held for pk, e in events)
@@ -135,3 +133,8 @@ def _rejected_rows(project: Project, names: set[str], trace_ids: set[str]) -> It
     ):
         if any(named.search(cell) or cell in trace_ids for cell in map(as_text, values.values())):
             yield pk
+
+
+def _masks(project: Project) -> list[Masker]:
+    """The second is for what was stored before the project had patterns of its own."""
+    return [masker_for(project), Masker(project.masking_key.encode())]

@@ -31,6 +31,8 @@ def restore(source: Path) -> Manifest:
             manifest = Manifest.model_validate_json(archive.read(MANIFEST))
             if set(manifest.migrations) - known_steps():
                 raise Refusal("restore.newer").at(str(source))
+            if archive.testzip():  # so that damage is found in seconds, not at the end of a long load
+                raise BadZipFile
             _load(archive, manifest)
     except DAMAGE:
         raise Refusal("restore.unreadable").at(str(source)) from None
@@ -43,7 +45,8 @@ def _load(archive: ZipFile, manifest: Manifest) -> None:
     # SQLite changes tables in a transaction only if foreign keys were off before it began. They are checked below.
     with connection.constraint_checks_disabled(), transaction.atomic():
         _claim_empty_store()
-        rebuild(manifest.migrations)
+        if applied_steps() != set(manifest.migrations):
+            rebuild(manifest.migrations)
         tables = lasting_tables(models_after(manifest.migrations))
         for table in tables:
             saved = manifest.tables[table._meta.db_table]
@@ -61,8 +64,6 @@ def _load(archive: ZipFile, manifest: Manifest) -> None:
 
 def _claim_empty_store() -> None:
     """Whatever is worth keeping belongs to a project or a user. Nobody can add either until the transaction ends."""
-    if applied_steps() - known_steps():
-        raise Refusal("store.newer")
     present = connection.introspection.table_names()
     for table in (Project, User):
         if table._meta.db_table in present:

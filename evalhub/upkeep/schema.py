@@ -11,11 +11,17 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.migrations.state import ProjectState
 
+from evalhub.formats.messages import Refusal
+
 Step = tuple[str, str]  # a migration's app and name
 
 
 def applied_steps() -> set[Step]:
-    return set(MigrationRecorder(connection).applied_migrations())
+    """Refuses a store that has gone further than this release knows."""
+    steps = set(MigrationRecorder(connection).applied_migrations())
+    if steps - known_steps():
+        raise Refusal("store.newer")
+    return steps
 
 
 def known_steps() -> set[Step]:
@@ -32,11 +38,11 @@ def models_after(steps: Collection[Step]) -> Apps:
 
 def rebuild(steps: Collection[Step]) -> None:
     """Drop every table, and make those that these migrations make."""
-    with connection.schema_editor() as editor:
-        for model in models_after(applied_steps()).get_models():
-            editor.delete_model(model)
-    MigrationRecorder(connection).ensure_schema()
-    MigrationRecorder(connection).flush()
+    if applied := applied_steps():
+        with connection.schema_editor() as editor:
+            for model in models_after(applied).get_models():
+                editor.delete_model(model)
+        MigrationRecorder(connection).flush()
     _apply(steps)
 
 

@@ -36,7 +36,7 @@ def column_names(table: Table) -> list[str]:
 
 
 def load_rows(table: Table, columns: list[str], lines: Iterable[bytes]) -> None:
-    """In SQL, because saving a model would stamp it with the present time."""
+    """In place of what a new store has, such as permissions. In SQL, because saving a model would stamp it anew."""
     database = connections["default"]  # the proxy is slow to go through for every cell
     by_column = {field.column: field for field in _fields(table)}
     fields = [by_column[column] for column in columns]
@@ -47,6 +47,7 @@ def load_rows(table: Table, columns: list[str], lines: Iterable[bytes]) -> None:
     rows = ([stored(*cell) for cell in zip(fields, json.loads(line), strict=True)] for line in lines)
     names, places = ", ".join(map(connection.ops.quote_name, columns)), ", ".join(["%s"] * len(columns))
     with connection.cursor() as cursor:
+        cursor.execute(f"DELETE FROM {quoted_name(table)}")
         cursor.executemany(f"INSERT INTO {quoted_name(table)} ({names}) VALUES ({places})", rows)
 
 

@@ -1,0 +1,12 @@
+import pytest
+from django.db import connection
+
+from tests.upkeep.stores import filled_project
+
+
+@pytest.fixture
+def store(transactional_db, judge, settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path / "uploads"
+    if connection.vendor == "sqlite":
+        connection.cursor().execute("PRAGMA secure_delete = OFF")  # as most builds have it
+    return filled_project(judge)

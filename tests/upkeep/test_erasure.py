@@ -1,0 +1,184 @@
+import pytest
+from django.db import connection
+from django.test import Client
+
+from evalhub.formats.blanks import BLANK
+from evalhub.formats.messages import Refusal
+from evalhub.models import Case, Result, Run, Trace
+from evalhub.monitoring.drift.judge_watch import start_watch
+from evalhub.scoring.diff import diff_reports
+from evalhub.services.cases import active_cases, import_cases, set_status
+from evalhub.services.exports import trace_rows
+from evalhub.services.files import rows_as_upload
+from evalhub.services.keys import create_key
+from evalhub.services.reports import report_of
+from evalhub.services.runs import rescore, resume
+from evalhub.upkeep import blanking
+from evalhub.upkeep.erasure import erase, preview_erasure
+from feedback.importing import import_now
+from feedback.models import FeedbackEvent
+from reviews.items import queue_by_hand
+from reviews.models import Rating, ReviewItem, Ruling
+from reviews.ratings import rate
+from tests.factories import JUDGED, answers, scored, scored_run, started_run
+from tests.judge import DIMENSIONS, Raw, verdict
+from tests.upkeep.stores import OTHER_WORD, PERSON, SECRET, complaints, contents, filled_project, places_of, talk
+
+
+def scores():
+    return [
+        list(Result.objects.order_by("pk").values_list("verdict", "score", "levels", "causes", "tokens")),
+        list(Rating.objects.values_list("levels", "first_levels")),
+        list(Ruling.objects.values_list("levels")),
+        list(FeedbackEvent.objects.order_by("pk").values_list("flagged", "bad_rating", "occurred_at", "case")),
+        [report_of(run).summary for run in Run.objects.order_by("pk")],
+    ]
+
+
+def test_a_persons_words_leave_every_table_and_file_and_the_scores_stay(store):
+    before, others_words = scores(), places_of(OTHER_WORD) & contents().keys()
+    assert len(places_of(SECRET) & contents().keys()) == 15
+    assert erase(store, [PERSON]).scrubbed
+    assert places_of(SECRET) == places_of(PERSON) == set()
+    assert scores() == before
+    assert places_of(OTHER_WORD) >= others_words - {"feedback_topic"}  # which the tick makes again
+
+
+def test_a_preview_counts_the_same_and_changes_nothing(store):
+    before = contents()
+    preview = preview_erasure(store, [PERSON])
+    assert contents() == before
+    assert (preview.traces, preview.feedback, preview.rejected_rows, len(preview.cases)) == (6, 4, 1, 6)
+    assert erase(store, [PERSON]).model_copy(update={"scrubbed": None}) == preview
+
+
+def test_the_same_id_in_another_project_is_left_alone(store, judge):
+    filled_project(judge, "elsewhere", "vibraphone")
+    before = places_of("vibraphone") & contents().keys()
+    erase(store, [PERSON])
+    assert places_of("vibraphone") >= before
+
+
+def test_an_interrupted_erasure_can_be_repeated(store, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(blanking, "blank_events", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            erase(store, [PERSON])
+    erase(store, [PERSON])
+    assert places_of(SECRET) == set()
+
+
+@pytest.mark.parametrize("user_ids", [[], [""], ["ann", " "]])
+def test_an_empty_id_is_refused(project, user_ids):
+    with pytest.raises(Refusal, match="Give the user_id"):
+        erase(project, user_ids)
+
+
+def test_a_file_that_comes_again_does_not_bring_the_words_back(store):
+    erase(store, [PERSON])
+    job = import_now(store, rows_as_upload("again.jsonl", complaints(SECRET)[:3]))
+    assert (job.duplicates, places_of(SECRET)) == (3, set())
+
+
+def test_a_case_stays_if_the_team_wrote_it_or_someone_else_said_the_same(project):
+    scored_run(project, answers(5), [{"case_id": "c1", "input": "Question 1?"}])
+    scored_run(project, [answers(5)[0] | {"user_id": "7"}])
+    asked = [("7", "Question 1?"), ("7", "Is it late?"), ("77", "Is it late?")]
+    import_now(project, rows_as_upload("day", [{"user_id": who, "query": what, "rating": 2} for who, what in asked]))
+    erasure = erase(project, ["7"])
+    assert (erasure.traces, erasure.feedback, erasure.cases) == (1, 2, [])
+
+
+def test_a_case_file_can_say_whose_words_a_case_holds(project):
+    scored_run(project, [{"case_id": "c1", "final_answer": "Yes."}], [{"case_id": "c1", "input": "Hi", "user_id": 7}])
+    assert erase(project, ["7"]).cases == ["c1"]
+
+
+def test_a_blanked_case_is_not_run_until_a_file_brings_it_anew(store):
+    suite = store.suites.get(name="complaints")
+    record = suite.cases.get().record
+    erase(store, [PERSON])
+    set_status(suite.cases.all(), Case.Status.ACTIVE)
+    assert (suite.cases.get().status, list(active_cases(suite))) == ("retired", [])
+    import_cases(store, [record], "complaints")
+    assert active_cases(suite).get().record.input == record.input
+
+
+def test_a_blanked_trace_is_never_judged_again(store, judge):
+    erase(store, [PERSON])
+    judge.requests.clear()
+    other_judge = store.config.overlaid({"models": {"primary_judge": "another"}})
+    again = scored(rescore(store.runs.get(name="replayed"), other_judge))
+    assert [result.verdict for result in again.results.order_by("pk")] == ["unscored", "unscored", "pass"]
+    assert len(judge.requests) == 1
+    with pytest.raises(Refusal, match="erased"):
+        rescore(store.runs.get(name="complaints"), other_judge)
+
+
+def test_exported_blanks_are_not_taken_for_answers(store):
+    erase(store, [PERSON])
+    run = scored_run(store, list(trace_rows(store, store.runs.get(name="replayed"))))
+    assert [result.verdict for result in run.results.order_by("pk")] == ["unscored", "unscored", "pass"]
+
+
+def test_the_judge_watch_passes_over_blanked_traces(project, judge):
+    run = scored_run(project, [trace | {"user_id": trace["case_id"]} for trace in answers(5, 5, 5)], config=JUDGED)
+    erase(project, ["c1"])
+    assert sorted(result.case_id for result in start_watch(run, run).results.all()) == ["c2", "c3"]
+
+
+def test_resuming_does_not_take_a_blanked_results_score_away(project, judge):
+    judge.reply = lambda request: Raw(200, "no verdict")
+    run = scored_run(project, [talk(SECRET, case_id="c", user_id="u", forbidden_tools=["find"])], config=JUDGED)
+    erase(project, ["u"])
+    resume(run, run.config)
+    assert scored(run).results.get().verdict == "fail"
+
+
+def test_a_reply_in_flight_during_an_erasure_is_not_kept(transactional_db, project, judge):
+    def reply_after_erasure(request):
+        erase(project, ["u"])
+        connection.close()
+        return verdict().replace("Scripted.", SECRET)
+
+    judge.reply = reply_after_erasure
+    run = scored(started_run(project, [talk(SECRET, case_id="c", user_id="u")], config=JUDGED))
+    assert (run.status, run.results.get().verdict, places_of(SECRET)) == ("finished", "unscored", set())
+
+
+def test_a_blanked_trace_leaves_the_review_queue_for_good(store):
+    erase(store, [PERSON])
+    assert [item.trace.blanked for item in ReviewItem.objects.waiting()] == [False]
+    result = store.live_traces.get(outside_id="named").result
+    with pytest.raises(Refusal, match="erased"):
+        queue_by_hand(result)
+    with pytest.raises(Refusal, match="erased"):
+        rate(result.trace.review_items.get(), store.memberships.first().user, dict.fromkeys(DIMENSIONS, 1))
+
+
+def test_a_diff_does_not_blame_the_agent_for_blanks(project):
+    cases = [{"case_id": "c", "input": "Where is it?", "required_tools": ["find"]}]
+    runs = [scored_run(project, [talk("a", case_id="c", user_id=user)], cases) for user in "uv"]
+    erase(project, ["u"])
+    assert Trace.objects.first().record.calls[0].arguments == BLANK
+    assert diff_reports(*map(report_of, runs)) == []
+
+
+def test_an_import_under_way_holds_an_erasure_up(store):
+    store.feedback_imports.filter(status="finished").update(status="running")
+    with pytest.raises(Refusal, match="being imported"):
+        erase(store, [PERSON])
+
+
+def test_the_api_erases_in_its_keys_project(store):
+    api = Client(headers={"Authorization": f"Bearer {create_key(store, 'tests')}"})
+    assert api.post("/api/v1/erasures", {"user_ids": [PERSON]}, "application/json").json()["traces"] == 6
+    assert places_of(SECRET) == set()
+
+
+def test_the_command_only_counts_until_it_is_told_yes(evalhub, tmp_path):
+    (tmp_path / "t.jsonl").write_bytes(rows_as_upload("t", [talk(SECRET, case_id="c", user_id="u")]).data)
+    evalhub("run", "--traces", "t.jsonl")
+    assert evalhub.json("erase", "u", expect=3)["cases"] == ["c"]
+    assert evalhub.json("erase", "u", "--yes")["traces"] == 1
+    assert not [file for file in (tmp_path / "home").iterdir() if SECRET.encode() in file.read_bytes()]
