@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evalhub.formats.config import LOCAL_KEYS
+from evalhub.formats.config_errors import LOCAL_KEYS
 from evalhub.formats.limits import MAX_UPLOAD_BYTES, MB
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Upload

@@ -1,14 +1,13 @@
 """A project's settings: what ``evalhub.toml`` holds and the settings page edits."""
 
-import difflib
 import zoneinfo
 from collections.abc import Mapping
-from typing import Any, Self, get_args
+from typing import Any, Self
 
-from pydantic import BaseModel, Field, ValidationError, field_serializer, field_validator, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import Field, ValidationError, field_serializer, field_validator, model_validator
 
 from evalhub.formats.base import Value, storable
+from evalhub.formats.config_errors import explain
 from evalhub.formats.feedback_settings import FeedbackSettings
 from evalhub.formats.masking import Privacy
 from evalhub.formats.messages import Refusal
@@ -18,8 +17,6 @@ from evalhub.formats.thresholds import Thresholds
 
 # Mixing two of these key by key would give a rubric or a gate that nobody wrote.
 REPLACED_WHOLE = {"dimensions", "rules", "thresholds"}
-# These name files, addresses and variables of the caller's machine, so a server never takes them.
-LOCAL_KEYS = {"project": ["name"], "channel": ["base_url", "api_key_env"], "evaluation": ["cases_path", "result_path"]}
 RATING_COLUMNS = {"case_id", "trial", "reviewer", "note"}
 
 
@@ -179,48 +176,4 @@ def parse_config(data: Mapping[str, Any]) -> Config:
     try:
         return Config.model_validate(storable(data))
     except ValidationError as error:
-        # A misspelt key also leaves the right one missing; the misspelling is the cause.
-        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        raise _explain(first, data) from None
-
-
-def _explain(problem: ErrorDetails, data: Mapping[str, Any]) -> Refusal:
-    *parents, last = problem["loc"]
-    match problem["loc"], data:
-        case ("dimensions", int(place), *rest), {"dimensions": dict(table)}:
-            path = ["dimensions", list(table)[place], *rest]
-        case ("rules", int(place), *rest), _:
-            path = [f"rules[{place + 1}]", *rest[1:]]  # without the rule's type
-        case _:
-            path = list(problem["loc"])
-    key = ".".join(map(str, path))
-    if problem["type"] == "union_tag_invalid":
-        tag = problem["ctx"]["tag"]
-        return Refusal("config.unknown_rule", key=key, type=tag, nearest=_nearest(tag, list(_rule_types())))
-    if problem["type"] != "extra_forbidden":
-        return Refusal("config.invalid", key=key, problem=problem["msg"].removeprefix("Value error, "))
-    if parents and last in LOCAL_KEYS.get(str(parents[0]), []):
-        return Refusal("config.local_only", key=key)
-    return Refusal("config.unknown_key", key=key, nearest=_nearest(str(last), _keys_under(parents)))
-
-
-def _rule_types() -> dict[str, type[BaseModel]]:
-    classes = get_args(get_args(Rule)[0])
-    return {name: rule for rule in classes for name in get_args(rule.model_fields["type"].annotation)}
-
-
-def _keys_under(parents: list[int | str]) -> list[str]:
-    match parents:
-        case ["rules", _, str(rule_type)]:
-            return list(_rule_types()[rule_type].model_fields)
-        case ["dimensions", *_]:
-            return list(Dimension.model_fields)
-        case ["cost", "prices", _]:
-            return list(Price.model_fields)
-        case [str(section), *_]:
-            return [*type(getattr(Config(), section)).model_fields, *LOCAL_KEYS.get(section, [])]
-    return list(Config.model_fields)
-
-
-def _nearest(word: str, known: list[str]) -> str:
-    return difflib.get_close_matches(word.lower(), known, n=1, cutoff=0)[0]
+        raise explain(error, data, Config) from None

@@ -1,11 +1,11 @@
 """The ``[feedback]`` settings."""
 
-import difflib
 from typing import Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
 from evalhub.formats.base import Value
+from evalhub.formats.config_errors import nearest
 from evalhub.formats.messages import Refusal
 
 Meaning = Literal["asked", "retried", "completed", "left", "rated"]
@@ -43,8 +43,9 @@ class FeedbackSettings(Value):
     @classmethod
     def name_fields(cls, columns: dict[str, str]) -> dict[str, str]:
         for field in sorted(columns.keys() - {*FIELDS, *RAW_FIELDS}):
-            nearest = difflib.get_close_matches(field, FIELDS + RAW_FIELDS, n=1, cutoff=0)[0]
-            raise Refusal("config.unknown_key", key=f"feedback.columns.{field}", nearest=nearest)
+            raise Refusal(
+                "config.unknown_key", key=f"feedback.columns.{field}", nearest=nearest(field, FIELDS + RAW_FIELDS)
+            )
         return columns
 
     @field_validator("events", mode="before")

@@ -78,7 +78,7 @@ class Tools(Value):
         try:
             compile_pattern(pattern)
         except Refusal as refusal:
-            raise Refusal("config.invalid", key="tools.error_pattern", problem=refusal.message) from None
+            raise refusal.at("tools.error_pattern") from None
         return pattern
 
     @field_validator("schemas")

@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 
 import dj_database_url
 import django_stubs_ext
-from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.limits import MAX_JSON_REQUEST_BYTES
 from evalhub.site.home import home_folder, secret_key
@@ -132,7 +131,8 @@ LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "sign_in"
 
 LANGUAGE_CODE = "en"
-LANGUAGES = [("en", _("English"))]
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LANGUAGE_COOKIE_AGE = 10 * 365 * 24 * 3600
 LOCALE_PATHS = [ASSETS / "locale"]
 TIME_ZONE = "UTC"
 

@@ -1,5 +1,7 @@
 from django.contrib.auth import views as auth
+from django.contrib.auth.decorators import login_not_required
 from django.urls import path, reverse_lazy
+from django.views.i18n import set_language
 
 from evalhub.web import (
     accounts,
@@ -40,6 +42,7 @@ site_urls = [
         ),
         name="reset_password",
     ),
+    path("language/", login_not_required(set_language), name="set_language"),
     *sso.urls,
 ]
 

@@ -12,7 +12,7 @@ from tests.factories import client_for
 from tests.upkeep.stores import SECRET, contents, filled_project
 
 OPEN_TO = {
-    "anonymous": "join sign_in reset_password sso sso_return",
+    "anonymous": "join sign_in reset_password sso sso_return set_language",
     "outsider": "home projects password sign_out api:openapi-json api:openapi-view",
     "reviewer": """
         overview reviews:rate reviews:next reviews:rate_item reviews:ahead reviews:keep reviews:mine reviews:read_round
