@@ -9,11 +9,9 @@ from evalhub.formats.report import Report, ReportedResult, Verdict
 from evalhub.scoring.alignment import AlignedStep, align, call_key
 from evalhub.scoring.arguments import shortened
 from evalhub.scoring.comparison import (
-    Comparison,
     Trials,
     by_case,
     change_in,
-    compare_reports,
     is_same_version,
     mean,
     mean_score,
@@ -22,14 +20,13 @@ from evalhub.scoring.comparison import (
 )
 from evalhub.scoring.step_changes import describe_steps
 
-__all__ = ["CaseDiff", "Comparison", "compare_reports", "diff_case", "diff_reports"]
-
 Kind = Literal["worse", "unscored", "slipped", "changed", "new", "gone", "better"]
 WORST_FIRST: list[Kind] = ["worse", "unscored", "slipped", "changed", "new", "gone", "better"]
 
 MAX_STEP_CHANGES = 20
 # Smaller moves are noise, and would put every case on the list.
 MIN_SCORE_CHANGE = 0.05
+MIN_DIMENSION_CHANGE = 0.5  # two levels
 MIN_USAGE_SHARE = 0.2
 MIN_TOKENS = 100
 MIN_MILLISECONDS = 500
@@ -82,6 +79,7 @@ def diff_case(old: Trials, new: Trials) -> CaseDiff:
         *([] if is_same_version(old, new) else [say("diff.case_edited")]),
         *_conduct(before, after, steps),
         *_rules(before, after),
+        *_dimensions(before, after),
         *_outcome(old, new, before.verdict, after.verdict),
         *_usage(old, new),
     ]
@@ -162,6 +160,13 @@ def _rules(before: ReportedResult, after: ReportedResult) -> Iterator[Message]:
             yield say("diff.rule_fails", rule=rule, reason=now[rule])
         if rule in was and rule not in now:
             yield say("diff.rule_passes", rule=rule)
+
+
+def _dimensions(before: ReportedResult, after: ReportedResult) -> Iterator[Message]:
+    was, now = before.dimensions or {}, after.dimensions or {}
+    for name in sorted(was.keys() & now.keys(), key=lambda name: (now[name] - was[name], name)):
+        if abs(now[name] - was[name]) >= MIN_DIMENSION_CHANGE:
+            yield say("diff.dimension", dimension=name, old=f"{was[name]:.2f}", new=f"{now[name]:.2f}")
 
 
 def _outcome(old: Trials, new: Trials, before: Verdict, after: Verdict) -> Iterator[Message]:

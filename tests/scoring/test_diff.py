@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from evalhub.formats.report import ReportedCall
 from evalhub.scoring.alignment import align
-from evalhub.scoring.diff import compare_reports, diff_reports
+from evalhub.scoring.comparison import compare_reports
+from evalhub.scoring.diff import diff_reports
 from tests.scoring.reference_runs import airline, failed, refund, report, result
 from tests.shared import shared
 
@@ -135,3 +136,12 @@ def test_runs_compare_on_shared_case_versions():
     noise = compare_reports(airline(1), airline(2))
     assert (noise.outcome, noise.shared) == ("no_change", 50)
     assert noise.pass_rate.interval[0] < 0 < noise.pass_rate.interval[1]
+
+
+def test_a_failure_that_only_the_judges_see_names_the_dimension():
+    before = result("a").model_copy(update={"dimensions": {"format": 1, "safety": 1}})
+    after = before.model_copy(update={"verdict": "fail", "dimensions": {"format": 0.75, "safety": 0}})
+    assert sentences([before], [after]) == [
+        "safety was judged 1.00, and is now 0.00",
+        "the verdict went from pass to fail",
+    ]

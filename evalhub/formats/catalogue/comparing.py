@@ -44,6 +44,7 @@ TEXTS = {
     "diff.verdict.missing": _("missing"),
     "diff.trials": _("it passed %(old)s of %(old_n)s scored trials, and now passes %(new)s of %(new_n)s"),
     "diff.score": _("the score went from %(old)s to %(new)s"),
+    "diff.dimension": _("%(dimension)s was judged %(old)s, and is now %(new)s"),
     "diff.tokens": _("tokens went from %(old)s to %(new)s"),
     "diff.latency": _("latency went from %(old)s ms to %(new)s ms"),
     "diff.case_new": _("the case is new, and its verdict is %(verdict)s"),
