@@ -1,4 +1,4 @@
-"""An import reads its file twice: once to check it whole, then to store it a batch at a time."""
+"""An import goes over its rows twice: once to check the file whole, then to store it a batch at a time."""
 
 import hashlib
 import logging
@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from itertools import islice
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -18,6 +19,7 @@ from evalhub.formats.base import storable
 from evalhub.formats.config import Config
 from evalhub.formats.feedback.columns import ColumnMap, MappedRow
 from evalhub.formats.feedback.reading import Reader, masked_message
+from evalhub.formats.feedback.spool import spooled, spooling
 from evalhub.formats.feedback.survey import survey
 from evalhub.formats.jsontext import decode_if_json
 from evalhub.formats.masking import Masker
@@ -109,7 +111,8 @@ def process_import(import_id: int) -> None:
     try:
         if job.attempts > MOST_ATTEMPTS:
             raise Refusal("feedback.import_broke")
-        _load(job)
+        with TemporaryFile() as spool:
+            _load(job, spool)
     except Refusal as refusal:
         _end(job, masked_message(refusal.message, Masker(job.project.masking_key.encode())))
     except Exception as error:
@@ -144,16 +147,17 @@ def _held(job: FeedbackImport) -> QuerySet[FeedbackImport]:
     return FeedbackImport.objects.filter(pk=job.pk, status=Status.RUNNING, done=job.done)
 
 
-def _load(job: FeedbackImport) -> None:
-    upload, settings = stored_upload(job), job.config.feedback
+def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
+    settings = job.config.feedback
     columns = ColumnMap(settings)
-    surveyed = survey(_keeping_lease(job, columns.read(upload)))
-    surveyed.check(upload.name, settings)
+    rows = spooling(columns.rows(stored_upload(job)), spool)
+    surveyed = survey(_keeping_lease(job, map(columns.apply, rows)))
+    surveyed.check(job.file_name, settings)
     job.notes = surveyed.notes(settings) if surveyed.rows else [say("feedback.no_rows")]
     _held(job).update(total=surveyed.rows)
 
     reader = Reader(settings, job.config.zone, surveyed, Masker(job.project.masking_key.encode(), job.config.privacy))
-    for batch in in_batches(islice(columns.read(upload), job.done, None)):
+    for batch in in_batches(map(columns.apply, islice(spooled(spool), job.done, None))):
         if shutting_down.is_set():
             _held(job).update(lease_until=timezone.now())
             return

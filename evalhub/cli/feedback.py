@@ -14,6 +14,7 @@ imports = typer.Typer()
 
 REPORTED = ("rows", "new", "duplicates", "flagged", "cases_created", "rejected")
 REJECTIONS_SHOWN = 10
+LONGEST_POLL = 1.0  # seconds. With no server, each poll takes its time from the import
 
 
 @imports.command("feedback")
@@ -48,7 +49,7 @@ def import_feedback(
 
 
 def _wait(client: "Client", path: str) -> Any:
-    from evalhub.cli.following import FIRST_POLL, LONGEST_POLL, progress_bar
+    from evalhub.cli.following import FIRST_POLL, progress_bar
 
     pause = FIRST_POLL
     with progress_bar("Importing") as advance:

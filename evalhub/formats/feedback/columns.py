@@ -45,12 +45,15 @@ class ColumnMap:
         self.layout = lru_cache(maxsize=256)(self._layout)
 
     def read(self, upload: Upload) -> Iterator[MappedRow]:
+        return map(self.apply, self.rows(upload))
+
+    def rows(self, upload: Upload) -> Iterator[Row]:
         # Naming columns helps the reader to find the header under a title.
         names = [*FIELDS, *(name for preset in PRESETS for name in preset.known_by), *self.chosen.values()]
         known = {fold(name): name for name in reversed(names) if name}
-        return map(self._map, read_table(upload, dict.fromkeys(known.values(), ())))
+        return read_table(upload, dict.fromkeys(known.values(), ()))
 
-    def _map(self, row: Row) -> MappedRow:
+    def apply(self, row: Row) -> MappedRow:
         flat = self._flatten(row.values)
         layout = self.layout(tuple(flat))
         derived = layout.preset.derive(flat) if layout.preset else {}

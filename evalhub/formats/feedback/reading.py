@@ -57,6 +57,10 @@ class Reader:
         return {name.strip().casefold(): meaning for meaning, names in self.settings.events.items() for name in names}
 
     @cached_property
+    def _rating(self) -> Callable[[Any, Any], Any]:
+        return _remembering(signal_cells.rating)
+
+    @cached_property
     def _cells(self) -> dict[str, Callable[[Any, str], Any]]:
         mask = self.mask
         return {
@@ -94,7 +98,7 @@ class Reader:
         if "rating" in given:
             rule = _exported_rule(given, self.settings) if layout.is_export else self.settings
             scale = rule.rating_scale or DEFAULT_SCALE
-            fields["rating"] = signal_cells.rating(given["rating"], scale)
+            fields["rating"] = self._rating(given["rating"], scale)
             if isinstance(fields["rating"], float):
                 fields |= {"rating_scale": scale, "max_bad_rating": rule.bad_rating_limit}
         return fields
@@ -120,10 +124,10 @@ def masked_message(message: Message, mask: Masker) -> Message:
     return Message(code=message.code, params={name: masked(value) for name, value in message.params.items()})
 
 
-def _remembering(read: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
+def _remembering(read: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     """For a column that holds the same few texts over and over."""
     remembered = lru_cache(maxsize=256)(read)
-    return lambda value, name: (remembered if isinstance(value, str) else read)(value, name)
+    return lambda value, detail: (remembered if isinstance(value, str) else read)(value, detail)
 
 
 def _link(value: Any, name: str) -> str:

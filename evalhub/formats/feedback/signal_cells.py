@@ -22,6 +22,7 @@ _STARS = re.compile(r"[★⭐]+☆*")
 _COUNTED = re.compile(r"([\d.,]+) ?(?:stars?|颗?星|分|/ ?(\d{1,3}))")
 _SECONDS_IN = {"ms": 0.001, "毫秒": 0.001, "min": 60, "分钟": 60, "s": 1, "sec": 1, "second": 1, "秒": 1}
 _WITH_UNIT = re.compile(rf"([\d.,]+) ?({'|'.join(_SECONDS_IN)})s?")
+_PLAIN = re.compile(r"[0-9]{1,11}(?:\.[0-9]{1,2})?")  # the usual cell, which can mean only one thing
 _CLOCK = re.compile(r"(\d{1,3}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 
 
@@ -58,6 +59,8 @@ def dwell_seconds(value: Any, unit: str, mark: cells.DecimalMark | None) -> floa
     """A unit in the cell overrules the file's."""
     if isinstance(value, timedelta):
         value, unit = value.total_seconds(), "s"
+    elif isinstance(value, str) and _PLAIN.fullmatch(value):
+        value = float(value)
     elif isinstance(value, str | time):
         spelled = typed(value)
         if clock := _CLOCK.fullmatch(spelled):

@@ -1,0 +1,24 @@
+"""Rows kept on disk between two passes. Parsing a file again costs more, and for a workbook far more."""
+
+import pickle
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO
+
+from evalhub.formats.tables import Row
+
+_AT_ONCE = 100
+
+
+def spooling(rows: Iterator[Row], file: IO[bytes]) -> Iterator[Row]:
+    while batch := list(islice(rows, _AT_ONCE)):
+        pickle.dump([(row.file, row.line, row.values, row.problem) for row in batch], file)
+        yield from batch
+
+
+def spooled(file: IO[bytes]) -> Iterator[Row]:
+    """Only for a temporary file that `spooling` wrote."""
+    end = file.tell()
+    file.seek(0)
+    while file.tell() < end:
+        yield from (Row(*fields) for fields in pickle.load(file))
