@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from evalhub.formats.messages import say
 from evalhub.formats.blanks import BLANK
+from evalhub.formats.messages import say
 from evalhub.formats.records import CaseRecord
 from evalhub.models import Case, CaseVersion, Project, Suite, User
 from evalhub.services import changes
@@ -108,6 +108,8 @@ def edit_case(project: Project, record: CaseRecord, suites: Iterable[str], autho
 def set_status(cases: QuerySet[Case], status: Case.Status) -> int:
     """The cases are of one project."""
     changing = cases.exclude(status=status)
+    if status == Case.Status.ACTIVE:
+        changing = changing.exclude(current__input=BLANK)
     if found := list(changing.values_list("project", "case_id")):
         named = changes.some_of([case_id for _, case_id in found])
         changes.record(found[0][0], say("change.case_status", n=len(found), status=status.value, cases=named))

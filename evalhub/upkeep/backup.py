@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.conf import settings
@@ -28,7 +28,6 @@ class SavedTable(BaseModel):
 
 
 class Manifest(BaseModel):
-    format: Literal[1]
     taken_at: datetime
     migrations: list[Step]
     tables: dict[str, SavedTable]
@@ -49,7 +48,7 @@ def back_up(target: Path, *, replace: bool = False) -> Manifest:
             raise Refusal("backup.no_store")
         uploads = _save_uploads(archive)
         tables = {table._meta.db_table: _save_table(archive, table) for table in lasting_tables(models_after(steps))}
-        manifest = Manifest(format=1, taken_at=taken_at, migrations=sorted(steps), tables=tables, uploads=uploads)
+        manifest = Manifest(taken_at=taken_at, migrations=sorted(steps), tables=tables, uploads=uploads)
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
     return manifest
 

@@ -87,7 +87,7 @@ def _versions(project: Project, names: set[str], found: Footprint) -> dict[int, 
         drafted = readable.filter(question_key__in=batch, author=None).exclude(case__origin=Case.Origin.WRITTEN)
         sources += [version for version in drafted.select_related("case") if not _is_shared(version, events)]
 
-    versions = {}
+    versions: dict[int, str] = {}
     for source in sources:
         # A draft that a person reworded may still hold the words. Any other case id may be reused for a new question.
         edits = readable.filter(case=source.case_id)

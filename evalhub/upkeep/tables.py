@@ -32,7 +32,7 @@ def dump_rows(table: Table) -> Iterator[bytes]:
 
 
 def column_names(table: Table) -> list[str]:
-    return [field.column for field in _fields(table)]
+    return [str(field.column) for field in _fields(table)]
 
 
 def load_rows(table: Table, columns: list[str], lines: Iterable[bytes]) -> None:
@@ -48,7 +48,7 @@ def load_rows(table: Table, columns: list[str], lines: Iterable[bytes]) -> None:
     names, places = ", ".join(map(connection.ops.quote_name, columns)), ", ".join(["%s"] * len(columns))
     with connection.cursor() as cursor:
         cursor.execute(f"DELETE FROM {quoted_name(table)}")
-        cursor.executemany(f"INSERT INTO {quoted_name(table)} ({names}) VALUES ({places})", rows)
+        cursor.executemany(f"INSERT INTO {quoted_name(table)} ({names}) VALUES ({places})", rows)  # type: ignore[arg-type]
 
 
 def quoted_name(table: Table) -> str:

@@ -84,7 +84,10 @@ def resume(request: ProjectRequest, pk: int) -> HttpResponse:
 @require_POST
 @project_view(Role.LEAD)
 def rescore(request: ProjectRequest, pk: int) -> HttpResponse:
-    return redirect(runs.rescore(run_or_404(request.project, pk), request.project.config))
+    run = run_or_404(request.project, pk)
+    with refusals_on(request):
+        run = runs.rescore(run, request.project.config)
+    return redirect(run)
 
 
 @require_POST

@@ -32,7 +32,7 @@ def test_an_admin_sets_a_period_erases_a_person_and_deletes_the_project(store, p
 
     page.get_by_label("user_id").fill(PERSON)
     page.get_by_role("button", name="Find their words").click()
-    page.get_by_text("These cases will no longer be run: 007").wait_for()
+    page.get_by_text("are not run once erased: 007").wait_for()
     assert places_of(SECRET)
     page.get_by_role("button", name="Erase").click()
     page.get_by_text("The scores are kept").wait_for()
