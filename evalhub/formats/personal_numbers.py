@@ -25,15 +25,15 @@ _ISSUED_CARD = re.compile(r"(?:4\d|5[1-5]|2[2-7]|35|6[045])\d{14}|62\d{14,17}|3[
 _LENGTHS = {"phone": range(7, 16), "card": range(13, 20), "id": (15, 18)}
 
 _LABELS = {
-    "order": r"order|tracking|invoice|transaction|ticket|shipment|booking|refund_?(?:id|no)|sku|serial|imei|isbn"
-    r"|订单|单号|流水|编号|快递|发票|工单",
+    "order": r"(?<!b)order|tracking|invoice|transaction|ticket|shipment|booking|refund_?(?:id|no)|sku|serial|imei"
+    r"|isbn|订单|单号|流水|编号|快递|发票|工单",
     "phone": r"phone|mobile|cell|(?<![a-z])(?:tel|fax|call(?: me)?|wx|vx)|whatsapp|wechat|电话|手机|座机|联系方式|微信",
     "id": r"id[ _]?card|national[ _]?id|身份证|证件",
     "card": r"card|visa|amex|卡",
 }
 _LABEL = re.compile(
     "(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _LABELS.items()) + ")"
-    r"""(?:s|numbers?|num|no|id|is|at|on|[号码是为]|[\s_:=#."'\\(\[-])*$""",
+    r"""(?:s|numbers?|num|no|id|is|at|on|[号码是为]|[\s_:=#/."'\\(\[-])*$""",
     re.IGNORECASE,
 )
 _PERSON = re.compile(r"(?:user|customer|contact|distinct|用户|联系人)[ _]?(?:id|no|number)?$", re.IGNORECASE)
