@@ -15,6 +15,7 @@ EVALHUB = Path(sys.executable).with_name("evalhub")
 class Command:
     folder: Path
     env: dict = field(default_factory=dict)
+    program: Path = EVALHUB
 
     def __call__(self, *args, expect=0):
         done = subprocess.run(**self._options(args), capture_output=True, timeout=180)
@@ -35,4 +36,4 @@ class Command:
 
     def _options(self, args):
         env = os.environ | {"EVALHUB_HOME": str(self.folder / "home")} | self.env
-        return {"args": [EVALHUB, *map(str, args)], "cwd": self.folder, "env": env, "encoding": "utf-8"}
+        return {"args": [self.program, *map(str, args)], "cwd": self.folder, "env": env, "encoding": "utf-8"}

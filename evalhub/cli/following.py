@@ -4,27 +4,15 @@ import json
 import re
 import shlex
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from evalhub.cli.client import Client
 from evalhub.cli.printing import print_report
-from evalhub.cli.terminal import Exit, note
+from evalhub.cli.terminal import Exit, note, progress_bar
 
 FIRST_POLL, LONGEST_POLL = 0.05, 0.5  # seconds
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True))
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def follow(client: Client, state: dict[str, Any], *, as_json: bool) -> None:

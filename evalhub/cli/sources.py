@@ -1,15 +1,12 @@
-"""Where a run's traces come from: files, or an agent called from this process."""
+"""Where a run's traces come from: files, or an agent called from this machine."""
 
 import io
-import json
-import sys
 import zipfile
-from contextlib import closing, redirect_stdout
 from pathlib import Path
 
+from evalhub.cli.agent_process import Job, ask_agent
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
-from evalhub.cli.following import progress_bar
 from evalhub.formats.cases import read_cases
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
@@ -61,18 +58,15 @@ def _cases_to_ask(client: Client, case_file: Upload | None, suite: str) -> list[
 
 
 def _run_agent(client: Client, spec: str, cases: list[CaseRecord], run_name: str, trials: int) -> Upload:
-    from evalhub.sdk.runner import load_agent, run_agent
-
     config = client.config
     if not spec and not config.models.agent_model:
         raise Refusal("cli.no_source")
-    lines = []
-    # What the agent prints must not land in the middle of the report.
-    with redirect_stdout(sys.stderr), progress_bar("Asking the agent") as advance:
-        agent = load_agent(spec or f"model:{config.models.agent_model}", config.agent, run_name=run_name)
-        rows = run_agent(agent, cases, trials=trials, concurrency=config.evaluation.concurrency, settings=config.agent)
-        with closing(rows):  # so that Ctrl-C calls the remaining trials off
-            for row in rows:
-                lines.append(json.dumps(row))
-                advance(len(lines), len(cases) * trials)
-    return Upload("agent.jsonl", "\n".join(lines).encode())
+    job = Job(
+        spec=spec.strip() or f"model:{config.models.agent_model}",
+        run_name=run_name,
+        cases=cases,
+        trials=trials,
+        concurrency=config.evaluation.concurrency,
+        settings=config.agent,
+    )
+    return Upload("agent.jsonl", ask_agent(job))

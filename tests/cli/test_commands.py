@@ -129,3 +129,35 @@ def test_commands_work_against_a_server_with_its_judge(judged, judge):
         server.terminate()
         assert server.wait(30) == 0
     assert not (judged.folder / "unused").exists()
+
+
+AGENT = """
+import os, subprocess, time
+import django
+from django.conf import settings
+
+settings.configure(SHOP="mine")
+django.setup()
+os.chdir("..")
+
+def answer(query, context):
+    print("thinking")
+    subprocess.run(["echo", "working"])
+    if query == "crash":
+        os._exit(9)
+    return " ".join([settings.SHOP, os.environ["OPENAI_API_KEY"], os.environ["REDIS_URL"]])
+"""
+
+
+def test_an_agent_keeps_its_own_process_and_environment(evalhub):
+    (evalhub.folder / "shop.py").write_text(AGENT)
+    (evalhub.folder / "evalhub.toml").write_text('[channel]\napi_key_env = "JUDGE_KEY"\n')
+    evalhub.env = {"OPENAI_API_KEY": "agents-key", "JUDGE_KEY": "judges-key", "REDIS_URL": "its-own"}
+
+    def run(question, **options):
+        (evalhub.folder / "cases.csv").write_text(f"id,input\n1,{question}\n")
+        return evalhub.json("run", "--cases", "cases.csv", "--agent", "shop:answer", **options)
+
+    assert run("hello")["summary"]["total"] == 1
+    assert evalhub.json("export", "traces")[0]["final_answer"] == "mine agents-key its-own"
+    assert "with code 9" in run("crash", expect=3)["error"]
