@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PO := locale/zh_Hans/LC_MESSAGES/django.po
 
-.PHONY: install demo test check lock
+.PHONY: install demo test test-postgresql check lock messages
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml requirements.lock
+.venv/installed: pyproject.toml requirements.lock $(PO)
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirements requirements.lock --editable .
@@ -17,6 +18,9 @@ demo: install
 test: install
 	$(BIN)/pytest --numprocesses auto
 
+test-postgresql: install
+	$(BIN)/pytest --numprocesses auto -p tests.on_postgresql
+
 check: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -26,3 +30,8 @@ check: install
 lock: install
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --group dev --output-file requirements.lock
+
+messages: install
+	$(BIN)/django-admin makemessages --locale zh_Hans --no-location --no-obsolete --no-wrap \
+		--ignore tests --ignore examples --ignore benchmarks
+	grep -v '^"POT-Creation-Date:' $(PO) > $(PO).new && mv $(PO).new $(PO)

@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import signal
 import sqlite3
 import subprocess
 import threading
@@ -31,6 +32,7 @@ class Deployment:
         self.evalhub = Command(folder, env | {"EVALHUB_LOG_LEVEL": "INFO"})
 
     def __enter__(self):
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # or a background job's children ignore it
         with ExitStack() as self.stack:
             self._prepare()
             self.stack.callback(lambda: self.kill(*self.processes))

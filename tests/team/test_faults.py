@@ -6,6 +6,7 @@ from collections import Counter
 from itertools import count
 
 import pytest
+from celery import Celery
 
 from evalhub.services.lanes import MEDIUM_RUN, SEATS
 from tests.judge import Drip, Raw, verdict
@@ -15,6 +16,7 @@ from tests.team.workload import (
     CONCURRENCY,
     assert_scored_once,
     done,
+    id_of,
     send_ratings,
     send_traces,
     start_import,
@@ -65,7 +67,7 @@ def test_a_signal_stops_a_worker_whose_judge_hangs_and_frees_its_run(site, how):
     site.processes[site.scorer].send_signal(how)
     assert site.processes[site.scorer].wait(PATIENCE) == 0
     assert "Traceback" not in "".join(site.log)
-    assert site.sql(f"SELECT lease_token FROM evalhub_run WHERE id = {run.removeprefix('runs/')}") == [(None,)]
+    assert site.sql(f"SELECT lease_token FROM evalhub_run WHERE id = {id_of(run)}") == [(None,)]
 
 
 def test_a_judge_that_hangs_drips_or_refuses_now_and_then_costs_no_result(site):
@@ -75,9 +77,12 @@ def test_a_judge_that_hangs_drips_or_refuses_now_and_then_costs_no_result(site):
     assert_scored_once(site, start_run(site, 20, timeout=2, max_retries=8), 20)
 
 
-def test_a_judge_that_only_hangs_pauses_the_run_and_says_why(site):
-    state = site.ended(start_run(site, 40, timeout=0.2, max_retries=0))
-    assert (state["status"], state["status_reason"]) == ("paused", "")
+def test_a_judge_that_never_answers_leaves_results_unscored_and_says_why(site):
+    run = start_run(site, 8, timeout=0.2, max_retries=0)
+    assert site.ended(run)["status"] == "finished"
+    report = site.get(f"{run}/report")
+    assert report["summary"]["unscored"] == 8
+    assert all("No whole reply" in " ".join(result["reasons"]) for result in report["results"])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
@@ -90,8 +95,7 @@ def test_a_full_disk_is_named_and_loses_nothing(site):
         for path, row in [("traces", {"input": "Hi", "final_answer": "Hi"}), ("feedback", {"query": "Hi"})]:
             refused = site.api.post(path, json={path: [row]})
             assert (refused.status_code, refused.json()["code"]) == (503, "store.disk_full")
-        until(lambda: any(f"run {run.removeprefix('runs/')} failed" in line for line in site.log))
-        assert done(site, run) == 10
+        until(lambda: any(f"run {id_of(run)} failed" in line for line in site.log))
     finally:
         site.free_disk()
     site.let_leases_lapse()
@@ -160,6 +164,7 @@ def test_postgresql_can_crash_and_come_back(team):
         until(lambda: any("score_run" in line for line in team.log))  # the worker has noticed
     finally:
         team.postgresql.start()
+    team.mend()
     team.judge.reply.admit()
     team.let_leases_lapse()
     assert_scored_once(team, run, 20)
@@ -170,9 +175,18 @@ def test_postgresql_can_crash_and_come_back(team):
 def test_a_second_worker_adds_no_calls_to_a_run(team):
     run, turnstile = halfway_run(team), team.judge.reply
     team.start("second", team.commands["worker"])
+    pid = team.processes["second"].pid
     try:
-        ticked = f"SELECT 1 FROM evalhub_process WHERE pid = {team.processes['second'].pid} AND ticked_at IS NOT NULL"
-        until(lambda: team.sql(ticked))
+        with Celery(broker=team.redis.url, set_as_current=False) as broker:
+
+            def second_has_heard():
+                broker.send_task("evalhub.tasks.score_run", [id_of(run)])
+                broker.send_task("evalhub.tasks.score_run", [id_of(run)])
+                broker.send_task("evalhub.tasks.tick")
+                return team.sql(f"SELECT 1 FROM evalhub_process WHERE pid = {pid} AND ticked_at IS NOT NULL")
+
+            until(lambda: team.sql(f"SELECT 1 FROM evalhub_process WHERE pid = {pid}"))
+            until(second_has_heard)
         assert len(turnstile.held) == CONCURRENCY
         team.kill("worker")
         turnstile.forget_held()

@@ -45,6 +45,10 @@ def stored(site):
     return Counter({name: site.sql(f"SELECT count(*) FROM {table}")[0][0] for name, table in tables.items()})
 
 
+def id_of(run):
+    return int(run.removeprefix("runs/"))
+
+
 def done(site, run):
     return site.get(run)["progress"]["done"]
 
@@ -55,7 +59,7 @@ def assert_scored_once(site, run, size):
     assert report["summary"]["passed"] == len({result["case_id"] for result in report["results"]}) == size
     marks = site.sql(
         "SELECT count(*) FROM evalhub_judgecall JOIN evalhub_result ON evalhub_result.id = result_id "
-        f"WHERE run_id = {run.removeprefix('runs/')} AND question != ''"
+        f"WHERE run_id = {id_of(run)} AND question != ''"
     )
     assert marks == [(size,)]
 

@@ -1,0 +1,70 @@
+import sqlite3
+import threading
+from contextlib import ExitStack
+from datetime import timedelta
+
+import psycopg.errors
+import pytest
+from django.db import OperationalError
+
+from evalhub import tasks
+from evalhub.models import Run
+from evalhub.services import leases, worker
+from evalhub.services.lanes import SEATS, Lane, NoSeat, seat_in
+from evalhub.services.outages import is_outage
+from evalhub.services.results import summary_of
+from tests.factories import JUDGED, answers, scored, started_run
+from tests.servers import PATIENCE
+from tests.team.workload import Turnstile
+
+
+def failure(cause):
+    error = OperationalError()
+    error.__cause__ = cause
+    return error
+
+
+def test_a_run_waits_only_for_runs_of_its_own_size(project, monkeypatch):
+    monkeypatch.setattr("evalhub.services.lanes.SMALL_RUN", 1)
+    small, larger = started_run(project, answers(5)), started_run(project, answers(5, 5))
+    with ExitStack() as seats:
+        for _ in range(SEATS):
+            seats.enter_context(seat_in(Lane.MEDIUM_RUNS))
+        tasks.score_run(small.pk)
+        with pytest.raises(NoSeat):
+            tasks.score_run(larger.pk)
+    assert dict(Run.objects.values_list("pk", "status")) == {small.pk: "finished", larger.pk: "running"}
+
+
+def test_a_seat_goes_to_the_run_that_has_waited_longest(project, django_capture_on_commit_callbacks):
+    playing, first, second = (started_run(project, answers(5)) for _ in range(3))
+    with django_capture_on_commit_callbacks(execute=True):
+        leases.hand_back(leases.take(playing.pk))
+    assert set(Run.objects.filter(status="running")) == {playing, second}
+    assert first.results.get().pending is False
+
+
+def test_calls_stop_when_the_database_outwaits_the_lease(project, judge, monkeypatch):
+    judge.reply, dropped = Turnstile(), threading.Event()
+    run = started_run(project, answers(*[5] * 10), config=JUDGED | {"evaluation": {"concurrency": 2}})
+    drop_calls = worker._Turn.drop_calls
+
+    def stall(_):
+        assert dropped.wait(PATIENCE)
+        return True
+
+    with monkeypatch.context() as patch:
+        patch.setattr(leases, "LEASE", timedelta(seconds=0.5))
+        patch.setattr(leases, "is_held", stall)
+        patch.setattr(worker._Turn, "drop_calls", lambda turn: (drop_calls(turn), dropped.set()))
+        assert scored(run).is_running
+    judge.reply.admit()
+    assert summary_of(scored(run)).passed == 10
+
+
+def test_only_an_error_that_passes_is_tried_again():
+    with pytest.raises(sqlite3.OperationalError) as mistake:
+        sqlite3.connect(":memory:").execute("SELECT nothing_here")
+    passing = [psycopg.OperationalError(), psycopg.errors.AdminShutdown(), psycopg.errors.DeadlockDetected()]
+    lasting = [psycopg.errors.ProgramLimitExceeded(), mistake.value]
+    assert [is_outage(failure(cause)) for cause in passing + lasting] == [True] * 3 + [False] * 2
