@@ -18,11 +18,6 @@ PATIENCE = timedelta(days=14)
 _PREFERRED: list[str] = [Case.Status.ACTIVE, Case.Status.DRAFT, Case.Status.RETIRED, Case.Status.REJECTED]
 
 
-def lock(project: Project) -> None:
-    """Until the transaction ends, nobody else drafts, merges or discards in this project."""
-    Project.objects.select_for_update(no_key=True).only("pk").get(pk=project.pk)
-
-
 def queue(project: Project) -> QuerySet[Draft]:
     return Draft.objects.filter(case__project=project, case__status=Case.Status.DRAFT)
 

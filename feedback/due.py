@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from evalhub.models import Project
+from evalhub.services.projects import lock_project
 from evalhub.services.queue import wake
 from feedback import drafts, importing
 from feedback.events import link_late_traces
@@ -35,7 +36,7 @@ def discard_stale_drafts() -> None:
     stale = list(drafts.stale_drafts().values_list("pk", "project")[:1000])
     for project in Project.objects.filter(pk__in={project for _, project in stale}):
         with transaction.atomic():
-            drafts.lock(project)
+            lock_project(project.pk)
             drafts.stale_drafts().filter(pk__in=[pk for pk, owner in stale if owner == project.pk]).delete()
 
 

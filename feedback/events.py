@@ -19,6 +19,7 @@ from evalhub.formats.messages import Message, Refusal
 from evalhub.models import Project, Trace
 from evalhub.services.bulk import insert_many
 from evalhub.services.masking import masker_for
+from evalhub.services.projects import lock_project
 from feedback import drafts
 from feedback.models import Draft, FeedbackEvent, Source
 from feedback.traced import filled_from, traces_named
@@ -31,16 +32,17 @@ class Stored(NamedTuple):
     refused: dict[int, Message]  # by place in the batch
 
 
-def store(source: Source, rows: Sequence[FeedbackRecord], reader: Reader) -> Stored:
+def store(source: Source, rows: Sequence[FeedbackRecord], reader: Reader, *, resent: bool) -> Stored:
     """One batch, inside the caller's transaction. Whatever EvalHub exported is taken back, with or without a query."""
     settings, mask = reader.settings, reader.mask
     project, counts, refused = source.project, Counter[str](), {}
-    drafts.lock(project)
+    lock_project(project.pk)
     before = {event.outside_id: event for event in project.feedback_events.filter(outside_id__in={r.id for r in rows})}
     records = {outside_id: event.record for outside_id, event in before.items() if not event.blanked}
     cases = drafts.cases_named(project, {row.case_id for row in rows if not row.query})
     for place, row in enumerate(rows):
-        if row.id in before and before[row.id].blanked:  # an overlapping file must not bring its words back
+        # An old file must neither undo a correction nor bring erased words back.
+        if row.id in before and (resent or before[row.id].blanked):
             counts["duplicates"] += 1
             continue
         try:
@@ -69,7 +71,7 @@ def link_late_traces() -> None:
     ready = FeedbackEvent.objects.exclude(awaited_trace="").filter(Exists(arrived), blanked=False)
     for project in Project.objects.filter(pk__in=set(ready.values_list("project", flat=True))):
         with suppress(Refusal), transaction.atomic():  # one project's slow pattern must not hold up the others
-            drafts.lock(project)
+            lock_project(project.pk)
             events, mask = list(ready.filter(project=project)[:1000]), masker_for(project)
             traces = traces_named(project, {event.awaited_trace for event in events})
             for event in events:

@@ -45,7 +45,7 @@ PREVIEW_KEPT = timedelta(hours=1)
 def start_import(source: Source, upload: Upload, overlay: Mapping[str, Any] | None = None) -> FeedbackImport:
     """The same file again, while its import is unfinished, takes that import up where it stopped."""
     config = config_for(source, overlay)
-    same = source.imports.filter(status=Status.RUNNING, fingerprint=_fingerprint(upload, config))
+    same = source.imports.filter(status=Status.RUNNING, fingerprint=_fingerprint(upload), config=config)
     same.update(lease_until=timezone.now(), attempts=0)
     job = same.first() or _receive(source.project, source, upload, config, Status.RUNNING)
     wake("import_feedback", job.pk)
@@ -124,7 +124,7 @@ def process_import(import_id: int) -> None:
 
 def _receive(project: Project, source: Source | None, upload: Upload, config: Config, status: str) -> FeedbackImport:
     job = FeedbackImport(project=project, source=source, config=config, status=status, stored_as=uuid.uuid4().hex)
-    job.file_name, job.fingerprint = masker_for(project)(storable(upload.name)), _fingerprint(upload, config)
+    job.file_name, job.fingerprint = masker_for(project)(storable(upload.name)), _fingerprint(upload)
     job.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         with job.path.open("wb") as file:
@@ -138,8 +138,17 @@ def _receive(project: Project, source: Source | None, upload: Upload, config: Co
     return job
 
 
-def _fingerprint(upload: Upload, config: Config) -> str:
-    return hashlib.sha256(hashlib.sha256(upload.data).digest() + config.model_dump_json().encode()).hexdigest()
+def _fingerprint(upload: Upload) -> str:
+    return hashlib.sha256(upload.data).hexdigest()
+
+
+def _is_resent(job: FeedbackImport) -> bool:
+    """A file that was taken whole before has nothing new to say. A lone row may be someone changing their mind back."""
+    taken = job.project.feedback_imports.filter(
+        fingerprint=job.fingerprint, status=Status.FINISHED, rejected=0, total__gt=1
+    )
+    latest = taken.order_by("pk").last()
+    return latest is not None and (latest.config.feedback, latest.config.zone) == (job.config.feedback, job.config.zone)
 
 
 def _held(job: FeedbackImport) -> QuerySet[FeedbackImport]:
@@ -157,11 +166,12 @@ def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
     _held(job).update(total=surveyed.rows)
 
     reader = Reader(settings, job.config.zone, surveyed, Masker(job.project.masking_key.encode(), job.config.privacy))
+    resent = _is_resent(job)
     for batch in in_batches(map(columns.apply, islice(spooled(spool), job.done, None))):
         if shutting_down.is_set():
             _held(job).update(lease_until=timezone.now())
             return
-        if not _save_batch(job, batch, reader):
+        if not _save_batch(job, batch, reader, resent=resent):
             return
     if job.ignored and not job.rows:
         job.notes.append(say("feedback.all_ignored"))
@@ -175,7 +185,7 @@ def _keeping_lease(job: FeedbackImport, rows: Iterator[MappedRow]) -> Iterator[M
         yield row
 
 
-def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: Reader) -> bool:
+def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: Reader, *, resent: bool) -> bool:
     assert job.source is not None
     records, refused = {}, {}
     for place, mapped in enumerate(batch):
@@ -191,7 +201,7 @@ def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: Reader)
     with transaction.atomic():
         if not _held(job).update(lease_until=timezone.now() + LEASE, attempts=0):
             return False
-        stored = events.store(job.source, list(records.values()), reader)
+        stored = events.store(job.source, list(records.values()), reader, resent=resent)
         places = list(records)
         refused |= {places[index]: reason for index, reason in stored.refused.items()}
         RejectedRow.objects.bulk_create(

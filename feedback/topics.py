@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from evalhub.models import Case, Project
 from evalhub.services.batches import in_batches
+from evalhub.services.projects import lock_project
 from feedback import drafts
 from feedback.models import Draft, FeedbackImport, Topic
 
@@ -38,7 +39,7 @@ def regroup(project: Project) -> None:
     rows, cases = list(waiting), list(active.values_list("pk", Left("current__input", LONGEST)))
     groups = group_by_topic([text for *_, text in rows], [n for _, n, _ in rows], [text for _, text in cases])
     with transaction.atomic():
-        drafts.lock(project)
+        lock_project(project.pk)
         project.feedback_topics.all().delete()
         for group in groups:
             members = [rows[place][0] for place in group.members]

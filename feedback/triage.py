@@ -12,7 +12,7 @@ from evalhub.models import Case, Project, Result
 from evalhub.services.batches import in_batches
 from evalhub.services.cases import set_status
 from evalhub.services.masking import masker_for
-from evalhub.services.projects import open_suite
+from evalhub.services.projects import lock_project, open_suite
 from feedback import drafts
 from feedback.models import Draft, FeedbackEvent, Topic
 from feedback.traced import question_of
@@ -21,7 +21,7 @@ from feedback.traced import question_of
 @transaction.atomic
 def accept(project: Project, cases: QuerySet[Case], suite: str = "") -> int:
     """Drafts, or rejected ones on second thought, join a suite as known failures: reported, but not yet gated."""
-    drafts.lock(project)
+    lock_project(project.pk)
     joined, accepted = open_suite(project, suite), 0
     waiting = cases.filter(status__in=[Case.Status.DRAFT, Case.Status.REJECTED]).exclude(current__input=BLANK)
     for pks in _batches(project, waiting):
@@ -40,14 +40,14 @@ def accept(project: Project, cases: QuerySet[Case], suite: str = "") -> int:
 @transaction.atomic
 def reject(project: Project, cases: QuerySet[Case]) -> int:
     """The case stays, so that tomorrow's repeats attach to it and make no new draft."""
-    drafts.lock(project)
+    lock_project(project.pk)
     return set_status(cases.filter(project=project, status=Case.Status.DRAFT), Case.Status.REJECTED)
 
 
 @transaction.atomic
 def merge(project: Project, cases: QuerySet[Case], into: str) -> int:
     """The drafts' feedback, past and future, goes to the case with the id `into`."""
-    drafts.lock(project)
+    lock_project(project.pk)
     open_cases = project.cases.filter(status__in=[Case.Status.DRAFT, Case.Status.ACTIVE], current__isnull=False)
     if not (target := open_cases.filter(case_id=into).first()):
         raise Refusal("feedback.no_target", case_id=into)
@@ -63,7 +63,7 @@ def merge(project: Project, cases: QuerySet[Case], into: str) -> int:
 @transaction.atomic
 def draft_from_result(project: Project, result: Result) -> Case:
     """Only the question is taken, never the answer. A question that already has a case leads to that case."""
-    drafts.lock(project)
+    lock_project(project.pk)
     if result.version and result.version.case.current_id:
         return result.version.case
     if result.trace and result.trace.blanked:

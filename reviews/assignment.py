@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from evalhub.formats.messages import Refusal
 from evalhub.models import Project, User
-from reviews.items import lock_queue
+from evalhub.services.projects import lock_project
 from reviews.models import Assignment, ItemQuerySet, Rating, ReviewBatch, ReviewItem
 
 State = Assignment.State
@@ -48,7 +48,7 @@ def free_for(project: Project, user: User) -> ItemQuerySet:
 @transaction.atomic
 def claim(project: Project, user: User, besides: int | None = None) -> int | None:
     """Hold this person's next item, and give its id."""
-    lock_queue(project.pk)
+    lock_project(project.pk)
     item_id = free_for(project, user).exclude(pk=besides or 0).values_list("pk", flat=True).first()
     if item_id:
         hold([item_id], user, timezone.now() + LEASE)
@@ -57,7 +57,7 @@ def claim(project: Project, user: User, besides: int | None = None) -> int | Non
 
 @transaction.atomic
 def renew(item: ReviewItem, user: User) -> bool:
-    lock_queue(item.project_id)
+    lock_project(item.project_id)
     if has_room := with_room(ReviewItem.objects.filter(pk=item.pk), user).exists():
         until = timezone.now() + LEASE
         item.assignments.filter(reviewer=user, state=State.HELD, held_until__lt=until).update(held_until=until)
@@ -67,14 +67,14 @@ def renew(item: ReviewItem, user: User) -> bool:
 @transaction.atomic
 def reserve(batch: ReviewBatch, user: User, limit: int | None = None) -> list[int]:
     """Hold the batch's free items for someone who rates away from the workbench."""
-    lock_queue(batch.project_id)
+    lock_project(batch.project_id)
     ids = list(free_for(batch.project, user).filter(memberships__batch=batch).values_list("pk", flat=True)[:limit])
     hold(ids, user, timezone.now() + RESERVATION)
     return ids
 
 
 def hold(item_ids: Iterable[int], user: User, until: datetime) -> None:
-    """Never shortens a hold. Call it under the queue's lock."""
+    """Never shortens a hold. Call it under the project's lock."""
     longer = set(user.assignments.filter(held_until__gte=until).values_list("item", flat=True))
     Assignment.objects.bulk_create(
         (Assignment(item_id=pk, reviewer=user, held_until=until) for pk in item_ids if pk not in longer),
@@ -87,7 +87,7 @@ def hold(item_ids: Iterable[int], user: User, until: datetime) -> None:
 @transaction.atomic
 def skip(item: ReviewItem, user: User, reason: State, note: str = "") -> None:
     """Give up the place for good. If the case is wrong, nobody else is offered it until a lead has looked."""
-    lock_queue(item.project_id)
+    lock_project(item.project_id)
     if not item.assignments.filter(reviewer=user).update(state=reason, note=note):
         raise Refusal("review.not_yours")
     if reason == State.CASE_WRONG:
@@ -97,7 +97,7 @@ def skip(item: ReviewItem, user: User, reason: State, note: str = "") -> None:
 @transaction.atomic
 def reassign(batch: ReviewBatch, leaving: User, taking: User | None) -> None:
     """Free all that one person holds in a batch, and hand another whatever of it they may rate."""
-    lock_queue(batch.project_id)
+    lock_project(batch.project_id)
     held = Q(item__memberships__batch=batch, reviewer=leaving)
     ids = list(live_holds().filter(held).values_list("item", flat=True))
     Assignment.objects.filter(held, state=State.HELD).delete()

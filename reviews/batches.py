@@ -10,8 +10,8 @@ from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from evalhub.models import Project, User
+from evalhub.services.projects import lock_project
 from reviews.assignment import State, live_holds
-from reviews.items import lock_queue
 from reviews.models import Assignment, Rating, ReviewBatch, ReviewItem
 
 BEHIND_BY = 5  # ratings; fewer is no lag worth naming
@@ -31,7 +31,7 @@ class Worker:
 @transaction.atomic
 def close_batch(batch: ReviewBatch) -> None:
     """Its ratings stay, and an item that someone has started stays in the queue until it is complete."""
-    lock_queue(batch.project_id)
+    lock_project(batch.project_id)
     unstarted = ReviewItem.objects.filter(~Exists(live_holds().filter(item=OuterRef("pk"))), rated=0)
     unstarted.filter(batch=batch, status=ReviewItem.Status.QUEUED).update(status=ReviewItem.Status.IDLE, batch=None)
     dropped, _ = batch.members.filter(item__in=unstarted.filter(memberships__batch=batch)).delete()

@@ -11,11 +11,11 @@ from evalhub.formats.config import Config
 from evalhub.formats.messages import Refusal
 from evalhub.formats.rubric import Criterion
 from evalhub.models import Result, Rubric, Run
-from evalhub.services.projects import change_settings
+from evalhub.services.projects import change_settings, lock_project
 from evalhub.services.runs import rescore, rubric_for
 from evalhub.stats.sampling import Drawn, allocate, draw, stratum_of
 from reviews.agreement import items_under, low_kappas, most_argued
-from reviews.items import enqueue, items_for, lock_queue, save_items
+from reviews.items import enqueue, items_for, save_items
 from reviews.models import BatchMember, CalibrationRound, ReviewBatch, ReviewItem
 
 FRESH_ITEMS = 30  # enough to tell whether kappa meets the threshold
@@ -27,7 +27,7 @@ FRESH = "fresh"
 def open_round(rubric: Rubric) -> CalibrationRound:
     """On the dimensions below the threshold or, with none, on all."""
     project = rubric.project
-    lock_queue(project.pk)
+    lock_project(project.pk)
     if begun := project.calibration_rounds.filter(rubric=rubric, new_rubric=None).first():
         return begun
     dimensions = [low.dimension for low in low_kappas(project, rubric)] or [c.name for c in rubric.criteria]
@@ -42,7 +42,7 @@ def open_round(rubric: Rubric) -> CalibrationRound:
 def sharpen(round: CalibrationRound, criteria: Sequence[Criterion]) -> None:
     """Make these the project's wording of their dimensions, rescore the baselines, and queue items under it."""
     project = round.project
-    lock_queue(project.pk)
+    lock_project(project.pk)
     round.refresh_from_db()
     if round.new_rubric_id:
         raise Refusal("review.round_finished")

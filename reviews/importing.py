@@ -16,8 +16,9 @@ from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Upload
 from evalhub.models import Project, Run, User
 from evalhub.services.batches import in_batches
+from evalhub.services.projects import lock_project
 from reviews.due import refresh_estimates
-from reviews.items import answer_id_of, items_for, label_of, lock_queue
+from reviews.items import answer_id_of, items_for, label_of
 from reviews.models import Rating, ReviewItem
 from reviews.rating_files import RatingRow, read_ratings
 from reviews.ratings import Change, store
@@ -44,7 +45,7 @@ def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None
     reviewers = reviewers_named(run.project, (row.reviewer for row in rows))
     for some in in_batches(placed):
         with transaction.atomic():
-            lock_queue(run.project_id)
+            lock_project(run.project_id)
             result_ids = list(dict.fromkeys(result_id for result_id, _ in some))
             items = dict(zip(result_ids, items_for(result_ids, run.rubric, places), strict=True))
             drafts = [(items[result_id], reviewers[row.reviewer.casefold()], row) for result_id, row in some]

@@ -10,14 +10,10 @@ from evalhub.formats.base import digest
 from evalhub.formats.messages import Refusal
 from evalhub.models import Project, Result, Rubric, Trace
 from evalhub.services.batches import in_batches
+from evalhub.services.projects import lock_project
 from reviews.models import Assignment, ReviewBatch, ReviewItem
 
 Status = ReviewItem.Status
-
-
-def lock_queue(project_id: int) -> None:
-    """Every change to a project's queue takes this lock first, so that what it has counted stays true."""
-    Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project_id)
 
 
 def label_of(case_id: str | None, outside_id: str, trace_id: int) -> str:
@@ -33,7 +29,7 @@ def answer_id_of(result: Result, rubric: Rubric) -> str:
 
 
 def items_for(result_ids: Sequence[int], rubric: Rubric, places: int) -> list[ReviewItem]:
-    """The item of each result, made where there is none. Call it under the queue's lock."""
+    """The item of each result, made where there is none. Call it under the project's lock."""
     items: dict[int, ReviewItem] = {}
     for ids in in_batches(result_ids, 200):
         results = Result.objects.filter(pk__in=ids).select_related("trace", "version__case").defer("version__record")
@@ -77,7 +73,7 @@ def queue_by_hand(result: Result) -> ReviewItem:
     if result.trace_id is None:
         raise Refusal("review.nothing_to_read")
     run = result.run
-    lock_queue(run.project_id)
+    lock_project(run.project_id)
     places = run.project.config.human_review.min_reviewers
     [item] = items_for([result.pk], run.rubric, places)
     check_readable(item)
@@ -89,14 +85,14 @@ def queue_by_hand(result: Result) -> ReviewItem:
 @transaction.atomic
 def put_back(item: ReviewItem) -> None:
     """The case is right after all. Whoever flagged it is not asked again."""
-    lock_queue(item.project_id)
+    lock_project(item.project_id)
     ReviewItem.objects.filter(pk=item.pk, status=Status.FLAGGED).update(status=Status.QUEUED)
 
 
 @transaction.atomic
 def stop_waiting(project: Project, items: QuerySet[ReviewItem]) -> int:
     """Take items out of the queue. One that has a rating is then complete, and its ratings are shown."""
-    lock_queue(project.pk)
+    lock_project(project.pk)
     ids = list(items.values_list("pk", flat=True))
     for some in in_batches(ids):
         chosen = ReviewItem.objects.filter(pk__in=some)

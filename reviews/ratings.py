@@ -13,8 +13,9 @@ from evalhub.formats.messages import Refusal
 from evalhub.formats.rubric import LEVELS, levels_pass
 from evalhub.models import Run, User
 from evalhub.scoring.verdict import pass_mark
+from evalhub.services.projects import lock_project
 from reviews.assignment import State, with_room
-from reviews.items import check_readable, erased_among, lock_queue, save_items
+from reviews.items import check_readable, erased_among, save_items
 from reviews.models import Assignment, Levels, Rating, ReviewItem, Ruling, Sighting
 
 Change = Literal["new", "changed", "unchanged"]
@@ -35,7 +36,7 @@ def rate(
 ) -> None:
     """Take one of the item's places, or amend one's own rating. The same rating twice is stored once."""
     _check_levels(item, levels)
-    lock_queue(item.project_id)
+    lock_project(item.project_id)
     check_readable(item)
     amending = item.ratings.filter(reviewer=reviewer).exists()
     if not amending and not with_room(ReviewItem.objects.filter(pk=item.pk), reviewer).exists():
@@ -46,7 +47,7 @@ def rate(
 
 
 def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Change]:
-    """Add or amend ratings, however full their items are. Call it under the queue's lock."""
+    """Add or amend ratings, however full their items are. Call it under the project's lock."""
     items = ReviewItem.objects.select_related("version").in_bulk({rating.item_id for rating in ratings})
     seen = set(Sighting.objects.filter(trace__review_items__in=items).values_list("trace", "user"))
     erased = erased_among(items.values())
@@ -85,7 +86,7 @@ def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Change]:
 def rule(item: ReviewItem, lead: User, levels: Levels, note: str = "", at: datetime | None = None) -> None:
     """A ruling stands in for the reviewers' mean. Their ratings stay, and agreement still reads them."""
     _check_levels(item, levels)
-    lock_queue(item.project_id)
+    lock_project(item.project_id)
     check_readable(item)
     if not ReviewItem.objects.filter(pk=item.pk).complete().update(estimated=False):
         raise Refusal("review.not_complete")

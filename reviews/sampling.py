@@ -10,11 +10,12 @@ from django.utils import timezone
 from evalhub.formats.config import HumanReview
 from evalhub.formats.messages import Refusal
 from evalhub.models import Run
+from evalhub.services.projects import lock_project
 from evalhub.stats.sampling import BudgetTooSmall, Drawn, allocate, draw, smallest_budget, stratum_of
 from reviews.assignment import live_holds
 from reviews.batches import close_batch
 from reviews.estimates import sampled_traces
-from reviews.items import enqueue, items_for, lock_queue
+from reviews.items import enqueue, items_for
 from reviews.models import BatchMember, Frame, ReviewBatch, ReviewItem
 
 WEEK = timedelta(days=7)
@@ -46,7 +47,7 @@ def draw_sample(
     With no seed, what an earlier sample of the run has had rated counts towards the budget.
     """
     settings = settings or run.project.config.human_review
-    lock_queue(run.project_id)
+    lock_project(run.project_id)
     if run.is_running and run.results.filter(pending=True).exists():
         raise Refusal("review.run_not_scored", name=run.name)
     if not (frame := frame_of(run)):
@@ -73,7 +74,7 @@ def draw_sample(
 @transaction.atomic
 def sample_within_weekly_budget(run: Run) -> ReviewBatch | None:
     """For scheduled and live runs. Draws nothing while people are at work on the suite's batch, or twice for a run."""
-    lock_queue(run.project_id)
+    lock_project(run.project_id)
     earlier = open_batch_for(run)
     if run.review_batches.exists() or (earlier and _is_in_use(earlier)):
         return None

@@ -15,7 +15,7 @@ from evalhub.models import Case, CaseVersion, Project, Suite, User
 from evalhub.services import changes
 from evalhub.services.batches import in_batches
 from evalhub.services.bulk import insert_many
-from evalhub.services.projects import lock, open_suite
+from evalhub.services.projects import lock_project, open_suite
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def add_versions(
     project: Project, records: Sequence[CaseRecord], *, author: User | None = None, origin: str = Case.Origin.WRITTEN
 ) -> list[CaseVersion]:
     """Find or store one batch of records as versions, and leave the main line as it is."""
-    lock(project)  # two imports must not number a version twice
+    lock_project(project.pk)  # two imports must not number a version twice
     ids = [record.case_id for record in records]
     cases = {case.case_id: case for case in project.cases.filter(case_id__in=ids)}
     new_cases = [Case(project=project, case_id=case_id, origin=origin) for case_id in ids if case_id not in cases]

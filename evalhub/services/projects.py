@@ -43,9 +43,9 @@ def change_settings(project: Project, settings: Mapping[str, Any]) -> Config:
     return project.config
 
 
-def lock(project: Project) -> None:
-    """Hold off the project's other writers until this transaction ends."""
-    Project.objects.select_for_update(no_key=True).only("pk").get(pk=project.pk)
+def lock_project(project_id: int) -> None:
+    """Hold off the project's other writers until this transaction ends, so that what it has counted stays true."""
+    Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project_id)
 
 
 def open_suite(project: Project, name: str = "") -> Suite:

@@ -25,7 +25,7 @@ from evalhub.services.batches import in_batches
 from evalhub.services.cases import add_versions, is_known_failure, save_cases
 from evalhub.services.coverage import Coverage, cover
 from evalhub.services.names import clean_name
-from evalhub.services.projects import lock, open_suite
+from evalhub.services.projects import lock_project, open_suite
 from evalhub.services.queue import wake
 
 
@@ -183,7 +183,7 @@ def discard(run: Run) -> None:
 
 @transaction.atomic
 def _reveal(run: Run) -> None:
-    lock(run.project)  # another run may have loaded under the same name meanwhile
+    lock_project(run.project_id)  # another run may have loaded under the same name meanwhile
     run.name = _unused(run.project, run.name) if run.name else _free_name(run.project, run.config)
     run.status, run.lease_until = Run.Status.RUNNING, timezone.now()
     run.save()

@@ -18,7 +18,7 @@ from evalhub.models.schedules import Answer, Launch
 from evalhub.models.spans import LiveTrace
 from evalhub.services.batches import in_batches
 from evalhub.services.cases import set_status
-from evalhub.services.projects import lock
+from evalhub.services.projects import lock_project
 from feedback.models import Draft, FeedbackEvent, RejectedRow
 from reviews.items import stop_waiting
 from reviews.models import Assignment, Rating, ReviewItem, Ruling
@@ -29,7 +29,7 @@ BATCH = 200
 def blank_traces(project: Project, pks: Iterable[int]) -> None:
     for batch in in_batches(pks, BATCH):
         with transaction.atomic():
-            lock(project)
+            lock_project(project.pk)
             results = Result.objects.filter(trace__in=batch)
             # A worker saves under this lock. Either its judges' replies are here to blank, or it sees the flag.
             scoring = Run.objects.filter(pk__in=results.filter(pending=True).values("run"))
@@ -51,7 +51,7 @@ def blank_versions(project: Project, pks: Iterable[int]) -> None:
     for batch in in_batches(pks, BATCH):
         blank_traces(project, answers_to(batch))
         with transaction.atomic():
-            lock(project)
+            lock_project(project.pk)
             _rewrite(CaseVersion.objects.filter(pk__in=batch), _version)
             blank_traces(project, answers_to(batch))  # those that came meanwhile
             blank_answers(Answer.objects.filter(version__in=batch))
@@ -66,7 +66,7 @@ def blank_versions(project: Project, pks: Iterable[int]) -> None:
 def blank_events(project: Project, pks: Iterable[int]) -> None:
     for batch in in_batches(pks, BATCH):
         with transaction.atomic():
-            lock(project)
+            lock_project(project.pk)
             _rewrite(FeedbackEvent.objects.filter(pk__in=batch), _event)
 
 

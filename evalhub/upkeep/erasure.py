@@ -10,7 +10,7 @@ from evalhub.models import Project
 from evalhub.models.schedules import Answer
 from evalhub.services import changes
 from evalhub.services.batches import in_batches
-from evalhub.services.projects import lock
+from evalhub.services.projects import lock_project
 from evalhub.upkeep import blanking
 from evalhub.upkeep.footprint import Footprint, Stated, footprint_of, spanned_by, stored_forms
 from evalhub.upkeep.scrubbing import scrub
@@ -67,7 +67,7 @@ def _names(project: Project, user_ids: Collection[str]) -> set[str]:
 @transaction.atomic
 def _hold_back_spans(project: Project, trace_ids: set[str]) -> None:
     """Or they could become a new trace after the search has passed."""
-    lock(project)
+    lock_project(project.pk)
     for batch in in_batches(trace_ids):
         project.spans.filter(trace_id__in=batch).update(waiting=False)
 

@@ -95,6 +95,15 @@ def test_an_older_row_that_is_resent_undoes_no_correction(project, load):
     assert exported(project)["1"]["rating"] == 5
 
 
+def test_a_file_that_is_resent_undoes_no_correction_even_with_no_times(project, load):
+    first = [{"id": 6, "query": "Mended?", "rating": 1}, {"id": 7, "query": "Broken?", "rating": 5}]
+    load(first)
+    load("id,rating\n6,5\n7,1\n")
+    again = load(first)
+    assert (again.duplicates, again.flagged, again.cases_created) == (2, 0, 0)
+    assert [row["rating"] for row in exported(project).values()] == [5, 1]
+
+
 def test_a_row_with_no_id_is_known_by_its_content(load):
     assert load([{"query": "A", "rating": 2, "n": 7}, {"query": "A", "rating": 3, "n": 7}]).new == 2
     assert load("id,query,rating,n\nNULL,A,2,7\n,A,2,8\n").new == 1
@@ -104,7 +113,7 @@ def test_a_crash_halfway_counts_nothing_twice(project, monkeypatch):
     rows = [{"id": n, "query": f"Question {n % 3}", "rating": 2} for n in range(1500)]
     job, store = start_import(open_source(project), rows_as_upload("day", rows)), events.store
 
-    def dying(source, batch, *rest):
+    def dying(source, batch, *rest, **options):
         stored = store(source, batch, *rest)
         if len(batch) == 500:
             raise SystemExit
