@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from evalhub.formats.config import Config
 from evalhub.formats.feedback.record import FeedbackRecord, Signals
@@ -65,7 +66,7 @@ class FeedbackImport(models.Model):
         PREVIEW = "preview", _("Not started")
         RUNNING = "running", _("Running")
         FINISHED = "finished", _("Finished")
-        FAILED = "failed", _("Failed")
+        FAILED = "failed", pgettext_lazy("import", "Failed")
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="feedback_imports")
     source = models.ForeignKey(Source, models.CASCADE, null=True, related_name="imports")  # none while a preview

@@ -64,7 +64,7 @@ def _rating(row: Row, dimensions: list[str], zone: tzinfo, values: dict[str, Any
     if not (levels or values.get("note") or values.get("wrong_step")):
         return None
     if unrated := [name for name in dimensions if name not in levels]:
-        raise Refusal("ratings.half_filled", dimensions=unrated)
+        raise Refusal("ratings.half_filled", columns=unrated)
     require(values, "case_id")
     require(values, "reviewer")
     note = cells.text(values.get("note"))
@@ -86,7 +86,7 @@ def _rating(row: Row, dimensions: list[str], zone: tzinfo, values: dict[str, Any
 
 def _levels(values: dict[str, Any], dimensions: list[str]) -> Levels:
     if absent := [name for name in dimensions if name not in values]:
-        raise Refusal("ratings.columns_missing", dimensions=absent, found=columns_found(values))
+        raise Refusal("ratings.columns_missing", columns=absent, found=columns_found(values))
     return {name: level for name in dimensions if (level := _level(values[name], name))}
 
 
@@ -96,5 +96,5 @@ def _level(cell: Any, dimension: str) -> int | None:
     except Refusal:
         level = 0
     if level is not None and level not in LEVELS:
-        raise Refusal("ratings.not_a_level", dimension=dimension, value=cells.shown(cell))
+        raise Refusal("ratings.not_a_level", column=dimension, value=cells.shown(cell))
     return None if level is None else int(level)

@@ -5,6 +5,7 @@ from typing import Any
 
 from evalhub.formats.base import Value
 from evalhub.formats.catalogue import CATALOGUE
+from evalhub.formats.catalogue.marking import gettext_noop
 
 _translate: Callable[[str], str] = str
 
@@ -22,15 +23,16 @@ class Message(Value):
     params: dict[str, Any] = {}
 
     def __str__(self) -> str:
-        return _translate(CATALOGUE[self.code]) % {name: _spell(value) for name, value in self.params.items()}
+        return _translate(CATALOGUE[self.code]) % {name: _spell(name, value) for name, value in self.params.items()}
 
 
-def _spell(value: Any) -> Any:
+def _spell(name: str, value: Any) -> Any:
     if isinstance(value, dict):  # a nested message, read back from storage
         return Message(**value)
     if isinstance(value, list | tuple):
-        return ", ".join(str(_spell(item)) for item in value)
-    return value
+        return _translate(gettext_noop(", ")).join(str(_spell(name, item)) for item in value)
+    # The default rubric has translations, and a team's own names stand as written.
+    return _translate(value) if name in {"dimension", "dimensions"} and value else value
 
 
 def say(code: str, /, **params: Any) -> Message:

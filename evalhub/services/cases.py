@@ -17,6 +17,13 @@ from evalhub.services.batches import in_batches
 from evalhub.services.bulk import insert_many
 from evalhub.services.projects import lock_project, open_suite
 
+STATUS_NAMES = {
+    Case.Status.DRAFT: say("status.draft"),
+    Case.Status.ACTIVE: say("status.active"),
+    Case.Status.RETIRED: say("status.retired"),
+    Case.Status.REJECTED: say("status.rejected"),
+}
+
 
 @dataclass(frozen=True)
 class CaseImport:
@@ -112,7 +119,7 @@ def set_status(cases: QuerySet[Case], status: Case.Status) -> int:
         changing = changing.exclude(current__input=BLANK)
     if found := list(changing.values_list("project", "case_id")):
         named = changes.some_of([case_id for _, case_id in found])
-        changes.record(found[0][0], say("change.case_status", n=len(found), status=status.value, cases=named))
+        changes.record(found[0][0], say("change.case_status", n=len(found), status=STATUS_NAMES[status], cases=named))
     return changing.update(status=status, status_changed_at=timezone.now())
 
 

@@ -8,7 +8,6 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
-STRATA = ("disputed", "failed", "unscored", "passed")
 FEWEST_PASSES = 10
 FEWEST_PER_STRATUM = 5
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalhub.stats.sampling import STRATA, BudgetTooSmall, allocate, draw, smallest_budget, stratum_of
+from evalhub.stats.sampling import BudgetTooSmall, allocate, draw, smallest_budget, stratum_of
 
 
 def test_a_dispute_comes_before_the_verdict_and_a_missing_result_is_left_out():
@@ -33,7 +33,10 @@ def test_a_budget_under_the_minimums_is_refused_with_the_least_that_works():
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.dictionaries(st.sampled_from(STRATA), st.integers(0, 60)), st.integers(0, 200))
+@given(
+    st.dictionaries(st.sampled_from(["disputed", "failed", "unscored", "passed"]), st.integers(0, 60)),
+    st.integers(0, 200),
+)
 def test_a_budget_is_spent_exactly(sizes, spare):
     budget = smallest_budget(sizes) + spare
     counts = allocate(sizes, budget=budget)

@@ -68,4 +68,8 @@ TEXTS = {
     "change.password_link": _("Made a password link for %(name)s"),
     "change.key_made": _("Made the key %(name)s"),
     "change.key_revoked": _("Revoked the key %(name)s"),
+    "status.draft": _("draft"),
+    "status.active": _("active"),
+    "status.retired": _("retired"),
+    "status.rejected": _("rejected"),
 }

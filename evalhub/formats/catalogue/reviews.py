@@ -27,9 +27,9 @@ TEXTS = {
     "review.sheet_format": _("A sheet is a .csv or an .xlsx file."),
     "review.sheet_exists": _("%(file)s exists and may hold ratings. Choose another name."),
     "ratings.none_in_file": _("There are no ratings in this file."),
-    "ratings.columns_missing": _("The run's rubric needs a column for %(dimensions)s. The file has %(found)s."),
-    "ratings.not_a_level": _("%(dimension)s is “%(value)s”, but a level is a whole number from 1 to 5."),
-    "ratings.half_filled": _("There is no level for %(dimensions)s. Fill in every dimension, or leave all blank."),
+    "ratings.columns_missing": _("The run's rubric needs a column for %(columns)s. The file has %(found)s."),
+    "ratings.not_a_level": _("%(column)s is “%(value)s”, but a level is a whole number from 1 to 5."),
+    "ratings.half_filled": _("There is no level for %(columns)s. Fill in every dimension, or leave all blank."),
     "ratings.unknown_case": _("The run %(run)s has no answer to the case %(case_id)s in trial %(trial)s."),
     "ratings.other_answer": _(
         "This row rates another answer to %(case_id)s, or under another rubric, than that of the run %(run)s."
