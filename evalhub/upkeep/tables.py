@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from django.apps.registry import Apps
 from django.db import connection, connections
@@ -9,6 +10,7 @@ from django.db.models import ExpressionWrapper, F, Field, Model, TextField
 from pydantic_core import to_json
 
 from evalhub.models.fields import ValueField
+from evalhub.services.batches import in_batches
 
 TRANSIENT = {"sessions", "axes", "evalhub.Process"}  # apps and models
 ROWS_AT_ONCE = 100  # a trace may have megabytes
@@ -41,14 +43,15 @@ def load_rows(table: Table, columns: list[str], lines: Iterable[bytes]) -> None:
     by_column = {field.column: field for field in _fields(table)}
     fields = [by_column[column] for column in columns]
 
-    def stored(field: Field, value: object) -> object:
+    def stored(field: Field, value: Any) -> Any:
         return value if isinstance(field, ValueField) else field.get_db_prep_save(field.to_python(value), database)
 
     rows = ([stored(*cell) for cell in zip(fields, json.loads(line), strict=True)] for line in lines)
     names, places = ", ".join(map(connection.ops.quote_name, columns)), ", ".join(["%s"] * len(columns))
     with connection.cursor() as cursor:
         cursor.execute(f"DELETE FROM {quoted_name(table)}")
-        cursor.executemany(f"INSERT INTO {quoted_name(table)} ({names}) VALUES ({places})", rows)  # type: ignore[arg-type]
+        for batch in in_batches(rows, ROWS_AT_ONCE):
+            cursor.executemany(f"INSERT INTO {quoted_name(table)} ({names}) VALUES ({places})", batch)
 
 
 def quoted_name(table: Table) -> str:

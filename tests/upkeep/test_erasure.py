@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 from django.db import connection
 from django.test import Client
@@ -65,6 +68,17 @@ def test_an_interrupted_erasure_can_be_repeated(store, monkeypatch):
         with pytest.raises(ZeroDivisionError):
             erase(store, [PERSON])
     erase(store, [PERSON])
+    assert places_of(SECRET) == set()
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite's file is rebuilt")
+def test_an_erasure_says_when_a_reader_keeps_the_old_bytes_in_the_log(store, monkeypatch):
+    monkeypatch.setattr("evalhub.upkeep.scrubbing.PATIENCE_MS", 1)
+    with closing(sqlite3.connect(connection.settings_dict["NAME"], isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM evalhub_trace").fetchall()
+        assert not erase(store, [PERSON]).scrubbed
+    assert erase(store, ["anyone"]).scrubbed
     assert places_of(SECRET) == set()
 
 
