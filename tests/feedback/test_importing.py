@@ -114,7 +114,7 @@ def test_a_crash_halfway_counts_nothing_twice(project, monkeypatch):
     job, store = start_import(open_source(project), rows_as_upload("day", rows)), events.store
 
     def dying(source, batch, *rest, **options):
-        stored = store(source, batch, *rest)
+        stored = store(source, batch, *rest, **options)
         if len(batch) == 500:
             raise SystemExit
         return stored
