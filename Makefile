@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PO := locale/zh_Hans/LC_MESSAGES/django.po
 
-.PHONY: install demo test test-postgresql check lock messages
+.PHONY: install demo test test-postgresql check bench lock messages
 
 install: .venv/installed
 
@@ -26,6 +26,9 @@ check: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks $(PARTS)
 
 lock: install
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
