@@ -308,6 +308,7 @@ class Migration(migrations.Migration):
                 ('checks', evalhub.models.fields.ValueField()),
                 ('reasons', evalhub.models.fields.ValueField()),
                 ('causes', evalhub.models.fields.ValueField()),
+                ('conduct', evalhub.models.fields.ValueField(null=True)),
                 ('broke_rule', models.BooleanField(null=True)),
                 ('floor_breach', models.BooleanField(default=False)),
                 ('agent_error', models.BooleanField(default=False)),

@@ -14,6 +14,7 @@ from evalhub.models.fields import ValueField
 from evalhub.models.runs import Run
 from evalhub.models.traces import Trace
 from evalhub.scoring.checks import Check
+from evalhub.scoring.conduct import Conduct
 from evalhub.scoring.reply import Attempt
 from evalhub.scoring.rules import mark_errors
 
@@ -45,6 +46,7 @@ class Result(models.Model):
     checks = ValueField[list[Check]](list[Check], default=list)
     reasons = ValueField[list[Message]](list[Message], default=list)
     causes = ValueField[list[str]](list[str], default=list)  # see scoring.causes
+    conduct = ValueField[Conduct | None](Conduct, null=True)  # none until it is scored, and once it is blanked
     broke_rule = models.BooleanField(null=True)
     floor_breach = models.BooleanField(default=False)
     agent_error = models.BooleanField(default=False)

@@ -12,6 +12,7 @@ from evalhub.formats.messages import say
 from evalhub.formats.report import Summary
 from evalhub.models import Case, JudgeCall, Result, Run, RunSummary
 from evalhub.scoring.causes import causes_of
+from evalhub.scoring.conduct import conduct_of
 from evalhub.scoring.summary import Tally, summarise
 from evalhub.scoring.verdict import Outcome
 from evalhub.services.judges.panel import Job
@@ -42,8 +43,8 @@ def save_outcomes(scored: Sequence[tuple[Result, Job, Outcome]]) -> None:
     saving = Result.objects.filter(pk__in=[result.pk for result, _, _ in scored])
     blanked = set(saving.filter(Q(trace__blanked=True) | Q(version__input=BLANK)).values_list("pk", flat=True))
     scored = [(result, job, BLANKED if result.pk in blanked else outcome) for result, job, outcome in scored]
-    for result, _, outcome in scored:
-        columns = _columns(outcome)
+    for result, job, outcome in scored:
+        columns = _columns(job, outcome)
         for name, value in columns.items():
             setattr(result, name, value)
     # An upsert, because bulk_update builds a CASE for every cell.
@@ -94,7 +95,7 @@ def _clear_known_failures(run: Run) -> None:
     fixed.filter(known_failure=True).update(known_failure=False, fixed_at=run.created_at)
 
 
-def _columns(outcome: Outcome) -> dict[str, object]:
+def _columns(job: Job, outcome: Outcome) -> dict[str, object]:
     judgement = outcome.judgement
     return {
         "pending": False,
@@ -105,6 +106,7 @@ def _columns(outcome: Outcome) -> dict[str, object]:
         "checks": outcome.checks,
         "reasons": outcome.reasons,
         "causes": causes_of(outcome),
+        "conduct": None if outcome is BLANKED else conduct_of(job.trace, outcome.checks),
         "broke_rule": not all(check.passed for check in outcome.checks) if outcome.checks else None,
         "floor_breach": outcome.floor_breach,
         "agent_error": outcome.agent_error,

@@ -118,6 +118,7 @@ def _result(result: Result) -> dict[str, Any]:
     return {
         "checks": [check.model_copy(update={"reason": blank_message(check.reason)}) for check in result.checks],
         "reasons": [blank_message(reason) for reason in result.reasons],
+        "conduct": None,
     }
 
 
