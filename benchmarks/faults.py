@@ -45,7 +45,7 @@ def reviewers_and_writers(site: Deployment) -> str:
         ends_at = time.monotonic() + SECONDS
         while time.monotonic() < ends_at:
             work = [start_run(site, RESULTS, concurrency=CONCURRENCY), start_import(site, 10_000)]
-            assert [site.ended(path)["status"] for path in work] == ["finished"] * 2
+            assert [site.ended(path, patience=600)["status"] for path in work] == ["finished"] * 2
             written.update(traces=RESULTS, feedback=10_000)
 
     waits = rate_while(site, write, reviewers=REVIEWERS, items=RESULTS, pause=1)

@@ -1,17 +1,17 @@
 """Working on the store from this process, with no server."""
 
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import httpx2
-from django.conf import settings
 
 from evalhub.cli.config_file import ConfigFile
+from evalhub.cli.terminal import Unfinished
 from evalhub.formats.config import parse_config
 from evalhub.formats.messages import Refusal
+from evalhub.site.logs import log_to_file
 from evalhub.site.store import open_store
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def local_project(file: ConfigFile) -> "Project":
     os.environ.pop("REDIS_URL", None)  # this command's tasks are its own: its endpoint and key may not be a server's
     file.apply_channel()
     open_store()
-    logging.basicConfig(filename=settings.HOME / "evalhub.log", format="%(asctime)s %(name)s %(message)s", force=True)
+    log_to_file()
     from evalhub.services.projects import open_project
 
     try:
@@ -38,10 +38,12 @@ def local_project(file: ConfigFile) -> "Project":
 def local_http(file: ConfigFile, *, worker: bool) -> Iterator[httpx2.Client]:
     project = local_project(file)
     from evalhub.services.access import LOCAL_PROJECT
-    from evalhub.site.embedded import embedded_worker, wait_until_idle
+    from evalhub.site.embedded import embedded_worker, outage, wait_until_idle
     from evalhub.site.wsgi import application
 
     def as_local_caller(environ: dict[str, Any], start_response: Any) -> Any:
+        if cause := outage():
+            raise Unfinished(cause)
         return application(environ | {LOCAL_PROJECT: project.pk}, start_response)
 
     transport = httpx2.WSGITransport(as_local_caller)

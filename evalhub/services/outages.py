@@ -5,6 +5,8 @@ import sqlite3
 
 from django.db import InterfaceError, OperationalError
 
+from evalhub.formats.messages import Message, say
+
 DISK_FULL = "53100"
 # PostgreSQL's classes for a lost connection, a deadlock, a lack of resources, a lock and a shutdown.
 PASSING = ("08", "40", "53", "55", "57")
@@ -20,6 +22,10 @@ def is_outage(error: BaseException | None) -> bool:
         return error.__cause__.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_CANTOPEN"))
     state = getattr(error.__cause__, "sqlstate", None)
     return state is None or state.startswith(PASSING)  # with none, the server never answered
+
+
+def explain(outage: BaseException | None) -> Message:
+    return say("store.disk_full") if is_disk_full(outage) else say("store.away")
 
 
 def is_disk_full(error: BaseException | None) -> bool:

@@ -2,18 +2,22 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from celery.signals import before_task_publish, task_postrun
+from celery.signals import before_task_publish, task_failure, task_postrun
 
+from evalhub.formats.messages import Message
 from evalhub.models.operations import Process
+from evalhub.services.outages import explain, is_outage
 from evalhub.services.queue import shutting_down, wake
 from evalhub.site.celery import TICK_SECONDS, app
 from evalhub.site.heartbeat import heartbeat
 
 _under_way: list[str] = []  # a retry is sent under the id of the task that it follows
+_outages: deque[Message] = deque(maxlen=1)
 _until_the_end = ExitStack()
 
 
@@ -23,6 +27,7 @@ def embedded_worker() -> Iterator[None]:
     app.loader.import_default_modules()
     before_task_publish.connect(_sent)
     task_postrun.connect(_ended)
+    task_failure.connect(_failed)
     # WorkController, unlike Worker, leaves signals and the terminal alone.
     worker = app.WorkController(without_mingle=True, without_gossip=True, without_heartbeat=True)
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
@@ -37,6 +42,11 @@ def wait_until_idle() -> None:
     """Until every task that this process sent has ended, and every task that those sent."""
     while _under_way:
         time.sleep(0.01)
+
+
+def outage() -> Message | None:
+    """Why a task gave up, if one did. With no clock, nobody will offer its work again."""
+    return next(iter(_outages), None)
 
 
 def start_clock() -> None:
@@ -54,6 +64,11 @@ def _tick() -> None:
 
 def _sent(headers: dict[str, Any], **_: Any) -> None:
     _under_way.append(headers["id"])
+
+
+def _failed(exception: BaseException, **_: Any) -> None:
+    if is_outage(exception):
+        _outages.append(explain(exception))
 
 
 def _ended(task_id: str, **_: Any) -> None:

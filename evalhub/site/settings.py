@@ -147,8 +147,11 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"()": "evalhub.site.logs.DiscreetFormatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "memory": {"class": "evalhub.site.logs.ErrorMemory", "level": "ERROR"},
+    },
+    "root": {"handlers": ["stderr", "memory"], "level": "WARNING"},
     "loggers": {
         "evalhub": {"level": os.environ.get("EVALHUB_LOG_LEVEL", "").upper() or "WARNING"},
         "django": {"level": "ERROR"},

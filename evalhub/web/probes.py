@@ -9,9 +9,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonRespons
 from django.template.loader import render_to_string
 from django.views import defaults
 
-from evalhub.formats.messages import say
 from evalhub.models.operations import Process
-from evalhub.services.outages import is_disk_full, is_outage
+from evalhub.services.outages import explain, is_outage
 from evalhub.web.middleware import Handler
 
 logger = logging.getLogger("evalhub.requests")
@@ -50,7 +49,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     error = sys.exception()
     if not is_outage(error):
         return defaults.server_error(request)
-    cause = say("store.disk_full") if is_disk_full(error) else say("store.away")
+    cause = explain(error)
     if request.path_info.startswith(("/api/", "/v1/")):
         response: HttpResponse = JsonResponse({"detail": str(cause), "code": cause.code}, status=503)
     else:  # rendered without the request, whose user is in the database

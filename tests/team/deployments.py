@@ -15,11 +15,16 @@ import psycopg
 import yaml
 
 from tests.command import EVALHUB, Command
-from tests.servers import PostgreSQL, Redis, free_port, until
+from tests.servers import PATIENCE, PostgreSQL, Redis, free_port, until
 
 ROOT = Path(__file__).resolve().parents[2]
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 KEY = "sk-a-key-for-the-test-judge"
+
+
+def limit_files(process, size):
+    """From now on, its writes beyond that place in any file fail."""
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
 
 class Deployment:
@@ -72,9 +77,6 @@ class Deployment:
         for table in ("evalhub_run", "feedback_feedbackimport"):
             self.sql(f"UPDATE {table} SET lease_until = created_at WHERE status = 'running'")
 
-    def limit_files(self, size):
-        resource.prlimit(self.processes[self.front].pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
     def post(self, path, **body):
         return self.api.post(path, json=body).raise_for_status().json()
 
@@ -85,8 +87,8 @@ class Deployment:
         lines = self.api.get(f"exports/{kind}", params=filters).raise_for_status().text.splitlines()
         return [json.loads(line) for line in lines]
 
-    def ended(self, path):
-        return until(lambda: (state := self.get(path))["status"] != "running" and state)
+    def ended(self, path, patience=PATIENCE):
+        return until(lambda: (state := self.get(path))["status"] != "running" and state, patience)
 
     def _keep_log(self, stream):
         with stream:
@@ -105,10 +107,10 @@ class Embedded(Deployment):
             return database.execute(statement).fetchall()
 
     def fill_disk(self):
-        self.limit_files(0)
+        limit_files(self.processes[self.front], 0)
 
     def free_disk(self):
-        self.limit_files(resource.RLIM_INFINITY)
+        limit_files(self.processes[self.front], resource.RLIM_INFINITY)
 
 
 class Team(Deployment):
@@ -127,11 +129,11 @@ class Team(Deployment):
 
     def fill_disk(self):
         """PostgreSQL's answer when a table cannot grow. Rows can still be changed in the room that their page has."""
-        self.limit_files(0)
+        limit_files(self.processes[self.front], 0)
         self.sql("CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'")
         for table in ("evalhub_trace", "evalhub_judgecall"):
             self.sql(f"CREATE TRIGGER no_room BEFORE INSERT ON {table} FOR EACH ROW EXECUTE FUNCTION no_room()")
 
     def free_disk(self):
-        self.limit_files(resource.RLIM_INFINITY)
+        limit_files(self.processes[self.front], resource.RLIM_INFINITY)
         self.sql("DROP FUNCTION no_room CASCADE")

@@ -1,5 +1,6 @@
 """Real processes meet real faults. ``benchmarks/faults.py`` does it at full size, and times it."""
 
+import json
 import signal
 import sys
 from collections import Counter
@@ -9,11 +10,14 @@ import pytest
 from celery import Celery
 
 from evalhub.services.lanes import MEDIUM_RUN, SEATS
+from tests.factories import answers
 from tests.judge import Drip, Raw, verdict
 from tests.servers import PATIENCE, until
+from tests.team.deployments import limit_files
 from tests.team.reviewing import rate_while
 from tests.team.workload import (
     CONCURRENCY,
+    Turnstile,
     assert_scored_once,
     done,
     id_of,
@@ -106,6 +110,20 @@ def test_a_full_disk_is_named_and_loses_nothing(site):
     assert stored(site) - before == Counter(traces=20)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_a_command_whose_disk_fills_up_says_so_and_can_resume(evalhub, judge):
+    judge.reply = turnstile = Turnstile()
+    (evalhub.folder / "evalhub.toml").write_text('[models]\nprimary_judge = "judge"')
+    (evalhub.folder / "answers.json").write_text(json.dumps(answers(*[5] * 10)))
+    with evalhub.started("run", "--traces", "answers.json", "--name", "nightly") as command:
+        turnstile.wait_until_holding()
+        limit_files(command, 0)
+        turnstile.admit()
+        printed, _ = command.communicate(timeout=PATIENCE)
+    assert (command.returncode, "disk is full" in printed, "Traceback" in printed) == (3, True, False), printed
+    assert evalhub.json("resume", "nightly")["summary"]["passed"] == 10
+
+
 def test_a_small_run_and_the_tick_pass_more_large_runs_than_there_are_seats(site):
     turnstile = site.judge.reply
     source = start_run(site, MEDIUM_RUN + 1, concurrency=1)
@@ -170,6 +188,8 @@ def test_postgresql_can_crash_and_come_back(team):
     assert_scored_once(team, run, 20)
     assert team.ended(feedback)["status"] == "finished"
     assert stored(team) - before == Counter(traces=20, feedback=3000)
+    reported = "SELECT role FROM evalhub_process WHERE errors LIKE '%OperationalError%'"
+    until(lambda: set(team.sql(reported)) >= {("web",), ("worker",)})
 
 
 def test_a_second_worker_adds_no_calls_to_a_run(team):
