@@ -30,4 +30,5 @@ def _rows(project: Project, run: Run | None, ratings: QuerySet[Rating]) -> Itera
             "run": run.name if run else run_names[item.run_id],
             "answer_id": item.answer_id,
         }
+        rest |= {"first_levels": rating.first_levels} if rating.first_levels != rating.levels else {}
         yield row | {column: value for column, value in rest.items() if column not in row}  # a dimension keeps its name

@@ -127,7 +127,7 @@ def _ratings(drafts: list[tuple[ReviewItem, User, RatingRow]]) -> list[Rating]:
     ratings = []
     for item, reviewer, row in drafts:
         old = stored.get((item.pk, reviewer.pk), Rating())
-        rating = Rating(item=item, reviewer=reviewer, levels=row.levels, blind=row.blind)
+        rating = Rating(item=item, reviewer=reviewer, levels=row.levels, first_levels=row.first_levels, blind=row.blind)
         rating.note, rating.wrong_step = row.note or old.note, row.wrong_step or old.wrong_step
         rating.created_at = row.rated_at or rating.created_at
         ratings.append(rating)

@@ -25,6 +25,7 @@ COLUMNS: Columns = {
     "blind": (),
     "rated_at": (),
     "answer_id": (),
+    "first_levels": (),
 }
 
 
@@ -36,6 +37,7 @@ class RatingRow:
     answer_id: str
     reviewer: str
     levels: Levels
+    first_levels: Levels  # of a rating that was amended before it was exported
     note: str
     wrong_step: int | None
     blind: bool
@@ -67,6 +69,7 @@ def _rating(row: Row, dimensions: list[str], zone: tzinfo, values: dict[str, Any
         raise Refusal("ratings.half_filled", columns=unrated)
     require(values, "case_id")
     require(values, "reviewer")
+    first = cells.mapping(values.get("first_levels"), "first_levels")
     note = cells.text(values.get("note"))
     if len(note) > MAX_NOTE:
         raise Refusal("cell.too_long", column="note", value=cells.shown(note), limit=MAX_NOTE)
@@ -77,6 +80,7 @@ def _rating(row: Row, dimensions: list[str], zone: tzinfo, values: dict[str, Any
         answer_id=cells.label(values.get("answer_id"), "answer_id").lower(),
         reviewer=reviewer_name(values["reviewer"]),
         levels=levels,
+        first_levels=levels | (_levels(first, dimensions) if first else {}),
         note=note,
         wrong_step=cells.count(values.get("wrong_step"), "wrong_step", least=1),
         blind=cells.yes_no(values.get("blind"), "blind") is not False,

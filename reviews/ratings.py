@@ -60,7 +60,7 @@ def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Change]:
     for rating in ratings:
         item, old = items[rating.item_id], stored[rating.item_id].get(rating.reviewer_id)
         rating.blind &= (item.trace_id, rating.reviewer_id) not in seen
-        rating.first_levels = rating.levels
+        rating.first_levels = rating.first_levels or rating.levels
         if item.trace_id in erased:  # a sheet from before the erasure: its levels count, and nobody can add to them
             rating.note, item.places = blank_text(rating.note), 1
         if old and _content(old) == _content(rating):

@@ -2,13 +2,15 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from evalhub.cli.terminal import STARTING_ENVIRONMENT, Unfinished, progress_bar
+from evalhub.cli.terminal import STARTING_ENVIRONMENT, Unfinished, note, progress_bar
 from evalhub.formats.base import Value
 from evalhub.formats.config import AgentSettings
 from evalhub.formats.messages import Message, Refusal, say
@@ -22,10 +24,25 @@ class Job(Value):
     trials: int
     concurrency: int
     settings: AgentSettings
+    answers: Path
 
 
-def ask_agent(job: Job) -> bytes:
-    """Its traces, as JSONL."""
+@contextmanager
+def answers_file() -> Iterator[Path]:
+    """The agent's answers cost money and ran its tools, so they stay on disk until the block has ended well."""
+    folder = Path(tempfile.mkdtemp(prefix="evalhub-answers-"))
+    path = folder / "agent.jsonl"
+    try:
+        yield path
+        path.unlink(missing_ok=True)
+    finally:
+        if path.exists() and path.stat().st_size:
+            note(f"The agent's answers so far are kept. To score them, run again with --traces {path}")
+        else:
+            shutil.rmtree(folder)
+
+
+def ask_agent(job: Job) -> None:
     # A bare model is behind the judges' channel. Any other agent must not find their key in place of its own.
     env = os.environ if job.spec.startswith("model:") else STARTING_ENVIRONMENT
     with tempfile.TemporaryDirectory(prefix="evalhub-agent-") as name:
@@ -35,9 +52,8 @@ def ask_agent(job: Job) -> bytes:
         if (folder / "refusal.json").exists():
             refused = Message.model_validate_json((folder / "refusal.json").read_bytes())
             raise Refusal(refused.code, **refused.params)
-        if not (folder / "traces.jsonl").exists():
+        if not (folder / "done").exists():
             raise Unfinished(say("cli.agent_died", code=code))
-        return (folder / "traces.jsonl").read_bytes()
 
 
 def _work(folder: Path) -> None:
@@ -50,12 +66,11 @@ def _work(folder: Path) -> None:
         (folder / "refusal.json").write_text(refusal.message.model_dump_json(), encoding="utf-8")
         return
     rows = run_agent(agent, job.cases, trials=job.trials, concurrency=job.concurrency, settings=job.settings)
-    so_far = folder / "so-far.jsonl"
-    with closing(rows), so_far.open("w") as file, progress_bar("Asking the agent") as advance:
+    with closing(rows), job.answers.open("w", buffering=1) as file, progress_bar("Asking the agent") as advance:
         for done, row in enumerate(rows, 1):
             file.write(json.dumps(row) + "\n")
             advance(done, len(job.cases) * job.trials)
-    so_far.rename(folder / "traces.jsonl")
+    (folder / "done").touch()
 
 
 if __name__ == "__main__":

@@ -25,6 +25,9 @@ app.add_typer(reviews.commands, name="review")
 app.add_typer(settings.commands, name="config")
 app.add_typer(store.keys, name="key")
 
+INTERRUPTED = 130  # typer's exit code for Ctrl-C
+BAD_PATH = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
+
 
 def run() -> None:
     for stream in (sys.stdout, sys.stderr):
@@ -33,6 +36,10 @@ def run() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as for Ctrl-C
     try:
         app(prog_name="evalhub")
+    except SystemExit as leaving:
+        if leaving.code == INTERRUPTED:
+            sys.exit(_explain(Unfinished("Interrupted.")))
+        raise
     except Exception as error:
         sys.exit(_explain(error))
 
@@ -40,6 +47,8 @@ def run() -> None:
 def _explain(error: Exception) -> Exit:
     from evalhub.formats.messages import Refusal
 
+    if isinstance(error, BAD_PATH) and error.filename:
+        error = Refusal("cli.unusable_path", cause=error.strerror).at(str(error.filename))
     expected = isinstance(error, Refusal | Unfinished | OSError)
     text = str(error) if expected else f"{type(error).__name__}: {error}"
     note(f"Error: {text}")

@@ -31,12 +31,14 @@ def run(
     if estimate and not traces:
         raise typer.BadParameter("--estimate needs --traces, such as those exported from the agent's last run.")
     with connect(config, worker=not estimate) as client:
-        files = files_for(client, cases=cases, suite=suite, traces=traces, agent=agent, name=name, trials=trials)
+        with files_for(client, cases=cases, suite=suite, traces=traces, agent=agent, name=name, trials=trials) as files:
+            reply = client.upload(
+                "runs/estimate" if estimate else "runs/upload", files, name=name, suite=suite, branch=branch
+            )
         if estimate:
-            cost = client.upload("runs/estimate", files, suite=suite)
-            answer(cost, cost["text"], as_json=as_json)
+            answer(reply, reply["text"], as_json=as_json)
         else:
-            follow(client, client.upload("runs/upload", files, name=name, suite=suite, branch=branch), as_json=as_json)
+            follow(client, reply, as_json=as_json)
 
 
 @commands.command()

@@ -2,9 +2,11 @@
 
 import io
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from evalhub.cli.agent_process import Job, ask_agent
+from evalhub.cli.agent_process import Job, answers_file, ask_agent
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
 from evalhub.formats.cases import read_cases
@@ -15,9 +17,11 @@ from evalhub.formats.tables import Upload
 TRACE_FILES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".gz", ".zip"}
 
 
+@contextmanager
 def files_for(
     client: Client, *, cases: Path | None, suite: str, traces: Path | None, agent: str, name: str, trials: int
-) -> list[tuple[str, Upload]]:
+) -> Iterator[list[tuple[str, Upload]]]:
+    """Upload them inside the block."""
     if traces and agent:
         raise Refusal("cli.traces_and_agent")
     if traces and trials > 1:
@@ -27,11 +31,25 @@ def files_for(
 
     cases = cases or (None if suite else client.file.path_of("cases_path"))
     case_file = read_file(cases) if cases else None
+    case_files = [("cases", case_file)] if case_file else []
     if traces:
-        trace_file = _folder_as_zip(traces) if traces.is_dir() else read_file(traces)
-    else:
-        trace_file = _run_agent(client, agent, _cases_to_ask(client, case_file, suite), name, trials)
-    return [("traces", trace_file), *([("cases", case_file)] if case_file else [])]
+        yield [("traces", _folder_as_zip(traces) if traces.is_dir() else read_file(traces)), *case_files]
+        return
+    config = client.config
+    if not agent and not config.models.agent_model:
+        raise Refusal("cli.no_source")
+    with answers_file() as answers:
+        job = Job(
+            spec=agent.strip() or f"model:{config.models.agent_model}",
+            run_name=name,
+            cases=_cases_to_ask(client, case_file, suite),
+            trials=trials,
+            concurrency=config.evaluation.concurrency,
+            settings=config.agent,
+            answers=answers,
+        )
+        ask_agent(job)
+        yield [("traces", read_file(answers)), *case_files]
 
 
 def _folder_as_zip(folder: Path) -> Upload:
@@ -55,18 +73,3 @@ def _cases_to_ask(client: Client, case_file: Upload | None, suite: str) -> list[
             raise Refusal("cli.no_cases", suite=suite or "default")
         case_file = Upload("suite", client.send("GET", "exports/cases", params={"suite": suite or "default"}).content)
     return [case for case in read_cases([case_file], client.config.zone) if case.status in {None, "active"}]
-
-
-def _run_agent(client: Client, spec: str, cases: list[CaseRecord], run_name: str, trials: int) -> Upload:
-    config = client.config
-    if not spec and not config.models.agent_model:
-        raise Refusal("cli.no_source")
-    job = Job(
-        spec=spec.strip() or f"model:{config.models.agent_model}",
-        run_name=run_name,
-        cases=cases,
-        trials=trials,
-        concurrency=config.evaluation.concurrency,
-        settings=config.agent,
-    )
-    return Upload("agent.jsonl", ask_agent(job))

@@ -49,6 +49,8 @@ def _bad_value(key: str, problem: ErrorDetails) -> Refusal:
             return Refusal("config.too_long", key=key, limit=limit)
         case "literal_error", {"expected": choices}:
             return Refusal("config.one_of", key=key, choices=choices.replace(" or ", ", "))
+        case "list_type", _:
+            return Refusal("config.needs_list", key=key)
         case "missing" | "too_short", _:
             return Refusal("config.needed", key=key)
         case "union_tag_not_found", _:
@@ -77,4 +79,6 @@ def _keys_under(parents: Sequence[int | str], shape: type[BaseModel]) -> list[st
             return ["input", "output"]
         case [str(section), *_]:
             return [*type(shape.model_fields[section].default).model_fields, *LOCAL_KEYS.get(section, [])]
-    return list(shape.model_fields)
+    sections = {name: field.default for name, field in shape.model_fields.items()}  # its heading may be missing
+    keys = (f"{name}.{key}" for name, s in sections.items() if isinstance(s, BaseModel) for key in type(s).model_fields)
+    return [*sections, *keys]

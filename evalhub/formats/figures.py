@@ -34,7 +34,7 @@ def points(change: float | None) -> str:
 
 
 def percent_range(interval: Sequence[float] | None) -> str:
-    return "–".join(map(percent, interval)) if interval else UNKNOWN
+    return "–".join(f"{end:.0%}" for end in interval) if interval else UNKNOWN
 
 
 def score_range(interval: Sequence[float] | None) -> str:

@@ -39,10 +39,15 @@ class ExpectedCall(Value):
 class Usage(Value):
     input: int | None = None
     output: int | None = None
+    total_tokens: int | None = Field(None, exclude_if=lambda count: count is None)  # only where a part is unknown
 
     @property
     def total(self) -> int | None:
-        return None if self.input is None or self.output is None else self.input + self.output
+        return self.total_tokens if self.input is None or self.output is None else self.input + self.output
+
+    @property
+    def at_least(self) -> int:
+        return self.total or self.input or self.output or 0
 
 
 class ModelCall(Value):

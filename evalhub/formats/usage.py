@@ -16,6 +16,10 @@ def read_usage(value: Any, column: str) -> Usage:
     written = cells.count(first_of(fields, "output", "output_tokens", "completion_tokens", "completion"), column)
     if read is not None:
         read += sum(cells.count(fields[key], column) or 0 for key in _CACHED if key in fields)
+    if read is None or written is None:
+        return Usage(
+            input=read, output=written, total_tokens=cells.count(first_of(fields, "total", "total_tokens"), column)
+        )
     return Usage(input=read, output=written)
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from django.http import StreamingHttpResponse
 
+from evalhub.formats.messages import Refusal
 from evalhub.models import Project, Run
 from evalhub.services.exports import case_rows, result_rows, trace_rows
 from evalhub.services.files import download
@@ -25,6 +26,8 @@ def export(project: Project, kind: Kind, format: Format, *, run: Run | None, sui
             rows = result_rows(project, run)
         case "ratings":
             rows, withheld = rating_rows(project, run)
+        case "feedback" if run:
+            raise Refusal("export.run_has_no_feedback")
         case "feedback":
             rows = feedback_rows(project)
     response = download(rows, kind, format)

@@ -43,7 +43,7 @@ def check_limits(rule: Limits, trace: TraceRecord) -> Finding | None:
     seconds = None if trace.latency_ms is None else round(trace.latency_ms / 1000, 6)
     figures = [
         (say("rule.limits.calls"), len(trace.calls), rule.max_tool_calls),
-        (say("rule.limits.tokens"), trace.token_usage.total, rule.max_tokens),
+        (say("rule.limits.tokens"), _tokens(trace, rule.max_tokens), rule.max_tokens),
         (say("rule.limits.seconds"), seconds, rule.max_seconds),
     ]
     known = [(figure, used, limit) for figure, used, limit in figures if used is not None and limit is not None]
@@ -51,6 +51,14 @@ def check_limits(rule: Limits, trace: TraceRecord) -> Finding | None:
         if used > limit:
             return broken(say("rule.limits.over", figure=figure, used=used, limit=limit))
     return kept(say("rule.limits.kept", figures=[figure for figure, _, _ in known])) if known else None
+
+
+def _tokens(trace: TraceRecord, limit: int | None) -> int | None:
+    """An unknown total cannot show that the limit was kept, but its known part can show that it was broken."""
+    if trace.token_usage.total is not None:
+        return trace.token_usage.total
+    known = max(trace.token_usage.at_least, sum(call.usage.at_least for call in trace.model_calls))
+    return known if limit is not None and known > limit else None
 
 
 def _plain(text: str) -> str:

@@ -1,12 +1,14 @@
 """Which cases a run covers, and in which versions. A case that it covers and has no trace for is missing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from evalhub.formats.cases import parse_case
+from evalhub.formats.fields import as_row
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
+from evalhub.formats.tables import Names
 from evalhub.formats.traces import PlacedTrace
 from evalhub.models import Case, Project, Suite
 from evalhub.services.batches import in_batches
@@ -14,10 +16,12 @@ from evalhub.services.cases import active_cases, main_line
 
 # A row of answers may carry its case's expectations. Its status is the agent's, not the case's.
 CASE_FIELDS = CaseRecord.model_fields.keys() - {"metadata", "status"}
+CASE_NAMES = Names(dict.fromkeys(CASE_FIELDS, ()))
 
 
 @dataclass(frozen=True)
 class Coverage:
+    suite: str
     brought: Sequence[CaseRecord] = ()  # on the main line, these become their cases' current versions
     borrowed: Sequence[CaseRecord] = ()  # these change nothing that is stored
     joins_suite: bool = True
@@ -29,24 +33,41 @@ def cover(
     if cases is not None:
         if stranger := _first_stranger(traces, cases):
             raise Refusal("run.not_in_case_file", case_id=stranger.record.case_id).at(stranger.file, stranger.line)
-        return Coverage(brought=cases)
+        return Coverage(suite_name, brought=cases)
 
-    suite = project.suites.filter(name=suite_name or Suite.DEFAULT).first()
-    in_suite = [case.record for case in active_cases(suite)] if suite else []
-    if suite_name and in_suite:
+    in_suite = _active_in(project, suite_name)
+    if in_suite:
         if stranger := _first_stranger(traces, in_suite):
             refusal = Refusal("run.not_in_suite", case_id=stranger.record.case_id, suite=suite_name)
             raise refusal.at(stranger.file, stranger.line)
-        return Coverage(borrowed=in_suite)
+        return Coverage(suite_name, borrowed=in_suite)
 
     firsts: dict[str, PlacedTrace] = {}
     for trace in traces:
         firsts.setdefault(trace.record.case_id, trace)
     brought, borrowed = _cases_of(project, firsts, zone)
-    # Traces for part of the suite are a run of the suite, in which the rest is missing.
-    if not traces or any(record.case_id in firsts for record in in_suite):
-        borrowed += [record for record in in_suite if record.case_id not in firsts]
-    return Coverage(brought, borrowed, joins_suite=bool(suite_name))
+    # Traces for part of a suite are a run of that suite, in which the rest is missing.
+    holders = _suites_holding(project, firsts) if traces else [Suite.DEFAULT]
+    if not holders:
+        return Coverage(suite_name, brought, borrowed, joins_suite=bool(suite_name))
+    if suite_name or (len(holders) > 1 and Suite.DEFAULT not in holders):
+        raise Refusal("run.which_suite", suites=holders)
+    holder = Suite.DEFAULT if Suite.DEFAULT in holders else holders[0]
+    borrowed += [record for record in _active_in(project, holder) if record.case_id not in firsts]
+    return Coverage(holder, brought, borrowed, joins_suite=False)
+
+
+def _active_in(project: Project, suite_name: str) -> list[CaseRecord]:
+    suite = project.suites.filter(name=suite_name.strip()).first()
+    return [case.record for case in active_cases(suite)] if suite else []
+
+
+def _suites_holding(project: Project, case_ids: Iterable[str]) -> list[str]:
+    holding = (
+        project.suites.filter(cases__case_id__in=batch, cases__status=Case.Status.ACTIVE)
+        for batch in in_batches(case_ids)
+    )
+    return sorted({name for suites in holding for name in suites.values_list("name", flat=True).distinct()})
 
 
 def _cases_of(
@@ -71,7 +92,7 @@ def _cases_of(
 
 
 def _stated_case(trace: PlacedTrace, question: str, zone: ZoneInfo) -> CaseRecord:
-    stated = {name: value for name, value in trace.record.metadata.items() if name in CASE_FIELDS}
+    stated = {name: value for name, value in as_row(trace.record.metadata, CASE_NAMES).items() if name in CASE_FIELDS}
     try:
         return parse_case(stated | {"case_id": trace.record.case_id, "input": question}, zone)
     except Refusal as refusal:

@@ -22,6 +22,7 @@ from evalhub.scoring.causes import MISSING
 from evalhub.scoring.scorecard import scorecard_of
 from evalhub.services import changes
 from evalhub.services.batches import in_batches
+from evalhub.services.bulk import insert_many
 from evalhub.services.cases import add_versions, is_known_failure, save_cases
 from evalhub.services.coverage import Coverage, cover
 from evalhub.services.names import clean_name
@@ -55,7 +56,7 @@ def start_run(
         trials[trace.record.case_id].append(trace.record)
     models = sorted({config.models.canonical(trace.record.model) for trace in traces} - {""})
 
-    with new_run(project, config, name, open_suite(project, suite), branch=branch, local=local) as run:
+    with new_run(project, config, name, open_suite(project, coverage.suite), branch=branch, local=local) as run:
         run.agent_model = ", ".join(models)
         for batch in in_batches(_versions(run, coverage)):
             add_results(
@@ -116,12 +117,12 @@ def new_run(
 def add_results(results: Iterable[Result]) -> None:
     """Store results that wait to be scored, with those of their traces that are new."""
     results = list(results)
-    Trace.objects.bulk_create(r.trace for r in results if r.trace_id is None and r.trace)
+    insert_many([result.trace for result in results if result.trace_id is None and result.trace])
     for result in results:
         if result.trace_id is None and result.trace is None:
             result.pending, result.verdict = False, Result.Verdict.MISSING
             result.reasons, result.causes = [say("verdict.missing")], [MISSING]
-    Result.objects.bulk_create(results)
+    insert_many(results)
 
 
 def result_of(run: Run, trace: TraceRecord) -> Result:

@@ -133,6 +133,7 @@ def test_commands_work_against_a_server_with_its_judge(judged, judge):
 
 AGENT = """
 import os, subprocess, time
+from pathlib import Path
 import django
 from django.conf import settings
 
@@ -144,6 +145,8 @@ def answer(query, context):
     print("thinking")
     subprocess.run(["echo", "working"])
     if query == "crash":
+        while not any(path.stat().st_size for path in Path(os.environ["TMPDIR"]).glob("*/agent.jsonl")):
+            time.sleep(0.01)
         os._exit(9)
     return " ".join([settings.SHOP, os.environ["OPENAI_API_KEY"], os.environ["REDIS_URL"]])
 """
@@ -151,13 +154,22 @@ def answer(query, context):
 
 def test_an_agent_keeps_its_own_process_and_environment(evalhub):
     (evalhub.folder / "shop.py").write_text(AGENT)
-    (evalhub.folder / "evalhub.toml").write_text('[channel]\napi_key_env = "JUDGE_KEY"\n')
-    evalhub.env = {"OPENAI_API_KEY": "agents-key", "JUDGE_KEY": "judges-key", "REDIS_URL": "its-own"}
+    (evalhub.folder / "evalhub.toml").write_text(
+        '[channel]\napi_key_env = "JUDGE_KEY"\n[evaluation]\nconcurrency = 1\n'
+    )
+    evalhub.env = {
+        "OPENAI_API_KEY": "agents-key",
+        "JUDGE_KEY": "judges-key",
+        "REDIS_URL": "its-own",
+        "TMPDIR": str(evalhub.folder),
+    }
 
     def run(question, **options):
-        (evalhub.folder / "cases.csv").write_text(f"id,input\n1,{question}\n")
+        (evalhub.folder / "cases.csv").write_text(f"id,input\n0,hello\n1,{question}\n")
         return evalhub.json("run", "--cases", "cases.csv", "--agent", "shop:answer", **options)
 
-    assert run("hello")["summary"]["total"] == 1
+    assert run("hello")["summary"]["total"] == 2
     assert evalhub.json("export", "traces")[0]["final_answer"] == "mine agents-key its-own"
     assert "with code 9" in run("crash", expect=3)["error"]
+    [kept] = evalhub.folder.glob("*/agent.jsonl")
+    assert evalhub.json("run", "--cases", "cases.csv", "--traces", kept)["summary"]["missing"] == 1

@@ -69,8 +69,10 @@ def test_a_known_name_is_that_person_and_an_unknown_one_cannot_sign_in(run, revi
 
 @pytest.mark.parametrize("format", ["jsonl", "csv", "xlsx"])
 def test_an_export_imports_back_unchanged(project, run, format):
-    load(run, row("c1", "ann", 3, "=1+1 不对"), row("c1", "bo", 5))
+    load(run, row("c1", "ann", 3, "=1+1 不对"), row("c1", "bo", 4))
+    load(run, row("c1", "bo", 5))
     exported = list(rating_rows(project, run)[0])
+    assert exported[1]["first_levels"] == levels(4)
     ReviewItem.objects.all().delete()
     assert import_ratings(run, as_file(exported, format)).new == 2
     assert list(rating_rows(project, run)[0]) == exported

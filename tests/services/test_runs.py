@@ -163,3 +163,35 @@ def test_a_long_run_takes_turns_and_loses_nothing(project, judge, monkeypatch):
 def test_a_run_that_died_while_loading_does_not_keep_its_name(project):
     Run.objects.filter(pk=started_run(project, answers(5), name="nightly").pk).update(status=Run.Status.LOADING)
     assert scored_run(project, answers(5), name="nightly").status == "finished"
+
+
+def test_traces_for_part_of_a_suite_never_hide_the_rest(project):
+    import_cases(project, records(project, cases("a", "b")), "core")
+    run = scored_run(project, traces("a"))
+    assert (run.suite.name, verdicts(run)) == ("core", {"a": "pass", "b": "missing"})
+    with pytest.raises(Refusal, match="cases of: core"):
+        started_run(project, traces("a"), suite="cor")
+
+    import_cases(project, records(project, cases("a")), "smoke")
+    with pytest.raises(Refusal, match="cases of: core, smoke"):
+        started_run(project, traces("a"))
+
+
+def test_expectations_beside_an_answer_are_read_however_they_are_typed(project):
+    row = traces("a", calls=["wipe"])[0] | {"Input": "?", "Forbidden Tools": "wipe", "Status": "success"}
+    assert verdicts(scored_run(project, [row])) == {"a": "fail"}
+
+
+@pytest.mark.parametrize(
+    ("usage", "verdict"),
+    [
+        ({"token_usage": {"input": 5000}}, "fail"),
+        ({"token_usage": {"total": 5000}}, "fail"),
+        ({"model_calls": [{"usage": {"input": 5000, "output": 5}}, {"model": "m"}]}, "fail"),
+        ({"token_usage": {"total": 50}}, "pass"),
+        ({"token_usage": {"input": 50}}, "unscored"),
+    ],
+)
+def test_a_known_part_of_the_tokens_can_break_a_limit(project, usage, verdict):
+    config = {"rules": [{"type": "limits", "max_tokens": 100}]}
+    assert verdicts(scored_run(project, [answers(5)[0] | usage], config=config)) == {"c1": verdict}

@@ -31,4 +31,5 @@ TEXTS = {
     "cli.no_baseline": _("%(name)s is neither a run in the project %(project)s nor a file."),
     "cli.not_a_report": _("This is not a report. Save one with: evalhub report RUN --json"),
     "cli.agent_died": _("The agent ended its whole process, with code %(code)s, so no run was started."),
+    "cli.unusable_path": _("This path cannot be used: %(cause)s."),
 }

@@ -9,6 +9,7 @@ TEXTS = {
     "config.too_long": _("%(key)s may have %(limit)s characters at most."),
     "config.one_of": _("%(key)s must be one of %(choices)s."),
     "config.needed": _("%(key)s is needed."),
+    "config.needs_list": _("%(key)s needs a list, in square brackets."),
     "config.wrong_kind": _("%(key)s cannot take a value such as %(value)s."),
     "config.unknown_key": _("%(key)s is not a setting. Did you mean %(nearest)s?"),
     "config.unknown_rule": _("%(key)s: there is no rule of type %(type)s. Did you mean %(nearest)s?"),
@@ -45,9 +46,13 @@ TEXTS = {
     "role.lead": _("lead"),
     "role.admin": _("admin"),
     "account.unknown": _("There is no account named %(name)s."),
-    "account.beyond_admin": _("%(name)s also belongs to a project that you do not administer. Ask the server's owner for the link."),
+    "account.beyond_admin": _(
+        "%(name)s also belongs to a project that you do not administer. Ask the server's owner for the link."
+    ),
     "account.sso_failed": _("Single sign-on did not succeed. Try again; the server's log has the cause."),
-    "account.sso_unknown": _("No account here is linked to that identity. Open an invitation, or sign in with your password and link it from the menu."),
+    "account.sso_unknown": _(
+        "No account here is linked to that identity. Open an invitation, or sign in with your password and link it from the menu."
+    ),
     "account.sso_taken": _("That identity is linked to another account."),
     "key.ingest_only": _("This key may only send traces."),
     "key.too_fast": _("A key may make %(limit)s requests a minute. Wait, or send more rows in each."),
@@ -72,4 +77,6 @@ TEXTS = {
     "status.active": _("active"),
     "status.retired": _("retired"),
     "status.rejected": _("rejected"),
+    "run.which_suite": _("These traces answer cases of: %(suites)s. Name one of those suites, or give a case file."),
+    "export.run_has_no_feedback": _("Feedback belongs to a project, not to a run. Export it without one."),
 }
