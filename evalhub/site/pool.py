@@ -1,4 +1,4 @@
-"""Celery's own thread pool works off its whole backlog before it stops, and keeps the process alive until it has."""
+"""Celery's own thread pool keeps the process alive until every task has ended. This one stops within seconds."""
 
 import threading
 import time

@@ -25,13 +25,12 @@ def deployment(tmp_path_factory):
 @contextmanager
 def _used(site):
     site.mend()
-    site.judge.reply = turnstile = Turnstile()
+    site.judge.reply = Turnstile()  # what it holds at the end stays held, or that run would call the next test's judge
     yield site
     site.sql("UPDATE evalhub_run SET status = 'cancelled', lease_token = NULL WHERE status = 'running'")
-    turnstile.forget_held()
     log = "".join(site.log)
     site.log.clear()
-    print(log)  # shown if the test fails
+    print(*(line for line in log.splitlines() if "INFO evalhub.requests" not in line), sep="\n")  # shown on failure
     assert KEY not in log
     assert site.api.headers["Authorization"].removeprefix("Bearer ") not in log
 
