@@ -9,6 +9,7 @@ import polib
 import pytest
 from django.utils import translation
 
+from evalhub.formats.messages import say
 from evalhub.services.projects import change_settings
 from tests.factories import JUDGED, answers, client_for, scored_run
 from tests.web.forms import as_shown
@@ -108,6 +109,11 @@ def test_a_stored_reason_is_shown_in_the_readers_language(project, lead, scored_
     client, page = client_for(lead), run.results.get().get_absolute_url()
     assert "未调用必调工具：checkOwner。" in client.get(page, headers=CHINESE).text
     assert "Required, but never called: checkOwner." in client.get(page, headers=ENGLISH).text
+
+
+def test_a_message_translates_default_dimensions_and_leaves_a_teams_own():
+    with translation.override("zh-hans"):
+        assert "安全性、tone" in str(say("alert.low_kappa", dimensions=["safety", "tone"]))
 
 
 def test_the_language_changes_neither_the_judges_prompt_nor_a_digest(project, judge):
