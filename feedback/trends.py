@@ -5,7 +5,6 @@ from datetime import date, timedelta
 
 from django.db.models import Count, Q
 from django.utils import timezone
-from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from evalhub.formats import figures
@@ -90,7 +89,7 @@ def _summaries(project: Project, dates: list[date]) -> dict[date, RunSummary]:
 
 
 def _rate_slot(day: date, rate: Rate) -> Slot:
-    label = date_format(day, "MONTH_DAY_FORMAT")
+    label = day.isoformat()
     words = {"day": label, "rate": figures.percent(rate.value), "count": rate.count, "n": rate.n}
     point = None if rate.value is None else Point(rate.value, wilson(rate.count, rate.n))
     return Slot(_short(day), _("%(day)s: %(rate)s (%(count)s of %(n)s)") % words, point)
@@ -100,7 +99,7 @@ def _score_slot(day: Day) -> Slot:
     summary = day.scored.figures if day.scored else None
     score = summary.score if summary else None
     n = summary.scored if summary else 0
-    words = {"day": date_format(day.date, "MONTH_DAY_FORMAT"), "score": figures.score(score), "n": n}
+    words = {"day": day.date.isoformat(), "score": figures.score(score), "n": n}
     point = Point(score, summary.score_ci) if summary and score is not None else None
     return Slot(_short(day.date), _("%(day)s: %(score)s (n = %(n)s)") % words, point)
 

@@ -68,6 +68,7 @@ def workers_of(batch: ReviewBatch) -> list[Worker]:
         ratings[user_id].append((seconds, at))
     held = Counter(live_holds().filter(in_batch).values_list("reviewer", flat=True))
     skipped = Counter(Assignment.objects.filter(in_batch, ~Q(state=State.HELD)).values_list("reviewer", flat=True))
+    named = set(batch.reviewers.values_list("pk", flat=True))
     most = max(map(len, ratings.values()), default=0)
     unfinished = batch.served_items.waiting().exists()
 
@@ -81,8 +82,11 @@ def workers_of(batch: ReviewBatch) -> list[Worker]:
             skipped=skipped[user.pk],
             median_seconds=median(times) if times else None,
             last_rated_at=max((at for _, at in own), default=None),
-            behind=unfinished and len(own) < most / 2 and most - len(own) >= BEHIND_BY,
+            behind=unfinished
+            and (bool(own) or user.pk in named)
+            and len(own) < most / 2
+            and most - len(own) >= BEHIND_BY,
         )
 
-    involved = {*ratings, *held, *skipped, *batch.reviewers.values_list("pk", flat=True)}
+    involved = {*ratings, *held, *skipped, *named}
     return [worker(user) for user in User.objects.filter(pk__in=involved).order_by("username")]

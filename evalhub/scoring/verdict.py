@@ -47,7 +47,8 @@ def conclude(findings: RuleFindings, judgement: Judgement, config: Config, min_s
     breached = {d.name: d for levels in judgement.opinions for d in under_floor(config.dimensions, levels)}
     low_marks = [say("verdict.under_floor", dimension=name, floor=d.floor) for name, d in breached.items()]
     if judge_score is not None and judge_score < min_score:
-        low_marks.append(say("verdict.low_score", score=round(judge_score, 4), min_score=min_score))
+        shown = round(judge_score, 2) if round(judge_score, 2) < min_score else judge_score
+        low_marks.append(say("verdict.low_score", score=shown, min_score=min_score))
 
     broken, gaps = _broken_rules(findings), _gaps(findings, judgement)
     verdict: Verdict = "fail" if broken or low_marks else "pass"

@@ -232,6 +232,6 @@ def _scorecard_for(project: Project, config: Config) -> Scorecard:
 
 
 def _free_name(project: Project, config: Config) -> str:
-    stem = f"{timezone.localtime(timezone=config.zone):%Y%m%d-%H%M%S}"
+    stem = f"{timezone.localtime(timezone=config.zone):%Y-%m-%d-%H%M%S}"
     names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
     return next(name for name in names if not project.runs.filter(name=name).exists())

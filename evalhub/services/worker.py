@@ -3,6 +3,7 @@
 import logging
 import time
 from concurrent.futures import Future, wait
+from datetime import timedelta
 
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
@@ -16,13 +17,14 @@ from evalhub.services.costs import Allowance
 from evalhub.services.judges.panel import Job, Panel
 from evalhub.services.outages import explain, is_disk_full, is_outage
 from evalhub.services.queue import shutting_down
-from evalhub.services.results import finish, save_outcomes
+from evalhub.services.results import Slices, count_slices, finish, save_outcomes
 from evalhub.services.runs import pause
 
 SAVE_EVERY = 0.1  # seconds
 RENEW_EVERY = 2  # seconds, when there is nothing to save
 TURN = 60  # seconds, after which a long run goes to the back of the queue
 READ_AHEAD = 128  # results
+COUNTING = timedelta(milliseconds=0.2)  # for each result, so that the lease outlasts summing a huge run
 
 logger = logging.getLogger(__name__)
 
@@ -43,11 +45,17 @@ def score_run(run_id: int) -> None:
             raise
         logger.exception("Scoring run %s failed.", run_id)
         reason = explain(error) if is_outage(error) else say("run.crashed", error=type(error).__name__)
-    _end_turn(run, reason)
+    _end_turn(run, reason, None if reason else _count_if_done(run))
+
+
+def _count_if_done(run: Run) -> Slices | None:
+    if run.results.filter(pending=True).exists() or not leases.renew(run, COUNTING * run.results.count()):
+        return None
+    return count_slices(run)
 
 
 @transaction.atomic
-def _end_turn(run: Run, reason: Message | None) -> None:
+def _end_turn(run: Run, reason: Message | None, counted: Slices | None) -> None:
     if not leases.renew(run):
         return
     if reason:
@@ -56,7 +64,7 @@ def _end_turn(run: Run, reason: Message | None) -> None:
     elif run.results.filter(pending=True).exists():
         leases.hand_back(run)
     else:
-        finish(run)
+        finish(run, counted)
         logger.info("Run %s is finished.", run.pk)
 
 
@@ -100,7 +108,8 @@ class _Turn:
         if self.panel.down:
             self.reason = self.panel.down
         elif self.run.results.filter(pending=True).exists():
-            self.reason = self.allowance.exhausted
+            # After a whole turn of failures, the rest of a long run would take hours to fail as well.
+            self.reason = self.allowance.exhausted or (self.panel.silence if time.monotonic() > ends_at else None)
 
     async def guard_the_lease(self) -> None:
         """If the database keeps ``play`` waiting, the calls must stop before another worker can start its own."""

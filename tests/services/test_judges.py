@@ -169,3 +169,12 @@ def test_an_unchanged_question_is_not_paid_for_twice(project, judge):
 
     scored_run(project, answers(5), config=JUDGED | {"evaluation": {"judge_instructions": "Be strict."}})
     assert len(judge.requests) == 5
+
+
+def test_a_judge_that_fails_for_a_whole_turn_pauses_a_long_run(project, judge, monkeypatch):
+    monkeypatch.setattr("evalhub.services.worker.TURN", 0.3)
+    judge.reply = lambda request: time.sleep(0.05) or error(500, "Down")
+    run = scored_run(project, answers(*[5] * 400), config=JUDGED | {"channel": {"max_retries": 0}})
+    while run.is_running:
+        scored(run)
+    assert (run.status, "answered 500" in str(run.status_reason)) == ("paused", True)

@@ -33,9 +33,16 @@ class JudgeClient:
         self.pace = Pace(config.evaluation.concurrency)
         self.down: Message | None = None  # set once it is plain that further calls would fail too
         self.faults_in_a_row = 0
+        self.failures: list[Message] = []  # one for each answer that got no marks
+        self.has_scored = False
         self.sdk = openai.AsyncOpenAI(
             base_url=channel.base_url, api_key=channel.api_key or "none", max_retries=0, timeout=None
         )
+
+    @property
+    def silence(self) -> Message | None:
+        """Why it has failed several answers and scored none, if that is so."""
+        return self.failures[-1] if len(self.failures) >= FAULTS_IN_A_ROW and not self.has_scored else None
 
     async def ask(self, prompt: Prompt) -> list[Attempt]:
         attempts, retries = [], 0
@@ -53,6 +60,8 @@ class JudgeClient:
             backoff = min(FIRST_BACKOFF * 2 ** max(retries - 1, 0), LONGEST_BACKOFF) * random.uniform(0.75, 1.25)
             await anyio.sleep(max(backoff, fault.wait))
 
+        self.failures += [fault.message] if fault else []
+        self.has_scored |= fault is None
         self.faults_in_a_row = self.faults_in_a_row + 1 if fault and fault.of_channel else 0
         if fault and (fault.fatal or self.faults_in_a_row >= FAULTS_IN_A_ROW):
             self.down = fault.message

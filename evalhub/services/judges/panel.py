@@ -58,6 +58,10 @@ class Panel:
         """Only the primary stops a run. Without the arbiter, its score stands."""
         return self.judges["primary"].down if self.judges else None
 
+    @property
+    def silence(self) -> Message | None:
+        return self.judges["primary"].silence if self.judges else None
+
     def prepare(self, case: CaseRecord, trace: TraceRecord, *, for_judges: bool) -> Job:
         if not (self.judges and for_judges) or BLANK in (case.input, trace.input):
             return Job(case, trace, None, {})
