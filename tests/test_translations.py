@@ -81,8 +81,7 @@ def test_a_percent_sign_stays_doubled(entries):
 
 def test_chinese_has_full_width_punctuation_and_stands_apart_from_latin(entries):
     cramped = re.compile(f"{HAN}[A-Za-z0-9,.:;?!()]|[A-Za-z0-9]{HAN}")
-    date_format = "j M"
-    sentences = [re.sub(r"%\(\w+\)[a-z]", "_", chinese(entry)) for entry in entries if entry.msgid != date_format]
+    sentences = [re.sub(r"%\(\w+\)[a-z]", "_", chinese(entry)) for entry in entries]
     assert [text for text in sentences if cramped.search(text)] == []
 
 
