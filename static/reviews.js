@@ -219,7 +219,7 @@ function actionFor(event) {
   if (!form) return null;
   if (/^[1-5]$/.test(key) || digit) return () => giveLevel(Number(digit ?? key));
   if (key === " " && target.closest(".dimension")) return () => scrollBy(0, (event.shiftKey ? -0.8 : 0.8) * innerHeight);
-  if (target.closest(".returned")) return null; // there the arrows scroll a tool's result
+  if (target.closest(".scrolls")) return null; // there the arrows scroll a tool's result
   if (key === "arrowup" || key === "backspace") return () => focusDimension(current - 1);
   return key === "arrowdown" ? () => focusDimension(current + 1) : null;
 }

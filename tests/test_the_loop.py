@@ -29,7 +29,7 @@ def join(page, link, name):
 def go(page, section, *links):
     page.get_by_label("Sections").get_by_role("link", name=section, exact=True).click()
     for link in links:
-        page.get_by_role("main").get_by_role("link", name=link, exact=True).first.click()
+        page.get_by_role("link", name=link, exact=True).first.click()
 
 
 def press(page, button):
@@ -44,7 +44,7 @@ def choose(page, label, name, text):
 
 def invite(owner, role):
     go(owner, "Settings", "Members")
-    owner.get_by_label("Role:").select_option(label=role)
+    owner.get_by_label("Role", exact=True).select_option(label=role)
     press(owner, "Make an invitation link")
     return owner.locator("#link").input_value()
 
@@ -90,7 +90,7 @@ def test_a_team_walks_the_whole_loop(evalhub, judge, new_page):
         lead.locator("button.primary").first.click()
         for name, link in zip(["reviewer-1", "reviewer-2"], links, strict=True):
             rate_everything(join(new_page(), link, name))
-        go(lead, "Agreement")
+        go(lead, "Review", "Agreement")
         expect(lead.get_by_role("row", name="accuracy").first).to_contain_text(re.compile(r"Agree enough\s+12\s+1\.00"))
 
         go(lead, "Feedback", "Import a file")

@@ -59,7 +59,6 @@ def resend(request: ProjectRequest, pk: int) -> HttpResponse:
 def destinations(request: ProjectRequest) -> HttpResponse:
     listed = request.project.destinations.all()
     context = {
-        "tab": "destinations",
         "destinations": listed,
         "services": Destination.Service.choices,
         "links_are_local": not settings.PUBLIC_URL and any(urlsplit(d.site_url).hostname in LOOPBACK for d in listed),

@@ -62,7 +62,14 @@ class SuiteField(forms.CharField):
         super().__init__(label=_("Suite"), max_length=100, required=False, widget=widget, **kwargs)
 
 
-class ShareField(forms.FloatField):
+class NumberField(forms.FloatField):
+    """Shows 60, not 60.0."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+class ShareField(NumberField):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(min_value=0, max_value=1, **kwargs)
 

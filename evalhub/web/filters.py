@@ -6,10 +6,13 @@ from typing import Any
 import nh3
 from django import template
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import capfirst
 from django.utils.translation import gettext
 from markdown_it import MarkdownIt
 
 from evalhub.formats.figures import amount, money, percent, percent_range, points, score, score_range
+
+LINE_LENGTH = 100
 
 register = template.Library()
 
@@ -36,10 +39,19 @@ def markdown(text: str) -> SafeString:
 
 @register.filter
 def as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    line = json.dumps(value, ensure_ascii=False)
-    return line if len(line) <= 80 else json.dumps(value, ensure_ascii=False, indent=2)
+    return value if isinstance(value, str) else _laid_out(value)
+
+
+def _laid_out(value: Any, margin: str = "") -> str:
+    """JSON in which whatever fits on a line stays on one, so that a list of records reads as rows."""
+    line, inner = json.dumps(value, ensure_ascii=False), margin + "  "
+    if len(line) <= LINE_LENGTH or not isinstance(value, dict | list):
+        return line
+    if isinstance(value, dict):
+        parts = [f"{_laid_out(str(name))}: {_laid_out(item, inner)}" for name, item in value.items()]
+    else:
+        parts = [_laid_out(item, inner) for item in value]
+    return f"{line[0]}\n{inner}" + f",\n{inner}".join(parts) + f"\n{margin}{line[-1]}"
 
 
 @register.filter
@@ -52,3 +64,8 @@ def as_fields(value: Any) -> list[tuple[str, str]]:
 def translated(text: str) -> str:
     """For a rubric's words. The default rubric has translations, and a team's own stands as written."""
     return gettext(text) if text else ""
+
+
+@register.filter
+def dimension_name(name: str) -> str:
+    return capfirst(translated(name))

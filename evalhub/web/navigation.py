@@ -1,41 +1,22 @@
-from collections.abc import Sequence
+"""The two rows of tabs: the sections of a project, and the pages of the current section."""
+
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils.functional import SimpleLazyObject
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.models import Role
 
-SECTIONS = [
-    ("overview", _("Overview"), Role.LEAD),
-    ("runs", _("Runs"), Role.LEAD),
-    ("cases", _("Cases"), Role.LEAD),
-    ("reviews:rate", _("Rate"), Role.REVIEWER),
-    ("reviews:mine", _("My ratings"), Role.REVIEWER),
-    ("reviews:batches", _("Review"), Role.LEAD),
-    ("reviews:agreement", _("Agreement"), Role.LEAD),
-    ("feedback:triage", _("Feedback"), Role.LEAD),
-    ("traces", _("Traces"), Role.LEAD),
-    ("alerts", _("Alerts"), Role.LEAD),
-    ("settings", _("Settings"), Role.LEAD),
-]
-SETTINGS = [
-    ("settings", _("Judges"), Role.LEAD),
-    ("rubric_settings", _("Rubric"), Role.LEAD),
-    ("rule_settings", _("Rules"), Role.LEAD),
-    ("gate_settings", _("Gate"), Role.LEAD),
-    ("review_settings", _("Review and feedback"), Role.LEAD),
-    ("cost_settings", _("Cost"), Role.LEAD),
-    ("project_settings", _("Project"), Role.LEAD),
-    ("changes", _("Changes"), Role.LEAD),
-    ("members", _("Members"), Role.ADMIN),
-    ("keys", _("API keys"), Role.ADMIN),
-    ("data_settings", _("Data"), Role.ADMIN),
-]
+
+@dataclass(frozen=True)
+class Page:
+    view: str
+    label: Any
+    least: Role = Role.LEAD
 
 
 @dataclass(frozen=True)
@@ -45,21 +26,75 @@ class Link:
     current: bool
 
 
+@dataclass(frozen=True)
+class Tabs:
+    sections: list[Link]
+    pages: list[Link]
+    title: str
+
+
+RATING = [Page("reviews:rate", _("Rate"), Role.REVIEWER), Page("reviews:mine", _("My ratings"), Role.REVIEWER)]
+REVIEWER_SECTIONS = [(page.label, [page]) for page in RATING]
+LEAD_SECTIONS = [
+    (_("Overview"), [Page("overview", _("Overview"))]),
+    (_("Runs"), [Page("runs", _("Runs")), Page("schedules", _("Schedules"))]),
+    (_("Cases"), [Page("cases", _("Cases"))]),
+    (_("Review"), [Page("reviews:batches", _("Batches")), Page("reviews:agreement", _("Agreement")), *RATING]),
+    (
+        _("Feedback"),
+        [
+            Page("feedback:triage", _("Topics")),
+            Page("feedback:drafts", _("All drafts")),
+            Page("feedback:imports", _("Imports")),
+            Page("feedback:trends", _("Trends")),
+            Page("feedback:health", _("Suite health")),
+            Page("feedback:retirement", _("Retirement")),
+        ],
+    ),
+    (_("Traces"), [Page("traces", _("Traces"))]),
+    (_("Alerts"), [Page("alerts", _("Alerts")), Page("destinations", _("Destinations"))]),
+    (
+        _("Settings"),
+        [
+            Page("settings", _("Judges")),
+            Page("rubric_settings", _("Rubric")),
+            Page("rule_settings", _("Rules")),
+            Page("gate_settings", _("Gate")),
+            Page("review_settings", _("Review and feedback")),
+            Page("cost_settings", _("Cost")),
+            Page("project_settings", _("Project")),
+            Page("changes", _("Changes")),
+            Page("members", _("Members"), Role.ADMIN),
+            Page("keys", _("API keys"), Role.ADMIN),
+            Page("data_settings", _("Data"), Role.ADMIN),
+        ],
+    ),
+]
+
+
 def context(request: HttpRequest) -> dict[str, Any]:
     role = getattr(request, "role", 0)
     return {
         "project": getattr(request, "project", None),
         "is_lead": role >= Role.LEAD,
         "is_admin": role >= Role.ADMIN,
-        "sections": partial(_links, request, role, SECTIONS),
-        "settings_tabs": partial(_links, request, role, SETTINGS),
+        "navigation": SimpleLazyObject(lambda: _tabs(request, role)) if role else None,
         "sso": bool(settings.OIDC_ISSUER),
         "demo": settings.DEMO,
     }
 
 
-def _links(request: Any, role: int, pages: Sequence[tuple[str, Any, Role]]) -> list[Link]:
-    urls = {reverse(name, args=[request.project.slug]): label for name, label, least in pages if role >= least}
+def _tabs(request: Any, role: int) -> Tabs:
+    sections = [
+        (label, {reverse(page.view, args=[request.project.slug]): page.label for page in pages if role >= page.least})
+        for label, pages in (LEAD_SECTIONS if role >= Role.LEAD else REVIEWER_SECTIONS)
+    ]
     # A page belongs to the longest address that it lies under.
-    current = max((url for url in urls if request.get_full_path().startswith(url)), key=len, default=None)
-    return [Link(url, str(label), url == current) for url, label in urls.items()]
+    above = (url for label, urls in sections for url in urls if request.get_full_path().startswith(url))
+    here = max(above, key=len, default="")
+    siblings = next((urls for label, urls in sections if here in urls), {})
+    return Tabs(
+        sections=[Link(next(iter(urls)), str(label), here in urls) for label, urls in sections],
+        pages=[Link(url, str(label), url == here) for url, label in siblings.items()] if len(siblings) > 1 else [],
+        title=str(siblings.get(here, "")),
+    )

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from django.utils.formats import date_format
 from django.utils.timezone import localtime
 from django.utils.translation import gettext as _
 
@@ -90,12 +89,12 @@ def _panel(
 
 
 def _slot(point: TrendPoint, value: Figure | None, corrected: Figure | None, spell: Spell) -> Slot:
-    day = date_format(localtime(point.run.created_at), _("j M"))
-    readout = [day, f"{spell(value.value)} ({_basis(value, spell)})" if value else _("unknown")]
+    day = localtime(point.run.created_at).date()
+    readout = [day.isoformat(), f"{spell(value.value)} ({_basis(value, spell)})" if value else _("unknown")]
     if corrected:
         readout.append(_("people: %(value)s") % {"value": f"{spell(corrected.value)} ({_basis(corrected, spell)})"})
     return Slot(
-        label=day,
+        label=f"{day:%m-%d}",
         readout=" · ".join(readout),
         point=Point(value.value, value.ci) if value else None,
         second=Point(corrected.value, corrected.ci) if corrected else None,

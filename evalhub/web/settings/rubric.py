@@ -10,13 +10,13 @@ from evalhub.formats.rubric import GENERAL_ANCHORS, LEVELS, Dimension
 from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.pages import refusals_on
-from evalhub.web.fields import LinesField, ShareField, TextField
+from evalhub.web.fields import LinesField, NumberField, ShareField, TextField
 from evalhub.web.settings.sections import save
 
 
 class DimensionForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=60)
-    weight = forms.FloatField(label=_("Weight"), min_value=0, initial=1)
+    weight = NumberField(label=_("Weight"), min_value=0, initial=1)
     floor = ShareField(label=_("Floor"), initial=0, help_text=_("0.5 fails levels 1 and 2, whatever the score."))
     description = TextField(label=_("What it asks"), rows=1)
 

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.web.fields import JsonField, LinesField
+from evalhub.web.fields import JsonField, LinesField, NumberField
 
 PATTERNS = _("One a line. A * stands for any text.")
 
@@ -11,10 +11,14 @@ PATTERNS = _("One a line. A * stands for any text.")
 class RuleForm(forms.Form):
     name = forms.CharField(label=_("Name"), required=False, help_text=_("By default, its type."))
     category = forms.CharField(label=_("Only this category"), required=False)
-    weight = forms.FloatField(label=_("Weight"), min_value=0, initial=1)
+    weight = NumberField(label=_("Weight"), min_value=0, initial=1)
     required = forms.BooleanField(
         label=_("Required"), required=False, initial=True, help_text=_("Otherwise, breaking it only lowers the score.")
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.order_fields([name for name in self.fields if name not in RuleForm.base_fields])  # what it checks is first
 
     def settings(self) -> dict[str, Any]:
         """An empty field leaves its key to the default."""
@@ -62,7 +66,7 @@ class TrajectoryForm(RuleForm):
 class LimitsForm(RuleForm):
     max_tool_calls = forms.IntegerField(label=_("Most tool calls"), required=False, min_value=0)
     max_tokens = forms.IntegerField(label=_("Most tokens"), required=False, min_value=0)
-    max_seconds = forms.FloatField(label=_("Most seconds"), required=False, min_value=0)
+    max_seconds = NumberField(label=_("Most seconds"), required=False, min_value=0)
 
 
 RULE_TYPES: dict[str, tuple[type[RuleForm], Any]] = {

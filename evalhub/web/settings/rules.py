@@ -1,3 +1,6 @@
+from typing import Any, cast
+
+from django import forms
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -7,18 +10,14 @@ from evalhub.formats.rulebook import Rule
 from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.pages import refusals_on
-from evalhub.web.settings.rule_forms import RULE_TYPES
+from evalhub.web.settings.rule_forms import RULE_TYPES, RuleForm
 from evalhub.web.settings.section_forms import ToolsForm
 from evalhub.web.settings.sections import edit_settings, save
 
 
 @project_view(Role.LEAD)
 def rule_list(request: ProjectRequest) -> HttpResponse:
-    common = {"type", "name", "weight", "required", "category"}
-    rules = [
-        (_key(rule), rule, rule.model_dump(exclude=common, exclude_defaults=True))
-        for rule in request.project.config.rules
-    ]
+    rules = [(_key(rule), rule, _details(rule)) for rule in request.project.config.rules]
     types = {kind: purpose for kind, (_, purpose) in RULE_TYPES.items()}
     return edit_settings(request, ToolsForm, "rules", rules=rules, types=types)
 
@@ -39,6 +38,17 @@ def edit(request: ProjectRequest, key: str = "", kind: str = "") -> HttpResponse
         with refusals_on(form):
             return save(request, {"rules": changed}, reverse("rule_settings", args=[request.project.slug]))
     return render(request, "settings/rule.html", {"form": form, "kind": kind, "purpose": purpose, "stored": stored})
+
+
+def _details(rule: Rule) -> dict[str, Any]:
+    """What the rule checks, in the words of its form."""
+    fields = RULE_TYPES[rule.type][0].base_fields
+    details = {}
+    for name, value in rule.model_dump(exclude={"type", *RuleForm.base_fields}, exclude_defaults=True).items():
+        if isinstance(field := fields[name], forms.ChoiceField):
+            value = str(dict(cast(Any, field.choices))[value])
+        details[str(field.label)] = ", ".join(value) if isinstance(value, list) else value
+    return details
 
 
 def _key(rule: Rule) -> str:

@@ -1,20 +1,30 @@
 """A field named ``section__key`` edits that key. ``Config`` checks the values, as it does for a file."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, ClassVar
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.config import Config
-from evalhub.web.fields import JsonField, PairsField, ShareField, TextField, TimeZoneField
+from evalhub.web.fields import JsonField, NumberField, PairsField, ShareField, TextField, TimeZoneField
 
 
 class SettingsForm(forms.Form):
+    headings: ClassVar[dict[str, Any]]  # by the field that each stands above
+
     def __init__(self, data: Any, config: Config) -> None:
         stored = config.model_dump(mode="json")
         initial = {name: stored[section][key] for name in self.base_fields for section, key in [name.split("__")]}
         super().__init__(data, initial=initial)
+
+    def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
+        groups: list[tuple[str, list[forms.BoundField]]] = []
+        for field in self:
+            if field.name in self.headings:
+                groups.append((self.headings[field.name], []))
+            groups[-1][1].append(field)
+        return groups
 
     def changes(self) -> dict[str, Any]:
         """Only what was touched is stored. The rest goes on following the defaults."""
@@ -26,6 +36,13 @@ class SettingsForm(forms.Form):
 
 
 class ScoringForm(SettingsForm):
+    headings = {
+        "models__primary_judge": _("Models"),
+        "evaluation__min_score": _("Scoring"),
+        "evaluation__concurrency": _("Calls to the judges"),
+        "evaluation__judge_instructions": _("Prompt"),
+    }
+
     models__primary_judge = forms.CharField(
         label=_("Primary judge"), required=False, help_text=_("The model that scores every answer. Empty: rules only.")
     )
@@ -44,14 +61,14 @@ class ScoringForm(SettingsForm):
     evaluation__audit_rate = ShareField(
         label=_("Audited share"), help_text=_("Of the passes, by the arbiter. An audit changes no score.")
     )
-    evaluation__judge_weight = forms.FloatField(
+    evaluation__judge_weight = NumberField(
         label=_("Judges' weight"), min_value=0, help_text=_("Beside the rules' weights, in a result's score.")
     )
     evaluation__live_judge_rate = ShareField(
         label=_("Judged share of live traffic"), help_text=_("The rules check all of it.")
     )
     evaluation__concurrency = forms.IntegerField(label=_("Calls at once"), min_value=1)
-    channel__timeout = forms.FloatField(label=_("Seconds for a call"), min_value=0)
+    channel__timeout = NumberField(label=_("Seconds for a call"), min_value=0)
     channel__max_retries = forms.IntegerField(label=_("Retries"), min_value=0)
     evaluation__judge_instructions = TextField(
         label=_("Instructions for the judges"), help_text=_("Added to their prompt, after the rubric.")
@@ -59,6 +76,8 @@ class ScoringForm(SettingsForm):
 
 
 class ToolsForm(SettingsForm):
+    headings = {"tools__error_pattern": _("Tools")}
+
     tools__error_pattern = forms.CharField(
         label=_("Error pattern"),
         required=False,
@@ -80,6 +99,12 @@ def _limit(label: Any, placeholder: str = "") -> forms.CharField:
 
 
 class GateForm(SettingsForm):
+    headings = {
+        "thresholds__pass_rate": _("Quality"),
+        "thresholds__forbidden_tool_violations": _("Serious failures"),
+        "thresholds__avg_tool_calls": _("Effort"),
+    }
+
     thresholds__pass_rate = _limit(_("Least pass rate"))
     thresholds__total_score = _limit(_("Least mean score"))
     thresholds__newly_failing = _limit(_("Most newly failing"))
@@ -99,6 +124,8 @@ class GateForm(SettingsForm):
 
 
 class ReviewForm(SettingsForm):
+    headings = {"human_review__sample_rate": _("Review"), "feedback__max_retries": _("Feedback")}
+
     human_review__sample_rate = ShareField(
         label=_("Sampled share of passes"), help_text=_("Beside all disputed, failed and unscored results.")
     )
@@ -110,8 +137,8 @@ class ReviewForm(SettingsForm):
         label=_("Agreement to reach"), help_text=_("Weighted kappa: 0 is chance, and 1 is full agreement.")
     )
     feedback__max_retries = forms.IntegerField(label=_("Flag feedback with more retries than"), min_value=0)
-    feedback__min_dwell_seconds = forms.FloatField(label=_("Flag a stay of fewer seconds than"), min_value=0)
-    feedback__max_bad_rating = forms.FloatField(label=_("Flag a rating of at most"))
+    feedback__min_dwell_seconds = NumberField(label=_("Flag a stay of fewer seconds than"), min_value=0)
+    feedback__max_bad_rating = NumberField(label=_("Flag a rating of at most"))
 
 
 class PricesField(PairsField):
@@ -124,8 +151,10 @@ class PricesField(PairsField):
 
 
 class CostForm(SettingsForm):
+    headings = {"cost__currency": _("Cost of judging")}
+
     cost__currency = forms.CharField(label=_("Currency"))
-    cost__cap_per_run = forms.FloatField(
+    cost__cap_per_run = NumberField(
         label=_("Spending cap for a run"), required=False, help_text=_("A run pauses when its judges reach it.")
     )
     cost__prices = PricesField(
@@ -134,8 +163,15 @@ class CostForm(SettingsForm):
 
 
 class ProjectForm(SettingsForm):
+    headings = {
+        "project__time_zone": _("Dates"),
+        "agent__timeout": _("Agent"),
+        "models__aliases": _("Models"),
+        "privacy__patterns": _("Privacy"),
+    }
+
     project__time_zone = TimeZoneField()
-    agent__timeout = forms.FloatField(label=_("Seconds for the agent to answer"), min_value=0)
+    agent__timeout = NumberField(label=_("Seconds for the agent to answer"), min_value=0)
     agent__max_tool_calls = forms.IntegerField(label=_("Tool calls before it is stopped"), min_value=0)
     agent__system_prompt = TextField(label=_("System prompt"), help_text=_("For an agent that is a bare model."))
     models__aliases = PairsField(
