@@ -27,7 +27,11 @@ check: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install
+.venv/peers: | install
+	$(BIN)/uv venv --quiet --python $(BIN)/python $@
+	$(BIN)/uv pip install --quiet --python $@ inspect-ai openai || { rm -r $@; exit 1; }
+
+bench: install .venv/peers
 	$(BIN)/python -m benchmarks $(PARTS)
 
 lock: install

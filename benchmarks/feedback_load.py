@@ -1,23 +1,15 @@
-"""How fast feedback imports, and how the pages fare after a busy month. All data is generated.
+"""How fast feedback imports, as a whole command on an empty store. All data is generated."""
 
-python benchmarks/feedback_load.py import
-python benchmarks/feedback_load.py month [--days 30]
-"""
-
-import argparse
 import csv
-import json
-import os
 import random
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
-from statistics import median
 
+from benchmarks.harness import Row, run_command, scratch
+
+TARGET, MOST_MB = 5000, 500  # for ten days' rows
 ROWS_A_DAY = 20_000
 OPENINGS = ["", "你好，", "请问", "急，", "客服在吗，", "麻烦看一下，"]
 GOODS = ["耳机", "手机壳", "羽绒服", "运动鞋", "电饭煲", "台灯", "背包", "键盘", "奶粉", "茶叶", "显示器", "保温杯"]
@@ -54,72 +46,16 @@ def write_day(path: Path, day: date, rows: int) -> None:
             )
 
 
-def import_speed(folder: Path) -> None:
-    """The whole command, from start to exit, on a store that is migrated and empty."""
-    command = [Path(sys.executable).with_name("evalhub"), "import", "feedback", "--json", "day.csv"]
-    for rows in (ROWS_A_DAY, 10 * ROWS_A_DAY):
-        options = {"cwd": folder, "env": os.environ | {"EVALHUB_HOME": str(folder / str(rows))}}
-        write_day(folder / "day.csv", date(2026, 5, 24), 0)
-        subprocess.run(command, check=True, capture_output=True, **options)
-        write_day(folder / "day.csv", date(2026, 5, 24), rows)
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options) as process:
-            counts = json.load(process.stdout)
-            usage = os.wait4(process.pid, 0)[2]
-        seconds, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-        print(
-            f"{counts['new']:,} rows, {counts['flagged']:,} flagged, {counts['cases_created']:,} drafts: "
-            f"{seconds:.1f} s ({cpu:.1f} s of CPU), {rows / seconds:,.0f} rows/s, {usage.ru_maxrss / 1024:.0f} MB"
-        )
+def rows() -> Iterator[Row]:
+    for count in (ROWS_A_DAY, 10 * ROWS_A_DAY):
+        with scratch() as folder:
+            _import(folder, 0)  # which creates the store
+            seconds, peak = _import(folder, count)
+        row = Row(f"`evalhub import feedback`, {count:,} rows", f"{count / seconds:,.0f} a second", peak_mb=peak)
+        met = count / seconds >= TARGET and peak <= MOST_MB
+        yield row if count == ROWS_A_DAY else replace(row, target=f"{TARGET:,}, {MOST_MB} MB", met=met)
 
 
-def busy_month(folder: Path, days: int) -> None:
-    """Nobody triages, and no draft is given the time to leave the queue."""
-    os.environ["EVALHUB_HOME"] = str(folder)
-    from evalhub.site.store import open_store
-
-    open_store()
-    from django.test import Client
-
-    from evalhub.formats.tables import Upload
-    from evalhub.models import User
-    from evalhub.services.projects import create_project
-    from feedback import drafts, due, topics
-    from feedback.importing import import_now
-
-    project = create_project("month", "Asia/Shanghai")
-    for back in range(days, 0, -1):
-        write_day(folder / "day.csv", datetime.now(UTC).date() - timedelta(days=back), ROWS_A_DAY)
-        last_day = seconds_for(import_now, project, Upload("day.csv", (folder / "day.csv").read_bytes()))
-    print(f"{project.feedback_events.count():,} events, {drafts.queue(project).count():,} drafts")
-    print(f"The last day's import: {last_day:.1f} s. Grouping: {seconds_for(topics.regroup, project):.1f} s.")
-    print(f"An idle tick: {median(seconds_for(due.do_what_is_due) for _ in range(5)) * 1000:.0f} ms")
-
-    client = Client(SERVER_NAME="localhost")
-    client.force_login(User.objects.create_superuser("owner"))
-    for page in ("", "drafts/", "trends/", "health/", "imports/"):
-        path = f"/p/month/feedback/{page}"
-        response = client.get(path)
-        assert response.status_code == 200
-        taken = median(seconds_for(client.get, path) for _ in range(5))
-        print(f"feedback/{page}: {taken * 1000:.0f} ms, {len(response.content) / 1024:.0f} KB")
-
-
-def seconds_for(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("which", choices=["import", "month"])
-    parser.add_argument("--days", type=int, default=30)
-    chosen = parser.parse_args()
-    for name in ("EVALHUB_URL", "DATABASE_URL", "REDIS_URL"):
-        os.environ.pop(name, None)
-    with tempfile.TemporaryDirectory() as scratch:
-        if chosen.which == "import":
-            import_speed(Path(scratch))
-        else:
-            busy_month(Path(scratch), chosen.days)
+def _import(folder: Path, count: int) -> tuple[float, float]:
+    write_day(folder / "day.csv", date(2026, 5, 24), count)
+    return run_command(folder, "import", "feedback", "day.csv")

@@ -2,11 +2,13 @@
 
 import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
@@ -14,7 +16,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-OUTSIDE = ("EVALHUB_", "OPENAI_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
+OUTSIDE = ("EVALHUB_", "OPENAI_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE", "PYTHONDONTWRITEBYTECODE")
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,23 @@ def seconds_for(work: Callable[..., object], *arguments: Any) -> float:
     start = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - start
+
+
+def run_command(folder: Path, *arguments: str) -> tuple[float, float]:
+    """The seconds and peak memory of ``evalhub`` in that folder, with its store in ``home`` there."""
+    command, env = [Path(sys.executable).with_name("evalhub"), *arguments], {"EVALHUB_HOME": str(folder / "home")}
+    start, peak = time.perf_counter(), 0.0
+    with (
+        tempfile.TemporaryFile() as output,
+        subprocess.Popen(command, cwd=folder, env=os.environ | env, stdout=output, stderr=output) as process,
+    ):
+        while process.poll() is None:  # the system's own account of a child starts at its parent's size
+            with suppress(KeyError, OSError):  # it has just ended
+                peak = peak_mb(process.pid)
+            time.sleep(0.005)
+        output.seek(0)
+        assert process.returncode == 0, output.read().decode()
+    return time.perf_counter() - start, peak
 
 
 def p95(values: Sequence[float]) -> float:

@@ -1,4 +1,3 @@
-import gc
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -31,8 +30,6 @@ def import_feedback(
 
     upload = read_file(file)
     with connect(config, worker=True) as client:
-        gc.freeze()  # or a tenth of a long import goes on searching Django's own objects for garbage
-        gc.set_threshold(100_000)
         path = "feedback/imports/{id}".format(**client.upload("feedback/upload", [("file", upload)], source=source))
         del upload  # the worker in this process reads its own copy
         state = _wait(client, path)

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_IN_ORDER = json.JSONEncoder(sort_keys=True)
 
 
 class Value(BaseModel):
@@ -16,13 +17,13 @@ class Value(BaseModel):
 
 def digest(data: Any) -> str:
     """A stable name for JSON data, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_IN_ORDER.encode(data).encode()).hexdigest()[:32]
 
 
 def storable(data: Any) -> Any:
     """Replace NUL and lone surrogates, which PostgreSQL and UTF-8 refuse, in every key and value."""
     if isinstance(data, str):
-        return _UNSTORABLE.sub("\ufffd", data)
+        return data.replace("\x00", "\ufffd") if data.isascii() else _UNSTORABLE.sub("\ufffd", data)
     if isinstance(data, dict):
         return {storable(key): storable(value) for key, value in data.items()}
     if isinstance(data, list):

@@ -29,13 +29,13 @@ def clean(data: Any, depth: int = 0) -> Any:
         return storable(data)
     if isinstance(data, float):
         return _finite(data)
-    if not isinstance(data, list | tuple | Mapping):
+    if not isinstance(data, (dict, list, tuple, Mapping)):  # the last is slow to ask, so dict comes first
         return data
     if depth >= MAX_NESTING:
         raise Refusal("file.too_deep", limit=MAX_NESTING)
-    if isinstance(data, Mapping):
-        return {storable(str(key)): clean(value, depth + 1) for key, value in data.items()}
-    return [clean(item, depth + 1) for item in data]
+    if isinstance(data, (list, tuple)):
+        return [clean(item, depth + 1) for item in data]
+    return {storable(str(key)): clean(value, depth + 1) for key, value in data.items()}
 
 
 def decode(text: str) -> Any:
@@ -70,10 +70,12 @@ def decode_if_json(value: Any) -> Any:
 
 
 def encode(data: Any) -> str:
-    return json.dumps(data, ensure_ascii=False, default=_spell)
+    return _ENCODER.encode(data)
 
 
 def as_text(value: Any) -> str:
+    if type(value) is str:
+        return value
     if value is None:
         return ""
     return encode(value) if isinstance(value, dict | list | bool) else _spell(value)
@@ -81,3 +83,6 @@ def as_text(value: Any) -> str:
 
 def _spell(value: Any) -> str:
     return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_spell)

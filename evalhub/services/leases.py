@@ -1,18 +1,21 @@
 """One worker at a time holds a run. A lease that is not renewed lapses, and the tick offers the run again."""
 
 import uuid
+from collections import Counter
 from datetime import timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from evalhub.formats.messages import say
-from evalhub.models import Run
+from evalhub.models import Result, Run
+from evalhub.services.lanes import Lane, lane_for_run
 from evalhub.services.queue import wake
 from evalhub.services.runs import discard, pause
 
 LEASE = timedelta(seconds=20)
 ABANDONED_LOAD = timedelta(hours=6)
+MOST_OFFERED = 32  # runs of each lane at one tick, or a long queue would keep the workers busy turning them away
 
 
 def take(run_id: int) -> Run | None:
@@ -30,9 +33,9 @@ def is_held(run: Run) -> bool:
     return _held(run).exists()
 
 
-def renew(run: Run) -> bool:
+def renew(run: Run, extra: timedelta = timedelta(0)) -> bool:
     """False if the run was stopped, or went to another worker. In a transaction, it also locks the run."""
-    return bool(_held(run).update(lease_until=timezone.now() + LEASE))
+    return bool(_held(run).update(lease_until=timezone.now() + LEASE + extra))
 
 
 def hand_back(run: Run) -> None:
@@ -42,8 +45,13 @@ def hand_back(run: Run) -> None:
 
 
 def wake_unheld() -> None:
-    for run_id in _waiting():
-        wake("score_run", run_id)
+    offered: Counter[Lane] = Counter()
+    pending = Result.objects.filter(run=OuterRef("pk"), pending=True).values("run").annotate(n=Count("*")).values("n")
+    for run_id, size in _waiting().values_list("pk", Subquery(pending)):
+        lane = lane_for_run(size or 0)
+        offered[lane] += 1
+        if offered[lane] <= MOST_OFFERED:
+            wake("score_run", run_id)
     for run in _free().filter(local=True, lease_until__lt=timezone.now() - LEASE):  # its command is gone
         pause(run, say("run.interrupted"))
     for run in Run.objects.filter(status=Run.Status.LOADING, created_at__lt=timezone.now() - ABANDONED_LOAD):

@@ -20,6 +20,7 @@ from evalhub.formats.traces import parse_trace
 from evalhub.models import Project, Result, Run
 from evalhub.models.spans import LiveTrace
 from evalhub.services.batches import in_batches
+from evalhub.services.bulk import insert_many
 from evalhub.services.live_runs import archive_of, lock_intake, open_day, recount
 from evalhub.services.masking import masker_for
 from evalhub.services.runs import add_results, result_of
@@ -65,7 +66,7 @@ def add_traces(project: Project, config: Config, arrivals: Sequence[Arrival]) ->
         run = open_day(project, config, day[0][0])
         traces = [_live_trace(run, arrival, started_at) for started_at, arrival in day]
         add_results(trace.result for trace in traces)
-        LiveTrace.objects.bulk_create(traces)
+        insert_many(traces)
 
 
 def supersede(traces: Sequence[LiveTrace]) -> None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from evalhub.formats.blanks import BLANK
@@ -15,7 +15,10 @@ from evalhub.scoring.causes import causes_of
 from evalhub.scoring.conduct import conduct_of
 from evalhub.scoring.summary import Tally, summarise
 from evalhub.scoring.verdict import Outcome
+from evalhub.services.bulk import insert_many
 from evalhub.services.judges.panel import Job
+
+Slices = dict[tuple[str, str], Summary]  # by facet and value
 
 BLANKED = Outcome("unscored", [say("verdict.blanked")])
 FACETS = {
@@ -48,17 +51,18 @@ def save_outcomes(scored: Sequence[tuple[Result, Job, Outcome]]) -> None:
         for name, value in columns.items():
             setattr(result, name, value)
     # An upsert, because bulk_update builds a CASE for every cell.
-    results = [result for result, _, _ in scored]
-    Result.objects.bulk_create(results, update_conflicts=True, unique_fields=["id"], update_fields=list(columns))
-    JudgeCall.objects.bulk_create(call for each in scored for call in _judge_calls(*each))
+    insert_many([result for result, _, _ in scored], unique=["id"], update=list(columns))
+    insert_many([call for each in scored for call in _judge_calls(*each)])
 
 
 @transaction.atomic
-def finish(run: Run) -> None:
+def finish(run: Run, counted: Slices | None = None) -> None:
+    """With slices ``counted`` beforehand, no lock is held while they are summed, unless results have come or gone."""
+    if counted is None or counted[RunSummary.Facet.ALL, ""].total != run.results.count():
+        counted = count_slices(run)
     run.summaries.all().delete()
     RunSummary.objects.bulk_create(
-        RunSummary(run=run, facet=facet, value=value, figures=figures)
-        for (facet, value), figures in _summarise_slices(run.results.all()).items()
+        RunSummary(run=run, facet=facet, value=value, figures=figures) for (facet, value), figures in counted.items()
     )
     run.status, run.finished_at, run.lease_token = Run.Status.FINISHED, timezone.now(), None
     run.save(update_fields=["status", "finished_at", "lease_token"])
@@ -66,19 +70,19 @@ def finish(run: Run) -> None:
         _clear_known_failures(run)
 
 
-def slices_of(run: Run) -> dict[tuple[str, str], Summary]:
-    """By facet and value. A finished run has them stored; any other is counted as it stands."""
+def slices_of(run: Run) -> Slices:
+    """A finished run has them stored; any other is counted as it stands."""
     stored = {(summary.facet, summary.value): summary.figures for summary in run.summaries.all()}
-    return stored if run.status == Run.Status.FINISHED and stored else _summarise_slices(run.results.all())
+    return stored if run.status == Run.Status.FINISHED and stored else count_slices(run)
 
 
 def summary_of(run: Run) -> Summary:
     return slices_of(run)[RunSummary.Facet.ALL, ""]
 
 
-def _summarise_slices(results: QuerySet[Result]) -> dict[tuple[str, str], Summary]:
+def count_slices(run: Run) -> Slices:
     slices: dict[tuple[str, str], list[Tally]] = defaultdict(list, {(RunSummary.Facet.ALL, ""): []})
-    for row in results.order_by("pk").values("pk", "version__case__case_id", *FACETS.values(), *TALLIED):
+    for row in run.results.order_by("pk").values("pk", "version__case__case_id", *FACETS.values(), *TALLIED):
         case_id = row["version__case__case_id"] or str(row["pk"])  # a live result is a case of its own
         tally = Tally(case_id, **{name: row[name] for name in TALLIED})
         slices[RunSummary.Facet.ALL, ""].append(tally)

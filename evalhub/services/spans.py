@@ -11,6 +11,7 @@ from evalhub.formats.otlp.wire import Export
 from evalhub.models import Project
 from evalhub.models.spans import Span
 from evalhub.services.batches import in_batches
+from evalhub.services.bulk import insert_many
 from evalhub.services.masking import masker_for
 from evalhub.services.rejections import count_rejection
 
@@ -32,7 +33,7 @@ def receive_spans(project: Project, export: Export) -> None:
             )
             for span in batch
         ]
-        Span.objects.bulk_create(rows, ignore_conflicts=True)
+        insert_many(rows, unique=["project", "trace_id", "span_id"])
     if export.rejected:
         count_rejection(project, say("otlp.bad_id"), export.rejected)
 

@@ -8,6 +8,7 @@ from datetime import timedelta
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.models import JudgeCall, Result, Run
@@ -136,8 +137,9 @@ class _Turn:
 
     def _recall_answers(self, jobs: list[Job]) -> None:
         asked = {question for job in jobs for question in job.questions.values()}
-        earlier = JudgeCall.objects.filter(question__in=asked, result__run__project=self.run.project)
-        answered = dict(earlier.exclude(result__run=self.run).values_list("question", "attempt"))
+        # Not a join, which SQLite would start from the project, and so read every call that it has ever made.
+        ours = Result.objects.filter(pk=OuterRef("result"), run__project=self.run.project).exclude(run=self.run)
+        answered = dict(JudgeCall.objects.filter(Exists(ours), question__in=asked).values_list("question", "attempt"))
         for job in jobs:
             job.answered = answered
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from evalhub.formats.messages import say
 from evalhub.models import Result, Run, Trace
 from evalhub.services import leases, runs, worker
-from evalhub.services.live import receive_traces
+from evalhub.services.live import receive_traces, supersede
 from evalhub.services.projects import change_settings
 from evalhub.services.results import summary_of
 from tests.factories import JUDGED, answers, scored, started_run
@@ -67,6 +67,14 @@ def test_a_trace_that_arrives_as_the_worker_ends_is_not_left_waiting(project, mo
         run = scored(project.runs.get())
     assert run.status == "running"
     assert not scored(run).results.filter(pending=True).exists()
+
+
+def test_a_result_that_leaves_while_the_run_is_summed_is_not_counted(project, monkeypatch):
+    receive_traces(project, [row("a"), row("b")])
+    run, count_slices = project.runs.get(), worker.count_slices
+    leaving = list(project.live_traces.filter(outside_id="b"))
+    monkeypatch.setattr(worker, "count_slices", lambda run: (count_slices(run), supersede(leaving))[0])
+    assert (scored(run).status, summary_of(run).total) == ("finished", 1)
 
 
 def test_a_large_day_rests_before_it_is_summed_again(project):

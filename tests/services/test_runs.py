@@ -6,7 +6,7 @@ from django.utils import timezone
 from evalhub.formats.cases import parse_case
 from evalhub.formats.messages import Refusal
 from evalhub.models import Case, Run, Trace
-from evalhub.services import leases, runs
+from evalhub.services import lanes, leases, runs
 from evalhub.services.cases import import_cases, main_line, save_cases
 from evalhub.services.reports import report_of
 from evalhub.services.results import summary_of
@@ -195,3 +195,14 @@ def test_expectations_beside_an_answer_are_read_however_they_are_typed(project):
 def test_a_known_part_of_the_tokens_can_break_a_limit(project, usage, verdict):
     config = {"rules": [{"type": "limits", "max_tokens": 100}]}
     assert verdicts(scored_run(project, [answers(5)[0] | usage], config=config)) == {"c1": verdict}
+
+
+def test_a_long_queue_is_offered_oldest_first_and_holds_up_no_other_lane(project, monkeypatch):
+    monkeypatch.setattr(lanes, "SMALL_RUN", 1)
+    monkeypatch.setattr(leases, "MOST_OFFERED", 2)
+    medium = [started_run(project, traces("a", "b"), cases("a", "b")) for _ in range(3)]
+    small = started_run(project, traces("a"), cases("a"))
+    offered = []
+    monkeypatch.setattr(leases, "wake", lambda _, run_id: offered.append(run_id))
+    leases.wake_unheld()
+    assert offered == [medium[0].pk, medium[1].pk, small.pk]
