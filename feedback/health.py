@@ -1,13 +1,14 @@
 """Whether the suite keeps up: what was added, what now passes, and what could go."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from evalhub.models import Case, Project, Result
+from evalhub.models import Case, CaseVersion, Project, Result
 from evalhub.services.cases import main_line, set_status
 from feedback.models import FeedbackEvent
 
@@ -94,7 +95,17 @@ def _longest_streaks(project: Project) -> list[Streak]:
 
 
 def from_users(project: Project) -> QuerySet[Case]:
-    """Accepted cases, each with its `verdict` in the latest run that held it. One failed trial fails the case."""
-    results = Result.objects.filter(version__case=OuterRef("pk"), run__in=project.runs.on_trend())
-    latest = results.alias(passed=Q(verdict="pass")).order_by("-run__created_at", "passed", "verdict")
-    return active(project).exclude(origin=Case.Origin.WRITTEN).annotate(verdict=Subquery(latest.values("verdict")[:1]))
+    return active(project).exclude(origin=Case.Origin.WRITTEN)
+
+
+def with_verdicts(project: Project, cases: Sequence[Case]) -> list[tuple[Case, str | None]]:
+    """Each with its verdict in the latest run that held it. One failed trial fails the case."""
+    # From the newest run backwards, so that the search ends at once for a case that is in use.
+    versions = CaseVersion.objects.filter(case=OuterRef(OuterRef(OuterRef("pk"))))
+    held = Result.objects.filter(run=OuterRef("pk"), version__in=versions)
+    latest_run = project.runs.on_trend().filter(Exists(held)).order_by("-created_at").values("pk")[:1]
+    trials = Result.objects.filter(run=OuterRef("latest_run"), version__case=OuterRef("pk"))
+    worst = trials.alias(passed=Q(verdict="pass")).order_by("passed", "verdict").values("verdict")[:1]
+    asked = Case.objects.filter(pk__in=[case.pk for case in cases]).annotate(latest_run=Subquery(latest_run))
+    verdicts = dict(asked.values_list("pk", Subquery(worst)))
+    return [(case, verdicts[case.pk]) for case in cases]

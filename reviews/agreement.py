@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from statistics import pvariance
 from typing import TYPE_CHECKING
 
 from django.core.cache import cache
@@ -27,7 +26,9 @@ class LowKappa:
 
 def items_under(rubric: Rubric, run: Run | None = None) -> ItemQuerySet:
     """The rated items of one run, or of all runs under the rubric."""
-    items = ReviewItem.objects.of_run(run) if run else ReviewItem.objects.filter(rubric=rubric)
+    items = (
+        ReviewItem.objects.of_run(run) if run else ReviewItem.objects.filter(project=rubric.project_id, rubric=rubric)
+    )
     return items.filter(rated__gt=0, rehearsed=False)
 
 
@@ -74,12 +75,17 @@ def low_kappas(project: Project, rubric: Rubric | None = None) -> list[LowKappa]
 def most_argued(items: ItemQuerySet, dimensions: list[str], limit: int = 10) -> list[ReviewItem]:
     """The complete items whose first levels lie furthest apart on these dimensions."""
     spread = {
-        item_id: sum(pvariance([levels[name] for levels in panel.values()]) for name in dimensions)
+        item_id: sum(_variance([levels[name] for levels in panel.values()]) for name in dimensions)
         for item_id, panel in panels_of(items.complete().filter(rated__gt=1, trace__blanked=False)).items()
     }
     widest = sorted(filter(spread.get, spread), key=lambda item_id: (-spread[item_id], item_id))[:limit]
     found = ReviewItem.objects.select_related("project").defer("project__config").in_bulk(widest)
     return [found[item_id] for item_id in widest]
+
+
+def _variance(levels: list[int]) -> float:
+    """As ``statistics.pvariance``, which takes twenty times as long."""
+    return (len(levels) * sum(level**2 for level in levels) - sum(levels) ** 2) / len(levels) ** 2
 
 
 def _measure(rubric: Rubric, items: ItemQuerySet) -> dict[str, "Agreement"]:

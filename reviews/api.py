@@ -10,7 +10,7 @@ from evalhub.services.access import ApiRequest, run_or_404
 from evalhub.services.files import rows_as_upload, upload_of
 from evalhub.stats.estimate import estimate, shortfall
 from reviews.agreement import agreement_of
-from reviews.estimates import observations_of
+from reviews.estimates import Evidence
 from reviews.importing import RatingImport, import_ratings
 from reviews.judges import alignment_of, compare
 from reviews.models import MAX_SEED, Rating, ReviewItem
@@ -148,7 +148,7 @@ def _source(run: Run) -> dict[str, Any] | None:
 
 
 def _estimate(run: Run) -> dict[str, Any]:
-    observations = observations_of(run)
+    observations = Evidence(run).observations()
     found = estimate(observations)
     return {
         "estimate": found

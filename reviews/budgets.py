@@ -1,12 +1,13 @@
 """What a budget buys: how much more rating narrows a run's human-corrected figures."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import median
 
-from evalhub.models import Project, Run
+from evalhub.models import Project
 from evalhub.stats import estimate as stats
 from evalhub.stats.sampling import allocate, smallest_budget
-from reviews.estimates import observations_of, sampled_traces
+from reviews.estimates import Evidence
 from reviews.models import Rating
 from reviews.sampling import frame_of, sizes_of
 
@@ -24,21 +25,23 @@ class Offer:
     precision: stats.Precision
 
 
-def offers_for(run: Run) -> list[Offer]:
+def offers_for(evidence: Evidence) -> Iterator[Offer]:
     """From the cheapest to the dearest."""
+    run = evidence.run
     frame, settings = frame_of(run), run.project.config.human_review
-    sizes, rated = sizes_of(frame), sampled_traces(run, frame)
+    sizes, rated = sizes_of(frame), evidence.sampled(frame)
     done = {stratum: len(rated.intersection(traces)) for stratum, traces in frame.items()}
-    observations, pace = observations_of(run, frame), pace_of(run.project) or ASSUMED_SECONDS
+    observations, pace = evidence.observations(frame), pace_of(run.project) or ASSUMED_SECONDS
     budgets = {min(sum(sizes.values()), max(smallest_budget(sizes), len(rated) + step)) for step in STEPS}
 
-    offers = {}
+    plans = {}
     for budget in [*sorted(budgets), None]:
         counts = allocate(sizes, settings.sample_rate, budget)
         ratings = sum(max(0, count - done[stratum]) for stratum, count in counts.items()) * settings.min_reviewers
+        plans[tuple(counts.values())] = ratings, budget, counts
+    for ratings, budget, counts in sorted(plans.values(), key=lambda plan: plan[0]):
         if ratings and (precision := stats.project(observations, counts)):
-            offers[tuple(counts.values())] = Offer(budget, sum(counts.values()), ratings, ratings * pace, precision)
-    return sorted(offers.values(), key=lambda offer: offer.ratings)
+            yield Offer(budget, sum(counts.values()), ratings, ratings * pace, precision)
 
 
 def pace_of(project: Project) -> float | None:

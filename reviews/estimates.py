@@ -5,36 +5,54 @@ from collections.abc import Iterable
 from statistics import fmean
 
 from evalhub.formats.base import digest
+from evalhub.formats.config import Config
+from evalhub.formats.records import CaseRecord
 from evalhub.formats.report import Figure
 from evalhub.formats.rubric import levels_pass, weighted_score
-from evalhub.models import Result, Run
+from evalhub.models import Run
+from evalhub.scoring.checks import Check
 from evalhub.scoring.verdict import pass_mark
 from evalhub.stats import estimate as stats
 from evalhub.stats.sampling import stratum_of
 from reviews.models import BatchMember, Frame, Levels, Rating, ReviewBatch, ReviewItem, Ruling, StoredEstimate
 
+Sample = tuple[Frame, set[int]]  # the strata, and the rated traces that chance chose from them
+
+
+class Evidence:
+    """What a run's estimates rest on, read once however many questions a page asks of it."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._verdicts, self._samples = human_verdicts(run), _samples(run)
+        answered = run.results.filter(trace__isnull=False)
+        self._results = list(answered.values_list("trace", "verdict", "disputed", "judge_score"))
+
+    def sampled(self, frame: Frame) -> set[int]:
+        """The rated traces that chance chose from these strata."""
+        return _sampled_from(frame, self._samples)
+
+    def observations(self, frame: Frame | None = None) -> list[stats.Observation]:
+        """Every result that has an answer, in the strata of the best-rated sample unless others are given."""
+        sampled: set[int] = set()
+        if frame:
+            sampled = self.sampled(frame)
+        elif len(self._verdicts) < len(self._results):  # a census needs no sample
+            frame, sampled = max(self._samples, key=lambda sample: len(sample[1]), default=(None, sampled))
+        if frame:
+            strata = {trace: stratum for stratum, traces in frame.items() for trace in traces}
+        else:
+            strata = {trace: stratum_of(verdict, disputed) or "" for trace, verdict, disputed, _ in self._results}
+        ratings = {trace: stats.Rating(*said, sampled=trace in sampled) for trace, said in self._verdicts.items()}
+        return [
+            stats.Observation(strata[trace], judged, ratings.get(trace))
+            for trace, _, _, judged in self._results
+            if trace in strata
+        ]
+
 
 def estimate_of(run: Run) -> stats.Estimate | None:
-    return stats.estimate(observations_of(run))
-
-
-def observations_of(run: Run, frame: Frame | None = None) -> list[stats.Observation]:
-    """Every result that has an answer, in the strata of the best-rated sample unless others are given."""
-    verdicts = human_verdicts(run)
-    rows = list(run.results.exclude(trace=None).values_list("trace", "verdict", "disputed", "judge_score"))
-    strata = {trace: stratum_of(verdict, disputed) or "" for trace, verdict, disputed, _ in rows}
-    sampled: set[int] = set()
-    if frame:
-        sampled = sampled_traces(run, frame)
-    elif len(verdicts) < len(rows):  # a census needs no sample
-        frame, sampled = max(_samples(run), key=lambda sample: len(sample[1]), default=(None, sampled))
-    if frame:
-        strata = {trace: stratum for stratum, traces in frame.items() for trace in traces}
-
-    def rating(trace: int) -> stats.Rating | None:
-        return stats.Rating(*verdicts[trace], sampled=trace in sampled) if trace in verdicts else None
-
-    return [stats.Observation(strata[trace], judged, rating(trace)) for trace, *_, judged in rows if trace in strata]
+    return stats.estimate(Evidence(run).observations())
 
 
 def human_verdicts(run: Run) -> dict[int, tuple[float, bool]]:
@@ -45,17 +63,16 @@ def human_verdicts(run: Run) -> dict[int, tuple[float, bool]]:
         given[trace].append(levels)
     for trace, levels in Ruling.objects.filter(item__in=items).values_list("item__trace", "levels"):
         given[trace] = [levels]
-    results = run.results.filter(trace__in=items.values("trace")).select_related("version")
+    results = run.results.filter(trace__in=items.values("trace"))
     return {
-        r.trace_id: _verdict(run, r, given[r.trace_id])
-        for r in results.iterator()
-        if r.trace_id and r.trace_id in given
+        trace: _verdict(run.config, given[trace], *rest)
+        for trace, *rest in results.values_list("trace", "version__record", "agent_error", "checks").iterator()
+        if trace in given
     }
 
 
 def sampled_traces(run: Run, frame: Frame) -> set[int]:
-    """The rated traces that chance chose from these strata."""
-    return next((sampled for drawn_from, sampled in _samples(run) if drawn_from == frame), set())
+    return _sampled_from(frame, _samples(run))
 
 
 def stored_estimates(runs: Iterable[Run]) -> dict[int, StoredEstimate]:
@@ -71,7 +88,11 @@ def store_estimate(run: Run) -> None:
     StoredEstimate.objects.update_or_create(run=run, defaults=figures)
 
 
-def _samples(run: Run) -> list[tuple[Frame, set[int]]]:
+def _sampled_from(frame: Frame, samples: list[Sample]) -> set[int]:
+    return next((sampled for drawn_from, sampled in samples if drawn_from == frame), set())
+
+
+def _samples(run: Run) -> list[Sample]:
     """Newest first, over all runs that share its answers and rubric. Batches from the same strata are one sample."""
     shared = BatchMember.objects.filter(item__in=ReviewItem.objects.of_run(run))
     batches = ReviewBatch.objects.filter(pk__in=shared.values("batch"), run__isnull=False)
@@ -80,7 +101,7 @@ def _samples(run: Run) -> list[tuple[Frame, set[int]]]:
         "batch", "item__trace", "item__rated", "head_start"
     ):
         members[member[0]].append(member[1:])
-    samples: dict[str, tuple[Frame, set[int]]] = {}
+    samples: dict[str, Sample] = {}
     for batch in batches.order_by("-pk"):
         _, sampled = samples.setdefault(digest(batch.frame), (batch.frame, set()))
         sampled.update(_reached(members[batch.pk]))
@@ -98,9 +119,10 @@ def _reached(members: list[tuple[int, int, bool]]) -> list[int]:
     return [trace for trace, rated, _ in members if rated]
 
 
-def _verdict(run: Run, result: Result, given: list[Levels]) -> tuple[float, bool]:
-    config = run.config
-    levels = {d.name: fmean(each[d.name] for each in given) for d in config.dimensions}
-    mark = pass_mark(result.version.record, config) if result.version else config.evaluation.min_score
-    rules_hold = not result.agent_error and all(check.passed for check in result.checks if check.required)
+def _verdict(
+    config: Config, given: list[Levels], case: CaseRecord | None, agent_error: bool, checks: list[Check]
+) -> tuple[float, bool]:
+    levels = {d.name: fmean([each[d.name] for each in given]) for d in config.dimensions}
+    mark = pass_mark(case, config) if case else config.evaluation.min_score
+    rules_hold = not agent_error and all(check.passed for check in checks if check.required)
     return weighted_score(config.dimensions, levels), rules_hold and levels_pass(config.dimensions, levels, mark)

@@ -19,9 +19,8 @@ Frame = dict[str, list[int]]  # the ids of the traces in each stratum
 
 class ItemQuerySet(models.QuerySet["ReviewItem"]):
     def of_run(self, run: Run) -> Self:
-        """Whichever run queued them."""
-        same_version = Q(version=F("trace__results__version")) | Q(version=None)
-        return self.filter(same_version, rubric=run.rubric_id, trace__results__run=run)
+        """Whichever run queued them. A trace answers the same case version in every run that scores it."""
+        return self.filter(rubric=run.rubric_id, trace__in=run.results.values("trace"))
 
     def whole(self) -> Self:
         """With all that showing one takes."""
@@ -59,7 +58,8 @@ class ReviewItem(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="review_items")
     trace = models.ForeignKey(Trace, models.CASCADE, related_name="review_items")
     version = models.ForeignKey(CaseVersion, models.CASCADE, null=True, related_name="review_items")
-    rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="review_items")
+    # Nearly all items share one rubric, and with an index SQLite would read them all to find a run's.
+    rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="review_items", db_index=False)
     run = models.ForeignKey(Run, models.CASCADE, related_name="+")  # the first to ask; its pass mark finds a split
     label = models.CharField(max_length=200)  # the case id or, for live traffic, the trace id
     trial = models.PositiveIntegerField(default=1)

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 from itertools import pairwise
 
 from django.db.models import QuerySet
+from django.utils.timezone import localdate
 
 from evalhub.formats.messages import Message, say
 from evalhub.formats.report import Summary
@@ -31,6 +34,15 @@ class TrendPoint:
     cost: float | None
     changes: list[Message]
 
+    # Kept, because each of a dozen charts asks.
+    @cached_property
+    def day(self) -> date:
+        return localdate(self.run.created_at)
+
+    @cached_property
+    def url(self) -> str:
+        return self.run.get_absolute_url()
+
 
 def newest_first(suite: Suite) -> QuerySet[Run]:
     runs = suite.project.runs.on_trend().filter(suite=suite).select_related("reading").defer("reading__cases")
@@ -49,8 +61,8 @@ def headline_of(suite: Suite) -> Headline | None:
     return Headline(run, reading.standing, [*told, *reading.sentences])
 
 
-def slices_in(runs: Sequence[Run]) -> list[Slice]:
-    summaries = RunSummary.objects.filter(run__in=runs).exclude(value="")
+def slices_in(run_pks: Sequence[int]) -> list[Slice]:
+    summaries = RunSummary.objects.filter(run__in=run_pks).exclude(value="")
     return sorted(summaries.values_list("facet", "value").distinct())
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from math import fsum
 from typing import Literal
 
 from evalhub.formats.messages import Message, say
@@ -13,7 +13,9 @@ from evalhub.stats.paired import PairedChange, compare_paired
 Trials = Sequence[ReportedResult]
 Measure = Callable[[Trials], float | None]
 CasePair = tuple[Trials, Trials]  # one case version's trials, before and after
+Values = tuple[list[float], list[float]]  # of the same cases, before and after
 
+SCORED = ("pass", "fail")
 PASS_RATE_ALPHA = 0.05
 SCORE_ALPHA = 0.01
 
@@ -28,17 +30,22 @@ class Comparison:
 
 
 def compare_reports(base: Report, run: Report) -> Comparison:
+    return compare_results(base.results, run.results, same_scorecard=base.scorecard == run.scorecard)
+
+
+def compare_results(before: Trials, after: Trials, *, same_scorecard: bool) -> Comparison:
     """Worse by the gate's own tests, and better by the same tests turned round."""
-    pairs = shared_cases(base.results, run.results)
+    pairs = shared_cases(before, after)
     shared = len(pairs)
-    if base.scorecard != run.scorecard:
+    if not same_scorecard:
         return Comparison("unknown", say("compare.other_scorecard"), shared)
     if shared < 2:
         return Comparison("unknown", say("compare.too_few_shared", n=shared), shared)
-    changes = paired_changes(pairs)
+    rates, scores = _values(pairs, pass_rate), _values(pairs, mean_score)
+    changes = _tested(rates, scores)
     if any(change and change.dropped for change in changes):
         return Comparison("worse", say("compare.worse", n=shared), shared, *changes)
-    if any(change and change.dropped for change in paired_changes([(new, old) for old, new in pairs])):
+    if any(change and change.dropped for change in _tested(rates[::-1], scores[::-1])):
         return Comparison("better", say("compare.better", n=shared), shared, *changes)
     return Comparison("no_change", say("compare.no_change", n=shared), shared, *changes)
 
@@ -63,31 +70,35 @@ def is_same_version(old: Trials, new: Trials) -> bool:
 
 def paired_changes(pairs: Sequence[CasePair]) -> tuple[PairedChange | None, PairedChange | None]:
     """In the pass rate, and in the score."""
-    return _paired(pairs, pass_rate, PASS_RATE_ALPHA), _paired(pairs, mean_score, SCORE_ALPHA)
+    return _tested(_values(pairs, pass_rate), _values(pairs, mean_score))
 
 
-def _paired(pairs: Sequence[CasePair], measure: Measure, alpha: float) -> PairedChange | None:
+def _tested(rates: Values, scores: Values) -> tuple[PairedChange | None, PairedChange | None]:
+    return compare_paired(*rates, PASS_RATE_ALPHA), compare_paired(*scores, SCORE_ALPHA)
+
+
+def _values(pairs: Sequence[CasePair], measure: Measure) -> Values:
     values = [(measure(old), measure(new)) for old, new in pairs]
     known = [(old, new) for old, new in values if old is not None and new is not None]
-    return compare_paired([old for old, _ in known], [new for _, new in known], alpha)
+    return [old for old, _ in known], [new for _, new in known]
 
 
 def scored(results: Trials) -> list[ReportedResult]:
-    return [result for result in results if result.verdict in ("pass", "fail")]
+    return [result for result in results if result.verdict in SCORED]
 
 
 def pass_rate(results: Trials) -> float | None:
-    return mean(result.verdict == "pass" for result in scored(results))
+    return mean([result.verdict == "pass" for result in results if result.verdict in SCORED])
 
 
 def mean_score(results: Trials) -> float | None:
-    return mean(result.score for result in scored(results))
+    return mean([result.score for result in results if result.verdict in SCORED])
 
 
 def mean(values: Iterable[float | None]) -> float | None:
     """Of the values that are known."""
     known = [value for value in values if value is not None]
-    return fmean(known) if known else None
+    return fsum(known) / len(known) if known else None
 
 
 def change_in(measure: Measure, old: Trials, new: Trials) -> float:

@@ -1,7 +1,7 @@
 """What changed between two runs, case by case."""
 
-from collections.abc import Hashable, Iterator
-from typing import Literal
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Literal, NamedTuple
 
 from evalhub.formats.base import Value
 from evalhub.formats.messages import Message, say
@@ -57,14 +57,16 @@ class CaseDiff(Value):
 def diff_reports(base: Report, run: Report) -> list[CaseDiff]:
     """The cases that changed, worst first."""
     before, after = by_case(base.results), by_case(run.results)
+    return [diff_case(before.get(case_id, []), after.get(case_id, [])) for case_id in changed_cases(before, after)]
 
-    def severity(diff: CaseDiff) -> tuple[int, bool, float, float]:
-        old, new = before.get(diff.case_id, []), after.get(diff.case_id, [])
-        lower_risk = (new or old)[0].risk_level != "high"
-        return WORST_FIRST.index(diff.kind), lower_risk, change_in(pass_rate, old, new), change_in(mean_score, old, new)
 
-    diffs = [diff_case(before.get(case_id, []), after.get(case_id, [])) for case_id in after | before]
-    return sorted((diff for diff in diffs if diff.changes), key=severity)
+def changed_cases(before: Mapping[str, Trials], after: Mapping[str, Trials]) -> list[str]:
+    """Their ids, worst first. It looks no further than each case's first change."""
+    severities = {
+        case_id: _severity(before.get(case_id, []), after.get(case_id, [])) for case_id in {**after, **before}
+    }
+    changed = {case_id: severity for case_id, severity in severities.items() if severity}
+    return sorted(changed, key=changed.__getitem__)
 
 
 def diff_case(old: Trials, new: Trials) -> CaseDiff:
@@ -73,17 +75,36 @@ def diff_case(old: Trials, new: Trials) -> CaseDiff:
         return _case_diff("new", [say("diff.case_new", verdict=VERDICTS[after.verdict])], None, after, [])
     if not new:
         return _case_diff("gone", [say("diff.case_gone")], old[0], None, [])
-    before, after = _telling_trials(old, new)
-    steps = [] if before.tool_calls is None or after.tool_calls is None else align(before.tool_calls, after.tool_calls)
-    changes = [
-        *([] if is_same_version(old, new) else [say("diff.case_edited")]),
-        *_conduct(before, after, steps),
-        *_rules(before, after),
-        *_dimensions(before, after),
-        *_outcome(old, new, before.verdict, after.verdict),
-        *_usage(old, new),
-    ]
-    return _case_diff(_kind(old, new, before, after), changes, before, after, steps)
+    pair = _pair(old, new)
+    changes = [change for aspect in ASPECTS for change in aspect(pair)]
+    return _case_diff(_kind(pair), changes, pair.before, pair.after, _aligned(pair))
+
+
+class _Pair(NamedTuple):
+    """A case in both runs."""
+
+    old: Trials
+    new: Trials
+    before: ReportedResult  # the two trials that best show the change
+    after: ReportedResult
+    rate_change: float
+    score_change: float
+
+
+def _pair(old: Trials, new: Trials) -> _Pair:
+    rate_change = change_in(pass_rate, old, new)
+    return _Pair(old, new, *_telling_trials(old, new, rate_change), rate_change, change_in(mean_score, old, new))
+
+
+def _severity(old: Trials, new: Trials) -> tuple[int, bool, float, float] | None:
+    """The lowest is the worst. None if nothing changed."""
+    lower_risk = (new or old)[0].risk_level != "high"
+    if not (old and new):
+        return WORST_FIRST.index("new" if new else "gone"), lower_risk, 0, 0
+    pair = _pair(old, new)
+    if not any(any(aspect(pair)) for aspect in CHEAPEST_FIRST):
+        return None
+    return WORST_FIRST.index(_kind(pair)), lower_risk, pair.rate_change, pair.score_change
 
 
 def _case_diff(
@@ -107,10 +128,12 @@ def _case_diff(
     )
 
 
-def _telling_trials(old: Trials, new: Trials) -> tuple[ReportedResult, ReportedResult]:
+def _telling_trials(old: Trials, new: Trials, rate_change: float) -> tuple[ReportedResult, ReportedResult]:
     """Trial numbers pair nothing. Show a pass beside a failure if the pass rate moved, else conduct not seen before."""
-    if change := change_in(pass_rate, old, new):
-        was, now = ("pass", "fail") if change < 0 else ("fail", "pass")
+    if len(old) == len(new) == 1:
+        return old[0], new[0]
+    if rate_change:
+        was, now = ("pass", "fail") if rate_change < 0 else ("fail", "pass")
         old, new = [one for one in old if one.verdict == was], [one for one in new if one.verdict == now]
     seen = {_conduct_key(result): result for result in old}
     after = min(new, key=lambda result: _conduct_key(result) in seen)
@@ -119,33 +142,49 @@ def _telling_trials(old: Trials, new: Trials) -> tuple[ReportedResult, ReportedR
 
 
 def _conduct_key(result: ReportedResult) -> Hashable:
-    calls = None if result.tool_calls is None else tuple(call_key(call) for call in result.tool_calls)
-    return result.verdict, result.agent_error, result.intent, calls, frozenset(_failed_rules(result))
+    return result.verdict, result.agent_error, result.intent, _calls_key(result), frozenset(_failed_rules(result))
+
+
+def _calls_key(result: ReportedResult) -> Hashable:
+    return None if result.tool_calls is None else tuple(map(call_key, result.tool_calls))
+
+
+def _aligned(pair: _Pair) -> list[AlignedStep]:
+    before, after = pair.before.tool_calls, pair.after.tool_calls
+    return [] if before is None or after is None else align(before, after)
 
 
 def _failed_rules(result: ReportedResult) -> dict[str, str]:
     return {check.rule: check.reason for check in reversed(result.checks) if not check.passed}
 
 
-def _kind(old: Trials, new: Trials, before: ReportedResult, after: ReportedResult) -> Kind:
-    if change := change_in(pass_rate, old, new):
-        return "worse" if change < 0 else "better"
+def _kind(pair: _Pair) -> Kind:
+    old, new, before, after, rate_change, score_change = pair
+    if rate_change:
+        return "worse" if rate_change < 0 else "better"
     if len(scored(new)) / len(new) < len(scored(old)) / len(old):
         return "unscored"
-    score_change = change_in(mean_score, old, new)
     if score_change <= -MIN_SCORE_CHANGE or _failed_rules(after).keys() - _failed_rules(before).keys():
         return "slipped"
     return "better" if score_change >= MIN_SCORE_CHANGE else "changed"
 
 
-def _conduct(before: ReportedResult, after: ReportedResult, steps: list[AlignedStep]) -> Iterator[Message]:
+def _edit(pair: _Pair) -> Iterator[Message]:
+    if not is_same_version(pair.old, pair.new):
+        yield say("diff.case_edited")
+
+
+def _conduct(pair: _Pair) -> Iterator[Message]:
+    before, after = pair.before, pair.after
     if after.agent_error and not before.agent_error:
         yield say("diff.agent_fails", reason=shortened(" ".join(after.reasons), 300))
     if before.intent and after.intent and before.intent != after.intent:
         yield say("diff.intent", old=before.intent, new=after.intent)
     if before.tool_calls is not None and after.tool_calls is None and after.verdict != "missing":
         yield say("diff.calls_unrecorded")
-    changes = describe_steps(steps, blame=" ".join(_failed_rules(after).values()))
+    if _calls_key(before) == _calls_key(after):
+        return
+    changes = describe_steps(_aligned(pair), blame=" ".join(_failed_rules(after).values()))
     if len(changes) > MAX_STEP_CHANGES:
         changes[MAX_STEP_CHANGES:] = [say("diff.more", n=len(changes) - MAX_STEP_CHANGES)]
     if len(changes) > 1:  # the first sentence is the one that a pull request shows
@@ -153,41 +192,46 @@ def _conduct(before: ReportedResult, after: ReportedResult, steps: list[AlignedS
     yield from changes
 
 
-def _rules(before: ReportedResult, after: ReportedResult) -> Iterator[Message]:
-    was, now = _failed_rules(before), _failed_rules(after)
-    for rule in dict.fromkeys(check.rule for check in after.checks):
+def _rules(pair: _Pair) -> Iterator[Message]:
+    was, now = _failed_rules(pair.before), _failed_rules(pair.after)
+    for rule in dict.fromkeys(check.rule for check in pair.after.checks):
         if rule in now and rule not in was:
             yield say("diff.rule_fails", rule=rule, reason=now[rule])
         if rule in was and rule not in now:
             yield say("diff.rule_passes", rule=rule)
 
 
-def _dimensions(before: ReportedResult, after: ReportedResult) -> Iterator[Message]:
-    was, now = before.dimensions or {}, after.dimensions or {}
-    for name in sorted(was.keys() & now.keys(), key=lambda name: (now[name] - was[name], name)):
-        if abs(now[name] - was[name]) >= MIN_DIMENSION_CHANGE:
-            yield say("diff.dimension", dimension=name, old=f"{was[name]:.2f}", new=f"{now[name]:.2f}")
+def _dimensions(pair: _Pair) -> Iterator[Message]:
+    was, now = pair.before.dimensions or {}, pair.after.dimensions or {}
+    moved = [name for name in was if name in now and abs(now[name] - was[name]) >= MIN_DIMENSION_CHANGE]
+    for name in sorted(moved, key=lambda name: (now[name] - was[name], name)):
+        yield say("diff.dimension", dimension=name, old=f"{was[name]:.2f}", new=f"{now[name]:.2f}")
 
 
-def _outcome(old: Trials, new: Trials, before: Verdict, after: Verdict) -> Iterator[Message]:
+def _outcome(pair: _Pair) -> Iterator[Message]:
+    old, new, before, after, rate_change, score_change = pair
     if len(old) == len(new) == 1 or not scored(old) or not scored(new):
-        if before != after:
-            yield say("diff.verdict", old=VERDICTS[before], new=VERDICTS[after])
-    elif change_in(pass_rate, old, new) or len(scored(old)) / len(old) != len(scored(new)) / len(new):
+        if before.verdict != after.verdict:
+            yield say("diff.verdict", old=VERDICTS[before.verdict], new=VERDICTS[after.verdict])
+    elif rate_change or len(scored(old)) / len(old) != len(scored(new)) / len(new):
         was, now = (sum(result.verdict == "pass" for result in trials) for trials in (old, new))
         yield say("diff.trials", old=was, old_n=len(scored(old)), new=now, new_n=len(scored(new)))
-    if abs(change_in(mean_score, old, new)) >= MIN_SCORE_CHANGE:
+    if abs(score_change) >= MIN_SCORE_CHANGE:
         yield say("diff.score", old=f"{mean_score(old):.2f}", new=f"{mean_score(new):.2f}")
 
 
-def _usage(old: Trials, new: Trials) -> Iterator[Message]:
-    was, now = (mean(result.tokens for result in trials) for trials in (old, new))
+def _usage(pair: _Pair) -> Iterator[Message]:
+    was, now = (mean([result.tokens for result in trials]) for trials in (pair.old, pair.new))
     if _matters(was, now, MIN_TOKENS):
         yield say("diff.tokens", old=f"{was:,.0f}", new=f"{now:,.0f}")
-    was, now = (mean(result.latency_ms for result in trials) for trials in (old, new))
+    was, now = (mean([result.latency_ms for result in trials]) for trials in (pair.old, pair.new))
     if _matters(was, now, MIN_MILLISECONDS):
         yield say("diff.latency", old=f"{was:,.0f}", new=f"{now:,.0f}")
 
 
 def _matters(old: float | None, new: float | None, least: float) -> bool:
     return old is not None and new is not None and abs(new - old) >= max(least, MIN_USAGE_SHARE * old)
+
+
+ASPECTS = [_edit, _conduct, _rules, _dimensions, _outcome, _usage]  # the most telling first
+CHEAPEST_FIRST = [_outcome, _edit, _dimensions, _usage, _rules, _conduct]

@@ -18,12 +18,8 @@ class Progress:
 
 
 def progress_of(run: Run) -> Progress:
-    counts = run.results.aggregate(
-        total=Count("pk"),
-        done=Count("pk", filter=Q(pending=False)),
-        retryable=Count("pk", filter=Q(judge_failed=True, trace__blanked=False)),
-    )
-    return Progress(**counts)
+    counts = run.results.aggregate(total=Count("pk"), done=Count("pk", filter=Q(pending=False)))
+    return Progress(**counts, retryable=run.results.filter(judge_failed=True, trace__blanked=False).count())
 
 
 def whole_results(run: Run) -> QuerySet[Result]:

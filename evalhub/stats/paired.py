@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import sqrt
-from statistics import fmean, stdev
+from math import fsum, sqrt
+from statistics import fmean
 
 from evalhub.stats.intervals import ROUNDING, Interval, t_quantile
 
@@ -27,9 +27,9 @@ def compare_paired(before: Sequence[float], after: Sequence[float], alpha: float
     if n < 2:
         return None
     change = fmean(changes)
+    error = sqrt(fsum((each - change) ** 2 for each in changes) / (n - 1) / n)
     if abs(change) < ROUNDING:
         change = 0.0
-    error = stdev(changes) / sqrt(n)
     if error < ROUNDING:
         # Every case moved alike: the direction is plain, and nothing shows how noisy the agent can be.
         dropped = change < 0

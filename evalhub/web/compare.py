@@ -1,35 +1,34 @@
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.urls import path
 
 from evalhub.models import Role, Run
-from evalhub.scoring.comparison import compare_reports
-from evalhub.scoring.diff import diff_reports
-from evalhub.services.access import ProjectRequest, project_view, run_or_404
+from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.comparing import compare_runs, diffs_of
 from evalhub.services.gating import pinned_baseline
 from evalhub.services.pages import page_of
-from evalhub.services.reports import report_of
 
 OFFERED = 100
 
 
 @project_view(Role.LEAD)
 def compare(request: ProjectRequest, pk: int) -> HttpResponse:
-    run = run_or_404(request.project, pk)
+    comparable = request.project.runs.loaded().exclude(suite=None)  # live traffic shares no case with any run
+    run = get_object_or_404(comparable, pk=pk)
     chosen = request.GET.get("base", "")
-    base = run_or_404(request.project, int(chosen)) if chosen.isdecimal() else _natural_baseline(run)
-    others = request.project.runs.loaded().exclude(kind__in=[Run.Kind.LIVE, Run.Kind.WATCH])
+    base = get_object_or_404(comparable, pk=int(chosen)) if chosen.isdecimal() else _natural_baseline(run)
+    others = comparable.exclude(kind=Run.Kind.WATCH)
     offered = others.exclude(pk__in=[run.pk, base.pk if base else run.pk]).only("name", "project")
     context = {"run": run, "base": base, "others": offered.order_by("-created_at")[:OFFERED]}
     if base:
-        before, after = report_of(base), report_of(run)
-        page = page_of(request, diff_reports(before, after), 25)
-        shown = run.results.filter(version__case__case_id__in=[case.case_id for case in page])
+        comparison, changed = compare_runs(base, run)
+        page = page_of(request, changed, 25)
+        shown = run.results.filter(version__case__case_id__in=list(page))
         links = {
             (case_id, trial): pk for case_id, trial, pk in shown.values_list("version__case__case_id", "trial", "pk")
         }
-        cases = [(case, links.get((case.case_id, case.trial))) for case in page]
-        context |= {"comparison": compare_reports(before, after), "page": page, "cases": cases}
+        cases = [(case, links.get((case.case_id, case.trial))) for case in diffs_of(base, run, list(page))]
+        context |= {"comparison": comparison, "page": page, "cases": cases}
     return render(request, "runs/compare.html", context)
 
 

@@ -4,7 +4,7 @@ from datetime import datetime, time, timedelta
 from typing import Any
 
 from django import forms
-from django.db.models import Max, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -74,8 +74,8 @@ def overview(request: ProjectRequest) -> HttpResponse:
 
 
 def _suites_by_latest_run(project: Project) -> list[Suite]:
-    on_trend = project.suites.filter(runs__in=project.runs.on_trend())
-    return list(on_trend.annotate(latest=Max("runs__created_at")).order_by("-latest"))
+    latest = project.runs.on_trend().filter(suite=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
+    return list(project.suites.alias(latest=Subquery(latest)).filter(latest__isnull=False).order_by("-latest"))
 
 
 def _trend(request: ProjectRequest, suites: list[Suite]) -> dict[str, Any]:
@@ -89,7 +89,7 @@ def _trend(request: ProjectRequest, suites: list[Suite]) -> dict[str, Any]:
     every_run = newest_first(suite)
     page = page_of(request, every_run.none() if form.errors else form.narrow(every_run), RUNS_A_PAGE)
     runs = list(page)[::-1]
-    form.offer(suites, slices_in([*runs, *every_run[:RUNS_A_PAGE]]))
+    form.offer(suites, slices_in([run.pk for run in runs] + list(every_run.values_list("pk", flat=True)[:RUNS_A_PAGE])))
     points = trend(runs, form.part, request.project)
     is_whole = form.part == WHOLE_RUN
     return {

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from django.utils.timezone import localtime
 from django.utils.translation import gettext as _
 
 from evalhub.formats import figures
@@ -89,17 +88,17 @@ def _panel(
 
 
 def _slot(point: TrendPoint, value: Figure | None, corrected: Figure | None, spell: Spell) -> Slot:
-    day = localtime(point.run.created_at).date()
-    readout = [day.isoformat(), f"{spell(value.value)} ({_basis(value, spell)})" if value else _("unknown")]
+    day = point.day.isoformat()
+    readout = [day, f"{spell(value.value)} ({_basis(value, spell)})" if value else _("unknown")]
     if corrected:
         readout.append(_("people: %(value)s") % {"value": f"{spell(corrected.value)} ({_basis(corrected, spell)})"})
     return Slot(
-        label=f"{day:%m-%d}",
+        label=day[5:],
         readout=" · ".join(readout),
         point=Point(value.value, value.ci) if value else None,
         second=Point(corrected.value, corrected.ci) if corrected else None,
         mark=" ".join(map(str, point.changes)),
-        url=point.run.get_absolute_url(),
+        url=point.url,
     )
 
 

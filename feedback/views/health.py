@@ -18,13 +18,15 @@ def suite_health(request: ProjectRequest) -> HttpResponse:
     project = request.project
     topics.regroup_if_quick(project)
     added, accepted = health.added_this_week(project), health.from_users(project)
+    page = page_of(request, accepted.order_by(F("fixed_at").desc(nulls_last=True), "-status_changed_at"), 20)
     context = {
         "added": added.count(),
         "added_by_users": added.exclude(origin=Case.Origin.WRITTEN).count(),
         "uncovered": topics.largest_topics(drafts.queue(project).exclude(topic__covered_by__status=Case.Status.ACTIVE)),
         "verdicts": Result.Verdict.choices,
         "fixed": accepted.exclude(fixed_at=None).count(),
-        "page": page_of(request, accepted.order_by(F("fixed_at").desc(nulls_last=True), "-status_changed_at"), 20),
+        "page": page,
+        "cases": health.with_verdicts(project, list(page)),
     }
     return render(request, "feedback/health.html", context)
 

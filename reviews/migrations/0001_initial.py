@@ -48,7 +48,7 @@ class Migration(migrations.Migration):
                 ('estimated', models.BooleanField(default=True)),
                 ('batch', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='served_items', to='reviews.reviewbatch')),
                 ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='review_items', to='evalhub.project')),
-                ('rubric', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='review_items', to='evalhub.rubric')),
+                ('rubric', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='review_items', to='evalhub.rubric')),
                 ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='evalhub.run')),
                 ('trace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='review_items', to='evalhub.trace')),
                 ('version', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='review_items', to='evalhub.caseversion')),

@@ -14,7 +14,7 @@ from reviews.agreement import low_kappas
 from reviews.assignment import left_for
 from reviews.blindness import visible
 from reviews.budgets import offers_for
-from reviews.estimates import observations_of
+from reviews.estimates import Evidence
 from reviews.models import Rating, ReviewItem, Ruling
 
 register = template.Library()
@@ -24,7 +24,8 @@ register = template.Library()
 def run_review(run: Run) -> dict[str, Any]:
     if run.is_running and run.kind != Run.Kind.LIVE:
         return {}
-    items, observations = ReviewItem.objects.of_run(run), observations_of(run)
+    items, evidence = ReviewItem.objects.of_run(run), Evidence(run)
+    observations = evidence.observations()
     found = estimate(observations)
     judged = [each.judge_score for each in observations if each.judge_score is not None]
     in_review = items.exclude(rated=0, status=ReviewItem.Status.IDLE)
@@ -41,7 +42,7 @@ def run_review(run: Run) -> dict[str, Any]:
         "progress": progress,
         "time": Rating.objects.filter(item__in=items).aggregate(spent=Sum("seconds"), timed=Count("seconds")),
         "batch": run.review_batches.defer("frame").order_by("pk").last(),
-        "offer": None if found and found.census else next(iter(offers_for(run)), None),
+        "offer": None if found and found.census else next(offers_for(evidence), None),
     }
 
 

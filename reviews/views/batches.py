@@ -16,7 +16,7 @@ from reviews import items
 from reviews.assignment import reassign
 from reviews.batches import close_batch, team_of, with_progress, workers_of
 from reviews.budgets import ASSUMED_SECONDS, offers_for, pace_of
-from reviews.estimates import observations_of
+from reviews.estimates import Evidence
 from reviews.forms import ImportForm, ReassignForm, ReviewersForm, SampleForm, SheetForm
 from reviews.importing import import_ratings
 from reviews.models import ReviewItem
@@ -60,12 +60,13 @@ def sample(request: ProjectRequest, pk: int) -> HttpResponse:
             if reviewers := form.cleaned_data["reviewers"]:
                 batch.reviewers.set(reviewers)
             return redirect(batch)
-    found = estimate(observations_of(run))
+    evidence = Evidence(run)
+    found = estimate(evidence.observations())
     context = {
         "run": run,
         "form": form,
         "estimate": found,
-        "offers": [] if found and found.census else offers_for(run),
+        "offers": [] if found and found.census else list(offers_for(evidence)),
         "assumed_seconds": None if pace_of(request.project) else ASSUMED_SECONDS,
         "open_batch": open_batch_for(run),
         "import_form": ImportForm(),

@@ -67,7 +67,7 @@ def test_an_accepted_case_is_a_known_failure_until_it_first_passes(project, load
     assert "Go away" not in case.record.model_dump_json()
     scored_run(project, [{"case_id": case.case_id, "final_answer": "Here."}], config=JUDGED, suite="core")
     page = client_for(lead).get(url(project, "health"))
-    assert (page.context["added"], page.context["fixed"], page.context["page"][0].verdict) == (1, 1, "pass")
+    assert (page.context["added"], page.context["fixed"], page.context["cases"][0][1]) == (1, 1, "pass")
 
 
 def test_topics_form_in_chinese_and_english():

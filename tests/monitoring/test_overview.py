@@ -1,6 +1,4 @@
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from evalhub.formats.report import Figure
@@ -43,8 +41,8 @@ def test_each_point_opens_its_run_on_the_projects_day(project, show):
     run = play(project, MIXED, fails({1, 2}))
 
     [slot] = slots(show())
-    assert (slot.label, slot.url) == ("2 May", run.get_absolute_url())
-    assert slot.readout == "2 May · 80% (49%–94%, n = 10)"
+    assert (slot.label, slot.url) == ("05-02", run.get_absolute_url())
+    assert slot.readout == "2026-05-02 · 80% (49%–94%, n = 10)"
 
 
 def test_marks_where_model_cases_and_scorecard_changed(project, show):
@@ -100,16 +98,3 @@ def test_peoples_points_are_drawn_only_on_their_own_scale(project, show):
     assert slots(show())[0].second.value == 0.5
     assert slots(show(), "Score")[0].second is None
     assert slots(show(risk="high"))[0].second is None
-
-
-def test_queries_do_not_grow_with_the_runs_and_read_no_results(project, show):
-    counts = []
-    for _ in range(2):
-        for _ in range(3):
-            play(project, MIXED, fails({1}))
-        with CaptureQueriesContext(connection) as queries:
-            show()
-        counts.append(len(queries))
-
-    assert counts[0] == counts[1]
-    assert not [query for query in queries if 'FROM "evalhub_result"' in query["sql"]]

@@ -4,7 +4,7 @@ from evalhub.services.runs import rescore
 from reviews.batches import close_batch
 from reviews.budgets import offers_for
 from reviews.due import do_what_is_due
-from reviews.estimates import estimate_of, stored_estimates
+from reviews.estimates import Evidence, estimate_of, stored_estimates
 from reviews.models import ReviewItem
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
@@ -86,7 +86,7 @@ def test_more_ratings_buy_a_narrower_interval_at_the_teams_own_pace(project, lar
     draw_sample(large_run, budget=12)
     for level in [2, 5] * 6:
         rate_next(project, reviewer, level, seconds=60)
-    offers = offers_for(large_run)
+    offers = list(offers_for(Evidence(large_run)))
     widths = [offer.precision.pass_rate for offer in offers if offer.budget]
     assert widths == sorted(widths, reverse=True)
     assert (offers[-1].items, offers[-1].ratings, offers[-1].seconds, widths[-1]) == (60, 96, 96 * 60, 0)

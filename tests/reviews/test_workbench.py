@@ -2,15 +2,13 @@ import re
 
 import pytest
 from django.contrib.sessions.models import Session
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
 from reviews.models import Assignment, Rating
 from reviews.sampling import draw_sample
 from tests.factories import PASSWORD, answers, client_for, scored_run
 from tests.judge import DIMENSIONS
-from tests.reviews.people import posted, rate_next, take, url
+from tests.reviews.people import posted, take, url
 
 
 @pytest.fixture
@@ -43,7 +41,7 @@ def test_twenty_items_by_keyboard_through_a_reload_and_a_dropped_connection(benc
         bench.keyboard.type(digits[:3])
         if n == 5:
             bench.reload()
-            expect(bench.locator(".dimension.current")).to_contain_text("format")
+            expect(bench.locator(".dimension.current")).to_contain_text("Format")
         if n == 10:
             bench.context.set_offline(True)
             bench.keyboard.type(f"{digits[3:]}\n")
@@ -114,19 +112,3 @@ def test_a_half_filled_form_comes_back_as_it_was(project, run, reviewer):
     page = client_for(reviewer).post(path, posted(3, level_4=7, note="Keep me"))
     assert (page.status_code, page.text.count(" checked"), Rating.objects.count()) == (400, 4, 0)
     assert "Keep me" in page.text
-
-
-def test_queries_do_not_grow_with_the_ratings(project, large_run, reviewer, lead):
-    batch, client = draw_sample(large_run), client_for(lead)
-    pages = [url(name, project) for name in ["rate", "mine", "batches"]]
-    pages += [batch.get_absolute_url(), large_run.get_absolute_url(), url("judges", project, large_run.pk)]
-
-    def queries_after(items):
-        for _ in range(items):
-            rate_next(project, reviewer, 1)
-            rate_next(project, lead, 5)
-        with CaptureQueriesContext(connection) as queries:
-            assert {client.get(page).status_code for page in pages} == {200}
-        return len(queries)
-
-    assert queries_after(3) == queries_after(12)

@@ -117,11 +117,3 @@ def test_a_dismissed_alert_stays_quiet(came_from, stays, project, lead):
     assert drift(project) is None
     assert not open_alerts(project)
     assert "Dismissed" in client_for(lead).get(url("alerts"), {"show": "all"}).text
-
-
-def test_queries_do_not_grow_with_the_list(project, destination, lead, django_assert_max_num_queries):
-    for n in range(20):
-        drift(project, f"Drift {n}.")
-    client = client_for(lead)
-    with django_assert_max_num_queries(11):
-        client.get(url("alerts"))

@@ -76,14 +76,6 @@ def test_the_rate_has_its_n_and_ignores_the_chosen_verdict(url, lead):
     assert "<script>Über" not in page
 
 
-def test_the_list_loads_no_trace_and_its_queries_do_not_grow(url, project, lead, django_assert_max_num_queries):
-    receive_traces(project, [row(str(number)) for number in range(60)])
-    client = client_for(lead)
-    with django_assert_max_num_queries(12) as asked:
-        assert len(client.get(url).context["page"]) == 50
-    assert not [query for query in asked if "search_text" in query["sql"] or "evalhub_trace" in query["sql"]]
-
-
 @pytest.mark.usefixtures("traffic")
 def test_one_key_makes_the_selected_trace_a_draft_case(url, project, lead, page_for):
     page = page_for(lead, url)

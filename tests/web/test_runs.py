@@ -2,8 +2,6 @@ import json
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from evalhub.services.projects import change_settings
 from tests.factories import ARBITRATED, JUDGED, answers, client_for, scored_run, started_run
@@ -67,17 +65,3 @@ def test_compare_marks_what_changed(project, lead):
     assert page.context["comparison"].outcome == "worse"
     assert "check was dropped, and orderId became refundId" in page.text
     assert "<mark>refundId: A1</mark>" in page.text
-
-
-def test_queries_do_not_grow_with_the_rows(project, lead, judge):
-    def queries(size):
-        run = scored_run(project, answers(*[2] * size), config=ARBITRATED)
-        pages = ["/p/refunds/runs/", "/p/refunds/cases/", run.get_absolute_url(), f"{run.get_absolute_url()}compare/"]
-        client = client_for(lead)
-        with CaptureQueriesContext(connection) as captured:
-            for path in [*pages, project.cases.earliest("pk").get_absolute_url()]:
-                assert client.get(path).status_code == 200
-        return len(captured)
-
-    queries(1)
-    assert queries(3) == queries(20)

@@ -1,0 +1,64 @@
+"""Comparing two stored runs of suites. Traces are read only for the cases that are put into words."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+
+from evalhub.formats.report import ReportedCall, ReportedCheck, ReportedResult
+from evalhub.formats.rubric import level_value
+from evalhub.models import Result, Run
+from evalhub.scoring.comparison import Comparison, by_case, compare_results
+from evalhub.scoring.conduct import Conduct
+from evalhub.scoring.diff import CaseDiff, changed_cases, diff_case
+from evalhub.services.batches import in_batches
+from evalhub.services.reports import reported, whole_results
+
+Cases = dict[str, list[ReportedResult]]
+
+NO_CONDUCT = Conduct(intent=None, calls=None, rules=())
+OUTLINED = {
+    "case_id": "version__case__case_id",
+    "case_version": "version__digest",
+    **{name: name for name in ("trial", "verdict", "score", "agent_error", "tokens", "latency_ms")},
+}
+
+
+def compare_runs(base: Run, run: Run) -> tuple[Comparison, list[str]]:
+    """How the run stands against the base, and the ids of the cases that changed, worst first."""
+    before, after = _outlines(base), _outlines(run)
+    comparison = compare_results(before, after, same_scorecard=base.scorecard_id == run.scorecard_id)
+    # An outline compares only with another, so a case that lacks one in either run is read whole in both.
+    lacking = Result.objects.filter(run__in=[base, run], conduct=None, trace__isnull=False)
+    unknown = set(lacking.values_list("version__case__case_id", flat=True))
+    return comparison, changed_cases(by_case(before) | _whole(base, unknown), by_case(after) | _whole(run, unknown))
+
+
+def diffs_of(base: Run, run: Run, case_ids: Sequence[str]) -> list[CaseDiff]:
+    before, after = _whole(base, case_ids), _whole(run, case_ids)
+    return [diff_case(before.get(case_id, []), after.get(case_id, [])) for case_id in case_ids]
+
+
+def _whole(run: Run, case_ids: Collection[str]) -> Cases:
+    batches = (whole_results(run).filter(version__case__case_id__in=batch) for batch in in_batches(case_ids))
+    return by_case(reported(result) for batch in batches for result in batch)
+
+
+def _outlines(run: Run) -> list[ReportedResult]:
+    """Results with digests in place of their words: enough to tell whether a case changed, and how badly."""
+
+    @cache
+    def checks(rules: tuple[tuple[str, bool], ...]) -> list[ReportedCheck]:
+        return [ReportedCheck(rule=rule, type="", passed=passed, reason="") for rule, passed in rules]
+
+    rows = run.results.order_by("pk").values_list("conduct", "levels", "version__risk_level", *OUTLINED.values())
+    return [
+        ReportedResult(
+            **dict(zip(OUTLINED, columns, strict=True)),
+            risk_level=risk or None,
+            dimensions={name: round(level_value(level), 6) for name, level in levels.items()},
+            checks=checks(conduct.rules),
+            intent=conduct.intent,
+            tool_calls=[ReportedCall(name=conduct.calls)] if conduct.calls else None,
+        )
+        for stored, levels, risk, *columns in rows
+        for conduct in [stored or NO_CONDUCT]
+    ]

@@ -1,0 +1,208 @@
+"""The queries of every page and endpoint. A new URL fails here until it is given its ceiling."""
+
+import json
+import re
+from datetime import timedelta
+
+from django.core.cache import cache
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection, transaction
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from evalhub.formats.messages import say
+from evalhub.models import Role, User
+from evalhub.models.alerts import Alert
+from evalhub.monitoring.alerts.incidents import raise_alert
+from evalhub.monitoring.due import follow_up
+from evalhub.services import members
+from evalhub.services.files import rows_as_upload
+from evalhub.services.keys import create_key
+from evalhub.services.live import receive_traces
+from evalhub.services.runs import pause
+from evalhub.web.settings.rules import _key
+from feedback.importing import import_now
+from feedback.models import Draft
+from feedback.topics import regroup
+from reviews.assignment import hold
+from reviews.due import refresh_estimates
+from reviews.ratings import rate
+from reviews.sampling import draw_sample
+from tests.factories import answers, client_for, scored_run, started_run
+from tests.judge import DIMENSIONS, by_answer
+from tests.spans import body, refund
+from tests.traffic import rested, row
+from tests.upkeep.stores import PERSON, filled_project
+from tests.web.test_access import FOR_KEYS, URLS
+
+CEILINGS = """
+    operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=2  overview=31  runs=6
+    new_run=4  cancel_run=9  resume_run=9  rescore_run=16  pin_run=9  run=24  run_progress=4  result=13  compare=13
+    schedules=7  new_schedule=7  edit_schedule=8  run_schedule=8  delete_schedule=13  new_agent=3  edit_agent=4
+    test_agent=7  delete_agent=17  cases=7  new_case=3  import_cases=4  case=13  edit_case=5  case_status=8  traces=10
+    alerts=9  dismiss_alert=7  resend_alert=7  destinations=4  add_destination=3  edit_destination=4
+    test_destination=9  remove_destination=8  settings=4  adopt_settings=8  rubric_settings=3  rule_settings=3
+    new_rule=3  edit_rule=3  gate_settings=3  review_settings=3  cost_settings=3  project_settings=3  members=5
+    change_member=6  withdraw_invitation=6  keys=4  revoke_key=8  changes=5  data_settings=3  export=6
+
+    api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=4  api:preview_config=1
+    api:list_suites=2  api:add_cases=10  api:upload_cases=10  api:list_runs=3  api:start_run=21  api:upload_run=21
+    api:estimate_run=7  api:show_run=4  api:show_report=6  api:cancel_run=6  api:pause_run=6  api:resume_run=7
+    api:rescore_run=14  api:diff_run=11  api:gate_run=14  api:pin_run=5  api:send_traces=10  api:sample_run=8
+    api:make_sheet=14  api:add_ratings=33  api:upload_ratings=33  api:show_agreement=16  api:add_feedback=5
+    api:upload_feedback=5  api:get_import=3  api:download_rejected=3  api:export_rows=4  api:preview=25
+    api:erase_people=120
+
+    reviews:rate=9  reviews:next=8  reviews:rate_item=8  reviews:ahead=12  reviews:keep=8  reviews:mine=6
+    reviews:read_round=8  reviews:batches=12  reviews:stop_waiting=10  reviews:batch=17  reviews:sample=16
+    reviews:import=6  reviews:queue=13  reviews:item=12  reviews:answer_flag=8  reviews:agreement=20
+    reviews:rubric_agreement=21  reviews:open_round=8  reviews:round=8  reviews:run_agreement=16  reviews:judges=15
+
+    feedback:triage=23  feedback:decide=8  feedback:drafts=9  feedback:draft=7  feedback:accept=19
+    feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=5  feedback:source=4
+    feedback:trends=8  feedback:health=12  feedback:retirement=9
+"""
+MOST = {name: int(count) for name, count in re.findall(r"(\S+)=(\d+)", CEILINGS)}
+
+# Each takes a token from outside, or is another URL's second spelling.
+NOT_COUNTED = {"join", "reset_password", "sso", "sso_return", "api:api-root", "None"}
+
+# What a page must leave alone, because it is large or grows with the store.
+UNREAD = {
+    "overview": ['FROM "evalhub_result"'],
+    "runs": ["evalhub_result"],
+    "run": ['"evalhub_trace"."record"'],
+    "traces": ["search_text", "evalhub_trace"],
+}
+
+TRACES, FEEDBACK = answers(5, 2), [{"id": "new", "rating": 1, "query": "Where is it?"}]
+RATINGS = [{"case_id": "c1", "reviewer": "outside", **dict.fromkeys(DIMENSIONS, 3)}]
+FILES = {
+    "api:upload_cases": ("file", [{"case_id": "new", "input": "Why?"}]),
+    "api:upload_run": ("traces", TRACES),
+    "api:estimate_run": ("traces", TRACES),
+    "api:upload_ratings": ("file", RATINGS),
+    "api:upload_feedback": ("file", FEEDBACK),
+}
+
+
+def grow(project, owner, size):
+    """Adds that many rows to every list, and returns a run of that size. Its last item is the owner's to rate."""
+    traces = answers(*[5, 2, 2] * size)
+    cases = [{"case_id": trace["case_id"], "input": trace["input"]} for trace in traces]
+    for n in range(size):
+        follow_up(scored_run(project, answers(5, 5, 5), cases))
+        pause(started_run(project, answers(5), cases), say("channel.quota_spent"))
+        raise_alert(project, Alert.Kind.FINISHED_RUN, f"{size} {n}", say("run.interrupted"), [], "/")
+        project.memberships.create(user=User.objects.create_user(f"member-{size}-{n}"), role=Role.REVIEWER)
+        members.invite(project, Role.REVIEWER)
+        create_key(project, f"key {size} {n}")
+    receive_traces(project, [row(f"{size} {n}") for n in range(size)])
+    rested(project.runs.filter(kind="live").latest("pk"))
+    words = [{"id": f"{size} {n}", "rating": 1, "query": f"word{chr(97 + n) * size}x"} for n in range(size)]
+    import_now(project, rows_as_upload("more.jsonl", words))
+    regroup(project)
+
+    run = scored_run(project, traces, cases)
+    follow_up(run)
+    *items, last = draw_sample(run, seed=0).served_items.order_by("label")
+    for item in items:
+        rate(item, owner, dict.fromkeys(DIMENSIONS, 5), seconds=5)
+        rate(item, User.objects.get(username=f"member-{size}-0"), dict.fromkeys(DIMENSIONS, 1))
+    refresh_estimates()
+    hold([last.pk], owner, timezone.now() + timedelta(hours=1))
+    return run
+
+
+def address(route, run):
+    """Each id is that of the newest thing of the kind that the route names just before it."""
+    project = run.project
+    things = {
+        "runs|adopt": run,
+        "results|from-result": run.results.first(),
+        "schedules": project.suites.get(name="complaints").schedule,
+        "agents": project.agents.get(),
+        "cases": project.cases.get(case_id="c1"),
+        "alerts": project.alerts.last(),
+        "destinations": project.destinations.get(),
+        "members": project.memberships.last(),
+        "invitations": project.invitations.last(),
+        "keys": project.keys.first(),
+        "rate|items": run.review_batches.get().served_items.order_by("label").first(),
+        "batches": run.review_batches.get(),
+        "rounds": project.calibration_rounds.get(),
+        "rubrics": run.rubric,
+        "drafts": Draft.objects.last().case,
+        "imports": project.feedback_imports.earliest("created_at"),
+        "sources": project.feedback_sources.first(),
+    }
+    for kinds, thing in things.items():
+        route = re.sub(rf"/({kinds})/<[^>]+>", rf"/\1/{thing.pk}", route)
+    words = {
+        "<str:slug>": project.slug,
+        "<slug:service>": "webhook",
+        "new/<slug:kind>": "new/limits",
+        "<slug:key>": _key(project.config.rules[0]),
+        "<slug:kind>.<slug:format>": f"results.csv?run={run.pk}",
+        "<kind>": f"results?run_id={run.pk}",
+    }
+    for slot, word in words.items():
+        route = route.replace(slot, word)
+    return route
+
+
+def ask(client, name, path, run):
+    """By GET where that is allowed, and otherwise by POST."""
+    against = {"baseline_id": run.project.runs.on_trend().filter(suite=run.suite).earliest("pk").pk}
+    bodies = {
+        "api:add_cases": {"cases": FILES["api:upload_cases"][1]},
+        "api:start_run": {"traces": TRACES},
+        "api:diff_run": against,
+        "api:gate_run": against,
+        "api:send_traces": {"traces": [row("new")]},
+        "api:add_ratings": {"ratings": RATINGS},
+        "api:add_feedback": {"feedback": FEEDBACK},
+        "api:make_sheet": {"reviewer": "outside", "format": "csv"},
+        "api:preview": {"user_ids": [PERSON]},
+        "api:erase_people": {"user_ids": [PERSON]},
+        "otlp": body(*refund("Refund it.", "c" * 32)),
+    }
+    with CaptureQueriesContext(connection) as queries:
+        if name in FILES:
+            field, rows = FILES[name]
+            response = client.post(path, {field: SimpleUploadedFile("rows.json", json.dumps(rows).encode())})
+        elif name == "feedback:decide":
+            response = client.post(
+                path, {"action": "reject", "cases": list(Draft.objects.values_list("pk", flat=True))}
+            )
+        elif name == "api:push_config":
+            response = client.patch(path, {"evaluation": {"min_score": 0.5}}, content_type="application/json")
+        elif name in bodies or (response := client.get(path)).status_code == 405:
+            response = client.post(path, bodies.get(name, {}), content_type="application/json")
+        response.getvalue()  # a download makes its queries as it is read
+    assert response.status_code < 400, name
+    return [query["sql"] for query in queries if "SAVEPOINT" not in query["sql"]]
+
+
+def queries_of_every_url(run, owner):
+    api, found = Client(headers={"Authorization": f"Bearer {create_key(run.project, run.name)}"}), {}
+    for name, route in URLS:
+        if name in NOT_COUNTED:
+            continue
+        cache.clear()
+        with transaction.atomic():
+            client = api if (name, route) in FOR_KEYS else client_for(owner)
+            found[name] = ask(client, name, address(route, run), run)
+            transaction.set_rollback(True)
+    return found
+
+
+def test_queries_stay_under_their_ceilings_and_do_not_grow_with_the_rows(db, judge):
+    project, owner = filled_project(judge), User.objects.create_superuser("owner")
+    judge.reply = by_answer
+    few, many = (queries_of_every_url(grow(project, owner, size), owner) for size in (2, 5))
+
+    assert many.keys() == MOST.keys()
+    assert {name: len(made) for name, made in many.items() if len(made) > min(MOST[name], len(few[name]))} == {}
+    assert [(name, part) for name, parts in UNREAD.items() for part in parts if part in " ".join(many[name])] == []
