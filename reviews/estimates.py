@@ -61,6 +61,8 @@ def human_verdicts(run: Run) -> dict[int, tuple[float, bool]]:
     given = defaultdict(list)
     for trace, levels in Rating.objects.filter(item__in=items).values_list("item__trace", "levels"):
         given[trace].append(levels)
+    if not given:
+        return {}
     for trace, levels in Ruling.objects.filter(item__in=items).values_list("item__trace", "levels"):
         given[trace] = [levels]
     results = run.results.filter(trace__in=items.values("trace"))
@@ -95,14 +97,12 @@ def _sampled_from(frame: Frame, samples: list[Sample]) -> set[int]:
 def _samples(run: Run) -> list[Sample]:
     """Newest first, over all runs that share its answers and rubric. Batches from the same strata are one sample."""
     shared = BatchMember.objects.filter(item__in=ReviewItem.objects.of_run(run))
-    batches = ReviewBatch.objects.filter(pk__in=shared.values("batch"), run__isnull=False)
+    drawn = BatchMember.objects.filter(batch__in=shared.values("batch"), batch__run__isnull=False)
     members = defaultdict(list)
-    for member in BatchMember.objects.filter(batch__in=batches).values_list(
-        "batch", "item__trace", "item__rated", "head_start"
-    ):
+    for member in drawn.values_list("batch", "item__trace", "item__rated", "head_start"):
         members[member[0]].append(member[1:])
     samples: dict[str, Sample] = {}
-    for batch in batches.order_by("-pk"):
+    for batch in ReviewBatch.objects.filter(pk__in=members).order_by("-pk"):
         _, sampled = samples.setdefault(digest(batch.frame), (batch.frame, set()))
         sampled.update(_reached(members[batch.pk]))
     return list(samples.values())

@@ -582,7 +582,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='livetrace',
-            index=models.Index(fields=['project', 'started_at'], name='evalhub_liv_project_51b679_idx'),
+            index=models.Index(fields=['project', 'started_at', 'id'], name='evalhub_liv_project_8517e1_idx'),
         ),
         migrations.AddConstraint(
             model_name='livetrace',

@@ -51,7 +51,7 @@ class LiveTrace(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "outside_id"], name="one_live_trace_per_id")]
-        indexes = [models.Index(fields=["project", "started_at"])]
+        indexes = [models.Index(fields=["project", "started_at", "id"])]  # the list, in its order
 
     def __str__(self) -> str:
         return self.outside_id
