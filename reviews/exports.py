@@ -22,7 +22,7 @@ def _rows(project: Project, run: Run | None, ratings: QuerySet[Rating]) -> Itera
     for rating in ratings.select_related("item", "reviewer").iterator():
         item = rating.item
         row = {"case_id": item.label, "trial": item.trial, "reviewer": rating.reviewer.username, **rating.levels}
-        rest = {
+        rest: dict[str, Any] = {
             "note": rating.note,
             "wrong_step": rating.wrong_step,
             "blind": rating.blind,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db import Error, connection
-from kombu import Connection
+from kombu.connection import Connection
 
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.local import local_project

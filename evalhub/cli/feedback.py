@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, JsonOption, Unfinished, answer, note
+from evalhub.cli.terminal import ConfigOption, JsonOption, Unfinished, answer, note, progress_bar
 
 if TYPE_CHECKING:
     from evalhub.cli.client import Client
@@ -46,7 +46,7 @@ def import_feedback(
 
 
 def _wait(client: "Client", path: str) -> Any:
-    from evalhub.cli.following import FIRST_POLL, progress_bar
+    from evalhub.cli.following import FIRST_POLL
 
     pause = FIRST_POLL
     with progress_bar("Importing") as advance:

@@ -32,8 +32,8 @@ BLIND_SPOTS = [
     "用会员积分抵扣的部分退不退？",
     "分期付款的订单退款，手续费退吗",
 ]
-TROUBLE = [{"retry_count": 4}, {"dwell_time": 1.5}, {"task_completion": False}, {"rating": 1}]
-CONTENT = {"retry_count": 0, "dwell_time": 25, "task_completion": True}
+TROUBLE: list[dict[str, Any]] = [{"retry_count": 4}, {"dwell_time": 1.5}, {"task_completion": False}, {"rating": 1}]
+CONTENT: dict[str, Any] = {"retry_count": 0, "dwell_time": 25, "task_completion": True}
 
 
 def review(run: Run, reviewers: list[User], *, share: float) -> None:

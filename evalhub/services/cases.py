@@ -134,7 +134,7 @@ def _record_edits(project: Project, versions: list[CaseVersion], records: list[C
     edited, marked = [], []
     for version, record in zip(versions, records, strict=True):
         case = version.case
-        if case.current_id is None and record.status == Case.Status.DRAFT:
+        if case.current_id is None and record.status == "draft":
             continue  # drafts come by the thousand, and from nobody
         if case.current_id != version.pk or record.status not in {None, case.status}:
             edited.append(case.case_id)

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
@@ -19,7 +21,7 @@ def compare(request: ProjectRequest, pk: int) -> HttpResponse:
     base = get_object_or_404(comparable, pk=int(chosen)) if chosen.isdecimal() else _natural_baseline(run)
     others = comparable.exclude(kind=Run.Kind.WATCH)
     offered = others.exclude(pk__in=[run.pk, base.pk if base else run.pk]).only("name", "project")
-    context = {"run": run, "base": base, "others": offered.order_by("-created_at")[:OFFERED]}
+    context: dict[str, Any] = {"run": run, "base": base, "others": offered.order_by("-created_at")[:OFFERED]}
     if base:
         comparison, changed = compare_runs(base, run)
         page = page_of(request, changed, 25)
@@ -27,7 +29,7 @@ def compare(request: ProjectRequest, pk: int) -> HttpResponse:
         links = {
             (case_id, trial): pk for case_id, trial, pk in shown.values_list("version__case__case_id", "trial", "pk")
         }
-        cases = [(case, links.get((case.case_id, case.trial))) for case in diffs_of(base, run, list(page))]
+        cases = [(case, links.get((case.case_id, case.trial or 0))) for case in diffs_of(base, run, list(page))]
         context |= {"comparison": comparison, "page": page, "cases": cases}
     return render(request, "runs/compare.html", context)
 
