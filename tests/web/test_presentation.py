@@ -1,0 +1,37 @@
+import json
+
+from evalhub.services.projects import change_settings
+from evalhub.web.filters import as_text
+from tests.factories import client_for
+
+
+def test_long_json_is_laid_out_a_record_to_a_line():
+    value = {"航班": [{"number": f"HAT{n}", "note": 'a "b"\u2028c'} for n in range(4)], "bags": []}
+
+    text = as_text(value)
+
+    assert json.loads(text) == value
+    assert text.split("\n")[1:3] == ['  "航班": [', '    {"number": "HAT0", "note": "a \\"b\\"\u2028c"},']
+
+
+def test_settings_show_whole_numbers_whole(lead):
+    page = client_for(lead).get("/p/refunds/settings/").text
+
+    assert 'name="channel__timeout" value="60"' in page
+    assert 'name="evaluation__min_score" value="0.7"' in page
+
+
+def test_rules_are_listed_in_the_words_of_their_forms(project, lead):
+    change_settings(project, {"rules": [{"type": "trajectory", "mode": "within", "tools": ["book_*", "send_*"]}]})
+
+    page = client_for(lead).get("/p/refunds/settings/rules/").text
+
+    assert "None but the expected" in page
+    assert "book_*, send_*" in page
+
+
+def test_a_lead_rates_under_review_and_a_reviewer_sees_nothing_else(lead, reviewer):
+    leads, reviewers = (client_for(user).get("/p/refunds/rate/").context["navigation"] for user in (lead, reviewer))
+
+    assert [link.label for link in leads.sections + leads.pages if link.current] == ["Review", "Rate"]
+    assert [link.label for link in reviewers.sections + reviewers.pages] == ["Rate", "My ratings"]
