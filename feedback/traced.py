@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
-from evalhub.formats.feedback.record import FeedbackRecord, masked_entries
+from evalhub.formats.feedback.record import FeedbackRecord
 from evalhub.formats.live import case_of
+from evalhub.formats.masked_records import masked_entries
 from evalhub.formats.masking import Masker
 from evalhub.formats.records import CaseRecord, TraceRecord, Turn, conversation
 from evalhub.models import Project

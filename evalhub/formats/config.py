@@ -17,7 +17,17 @@ from evalhub.formats.thresholds import Thresholds
 
 # Mixing two of these key by key would give a rubric or a gate that nobody wrote.
 REPLACED_WHOLE = {"dimensions", "rules", "thresholds"}
-RATING_COLUMNS = {"case_id", "trial", "reviewer", "note"}
+RATING_COLUMNS = {
+    "case_id",
+    "trial",
+    "reviewer",
+    "note",
+    "wrong_step",
+    "blind",
+    "rated_at",
+    "answer_id",
+    "first_levels",
+}
 
 
 class ProjectSettings(Value):

@@ -34,7 +34,12 @@ def points(change: float | None) -> str:
 
 
 def percent_range(interval: Sequence[float] | None) -> str:
-    return "–".join(f"{end:.0%}" for end in interval) if interval else UNKNOWN
+    """With the decimals that it takes to tell the ends apart: 100%–100% would claim certainty."""
+    if not interval:
+        return UNKNOWN
+    low, high = interval
+    places = next((places for places in range(5) if f"{low:.{places}%}" != f"{high:.{places}%}"), 0)
+    return f"{low:.{places}%}–{high:.{places}%}"
 
 
 def score_range(interval: Sequence[float] | None) -> str:

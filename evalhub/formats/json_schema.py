@@ -1,7 +1,6 @@
 """Users' JSON Schemas, applied so that they fetch nothing, end in time and let masked values through."""
 
 import json
-import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
@@ -14,12 +13,12 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from evalhub.formats.masking import TOKEN
 from evalhub.formats.messages import Refusal
 from evalhub.formats.patterns import MAX_SECONDS, compile_pattern, found
 
 Keyword = Callable[[Any, Any, Any, Any], Iterable[ValidationError] | None]
 
-_MASKED = re.compile(r"\[[a-z_]+:[0-9a-f]{8}\]")
 _SAMPLE_DATA = {"const", "default", "enum", "example", "examples"}
 _deadline: ContextVar[float] = ContextVar("deadline")
 
@@ -105,7 +104,7 @@ def _guarded(draft: Any) -> Any:
 
 def _guard(name: str, keyword: Keyword) -> Keyword:
     # Text that holds a mask is still text, but a value that is all mask may have been a number.
-    is_masked = _MASKED.fullmatch if name == "type" else _MASKED.search
+    is_masked = TOKEN.fullmatch if name == "type" else TOKEN.search
 
     def guarded(validator: Any, value: Any, instance: Any, schema: Any) -> Iterable[ValidationError] | None:
         if time.thread_time() > _deadline.get():

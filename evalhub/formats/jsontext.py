@@ -12,6 +12,7 @@ from evalhub.formats.limits import MAX_NESTING
 from evalhub.formats.messages import Refusal
 
 _UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+_ESCAPES = re.compile(r"(?<!\\)(?:\\+u[0-9a-fA-F]{4})+")
 
 
 def _finite(number: str | float) -> float | None:
@@ -67,6 +68,16 @@ def decode_if_json(value: Any) -> Any:
         except Refusal:
             return value
     return value
+
+
+def unescaped(text: str) -> str:
+    """With the characters that JSON's ``\\u`` escapes spell, however many times the JSON was quoted."""
+    return _ESCAPES.sub(_characters, text) if "\\u" in text else text
+
+
+def _characters(escapes: re.Match[str]) -> str:
+    units = bytes.fromhex(escapes[0].replace("\\", "").replace("u", ""))
+    return str(storable(units.decode("utf-16-be", errors="replace")))
 
 
 def encode(data: Any) -> str:

@@ -4,8 +4,7 @@ import unicodedata
 from contextlib import suppress
 
 from evalhub.formats.conversations import read_messages
-from evalhub.formats.jsontext import as_text
-from evalhub.formats.live_masking import unescaped
+from evalhub.formats.jsontext import as_text, unescaped
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord, Entry, ToolCall, TraceRecord
 

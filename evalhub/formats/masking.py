@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import field_validator
 
 from evalhub.formats.base import Value
+from evalhub.formats.jsontext import unescaped
 from evalhub.formats.messages import Refusal
 from evalhub.formats.patterns import MAX_SECONDS, compile_pattern
 from evalhub.formats.personal_numbers import Found, names_personal_number, personal_numbers
@@ -63,6 +64,12 @@ class Masker:
         return value
 
     def _text(self, text: str, name: str) -> str:
+        # JSON inside a string can hide personal data behind escapes. Text with nothing to hide keeps them.
+        if (plain := unescaped(text)) != text and (masked := self._as_written(plain, name)) != plain:
+            return masked
+        return self._as_written(text, name)
+
+    def _as_written(self, text: str, name: str) -> str:
         text = self._built_in(text, name)
         for kind, pattern in self.privacy.patterns.items():
             if (masked := self._replace(text, _matches(kind, pattern, text))) != text:

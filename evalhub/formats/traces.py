@@ -8,6 +8,7 @@ from typing import Any
 
 from evalhub.formats import cells
 from evalhub.formats.conversations import is_conversation, read_messages, write_messages
+from evalhub.formats.conversations.calls import spells_no_error
 from evalhub.formats.fields import as_row, columns_found, metadata, require
 from evalhub.formats.jsontext import decode_if_json
 from evalhub.formats.messages import Refusal
@@ -116,8 +117,8 @@ def _trace(
     return TraceRecord(
         case_id=cells.identifier(get("case_id"), "case_id"),
         trial=cells.count(get("trial"), "trial", least=1) or 1,
-        trace_id=cells.identifier(get("trace_id"), "trace_id"),
-        user_id=cells.identifier(get("user_id"), "user_id"),
+        trace_id=cells.optional_id(get("trace_id"), "trace_id"),
+        user_id=cells.optional_id(get("user_id"), "user_id"),
         model=cells.label(get("model"), "model") or (models[-1] if models else ""),
         input=cells.text(get("input")),
         intent=cells.label(get("intent"), "intent"),
@@ -179,7 +180,7 @@ def _duration(value: Any, column: str, mark: cells.DecimalMark | None = None) ->
 
 def _error(value: Any) -> str | None:
     """An empty list, false or null is no error, also when a cell spells it."""
-    if isinstance(value, str) and value.strip().lower() in ("false", "null", "none", "nan", "n/a", "-", "0"):
+    if spells_no_error(value):
         return None
     errors = decode_if_json(value) or []
     if isinstance(errors, list) and not any(isinstance(error, list) for error in errors):

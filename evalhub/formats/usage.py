@@ -25,7 +25,10 @@ def read_usage(value: Any, column: str) -> Usage:
 
 def total_usage(usages: Sequence[Usage]) -> Usage:
     """Unknown if any part is: a partial sum would pass for a cheap trace."""
-    return Usage(input=_sum([usage.input for usage in usages]), output=_sum([usage.output for usage in usages]))
+    read, written = _sum([usage.input for usage in usages]), _sum([usage.output for usage in usages])
+    if read is None or written is None:
+        return Usage(input=read, output=written, total_tokens=_sum([usage.total for usage in usages]))
+    return Usage(input=read, output=written)
 
 
 def _sum(counts: list[int | None]) -> int | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from evalhub.formats.jsontext import as_text, decode_if_json
 from evalhub.formats.messages import say
 
 Json = dict[str, Any]
@@ -92,11 +93,14 @@ def _results(node: Any) -> Iterator[tuple[str, Json]]:
             for item in node:
                 yield from _results(item)
         case {"role": "tool", "tool_call_id": call_id, "content": content} | {"call_id": call_id, "output": content}:
-            yield call_id, {"result": _decoded(_text(content))}
+            yield call_id, {"result": decode_if_json(_text(content))}
         case {"type": "tool_result", "tool_use_id": call_id}:
             text = _text(node.get("content"))
             failed = node.get("is_error") or node.get("status") == "failed"
-            yield call_id, {"error": text or str(say("sdk.tool_failed"))} if failed else {"result": _decoded(text)}
+            yield (
+                call_id,
+                {"error": text or str(say("sdk.tool_failed"))} if failed else {"result": decode_if_json(text)},
+            )
         case {"content": list(blocks)}:
             yield from _results(blocks)
 
@@ -104,4 +108,4 @@ def _results(node: Any) -> Iterator[tuple[str, Json]]:
 def _text(content: Any) -> str:
     if isinstance(content, list):
         return "".join(part.get("text", "") for part in content)
-    return str(content or "")
+    return as_text(content)

@@ -13,7 +13,7 @@ from django.utils import timezone
 from evalhub.formats.base import digest
 from evalhub.formats.config import Config
 from evalhub.formats.live import can_be_judged, search_text
-from evalhub.formats.live_masking import masked_trace
+from evalhub.formats.masked_records import masked_trace
 from evalhub.formats.messages import Message, Refusal
 from evalhub.formats.records import TraceRecord
 from evalhub.formats.traces import parse_trace

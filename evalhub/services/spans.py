@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from evalhub.formats.live_masking import masked_span
+from evalhub.formats.masked_records import masked_span
 from evalhub.formats.masking import Masker
 from evalhub.formats.messages import Refusal, say
 from evalhub.formats.otlp.dialects import read_span

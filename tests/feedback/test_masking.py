@@ -106,3 +106,10 @@ def test_a_pattern_that_would_hang_is_refused(monkeypatch):
     monkeypatch.setattr("evalhub.formats.masking.MAX_SECONDS", 0.01)
     with pytest.raises(Refusal, match="too long"):
         Masker(b"key", Privacy(patterns={"slow": r"(a|aa)+$"}))("a" * 80 + "b")
+
+
+def test_json_escapes_hide_nothing_and_harmless_ones_stay():
+    assert kinds(mask(r'{"to": "\u5f20\u4e09@example.com", "note": "\u624b\u673a5551234567"}')) == (
+        '{"to": "[email]", "note": "手机[phone]"}'
+    )
+    assert mask(r'{"note": "\u624b\u673a"}') == r'{"note": "\u624b\u673a"}'

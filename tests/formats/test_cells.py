@@ -105,3 +105,27 @@ def test_other_rows_settle_the_decimal_mark(clue, expected):
 def test_rows_that_disagree_settle_nothing():
     assert cells.date_order(["24/05/2026", "05/24/2026"]) is None
     assert cells.decimal_mark(["1,5", "1.5"]) is None
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "24.05.2026 09.05",
+        "24.5.2026 9.05.00",
+        "2026-05-24 09:05:00 +0800 CST",
+        "Sun May 24 2026 09:05:00 GMT+0800 (中国标准时间)",
+        "Sun May 24 2026 03:05:00 GMT+0200 (Central European Summer Time)",
+    ],
+)
+def test_a_dotted_clock_and_a_zone_named_after_its_offset(value):
+    assert time(value, "at") == datetime(2026, 5, 24, 9, 5, tzinfo=SHANGHAI)
+
+
+def test_twelve_at_night_is_not_taken_for_noon():
+    with pytest.raises(Refusal):
+        time("2026年5月24日 晚上12:30", "at")
+
+
+def test_a_name_is_blank_only_where_it_cannot_be_meant():
+    assert [cells.label(name, "intent") for name in ["N/A", "-", "NULL", "NA", "None"]] == ["", "", "", "NA", "None"]
+    assert cells.identifier("null", "case_id") == "null"

@@ -19,6 +19,7 @@ from evalhub.formats.messages import Refusal
         ({"project": {"time_zone": "Mars/Olympus"}}, "not a time zone"),
         ({"evaluation": {"min_score": 70}}, "evaluation.min_score"),
         ({"dimensions": {"tone": 0}}, "weight above 0"),
+        ({"dimensions": {"wrong_step": 1}}, "cannot name a dimension"),
         ({"dimensions": {"note": 1}}, "cannot name a dimension"),
         ({"dimensions": {"tone": {"anchors": {"6": "Beyond"}}}}, "dimensions.tone.anchors"),
         ({"models": {"arbiter_judge": "b"}}, "needs a primary judge"),

@@ -128,3 +128,17 @@ def test_an_export_imports_back_unchanged(format):
     traces = [*read(b"\n".join(lines).decode()), parse(**FULL), parse(case_id="blank", answer="")]
     export = Upload(f"t.{format}", b"".join(write_table(map(trace_row, traces), format)))
     assert [placed.record for placed in read_traces([export], ZONE)] == traces
+
+
+def test_a_null_written_as_text_is_no_id_intent_or_error():
+    calls = [{"name": "a", "error": "None"}, {"name": "b", "status": "ERROR", "result": "null"}]
+    trace = parse_trace({"trace_id": "N/A", "user_id": "None", "intent": "null", "tool_calls": calls}, ZONE)
+    assert (trace.trace_id, trace.user_id, trace.intent) == ("", "", "")
+    assert [call.error for call in trace.calls] == [None, "failed"]
+    assert parse_trace(trace_row(trace), ZONE) == trace
+
+
+def test_model_calls_that_state_only_totals_are_summed():
+    calls = [{"usage": {"total_tokens": 5}}, {"usage": {"input": 3, "output": 4}}]
+    assert parse_trace({"final_answer": "Here.", "model_calls": calls}, ZONE).token_usage.total == 12
+    assert parse_trace({"final_answer": "Here.", "model_calls": [*calls, {}]}, ZONE).token_usage.total is None

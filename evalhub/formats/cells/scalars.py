@@ -11,6 +11,8 @@ from evalhub.formats.messages import Refusal
 T = TypeVar("T")
 
 _MISSING = {"", "-", "--", "—", "–", "n/a", "#n/a", "na", "<na>", "nan", "nat", "null", "none", "\\n"}
+# What exports write for no name or id. "NA" may be a region, and "None" an intent.
+_NO_NAME = {"-", "n/a", "#n/a", "nan", "null", "undefined", "\\n"}
 _YES = ("true", "t", "yes", "y", "1", "1.0", "✓", "✔", "√", "done", "completed", "是", "是的", "真", "完成", "已完成")
 _NO = ("false", "f", "no", "n", "0", "0.0", "✗", "✘", "×", "unfinished", "incomplete", "否", "不是", "假", "未完成")
 _YES_NO = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
@@ -38,6 +40,11 @@ def text(value: Any, column: str = "") -> str:
 
 def label(value: Any, column: str) -> str:
     """A short name, such as a category or a model."""
+    name = _short(value, column)
+    return "" if name.lower() in _NO_NAME else name
+
+
+def _short(value: Any, column: str) -> str:
     name = as_text(value).strip()
     if len(name) > MAX_ID_LENGTH:
         raise Refusal("cell.too_long", column=column, value=shown(name), limit=MAX_ID_LENGTH)
@@ -49,10 +56,16 @@ def identifier(value: Any, column: str) -> str:
         raise Refusal("cell.not_an_id", column=column, value=shown(value))
     if isinstance(value, date):
         raise Refusal("cell.id_became_date", column=column, value=shown(value))
-    name = label(value, column)
+    name = _short(value, column)
     if _ROUNDED_ID.fullmatch(name) or (isinstance(value, float) and abs(value) >= 1e15):
         raise Refusal("cell.id_rounded", column=column, value=name)
     return name.removesuffix(".0") if isinstance(value, float) else name
+
+
+def optional_id(value: Any, column: str) -> str:
+    """Rows that say NULL or N/A for an id are not all one trace, event or user."""
+    name = identifier(value, column)
+    return "" if name.lower() in _NO_NAME or name.lower() == "none" else name
 
 
 def yes_no(value: Any, column: str) -> bool | None:

@@ -18,6 +18,9 @@ _YEAR_LAST = re.compile(r"(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})(?!\d)")
 _CHINESE_DATE = re.compile(r"(\d{4}) ?年 ?(\d{1,2}) ?月 ?(\d{1,2}) ?[日号]?")
 _CHINESE_CLOCK = re.compile(r"(\d{1,2})[时点](?:(\d{1,2})分?(?:(\d{1,2})秒)?)?")
 _HALF_DAY = re.compile(r"(凌晨|早上|上午|下午|晚上) ?([\d:]+)")
+_MIDNIGHT = re.compile(r"晚上 ?12")  # of which day?
+_DOTTED_CLOCK = re.compile(r"(?<=\d[ T])(\d{1,2})\.(\d\d)(?:\.(\d\d))?$")  # ISO would read 09.05 as a fraction
+_NAME_AFTER_OFFSET = re.compile(r"(?<=[+-]\d{4}) (?:\(.*\)|[A-Z]{3,5})$")  # as JavaScript and Go print a time
 _NAMED_OFFSET = re.compile(r"(?:UTC|GMT) ?(?=[+-]\d)")  # dateutil would read UTC+8 as eight hours behind
 
 
@@ -75,14 +78,15 @@ def _from_number(digits: str) -> datetime:
 
 
 def _from_text(text: str) -> datetime:
-    if len(text) > 100:
+    if len(text) > 100 or _MIDNIGHT.search(text):
         raise ValueError(text)
+    text = _DOTTED_CLOCK.sub(_with_colons, text)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     text = _CHINESE_DATE.sub(r"\1-\2-\3 ", text)
-    text = _CHINESE_CLOCK.sub(lambda clock: ":".join(part.zfill(2) for part in clock.groups("0")), text)
+    text = _CHINESE_CLOCK.sub(_with_colons, text)
     text = _HALF_DAY.sub(lambda half: f"{half[2]} {'PM' if half[1] in ('下午', '晚上') else 'AM'}", text)
-    text = _NAMED_OFFSET.sub("", text)
+    text = _NAME_AFTER_OFFSET.sub("", _NAMED_OFFSET.sub("", text))
     if not re.match(r"\d{4}\D|.*[A-Z]{3}", text):  # neither the year first nor a month's name
         raise ValueError(text)
     # dateutil fills in what is missing from a default, so two defaults show whether the date was whole.
@@ -91,6 +95,10 @@ def _from_text(text: str) -> datetime:
     if one != other or str(one.year) not in text or re.match(rf"{one.year}\D0?(1[3-9]|[23]\d)\D", text):
         raise ValueError(text)
     return one
+
+
+def _with_colons(clock: re.Match[str]) -> str:
+    return ":".join(part.zfill(2) for part in clock.groups("0"))
 
 
 def _offset(name: str | None, seconds: int | None) -> int | None:

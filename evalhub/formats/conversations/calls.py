@@ -52,12 +52,18 @@ def _arguments(text: str) -> Any:
 
 def outcome(fields: dict[str, Any], result: Any) -> dict[str, Any]:
     """A call's result and error. Under a bare failure flag, the reply is the error."""
-    error = fields.get("error")
+    error = None if spells_no_error(fields.get("error")) else fields.get("error")
     if error and error is not True:
         return {"result": result, "error": as_text(error)}
-    if error or fields.get("is_error") is True or fields.get("status") in ("failed", "error"):
-        return {"result": None, "error": as_text(result) or _FAILED}
+    if error or fields.get("is_error") is True or as_text(fields.get("status")).lower() in ("failed", "error"):
+        reply = as_text(result)
+        return {"result": None, "error": reply if reply and not spells_no_error(reply) else _FAILED}
     return {"result": result, "error": None}
+
+
+def spells_no_error(value: Any) -> bool:
+    """As a log does that turns every value into text."""
+    return isinstance(value, str) and value.strip().lower() in ("false", "null", "none", "nan", "n/a", "-", "0")
 
 
 def first_of(fields: dict[str, Any], *keys: str) -> Any:

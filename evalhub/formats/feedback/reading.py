@@ -12,11 +12,12 @@ from evalhub.formats.base import digest
 from evalhub.formats.conversations import read_messages
 from evalhub.formats.feedback import signal_cells
 from evalhub.formats.feedback.columns import MappedRow
-from evalhub.formats.feedback.record import DEFAULT_RATING_RULE, Action, FeedbackRecord, masked_entries
+from evalhub.formats.feedback.record import DEFAULT_RATING_RULE, Action, FeedbackRecord
 from evalhub.formats.feedback.survey import Survey
 from evalhub.formats.feedback_settings import DEFAULT_SCALE, SIGNALS, FeedbackSettings, Meaning
 from evalhub.formats.fields import metadata
 from evalhub.formats.jsontext import as_text, decode_if_json
+from evalhub.formats.masked_records import masked_entries
 from evalhub.formats.masking import Masker
 from evalhub.formats.messages import Message, Refusal
 
@@ -65,9 +66,9 @@ class Reader:
         mask = self.mask
         return {
             "id": self._id,
-            "trace_id": _link,
-            "case_id": _link,
-            "user_id": lambda value, name: mask(_link(value, name)),
+            "trace_id": cells.optional_id,
+            "case_id": cells.optional_id,
+            "user_id": lambda value, name: mask(cells.optional_id(value, name)),
             **dict.fromkeys(["query", "answer", "comment"], self._text),
             "history": lambda value, name: masked_entries(read_messages(value, name, self.zone), mask),
             "context": lambda value, name: mask(decode_if_json(value if isinstance(value, str) else as_text(value))),
@@ -81,7 +82,7 @@ class Reader:
 
     def _id(self, value: Any, name: str) -> str:
         """An id stays exact, unless it holds an address. A token alone is too short to keep millions of ids apart."""
-        exact = _link(value, name)
+        exact = cells.optional_id(value, name)
         return digest([self.mask.key.hex(), exact]) if "@" in exact and self.mask(exact) != exact else exact
 
     def _measures(self, given: dict[str, Any], mapped: MappedRow) -> dict[str, Any]:
@@ -128,12 +129,6 @@ def _remembering(read: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     """For a column that holds the same few texts over and over."""
     remembered = lru_cache(maxsize=256)(read)
     return lambda value, detail: (remembered if isinstance(value, str) else read)(value, detail)
-
-
-def _link(value: Any, name: str) -> str:
-    """Exports write NULL or N/A where there is no id, and those rows are not all one event."""
-    identifier = cells.identifier(value, name)
-    return "" if identifier.lower() in ("null", "none", "nan", "n/a", "#n/a", "undefined", "-", "\\n") else identifier
 
 
 def _exported_rule(given: dict[str, Any], settings: FeedbackSettings) -> FeedbackSettings:

@@ -8,8 +8,7 @@ from pydantic import Field, field_serializer
 from evalhub.formats.base import Value
 from evalhub.formats.conversations import write_messages
 from evalhub.formats.feedback_settings import DEFAULT_SCALE, FIELDS, FeedbackSettings, Meaning
-from evalhub.formats.masking import Masker
-from evalhub.formats.records import Entry, Turn, question_key
+from evalhub.formats.records import Entry, question_key
 
 Thumb = Literal["up", "neutral", "down"]
 DEFAULT_RATING_RULE = {"rating_scale": DEFAULT_SCALE, "max_bad_rating": 2}
@@ -103,11 +102,3 @@ def feedback_row(record: FeedbackRecord) -> dict[str, Any]:
     if (rule := {name: getattr(record, name) for name in DEFAULT_RATING_RULE}) != DEFAULT_RATING_RULE:
         row |= rule
     return row | ({"metadata": record.metadata} if record.metadata else {})
-
-
-def masked_entries(entries: list[Entry], mask: Masker) -> list[Entry]:
-    def masked(entry: Entry) -> Entry:
-        fields = ["text"] if isinstance(entry, Turn) else ["arguments", "result", "error"]
-        return entry.model_copy(update={field: mask(getattr(entry, field)) for field in fields})
-
-    return list(map(masked, entries))

@@ -20,7 +20,7 @@ _THUMBS = {word: thumb for thumb, words in _WORDS.items() for word in words.spli
 _DECORATION = re.compile("[ _\\-\ufe0f\U0001f3fb-\U0001f3ff]")
 _STARS = re.compile(r"[★⭐]+☆*")
 _COUNTED = re.compile(r"([\d.,]+) ?(?:stars?|颗?星|分|/ ?(\d{1,3}))")
-_SECONDS_IN = {"ms": 0.001, "毫秒": 0.001, "min": 60, "分钟": 60, "s": 1, "sec": 1, "second": 1, "秒": 1}
+_SECONDS_IN = {"ms": 0.001, "毫秒": 0.001, "min": 60, "minute": 60, "分钟": 60, "s": 1, "sec": 1, "second": 1, "秒": 1}
 _WITH_UNIT = re.compile(rf"([\d.,]+) ?({'|'.join(_SECONDS_IN)})s?")
 _PLAIN = re.compile(r"[0-9]{1,11}(?:\.[0-9]{1,2})?")  # the usual cell, which can mean only one thing
 _CLOCK = re.compile(r"(\d{1,3}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
@@ -35,7 +35,7 @@ def rating(value: Any, scale: tuple[float, float]) -> float | Thumb | None:
     if number is None:
         return thumb(value)
     low, high = scale
-    counted = _COUNTED.fullmatch(value.strip()) if isinstance(value, str) else None
+    counted = _COUNTED.fullmatch(_DECORATION.sub("", typed(value))) if isinstance(value, str) else None
     if not low <= number <= high or (counted and counted[2] and int(counted[2]) != high):
         raise Refusal("feedback.off_scale", value=cells.shown(value), low=f"{low:g}", high=f"{high:g}")
     return number

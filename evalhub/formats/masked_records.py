@@ -1,0 +1,51 @@
+"""Masking traces, spans and conversations. Ids and the names of models and tools stay, so that they still join."""
+
+from typing import Any
+
+from evalhub.formats.limits import MAX_ID_LENGTH
+from evalhub.formats.masking import Masker
+from evalhub.formats.otlp.spans import Reply, SpanRecord
+from evalhub.formats.records import Entry, ModelCall, TraceRecord, Turn
+
+
+def masked_trace(trace: TraceRecord, mask: Masker) -> TraceRecord:
+    changes = _masked_fields(trace, mask, "input", "intent", "error", "metadata") | {
+        "user_id": _masked_user(trace.user_id, mask),
+        "transcript": masked_entries(trace.transcript, mask),
+        "model_calls": [_masked_model_call(call, mask) for call in trace.model_calls],
+    }
+    return trace.model_copy(update=changes)
+
+
+def masked_span(span: SpanRecord, mask: Masker) -> SpanRecord:
+    changes = _masked_fields(span, mask, "error", "session_id") | {
+        "user_id": _masked_user(span.user_id, mask),
+        "inputs": masked_entries(span.inputs, mask),
+        "outputs": masked_entries(span.outputs, mask),
+        "replies": [Reply(call_id=reply.call_id, result=mask(reply.result)) for reply in span.replies],
+    }
+    return span.model_copy(update=changes)
+
+
+def masked_entries(entries: list[Entry], mask: Masker) -> list[Entry]:
+    return [_masked_entry(entry, mask) for entry in entries]
+
+
+def _masked_user(user_id: str, mask: Masker) -> str:
+    return str(mask(user_id))[:MAX_ID_LENGTH]  # a token may be longer than what it hides
+
+
+def _masked_entry(entry: Entry, mask: Masker) -> Entry:
+    fields = ["text"] if isinstance(entry, Turn) else ["arguments", "result", "error"]
+    changes = _masked_fields(entry, mask, *fields)
+    return entry.model_copy(update=changes) if changes else entry
+
+
+def _masked_model_call(call: ModelCall, mask: Masker) -> ModelCall:
+    return call.model_copy(update=_masked_fields(call, mask, "response", "error"))
+
+
+def _masked_fields(record: Any, mask: Masker, *names: str) -> dict[str, Any]:
+    """Those that masking changes."""
+    stated = ((name, value) for name in names if (value := getattr(record, name)))
+    return {name: masked for name, value in stated if (masked := mask(value, name)) != value}

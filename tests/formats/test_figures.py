@@ -1,0 +1,11 @@
+import pytest
+
+from evalhub.formats.figures import percent_range
+
+
+@pytest.mark.parametrize(
+    ("interval", "expected"),
+    [((0.712, 0.9), "71%–90%"), ((0.9962, 1), "99.6%–100.0%"), ((0, 0.0004), "0.00%–0.04%"), (None, "–")],
+)
+def test_a_narrow_interval_never_reads_as_a_certainty(interval, expected):
+    assert percent_range(interval) == expected
