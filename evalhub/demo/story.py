@@ -63,7 +63,8 @@ def fill(endpoint: str) -> list[User]:
 
 
 def _score_a_day(project: Project, days_ago: int) -> Run:
-    when = timezone.now() - timedelta(days=days_ago)
+    now = timezone.now()
+    when = now - timedelta(days=days_ago)
     model = agent.model_of(days_ago)
     cases = script.cases()
     traces = [agent.answer(case["case_id"], case["input"], model, str(days_ago)) for case in cases]
@@ -75,5 +76,6 @@ def _score_a_day(project: Project, days_ago: int) -> Run:
             project.cases.update(created_at=when, status_changed_at=when)
             CaseVersion.objects.update(created_at=when - timedelta(hours=1))
     wait_until_idle()
+    project.alerts.filter(created_at__gt=now).update(created_at=when)
     run.refresh_from_db()
     return run
