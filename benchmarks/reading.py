@@ -71,7 +71,7 @@ def measure(site: Deployment, database: str) -> Iterator[Row]:
 
 
 def _open(env: dict[str, str]) -> None:
-    os.environ |= {name: value for name, value in env.items() if name != "REDIS_URL"}  # so that it wakes no worker
+    os.environ |= env | {"REDIS_URL": "", "EVALHUB_LOG_LEVEL": ""}  # it wakes no worker, and prints nothing
     open_store_in(Path(env["EVALHUB_HOME"]))
 
 

@@ -66,9 +66,10 @@ def human_verdicts(run: Run) -> dict[int, tuple[float, bool]]:
     for trace, levels in Ruling.objects.filter(item__in=items).values_list("item__trace", "levels"):
         given[trace] = [levels]
     results = run.results.filter(trace__in=items.values("trace"))
+    rows = results.values_list("trace", "version__record", "agent_error", "checks")
     return {
-        trace: _verdict(run.config, given[trace], *rest)
-        for trace, *rest in results.values_list("trace", "version__record", "agent_error", "checks").iterator()
+        trace: _verdict(run.config, given[trace], case, agent_error, checks)
+        for trace, case, agent_error, checks in rows.iterator()
         if trace in given
     }
 

@@ -29,7 +29,8 @@ class Result(models.Model):
         PASS = "pass", _("Passed")
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="results")
-    version = models.ForeignKey(CaseVersion, models.CASCADE, null=True, related_name="results")  # none when live
+    # None when live.
+    version = models.ForeignKey(CaseVersion, models.CASCADE, null=True, related_name="results", db_index=False)
     trial = models.PositiveIntegerField(default=1)
     trace = models.ForeignKey(Trace, models.CASCADE, null=True, related_name="results")
     known_failure = models.BooleanField(default=False)
@@ -64,7 +65,10 @@ class Result(models.Model):
                 name="only_a_verdict_has_a_score",
             ),
         ]
-        indexes = [models.Index(fields=["run", "pending"])]  # the worker's queue
+        indexes = [
+            models.Index(fields=["run", "pending"]),  # the worker's queue
+            models.Index(fields=["version", "run", "verdict"]),  # a case's history, whose rows lie a run apart
+        ]
 
     def __str__(self) -> str:
         return f"{self.run}: {self.case_id} #{self.trial}"

@@ -13,7 +13,7 @@ from evalhub.models import Run, Suite
 from evalhub.models.drift import Reading
 from evalhub.models.schedules import Launch
 from evalhub.monitoring import asking
-from evalhub.monitoring.drift.check import check_for_drift
+from evalhub.monitoring.drift.check import Study, check_for_drift, study
 from evalhub.monitoring.drift.incidents import ready_for_a_cause, settle
 from evalhub.monitoring.schedules import launch_those_due, report_new_model
 from reviews.sampling import sample_within_weekly_budget
@@ -50,14 +50,18 @@ def _unread() -> QuerySet[Run]:
     return Run.objects.on_trend().exclude(pk__in=Reading.objects.filter(as_of=F("run__finished_at")).values("run"))
 
 
-@transaction.atomic
 def _read(run: Run, *, judges_in_reach: bool) -> None:
+    _record(run, study(run), judges_in_reach=judges_in_reach)
+
+
+@transaction.atomic
+def _record(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
     Suite.objects.select_for_update(no_key=True).filter(pk=run.suite_id or 0).first()
     fresh = _unread().filter(pk=run.pk).select_related("project", "suite").first()
     if fresh is None:
         return
     is_first_time = not Reading.objects.filter(run=fresh).exists()  # a resumed run finishes again
-    check_for_drift(fresh, judges_in_reach=judges_in_reach)
+    check_for_drift(fresh, studied, judges_in_reach=judges_in_reach)
     launch = Launch.objects.filter(run=fresh).first()
     if launch and is_first_time:
         if launch.base:

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Count, Q
 
 from evalhub.models import Case, Result, Run, User
+from evalhub.scoring.comparison import SCORED
 from feedback.timeline import events_of_case
 from reviews.timeline import ratings_of_case, withheld_of_case
 
@@ -33,8 +34,9 @@ class Timeline:
 
 def timeline_of(case: Case, user: User) -> Timeline:
     results = Result.objects.filter(version__case=case).exclude(run__status=Run.Status.LOADING)
-    latest = results.exclude(run__kind=Run.Kind.WATCH).select_related("run", "version")
-    latest = latest.defer("run__config", "version__record").order_by("-run__created_at", "trial")[:LATEST_RESULTS]
+    newest = results.exclude(run__kind=Run.Kind.WATCH).order_by("-run__created_at", "pk").values("pk")
+    latest = Result.objects.filter(pk__in=newest[:LATEST_RESULTS]).select_related("run").order_by("trial")
+    latest = latest.defer("levels", "checks", "conduct", "run__config", "run__own_settings")
     ratings, events = ratings_of_case(case, user), events_of_case(case)
     moments = [
         *(Moment(result.run.created_at, "cases/timeline_result.html", result) for result in latest),
@@ -43,7 +45,7 @@ def timeline_of(case: Case, user: User) -> Timeline:
         *(Moment(v.created_at, "cases/timeline_version.html", v) for v in case.versions.select_related("author")),
     ]
     counts = results.filter(run__kind=Run.Kind.SUITE, run__branch="").aggregate(
-        passed=Count("pk", filter=Q(verdict=Result.Verdict.PASS)), scored=Count("score")
+        passed=Count("run", filter=Q(verdict=Result.Verdict.PASS)), scored=Count("run", filter=Q(verdict__in=SCORED))
     )
     moments.sort(key=lambda moment: moment.at, reverse=True)
     counts |= case.feedback_events.aggregate(events=Count("pk"), flagged=Count("pk", filter=Q(flagged=True)))

@@ -15,11 +15,10 @@ from evalhub.services.reports import reported, whole_results
 Cases = dict[str, list[ReportedResult]]
 
 NO_CONDUCT = Conduct(intent=None, calls=None, rules=())
-OUTLINED = {
-    "case_id": "version__case__case_id",
-    "case_version": "version__digest",
-    **{name: name for name in ("trial", "verdict", "score", "agent_error", "tokens", "latency_ms")},
-}
+OUTLINED = [
+    *("version__case__case_id", "version__digest", "version__risk_level", "trial", "verdict", "score"),
+    *("agent_error", "tokens", "latency_ms", "levels", "conduct"),
+]
 
 
 def compare_runs(base: Run, run: Run) -> tuple[Comparison, list[str]]:
@@ -49,16 +48,27 @@ def _outlines(run: Run) -> list[ReportedResult]:
     def checks(rules: tuple[tuple[str, bool], ...]) -> list[ReportedCheck]:
         return [ReportedCheck(rule=rule, type="", passed=passed, reason="") for rule, passed in rules]
 
-    rows = run.results.order_by("pk").values_list("conduct", "levels", "version__risk_level", *OUTLINED.values())
+    @cache
+    def dimensions(*levels: tuple[str, float]) -> dict[str, float]:
+        return {name: round(level_value(level), 6) for name, level in levels}
+
+    rows = run.results.order_by("pk").values_list(*OUTLINED)
     return [
         ReportedResult(
-            **dict(zip(OUTLINED, columns, strict=True)),
+            case_id=case_id,
+            case_version=version,
             risk_level=risk or None,
-            dimensions={name: round(level_value(level), 6) for name, level in levels.items()},
-            checks=checks(conduct.rules),
-            intent=conduct.intent,
-            tool_calls=[ReportedCall(name=conduct.calls)] if conduct.calls else None,
+            trial=trial,
+            verdict=verdict,
+            score=score,
+            agent_error=agent_error,
+            tokens=tokens,
+            latency_ms=latency_ms,
+            dimensions=dimensions(*levels.items()),
+            checks=checks(rules),
+            intent=intent,
+            tool_calls=[ReportedCall(name=calls)] if calls else None,
         )
-        for stored, levels, risk, *columns in rows
-        for conduct in [stored or NO_CONDUCT]
+        for case_id, version, risk, trial, verdict, score, agent_error, tokens, latency_ms, levels, conduct in rows
+        for intent, calls, rules in [conduct or NO_CONDUCT]
     ]

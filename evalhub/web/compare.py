@@ -11,6 +11,7 @@ from evalhub.services.gating import pinned_baseline
 from evalhub.services.pages import page_of
 
 OFFERED = 100
+CASES_A_PAGE = 20
 
 
 @project_view(Role.LEAD)
@@ -24,7 +25,7 @@ def compare(request: ProjectRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"run": run, "base": base, "others": offered.order_by("-created_at")[:OFFERED]}
     if base:
         comparison, changed = compare_runs(base, run)
-        page = page_of(request, changed, 25)
+        page = page_of(request, changed, CASES_A_PAGE)
         shown = run.results.filter(version__case__case_id__in=list(page))
         links = {
             (case_id, trial): pk for case_id, trial, pk in shown.values_list("version__case__case_id", "trial", "pk")

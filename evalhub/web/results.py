@@ -71,7 +71,9 @@ def run_page(request: ProjectRequest, pk: int) -> HttpResponse:
         "facets": _facets(slices),
         "spending": spending_of(run),
         "verdicts": Result.Verdict.choices,
-        "page": page_of(request, listed.defer("version__record", "checks").order_by(WORST_FIRST, "score", "pk")),
+        "page": page_of(
+            request, listed.defer("version__record", "checks", "conduct", "levels").order_by(WORST_FIRST, "score", "pk")
+        ),
     }
     return render(request, "runs/run.html", context)
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 from evalhub.models import Run
 from evalhub.models.drift import Incident, Reading
 from evalhub.monitoring.alerts import open_alerts
+from evalhub.monitoring.drift.check import study
 from evalhub.monitoring.due import do_what_is_due, follow_up
 from evalhub.services.runs import resume
 from tests.factories import JUDGED, answers, scored, scored_run
@@ -260,3 +261,17 @@ class TestNeverSteadyWithoutGrounds:
         Run.objects.filter(pk=run.pk).update(finished_at=timezone.now() - timedelta(minutes=5))
         do_what_is_due()
         assert told(project)[0] == "steady"
+
+
+@pytest.mark.usefixtures("ruled_past")
+def test_a_check_begins_again_if_other_workers_read_runs_meanwhile(project, monkeypatch):
+    *earlier, latest = project.runs.order_by("created_at")
+    Reading.objects.all().delete()
+    too_soon = study(latest)
+    for run in earlier:
+        follow_up(run)
+
+    monkeypatch.setattr("evalhub.monitoring.due.study", lambda run: too_soon)
+    follow_up(latest)
+
+    assert told(project)[0] == "steady"

@@ -1,12 +1,15 @@
 """Checking one finished run against those before it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
 
 from evalhub.formats.messages import say
 from evalhub.models import Run
 from evalhub.models.drift import Incident, Reading
 from evalhub.monitoring.drift.case_mix import harder_cases
-from evalhub.monitoring.drift.detection import watch_latest
+from evalhub.monitoring.drift.detection import Watched, watch_latest
 from evalhub.monitoring.drift.incidents import announce, keep_up, open_incident
 from evalhub.monitoring.drift.readings import readings_before, take_reading
 from evalhub.monitoring.drift.standing import Standing, standing_of
@@ -14,15 +17,33 @@ from evalhub.monitoring.drift.wording import day_of
 from evalhub.stats.drift import WINDOW
 
 
-def check_for_drift(run: Run, *, judges_in_reach: bool) -> None:
+@dataclass(frozen=True)
+class Study:
+    """The slow part of a check. It only reads, so it is made before any lock is taken."""
+
+    history: list[Reading]  # oldest first, down to the run's own
+    falls: list[Incident]
+    watched: Watched
+
+
+def study(run: Run) -> Study:
+    history = [*reversed(readings_before(run)), take_reading(run)]
+    falls = list(_falls_in(history))
+    return Study(history, falls, watch_latest(history, falls))
+
+
+def check_for_drift(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
     """The caller holds the suite's lock, so that one fall cannot open two incidents."""
-    latest, earlier = take_reading(run), readings_before(run)
-    history = [*earlier, latest]
-    falls = _falls_in(history)
+    if not _is_current(studied.history, run):
+        studied = study(run)
+    *earlier, latest = history = studied.history
+    latest.pk = Reading.objects.filter(run=run).values_list("pk", flat=True).first()  # a resumed run has one
+    latest.save()
+    falls = list(_falls_in(history).select_for_update(of=["self"]))  # another worker may be naming a cause
     for incident in falls:
         if incident.ended_in_id is None:
             keep_up(incident, history)
-    watched = watch_latest(history, falls)
+    watched = studied.watched if _spans(falls) == _spans(studied.falls) else watch_latest(history, falls)
 
     if not _is_overtaken(run):
         if watched.fall:
@@ -42,10 +63,19 @@ def check_for_drift(run: Run, *, judges_in_reach: bool) -> None:
     latest.save(update_fields=["standing", "incident", "sentences"])
 
 
-def _falls_in(history: Sequence[Reading]) -> list[Incident]:
-    """Locked, since another worker may be naming a cause."""
-    incidents = Incident.objects.select_for_update(of=["self"]).filter(found_in__in=[each.run_id for each in history])
-    return list(incidents.exclude(cause=Incident.Cause.CASE_MIX).order_by("found_in__created_at"))
+def _is_current(history: Sequence[Reading], run: Run) -> bool:
+    """No run has been read, resumed or removed since."""
+    stored = [*reversed(readings_before(run).values_list("run", "as_of")), (run.pk, run.finished_at)]
+    return stored == [(reading.run_id, reading.as_of) for reading in history]
+
+
+def _falls_in(history: Sequence[Reading]) -> QuerySet[Incident]:
+    incidents = Incident.objects.filter(found_in__in=[each.run_id for each in history])
+    return incidents.exclude(cause=Incident.Cause.CASE_MIX).order_by("found_in__created_at")
+
+
+def _spans(falls: Sequence[Incident]) -> list[tuple[int, int, int | None]]:
+    return [(fall.began_in_id, fall.found_in_id, fall.ended_in_id) for fall in falls]
 
 
 def _is_overtaken(run: Run) -> bool:

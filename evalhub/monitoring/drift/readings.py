@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from django.db.models import Avg, Case, Q, When
+from django.db.models import Avg, Case, Q, QuerySet, When
 
 from evalhub.formats.base import digest
 from evalhub.formats.records import Usage
@@ -19,15 +19,14 @@ ALPHA = 0.05
 
 
 def take_reading(run: Run) -> Reading:
-    figures = {
-        "as_of": run.finished_at,
-        "cases": case_means(run),
-        "case_set": digest(sorted(set(run.results.values_list("version", flat=True)))),
-        "judge_usage": {bill.model: Usage() if bill.uncounted else bill.usage for bill in bills_of(run, run.config)},
-    }
-    reading, _ = Reading.objects.update_or_create(run=run, defaults=figures)
-    reading.run = run
-    return reading
+    """Not yet saved."""
+    return Reading(
+        run=run,
+        as_of=run.finished_at,
+        cases=case_means(run),
+        case_set=digest(sorted(set(run.results.values_list("version", flat=True)))),
+        judge_usage={bill.model: Usage() if bill.uncounted else bill.usage for bill in bills_of(run, run.config)},
+    )
 
 
 def case_means(run: Run) -> dict[int, CaseMeans]:
@@ -37,12 +36,12 @@ def case_means(run: Run) -> dict[int, CaseMeans]:
     return {version: CaseMeans(rate, score, judge_score) for version, score, judge_score, rate in means}
 
 
-def readings_before(run: Run) -> list[Reading]:
-    """Of the same suite, oldest first. Runs under another scorecard are on another scale."""
+def readings_before(run: Run) -> QuerySet[Reading]:
+    """Of the same suite, newest first. Runs under another scorecard are on another scale."""
     earlier = Q(created_at__lt=run.created_at) | Q(created_at=run.created_at, pk__lt=run.pk)
     runs = Run.objects.on_trend().filter(earlier, suite=run.suite, scorecard=run.scorecard_id)
     readings = Reading.objects.filter(run__in=runs).select_related("run").defer("run__config")
-    return list(readings.order_by("-run__created_at", "-run_id")[:HISTORY])[::-1]
+    return readings.order_by("-run__created_at", "-run_id")[:HISTORY]
 
 
 def levels(readings: Iterable[Reading], measure: str) -> dict[int, float]:
