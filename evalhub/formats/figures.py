@@ -34,13 +34,16 @@ def points(change: float | None) -> str:
 
 
 def percent_range(interval: Sequence[float] | None) -> str:
-    """With the decimals that it takes to tell the ends apart: 100%–100% would claim certainty."""
-    if not interval:
-        return UNKNOWN
-    low, high = interval
-    places = next((places for places in range(5) if f"{low:.{places}%}" != f"{high:.{places}%}"), 0)
-    return f"{low:.{places}%}–{high:.{places}%}"
+    return _range(interval, "%", 0)
 
 
 def score_range(interval: Sequence[float] | None) -> str:
-    return "–".join(map(score, interval)) if interval else UNKNOWN
+    return _range(interval, "f", 2)
+
+
+def _range(interval: Sequence[float] | None, style: str, usual_places: int) -> str:
+    """With the decimals that it takes to tell the ends apart: 100%–100% would claim certainty."""
+    if not interval:
+        return UNKNOWN
+    spellings = [[f"{end:z.{places}{style}}" for end in interval] for places in range(usual_places, 5)]
+    return "–".join(next((ends for ends in spellings if ends[0] != ends[1]), spellings[0]))

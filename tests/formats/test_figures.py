@@ -1,6 +1,6 @@
 import pytest
 
-from evalhub.formats.figures import percent_range
+from evalhub.formats.figures import percent_range, score_range
 
 
 @pytest.mark.parametrize(
@@ -9,3 +9,11 @@ from evalhub.formats.figures import percent_range
 )
 def test_a_narrow_interval_never_reads_as_a_certainty(interval, expected):
     assert percent_range(interval) == expected
+
+
+def test_a_scores_interval_has_two_decimals_unless_it_needs_more():
+    assert [score_range(ends) for ends in [(0.7, 0.9), (0.801, 0.804), (1, 1)]] == [
+        "0.70–0.90",
+        "0.801–0.804",
+        "1.00–1.00",
+    ]
