@@ -16,7 +16,7 @@ from evalhub.models.traces import Trace
 from evalhub.scoring.checks import Check
 from evalhub.scoring.conduct import Conduct
 from evalhub.scoring.reply import Attempt
-from evalhub.scoring.rules import mark_errors
+from evalhub.scoring.tool_errors import mark_errors
 
 
 class Result(models.Model):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalhub.formats.config import Config
+from evalhub.formats.jsontext import as_text
 from evalhub.formats.records import CaseRecord, Entry, TraceRecord, Turn, conversation
 from evalhub.formats.rubric import LEVELS, Dimension
 
@@ -57,7 +58,7 @@ def build_prompt(case: CaseRecord, trace: TraceRecord, config: Config) -> Prompt
         system=system_prompt(config),
         document=json.dumps(document, ensure_ascii=False),
         dimensions=tuple(dimension.name for dimension in config.dimensions),
-        quotable=tuple(entry.text if isinstance(entry, Turn) else _as_text(entry.result) for entry in entries),
+        quotable=tuple(entry.text if isinstance(entry, Turn) else as_text(entry.result) for entry in entries),
     )
 
 
@@ -90,10 +91,6 @@ def _shown(entry: Entry) -> dict[str, Any]:
     if isinstance(entry, Turn):
         return step | {"role": entry.role, "text": entry.text}
     return step | {"tool": entry.name} | entry.model_dump(include={"arguments", "result", "error"}, exclude_none=True)
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:

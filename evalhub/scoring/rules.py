@@ -10,10 +10,8 @@ from evalhub.scoring import expectations
 from evalhub.scoring.authorisation import check_authorisation
 from evalhub.scoring.checks import Check, Finding
 from evalhub.scoring.parameters import check_params, check_schemas
-from evalhub.scoring.tool_errors import UNDECIDED, has_unrecovered_error, mark_errors, with_errors
+from evalhub.scoring.tool_errors import UNDECIDED, with_errors
 from evalhub.scoring.trajectory import check_trajectory, expected_calls
-
-__all__ = ["RuleFindings", "check_rules", "has_unrecovered_error", "mark_errors"]
 
 # In force for every case that has no configured rule of the same type.
 IMPLICIT_RULES: list[Rule] = [

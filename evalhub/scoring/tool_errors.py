@@ -1,8 +1,8 @@
 """Which tool calls failed."""
 
-import json
 from collections.abc import Sequence
 
+from evalhub.formats.jsontext import as_text
 from evalhub.formats.patterns import found
 from evalhub.formats.records import Entry, ToolCall, TraceRecord
 from evalhub.formats.rulebook import Tools
@@ -20,7 +20,7 @@ def with_errors(entries: Sequence[Entry], tools: Tools) -> list[Entry]:
     for index, call in enumerate(entries if tools.error_pattern else ()):
         if not isinstance(call, ToolCall) or call.error or call.result is None:
             continue
-        reply = call.result if isinstance(call.result, str) else json.dumps(call.result, ensure_ascii=False)
+        reply = as_text(call.result)
         try:
             if found(tools.error_pattern, reply):
                 marked[index] = call.model_copy(update={"error": reply or tools.error_pattern})

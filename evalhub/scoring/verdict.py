@@ -9,7 +9,8 @@ from evalhub.formats.report import Verdict
 from evalhub.formats.rubric import under_floor, weighted_score
 from evalhub.scoring.checks import Check
 from evalhub.scoring.judging import Ask, Judgement, judge
-from evalhub.scoring.rules import RuleFindings, check_rules, has_unrecovered_error
+from evalhub.scoring.rules import RuleFindings, check_rules
+from evalhub.scoring.tool_errors import has_unrecovered_error
 
 
 @dataclass(frozen=True)

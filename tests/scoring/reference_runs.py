@@ -8,7 +8,8 @@ from evalhub.formats.config import parse_config
 from evalhub.formats.report import Report, ReportedResult, Summary
 from evalhub.formats.tables import Upload
 from evalhub.formats.traces import read_traces
-from evalhub.scoring.rules import check_rules, mark_errors
+from evalhub.scoring.rules import check_rules
+from evalhub.scoring.tool_errors import mark_errors
 from tests.shared import shared
 
 

@@ -7,7 +7,8 @@ from evalhub.formats.config import parse_config
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord, ToolCall, TraceRecord, Turn
 from evalhub.formats.rulebook import Tools
-from evalhub.scoring.rules import check_rules, has_unrecovered_error, mark_errors
+from evalhub.scoring.rules import check_rules
+from evalhub.scoring.tool_errors import has_unrecovered_error, mark_errors
 from tests.scoring.reference_runs import airline, refund
 from tests.shared import shared
 
