@@ -18,7 +18,7 @@ BEHIND_BY = 5  # ratings; fewer is no lag worth naming
 
 
 @dataclass(frozen=True)
-class Worker:
+class Participant:
     user: User
     rated: int
     held: int
@@ -60,7 +60,7 @@ def team_of(project: Project) -> QuerySet[User]:
     return User.objects.filter(members | Q(is_superuser=True), is_active=True).order_by("username")
 
 
-def workers_of(batch: ReviewBatch) -> list[Worker]:
+def participants_in(batch: ReviewBatch) -> list[Participant]:
     """Those who are named or have taken part. Behind is under half of what the busiest has rated."""
     in_batch = Q(item__memberships__batch=batch)
     ratings = defaultdict(list)
@@ -72,10 +72,10 @@ def workers_of(batch: ReviewBatch) -> list[Worker]:
     most = max(map(len, ratings.values()), default=0)
     unfinished = batch.served_items.waiting().exists()
 
-    def worker(user: User) -> Worker:
+    def participant(user: User) -> Participant:
         own = ratings[user.pk]
         times = [seconds for seconds, _ in own if seconds is not None]
-        return Worker(
+        return Participant(
             user=user,
             rated=len(own),
             held=held[user.pk],
@@ -89,4 +89,4 @@ def workers_of(batch: ReviewBatch) -> list[Worker]:
         )
 
     involved = {*ratings, *held, *skipped, *named}
-    return [worker(user) for user in User.objects.filter(pk__in=involved).order_by("username")]
+    return [participant(user) for user in User.objects.filter(pk__in=involved).order_by("username")]

@@ -7,7 +7,7 @@ from reviews.models import Rating, Sighting
 
 
 def note_opened(user: User, result: Result) -> None:
-    """Call it from any page that shows the judges' reasons. A later rating of this answer by this user is not blind."""
+    """Call it from any page of one result. A later rating of this answer by this user is not blind."""
     if result.trace_id and not has_seen(user, result.trace_id):
         Sighting.objects.get_or_create(user=user, trace_id=result.trace_id)
 

@@ -65,7 +65,7 @@ def human_verdicts(run: Run) -> dict[int, tuple[float, bool]]:
         return {}
     for trace, levels in Ruling.objects.filter(item__in=items).values_list("item__trace", "levels"):
         given[trace] = [levels]
-    results = run.results.filter(trace__in=items.values("trace"))
+    results = run.results.filter(trace__in=items.values("trace"), pending=False)  # or no rule has had its say
     rows = results.values_list("trace", "version__record", "agent_error", "checks")
     return {
         trace: _verdict(run.config, given[trace], case, agent_error, checks)
@@ -124,6 +124,6 @@ def _verdict(
     config: Config, given: list[Levels], case: CaseRecord | None, agent_error: bool, checks: list[Check]
 ) -> tuple[float, bool]:
     levels = {d.name: fmean([each[d.name] for each in given]) for d in config.dimensions}
-    mark = pass_mark(case, config) if case else config.evaluation.min_score
+    mark = pass_mark(case, config)
     rules_hold = not agent_error and all(check.passed for check in checks if check.required)
     return weighted_score(config.dimensions, levels), rules_hold and levels_pass(config.dimensions, levels, mark)

@@ -55,6 +55,7 @@ def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None
     return RatingImport(len(rows) + blank, new, changed, len(rows) - new - changed, blank)
 
 
+@transaction.atomic
 def reviewers_named(project: Project, names: Iterable[str]) -> dict[str, User]:
     """By name in lower case. An unknown name becomes an account that cannot sign in."""
     known = Q(pk__in=project.memberships.values("user")) | Q(is_superuser=True)
@@ -70,6 +71,8 @@ def reviewers_named(project: Project, names: Iterable[str]) -> dict[str, User]:
 
 def _account(name: str) -> User:
     user, _ = User.objects.get_or_create(username=name, defaults={"password": make_password(None), "is_active": False})
+    if user.is_active:
+        raise Refusal("ratings.outsider", name=name)
     return user
 
 

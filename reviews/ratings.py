@@ -97,7 +97,7 @@ def rule(item: ReviewItem, lead: User, levels: Levels, note: str = "", at: datet
 def passes(item: ReviewItem, levels: Levels) -> bool:
     """By the levels alone, whatever the rules found."""
     config = item.run.config
-    mark = pass_mark(item.version.record, config) if item.version else config.evaluation.min_score
+    mark = pass_mark(item.version.record if item.version else None, config)
     return levels_pass(config.dimensions, levels, mark)
 
 

@@ -48,7 +48,7 @@ def draw_sample(
     """
     settings = settings or run.project.config.human_review
     lock_project(run.project_id)
-    if run.is_running and run.results.filter(pending=True).exists():
+    if run.results.filter(pending=True).exists():
         raise Refusal("review.run_not_scored", name=run.name)
     if not (frame := frame_of(run)):
         raise Refusal("review.nothing_to_sample", name=run.name)

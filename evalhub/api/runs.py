@@ -11,7 +11,7 @@ from evalhub.formats.tables import Upload
 from evalhub.models import Run
 from evalhub.services import runs
 from evalhub.services.access import ApiRequest, is_local, run_or_404
-from evalhub.services.estimates import Estimate, estimate_cost
+from evalhub.services.estimates import CostEstimate, estimate_cost
 from evalhub.services.files import rows_as_upload, upload_of
 from evalhub.services.reports import Progress, progress_of, report_of
 
@@ -89,13 +89,13 @@ def upload_run(
     return _start(request, form, [upload_of(file) for file in traces], upload_of(cases) if cases else None)
 
 
-@router.post("/runs/estimate", response=Estimate)
+@router.post("/runs/estimate", response=CostEstimate)
 def estimate_run(
     request: ApiRequest,
     form: Form[UploadedRun],
     traces: File[list[UploadedFile]],
     cases: File[UploadedFile | None] = None,
-) -> Estimate:
+) -> CostEstimate:
     """What the judges would cost for these files. Nothing is stored or sent."""
     config, case_file = request.auth.config.overlaid(form.config), upload_of(cases) if cases else None
     return estimate_cost(request.auth, config, [upload_of(file) for file in traces], case_file, form.suite)

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_IN_ORDER = json.JSONEncoder(sort_keys=True)
+IN_ORDER = json.JSONEncoder(sort_keys=True)
 
 
 class Value(BaseModel):
@@ -17,7 +17,7 @@ class Value(BaseModel):
 
 def digest(data: Any) -> str:
     """A stable name for JSON data, whatever the order of its keys."""
-    return hashlib.sha256(_IN_ORDER.encode(data).encode()).hexdigest()[:32]
+    return hashlib.sha256(IN_ORDER.encode(data).encode()).hexdigest()[:32]
 
 
 def storable(data: Any) -> Any:

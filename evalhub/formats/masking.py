@@ -64,6 +64,8 @@ class Masker:
         return value
 
     def _text(self, text: str, name: str) -> str:
+        if not (_MAY_BE_PERSONAL.search(text) or "\\u" in text or self.privacy.patterns):
+            return text
         # JSON inside a string can hide personal data behind escapes. Text with nothing to hide keeps them.
         if (plain := unescaped(text)) != text and (masked := self._as_written(plain, name)) != plain:
             return masked

@@ -6,7 +6,7 @@ from contextlib import closing
 from datetime import timedelta
 from typing import Any
 
-from django.db import OperationalError, transaction
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -21,6 +21,7 @@ from evalhub.sdk.runner import run_agent
 from evalhub.sdk.trace import Trace
 from evalhub.services.cases import active_cases
 from evalhub.services.files import rows_as_upload
+from evalhub.services.outages import is_outage
 from evalhub.services.queue import shutting_down, wake
 from evalhub.services.runs import start_from_files
 
@@ -47,9 +48,9 @@ def ask_agent(launch_id: int) -> None:
             _start_run(launch)
     except Refusal as refusal:
         _fail(launch, refusal.message)
-    except OperationalError:
-        raise  # the database is away: the lease lapses, and the tick offers the launch again
     except Exception as error:
+        if is_outage(error):  # the lease lapses, and the tick offers the launch again
+            raise
         logger.exception("Asking the agent for launch %s failed.", launch_id)
         _fail(launch, say("schedule.crashed", error=type(error).__name__))
 

@@ -25,8 +25,8 @@ class Outcome:
     agent_error: bool = False
 
 
-def pass_mark(case: CaseRecord, config: Config) -> float:
-    return config.evaluation.min_score if case.min_score is None else case.min_score
+def pass_mark(case: CaseRecord | None, config: Config) -> float:
+    return config.evaluation.min_score if case is None or case.min_score is None else case.min_score
 
 
 async def evaluate(case: CaseRecord, trace: TraceRecord, config: Config, ask: Ask | None, *, audit: bool) -> Outcome:

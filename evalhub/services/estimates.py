@@ -19,7 +19,7 @@ REPLY_TOKENS_PER_DIMENSION = 60
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CostEstimate:
     answers: int
     tokens: int  # for one judge to score them all
     low: float | None  # if the arbiter is never needed
@@ -29,7 +29,7 @@ class Estimate:
 
 def estimate_cost(
     project: Project, config: Config, traces: Sequence[Upload], cases: Upload | None, suite: str
-) -> Estimate:
+) -> CostEstimate:
     placed = read_traces(traces, config.zone)
     coverage = cover(project, suite, read_cases([cases], config.zone) if cases else None, placed, config.zone)
     records = {case.case_id: case for case in [*coverage.brought, *coverage.borrowed]}
@@ -41,10 +41,10 @@ def estimate_cost(
     models = [model for model in (config.models.primary_judge, config.models.arbiter_judge) if model]
     if unpriced := [model for model in models if price_of(model, config) is None]:
         text = say("estimate.unpriced", answers=len(judged), tokens=figures.amount(sent + received), models=unpriced)
-        return Estimate(len(judged), sent + received, None, None, str(text))
+        return CostEstimate(len(judged), sent + received, None, None, str(text))
     costs = [cost_of(model, Usage(input=sent, output=received), config) or 0 for model in models]
     low, high = sum(costs[:1]), sum(costs)
-    return Estimate(len(judged), sent + received, low, high, str(_priced(len(judged), low, high, config)))
+    return CostEstimate(len(judged), sent + received, low, high, str(_priced(len(judged), low, high, config)))
 
 
 def _priced(answers: int, low: float, high: float, config: Config) -> Message:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from datetime import datetime, time, timedelta
-from itertools import count
 
 from django.utils import timezone
 
@@ -11,6 +10,7 @@ from evalhub.formats.config import Config
 from evalhub.formats.messages import Refusal, say
 from evalhub.models import Project, Run, RunSummary
 from evalhub.scoring.scorecard import scorecard_of
+from evalhub.services.names import numbered
 from evalhub.services.runs import new_run, rubric_for
 
 SUPERSEDED = "superseded"  # the branch that keeps replaced results out of every count
@@ -74,7 +74,7 @@ def recount(run: Run) -> None:
 
 
 def _start(project: Project, config: Config, stem: str, created_at: datetime) -> Run:
-    names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+    names = numbered(stem)
     while True:
         with suppress(Refusal), new_run(project, config, next(names), None, kind=Run.Kind.LIVE) as run:  # name taken
             run.created_at = created_at

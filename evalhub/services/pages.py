@@ -7,7 +7,9 @@ from typing import Any
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.forms import BaseForm
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from evalhub.formats.messages import Refusal
 
@@ -22,6 +24,14 @@ def refusals_on(target: BaseForm | HttpRequest) -> Iterator[None]:
             target.add_error(None, str(refusal))
         else:
             messages.error(target, str(refusal))
+
+
+def onward(request: HttpRequest, default: Any, *args: Any) -> HttpResponse:
+    """To the request's ``next`` if that is a page of this site, and otherwise where ``redirect`` would go."""
+    page = request.POST.get("next") or request.GET.get("next", "")
+    if page.startswith("/") and page.isprintable() and url_has_allowed_host_and_scheme(page, allowed_hosts=None):
+        return redirect(page)
+    return redirect(default, *args)
 
 
 def page_of(request: HttpRequest, rows: Any, size: int = 50) -> Page:

@@ -1,5 +1,4 @@
 from collections.abc import Mapping
-from itertools import count
 from typing import Any
 
 from django.db import transaction
@@ -9,7 +8,7 @@ from evalhub.formats.config import Config, keys_of, parse_config
 from evalhub.formats.messages import Refusal, say
 from evalhub.models import Project, Suite
 from evalhub.services import changes
-from evalhub.services.names import clean_name
+from evalhub.services.names import clean_name, numbered
 
 
 @transaction.atomic
@@ -18,7 +17,7 @@ def create_project(name: str, time_zone: str = "") -> Project:
     if Project.objects.filter(name=name).exists():
         raise Refusal("project.name_taken", name=name)
     stem = slugify(name, allow_unicode=True) or "project"
-    slugs = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+    slugs = numbered(stem)
     return Project.objects.create(
         name=name,
         slug=next(slug for slug in slugs if not Project.objects.filter(slug=slug).exists()),

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 from typing import Any
 
 from django.db import transaction
@@ -25,7 +24,7 @@ from evalhub.services.batches import in_batches
 from evalhub.services.bulk import insert_many
 from evalhub.services.cases import add_versions, is_known_failure, save_cases
 from evalhub.services.coverage import Coverage, cover
-from evalhub.services.names import clean_name
+from evalhub.services.names import clean_name, numbered
 from evalhub.services.projects import lock_project, open_suite
 from evalhub.services.queue import wake
 
@@ -82,7 +81,8 @@ def rescore(
         raise Refusal("blanked.run")
     with new_run(source.project, config, name, source.suite, kind=kind, branch=source.branch, local=local) as run:
         run.source, run.agent_model = source, source.agent_model
-        kept = ["version_id", "trial", "trace_id", "known_failure", "for_judges", "model", "latency_ms", "tokens"]
+        kept = ["version_id", "trial", "trace_id", "known_failure", "model", "latency_ms", "tokens"]
+        kept += ["for_judges"] if only is None else []  # results that were picked out are picked to be judged
         for rows in in_batches(list(results.order_by("pk").values(*kept))):
             add_results(Result(run=run, **row) for row in rows)
     return run
@@ -169,6 +169,8 @@ def resume(run: Run, config: Config, *, local: bool = False) -> None:
 def pin_baseline(run: Run) -> None:
     if run.suite is None or run.branch or run.status != Run.Status.FINISHED:
         raise Refusal("run.cannot_be_baseline")
+    if run.source and run.results.count() < run.source.results.count():
+        raise Refusal("run.partial_baseline", source=run.source.name)
     run.suite.baseline = run
     run.suite.save(update_fields=["baseline"])
     changes.record(run.project_id, say("change.baseline", run=run.name, suite=run.suite.name))
@@ -177,7 +179,7 @@ def pin_baseline(run: Run) -> None:
 @transaction.atomic
 def discard(run: Run) -> None:
     """Remove a run that never finished loading."""
-    if run.source is None:
+    if run.kind == Run.Kind.SUITE:  # any other shares its traces
         Trace.objects.filter(results__run=run).only("pk").delete()
     run.delete()
 
@@ -233,5 +235,5 @@ def _scorecard_for(project: Project, config: Config) -> Scorecard:
 
 def _free_name(project: Project, config: Config) -> str:
     stem = f"{timezone.localtime(timezone=config.zone):%Y-%m-%d-%H%M%S}"
-    names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+    names = numbered(stem)
     return next(name for name in names if not project.runs.filter(name=name).exists())

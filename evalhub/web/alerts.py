@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
@@ -20,7 +19,7 @@ from evalhub.monitoring.alerts.destinations import save_destination
 from evalhub.monitoring.alerts.incidents import dismiss_alert, open_alerts
 from evalhub.monitoring.alerts.mail import can_send_mail
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.pages import page_of, refusals_on
+from evalhub.services.pages import onward, page_of, refusals_on
 from evalhub.web.destination_form import DestinationForm
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
@@ -44,7 +43,7 @@ def alerts(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.LEAD)
 def dismiss(request: ProjectRequest, pk: int) -> HttpResponse:
     dismiss_alert(get_object_or_404(request.project.alerts, pk=pk))
-    return _back(request)
+    return onward(request, "alerts", request.project.slug)
 
 
 @require_POST
@@ -52,7 +51,7 @@ def dismiss(request: ProjectRequest, pk: int) -> HttpResponse:
 def resend(request: ProjectRequest, pk: int) -> HttpResponse:
     send_again(get_object_or_404(request.project.alerts, pk=pk))
     messages.success(request, _("The alert is waiting to be sent again."))
-    return _back(request)
+    return onward(request, "alerts", request.project.slug)
 
 
 @project_view(Role.LEAD)
@@ -112,13 +111,6 @@ def _edit(request: ProjectRequest, destination: Destination) -> HttpResponse:
     return render(
         request, "alerts/destination.html", {"form": form, "destination": destination, "lacks_mail": lacks_mail}
     )
-
-
-def _back(request: ProjectRequest) -> HttpResponse:
-    page = request.POST.get("next", "")
-    if page.startswith("/") and page.isprintable() and url_has_allowed_host_and_scheme(page, allowed_hosts=None):
-        return redirect(page)
-    return redirect("alerts", request.project.slug)
 
 
 urls = [

@@ -4,7 +4,6 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -14,7 +13,7 @@ from evalhub.monitoring.timeline import timeline_of
 from evalhub.services import cases
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.files import upload_of
-from evalhub.services.pages import page_of, refusals_on
+from evalhub.services.pages import onward, page_of, refusals_on
 from evalhub.web.case_forms import CaseFilter, CaseForm, ImportForm
 
 
@@ -41,10 +40,7 @@ def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             saved = cases.edit_case(request.project, form.record(), form.cleaned_data["suites"], request.user)
-            onward = request.GET.get("next", "")
-            return redirect(
-                onward if onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None) else saved
-            )
+            return onward(request, saved)
     return render(request, "cases/edit.html", {"form": form, "case": case})
 
 

@@ -1,6 +1,7 @@
 """A run's results, and one result."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -40,14 +41,22 @@ class ResultFilter(forms.Form):
             return results.none()
         q, verdict, cause, category, risk = (self.cleaned_data[name] for name in self.fields)
         conditions = [
-            q
-            and Q(version__case__case_id__icontains=q) | Q(version__input__icontains=q) | Q(trace__record__icontains=q),
+            q and _saying(q),
             verdict and (Q(disputed=True) if verdict == "disputed" else Q(verdict=verdict)),
             cause and Q(causes__contains=json.dumps(cause, ensure_ascii=False)),
             category and Q(version__category=category),
             risk and Q(version__risk_level=risk),
         ]
         return results.filter(*filter(None, conditions))
+
+
+def _saying(words: str) -> Q:
+    """A trace is stored as JSON, whose keys and names for roles were said by nobody."""
+    needle = json.dumps(words, ensure_ascii=False)[1:-1]
+    is_part_of_a_role = words.lower() in "system|user|assistant|turn|call"
+    not_said = r'[^"]*":|[a-z]*","(role|text|name)":' if is_part_of_a_role else r'[^"]*":'
+    in_trace = Q(trace__record__icontains=needle) & Q(trace__record__iregex=f"{re.escape(needle)}(?!{not_said})")
+    return Q(version__case__case_id__icontains=words) | Q(version__input__icontains=words) | in_trace
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from itertools import count
 from typing import Any, cast
 
 from django.conf import settings
@@ -16,6 +15,7 @@ from django.utils.translation import gettext as _
 from evalhub.formats.messages import Refusal
 from evalhub.models import User
 from evalhub.services import members
+from evalhub.services.names import numbered
 from evalhub.services.pages import refusals_on
 from evalhub.web.accounts import sign_in
 
@@ -85,7 +85,7 @@ def _account(request: HttpRequest, claims: dict[str, Any]) -> User:
 
 def _new_user(subject: str, claims: dict[str, Any]) -> User:
     stem = re.sub(r"[^\w.@+-]", "", str(claims.get("preferred_username") or claims.get("email") or ""))[:140] or "user"
-    names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+    names = numbered(stem)
     user = User(username=next(n for n in names if not User.objects.filter(username__iexact=n)), sso_subject=subject)
     user.set_unusable_password()
     return user

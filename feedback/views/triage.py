@@ -9,8 +9,8 @@ from django.core.exceptions import BadRequest
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
@@ -18,7 +18,7 @@ from django.views.decorators.http import require_POST
 from evalhub.models import Case, Project, Result, Role, Suite
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.cases import main_line
-from evalhub.services.pages import page_of, refusals_on
+from evalhub.services.pages import onward, page_of, refusals_on
 from feedback import drafts, health, topics, triage
 from feedback.forms import AcceptForm, DecisionForm, PointsForm, SearchForm
 from feedback.models import Draft, FeedbackEvent, FeedbackImport
@@ -190,7 +190,4 @@ def _report(request: ProjectRequest, count: int, text: str) -> None:
 
 
 def _back(request: ProjectRequest, default: Case | None = None) -> HttpResponse:
-    target = request.POST.get("next", "")
-    if target.startswith("/") and url_has_allowed_host_and_scheme(target, None):
-        return redirect(target)
-    return redirect(default) if default else redirect("feedback:triage", request.project.slug)
+    return onward(request, default or reverse("feedback:triage", args=[request.project.slug]))

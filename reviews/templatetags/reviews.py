@@ -87,7 +87,7 @@ def duration(seconds: float | None) -> str:
 
 
 @register.filter
-def points(half_width: float | Sequence[float]) -> str:
+def margin(half_width: float | Sequence[float]) -> str:
     """How far an interval reaches either way, in hundredths. Only a certainty is ±0."""
     reach = 100 * (half_width if isinstance(half_width, float | int) else (half_width[1] - half_width[0]) / 2)
     return f"±{max(reach, 0.1):.1f}" if 0 < reach < 1 else f"±{reach:.0f}"

@@ -14,7 +14,7 @@ from evalhub.services.pages import page_of, refusals_on
 from evalhub.stats.estimate import estimate
 from reviews import items
 from reviews.assignment import reassign
-from reviews.batches import close_batch, team_of, with_progress, workers_of
+from reviews.batches import close_batch, participants_in, team_of, with_progress
 from reviews.budgets import ASSUMED_SECONDS, offers_for, pace_of
 from reviews.estimates import Evidence
 from reviews.forms import ImportForm, ReassignForm, ReviewersForm, SampleForm, SheetForm
@@ -91,10 +91,12 @@ def upload_ratings(request: ProjectRequest, pk: int) -> HttpResponse:
 def batch(request: ProjectRequest, pk: int) -> HttpResponseBase:
     project = request.project
     batch = get_object_or_404(with_progress(project.review_batches.all()), pk=pk)
-    workers = workers_of(batch)
+    participants = participants_in(batch)
     posted = {request.POST.get("action"): request.POST}
     naming = ReviewersForm(project, posted.get("name"), initial={"reviewers": batch.reviewers.all()})
-    moving = ReassignForm(project, User.objects.filter(pk__in=[w.user.pk for w in workers]), posted.get("reassign"))
+    moving = ReassignForm(
+        project, User.objects.filter(pk__in=[each.user.pk for each in participants]), posted.get("reassign")
+    )
     sheet = SheetForm(posted.get("sheet"))
 
     if sheet.is_valid():
@@ -113,7 +115,7 @@ def batch(request: ProjectRequest, pk: int) -> HttpResponseBase:
     strata = batch.members.values("stratum").annotate(size=Count("pk"), rated=Count("pk", filter=Q(item__rated__gt=0)))
     context = {
         "batch": batch,
-        "workers": workers,
+        "participants": participants,
         "strata": strata.order_by("stratum"),
         "too_few_named": 0 < batch.reviewers.count() < project.config.human_review.min_reviewers,
         "naming": naming,

@@ -9,7 +9,7 @@ from django.utils import timezone
 from evalhub.formats.messages import Refusal
 from evalhub.models import Role
 from reviews.assignment import State, claim, reassign, renew, reserve, skip
-from reviews.batches import workers_of
+from reviews.batches import participants_in
 from reviews.items import put_back, queue_by_hand
 from reviews.models import Assignment, Rating
 from reviews.ratings import rate
@@ -111,7 +111,7 @@ def test_the_lead_sees_who_is_behind_and_their_pace(project, large_run, reviewer
     batch.reviewers.set([reviewer, second])
     for seconds in (10, 20, 30, 40, 500):
         rate_next(project, reviewer, seconds=seconds)
-    seen = [(worker.rated, worker.median_seconds, worker.behind) for worker in workers_of(batch)]
+    seen = [(worker.rated, worker.median_seconds, worker.behind) for worker in participants_in(batch)]
     assert seen == [(5, 30, False), (0, None, True)]
 
 

@@ -8,12 +8,13 @@ from evalhub.formats.exports import write_table
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Upload
 from evalhub.models import User
+from reviews.estimates import estimate_of
 from reviews.exports import rating_rows
 from reviews.importing import import_ratings
 from reviews.models import Rating, ReviewItem
 from reviews.sampling import draw_sample
 from reviews.sheets import sheet_for, sheet_rows
-from tests.factories import JUDGED, answers, client_for, scored_run
+from tests.factories import JUDGED, answers, client_for, scored, scored_run, started_run
 from tests.reviews.people import HEADER, levels, load, row, take, url
 
 
@@ -134,3 +135,16 @@ def test_a_copied_row_with_another_case_id_is_not_taken_for_the_original(project
     first, second = sheet_rows(draw_sample(run), reviewer)
     with pytest.raises(Refusal, match="another answer"):
         import_ratings(run, as_file([first | levels(4) | {"case_id": second["case_id"]}]))
+
+
+def test_a_rating_is_never_put_in_an_outsiders_name(run, outsider):
+    with pytest.raises(Refusal, match="outside this project"):
+        load(run, row("c1", "new", 3), row("c1", "outsider", 3))
+    assert not User.objects.filter(username="new").exists()
+
+
+def test_ratings_of_results_that_no_rule_has_checked_give_no_estimate(project):
+    run = started_run(project, answers(5))
+    load(run, row("c1", "first", 5), row("c1", "second", 5))
+    assert estimate_of(run) is None
+    assert estimate_of(scored(run)).pass_rate.value == 1

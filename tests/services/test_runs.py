@@ -206,3 +206,18 @@ def test_a_long_queue_is_offered_oldest_first_and_holds_up_no_other_lane(project
     monkeypatch.setattr(leases, "wake", lambda _, run_id: offered.append(run_id))
     leases.wake_unheld()
     assert offered == [medium[0].pk, medium[1].pk, small.pk]
+
+
+def test_clearing_a_rescore_that_died_while_loading_spares_its_source(project):
+    source = scored_run(project, traces("a"), cases("a"))
+    dead = runs.rescore(source, source.config)
+    Run.objects.filter(pk=dead.pk).update(status="loading", source=None, created_at=timezone.now() - timedelta(days=1))
+    leases.wake_unheld()
+    assert (list(Run.objects.all()), verdicts(source)) == ([source], {"a": "pass"})
+
+
+def test_part_of_a_run_cannot_be_its_baseline(project):
+    source = scored_run(project, traces("a", "b"), cases("a", "b"))
+    part = scored(runs.rescore(source, source.config, only=source.results.filter(version__case__case_id="a")))
+    with pytest.raises(Refusal, match="only part"):
+        runs.pin_baseline(part)

@@ -65,3 +65,12 @@ def test_compare_marks_what_changed(project, lead):
     assert page.context["comparison"].outcome == "worse"
     assert "check was dropped, and orderId became refundId" in page.text
     assert "<mark>refundId: A1</mark>" in page.text
+
+
+@pytest.mark.parametrize("words", ["error", "user", "call", 'Press "refund"', "退款", "a.b (c)"])
+def test_search_finds_what_was_said_and_not_how_it_is_stored(project, lead, words):
+    talk = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    quiet = {"case_id": "1", "messages": talk, "tool_calls": [{"name": "look"}]}
+    run = scored_run(project, [quiet, {"case_id": "2", "input": "Hi", "final_answer": f"So: {words}"}])
+    page = client_for(lead).get(run.get_absolute_url(), {"q": words}).context["page"]
+    assert [result.version.case.case_id for result in page] == ["2"]

@@ -90,3 +90,11 @@ def test_a_runs_own_settings_can_be_adopted(project, lead):
     assert client.post(f"/p/refunds/settings/adopt/{run.pk}/", follow=True).context["differing"] == []
     project.refresh_from_db()
     assert (len(project.config.rules), project.config.evaluation.min_score) == (1, 0.9)
+
+
+def test_settings_of_a_run_that_no_longer_fit_are_not_offered(project, lead, save):
+    change_settings(project, {"models": {"primary_judge": "judge"}})
+    run = scored_run(project, answers(5), config={"models": {"arbiter_judge": "arbiter"}})
+    save("", models__primary_judge="")
+    page = client_for(lead).post(f"/p/refunds/settings/adopt/{run.pk}/", follow=True)
+    assert (page.context["differing"], "needs a primary judge" in page.text) == ([], True)

@@ -79,4 +79,5 @@ TEXTS = {
     "status.rejected": _("rejected"),
     "run.which_suite": _("These traces answer cases of: %(suites)s. Name one of those suites, or give a case file."),
     "export.run_has_no_feedback": _("Feedback belongs to a project, not to a run. Export it without one."),
+    "run.partial_baseline": _("This run covers only part of %(source)s, so it cannot be a baseline."),
 }

@@ -1,7 +1,7 @@
 from evalhub.formats.catalogue.marking import gettext_noop as _
 
 TEXTS = {
-    "review.run_not_scored": _("The run %(name)s is still being scored. Draw its sample when it has finished."),
+    "review.run_not_scored": _("The run %(name)s is not fully scored. Wait for it or resume it, then draw its sample."),
     "review.nothing_to_sample": _("The run %(name)s has no answers to rate."),
     "review.nothing_to_read": _("This result has no answer to rate."),
     "review.budget_too_small": _(
@@ -35,4 +35,5 @@ TEXTS = {
         "This row rates another answer to %(case_id)s, or under another rubric, than that of the run %(run)s."
     ),
     "ratings.repeated": _("%(reviewer)s has rated this answer differently on line %(line)s. Keep one of the rows."),
+    "ratings.outsider": _("%(name)s is an account outside this project. Invite them first, or use another name."),
 }

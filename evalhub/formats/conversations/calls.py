@@ -10,6 +10,7 @@ from evalhub.formats.messages import Refusal
 from evalhub.formats.records import ToolCall
 
 _ARGUMENTS = ("arguments", "args", "input", "parameters", "params", "kwargs", "action")
+_STRICT = json.JSONDecoder(parse_constant=int)  # int refuses NaN and Infinity
 _FAILED = "failed"  # for a call that is flagged with no word of why
 
 
@@ -43,7 +44,7 @@ def _arguments(text: str) -> Any:
     if not text.strip():
         return None
     try:
-        json.loads(text, parse_constant=int)  # int refuses NaN and Infinity
+        _STRICT.decode(text)
     except (ValueError, RecursionError):
         return text
     data = decode_if_json(text)

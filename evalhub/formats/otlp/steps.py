@@ -1,10 +1,10 @@
 """What the agent did, in order. One call may show three times: asked for, run, and repeated to the model."""
 
-import json
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from evalhub.formats.base import IN_ORDER
 from evalhub.formats.jsontext import as_text
 from evalhub.formats.otlp.spans import SpanRecord
 from evalhub.formats.records import Entry, ToolCall, Turn
@@ -145,4 +145,4 @@ def _could_be(asked: Entry, ran: ToolCall) -> bool:
 
 
 def _likeness(call: ToolCall) -> str:
-    return json.dumps([call.name, call.arguments], sort_keys=True)
+    return IN_ORDER.encode([call.name, call.arguments])

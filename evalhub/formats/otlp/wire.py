@@ -161,9 +161,11 @@ def _attributes(pairs: Iterable[Any]) -> Attributes:
 
 
 def _value(value: Any) -> Any:
+    if text := value.string_value:  # as nearly all are, and asking which kind it is costs more than reading it
+        return text.replace("\x00", "\ufffd")
     match value.WhichOneof("value"):
         case "string_value":
-            return value.string_value.replace("\x00", "\ufffd")
+            return ""
         case "array_value":
             return [_value(item) for item in value.array_value.values]
         case "kvlist_value":

@@ -48,7 +48,7 @@ def _suites(project: Project, start: datetime, end: datetime) -> Iterator[Messag
 
 def _live_traffic(project: Project, start: datetime, end: datetime) -> Iterator[Message]:
     results = Result.objects.filter(
-        run__in=project.runs.filter(kind=Run.Kind.LIVE, created_at__gte=start, created_at__lt=end)
+        run__in=project.runs.filter(kind=Run.Kind.LIVE, branch="", created_at__gte=start, created_at__lt=end)
     )
     counts = dict(results.values_list("verdict").annotate(Count("pk")))
     passed, total = counts.get(Result.Verdict.PASS, 0), sum(counts.values())

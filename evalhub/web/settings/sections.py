@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from evalhub.formats.config import keys_of
+from evalhub.formats.config import Config, keys_of
 from evalhub.formats.messages import Refusal
 from evalhub.models import Role, Run
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
@@ -37,8 +37,7 @@ def save(request: ProjectRequest, changes: dict[str, Any], onward: str) -> HttpR
 @project_view(Role.LEAD)
 def scoring(request: ProjectRequest) -> HttpResponse:
     latest = request.project.runs.loaded().filter(kind=Run.Kind.SUITE, branch="").order_by("-created_at").first()
-    stored = request.project.config
-    differing = keys_of(stored.changes_to(stored.overlaid(latest.own_settings))) if latest else []
+    differing = _adoptable(request.project.config, latest) if latest else []
     context = {"latest": latest, "differing": differing, "channel_problem": _channel_problem()}
     return edit_settings(request, section_forms.ScoringForm, "scoring", **context)
 
@@ -47,7 +46,10 @@ def scoring(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.LEAD)
 def adopt(request: ProjectRequest, pk: int) -> HttpResponse:
     changes = run_or_404(request.project, pk).own_settings
-    return save(request, changes, reverse("settings", args=[request.project.slug]))
+    page = reverse("settings", args=[request.project.slug])
+    with refusals_on(request):
+        return save(request, changes, page)
+    return redirect(page)
 
 
 @project_view(Role.LEAD)
@@ -68,6 +70,13 @@ def cost(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.LEAD)
 def project(request: ProjectRequest) -> HttpResponse:
     return edit_settings(request, section_forms.ProjectForm, "section")
+
+
+def _adoptable(stored: Config, run: Run) -> list[str]:
+    try:
+        return keys_of(stored.changes_to(stored.overlaid(run.own_settings)))
+    except Refusal:  # they no longer fit, such as an arbiter whose primary judge has gone
+        return []
 
 
 def _channel_problem() -> str:
