@@ -55,7 +55,7 @@ def test_a_larger_budget_keeps_what_has_been_rated(project, large_run, reviewer)
 def test_refusals_say_what_would_work(project, large_run):
     with pytest.raises(Refusal, match="at least 10"):
         draw_sample(large_run, budget=9)
-    with pytest.raises(Refusal, match="still being scored"):
+    with pytest.raises(Refusal, match="not fully scored"):
         draw_sample(started_run(project, answers(5), suite="other"))
 
 
