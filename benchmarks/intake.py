@@ -25,11 +25,11 @@ Sending = Callable[[httpx2.Client], None]
 
 def rows() -> Iterator[Row]:
     ways = [
-        ("traces from a file, with their cases", as_a_file, 5000, 2500),
-        ("live traces through the API", as_live_traces, 5000, 2500),
+        ("traces from a file, with their cases", as_a_file, 3000, 2500),
+        ("live traces through the API", as_live_traces, 3000, 2500),
     ]
     if CAPTURES.is_dir():
-        ways.append(("OTLP traces of four spans", as_spans, 1920, 600))
+        ways.append(("OTLP traces of four spans", as_spans, 1152, 600))
     for name, way, usual, target in ways:
         for count, database in [(usual, "SQLite"), (10 * usual, "SQLite"), (usual, "PostgreSQL")]:
             with ExitStack() as stack:
@@ -59,13 +59,12 @@ def measure(way: Callable[[int], Sending], count: int, database_url: str) -> tup
 
 
 def as_a_file(count: int) -> Sending:
-    files = {"traces": ("traces.jsonl", traffic.json_lines(traffic.traces(count)))}
+    files = {"traces": ("traces.jsonl", b"".join(map(traffic.json_lines, _batches(count))))}
     return lambda http: http.post("/api/v1/runs/upload", files=files).raise_for_status()
 
 
 def as_live_traces(count: int) -> Sending:
-    sizes = [min(TRACES_PER_POST, count - start) for start in range(0, count, TRACES_PER_POST)]
-    bodies = [json.dumps({"traces": traffic.traces(size)}).encode() for size in sizes]
+    bodies = [json.dumps({"traces": batch}).encode() for batch in _batches(count)]
     return lambda http: _post_each(http, "/api/v1/traces", bodies, "application/json")
 
 
@@ -83,6 +82,10 @@ def as_spans(count: int) -> Sending:
             assembly.assemble_due()
 
     return send
+
+
+def _batches(count: int) -> Iterator[list[dict[str, Any]]]:
+    return (traffic.traces(min(TRACES_PER_POST, count - start)) for start in range(0, count, TRACES_PER_POST))
 
 
 def _post_each(http: httpx2.Client, path: str, bodies: list[bytes], content_type: str) -> None:

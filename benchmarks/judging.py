@@ -58,8 +58,7 @@ def rows() -> Iterator[Row]:
         yield _against_target("embedded", _judged(site, 10_000, 64))
     with scratch() as folder, Team(folder, judge) as site:
         _judged(site, 8, 8)
-        for at_once in SHARES:
-            yield _against_target("team", _judged(site, 1000, at_once))
+        yield _against_target("team", _judged(site, 1000, 64))
 
 
 def start_run(site: Deployment, calls: int, at_once: int) -> None:

@@ -1,10 +1,11 @@
-"""Whole commands, from start to exit or to the first page. Each figure is the median of three."""
+"""Whole commands, from start to exit or to the first page."""
 
 import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from statistics import median_low
 
 import httpx2
 import tomli_w
@@ -25,11 +26,14 @@ def rows() -> Iterator[Row]:
         yield _row("A rules-only run of 50 cases", lambda: _run(folder, 50), 2)
         yield _row("A rules-only run of 500 cases", lambda: _run(folder, 500))
         yield _row("Restart to the first page", lambda: _serve(folder, "serve"), 2, most_mb=150)
-        yield _row("`evalhub demo`, to the first page", lambda: _serve(folder, "demo"), 30)
+        uncompiled = {"PYTHONPYCACHEPREFIX": str(folder / "bytecode")}  # as after `make install`, or worse
+        yield _row("`evalhub demo`, with no bytecode yet", lambda: _serve(folder, "demo", **uncompiled), 30, tries=1)
 
 
-def _row(work: str, measure: Callable[[], tuple[float, float]], most: float = 0, most_mb: float = 0) -> Row:
-    seconds, peak = sorted(measure() for _ in range(3))[1]
+def _row(
+    work: str, measure: Callable[[], tuple[float, float]], most: float = 0, most_mb: float = 0, tries: int = 3
+) -> Row:
+    seconds, peak = median_low(measure() for _ in range(tries))
     target = ", ".join(f"{limit} {unit}" for limit, unit in [(most, "s"), (most_mb, "MB")] if limit)
     return Row(work, f"{seconds:.2f} s", target, seconds <= (most or seconds) and peak <= (most_mb or peak), peak)
 
@@ -44,11 +48,11 @@ def _run(folder: Path, cases: int) -> tuple[float, float]:
     return run_command(folder, "run", "--traces", "traces.jsonl")
 
 
-def _serve(folder: Path, command: str) -> tuple[float, float]:
+def _serve(folder: Path, command: str, **env: str) -> tuple[float, float]:
     port = free_port()
     with httpx2.Client(follow_redirects=True, trust_env=False, timeout=60) as http:
         start = time.perf_counter()
-        with Command(folder, {"TMPDIR": str(folder)}).started(command, "--port", port) as server:
+        with Command(folder, {"TMPDIR": str(folder), **env}).started(command, "--port", port) as server:
             while not _shows_a_page(http, port):
                 assert server.poll() is None, server.stdout.read()
                 time.sleep(0.02)
