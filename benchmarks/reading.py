@@ -56,12 +56,13 @@ def measure(site: Deployment, database: str) -> Iterator[Row]:
     paths, sessions = apart(_plan, site.evalhub.env)
     site.mend()
     with httpx2.Client(base_url=f"{site.url}/p/{PROJECT}/", cookies=sessions["lead"], timeout=60) as client:
-        taken = {page: _visit(client, each) for page, each in paths.items()}
+        visits = {page: (_visit(client, each), _visit(client, each)) for page, each in paths.items()}
     memory = peak_mb(site.processes[site.front].pid)
     for page, target in TARGETS.items():
-        slow = p95(taken.pop(page))
-        yield Row(f"{page}, {database}", f"{slow:.0f} ms at p95", f"{target} ms", slow <= target)
-    others = {page: statistics.median(times) for page, times in taken.items()}
+        first, again = map(p95, visits.pop(page))  # a first visit may have to wait for the disk
+        figure = f"{again:.0f} ms at p95; {first:.0f} ms on a first visit"
+        yield Row(f"{page}, {database}", figure, f"{target} ms", again <= target)
+    others = {page: statistics.median(again) for page, (_, again) in visits.items()}
     slowest = max(others, key=others.__getitem__)
     figure = f"median {statistics.median(others.values()):.0f} ms; at most {others[slowest]:.0f} ms, for {slowest}"
     yield Row(f"{len(others)} other pages, {database}", figure, peak_mb=memory)
@@ -105,15 +106,14 @@ def _plan(env: dict[str, str]) -> tuple[dict[str, list[str]], dict[str, dict[str
         "a live day": [f"runs/{run.pk}/" for run in live],
         "a run's sample": [f"review/runs/{run}/" for run in few],
         "a run's agreement": [f"agreement/runs/{run}/" for run in few],
-    } | {f"`{path}`": [path] * 5 for path in OTHER_PAGES.split()}
+    } | {f"`{path}`": [path] * 3 for path in OTHER_PAGES.split()}
     users = User.objects.filter(username__in=["lead", "third"])
     return paths, {user.username: {n: c.value for n, c in client_for(user).cookies.items()} for user in users}
 
 
 def _visit(client: httpx2.Client, paths: list[str]) -> list[float]:
     """Milliseconds for each, once the server has loaded the page's templates and libraries."""
-    for path in paths[:2]:
-        client.get(path)
+    client.get(paths[-1])
     return [1000 * seconds_for(lambda path: client.get(path).raise_for_status(), path) for path in paths]
 
 

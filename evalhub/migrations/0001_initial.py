@@ -20,82 +20,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name='Alert',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('drift', 'Drift'), ('failed_gate', 'Failed gate'), ('paused_run', 'Paused run'), ('schedule', 'Scheduled run'), ('low_kappa', 'Reviewers disagree'), ('missing_feedback', 'Missing feedback'), ('weekly_digest', 'Weekly digest'), ('finished_run', 'Finished run'), ('branch_gate', 'Failed gate on a branch')], max_length=20)),
-                ('incident', models.TextField()),
-                ('headline', evalhub.models.fields.ValueField()),
-                ('evidence', evalhub.models.fields.ValueField()),
-                ('path', models.TextField(blank=True)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('dismissed_at', models.DateTimeField(null=True)),
-                ('ended_at', models.DateTimeField(null=True)),
-            ],
-            options={
-                'ordering': ['-pk'],
-            },
-        ),
-        migrations.CreateModel(
-            name='Case',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('case_id', models.CharField(max_length=200)),
-                ('status', models.CharField(choices=[('draft', 'Draft'), ('active', 'Active'), ('retired', 'Retired'), ('rejected', 'Rejected')], default='active', max_length=10)),
-                ('origin', models.CharField(choices=[('written', 'Written by the team'), ('feedback', 'From feedback'), ('trace', 'From a trace')], default='written', max_length=10)),
-                ('known_failure', models.BooleanField(default=False)),
-                ('fixed_at', models.DateTimeField(null=True)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('status_changed_at', models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-        ),
-        migrations.CreateModel(
-            name='Destination',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=100)),
-                ('service', models.CharField(choices=[('email', 'E-mail'), ('slack', 'Slack'), ('feishu', 'Feishu'), ('dingtalk', 'DingTalk'), ('wecom', 'WeCom'), ('webhook', 'Webhook')], max_length=10)),
-                ('address', models.TextField()),
-                ('secret', models.TextField(blank=True)),
-                ('kinds', evalhub.models.fields.ValueField()),
-                ('language', models.CharField(default='en', max_length=10)),
-                ('site_url', models.TextField(blank=True)),
-                ('problem', evalhub.models.fields.ValueField(null=True)),
-                ('sent_at', models.DateTimeField(null=True)),
-                ('retry_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('busy_until', models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-            options={
-                'ordering': ['name'],
-            },
-        ),
-        migrations.CreateModel(
-            name='Incident',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('cause', models.CharField(blank=True, choices=[('agent', 'Agent'), ('judge', 'Judge'), ('both', 'Both'), ('case_mix', 'Case Mix'), ('unclear', 'Unclear')], db_index=True, max_length=10)),
-                ('measure', models.CharField(max_length=10)),
-                ('score_drop', models.FloatField()),
-                ('model_change', evalhub.models.fields.ValueField(null=True)),
-                ('headline', evalhub.models.fields.ValueField()),
-                ('grounds', evalhub.models.fields.ValueField()),
-                ('movements', evalhub.models.fields.ValueField()),
-            ],
-        ),
-        migrations.CreateModel(
-            name='Launch',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('trigger', models.CharField(choices=[('clock', 'On schedule'), ('button', 'From the button'), ('new_model', 'The model changed')], max_length=10)),
-                ('asking', models.BooleanField(db_index=True, default=True)),
-                ('failure', evalhub.models.fields.ValueField(null=True)),
-                ('lease_token', models.UUIDField(null=True)),
-                ('lease_until', models.DateTimeField(default=django.utils.timezone.now)),
-                ('false_starts', models.PositiveSmallIntegerField(default=0)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-        ),
-        migrations.CreateModel(
             name='Process',
             fields=[
                 ('id', models.UUIDField(primary_key=True, serialize=False)),
@@ -122,6 +46,47 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['name'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Alert',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(choices=[('drift', 'Drift'), ('failed_gate', 'Failed gate'), ('paused_run', 'Paused run'), ('schedule', 'Scheduled run'), ('low_kappa', 'Reviewers disagree'), ('missing_feedback', 'Missing feedback'), ('weekly_digest', 'Weekly digest'), ('finished_run', 'Finished run'), ('branch_gate', 'Failed gate on a branch')], max_length=20)),
+                ('incident', models.TextField()),
+                ('headline', evalhub.models.fields.ValueField()),
+                ('evidence', evalhub.models.fields.ValueField()),
+                ('path', models.TextField(blank=True)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('dismissed_at', models.DateTimeField(null=True)),
+                ('ended_at', models.DateTimeField(null=True)),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='alerts', to='evalhub.project')),
+            ],
+            options={
+                'ordering': ['-pk'],
+                'constraints': [models.UniqueConstraint(condition=models.Q(('ended_at', None)), fields=('project', 'kind', 'incident'), name='one_alert_per_incident')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Destination',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100)),
+                ('service', models.CharField(choices=[('email', 'E-mail'), ('slack', 'Slack'), ('feishu', 'Feishu'), ('dingtalk', 'DingTalk'), ('wecom', 'WeCom'), ('webhook', 'Webhook')], max_length=10)),
+                ('address', models.TextField()),
+                ('secret', models.TextField(blank=True)),
+                ('kinds', evalhub.models.fields.ValueField()),
+                ('language', models.CharField(default='en', max_length=10)),
+                ('site_url', models.TextField(blank=True)),
+                ('problem', evalhub.models.fields.ValueField(null=True)),
+                ('sent_at', models.DateTimeField(null=True)),
+                ('retry_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('busy_until', models.DateTimeField(default=django.utils.timezone.now)),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='destinations', to='evalhub.project')),
+            ],
+            options={
+                'ordering': ['name'],
+                'constraints': [models.UniqueConstraint(fields=('project', 'name'), name='one_destination_per_name')],
             },
         ),
         migrations.CreateModel(
@@ -152,27 +117,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name='CaseVersion',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('number', models.PositiveIntegerField()),
-                ('digest', models.CharField(max_length=32)),
-                ('record', evalhub.models.fields.ValueField()),
-                ('input', models.TextField()),
-                ('question_key', models.CharField(db_index=True, max_length=32)),
-                ('category', models.TextField(blank=True)),
-                ('risk_level', models.CharField(blank=True, max_length=6)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('case', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='versions', to='evalhub.case')),
-            ],
-        ),
-        migrations.AddField(
-            model_name='case',
-            name='current',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.caseversion'),
-        ),
-        migrations.CreateModel(
             name='Delivery',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -185,17 +129,8 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['pk'],
+                'constraints': [models.UniqueConstraint(fields=('alert', 'destination'), name='one_delivery_per_destination')],
             },
-        ),
-        migrations.CreateModel(
-            name='Answer',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('trial', models.PositiveIntegerField()),
-                ('row', evalhub.models.fields.ValueField()),
-                ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='evalhub.caseversion')),
-                ('launch', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='answers', to='evalhub.launch')),
-            ],
         ),
         migrations.CreateModel(
             name='Membership',
@@ -205,6 +140,9 @@ class Migration(migrations.Migration):
                 ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to=settings.AUTH_USER_MODEL)),
                 ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to='evalhub.project')),
             ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('project', 'user'), name='one_role_per_project')],
+            },
         ),
         migrations.CreateModel(
             name='Invitation',
@@ -215,11 +153,6 @@ class Migration(migrations.Migration):
                 ('expires_at', models.DateTimeField()),
                 ('project', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='invitations', to='evalhub.project')),
             ],
-        ),
-        migrations.AddField(
-            model_name='destination',
-            name='project',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='destinations', to='evalhub.project'),
         ),
         migrations.CreateModel(
             name='Checkup',
@@ -241,11 +174,6 @@ class Migration(migrations.Migration):
                 ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='changes', to='evalhub.project')),
             ],
         ),
-        migrations.AddField(
-            model_name='case',
-            name='project',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='cases', to='evalhub.project'),
-        ),
         migrations.CreateModel(
             name='ApiKey',
             fields=[
@@ -257,11 +185,6 @@ class Migration(migrations.Migration):
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='keys', to='evalhub.project')),
             ],
-        ),
-        migrations.AddField(
-            model_name='alert',
-            name='project',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='alerts', to='evalhub.project'),
         ),
         migrations.CreateModel(
             name='Agent',
@@ -276,6 +199,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['name'],
+                'constraints': [models.UniqueConstraint(fields=('project', 'name'), name='one_agent_per_name'), models.CheckConstraint(condition=models.Q(('url', ''), ('model', ''), _connector='XOR'), name='an_address_or_a_model', violation_error_message='Give an address or a model name, but not both.')],
             },
         ),
         migrations.CreateModel(
@@ -288,6 +212,162 @@ class Migration(migrations.Migration):
                 ('unit', models.CharField(choices=[('spans', 'Spans'), ('requests', 'Requests')], max_length=8)),
                 ('count', models.PositiveBigIntegerField(default=0)),
                 ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='rejections', to='evalhub.project')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('project', 'day', 'code'), name='one_rejection_per_reason')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Rubric',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('digest', models.CharField(max_length=32)),
+                ('criteria', evalhub.models.fields.ValueField()),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='rubrics', to='evalhub.project')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('project', 'digest'), name='one_rubric_per_content')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Scorecard',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('digest', models.CharField(max_length=32)),
+                ('content', evalhub.models.fields.ValueField()),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='scorecards', to='evalhub.project')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('project', 'digest'), name='one_scorecard_per_content')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Span',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('trace_id', models.CharField(max_length=32)),
+                ('span_id', models.CharField(max_length=16)),
+                ('is_root', models.BooleanField()),
+                ('waiting', models.BooleanField(default=True)),
+                ('received_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('record', evalhub.models.fields.ValueField()),
+                ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='spans', to='evalhub.project')),
+            ],
+            options={
+                'indexes': [models.Index(condition=models.Q(('waiting', True)), fields=['project', 'trace_id', 'received_at'], name='waiting_spans'), models.Index(condition=models.Q(('is_root', True)), fields=['project', 'trace_id'], name='root_spans'), models.Index(fields=['received_at'], name='evalhub_spa_receive_cff800_idx')],
+                'constraints': [models.UniqueConstraint(fields=('project', 'trace_id', 'span_id'), name='one_span_per_id')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Trace',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('outside_id', models.CharField(blank=True, max_length=200)),
+                ('user_id', models.CharField(blank=True, max_length=200)),
+                ('record', evalhub.models.fields.ValueField()),
+                ('blanked', models.BooleanField(default=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='traces', to='evalhub.project')),
+            ],
+            options={
+                'indexes': [models.Index(fields=['project', 'outside_id'], name='evalhub_tra_project_278b58_idx'), models.Index(condition=models.Q(('blanked', False)), fields=['project', 'created_at'], name='traces_with_text')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Case',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('case_id', models.CharField(max_length=200)),
+                ('status', models.CharField(choices=[('draft', 'Draft'), ('active', 'Active'), ('retired', 'Retired'), ('rejected', 'Rejected')], default='active', max_length=10)),
+                ('origin', models.CharField(choices=[('written', 'Written by the team'), ('feedback', 'From feedback'), ('trace', 'From a trace')], default='written', max_length=10)),
+                ('known_failure', models.BooleanField(default=False)),
+                ('fixed_at', models.DateTimeField(null=True)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('status_changed_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='cases', to='evalhub.project')),
+            ],
+            options={
+                'indexes': [models.Index(fields=['project', 'status'], name='evalhub_cas_project_1a6595_idx')],
+                'constraints': [models.UniqueConstraint(fields=('project', 'case_id'), name='one_case_per_id')],
+            },
+        ),
+        migrations.CreateModel(
+            name='CaseVersion',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.PositiveIntegerField()),
+                ('digest', models.CharField(max_length=32)),
+                ('record', evalhub.models.fields.ValueField()),
+                ('input', models.TextField()),
+                ('question_key', models.CharField(db_index=True, max_length=32)),
+                ('category', models.TextField(blank=True)),
+                ('risk_level', models.CharField(blank=True, max_length=6)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('case', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='versions', to='evalhub.case')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('case', 'number'), name='one_version_per_number'), models.UniqueConstraint(fields=('case', 'digest'), name='one_version_per_content')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Suite',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100)),
+                ('cases', models.ManyToManyField(related_name='suites', to='evalhub.case')),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='suites', to='evalhub.project')),
+            ],
+            options={
+                'ordering': ['name'],
+                'constraints': [models.UniqueConstraint(fields=('project', 'name'), name='one_suite_per_name')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Run',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=200)),
+                ('kind', models.CharField(choices=[('suite', 'Suite run'), ('rescore', 'Rescored'), ('live', 'Live traffic'), ('watch', 'Judge watch')], default='suite', max_length=10)),
+                ('branch', models.CharField(blank=True, max_length=200)),
+                ('config', evalhub.models.fields.ValueField()),
+                ('own_settings', evalhub.models.fields.ValueField()),
+                ('agent_model', models.TextField(blank=True)),
+                ('status', models.CharField(choices=[('loading', 'Loading'), ('running', 'Running'), ('paused', 'Paused'), ('cancelled', 'Cancelled'), ('finished', 'Finished')], db_index=True, default='loading', max_length=10)),
+                ('status_reason', evalhub.models.fields.ValueField(null=True)),
+                ('local', models.BooleanField(default=False)),
+                ('lease_token', models.UUIDField(null=True)),
+                ('lease_until', models.DateTimeField(default=django.utils.timezone.now)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('finished_at', models.DateTimeField(null=True)),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='evalhub.project')),
+                ('rubric', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='evalhub.rubric')),
+                ('source', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='rescores', to='evalhub.run')),
+                ('scorecard', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='evalhub.scorecard')),
+                ('suite', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='evalhub.suite')),
+            ],
+            options={
+                'indexes': [models.Index(fields=['project', 'created_at'], name='evalhub_run_project_3f70b1_idx')],
+                'constraints': [models.UniqueConstraint(condition=models.Q(('status', 'loading'), _negated=True), fields=('project', 'name'), name='one_run_per_name')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Incident',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('cause', models.CharField(blank=True, choices=[('agent', 'Agent'), ('judge', 'Judge'), ('both', 'Both'), ('case_mix', 'Case Mix'), ('unclear', 'Unclear')], db_index=True, max_length=10)),
+                ('measure', models.CharField(max_length=10)),
+                ('score_drop', models.FloatField()),
+                ('model_change', evalhub.models.fields.ValueField(null=True)),
+                ('headline', evalhub.models.fields.ValueField()),
+                ('grounds', evalhub.models.fields.ValueField()),
+                ('movements', evalhub.models.fields.ValueField()),
+                ('began_in', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='evalhub.run')),
+                ('ended_in', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.run')),
+                ('found_in', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='incident', to='evalhub.run')),
+                ('judge_watch', models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.run')),
+                ('reference', models.ManyToManyField(related_name='+', to='evalhub.run')),
             ],
         ),
         migrations.CreateModel(
@@ -317,7 +397,13 @@ class Migration(migrations.Migration):
                 ('arbiter_failed', models.BooleanField(default=False)),
                 ('disputed', models.BooleanField(default=False)),
                 ('version', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='results', to='evalhub.caseversion')),
+                ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='results', to='evalhub.run')),
+                ('trace', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='results', to='evalhub.trace')),
             ],
+            options={
+                'indexes': [models.Index(fields=['run', 'pending'], name='evalhub_res_run_id_67124d_idx'), models.Index(fields=['version', 'run', 'verdict'], name='evalhub_res_version_b47a5a_idx')],
+                'constraints': [models.UniqueConstraint(fields=('run', 'version', 'trial'), name='one_result_per_trial'), models.CheckConstraint(condition=models.Q(models.Q(('score__isnull', False), ('verdict__in', ['pass', 'fail'])), models.Q(('score__isnull', True), ('verdict__in', ['unscored', 'missing'])), _connector='OR'), name='only_a_verdict_has_a_score')],
+            },
         ),
         migrations.CreateModel(
             name='LiveTrace',
@@ -332,6 +418,10 @@ class Migration(migrations.Migration):
                 ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='live_traces', to='evalhub.project')),
                 ('result', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='live_trace', to='evalhub.result')),
             ],
+            options={
+                'indexes': [models.Index(fields=['project', 'started_at', 'id'], name='evalhub_liv_project_8517e1_idx')],
+                'constraints': [models.UniqueConstraint(fields=('project', 'outside_id'), name='one_live_trace_per_id')],
+            },
         ),
         migrations.CreateModel(
             name='JudgeCall',
@@ -346,48 +436,12 @@ class Migration(migrations.Migration):
                 ('input_tokens', models.PositiveBigIntegerField(null=True)),
                 ('output_tokens', models.PositiveBigIntegerField(null=True)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('result', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='judge_calls', to='evalhub.result')),
+                ('result', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='judge_calls', to='evalhub.result')),
             ],
             options={
                 'ordering': ['pk'],
+                'indexes': [models.Index(fields=['result', 'billed', 'reused', 'model', 'input_tokens', 'output_tokens'], name='evalhub_jud_result__5eb085_idx')],
             },
-        ),
-        migrations.CreateModel(
-            name='Rubric',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('digest', models.CharField(max_length=32)),
-                ('criteria', evalhub.models.fields.ValueField()),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='rubrics', to='evalhub.project')),
-            ],
-        ),
-        migrations.CreateModel(
-            name='Run',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=200)),
-                ('kind', models.CharField(choices=[('suite', 'Suite run'), ('rescore', 'Rescored'), ('live', 'Live traffic'), ('watch', 'Judge watch')], default='suite', max_length=10)),
-                ('branch', models.CharField(blank=True, max_length=200)),
-                ('config', evalhub.models.fields.ValueField()),
-                ('own_settings', evalhub.models.fields.ValueField()),
-                ('agent_model', models.TextField(blank=True)),
-                ('status', models.CharField(choices=[('loading', 'Loading'), ('running', 'Running'), ('paused', 'Paused'), ('cancelled', 'Cancelled'), ('finished', 'Finished')], db_index=True, default='loading', max_length=10)),
-                ('status_reason', evalhub.models.fields.ValueField(null=True)),
-                ('local', models.BooleanField(default=False)),
-                ('lease_token', models.UUIDField(null=True)),
-                ('lease_until', models.DateTimeField(default=django.utils.timezone.now)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('finished_at', models.DateTimeField(null=True)),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='evalhub.project')),
-                ('rubric', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='evalhub.rubric')),
-                ('source', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='rescores', to='evalhub.run')),
-            ],
-        ),
-        migrations.AddField(
-            model_name='result',
-            name='run',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='results', to='evalhub.run'),
         ),
         migrations.CreateModel(
             name='Reading',
@@ -403,41 +457,6 @@ class Migration(migrations.Migration):
                 ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='reading', to='evalhub.run')),
             ],
         ),
-        migrations.AddField(
-            model_name='launch',
-            name='base',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.run'),
-        ),
-        migrations.AddField(
-            model_name='launch',
-            name='run',
-            field=models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='launch', to='evalhub.run'),
-        ),
-        migrations.AddField(
-            model_name='incident',
-            name='began_in',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='evalhub.run'),
-        ),
-        migrations.AddField(
-            model_name='incident',
-            name='ended_in',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.run'),
-        ),
-        migrations.AddField(
-            model_name='incident',
-            name='found_in',
-            field=models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='incident', to='evalhub.run'),
-        ),
-        migrations.AddField(
-            model_name='incident',
-            name='judge_watch',
-            field=models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.run'),
-        ),
-        migrations.AddField(
-            model_name='incident',
-            name='reference',
-            field=models.ManyToManyField(related_name='+', to='evalhub.run'),
-        ),
         migrations.CreateModel(
             name='RunSummary',
             fields=[
@@ -447,6 +466,9 @@ class Migration(migrations.Migration):
                 ('figures', evalhub.models.fields.ValueField()),
                 ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='summaries', to='evalhub.run')),
             ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('run', 'facet', 'value'), name='one_summary_per_slice')],
+            },
         ),
         migrations.CreateModel(
             name='Schedule',
@@ -458,202 +480,49 @@ class Migration(migrations.Migration):
                 ('trials', models.PositiveSmallIntegerField(default=1, verbose_name='trials of each case')),
                 ('next_at', models.DateTimeField(db_index=True, null=True)),
                 ('agent', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='schedules', to='evalhub.agent', verbose_name='agent')),
-            ],
-        ),
-        migrations.AddField(
-            model_name='launch',
-            name='schedule',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='launches', to='evalhub.schedule'),
-        ),
-        migrations.CreateModel(
-            name='Scorecard',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('digest', models.CharField(max_length=32)),
-                ('content', evalhub.models.fields.ValueField()),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='scorecards', to='evalhub.project')),
-            ],
-        ),
-        migrations.AddField(
-            model_name='run',
-            name='scorecard',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='evalhub.scorecard'),
-        ),
-        migrations.CreateModel(
-            name='Span',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('trace_id', models.CharField(max_length=32)),
-                ('span_id', models.CharField(max_length=16)),
-                ('is_root', models.BooleanField()),
-                ('waiting', models.BooleanField(default=True)),
-                ('received_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('record', evalhub.models.fields.ValueField()),
-                ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='spans', to='evalhub.project')),
+                ('suite', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='schedule', to='evalhub.suite', verbose_name='suite')),
             ],
         ),
         migrations.CreateModel(
-            name='Suite',
+            name='Launch',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=100)),
-                ('baseline', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.run')),
-                ('cases', models.ManyToManyField(related_name='suites', to='evalhub.case')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='suites', to='evalhub.project')),
+                ('trigger', models.CharField(choices=[('clock', 'On schedule'), ('button', 'From the button'), ('new_model', 'The model changed')], max_length=10)),
+                ('asking', models.BooleanField(db_index=True, default=True)),
+                ('failure', evalhub.models.fields.ValueField(null=True)),
+                ('lease_token', models.UUIDField(null=True)),
+                ('lease_until', models.DateTimeField(default=django.utils.timezone.now)),
+                ('false_starts', models.PositiveSmallIntegerField(default=0)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('base', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.run')),
+                ('run', models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='launch', to='evalhub.run')),
+                ('schedule', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='launches', to='evalhub.schedule')),
             ],
             options={
-                'ordering': ['name'],
+                'constraints': [models.UniqueConstraint(condition=models.Q(('asking', True)), fields=('schedule',), name='one_launch_at_a_time')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Answer',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('trial', models.PositiveIntegerField()),
+                ('row', evalhub.models.fields.ValueField()),
+                ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='evalhub.caseversion')),
+                ('launch', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='answers', to='evalhub.launch')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('launch', 'version', 'trial'), name='one_answer_per_trial')],
             },
         ),
         migrations.AddField(
-            model_name='schedule',
-            name='suite',
-            field=models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='schedule', to='evalhub.suite', verbose_name='suite'),
+            model_name='case',
+            name='current',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.caseversion'),
         ),
         migrations.AddField(
-            model_name='run',
-            name='suite',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='evalhub.suite'),
-        ),
-        migrations.CreateModel(
-            name='Trace',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('outside_id', models.CharField(blank=True, max_length=200)),
-                ('user_id', models.CharField(blank=True, max_length=200)),
-                ('record', evalhub.models.fields.ValueField()),
-                ('blanked', models.BooleanField(default=False)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='traces', to='evalhub.project')),
-            ],
-        ),
-        migrations.AddField(
-            model_name='result',
-            name='trace',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='results', to='evalhub.trace'),
-        ),
-        migrations.AddConstraint(
-            model_name='caseversion',
-            constraint=models.UniqueConstraint(fields=('case', 'number'), name='one_version_per_number'),
-        ),
-        migrations.AddConstraint(
-            model_name='caseversion',
-            constraint=models.UniqueConstraint(fields=('case', 'digest'), name='one_version_per_content'),
-        ),
-        migrations.AddConstraint(
-            model_name='delivery',
-            constraint=models.UniqueConstraint(fields=('alert', 'destination'), name='one_delivery_per_destination'),
-        ),
-        migrations.AddConstraint(
-            model_name='answer',
-            constraint=models.UniqueConstraint(fields=('launch', 'version', 'trial'), name='one_answer_per_trial'),
-        ),
-        migrations.AddConstraint(
-            model_name='membership',
-            constraint=models.UniqueConstraint(fields=('project', 'user'), name='one_role_per_project'),
-        ),
-        migrations.AddConstraint(
-            model_name='destination',
-            constraint=models.UniqueConstraint(fields=('project', 'name'), name='one_destination_per_name'),
-        ),
-        migrations.AddIndex(
-            model_name='case',
-            index=models.Index(fields=['project', 'status'], name='evalhub_cas_project_1a6595_idx'),
-        ),
-        migrations.AddConstraint(
-            model_name='case',
-            constraint=models.UniqueConstraint(fields=('project', 'case_id'), name='one_case_per_id'),
-        ),
-        migrations.AddConstraint(
-            model_name='alert',
-            constraint=models.UniqueConstraint(condition=models.Q(('ended_at', None)), fields=('project', 'kind', 'incident'), name='one_alert_per_incident'),
-        ),
-        migrations.AddConstraint(
-            model_name='agent',
-            constraint=models.UniqueConstraint(fields=('project', 'name'), name='one_agent_per_name'),
-        ),
-        migrations.AddConstraint(
-            model_name='agent',
-            constraint=models.CheckConstraint(condition=models.Q(('url', ''), ('model', ''), _connector='XOR'), name='an_address_or_a_model', violation_error_message='Give an address or a model name, but not both.'),
-        ),
-        migrations.AddConstraint(
-            model_name='rejection',
-            constraint=models.UniqueConstraint(fields=('project', 'day', 'code'), name='one_rejection_per_reason'),
-        ),
-        migrations.AddIndex(
-            model_name='livetrace',
-            index=models.Index(fields=['project', 'started_at', 'id'], name='evalhub_liv_project_8517e1_idx'),
-        ),
-        migrations.AddConstraint(
-            model_name='livetrace',
-            constraint=models.UniqueConstraint(fields=('project', 'outside_id'), name='one_live_trace_per_id'),
-        ),
-        migrations.AddConstraint(
-            model_name='rubric',
-            constraint=models.UniqueConstraint(fields=('project', 'digest'), name='one_rubric_per_content'),
-        ),
-        migrations.AddConstraint(
-            model_name='runsummary',
-            constraint=models.UniqueConstraint(fields=('run', 'facet', 'value'), name='one_summary_per_slice'),
-        ),
-        migrations.AddConstraint(
-            model_name='launch',
-            constraint=models.UniqueConstraint(condition=models.Q(('asking', True)), fields=('schedule',), name='one_launch_at_a_time'),
-        ),
-        migrations.AddConstraint(
-            model_name='scorecard',
-            constraint=models.UniqueConstraint(fields=('project', 'digest'), name='one_scorecard_per_content'),
-        ),
-        migrations.AddIndex(
-            model_name='span',
-            index=models.Index(condition=models.Q(('waiting', True)), fields=['project', 'trace_id', 'received_at'], name='waiting_spans'),
-        ),
-        migrations.AddIndex(
-            model_name='span',
-            index=models.Index(condition=models.Q(('is_root', True)), fields=['project', 'trace_id'], name='root_spans'),
-        ),
-        migrations.AddIndex(
-            model_name='span',
-            index=models.Index(fields=['received_at'], name='evalhub_spa_receive_cff800_idx'),
-        ),
-        migrations.AddConstraint(
-            model_name='span',
-            constraint=models.UniqueConstraint(fields=('project', 'trace_id', 'span_id'), name='one_span_per_id'),
-        ),
-        migrations.AddConstraint(
             model_name='suite',
-            constraint=models.UniqueConstraint(fields=('project', 'name'), name='one_suite_per_name'),
-        ),
-        migrations.AddIndex(
-            model_name='run',
-            index=models.Index(fields=['project', 'created_at'], name='evalhub_run_project_3f70b1_idx'),
-        ),
-        migrations.AddConstraint(
-            model_name='run',
-            constraint=models.UniqueConstraint(condition=models.Q(('status', 'loading'), _negated=True), fields=('project', 'name'), name='one_run_per_name'),
-        ),
-        migrations.AddIndex(
-            model_name='trace',
-            index=models.Index(fields=['project', 'outside_id'], name='evalhub_tra_project_278b58_idx'),
-        ),
-        migrations.AddIndex(
-            model_name='trace',
-            index=models.Index(condition=models.Q(('blanked', False)), fields=['project', 'created_at'], name='traces_with_text'),
-        ),
-        migrations.AddIndex(
-            model_name='result',
-            index=models.Index(fields=['run', 'pending'], name='evalhub_res_run_id_67124d_idx'),
-        ),
-        migrations.AddIndex(
-            model_name='result',
-            index=models.Index(fields=['version', 'run', 'verdict'], name='evalhub_res_version_b47a5a_idx'),
-        ),
-        migrations.AddConstraint(
-            model_name='result',
-            constraint=models.UniqueConstraint(fields=('run', 'version', 'trial'), name='one_result_per_trial'),
-        ),
-        migrations.AddConstraint(
-            model_name='result',
-            constraint=models.CheckConstraint(condition=models.Q(models.Q(('score__isnull', False), ('verdict__in', ['pass', 'fail'])), models.Q(('score__isnull', True), ('verdict__in', ['unscored', 'missing'])), _connector='OR'), name='only_a_verdict_has_a_score'),
+            name='baseline',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='evalhub.run'),
         ),
     ]

@@ -106,7 +106,7 @@ class JudgeCall(models.Model):
         ARBITER = "arbiter", _("Arbiter")
         AUDIT = "audit", _("Arbiter's audit")
 
-    result = models.ForeignKey(Result, models.CASCADE, related_name="judge_calls")
+    result = models.ForeignKey(Result, models.CASCADE, related_name="judge_calls", db_index=False)
     role = models.CharField(max_length=8, choices=Role)
     model = models.CharField(max_length=200)
     attempt = ValueField[Attempt](Attempt)
@@ -121,6 +121,8 @@ class JudgeCall(models.Model):
 
     class Meta:
         ordering = ["pk"]
+        # A run's bill is summed from this, and no reply is read for it.
+        indexes = [models.Index(fields=["result", "billed", "reused", "model", "input_tokens", "output_tokens"])]
 
     def __str__(self) -> str:
         return f"{self.model} on {self.result_id}"

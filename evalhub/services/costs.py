@@ -26,7 +26,7 @@ def bills(calls: QuerySet[JudgeCall], config: Config) -> list[Bill]:
     rows = (
         calls.filter(billed=True)
         .values("model")
-        .annotate(calls=Count("pk"), uncounted=Count("pk", filter=Q(input_tokens=None)))
+        .annotate(calls=Count("result"), uncounted=Count("result", filter=Q(input_tokens=None)))
         .annotate(sent=Sum("input_tokens"), received=Sum("output_tokens"))
         .order_by("model")
     )
@@ -69,7 +69,7 @@ def priced_config(run: Run, project: Project) -> Config:
 def spending_of(run: Run) -> Spending:
     config = priced_config(run, run.project)
     counts = JudgeCall.objects.filter(result__run=run).aggregate(
-        judged=Count("result", distinct=True), reused=Count("pk", filter=Q(reused=True))
+        judged=Count("result", distinct=True), reused=Count("result", filter=Q(reused=True))
     )
     return Spending(bills_of(run, config), config.cost.currency, **counts)
 

@@ -14,6 +14,23 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Source',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100)),
+                ('mapping', evalhub.models.fields.ValueField()),
+                ('daily', models.BooleanField(default=True)),
+                ('folder', models.TextField(blank=True)),
+                ('folder_problem', evalhub.models.fields.ValueField(null=True)),
+                ('looked_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='feedback_sources', to='evalhub.project')),
+            ],
+            options={
+                'ordering': ['name'],
+                'constraints': [models.UniqueConstraint(fields=('project', 'name'), name='one_source_per_name')],
+            },
+        ),
+        migrations.CreateModel(
             name='FeedbackImport',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -36,7 +53,11 @@ class Migration(migrations.Migration):
                 ('flagged', models.PositiveIntegerField(default=0)),
                 ('cases_created', models.PositiveIntegerField(default=0)),
                 ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='feedback_imports', to='evalhub.project')),
+                ('source', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='imports', to='feedback.source')),
             ],
+            options={
+                'indexes': [models.Index(fields=['project', 'created_at'], name='feedback_fe_project_e70816_idx')],
+            },
         ),
         migrations.CreateModel(
             name='RejectedRow',
@@ -51,27 +72,6 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['pk'],
             },
-        ),
-        migrations.CreateModel(
-            name='Source',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=100)),
-                ('mapping', evalhub.models.fields.ValueField()),
-                ('daily', models.BooleanField(default=True)),
-                ('folder', models.TextField(blank=True)),
-                ('folder_problem', evalhub.models.fields.ValueField(null=True)),
-                ('looked_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='feedback_sources', to='evalhub.project')),
-            ],
-            options={
-                'ordering': ['name'],
-            },
-        ),
-        migrations.AddField(
-            model_name='feedbackimport',
-            name='source',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='imports', to='feedback.source'),
         ),
         migrations.CreateModel(
             name='FeedbackEvent',
@@ -91,6 +91,10 @@ class Migration(migrations.Migration):
                 ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='feedback_events', to='evalhub.project')),
                 ('source', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='events', to='feedback.source')),
             ],
+            options={
+                'indexes': [models.Index(fields=['project', 'occurred_at', 'retries', 'short_dwell', 'unfinished', 'bad_rating'], name='feedback_trend'), models.Index(condition=models.Q(('blanked', False)), fields=['project', 'occurred_at'], name='feedback_with_text'), models.Index(fields=['source', 'occurred_at'], name='feedback_days'), models.Index(fields=['case', 'flagged', 'occurred_at'], name='feedback_complaints'), models.Index(condition=models.Q(('awaited_trace', ''), _negated=True), fields=['project', 'awaited_trace'], name='feedback_awaits')],
+                'constraints': [models.UniqueConstraint(fields=('project', 'outside_id'), name='one_event_per_id')],
+            },
         ),
         migrations.CreateModel(
             name='Topic',
@@ -125,41 +129,8 @@ class Migration(migrations.Migration):
                 ('taken', models.BooleanField(default=False)),
                 ('source', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='files', to='feedback.source')),
             ],
-        ),
-        migrations.AddConstraint(
-            model_name='source',
-            constraint=models.UniqueConstraint(fields=('project', 'name'), name='one_source_per_name'),
-        ),
-        migrations.AddIndex(
-            model_name='feedbackimport',
-            index=models.Index(fields=['project', 'created_at'], name='feedback_fe_project_e70816_idx'),
-        ),
-        migrations.AddIndex(
-            model_name='feedbackevent',
-            index=models.Index(fields=['project', 'occurred_at', 'retries', 'short_dwell', 'unfinished', 'bad_rating'], name='feedback_trend'),
-        ),
-        migrations.AddIndex(
-            model_name='feedbackevent',
-            index=models.Index(condition=models.Q(('blanked', False)), fields=['project', 'occurred_at'], name='feedback_with_text'),
-        ),
-        migrations.AddIndex(
-            model_name='feedbackevent',
-            index=models.Index(fields=['source', 'occurred_at'], name='feedback_days'),
-        ),
-        migrations.AddIndex(
-            model_name='feedbackevent',
-            index=models.Index(fields=['case', 'flagged', 'occurred_at'], name='feedback_complaints'),
-        ),
-        migrations.AddIndex(
-            model_name='feedbackevent',
-            index=models.Index(condition=models.Q(('awaited_trace', ''), _negated=True), fields=['project', 'awaited_trace'], name='feedback_awaits'),
-        ),
-        migrations.AddConstraint(
-            model_name='feedbackevent',
-            constraint=models.UniqueConstraint(fields=('project', 'outside_id'), name='one_event_per_id'),
-        ),
-        migrations.AddConstraint(
-            model_name='watchedfile',
-            constraint=models.UniqueConstraint(fields=('source', 'name'), name='one_watched_file_per_name'),
+            options={
+                'constraints': [models.UniqueConstraint(fields=('source', 'name'), name='one_watched_file_per_name')],
+            },
         ),
     ]

@@ -11,7 +11,6 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ('evalhub', '0001_initial'),
-        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
@@ -29,6 +28,9 @@ class Migration(migrations.Migration):
                 ('run', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='review_batches', to='evalhub.run')),
                 ('suite', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='evalhub.suite')),
             ],
+            options={
+                'constraints': [models.UniqueConstraint(condition=models.Q(('closed_at', None)), fields=('suite',), name='one_open_batch_per_suite'), models.UniqueConstraint(condition=models.Q(('closed_at', None), ('run__isnull', False), ('suite', None)), fields=('project',), name='one_live_batch')],
+            },
         ),
         migrations.CreateModel(
             name='ReviewItem',
@@ -53,6 +55,10 @@ class Migration(migrations.Migration):
                 ('trace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='review_items', to='evalhub.trace')),
                 ('version', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='review_items', to='evalhub.caseversion')),
             ],
+            options={
+                'indexes': [models.Index(condition=models.Q(('rated__lt', models.F('places'))), fields=['project', 'status'], name='items_waiting'), models.Index(condition=models.Q(('estimated', False)), fields=['id'], name='items_to_estimate')],
+                'constraints': [models.UniqueConstraint(fields=('trace', 'version', 'rubric'), name='one_item_per_answer'), models.UniqueConstraint(condition=models.Q(('version', None)), fields=('trace', 'rubric'), name='one_item_per_live_answer')],
+            },
         ),
         migrations.CreateModel(
             name='Rating',
@@ -70,6 +76,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['pk'],
+                'constraints': [models.UniqueConstraint(fields=('item', 'reviewer'), name='one_rating_per_reviewer')],
             },
         ),
         migrations.CreateModel(
@@ -85,6 +92,9 @@ class Migration(migrations.Migration):
                 ('batch', models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='round', to='reviews.reviewbatch')),
                 ('items', models.ManyToManyField(related_name='+', to='reviews.reviewitem')),
             ],
+            options={
+                'constraints': [models.UniqueConstraint(condition=models.Q(('new_rubric', None)), fields=('rubric',), name='one_open_round_per_rubric')],
+            },
         ),
         migrations.CreateModel(
             name='BatchMember',
@@ -99,6 +109,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['position'],
+                'constraints': [models.UniqueConstraint(fields=('batch', 'item'), name='one_member_per_item')],
             },
         ),
         migrations.CreateModel(
@@ -111,6 +122,9 @@ class Migration(migrations.Migration):
                 ('reviewer', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to=settings.AUTH_USER_MODEL)),
                 ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='reviews.reviewitem')),
             ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('item', 'reviewer'), name='one_assignment_per_reviewer')],
+            },
         ),
         migrations.CreateModel(
             name='Ruling',
@@ -130,6 +144,9 @@ class Migration(migrations.Migration):
                 ('trace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='sightings', to='evalhub.trace')),
                 ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='sightings', to=settings.AUTH_USER_MODEL)),
             ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('user', 'trace'), name='one_sighting_per_trace')],
+            },
         ),
         migrations.CreateModel(
             name='StoredEstimate',
@@ -140,49 +157,5 @@ class Migration(migrations.Migration):
                 ('computed_at', models.DateTimeField(auto_now=True)),
                 ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='stored_estimate', to='evalhub.run')),
             ],
-        ),
-        migrations.AddConstraint(
-            model_name='reviewbatch',
-            constraint=models.UniqueConstraint(condition=models.Q(('closed_at', None)), fields=('suite',), name='one_open_batch_per_suite'),
-        ),
-        migrations.AddConstraint(
-            model_name='reviewbatch',
-            constraint=models.UniqueConstraint(condition=models.Q(('closed_at', None), ('run__isnull', False), ('suite', None)), fields=('project',), name='one_live_batch'),
-        ),
-        migrations.AddIndex(
-            model_name='reviewitem',
-            index=models.Index(condition=models.Q(('rated__lt', models.F('places'))), fields=['project', 'status'], name='items_waiting'),
-        ),
-        migrations.AddIndex(
-            model_name='reviewitem',
-            index=models.Index(condition=models.Q(('estimated', False)), fields=['id'], name='items_to_estimate'),
-        ),
-        migrations.AddConstraint(
-            model_name='reviewitem',
-            constraint=models.UniqueConstraint(fields=('trace', 'version', 'rubric'), name='one_item_per_answer'),
-        ),
-        migrations.AddConstraint(
-            model_name='reviewitem',
-            constraint=models.UniqueConstraint(condition=models.Q(('version', None)), fields=('trace', 'rubric'), name='one_item_per_live_answer'),
-        ),
-        migrations.AddConstraint(
-            model_name='rating',
-            constraint=models.UniqueConstraint(fields=('item', 'reviewer'), name='one_rating_per_reviewer'),
-        ),
-        migrations.AddConstraint(
-            model_name='calibrationround',
-            constraint=models.UniqueConstraint(condition=models.Q(('new_rubric', None)), fields=('rubric',), name='one_open_round_per_rubric'),
-        ),
-        migrations.AddConstraint(
-            model_name='batchmember',
-            constraint=models.UniqueConstraint(fields=('batch', 'item'), name='one_member_per_item'),
-        ),
-        migrations.AddConstraint(
-            model_name='assignment',
-            constraint=models.UniqueConstraint(fields=('item', 'reviewer'), name='one_assignment_per_reviewer'),
-        ),
-        migrations.AddConstraint(
-            model_name='sighting',
-            constraint=models.UniqueConstraint(fields=('user', 'trace'), name='one_sighting_per_trace'),
         ),
     ]
