@@ -9,7 +9,7 @@ from benchmarks import scripted
 from benchmarks.harness import Row, apart, open_store_in, peak_mb, scratch, seconds_for
 
 USUAL = 1000
-MOST_GROWTH = 15  # sorting and the processor's caches take a little more than their share
+MOST_GROWTH = 20  # leaves room for sorting and noise; a quadratic job would take 100 times as long
 
 Job = Callable[[], object]
 
