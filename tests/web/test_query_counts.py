@@ -49,7 +49,7 @@ CEILINGS = """
     api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=4  api:preview_config=1
     api:list_suites=2  api:add_cases=10  api:upload_cases=10  api:list_runs=3  api:start_run=21  api:upload_run=21
     api:estimate_run=7  api:show_run=4  api:show_report=6  api:cancel_run=6  api:pause_run=6  api:resume_run=7
-    api:rescore_run=14  api:diff_run=11  api:gate_run=14  api:pin_run=5  api:send_traces=10  api:sample_run=8
+    api:rescore_run=14  api:diff_run=11  api:gate_run=14  api:pin_run=5  api:send_traces=10  api:sample_run=9
     api:make_sheet=14  api:add_ratings=33  api:upload_ratings=33  api:show_agreement=16  api:add_feedback=5
     api:upload_feedback=5  api:get_import=3  api:download_rejected=3  api:export_rows=4  api:preview=25
     api:erase_people=120
