@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from evalhub.formats.decision import Condition, Outcome
+from evalhub.formats.figures import points
 from evalhub.formats.messages import Message, say
 from evalhub.formats.report import Report
 from evalhub.scoring.comparison import Trials
-from evalhub.scoring.figures import SCORES, Reading
+from evalhub.scoring.measures import SCORES, Reading
 from evalhub.stats.paired import PairedChange
 
 MAX_NAMED_CASES = 5
@@ -60,10 +61,6 @@ def paired_test(name: str, figure: Message, change: PairedChange | None) -> Cond
 def plain(number: float) -> str:
     """With every decimal that is compared, so that a figure just past its limit never reads as equal to it."""
     return f"{number:.6f}".rstrip("0").rstrip(".")
-
-
-def points(change: float) -> str:
-    return f"{change * 100:+z.1f}"
 
 
 def some_of(cases: Sequence[str]) -> Message | list[str]:

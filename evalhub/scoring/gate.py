@@ -10,7 +10,7 @@ from evalhub.formats.thresholds import Thresholds, parse_relative
 from evalhub.scoring.comparison import CasePair, Trials, by_case, change_in, paired_changes, pass_rate, shared_cases
 from evalhub.scoring.conditions import completeness, condition, paired_test, plain, some_of, threshold
 from evalhub.scoring.diff import diff_case
-from evalhub.scoring.figures import COUNTS, SCORES, USAGE, count, measure
+from evalhub.scoring.measures import COUNTS, SCORES, USAGE, count, measure
 from evalhub.stats.paired import PairedChange
 
 DEFAULT_MINIMUM = 0.85

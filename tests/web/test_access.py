@@ -32,7 +32,8 @@ OPEN_TO = {
     """,
     "admin": """
         members change_member withdraw_invitation keys revoke_key data_settings
-        new_agent edit_agent test_agent delete_agent add_destination edit_destination test_destination remove_destination
+        new_agent edit_agent test_agent delete_agent
+        add_destination edit_destination test_destination remove_destination
     """,
     "owner": "operations",
 }
