@@ -10,6 +10,8 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirements requirements.lock --editable .
+	@# Without bytecode a command takes seconds longer, and where PYTHONDONTWRITEBYTECODE is set, it does so every time.
+	-@$(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib evalhub reviews feedback
 	touch $@
 
 demo: install
