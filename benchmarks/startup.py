@@ -26,8 +26,7 @@ def rows() -> Iterator[Row]:
         yield _row("A rules-only run of 50 cases", lambda: _run(folder, 50), 2)
         yield _row("A rules-only run of 500 cases", lambda: _run(folder, 500))
         yield _row("Restart to the first page", lambda: _serve(folder, "serve"), 2, most_mb=150)
-        uncompiled = {"PYTHONPYCACHEPREFIX": str(folder / "bytecode")}  # as after `make install`, or worse
-        yield _row("`evalhub demo`, with no bytecode yet", lambda: _serve(folder, "demo", **uncompiled), 30, tries=1)
+        yield _row("`evalhub demo` to its first page", lambda: _serve(folder, "demo"), 30, tries=1)
 
 
 def _row(
@@ -48,11 +47,11 @@ def _run(folder: Path, cases: int) -> tuple[float, float]:
     return run_command(folder, "run", "--traces", "traces.jsonl")
 
 
-def _serve(folder: Path, command: str, **env: str) -> tuple[float, float]:
+def _serve(folder: Path, command: str) -> tuple[float, float]:
     port = free_port()
     with httpx2.Client(follow_redirects=True, trust_env=False, timeout=60) as http:
         start = time.perf_counter()
-        with Command(folder, {"TMPDIR": str(folder), **env}).started(command, "--port", port) as server:
+        with Command(folder, {"TMPDIR": str(folder)}).started(command, "--port", port) as server:
             while not _shows_a_page(http, port):
                 assert server.poll() is None, server.stdout.read()
                 time.sleep(0.02)

@@ -19,6 +19,9 @@ def pytest_load_initial_conftests(early_config):
 
 
 def pytest_collection_modifyitems(items):
-    items[:] = [
-        test for test in items if DATABASE_FIXTURES & {*test.fixturenames} or test.get_closest_marker("django_db")
-    ]
+    """Without those in a browser: they are slow, and test the page more than its queries."""
+    items[:] = [test for test in items if _uses_the_database(test) and "browser" not in test.fixturenames]
+
+
+def _uses_the_database(test):
+    return DATABASE_FIXTURES & {*test.fixturenames} or test.get_closest_marker("django_db")

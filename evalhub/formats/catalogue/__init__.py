@@ -17,5 +17,20 @@ from evalhub.formats.catalogue import (
     upkeep,
 )
 
-PARTS = [alerts, cli, comparing, core, feedback, files, judging, live, monitoring, operations, reviews, rules, sdk, upkeep]
+PARTS = [
+    alerts,
+    cli,
+    comparing,
+    core,
+    feedback,
+    files,
+    judging,
+    live,
+    monitoring,
+    operations,
+    reviews,
+    rules,
+    sdk,
+    upkeep,
+]
 CATALOGUE: dict[str, str] = {code: text for part in PARTS for code, text in part.TEXTS.items()}

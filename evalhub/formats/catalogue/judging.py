@@ -53,7 +53,11 @@ TEXTS = {
     "cause.nothing_to_check": _("Nothing to check"),
     "cause.missing": _("No trace"),
     "estimate.no_judge": _("No judge is named, so the run costs nothing."),
-    "estimate.unpriced": _("Judging %(answers)s answers takes about %(tokens)s tokens. The cost is unknown, with no price for %(models)s."),
+    "estimate.unpriced": _(
+        "Judging %(answers)s answers takes about %(tokens)s tokens. The cost is unknown, with no price for %(models)s."
+    ),
     "estimate.amount": _("Judging %(answers)s answers costs about %(low)s %(currency)s."),
-    "estimate.range": _("Judging %(answers)s answers costs about %(low)s %(currency)s, and up to %(high)s if the arbiter sees them all."),
+    "estimate.range": _(
+        "Judging %(answers)s answers costs about %(low)s %(currency)s, and up to %(high)s if the arbiter sees them all."
+    ),
 }
