@@ -57,6 +57,11 @@ def _inline_tasks(monkeypatch):
     monkeypatch.setattr("evalhub.services.queue._send", run)
 
 
+@pytest.fixture(autouse=True)
+def _own_uploads(settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path / "uploads"
+
+
 @pytest.fixture
 def judge(monkeypatch):
     monkeypatch.setattr("evalhub.services.judges.client.FIRST_BACKOFF", 0.001)

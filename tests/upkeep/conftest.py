@@ -5,8 +5,7 @@ from tests.upkeep.stores import filled_project
 
 
 @pytest.fixture
-def store(transactional_db, judge, settings, tmp_path):
-    settings.MEDIA_ROOT = tmp_path / "uploads"
+def store(transactional_db, judge):
     if connection.vendor == "sqlite":
         connection.cursor().execute("PRAGMA secure_delete = OFF")  # as most builds have it
     return filled_project(judge)

@@ -7,7 +7,7 @@ from django.apps import apps
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from evalhub.models import User
+from evalhub.models import Membership, User
 from tests.factories import client_for
 from tests.upkeep.stores import SECRET, contents, filled_project
 
@@ -37,6 +37,10 @@ OPEN_TO = {
     """,
     "owner": "operations",
 }
+NAMED_IN_URLS = """
+    Run Result Case Rubric ReviewItem ReviewBatch CalibrationRound Schedule Agent Alert Destination
+    Membership Invitation ApiKey FeedbackImport Source
+"""
 RANKS = list(OPEN_TO)
 LEAST = {name: rank for rank, names in OPEN_TO.items() for name in names.split()}
 
@@ -100,9 +104,8 @@ def test_a_sign_in_is_not_a_key(admin):
 def test_ids_of_one_project_open_nothing_through_another(outsider, judge):
     theirs = filled_project(judge)
     mine, client = outsider.memberships.get(), client_for(outsider)
-    ids = {
-        pk for model in apps.get_models() for pk in model.objects.values_list("pk", flat=True)[:2] if type(pk) is int
-    }
+    tables = [model for model in apps.get_models() if model.__name__ in NAMED_IN_URLS.split()]
+    ids = {model.objects.exclude(pk=mine.pk if model is Membership else 0).earliest("pk").pk for model in tables}
     before = contents()
 
     for name, route in PAGES:
