@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 
 import pytest
-from django.test import Client
+from django.test import Client, override_settings
 
 from evalhub.models import Role
 from evalhub.services.keys import create_key
@@ -58,8 +58,9 @@ def _inline_tasks(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _own_uploads(settings, tmp_path):
-    settings.MEDIA_ROOT = tmp_path / "uploads"
+def _own_uploads(tmp_path):
+    with override_settings(MEDIA_ROOT=tmp_path / "uploads"):
+        yield
 
 
 @pytest.fixture
