@@ -33,7 +33,8 @@ def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # whatever the locale, JSON is UTF-8
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as for Ctrl-C
+    for stop in (signal.SIGINT, signal.SIGTERM):  # SIGINT too, which a script's background job starts with ignored
+        signal.signal(stop, signal.default_int_handler)
     try:
         app(prog_name="evalhub")
     except SystemExit as leaving:
