@@ -16,6 +16,7 @@ def scrub() -> bool:
     with connection.cursor() as cursor:
         [usual_patience] = cursor.execute("PRAGMA busy_timeout").fetchone()
         try:
+            cursor.execute("PRAGMA temp_store = FILE")  # or its copy of the whole store is held in memory
             cursor.execute("VACUUM")
             cursor.execute(f"PRAGMA busy_timeout = {PATIENCE_MS}")
             blocked, *_ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
