@@ -39,10 +39,12 @@ def capture(api):
 
 
 def echo(api):
+    stream = capture(api)  # here, because only the test's own thread can skip it
+
     def respond(request):
         text = (request.body.get("messages") or request.body["input"])[0]["content"]
         if request.body.get("stream"):
-            return 200, SSE, capture(api).replace("我先".encode(), text.encode())
+            return 200, SSE, stream.replace("我先".encode(), text.encode())
         usage = {"input_tokens": 7, "output_tokens": 2}
         body = {
             "openai_chat": {
