@@ -151,8 +151,8 @@ def test_an_error_is_recorded_without_the_key_that_it_quotes(serve, api):
 
 
 def test_a_rate_limited_try_is_recorded_and_leaves_the_tokens_known(serve):
-    api = "openai_chat"
-    server = serve(lambda request: echo(api)(request) if server.requests[1:] else (429, {"retry-after-ms": 1}, {}))
+    api, answer = "openai_chat", echo("openai_chat")
+    server = serve(lambda request: answer(request) if server.requests[1:] else (429, {"retry-after-ms": 1}, {}))
     with connect(api, server, retries=1) as client, sdk.task() as trace:
         ask(api, client)
     record = parse_trace(trace.row(), UTC)
