@@ -7,6 +7,7 @@ from pydantic import Json
 from evalhub.formats.messages import Refusal
 from evalhub.models import Run
 from evalhub.services.access import ApiRequest, run_or_404
+from evalhub.services.endpoints import Overlay
 from evalhub.services.files import rows_as_upload, upload_of
 from evalhub.stats.estimate import estimate, shortfall
 from reviews.agreement import agreement_of
@@ -23,10 +24,6 @@ if TYPE_CHECKING:
     from evalhub.stats.calibration import Alignment
 
 router = Router(tags=["reviews"])
-
-
-class Overlay(Schema):
-    config: dict[str, Any] = {}
 
 
 class SampleRequest(Overlay):

@@ -1,6 +1,6 @@
 from ninja import Router, Schema
 
-from evalhub.api.runs import ListedRun, Overlay
+from evalhub.api.runs import ListedRun
 from evalhub.formats.decision import Decision
 from evalhub.formats.messages import Refusal
 from evalhub.formats.report import Report
@@ -10,6 +10,7 @@ from evalhub.scoring.comparison import compare_reports
 from evalhub.scoring.diff import diff_reports
 from evalhub.services import gating
 from evalhub.services.access import ApiRequest, run_or_404
+from evalhub.services.endpoints import Overlay
 from evalhub.services.reports import report_of
 from evalhub.services.runs import pin_baseline
 

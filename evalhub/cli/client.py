@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.terminal import Unfinished, note
 from evalhub.formats.config import Config, parse_config
 from evalhub.formats.messages import Refusal, say
+
+FIRST_PAUSE = 0.05  # seconds
 
 
 @dataclass
@@ -47,6 +50,17 @@ class Client:
             response.read()
             raise _failure(response)
         return response
+
+    def poll(self, path: str, *, longest_pause: float) -> Iterator[Any]:
+        """Each state of a run or import, up to the first in which it is no longer running."""
+        pause = FIRST_PAUSE
+        while True:
+            state = self.get(path)
+            yield state
+            if state["status"] != "running":
+                return
+            time.sleep(pause)
+            pause = min(pause * 1.2, longest_pause)
 
     def find_run(self, name: str) -> int | None:
         return next((run["id"] for run in self.get("runs", name=name)["items"]), None)

@@ -1,13 +1,9 @@
-import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from evalhub.cli.terminal import ConfigOption, JsonOption, Unfinished, answer, note, progress_bar
-
-if TYPE_CHECKING:
-    from evalhub.cli.client import Client
 
 imports = typer.Typer()
 
@@ -32,7 +28,9 @@ def import_feedback(
     with connect(config, worker=True) as client:
         path = "feedback/imports/{id}".format(**client.upload("feedback/upload", [("file", upload)], source=source))
         del upload  # the worker in this process reads its own copy
-        state = _wait(client, path)
+        with progress_bar("Importing") as advance:
+            for state in client.poll(path, longest_pause=LONGEST_POLL):
+                advance(state["done"], state["total"])
         if state["problem"]:
             raise Unfinished(state["problem"]) if state["server_fault"] else Relayed(state["problem"])
         if rejected:
@@ -43,20 +41,6 @@ def import_feedback(
     if state["ignored"]:
         note(f"Rows left out because they are not feedback: {state['ignored']}.")
     answer({name: state[name] for name in REPORTED}, _summary(state), as_json=as_json)
-
-
-def _wait(client: "Client", path: str) -> Any:
-    from evalhub.cli.following import FIRST_POLL
-
-    pause = FIRST_POLL
-    with progress_bar("Importing") as advance:
-        while True:
-            state = client.get(path)
-            advance(state["done"], state["total"])
-            if state["status"] != "running":
-                return state
-            time.sleep(pause)
-            pause = min(pause * 1.2, LONGEST_POLL)
 
 
 def _summary(state: dict[str, Any]) -> str:

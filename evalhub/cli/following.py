@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import time
 from typing import Any
 
 import typer
@@ -12,13 +11,15 @@ from evalhub.cli.client import Client
 from evalhub.cli.printing import print_report
 from evalhub.cli.terminal import Exit, note, progress_bar
 
-FIRST_POLL, LONGEST_POLL = 0.05, 0.5  # seconds
+LONGEST_POLL = 0.5  # seconds
 
 
 def follow(client: Client, state: dict[str, Any], *, as_json: bool) -> None:
     path, name = f"runs/{state['id']}", state["name"]
     try:
-        state = _wait(client, path)
+        with progress_bar("Scoring") as advance:
+            for state in client.poll(path, longest_pause=LONGEST_POLL):
+                advance(state["progress"]["done"], state["progress"]["total"])
     except KeyboardInterrupt:
         if client.is_local:
             client.post(f"{path}/pause")
@@ -37,15 +38,3 @@ def follow(client: Client, state: dict[str, Any], *, as_json: bool) -> None:
         note(f"The run is {state['status']}. {state['status_reason'] or ''}")
         note(f"To go on: evalhub resume {shlex.quote(name)}")
         raise typer.Exit(Exit.UNFINISHED)
-
-
-def _wait(client: Client, path: str) -> Any:
-    pause = FIRST_POLL
-    with progress_bar("Scoring") as advance:
-        while True:
-            state = client.get(path)
-            advance(state["progress"]["done"], state["progress"]["total"])
-            if state["status"] != "running":
-                return state
-            time.sleep(pause)
-            pause = min(pause * 1.2, LONGEST_POLL)

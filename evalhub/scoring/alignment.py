@@ -30,7 +30,7 @@ class AlignedStep(Value):
 
 
 def align(before: Sequence[ReportedCall], after: Sequence[ReportedCall]) -> list[AlignedStep]:
-    """The rows in the later trace's order, with each dropped call where it used to be."""
+    """The rows in the later trace's order, with each dropped call at its place in the earlier one."""
     pairs = _pair(before, after)
     steady = _longest_in_order(pairs)
     rows: dict[tuple[int, int], AlignedStep] = {}
