@@ -11,7 +11,7 @@ from itertools import product
 from pathlib import Path
 from statistics import fmean, variance
 
-from evalhub.stats.estimate import Corrected, Observation, Rating, estimate
+from evalhub.stats.estimate import Corrected, HumanVerdict, Observation, estimate
 from evalhub.stats.sampling import allocate, draw
 
 PASS_MARKS = {"hanna": 0.4, "mtrag": 0.8}
@@ -29,7 +29,7 @@ def simulate(data: Path, name: str, judge: str, budget: int, draws: int) -> tupl
     """The quality of the score and of the pass rate."""
     mark = PASS_MARKS[name]
     rows = list(csv.DictReader((data / name / "scores.csv").read_text(encoding="utf-8").splitlines()))
-    ratings = [Rating(float(row["human"]), float(row["human"]) >= mark) for row in rows]
+    ratings = [HumanVerdict(float(row["human"]), float(row["human"]) >= mark) for row in rows]
     unrated = [Observation("passed" if float(row[judge]) >= mark else "failed", float(row[judge])) for row in rows]
     strata = defaultdict(list)
     for place, observation in enumerate(unrated):

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from evalhub.formats.blanks import BLANK
 from evalhub.formats.feedback.actions import absorb
-from evalhub.formats.feedback.reading import Reader
+from evalhub.formats.feedback.reading import FeedbackReader
 from evalhub.formats.feedback.record import FeedbackRecord, Signals, signals_of
 from evalhub.formats.feedback_settings import FeedbackSettings
 from evalhub.formats.messages import Message, Refusal
@@ -32,7 +32,7 @@ class Stored(NamedTuple):
     refused: dict[int, Message]  # by place in the batch
 
 
-def store(source: Source, rows: Sequence[FeedbackRecord], reader: Reader, *, resent: bool) -> Stored:
+def store(source: Source, rows: Sequence[FeedbackRecord], reader: FeedbackReader, *, resent: bool) -> Stored:
     """One batch, inside the caller's transaction. Whatever EvalHub exported is taken back, with or without a query."""
     settings, mask = reader.settings, reader.mask
     project, counts, refused = source.project, Counter[str](), {}

@@ -73,7 +73,7 @@ class MappingForm(forms.Form):
                 label=label,
                 choices=[("", "–"), *zip(names, names, strict=True)],
                 required=False,
-                help_text=cells.shown(mask(cells.text(example[0]), name)) if example else "",
+                help_text=cells.excerpt(mask(cells.text(example[0]), name)) if example else "",
             )
         saved = [name for listed in proposal.mapping["events"].values() for name in listed]
         for name in dict.fromkeys([*proposal.event_names(self.data.get("column_event", "")), *saved]):

@@ -18,7 +18,7 @@ from django.utils import timezone
 from evalhub.formats.base import storable
 from evalhub.formats.config import Config
 from evalhub.formats.feedback.columns import ColumnMap, MappedRow
-from evalhub.formats.feedback.reading import Reader, masked_message
+from evalhub.formats.feedback.reading import FeedbackReader, masked_message
 from evalhub.formats.feedback.spool import spooled, spooling
 from evalhub.formats.feedback.survey import survey
 from evalhub.formats.jsontext import decode_if_json
@@ -165,7 +165,9 @@ def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
     job.notes = surveyed.notes(settings) if surveyed.rows else [say("feedback.no_rows")]
     _held(job).update(total=surveyed.rows)
 
-    reader = Reader(settings, job.config.zone, surveyed, Masker(job.project.masking_key.encode(), job.config.privacy))
+    reader = FeedbackReader(
+        settings, job.config.zone, surveyed, Masker(job.project.masking_key.encode(), job.config.privacy)
+    )
     resent = _is_resent(job)
     for batch in in_batches(map(columns.apply, islice(spooled(spool), job.done, None))):
         if shutting_down.is_set():
@@ -185,7 +187,7 @@ def _keeping_lease(job: FeedbackImport, rows: Iterator[MappedRow]) -> Iterator[M
         yield row
 
 
-def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: Reader, *, resent: bool) -> bool:
+def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: FeedbackReader, *, resent: bool) -> bool:
     assert job.source is not None
     records, refused = {}, {}
     for place, mapped in enumerate(batch):

@@ -8,7 +8,7 @@ from evalhub.formats.config import Config
 from evalhub.formats.feedback.actions import absorb
 from evalhub.formats.feedback.columns import ColumnMap
 from evalhub.formats.feedback.proposal import Proposal, propose
-from evalhub.formats.feedback.reading import Reader, masked_message
+from evalhub.formats.feedback.reading import FeedbackReader, masked_message
 from evalhub.formats.feedback.record import FeedbackRecord, signals_of
 from evalhub.formats.feedback.survey import survey
 from evalhub.formats.masking import Masker
@@ -50,7 +50,7 @@ def preview_of(upload: Upload, config: Config, mask: Masker) -> Preview:
     surveyed = survey(rows[:MOST_ROWS])
     surveyed.check(upload.name, settings)
     preview = Preview(surveyed.rows, is_whole=len(rows) <= MOST_ROWS, notes=surveyed.notes(settings))
-    reader, records = Reader(settings, config.zone, surveyed, mask), dict[str, FeedbackRecord]()
+    reader, records = FeedbackReader(settings, config.zone, surveyed, mask), dict[str, FeedbackRecord]()
     for mapped in rows[:MOST_ROWS]:
         try:
             if record := reader.read(mapped):

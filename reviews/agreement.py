@@ -13,7 +13,7 @@ from reviews.models import ItemQuerySet, Levels, Rating, ReviewItem
 if TYPE_CHECKING:
     from evalhub.stats.agreement import Agreement
 
-Panel = dict[str, Levels]  # by reviewer
+ByReviewer = dict[str, Levels]  # by reviewer
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,12 @@ def items_under(rubric: Rubric, run: Run | None = None) -> ItemQuerySet:
     return items.filter(rated__gt=0, rehearsed=False)
 
 
-def panels_of(items: ItemQuerySet) -> dict[int, Panel]:
-    panels: dict[int, Panel] = defaultdict(dict)
+def first_levels_of(items: ItemQuerySet) -> dict[int, ByReviewer]:
+    given: dict[int, ByReviewer] = defaultdict(dict)
     blind = Rating.objects.filter(item__in=items, blind=True)
     for item_id, reviewer, levels in blind.values_list("item", "reviewer__username", "first_levels"):
-        panels[item_id][reviewer] = levels
-    return dict(panels)
+        given[item_id][reviewer] = levels
+    return dict(given)
 
 
 def agreement_of(rubric: Rubric, run: Run | None = None) -> dict[str, "Agreement"]:
@@ -75,8 +75,8 @@ def low_kappas(project: Project, rubric: Rubric | None = None) -> list[LowKappa]
 def most_argued(items: ItemQuerySet, dimensions: list[str], limit: int = 10) -> list[ReviewItem]:
     """The complete items whose first levels lie furthest apart on these dimensions."""
     spread = {
-        item_id: sum(_variance([levels[name] for levels in panel.values()]) for name in dimensions)
-        for item_id, panel in panels_of(items.complete().filter(rated__gt=1, trace__blanked=False)).items()
+        item_id: sum(_variance([levels[name] for levels in by_reviewer.values()]) for name in dimensions)
+        for item_id, by_reviewer in first_levels_of(items.complete().filter(rated__gt=1, trace__blanked=False)).items()
     }
     widest = sorted(filter(spread.get, spread), key=lambda item_id: (-spread[item_id], item_id))[:limit]
     found = ReviewItem.objects.select_related("project").defer("project__config").in_bulk(widest)
@@ -91,8 +91,8 @@ def _variance(levels: list[int]) -> float:
 def _measure(rubric: Rubric, items: ItemQuerySet) -> dict[str, "Agreement"]:
     from evalhub.stats.agreement import agreement
 
-    panels = panels_of(items).values()
+    given = first_levels_of(items).values()
     return {
-        criterion.name: agreement({name: levels[criterion.name] for name, levels in each.items()} for each in panels)
+        criterion.name: agreement({name: levels[criterion.name] for name, levels in each.items()} for each in given)
         for criterion in rubric.criteria
     }

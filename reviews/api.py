@@ -20,7 +20,7 @@ from reviews.sheets import sheet_for
 
 if TYPE_CHECKING:
     from evalhub.stats.agreement import Agreement
-    from evalhub.stats.bootstrap import Figure
+    from evalhub.stats.bootstrap import Statistic
     from evalhub.stats.calibration import Alignment
 
 router = Router(tags=["reviews"])
@@ -111,7 +111,7 @@ def show_agreement(request: ApiRequest, run_id: int, threshold: float | None = N
     }
 
 
-def _figures(**figures: "Figure | None") -> dict[str, Any]:
+def _figures(**figures: "Statistic | None") -> dict[str, Any]:
     values = {name: figure and figure.value for name, figure in figures.items()}
     return values | {f"{name}_ci": figure and figure.interval for name, figure in figures.items()}
 

@@ -16,7 +16,7 @@ from evalhub.stats import estimate as stats
 from evalhub.stats.sampling import stratum_of
 from reviews.models import BatchMember, Frame, Levels, Rating, ReviewBatch, ReviewItem, Ruling, StoredEstimate
 
-Sample = tuple[Frame, set[int]]  # the strata, and the rated traces that chance chose from them
+Draw = tuple[Frame, set[int]]  # the strata, and the rated traces that chance chose from them
 
 
 class Evidence:
@@ -43,7 +43,7 @@ class Evidence:
             strata = {trace: stratum for stratum, traces in frame.items() for trace in traces}
         else:
             strata = {trace: stratum_of(verdict, disputed) or "" for trace, verdict, disputed, _ in self._results}
-        ratings = {trace: stats.Rating(*said, sampled=trace in sampled) for trace, said in self._verdicts.items()}
+        ratings = {trace: stats.HumanVerdict(*said, sampled=trace in sampled) for trace, said in self._verdicts.items()}
         return [
             stats.Observation(strata[trace], judged, ratings.get(trace))
             for trace, _, _, judged in self._results
@@ -91,18 +91,18 @@ def store_estimate(run: Run) -> None:
     StoredEstimate.objects.update_or_create(run=run, defaults=figures)
 
 
-def _sampled_from(frame: Frame, samples: list[Sample]) -> set[int]:
+def _sampled_from(frame: Frame, samples: list[Draw]) -> set[int]:
     return next((sampled for drawn_from, sampled in samples if drawn_from == frame), set())
 
 
-def _samples(run: Run) -> list[Sample]:
+def _samples(run: Run) -> list[Draw]:
     """Newest first, over all runs that share its answers and rubric. Batches from the same strata are one sample."""
     shared = BatchMember.objects.filter(item__in=ReviewItem.objects.of_run(run))
     drawn = BatchMember.objects.filter(batch__in=shared.values("batch"), batch__run__isnull=False)
     members = defaultdict(list)
     for member in drawn.values_list("batch", "item__trace", "item__rated", "head_start"):
         members[member[0]].append(member[1:])
-    samples: dict[str, Sample] = {}
+    samples: dict[str, Draw] = {}
     for batch in ReviewBatch.objects.filter(pk__in=members).order_by("-pk"):
         _, sampled = samples.setdefault(digest(batch.frame), (batch.frame, set()))
         sampled.update(_reached(members[batch.pk]))

@@ -91,7 +91,7 @@ class SheetForm(forms.Form):
     format = forms.ChoiceField(label=_("Format"), choices=[("xlsx", "Excel"), ("csv", "CSV")])
 
 
-class ImportForm(forms.Form):
+class RatingImportForm(forms.Form):
     file = forms.FileField(
         label=_("File of ratings"),
         help_text=_("A filled-in sheet, or any table with case_id, reviewer and a column for each dimension."),

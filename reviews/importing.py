@@ -21,7 +21,7 @@ from reviews.due import refresh_estimates
 from reviews.items import answer_id_of, items_for, label_of
 from reviews.models import Rating, ReviewItem
 from reviews.rating_files import RatingRow, read_ratings
-from reviews.ratings import Change, store
+from reviews.ratings import Effect, store
 
 NUMBER = re.compile(r"\d+(\.\d+)?(e\+?\d+)?", re.IGNORECASE)
 ROUNDED_FROM = 1e11  # Excel saves a number of twelve digits or more as it shows it
@@ -41,7 +41,7 @@ def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None
     rows, blank = read_ratings(upload, [criterion.name for criterion in run.rubric.criteria], run.project.config.zone)
     placed = _place(run, rows)
 
-    changes: Counter[Change] = Counter()
+    changes: Counter[Effect] = Counter()
     reviewers = reviewers_named(run.project, (row.reviewer for row in rows))
     for some in in_batches(placed):
         with transaction.atomic():

@@ -10,7 +10,7 @@ from evalhub.formats.config import Config
 from evalhub.formats.messages import Refusal
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.services.runs import rescore
-from reviews.agreement import items_under, panels_of
+from reviews.agreement import first_levels_of, items_under
 from reviews.estimates import human_verdicts
 from reviews.models import ReviewItem
 
@@ -81,14 +81,14 @@ def _rated_answers(run: Run) -> dict[int, "RatedAnswer"]:
     from evalhub.stats.calibration import RatedAnswer
 
     items = items_under(run.rubric, run)
-    panels, results = panels_of(items), run.results.filter(trace__in=items.values("trace"))
+    given, results = first_levels_of(items), run.results.filter(trace__in=items.values("trace"))
     arbitrated = dict(results.values_list("trace", "levels"))
     calls = JudgeCall.objects.filter(result__in=results, role=JudgeCall.Role.PRIMARY)
     primary = {trace: attempt.levels for trace, attempt in calls.values_list("result__trace", "attempt")}  # the last
     return {
-        trace: RatedAnswer(label, primary[trace], arbitrated[trace], panels[pk])
+        trace: RatedAnswer(label, primary[trace], arbitrated[trace], given[pk])
         for pk, trace, label in items.order_by("trace").values_list("pk", "trace", "label")
-        if pk in panels and primary.get(trace) and arbitrated.get(trace)
+        if pk in given and primary.get(trace) and arbitrated.get(trace)
     }
 
 

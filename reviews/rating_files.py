@@ -72,7 +72,7 @@ def _rating(row: Row, dimensions: list[str], zone: tzinfo, values: dict[str, Any
     first = cells.mapping(values.get("first_levels"), "first_levels")
     note = cells.text(values.get("note"))
     if len(note) > MAX_NOTE:
-        raise Refusal("cell.too_long", column="note", value=cells.shown(note), limit=MAX_NOTE)
+        raise Refusal("cell.too_long", column="note", value=cells.excerpt(note), limit=MAX_NOTE)
     return RatingRow(
         source=row,
         case_cell=values["case_id"],
@@ -100,5 +100,5 @@ def _level(cell: Any, dimension: str) -> int | None:
     except Refusal:
         level = 0
     if level is not None and level not in LEVELS:
-        raise Refusal("ratings.not_a_level", column=dimension, value=cells.shown(cell))
+        raise Refusal("ratings.not_a_level", column=dimension, value=cells.excerpt(cell))
     return None if level is None else int(level)

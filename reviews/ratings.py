@@ -18,7 +18,7 @@ from reviews.assignment import State, with_room
 from reviews.items import check_readable, erased_among, save_items
 from reviews.models import Assignment, Levels, Rating, ReviewItem, Ruling, Sighting
 
-Change = Literal["new", "changed", "unchanged"]
+Effect = Literal["new", "changed", "unchanged"]
 
 SLIP_WINDOW = timedelta(minutes=10)
 
@@ -46,7 +46,7 @@ def rate(
     store([rating], by_hand=True)
 
 
-def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Change]:
+def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Effect]:
     """Add or amend ratings, however full their items are. Call it under the project's lock."""
     items = ReviewItem.objects.select_related("version").in_bulk({rating.item_id for rating in ratings})
     seen = set(Sighting.objects.filter(trace__review_items__in=items).values_list("trace", "user"))
@@ -55,7 +55,7 @@ def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Change]:
     for rating in Rating.objects.filter(item__in=items):
         stored[rating.item_id][rating.reviewer_id] = rating
 
-    changes: Counter[Change] = Counter()
+    changes: Counter[Effect] = Counter()
     changed = []
     for rating in ratings:
         item, old = items[rating.item_id], stored[rating.item_id].get(rating.reviewer_id)

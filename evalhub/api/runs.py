@@ -11,8 +11,8 @@ from evalhub.formats.tables import Upload
 from evalhub.models import Run
 from evalhub.services import runs
 from evalhub.services.access import ApiRequest, is_local, run_or_404
+from evalhub.services.cost_estimates import CostEstimate, estimate_cost
 from evalhub.services.endpoints import Overlay
-from evalhub.services.estimates import CostEstimate, estimate_cost
 from evalhub.services.files import rows_as_upload, upload_of
 from evalhub.services.reports import Progress, progress_of, report_of
 

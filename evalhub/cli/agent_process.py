@@ -17,7 +17,7 @@ from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.records import CaseRecord
 
 
-class Job(Value):
+class AgentJob(Value):
     spec: str
     run_name: str
     cases: list[CaseRecord]
@@ -42,7 +42,7 @@ def answers_file() -> Iterator[Path]:
             shutil.rmtree(folder)
 
 
-def ask_agent(job: Job) -> None:
+def ask_agent(job: AgentJob) -> None:
     # A bare model is behind the judges' channel. Any other agent must not find their key in place of its own.
     env = os.environ if job.spec.startswith("model:") else STARTING_ENVIRONMENT
     with tempfile.TemporaryDirectory(prefix="evalhub-agent-") as name:
@@ -59,7 +59,7 @@ def ask_agent(job: Job) -> None:
 def _work(folder: Path) -> None:
     from evalhub.sdk.runner import load_agent, run_agent
 
-    job = Job.model_validate_json((folder / "job.json").read_bytes())
+    job = AgentJob.model_validate_json((folder / "job.json").read_bytes())
     try:
         agent = load_agent(job.spec, job.settings, run_name=job.run_name)
     except Refusal as refusal:

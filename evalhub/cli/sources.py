@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from evalhub.cli.agent_process import Job, answers_file, ask_agent
+from evalhub.cli.agent_process import AgentJob, answers_file, ask_agent
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
 from evalhub.formats.cases import read_cases
@@ -39,7 +39,7 @@ def files_for(
     if not agent and not config.models.agent_model:
         raise Refusal("cli.no_source")
     with answers_file() as answers:
-        job = Job(
+        job = AgentJob(
             spec=agent.strip() or f"model:{config.models.agent_model}",
             run_name=name,
             cases=_cases_to_ask(client, case_file, suite),

@@ -59,12 +59,12 @@ def init(config: ConfigOption = None, as_json: JsonOption = False) -> None:
 def doctor(config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Check the database, the broker and each judge, and say how to mend what fails."""
     from evalhub.cli import config_file
-    from evalhub.cli.checkup import examine
+    from evalhub.cli.doctor import examine
 
-    findings = list(examine(config_file.load(config)))
-    ok = all(finding.ok for finding in findings)
-    lines = [f"{'✓' if finding.ok else '✕'} {finding.name}: {finding.text}" for finding in findings]
-    answer({"ok": ok, "checks": [vars(finding) for finding in findings]}, "\n".join(lines), as_json=as_json)
+    checks = list(examine(config_file.load(config)))
+    ok = all(check.ok for check in checks)
+    lines = [f"{'✓' if check.ok else '✕'} {check.name}: {check.text}" for check in checks]
+    answer({"ok": ok, "checks": [vars(check) for check in checks]}, "\n".join(lines), as_json=as_json)
     raise typer.Exit(Exit.DONE if ok else Exit.UNFINISHED)
 
 

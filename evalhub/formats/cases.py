@@ -97,7 +97,7 @@ def _min_score(value: Any) -> float | None:
     if score is not None and percent:
         score /= 100
     if score is not None and not 0 <= score <= 1:
-        raise Refusal("case.min_score", value=cells.shown(value))
+        raise Refusal("case.min_score", value=cells.excerpt(value))
     return score
 
 

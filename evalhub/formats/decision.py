@@ -4,14 +4,14 @@ from typing import Literal
 
 from evalhub.formats.report import Reported
 
-Outcome = Literal["pass", "fail", "inconclusive"]
+GateOutcome = Literal["pass", "fail", "inconclusive"]
 
 
 class Condition(Reported):
     """One threshold or test."""
 
     name: str
-    outcome: Outcome
+    outcome: GateOutcome
     text: str
     value: float | None = None
     limit: float | None = None
@@ -26,7 +26,7 @@ class NewlyFailing(Reported):
 
 
 class Decision(Reported):
-    outcome: Outcome
+    outcome: GateOutcome
     reasons: list[str]  # why it did not pass
     run: str
     baseline: str | None = None

@@ -28,7 +28,7 @@ def require(values: dict[str, Any], column: str) -> None:
 
 
 def columns_found(values: dict[str, Any]) -> list[str]:
-    return [cells.shown(column) for column in values][:30]
+    return [cells.excerpt(column) for column in values][:30]
 
 
 def metadata(values: dict[str, Any], known: Container[str]) -> dict[str, Any]:

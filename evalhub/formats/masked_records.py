@@ -4,7 +4,7 @@ from typing import Any
 
 from evalhub.formats.limits import MAX_ID_LENGTH
 from evalhub.formats.masking import Masker
-from evalhub.formats.otlp.spans import Reply, SpanRecord
+from evalhub.formats.otlp.spans import SpanRecord, ToolReply
 from evalhub.formats.records import Entry, ModelCall, TraceRecord, Turn
 
 
@@ -22,7 +22,7 @@ def masked_span(span: SpanRecord, mask: Masker) -> SpanRecord:
         "user_id": _masked_user(span.user_id, mask),
         "inputs": masked_entries(span.inputs, mask),
         "outputs": masked_entries(span.outputs, mask),
-        "replies": [Reply(call_id=reply.call_id, result=mask(reply.result)) for reply in span.replies],
+        "replies": [ToolReply(call_id=reply.call_id, result=mask(reply.result)) for reply in span.replies],
     }
     return span.model_copy(update=changes)
 

@@ -174,7 +174,7 @@ def _token_usage(values: dict[str, Any], model_calls: list[ModelCall]) -> Usage:
 def _duration(value: Any, column: str, mark: cells.DecimalMark | None = None) -> float | None:
     milliseconds = cells.number(value, column, mark)
     if milliseconds is not None and milliseconds < 0:
-        raise Refusal("cell.negative", column=column, value=cells.shown(value))
+        raise Refusal("cell.negative", column=column, value=cells.excerpt(value))
     return milliseconds
 
 

@@ -53,7 +53,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('kind', models.CharField(choices=[('drift', 'Drift'), ('failed_gate', 'Failed gate'), ('paused_run', 'Paused run'), ('schedule', 'Scheduled run'), ('low_kappa', 'Reviewers disagree'), ('missing_feedback', 'Missing feedback'), ('weekly_digest', 'Weekly digest'), ('finished_run', 'Finished run'), ('branch_gate', 'Failed gate on a branch')], max_length=20)),
-                ('incident', models.TextField()),
+                ('subject', models.TextField()),
                 ('headline', evalhub.models.fields.ValueField()),
                 ('evidence', evalhub.models.fields.ValueField()),
                 ('path', models.TextField(blank=True)),
@@ -64,7 +64,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['-pk'],
-                'constraints': [models.UniqueConstraint(condition=models.Q(('ended_at', None)), fields=('project', 'kind', 'incident'), name='one_alert_per_incident')],
+                'constraints': [models.UniqueConstraint(condition=models.Q(('ended_at', None)), fields=('project', 'kind', 'subject'), name='one_alert_per_subject')],
             },
         ),
         migrations.CreateModel(

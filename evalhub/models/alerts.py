@@ -35,13 +35,13 @@ class Alert(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="alerts")
     kind = models.CharField(max_length=20, choices=Kind)
-    incident = models.TextField()
+    subject = models.TextField()  # names the trouble, so that it is raised once
     headline = ValueField[Message](Message)
     evidence = ValueField[list[Message]](list[Message], default=list)
     path = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     dismissed_at = models.DateTimeField(null=True)
-    ended_at = models.DateTimeField(null=True)  # the trouble passed; if it returns, that is a new incident
+    ended_at = models.DateTimeField(null=True)  # the trouble passed; if it returns, it gets a new alert
 
     objects = AlertQuerySet.as_manager()
 
@@ -49,7 +49,7 @@ class Alert(models.Model):
         ordering = ["-pk"]
         constraints = [
             models.UniqueConstraint(
-                fields=["project", "kind", "incident"], condition=models.Q(ended_at=None), name="one_alert_per_incident"
+                fields=["project", "kind", "subject"], condition=models.Q(ended_at=None), name="one_alert_per_subject"
             )
         ]
 

@@ -46,7 +46,7 @@ def remove_agent(agent: Agent) -> None:
     agent.delete()
 
 
-def caller_of(agent: Agent, settings: AgentSettings, run_name: str) -> runner.Agent:
+def caller_of(agent: Agent, settings: AgentSettings, run_name: str) -> runner.Caller:
     if agent.model:
         channel = channel_named()
         return runner.model_agent(agent.model, settings, base_url=channel.base_url, api_key=channel.api_key)

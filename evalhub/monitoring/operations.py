@@ -30,7 +30,7 @@ class Backlog:
 
 
 @dataclass(frozen=True)
-class Failure:
+class Trouble:
     kind: str
     project: Project
     name: str
@@ -57,7 +57,7 @@ def open_runs() -> QuerySet[Run]:
     return running.annotate(left=Count("results", filter=Q(results__pending=True))).order_by("pk")[:MOST_SHOWN]
 
 
-def failures() -> list[Failure]:
+def failures() -> list[Trouble]:
     """The latest of each kind."""
     recent = Q(created_at__gt=timezone.now() - RECENT)
     runs = Run.objects.filter(recent, status=Run.Status.PAUSED).select_related("project").defer("config")
@@ -72,22 +72,22 @@ def failures() -> list[Failure]:
     ]
 
 
-def _of_run(run: Run) -> Failure:
-    return Failure(_("Paused run"), run.project, run.name, run.get_absolute_url(), run.status_reason, run.created_at)
+def _of_run(run: Run) -> Trouble:
+    return Trouble(_("Paused run"), run.project, run.name, run.get_absolute_url(), run.status_reason, run.created_at)
 
 
-def _of_launch(launch: Launch) -> Failure:
+def _of_launch(launch: Launch) -> Trouble:
     suite = launch.schedule.suite
     path = reverse("schedules", args=[suite.project.slug])
-    return Failure(_("Scheduled run"), suite.project, suite.name, path, launch.failure, launch.created_at)
+    return Trouble(_("Scheduled run"), suite.project, suite.name, path, launch.failure, launch.created_at)
 
 
-def _of_import(job: FeedbackImport) -> Failure:
-    return Failure(
+def _of_import(job: FeedbackImport) -> Trouble:
+    return Trouble(
         _("Feedback import"), job.project, job.file_name, job.get_absolute_url(), job.problem, job.created_at
     )
 
 
-def _of_destination(destination: Destination) -> Failure:
+def _of_destination(destination: Destination) -> Trouble:
     path = reverse("destinations", args=[destination.project.slug])
-    return Failure(_("Alert destination"), destination.project, destination.name, path, destination.problem, None)
+    return Trouble(_("Alert destination"), destination.project, destination.name, path, destination.problem, None)

@@ -74,7 +74,7 @@ def raise_failure_alert(schedule: Schedule, reason: Message) -> None:
 
 
 def end_failure_alert(schedule: Schedule) -> None:
-    end_alerts(schedule.suite.project.alerts.filter(kind=Alert.Kind.SCHEDULE, incident=f"schedule {schedule.pk}"))
+    end_alerts(schedule.suite.project.alerts.filter(kind=Alert.Kind.SCHEDULE, subject=f"schedule {schedule.pk}"))
 
 
 def report_new_model(launched: Launch, run: Run, base: Run) -> None:

@@ -65,7 +65,7 @@ def place(path: Iterable[str | int]) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
 
 
-def shown(value: Any) -> str:
+def quoted(value: Any) -> str:
     return shortened(json.dumps(value, ensure_ascii=False, default=str))
 
 

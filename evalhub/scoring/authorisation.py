@@ -7,7 +7,7 @@ from contextlib import suppress
 from evalhub.formats.messages import Message, say
 from evalhub.formats.records import ToolCall
 from evalhub.formats.rulebook import AuthCheck
-from evalhub.scoring.arguments import argument, identity, is_empty, is_named, shortfalls, shown
+from evalhub.scoring.arguments import argument, identity, is_empty, is_named, quoted, shortfalls
 from evalhub.scoring.checks import Finding, broken, kept
 
 
@@ -52,5 +52,5 @@ def _why_not_cleared(rule: AuthCheck, call: ToolCall, checks: list[ToolCall]) ->
         return say("rule.auth.no_resource", **about, argument=unnamed)
     if any(_resource(rule, check) == _resource(rule, call) for check in checks):
         return say("rule.auth.denied", **about)
-    used, checked = ([shown(argument(one.arguments, name)) for name in rule.same] for one in (call, checks[-1]))
+    used, checked = ([quoted(argument(one.arguments, name)) for name in rule.same] for one in (call, checks[-1]))
     return say("rule.auth.other_resource", **about, argument=rule.same, used=used, checked=checked)

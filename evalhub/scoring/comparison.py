@@ -13,7 +13,7 @@ from evalhub.stats.paired import PairedChange, compare_paired
 Trials = Sequence[ReportedResult]
 Measure = Callable[[Trials], float | None]
 CasePair = tuple[Trials, Trials]  # one case version's trials, before and after
-Values = tuple[list[float], list[float]]  # of the same cases, before and after
+PairedValues = tuple[list[float], list[float]]  # of the same cases, before and after
 
 SCORED = ("pass", "fail")
 PASS_RATE_ALPHA = 0.05
@@ -73,11 +73,11 @@ def paired_changes(pairs: Sequence[CasePair]) -> tuple[PairedChange | None, Pair
     return _tested(_values(pairs, pass_rate), _values(pairs, mean_score))
 
 
-def _tested(rates: Values, scores: Values) -> tuple[PairedChange | None, PairedChange | None]:
+def _tested(rates: PairedValues, scores: PairedValues) -> tuple[PairedChange | None, PairedChange | None]:
     return compare_paired(*rates, PASS_RATE_ALPHA), compare_paired(*scores, SCORE_ALPHA)
 
 
-def _values(pairs: Sequence[CasePair], measure: Measure) -> Values:
+def _values(pairs: Sequence[CasePair], measure: Measure) -> PairedValues:
     values = [(measure(old), measure(new)) for old, new in pairs]
     known = [(old, new) for old, new in values if old is not None and new is not None]
     return [old for old, _ in known], [new for _, new in known]

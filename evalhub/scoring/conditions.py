@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from evalhub.formats.decision import Condition, Outcome
+from evalhub.formats.decision import Condition, GateOutcome
 from evalhub.formats.figures import points
 from evalhub.formats.messages import Message, say
 from evalhub.formats.report import Report
 from evalhub.scoring.comparison import Trials
-from evalhub.scoring.measures import SCORES, Reading
+from evalhub.scoring.measures import SCORES, Measurement
 from evalhub.stats.paired import PairedChange
 
 MAX_NAMED_CASES = 5
 
 
-def condition(name: str, outcome: Outcome, text: Message, **figures: float | None) -> Condition:
+def condition(name: str, outcome: GateOutcome, text: Message, **figures: float | None) -> Condition:
     return Condition.model_validate({"name": name, "outcome": outcome, "text": str(text), **figures})
 
 
@@ -30,7 +30,7 @@ def completeness(run: Report, gated: Trials) -> Condition:
     return condition("all_scored", "inconclusive", doubt, n=len(gated))
 
 
-def threshold(name: str, figure: Reading, limit: float, basis: Message | None = None) -> Condition:
+def threshold(name: str, figure: Measurement, limit: float, basis: Message | None = None) -> Condition:
     """``basis`` says how a limit was worked out from the baseline."""
     if figure.value is None:
         return condition(name, "inconclusive", say("gate.no_figure", name=name), limit=limit)

@@ -20,8 +20,8 @@ from evalhub.scoring.comparison import (
 )
 from evalhub.scoring.step_changes import describe_steps
 
-Kind = Literal["worse", "unscored", "slipped", "changed", "new", "gone", "better"]
-WORST_FIRST: list[Kind] = ["worse", "unscored", "slipped", "changed", "new", "gone", "better"]
+ChangeKind = Literal["worse", "unscored", "slipped", "changed", "new", "gone", "better"]
+WORST_FIRST: list[ChangeKind] = ["worse", "unscored", "slipped", "changed", "new", "gone", "better"]
 
 MAX_STEP_CHANGES = 20
 # Smaller moves are noise, and would put every case on the list.
@@ -43,7 +43,7 @@ class CaseDiff(Value):
     """Of several trials, the verdicts, scores and steps are those of the two that best show the change."""
 
     case_id: str
-    kind: Kind  # "slipped" keeps its verdicts, but has a lower score or a newly failed rule
+    kind: ChangeKind  # "slipped" keeps its verdicts, but has a lower score or a newly failed rule
     changes: list[Message]  # the most telling first
     trial: int | None = None
     before_trial: int | None = None
@@ -108,7 +108,7 @@ def _severity(old: Trials, new: Trials) -> tuple[int, bool, float, float] | None
 
 
 def _case_diff(
-    kind: Kind,
+    kind: ChangeKind,
     changes: list[Message],
     before: ReportedResult | None,
     after: ReportedResult | None,
@@ -158,7 +158,7 @@ def _failed_rules(result: ReportedResult) -> dict[str, str]:
     return {check.rule: check.reason for check in reversed(result.checks) if not check.passed}
 
 
-def _kind(pair: _Pair) -> Kind:
+def _kind(pair: _Pair) -> ChangeKind:
     old, new, before, after, rate_change, score_change = pair
     if rate_change:
         return "worse" if rate_change < 0 else "better"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from evalhub.formats.decision import Condition, Decision, NewlyFailing, Outcome
+from evalhub.formats.decision import Condition, Decision, GateOutcome, NewlyFailing
 from evalhub.formats.messages import Message, say
 from evalhub.formats.report import Report
 from evalhub.formats.thresholds import Thresholds, parse_relative
@@ -57,7 +57,7 @@ def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Deci
     conditions.append(completeness(run, gated))
 
     failures, doubts = ([one.text for one in conditions if one.outcome == bad] for bad in ("fail", "inconclusive"))
-    outcome: Outcome = "fail" if failures else "inconclusive" if doubts else "pass"
+    outcome: GateOutcome = "fail" if failures else "inconclusive" if doubts else "pass"
     return Decision(
         outcome=outcome,
         reasons=failures + doubts,

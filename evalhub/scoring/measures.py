@@ -7,7 +7,7 @@ from evalhub.formats.report import ReportedResult
 from evalhub.scoring.comparison import Trials, mean, scored
 
 
-class Reading(NamedTuple):
+class Measurement(NamedTuple):
     value: float | None
     n: int  # the results that it rests on
     cases: tuple[str, ...] = ()  # those behind a count
@@ -38,16 +38,16 @@ RATES: dict[str, Callable[[ReportedResult], float | None]] = {
 }
 
 
-def measure(name: str, results: Trials) -> Reading:
+def measure(name: str, results: Trials) -> Measurement:
     if name in COUNTS:
         return count(COUNTS[name], results)
     value_of = (SCORES | USAGE | RATES)[name]
     values = [value_of(result) for result in (scored(results) if name in SCORES else results)]
     average = mean(values)
-    return Reading(None if average is None else round(average, 6), len(values) - values.count(None))
+    return Measurement(None if average is None else round(average, 6), len(values) - values.count(None))
 
 
-def count(counts: Callable[[ReportedResult], bool], results: Trials) -> Reading:
+def count(counts: Callable[[ReportedResult], bool], results: Trials) -> Measurement:
     traced = [result for result in results if result.verdict != "missing"]
     cases = [result.case_id for result in traced if counts(result)]
-    return Reading(len(cases) if traced else None, len(traced), tuple(dict.fromkeys(cases)))
+    return Measurement(len(cases) if traced else None, len(traced), tuple(dict.fromkeys(cases)))

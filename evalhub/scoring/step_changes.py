@@ -7,7 +7,7 @@ from evalhub.formats.blanks import BLANK
 from evalhub.formats.messages import Message, say
 from evalhub.formats.report import ReportedCall
 from evalhub.scoring.alignment import AlignedStep
-from evalhub.scoring.arguments import ABSENT, Difference, differences, identity, place, shortened, shown
+from evalhub.scoring.arguments import ABSENT, Difference, differences, identity, place, quoted, shortened
 
 
 def describe_steps(steps: Sequence[AlignedStep], blame: str) -> list[Message]:
@@ -87,11 +87,11 @@ def _renames(gone: list[Difference], come: list[Difference]) -> list[tuple[Diffe
 def _difference(tool: str, difference: Difference) -> Message:
     path, old, new = difference
     if old is ABSENT:
-        return say("diff.argument_added", tool=tool, argument=place(path), new=shown(new))
+        return say("diff.argument_added", tool=tool, argument=place(path), new=quoted(new))
     if new is ABSENT:
         return say("diff.argument_dropped", tool=tool, argument=place(path))
     if path:
-        return say("diff.argument_changed", tool=tool, argument=place(path), old=shown(old), new=shown(new))
+        return say("diff.argument_changed", tool=tool, argument=place(path), old=quoted(old), new=quoted(new))
     if isinstance(new, str) and not isinstance(old, str):
         return say("diff.arguments_not_json", tool=tool)
-    return say("diff.arguments_changed", tool=tool, old=shown(old), new=shown(new))
+    return say("diff.arguments_changed", tool=tool, old=quoted(old), new=quoted(new))

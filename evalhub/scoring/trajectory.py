@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from evalhub.formats.messages import say
 from evalhub.formats.records import CaseRecord, ExpectedCall, ToolCall
 from evalhub.formats.rulebook import Trajectory
-from evalhub.scoring.arguments import ABSENT, Difference, differences, is_named, place, shortfalls, shown
+from evalhub.scoring.arguments import ABSENT, Difference, differences, is_named, place, quoted, shortfalls
 from evalhub.scoring.checks import Finding, broken, kept
 
 
@@ -75,10 +75,10 @@ def _near_miss(rule: Trajectory, lacking: list[ExpectedCall], extra: list[ToolCa
     if not path:
         return broken(say("rule.schema.not_an_object", **about), call)
     if got is ABSENT:
-        return broken(say("rule.trajectory.lacks_argument", **about, argument=place(path), wanted=shown(wanted)), call)
+        return broken(say("rule.trajectory.lacks_argument", **about, argument=place(path), wanted=quoted(wanted)), call)
     if wanted is ABSENT:
         return broken(say("rule.trajectory.extra_argument", **about, argument=place(path)), call)
-    values = {"got": shown(got), "wanted": shown(wanted)}
+    values = {"got": quoted(got), "wanted": quoted(wanted)}
     return broken(say("rule.trajectory.wrong_argument", **about, argument=place(path), **values), call)
 
 

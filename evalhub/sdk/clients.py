@@ -15,13 +15,13 @@ from evalhub.sdk.replies import Json, tool_results
 from evalhub.sdk.steps import Exchange
 from evalhub.sdk.trace import Trace
 
-Client = TypeVar("Client")
+C = TypeVar("C")
 
 MODEL_PATHS = ("/chat/completions", "/responses", "/v1/messages")
 KEY_HEADERS = ("authorization", "x-api-key", "api-key")
 
 
-def record(client: Client) -> Client:
+def record(client: C) -> C:
     """Make the client, and its `with_options` copies, record into whichever task is calling. Returns the client."""
     http: Any = getattr(client, "_client", None)
     if not hasattr(http, "send"):

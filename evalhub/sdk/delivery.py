@@ -20,7 +20,7 @@ EXIT_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class Destination:
+class Route:
     file: Path | None
     url: str
     api_key: str
@@ -28,11 +28,11 @@ class Destination:
 
 
 class Courier:
-    def __init__(self, destination: Destination) -> None:
-        self.file = destination.file
+    def __init__(self, route: Route) -> None:
+        self.file = route.file
         self.waiting: queue.Queue[bytes | threading.Event] = queue.Queue(MAX_WAITING)
         with scope.entered(None):  # these threads belong to no task
-            self.outbox = Outbox(destination.url, destination.api_key, destination.outbox) if destination.url else None
+            self.outbox = Outbox(route.url, route.api_key, route.outbox) if route.url else None
             threading.Thread(target=self._write_forever, name="evalhub-writer", daemon=True).start()
 
     def _write_forever(self) -> None:
@@ -71,20 +71,20 @@ def _append(path: Path, line: bytes) -> None:
 
 
 _lock = threading.Lock()
-_destination: Destination | None = None
-_couriers: dict[Destination, Courier] = {}
+_route: Route | None = None
+_couriers: dict[Route, Courier] = {}
 
 
 def configure(
     *, file: str | Path | None = None, url: str = "", api_key: str = "", outbox: str | Path | None = None
 ) -> None:
     """Choose where traces go, in place of the environment's choice. With no arguments they go nowhere."""
-    global _destination
-    _destination = _resolve(file, url, api_key, outbox)
+    global _route
+    _route = _resolve(file, url, api_key, outbox)
 
 
-def _resolve(file: str | Path | None, url: str, api_key: str, outbox: str | Path | None) -> Destination:
-    return Destination(
+def _resolve(file: str | Path | None, url: str, api_key: str, outbox: str | Path | None) -> Route:
+    return Route(
         file=Path(file).expanduser().absolute() if file else None,
         url=url.strip().rstrip("/"),
         api_key=(api_key or os.environ.get("EVALHUB_API_KEY", "")).strip(),
@@ -93,7 +93,7 @@ def _resolve(file: str | Path | None, url: str, api_key: str, outbox: str | Path
 
 
 def _courier() -> Courier | None:
-    chosen = _destination or _resolve(os.environ.get("EVALHUB_TRACE_FILE"), os.environ.get("EVALHUB_URL", ""), "", None)
+    chosen = _route or _resolve(os.environ.get("EVALHUB_TRACE_FILE"), os.environ.get("EVALHUB_URL", ""), "", None)
     if not (chosen.file or chosen.url):
         return None
     with _lock:

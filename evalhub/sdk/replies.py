@@ -19,7 +19,7 @@ class RequestedCall:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     model: str = ""
     text: str = ""
     calls: list[RequestedCall] = field(default_factory=list)
@@ -28,13 +28,13 @@ class Reply:
     error: str | None = None
 
 
-def read_reply(body: Json) -> Reply:
+def read_model_reply(body: Json) -> ModelReply:
     parts = list(_parts(body))
     usage = {name: count for name, count in (body.get("usage") or {}).items() if type(count) is int and count >= 0}
     prompt = usage.get("prompt_tokens", usage.get("input_tokens"))
     # Anthropic counts cached input apart; OpenAI includes it.
     cached = usage.get("cache_read_input_tokens", 0) + usage.get("cache_creation_input_tokens", 0)
-    return Reply(
+    return ModelReply(
         model=str(body.get("model") or ""),
         text="".join(part for part in parts if isinstance(part, str)),
         calls=[part for part in parts if isinstance(part, RequestedCall)],

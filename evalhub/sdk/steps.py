@@ -9,7 +9,7 @@ from typing import Any
 
 from evalhub.formats.messages import say
 from evalhub.sdk.faults import describe
-from evalhub.sdk.replies import Json, Reply, read_reply
+from evalhub.sdk.replies import Json, ModelReply, read_model_reply
 from evalhub.sdk.snapshot import snapshot
 from evalhub.sdk.streams import assemble
 
@@ -51,7 +51,7 @@ class Exchange(Step):
     results: dict[str, Json] = field(default_factory=dict)  # of the tool calls that the reply asks for
     started: float = field(default_factory=time.monotonic)
     last_heard: float | None = None
-    final: Reply | None = None
+    final: ModelReply | None = None
 
     def hear(self, chunk: bytes) -> None:
         if self.final is None:
@@ -68,20 +68,20 @@ class Exchange(Step):
             self.last_heard = time.monotonic()
 
     @property
-    def reply(self) -> Reply:
+    def reply(self) -> ModelReply:
         if self.final is not None:
             return self.final
         if not self.status:
-            return Reply(error=str(say("sdk.unfinished")))
+            return ModelReply(error=str(say("sdk.unfinished")))
         body = b"".join(self.chunks)
         try:
-            reply = read_reply(assemble(body) if self.streamed else json.loads(body))
+            reply = read_model_reply(assemble(body) if self.streamed else json.loads(body))
         except Exception:  # whatever an endpoint sends is recorded as its reply
-            reply = Reply(error=str(say("sdk.unreadable_reply")))
+            reply = ModelReply(error=str(say("sdk.unreadable_reply")))
         if self.status >= 300:
             error = str(say("sdk.status", status=self.status, detail=reply.error or "")).strip()
             tokens = 0 if self.status < 500 else None  # a refused request used none; a failed one may have
-            return Reply(input_tokens=tokens, output_tokens=tokens, error=error)
+            return ModelReply(input_tokens=tokens, output_tokens=tokens, error=error)
         return reply
 
     def row(self) -> Any:

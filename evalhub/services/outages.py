@@ -24,7 +24,7 @@ def is_outage(error: BaseException | None) -> bool:
     return state is None or state.startswith(PASSING)  # with none, the server never answered
 
 
-def explain(outage: BaseException | None) -> Message:
+def explain_outage(outage: BaseException | None) -> Message:
     return say("store.disk_full") if is_disk_full(outage) else say("store.away")
 
 

@@ -7,7 +7,7 @@ from evalhub.formats.masking import Masker
 from evalhub.formats.messages import Refusal, say
 from evalhub.formats.otlp.dialects import read_span
 from evalhub.formats.otlp.spans import SentSpan, SpanRecord
-from evalhub.formats.otlp.wire import Export
+from evalhub.formats.otlp.wire import SpanBatch
 from evalhub.models import Project
 from evalhub.models.spans import Span
 from evalhub.services.batches import in_batches
@@ -16,7 +16,7 @@ from evalhub.services.masking import masker_for
 from evalhub.services.rejections import count_rejection
 
 
-def receive_spans(project: Project, export: Export) -> None:
+def receive_spans(project: Project, export: SpanBatch) -> None:
     """Safe to deliver twice: the first copy of a span stands."""
     mask = masker_for(project)
     # In one order, so that two deliveries of the same spans cannot deadlock.

@@ -16,7 +16,7 @@ from evalhub.scoring.verdict import Outcome
 from evalhub.services import leases
 from evalhub.services.costs import Allowance
 from evalhub.services.judges.panel import Job, Panel
-from evalhub.services.outages import explain, is_disk_full, is_outage
+from evalhub.services.outages import explain_outage, is_disk_full, is_outage
 from evalhub.services.queue import shutting_down
 from evalhub.services.results import Slices, count_slices, finish, save_outcomes
 from evalhub.services.runs import pause
@@ -45,7 +45,7 @@ def score_run(run_id: int) -> None:
         if is_outage(error) and not is_disk_full(error) and not run.local:
             raise
         logger.exception("Scoring run %s failed.", run_id)
-        reason = explain(error) if is_outage(error) else say("run.crashed", error=type(error).__name__)
+        reason = explain_outage(error) if is_outage(error) else say("run.crashed", error=type(error).__name__)
     _end_turn(run, reason, None if reason else _count_if_done(run))
 
 

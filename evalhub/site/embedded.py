@@ -11,7 +11,7 @@ from celery.signals import before_task_publish, task_failure, task_postrun
 
 from evalhub.formats.messages import Message
 from evalhub.models.operations import Process
-from evalhub.services.outages import explain, is_outage
+from evalhub.services.outages import explain_outage, is_outage
 from evalhub.services.queue import shutting_down, wake
 from evalhub.site.celery import TICK_SECONDS, app
 from evalhub.site.heartbeat import heartbeat
@@ -68,7 +68,7 @@ def _sent(headers: dict[str, Any], **_: Any) -> None:
 
 def _failed(exception: BaseException, **_: Any) -> None:
     if is_outage(exception):
-        _outages.append(explain(exception))
+        _outages.append(explain_outage(exception))
 
 
 def _ended(task_id: str, **_: Any) -> None:

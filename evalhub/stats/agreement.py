@@ -6,8 +6,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from evalhub.stats.bootstrap import Array, Figure, figure, resample
-from evalhub.stats.panel import Panel, cohen
+from evalhub.stats.bootstrap import Array, Statistic, resample, statistic
+from evalhub.stats.coefficients import RatingGrid, cohen
 
 Confusion = tuple[tuple[int, ...], ...]
 
@@ -30,15 +30,15 @@ class Pair:
     b: str
     n: int
     raw: float
-    kappa: Figure
-    weighted_kappa: Figure
+    kappa: Statistic
+    weighted_kappa: Statistic
     confusion: Confusion  # a's levels down, b's across
 
 
 @dataclass(frozen=True)
 class Strictness:
     reviewer: str
-    offset: Figure  # their level minus the others' on the same items
+    offset: Statistic  # their level minus the others' on the same items
 
     @property
     def stricter(self) -> bool:
@@ -59,10 +59,10 @@ class Strictness:
 @dataclass(frozen=True)
 class Agreement:
     n: int  # items with two ratings or more
-    raw: Figure
-    weighted_kappa: Figure
-    fleiss: Figure
-    alpha: Figure
+    raw: Statistic
+    weighted_kappa: Statistic
+    fleiss: Statistic
+    alpha: Statistic
     level_counts: tuple[int, ...]  # how often each level was given on those items
     pairs: tuple[Pair, ...]
     strictness: tuple[Strictness, ...]
@@ -86,52 +86,52 @@ class Agreement:
 def agreement(items: Iterable[Mapping[str, int]], levels: int = 5) -> Agreement:
     """All figures for one dimension, from each item's {reviewer: level} on the scale of 1 to `levels`."""
     # Sorted, so that the intervals do not depend on the order in which the items were read.
-    panel = Panel(sorted(filter(None, items), key=lambda item: sorted(item.items())), levels)
-    n = int(panel.shared.sum())
+    ratings = RatingGrid(sorted(filter(None, items), key=lambda item: sorted(item.items())), levels)
+    n = int(ratings.shared.sum())
     if not n:
-        unknown = Figure(None, None, 0)
+        unknown = Statistic(None, None, 0)
         return Agreement(0, unknown, unknown, unknown, unknown, (0,) * levels, (), ())
 
-    found = resample(lambda weights: _measure(panel, weights), len(panel.grid))
-    once = np.ones((1, len(panel.grid)))
-    habits = panel.habits(once)[0].astype(int)
+    found = resample(lambda weights: _measure(ratings, weights), len(ratings.grid))
+    once = np.ones((1, len(ratings.grid)))
+    habits = ratings.habits(once)[0].astype(int)
     return Agreement(
         n=n,
-        raw=figure(found["raw"], n),
-        weighted_kappa=figure(found["weighted_kappa"], n),
-        fleiss=figure(found["fleiss"], n),
-        alpha=figure(found["alpha"], n),
+        raw=statistic(found["raw"], n),
+        weighted_kappa=statistic(found["weighted_kappa"], n),
+        fleiss=statistic(found["fleiss"], n),
+        alpha=statistic(found["alpha"], n),
         level_counts=tuple(habits.sum(axis=0).tolist()),
         pairs=tuple(
-            _pair(panel.reviewers[a], panel.reviewers[b], table, plain, weighted)
+            _pair(ratings.reviewers[a], ratings.reviewers[b], table, plain, weighted)
             for (a, b), table, plain, weighted in zip(
-                panel.pairs, panel.tables(once)[0], found["pairs_plain"].T, found["pairs_weighted"].T, strict=True
+                ratings.pairs, ratings.tables(once)[0], found["pairs_plain"].T, found["pairs_weighted"].T, strict=True
             )
         ),
         strictness=tuple(
-            Strictness(reviewer, figure(offsets, rated))
+            Strictness(reviewer, statistic(offsets, rated))
             for reviewer, offsets, rated in zip(
-                panel.reviewers, found["offsets"].T, habits.sum(axis=1).tolist(), strict=True
+                ratings.reviewers, found["offsets"].T, habits.sum(axis=1).tolist(), strict=True
             )
             if rated
         ),
     )
 
 
-def _measure(panel: Panel, weights: Array) -> dict[str, Array]:
-    tables = panel.tables(weights)
+def _measure(ratings: RatingGrid, weights: Array) -> dict[str, Array]:
+    tables = ratings.tables(weights)
     return {
-        "raw": panel.raw_agreement(weights),
-        "weighted_kappa": panel.weighted_kappa(weights),
-        "fleiss": panel.fleiss(weights),
-        "alpha": panel.alpha(weights),
+        "raw": ratings.raw_agreement(weights),
+        "weighted_kappa": ratings.weighted_kappa(weights),
+        "fleiss": ratings.fleiss(weights),
+        "alpha": ratings.alpha(weights),
         "pairs_plain": cohen(tables, quadratic=False),
         "pairs_weighted": cohen(tables, quadratic=True),
-        "offsets": panel.offsets(weights),
+        "offsets": ratings.offsets(weights),
     }
 
 
 def _pair(a: str, b: str, table: Array, plain: Array, weighted: Array) -> Pair:
     n = int(table.sum())
     confusion = tuple(map(tuple, table.astype(int).tolist()))
-    return Pair(a, b, n, float(table.trace()) / n, figure(plain, n), figure(weighted, n), confusion)
+    return Pair(a, b, n, float(table.trace()) / n, statistic(plain, n), statistic(weighted, n), confusion)

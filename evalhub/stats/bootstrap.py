@@ -25,13 +25,13 @@ FEWEST_FOR_INTERVAL = 5
 
 
 @dataclass(frozen=True)
-class Figure:
+class Statistic:
     value: float | None
     interval: Interval | None  # None when there are too few items, or when resampling finds nothing to vary
     n: int
 
 
-class Tally:
+class CrossTable:
     """Counts, in a table of the given shape, the cells that each item falls in."""
 
     def __init__(self, items: int, shape: tuple[int, ...], item: Array, cell: Sequence[Array]) -> None:
@@ -64,15 +64,15 @@ def resample(measure: Callable[[Array], Mapping[Name, Array]], items: int) -> di
     return {name: np.concatenate(values) for name, values in found.items()}
 
 
-def figure(values: Array, n: int) -> Figure:
+def statistic(values: Array, n: int) -> Statistic:
     """The value and percentile interval of one figure that `resample` gave."""
     if np.isnan(values[0]):
-        return Figure(None, None, n)
+        return Statistic(None, None, n)
     value, resampled = float(values[0]), values[1:][~np.isnan(values[1:])]
     if n < FEWEST_FOR_INTERVAL or len(resampled) < RESAMPLES / 2:
-        return Figure(value, None, n)
+        return Statistic(value, None, n)
     low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
-    return Figure(value, (low, high) if high - low > ROUNDING else None, n)
+    return Statistic(value, (low, high) if high - low > ROUNDING else None, n)
 
 
 def _weights(items: int) -> Iterator[Array]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalhub.stats.bootstrap import Array, Figure, Tally, figure, mean_of_defined, ratio, resample
-from evalhub.stats.panel import UNRATED, Panel, cohen
+from evalhub.stats.bootstrap import Array, CrossTable, Statistic, mean_of_defined, ratio, resample, statistic
+from evalhub.stats.coefficients import UNRATED, RatingGrid, cohen
 
 FEWEST_CASES = 3  # with one left out, two must remain to give a spread
 
@@ -25,11 +25,11 @@ class RatedAnswer:
 class Alignment:
     """Weighted kappas: three of the judge against each reviewer, and one of the reviewers against each other."""
 
-    primary: Figure
-    arbitrated: Figure
-    calibrated: Figure
-    people: Figure
-    gap: Figure  # calibrated minus people
+    primary: Statistic
+    arbitrated: Statistic
+    calibrated: Statistic
+    people: Statistic
+    gap: Statistic  # calibrated minus people
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ def calibrate(answers: Iterable[RatedAnswer], dimensions: Sequence[str], levels:
 class _Dimension:
     def __init__(self, answers: Sequence[RatedAnswer], name: str, places: Mapping[str, int], levels: int) -> None:
         self._case = np.array([places[answer.case] for answer in answers])
-        self._panel = Panel([_levels_by_reviewer(answer, name) for answer in answers], levels)
-        self.shared = int(self._panel.shared.sum())
+        self._ratings = RatingGrid([_levels_by_reviewer(answer, name) for answer in answers], levels)
+        self.shared = int(self._ratings.shared.sum())
         primary = np.array([answer.primary[name] - 1 for answer in answers])
         arbitrated = np.array([answer.arbitrated[name] - 1 for answer in answers])
         self._judges = [self._against_reviewers(judge) for judge in (primary, arbitrated, self._rescaled(arbitrated))]
@@ -74,21 +74,21 @@ class _Dimension:
         weights = case_weights[:, self._case]
         tables = [judge(weights) for judge in self._judges]
         judges = [mean_of_defined(cohen(each, quadratic=True), each.sum(axis=(2, 3))) for each in tables]
-        return np.stack([*judges, self._panel.weighted_kappa(weights)], axis=1)
+        return np.stack([*judges, self._ratings.weighted_kappa(weights)], axis=1)
 
-    def _against_reviewers(self, judge: Array) -> Tally:
-        grid, levels = self._panel.grid, self._panel.levels
+    def _against_reviewers(self, judge: Array) -> CrossTable:
+        grid, levels = self._ratings.grid, self._ratings.levels
         item, reviewer = np.nonzero((grid != UNRATED) & ~np.isnan(judge)[:, None])
         half_up = np.floor(judge[item].round(6) + 0.5).clip(0, levels - 1).astype(int)
-        return Tally(len(grid), (grid.shape[1], levels, levels), item, (reviewer, half_up, grid[item, reviewer]))
+        return CrossTable(len(grid), (grid.shape[1], levels, levels), item, (reviewer, half_up, grid[item, reviewer]))
 
     def _rescaled(self, judge: Array) -> Array:
         """Each level, moved to the mean and spread that single human ratings have on all other cases."""
         if len(np.unique(self._case)) < FEWEST_CASES:
             return np.full(len(judge), np.nan)
-        item, reviewer = np.nonzero(self._panel.grid != UNRATED)
+        item, reviewer = np.nonzero(self._ratings.grid != UNRATED)
         judge_mean, judge_spread = _without_own_case(judge, self._case)
-        human_mean, human_spread = _without_own_case(self._panel.grid[item, reviewer], self._case[item])
+        human_mean, human_spread = _without_own_case(self._ratings.grid[item, reviewer], self._case[item])
         stretch = np.nan_to_num(ratio(human_spread, judge_spread), nan=1.0)  # a constant judge can only be shifted
         return np.asarray(human_mean[self._case] + (judge - judge_mean[self._case]) * stretch[self._case])
 
@@ -112,9 +112,9 @@ def _has_levels(answer: RatedAnswer, name: str) -> bool:
 def _alignment(kappas: Array, n: int, shared: int) -> Alignment:
     primary, arbitrated, calibrated, people = kappas.T
     return Alignment(
-        primary=figure(primary, n),
-        arbitrated=figure(arbitrated, n),
-        calibrated=figure(calibrated, n),
-        people=figure(people, shared),
-        gap=figure(calibrated - people, shared),
+        primary=statistic(primary, n),
+        arbitrated=statistic(arbitrated, n),
+        calibrated=statistic(calibrated, n),
+        people=statistic(people, shared),
+        gap=statistic(calibrated - people, shared),
     )

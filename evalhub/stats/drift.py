@@ -8,8 +8,8 @@ from math import copysign, fsum, log1p, sqrt
 from statistics import fmean
 from typing import TypeVar
 
-Case = TypeVar("Case", bound=Hashable)
-Run = Mapping[Hashable, float]
+Key = TypeVar("Key", bound=Hashable)
+CaseValues = Mapping[Hashable, float]
 
 SLACK = 0.75
 LIMIT = 5.0
@@ -22,7 +22,7 @@ LEAST_NOISE_IN_CASES = 1.25  # times the effect of the case that moved most
 
 
 @dataclass(frozen=True)
-class Incident:
+class Alarm:
     """Runs are named by their place in the history."""
 
     began: int
@@ -37,10 +37,10 @@ class DriftPoint:
     reference: tuple[int, ...]
     cases: int  # shared with the reference
     drop: float | None  # None if the run could not be checked: it is too early, or no case is shared
-    alarm: Incident | None
+    alarm: Alarm | None
 
 
-def watch(history: Sequence[Mapping[Case, float]]) -> list[DriftPoint]:
+def watch(history: Sequence[Mapping[Key, float]]) -> list[DriftPoint]:
     """A point for each run, oldest first. A run maps its case versions to values from 0 to 1.
 
     After an alarm the lower level becomes the reference, so an incident alarms once and a further drop alarms again.
@@ -61,7 +61,7 @@ def watch(history: Sequence[Mapping[Case, float]]) -> list[DriftPoint]:
             climb = [*climb, (place, standardised)] if fall else []
         if fall > LIMIT:
             began = _likeliest_start(climb)
-            alarm = _incident(history, began, place, points[began].reference if began < place else reference.places)
+            alarm = _alarm(history, began, place, points[began].reference if began < place else reference.places)
         points.append(DriftPoint(fall, reference.places, len(shared), drop, alarm))
 
         if max(fall, rise) > LIMIT:
@@ -83,7 +83,7 @@ class _Noise:
 class _Reference:
     def __init__(self) -> None:
         self.levels: dict[Hashable, deque[float]] = {}
-        self._runs: deque[tuple[int, Run]] = deque()
+        self._runs: deque[tuple[int, CaseValues]] = deque()
         self._noises: deque[_Noise] = deque(maxlen=WINDOW)
 
     @property
@@ -97,7 +97,7 @@ class _Reference:
     def level(self, case: Hashable) -> float:
         return sum(self.levels[case]) / len(self.levels[case])
 
-    def standardise(self, drops: Mapping[Case, float]) -> float:
+    def standardise(self, drops: Mapping[Key, float]) -> float:
         """The mean of the cases' drops in standard errors, the reference's own error included."""
         of_case = fmean(noise.of_case for noise in self._noises)
         of_run = max(0.0, fmean(noise.of_run for noise in self._noises))
@@ -109,7 +109,7 @@ class _Reference:
         doubt = (of_run * with_own_error / variance) ** 2 / (len(self._noises) / 2)  # 1 / degrees of freedom
         return copysign(sqrt(log1p(doubt * t**2) / doubt), t) if doubt else t
 
-    def add(self, place: int, run: Run) -> None:
+    def add(self, place: int, run: CaseValues) -> None:
         if moves := [value - self.levels[case][-1] for case, value in run.items() if case in self.levels]:
             self._noises.append(_noise_of(moves))
         self._runs.append((place, run))
@@ -144,14 +144,14 @@ def _likeliest_start(climb: Sequence[tuple[int, float]]) -> int:
     return int(places[strengths.index(max(strengths))])
 
 
-def _incident(history: Sequence[Mapping[Case, float]], began: int, last: int, reference: tuple[int, ...]) -> Incident:
+def _alarm(history: Sequence[Mapping[Key, float]], began: int, last: int, reference: tuple[int, ...]) -> Alarm:
     before = _means(history[place] for place in reference)
     after = _means(history[began : last + 1])
     drops = [before[case] - value for case, value in after.items() if case in before]
-    return Incident(began, reference, fmean(drops), len(drops))
+    return Alarm(began, reference, fmean(drops), len(drops))
 
 
-def _means(runs: Iterable[Mapping[Case, float]]) -> dict[Case, float]:
+def _means(runs: Iterable[Mapping[Key, float]]) -> dict[Key, float]:
     values = defaultdict(list)
     for run in runs:
         for case, value in run.items():

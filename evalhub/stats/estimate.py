@@ -13,7 +13,7 @@ SCORE_PRIOR = 0.25**2  # the variance of a stratum's scores, until ratings say o
 
 
 @dataclass(frozen=True, slots=True)
-class Rating:
+class HumanVerdict:
     """What people made of a result: the ruling, else the reviewers' mean."""
 
     score: float
@@ -27,7 +27,7 @@ class Observation:
 
     stratum: str
     judge_score: float | None
-    rating: Rating | None = None
+    rating: HumanVerdict | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class _Stratum:
     size: int
     judge_mean: float
     judged: Sequence[float]  # the judge's scores for the rated results
-    ratings: Sequence[Rating]
+    ratings: Sequence[HumanVerdict]
 
     @property
     def wanted(self) -> int:

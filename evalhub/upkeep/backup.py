@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from evalhub.formats.messages import Refusal
 from evalhub.upkeep.private_files import written_whole
-from evalhub.upkeep.schema import Step, applied_steps, models_after
+from evalhub.upkeep.schema import MigrationKey, applied_migrations, models_after
 from evalhub.upkeep.tables import Table, column_names, dump_rows, lasting_tables
 from feedback.models import FeedbackImport
 
@@ -29,7 +29,7 @@ class SavedTable(BaseModel):
 
 class Manifest(BaseModel):
     taken_at: datetime
-    migrations: list[Step]
+    migrations: list[MigrationKey]
     tables: dict[str, SavedTable]
     uploads: list[str]
 
@@ -43,12 +43,12 @@ def back_up(target: Path, *, replace: bool = False) -> Manifest:
     target = target.resolve()
     _check_target(target, replace=replace)
     with written_whole(target) as draft, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive, _snapshot():
-        taken_at, steps = timezone.now(), applied_steps()
-        if not steps:
+        taken_at, keys = timezone.now(), applied_migrations()
+        if not keys:
             raise Refusal("backup.no_store")
         uploads = _save_uploads(archive)
-        tables = {table._meta.db_table: _save_table(archive, table) for table in lasting_tables(models_after(steps))}
-        manifest = Manifest(taken_at=taken_at, migrations=sorted(steps), tables=tables, uploads=uploads)
+        tables = {table._meta.db_table: _save_table(archive, table) for table in lasting_tables(models_after(keys))}
+        manifest = Manifest(taken_at=taken_at, migrations=sorted(keys), tables=tables, uploads=uploads)
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
     return manifest
 

@@ -88,7 +88,7 @@ def blank_failures(project: Project, **when: Any) -> None:
     _rewrite(imports, lambda job: {"problem": blank_message(job.problem)})
     launches = Launch.objects.filter(schedule__suite__project=project, failure__isnull=False, **when)
     _rewrite(launches, lambda launch: {"failure": blank_message(launch.failure)})
-    alerts = project.alerts.filter(kind=Alert.Kind.SCHEDULE, incident__startswith="schedule ", **when)
+    alerts = project.alerts.filter(kind=Alert.Kind.SCHEDULE, subject__startswith="schedule ", **when)
     _rewrite(alerts, lambda alert: {"evidence": [blank_message(line) for line in alert.evidence]})
 
 

@@ -14,7 +14,7 @@ from django.db import DataError, IntegrityError, connection, transaction
 from evalhub.formats.messages import Refusal
 from evalhub.models import Project, User
 from evalhub.upkeep.backup import MANIFEST, Manifest
-from evalhub.upkeep.schema import applied_steps, catch_up, known_steps, models_after, rebuild
+from evalhub.upkeep.schema import applied_migrations, catch_up, known_migrations, models_after, rebuild_tables
 from evalhub.upkeep.tables import lasting_tables, load_rows, quoted_name
 
 # What zipfile, json, pydantic and the fields raise for a file that is not what its manifest says.
@@ -29,7 +29,7 @@ def restore(source: Path) -> Manifest:
     try:
         with file, ZipFile(file) as archive:
             manifest = Manifest.model_validate_json(archive.read(MANIFEST))
-            if set(manifest.migrations) - known_steps():
+            if set(manifest.migrations) - known_migrations():
                 raise Refusal("restore.newer").at(str(source))
             if archive.testzip():  # so that damage is found in seconds, not at the end of a long load
                 raise BadZipFile
@@ -45,8 +45,8 @@ def _load(archive: ZipFile, manifest: Manifest) -> None:
     # SQLite changes tables in a transaction only if foreign keys were off before it began. They are checked below.
     with connection.constraint_checks_disabled(), transaction.atomic():
         _claim_empty_store()
-        if applied_steps() != set(manifest.migrations):
-            rebuild(manifest.migrations)
+        if applied_migrations() != set(manifest.migrations):
+            rebuild_tables(manifest.migrations)
         tables = lasting_tables(models_after(manifest.migrations))
         for table in tables:
             saved = manifest.tables[table._meta.db_table]

@@ -13,54 +13,54 @@ from django.db.migrations.state import ProjectState
 
 from evalhub.formats.messages import Refusal
 
-Step = tuple[str, str]  # a migration's app and name
+MigrationKey = tuple[str, str]  # a migration's app and name
 
 
-def applied_steps() -> set[Step]:
+def applied_migrations() -> set[MigrationKey]:
     """Refuses a store that has gone further than this release knows."""
-    steps = set(MigrationRecorder(connection).applied_migrations())
-    if steps - known_steps():
+    keys = set(MigrationRecorder(connection).applied_migrations())
+    if keys - known_migrations():
         raise Refusal("store.newer")
-    return steps
+    return keys
 
 
-def known_steps() -> set[Step]:
+def known_migrations() -> set[MigrationKey]:
     migrations = MigrationLoader(None).disk_migrations
-    return {*migrations, *(step for migration in migrations.values() for step in migration.replaces)}
+    return {*migrations, *(key for migration in migrations.values() for key in migration.replaces)}
 
 
-def models_after(steps: Collection[Step]) -> Apps:
+def models_after(keys: Collection[MigrationKey]) -> Apps:
     state = ProjectState()
-    for migration in _in_order(steps):
+    for migration in _in_order(keys):
         migration.mutate_state(state, preserve=False)
     return state.apps
 
 
-def rebuild(steps: Collection[Step]) -> None:
+def rebuild_tables(keys: Collection[MigrationKey]) -> None:
     """Drop every table, and make those that these migrations make."""
-    if applied := applied_steps():
+    if applied := applied_migrations():
         with connection.schema_editor() as editor:
             for model in models_after(applied).get_models():
                 editor.delete_model(model)
         MigrationRecorder(connection).flush()
-    _apply(steps)
+    _apply(keys)
 
 
 def catch_up() -> None:
-    _apply(known_steps() - applied_steps())
+    _apply(known_migrations() - applied_migrations())
     call_command("migrate", verbosity=0)  # for what Django adds afterwards, such as a new model's permissions
 
 
-def _apply(steps: Collection[Step]) -> None:
+def _apply(keys: Collection[MigrationKey]) -> None:
     def settle(action: str, *_: object) -> None:
         # Sharing one transaction, a migration would otherwise leave PostgreSQL's keys pending, or no longer deferred.
         if action == "apply_success":
             connection.check_constraints()
 
-    MigrationExecutor(connection, settle).migrate([], plan=[(migration, False) for migration in _in_order(steps)])
+    MigrationExecutor(connection, settle).migrate([], plan=[(migration, False) for migration in _in_order(keys)])
 
 
-def _in_order(steps: Collection[Step]) -> list[Migration]:
+def _in_order(keys: Collection[MigrationKey]) -> list[Migration]:
     executor = MigrationExecutor(connection)
     plan = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
-    return [migration for migration, _ in plan if (migration.app_label, migration.name) in steps]
+    return [migration for migration, _ in plan if (migration.app_label, migration.name) in keys]

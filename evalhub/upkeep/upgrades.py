@@ -8,14 +8,14 @@ from django.conf import settings
 from django.db import connection
 
 from evalhub.upkeep.private_files import written_whole
-from evalhub.upkeep.schema import applied_steps, known_steps
+from evalhub.upkeep.schema import applied_migrations, known_migrations
 
 COPIES_KEPT = 3
 
 
 def prepare_upgrade() -> None:
-    applied = applied_steps()
-    if applied and applied != known_steps() and connection.vendor == "sqlite":
+    applied = applied_migrations()
+    if applied and applied != known_migrations() and connection.vendor == "sqlite":
         # Named for its state, so that an upgrade that fails halfway, however often, leaves the first copy alone.
         _copy_store(Path(settings.HOME) / f"before-upgrade-{len(applied):04}.sqlite3")
         for copy in upgrade_copies()[:-COPIES_KEPT]:

@@ -16,8 +16,8 @@ from evalhub.models import Role
 from evalhub.models.alerts import Destination
 from evalhub.monitoring.alerts.delivery import send_again, send_test
 from evalhub.monitoring.alerts.destinations import save_destination
-from evalhub.monitoring.alerts.incidents import dismiss_alert, open_alerts
 from evalhub.monitoring.alerts.mail import can_send_mail
+from evalhub.monitoring.alerts.raising import dismiss_alert, open_alerts
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.pages import onward, page_of, refusals_on
 from evalhub.web.destination_form import DestinationForm

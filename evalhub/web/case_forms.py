@@ -32,7 +32,7 @@ class CaseFilter(forms.Form):
         return cases.filter(suites__name=suite) if suite else cases
 
 
-class ImportForm(forms.Form):
+class CaseImportForm(forms.Form):
     file = forms.FileField(
         label=_("File"), help_text=_("JSONL, JSON, CSV, TSV or xlsx. Each row needs a case_id and an input.")
     )

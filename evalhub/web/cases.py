@@ -14,7 +14,7 @@ from evalhub.services import cases
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.files import upload_of
 from evalhub.services.pages import onward, page_of, refusals_on
-from evalhub.web.case_forms import CaseFilter, CaseForm, ImportForm
+from evalhub.web.case_forms import CaseFilter, CaseForm, CaseImportForm
 
 
 @project_view(Role.LEAD)
@@ -47,7 +47,7 @@ def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
 @project_view(Role.LEAD)
 def import_file(request: ProjectRequest) -> HttpResponse:
     project = request.project
-    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    form = CaseImportForm(request.POST, request.FILES) if request.method == "POST" else CaseImportForm()
     if form.is_valid():
         with refusals_on(form):
             records = read_cases([upload_of(form.cleaned_data["file"])], project.config.zone)

@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 from django.views import defaults
 
 from evalhub.models.operations import Process
-from evalhub.services.outages import explain, is_outage
+from evalhub.services.outages import explain_outage, is_outage
 from evalhub.web.middleware import Handler
 
 logger = logging.getLogger("evalhub.requests")
@@ -49,7 +49,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     error = sys.exception()
     if not is_outage(error):
         return defaults.server_error(request)
-    cause = explain(error)
+    cause = explain_outage(error)
     if request.path_info.startswith(("/api/", "/v1/")):
         response: HttpResponse = JsonResponse({"detail": str(cause), "code": cause.code}, status=503)
     else:  # rendered without the request, whose user is in the database

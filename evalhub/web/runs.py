@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from evalhub.models import Role, RunSummary
 from evalhub.services import runs
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
-from evalhub.services.estimates import estimate_cost
+from evalhub.services.cost_estimates import estimate_cost
 from evalhub.services.files import upload_of
 from evalhub.services.pages import page_of, refusals_on
 from evalhub.web.fields import SuiteField

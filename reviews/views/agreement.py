@@ -25,7 +25,7 @@ MOST_LISTED = 50
 
 
 @dataclass(frozen=True)
-class Row:
+class DimensionRow:
     name: str
     found: "Agreement"
     standing: str
@@ -62,8 +62,8 @@ def judges(request: ProjectRequest, pk: int) -> HttpResponse:
     form = JudgeForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():
         with refusals_on(form):
-            trial = try_judges(run, run.config.overlaid(form.changes()))
-            messages.success(request, _("The run %(name)s is scoring the rated answers.") % {"name": trial})
+            rescored = try_judges(run, run.config.overlaid(form.changes()))
+            messages.success(request, _("The run %(name)s is scoring the rated answers.") % {"name": rescored})
             return redirect(request.path)
 
     others = list(rivals_of(run)[:MOST_RIVALS])
@@ -80,9 +80,9 @@ def judges(request: ProjectRequest, pk: int) -> HttpResponse:
     return render(request, "reviews/judges.html", context)
 
 
-def rows_of(project: Project, rubric: Rubric, run: Run | None = None) -> list[Row]:
+def rows_of(project: Project, rubric: Rubric, run: Run | None = None) -> list[DimensionRow]:
     threshold = project.config.human_review.kappa_threshold
-    return [Row(name, found, found.standing(threshold)) for name, found in agreement_of(rubric, run).items()]
+    return [DimensionRow(name, found, found.standing(threshold)) for name, found in agreement_of(rubric, run).items()]
 
 
 def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from reviews.assignment import reassign
 from reviews.batches import close_batch, participants_in, team_of, with_progress
 from reviews.budgets import ASSUMED_SECONDS, offers_for, pace_of
 from reviews.estimates import Evidence
-from reviews.forms import ImportForm, ReassignForm, ReviewersForm, SampleForm, SheetForm
+from reviews.forms import RatingImportForm, ReassignForm, ReviewersForm, SampleForm, SheetForm
 from reviews.importing import import_ratings
 from reviews.models import ReviewItem
 from reviews.sampling import draw_sample, open_batch_for
@@ -69,7 +69,7 @@ def sample(request: ProjectRequest, pk: int) -> HttpResponse:
         "offers": [] if found and found.census else list(offers_for(evidence)),
         "assumed_seconds": None if pace_of(request.project) else ASSUMED_SECONDS,
         "open_batch": open_batch_for(run),
-        "import_form": ImportForm(),
+        "import_form": RatingImportForm(),
     }
     return render(request, "reviews/sample.html", context)
 
@@ -77,7 +77,7 @@ def sample(request: ProjectRequest, pk: int) -> HttpResponse:
 @require_POST
 @project_view(Role.LEAD)
 def upload_ratings(request: ProjectRequest, pk: int) -> HttpResponse:
-    run, form = run_or_404(request.project, pk), ImportForm(request.POST, request.FILES)
+    run, form = run_or_404(request.project, pk), RatingImportForm(request.POST, request.FILES)
     if form.is_valid():
         with refusals_on(form):
             counts = import_ratings(run, upload_of(form.cleaned_data["file"]))
@@ -121,6 +121,6 @@ def batch(request: ProjectRequest, pk: int) -> HttpResponseBase:
         "naming": naming,
         "moving": moving,
         "sheet": sheet,
-        "import_form": ImportForm(),
+        "import_form": RatingImportForm(),
     }
     return render(request, "reviews/batch.html", context)

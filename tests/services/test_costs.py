@@ -1,7 +1,7 @@
 import pytest
 
+from evalhub.services.cost_estimates import estimate_cost
 from evalhub.services.costs import spending_of
-from evalhub.services.estimates import estimate_cost
 from evalhub.services.files import rows_as_upload
 from evalhub.services.projects import change_settings
 from evalhub.services.reports import progress_of

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.drift import alarms, detections, false_alarms, median_delay, pass_chances
-from evalhub.stats.drift import Incident, watch
+from evalhub.stats.drift import Alarm, watch
 from tests.shared import shared
 
 
@@ -17,7 +17,7 @@ def test_the_first_runs_are_not_checked():
 
 def test_a_lasting_drop_alarms_once_with_its_start_size_and_reference():
     points = watch([run()] * 5 + [run(failing=10)] * 60)
-    assert [point.alarm for point in points if point.alarm] == [Incident(5, (0, 1, 2, 3, 4), pytest.approx(0.2), 50)]
+    assert [point.alarm for point in points if point.alarm] == [Alarm(5, (0, 1, 2, 3, 4), pytest.approx(0.2), 50)]
 
 
 def test_a_further_drop_is_a_new_incident():

@@ -4,12 +4,12 @@ import pytest
 from scipy import stats
 
 from benchmarks.estimate import simulate
-from evalhub.stats.estimate import Observation, Rating, estimate, project, shortfall
+from evalhub.stats.estimate import HumanVerdict, Observation, estimate, project, shortfall
 from tests.shared import shared
 
 
 def rated(stratum, judge, human, sampled=True):
-    return Observation(stratum, judge, Rating(human, human >= 0.7, sampled))
+    return Observation(stratum, judge, HumanVerdict(human, human >= 0.7, sampled))
 
 
 def unrated(stratum, judge, count):

@@ -14,7 +14,7 @@ from django.utils import timezone
 from evalhub.formats.messages import say
 from evalhub.models import Role, User
 from evalhub.models.alerts import Alert
-from evalhub.monitoring.alerts.incidents import raise_alert
+from evalhub.monitoring.alerts.raising import raise_alert
 from evalhub.monitoring.due import follow_up
 from evalhub.services import members
 from evalhub.services.files import rows_as_upload

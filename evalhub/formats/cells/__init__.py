@@ -5,7 +5,7 @@ A blank gives None, or an empty text or list.
 
 from evalhub.formats.cells.collections import items, mapping, sentences, structured, words
 from evalhub.formats.cells.numbers import DecimalMark, count, decimal_mark, needs_mark, number
-from evalhub.formats.cells.scalars import choice, identifier, label, optional_id, shown, text, yes_no
+from evalhub.formats.cells.scalars import choice, excerpt, identifier, label, optional_id, text, yes_no
 from evalhub.formats.cells.times import DateOrder, date_order, needs_order, time
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "count",
     "date_order",
     "decimal_mark",
+    "excerpt",
     "identifier",
     "items",
     "label",
@@ -24,7 +25,6 @@ __all__ = [
     "number",
     "optional_id",
     "sentences",
-    "shown",
     "structured",
     "text",
     "time",

@@ -4,7 +4,7 @@ import re
 import warnings
 from typing import Any
 
-from evalhub.formats.cells.scalars import shown, typed
+from evalhub.formats.cells.scalars import excerpt, typed
 from evalhub.formats.jsontext import as_text, decode
 from evalhub.formats.messages import Refusal
 
@@ -24,7 +24,7 @@ def structured(value: Any, column: str) -> Any:
         return decode(value.strip())
     except Refusal as refusal:
         if (spelled := _python_as_json(value.strip())) is None:
-            raise Refusal("cell.invalid_json", column=column, value=shown(value), cause=refusal.message) from None
+            raise Refusal("cell.invalid_json", column=column, value=excerpt(value), cause=refusal.message) from None
         return decode(spelled)
 
 
@@ -43,7 +43,7 @@ def mapping(value: Any, column: str) -> dict[str, Any] | None:
     data = structured(value, column)
     if data is None or isinstance(data, dict):
         return data
-    raise Refusal("cell.not_an_object", column=column, value=shown(value))
+    raise Refusal("cell.not_an_object", column=column, value=excerpt(value))
 
 
 def items(value: Any, column: str) -> list[Any] | None:
@@ -58,7 +58,7 @@ def words(value: Any, column: str) -> list[str]:
     """Names or keywords."""
     found = items(value, column) or []
     if any(isinstance(item, dict | list) for item in found):
-        raise Refusal("cell.not_a_list", column=column, value=shown(value))
+        raise Refusal("cell.not_a_list", column=column, value=excerpt(value))
     return [word for item in found if (word := as_text(item).strip())]
 
 

@@ -3,7 +3,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from evalhub.formats.cells.scalars import shown, typed
+from evalhub.formats.cells.scalars import excerpt, typed
 from evalhub.formats.limits import MAX_COUNT
 from evalhub.formats.messages import Refusal
 
@@ -23,7 +23,7 @@ def number(value: Any, column: str, mark: DecimalMark | None = None) -> float | 
         return None
     if unclear := _UNCLEAR.fullmatch(spelled):
         if mark is None and unclear[1] == ",":
-            raise Refusal("cell.ambiguous_number", column=column, value=shown(value))
+            raise Refusal("cell.ambiguous_number", column=column, value=excerpt(value))
         if mark and mark != unclear[1]:
             spelled = spelled.replace(unclear[1], "")
     if _DECIMAL.fullmatch(spelled):
@@ -33,7 +33,7 @@ def number(value: Any, column: str, mark: DecimalMark | None = None) -> float | 
     else:
         result = math.nan
     if not math.isfinite(result):
-        raise Refusal("cell.not_a_number", column=column, value=shown(value))
+        raise Refusal("cell.not_a_number", column=column, value=excerpt(value))
     return result
 
 
@@ -43,7 +43,7 @@ def count(value: Any, column: str, least: int = 0) -> int | None:
     if (result := number(value, column)) is None:
         return None
     if not result.is_integer() or not least <= result <= MAX_COUNT:
-        raise Refusal("cell.not_a_count", column=column, value=shown(value), least=least, most=MAX_COUNT)
+        raise Refusal("cell.not_a_count", column=column, value=excerpt(value), least=least, most=MAX_COUNT)
     return int(result)
 
 

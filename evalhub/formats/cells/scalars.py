@@ -19,7 +19,7 @@ _YES_NO = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
-def shown(value: Any) -> str:
+def excerpt(value: Any) -> str:
     """Short enough for a message."""
     spelled = as_text(value)
     return spelled if len(spelled) <= 60 else f"{spelled[:59]}…"
@@ -47,15 +47,15 @@ def label(value: Any, column: str) -> str:
 def _short(value: Any, column: str) -> str:
     name = as_text(value).strip()
     if len(name) > MAX_ID_LENGTH:
-        raise Refusal("cell.too_long", column=column, value=shown(name), limit=MAX_ID_LENGTH)
+        raise Refusal("cell.too_long", column=column, value=excerpt(name), limit=MAX_ID_LENGTH)
     return name
 
 
 def identifier(value: Any, column: str) -> str:
     if isinstance(value, dict | list | bool):
-        raise Refusal("cell.not_an_id", column=column, value=shown(value))
+        raise Refusal("cell.not_an_id", column=column, value=excerpt(value))
     if isinstance(value, date):
-        raise Refusal("cell.id_became_date", column=column, value=shown(value))
+        raise Refusal("cell.id_became_date", column=column, value=excerpt(value))
     name = _short(value, column)
     if _ROUNDED_ID.fullmatch(name) or (isinstance(value, float) and abs(value) >= 1e15):
         raise Refusal("cell.id_rounded", column=column, value=name)
@@ -70,7 +70,7 @@ def optional_id(value: Any, column: str) -> str:
 
 def yes_no(value: Any, column: str) -> bool | None:
     if (spelled := typed(value)) and spelled not in _YES_NO:
-        raise Refusal("cell.not_yes_or_no", column=column, value=shown(value))
+        raise Refusal("cell.not_yes_or_no", column=column, value=excerpt(value))
     return _YES_NO.get(spelled)
 
 
@@ -78,5 +78,5 @@ def choice(value: Any, column: str, choices: Mapping[str, T]) -> T | None:
     """`choices` maps each lower-case spelling to what it means."""
     if (spelled := typed(value)) and spelled not in choices:
         meanings = list(dict.fromkeys(choices.values()))
-        raise Refusal("cell.not_a_choice", column=column, value=shown(value), choices=meanings)
+        raise Refusal("cell.not_a_choice", column=column, value=excerpt(value), choices=meanings)
     return choices.get(spelled)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from dateutil import parser
 
-from evalhub.formats.cells.scalars import shown, typed
+from evalhub.formats.cells.scalars import excerpt, typed
 from evalhub.formats.messages import Refusal
 
 DateOrder = Literal["day_first", "month_first"]
@@ -34,7 +34,7 @@ def time(value: Any, column: str, zone: tzinfo, order: DateOrder | None = None) 
         moment = _from_number(spelled) if _NUMBER.fullmatch(spelled) else _from_text(spelled)
         if moment.year in _YEARS:
             return moment.replace(tzinfo=zone) if moment.utcoffset() is None else moment
-    raise Refusal("cell.not_a_time", column=column, value=shown(value))
+    raise Refusal("cell.not_a_time", column=column, value=excerpt(value))
 
 
 def needs_order(value: Any) -> bool:
@@ -60,7 +60,7 @@ def _year_first(date: re.Match[str], order: DateOrder | None, column: str) -> st
     order = _evident_order(date) or order
     could_lead_with_year = year < 100 and order != "month_first"  # 26/05/24
     if could_lead_with_year or (order is None and first != second and max(first, second) <= 12):
-        raise Refusal("cell.ambiguous_date", column=column, value=shown(date.string))
+        raise Refusal("cell.ambiguous_date", column=column, value=excerpt(date.string))
     month, day = (second, first) if order == "day_first" else (first, second)
     return f"{year + 2000 if year < 100 else year}-{month:02}-{day:02}"
 

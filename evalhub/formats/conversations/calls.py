@@ -32,7 +32,7 @@ def name_and_arguments(call: Any, column: str) -> tuple[str, Any]:
     body = inner if isinstance(inner, dict) else fields
     name = first_of(body, "name", "tool", "tool_name", "function")
     if not isinstance(name, str) or not name.strip():
-        raise Refusal("call.no_name", column=column, value=cells.shown(call))
+        raise Refusal("call.no_name", column=column, value=cells.excerpt(call))
     arguments = first_of(body, *_ARGUMENTS)
     if fields.get("type") in ("custom", "custom_tool_call"):  # these take free text, which is no fault
         return name.strip(), {"input": arguments}

@@ -11,9 +11,9 @@ from evalhub.formats.jsontext import as_text
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import Entry, ToolCall, Turn
 
-Role = Literal["system", "user", "assistant"]
+Speaker = Literal["system", "user", "assistant"]
 
-_ROLES: dict[str, Role] = {
+_ROLES: dict[str, Speaker] = {
     "system": "system",
     "developer": "system",
     "user": "user",
@@ -80,20 +80,20 @@ class _Reader:
 
     def add_message(self, message: Any) -> None:
         if not isinstance(message, dict) or not (message.get("role") or message.get("type")):
-            raise Refusal("conversation.not_a_message", column=self.column, value=cells.shown(message))
+            raise Refusal("conversation.not_a_message", column=self.column, value=cells.excerpt(message))
         role = as_text(message.get("role") or message["type"]).strip().lower()
         if role in ("tool", "function") or _is_reply(message):
             self.add_reply(message)
         elif role in _ROLES:
             self.add_speech(_ROLES[role], message)
         elif message.get("role"):
-            raise Refusal("conversation.unknown_role", column=self.column, role=cells.shown(role))
+            raise Refusal("conversation.unknown_role", column=self.column, role=cells.excerpt(role))
         elif _is_call(message):
             self.add_call(message)
         else:
             self.add_aside(message)
 
-    def add_speech(self, role: Role, message: dict[str, Any]) -> None:
+    def add_speech(self, role: Speaker, message: dict[str, Any]) -> None:
         content = first_of(message, "content", "text", "parts", "refusal")
         if content is None and message.get("audio"):
             content = {"type": "audio"}
@@ -104,7 +104,7 @@ class _Reader:
         for call in cells.items(message.get("tool_calls") or message.get("function_call"), self.column) or []:
             self.add_call(call)
 
-    def add_parts(self, role: Role, parts: list[Any]) -> None:
+    def add_parts(self, role: Speaker, parts: list[Any]) -> None:
         for spoken, run in groupby(parts, lambda part: not (_is_call(part) or _is_reply(part) or _is_thought(part))):
             if spoken:
                 self.add_turn(role, content_text(list(run)))
@@ -112,7 +112,7 @@ class _Reader:
                 for part in run:
                     self.add_message(part)
 
-    def add_turn(self, role: Role, text: str) -> None:
+    def add_turn(self, role: Speaker, text: str) -> None:
         if text.strip():
             self.entries.append(Turn(role=role, text=text))
         if role == "user":

@@ -9,11 +9,11 @@ from evalhub.formats.cells.scalars import typed
 from evalhub.formats.feedback.signal_cells import thumb
 from evalhub.formats.tables.headers import fold
 
-Values = dict[str, Any]
+Cells = dict[str, Any]
 _ABOUT_SATISFACTION = re.compile("rating|feedback|quality|thumb|helpful|satisf|csat|star|like|vote")
 
 
-def _nothing_more(values: Values) -> Values | None:
+def _nothing_more(values: Cells) -> Cells | None:
     return {}
 
 
@@ -24,21 +24,21 @@ class Preset:
     columns: dict[str, tuple[str, ...]]
     payload: str = ""  # the column under which the product's own fields lie
     in_utc: bool = False  # times that name no zone
-    derive: Callable[[Values], Values | None] = _nothing_more  # more fields, or None for a row that is not feedback
+    derive: Callable[[Cells], Cells | None] = _nothing_more  # more fields, or None for a row that is not feedback
 
 
-def _posthog(values: Values) -> Values | None:
+def _posthog(values: Cells) -> Cells | None:
     metric = typed(values.get("properties.$ai_metric_name"))
     return {"rating": values.get("properties.$ai_metric_value")} if _ABOUT_SATISFACTION.search(metric) else {}
 
 
-def _amplitude(values: Values) -> Values | None:
+def _amplitude(values: Cells) -> Cells | None:
     """A session is named for the millisecond it began, which two users can share. -1 is no session."""
     session = typed(values.get("session_id"))
     return {} if session in ("", "-1") else {"conversation_id": f"{values.get('amplitude_id') or ''}-{session}"}
 
 
-def _langfuse(values: Values) -> Values | None:
+def _langfuse(values: Cells) -> Cells | None:
     """Files are in snake case. The API is in camel case, and puts text in `value` too."""
     score = {fold(name): value for name, value in values.items()}
     if typed(score.get("source")) == "eval":  # a model judge

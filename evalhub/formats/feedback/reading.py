@@ -26,7 +26,7 @@ _CUT_SHORT = re.compile(r"[\d ()+-]*[!-~]*…$")
 
 
 @dataclass
-class Reader:
+class FeedbackReader:
     settings: FeedbackSettings
     zone: tzinfo
     survey: Survey

@@ -37,7 +37,7 @@ def rating(value: Any, scale: tuple[float, float]) -> float | Thumb | None:
     low, high = scale
     counted = _COUNTED.fullmatch(_DECORATION.sub("", typed(value))) if isinstance(value, str) else None
     if not low <= number <= high or (counted and counted[2] and int(counted[2]) != high):
-        raise Refusal("feedback.off_scale", value=cells.shown(value), low=f"{low:g}", high=f"{high:g}")
+        raise Refusal("feedback.off_scale", value=cells.excerpt(value), low=f"{low:g}", high=f"{high:g}")
     return number
 
 
@@ -52,7 +52,7 @@ def rating_number(value: Any) -> float | None:
     try:
         return cells.number(counted[1] if counted else value, "rating")
     except Refusal:
-        raise Refusal("feedback.not_a_rating", value=cells.shown(value)) from None
+        raise Refusal("feedback.not_a_rating", value=cells.excerpt(value)) from None
 
 
 def dwell_seconds(value: Any, unit: str, mark: cells.DecimalMark | None) -> float | None:
@@ -69,5 +69,5 @@ def dwell_seconds(value: Any, unit: str, mark: cells.DecimalMark | None) -> floa
             value, unit = with_unit.groups()
     number = cells.number(value, "dwell_time", mark)
     if number is not None and not 0 <= number < 1e12:
-        raise Refusal("feedback.not_a_dwell", value=cells.shown(value))
+        raise Refusal("feedback.not_a_dwell", value=cells.excerpt(value))
     return None if number is None else round(number * _SECONDS_IN[unit], 6)

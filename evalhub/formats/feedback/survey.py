@@ -63,7 +63,7 @@ class Survey:
         if self.first_problem and not self.columns:
             line, problem = self.first_problem
             raise Refusal("at_line", file=file, line=line, cause=problem)
-        found = [cells.shown(column) for column in self.columns][:30]
+        found = [cells.excerpt(column) for column in self.columns][:30]
         if settings.events:
             named = self.fields | ({"conversation_id"} if "trace_id" in self.fields else set())
             if needed := [name for name in (*RAW_FIELDS, "timestamp") if name not in named]:

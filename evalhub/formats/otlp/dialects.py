@@ -9,14 +9,14 @@ from evalhub.formats.jsontext import as_text, decode_if_json
 from evalhub.formats.limits import MAX_COUNT, MAX_ID_LENGTH
 from evalhub.formats.messages import Refusal
 from evalhub.formats.otlp.messages import indexed, read_inputs, read_outputs
-from evalhub.formats.otlp.spans import Attributes, Kind, SentSpan, SpanRecord
+from evalhub.formats.otlp.spans import Attributes, SentSpan, SpanKind, SpanRecord
 from evalhub.formats.records import ToolCall, Usage
 from evalhub.formats.usage import read_usage
 
 HIDDEN = "__REDACTED__"
 
 KIND_KEYS = ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind", "llm.request.type")
-KINDS: dict[str, Kind] = {
+KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(["chat", "generate_content", "text_completion", "completion", "llm"], "model"),
     **dict.fromkeys(["execute_tool", "tool"], "tool"),
     **dict.fromkeys(["invoke_agent", "invoke_workflow", "agent", "chain", "workflow"], "agent"),
@@ -61,7 +61,7 @@ def read_span(span: SentSpan) -> SpanRecord:
     )
 
 
-def _kind(attributes: Attributes) -> Kind:
+def _kind(attributes: Attributes) -> SpanKind:
     stated = [as_text(attributes[key]).lower() for key in KIND_KEYS if key in attributes]
     if stated:
         return next((KINDS[name] for name in stated if name in KINDS), "other")

@@ -8,10 +8,10 @@ from evalhub.formats.conversations import content_text, read_messages
 from evalhub.formats.conversations.calls import first_of
 from evalhub.formats.conversations.content import reply_value
 from evalhub.formats.jsontext import as_text, decode_if_json
-from evalhub.formats.otlp.spans import Attributes, Reply
+from evalhub.formats.otlp.spans import Attributes, ToolReply
 from evalhub.formats.records import Entry
 
-Item = dict[str, Any]
+Part = dict[str, Any]
 
 _SPEAKERS = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "model": "assistant"}
 _WRAPPERS = ("message", "message_content", "tool_call")  # OpenInference names each level twice
@@ -55,7 +55,7 @@ def _with_lists(node: Any) -> Any:
     return node | {key: _with_lists(value) for key, value in node.items() if isinstance(value, dict)}
 
 
-def read_inputs(messages: list[Any]) -> tuple[list[Entry], list[Reply]]:
+def read_inputs(messages: list[Any]) -> tuple[list[Entry], list[ToolReply]]:
     """The conversation so far, and the replies to calls that it does not repeat."""
     items, replies, asked = [], [], set()
     for item in _flattened(messages, "user"):
@@ -63,7 +63,7 @@ def read_inputs(messages: list[Any]) -> tuple[list[Entry], list[Reply]]:
             asked.add(item["id"])
         elif item["type"] == "tool_result" and item["call_id"] not in asked:
             if not asked:
-                replies.append(Reply(call_id=item["call_id"], result=reply_value(item["content"])))
+                replies.append(ToolReply(call_id=item["call_id"], result=reply_value(item["content"])))
                 continue
             item["call_id"] = ""  # calls and replies are labelled differently, so pair them by position
         items.append(item)
@@ -76,7 +76,7 @@ def read_outputs(messages: list[Any]) -> tuple[list[Entry], list[str]]:
     return read_messages(items), [item["id"] for item in items if item["type"] == "tool_call"]
 
 
-def _flattened(messages: list[Any], default_role: str) -> Iterator[Item]:
+def _flattened(messages: list[Any], default_role: str) -> Iterator[Part]:
     for message in messages:
         if not isinstance(message, dict):
             yield from _parts([message], default_role)
@@ -86,7 +86,7 @@ def _flattened(messages: list[Any], default_role: str) -> Iterator[Item]:
             yield from _message(message, as_text(message.get("role") or message.get("type") or default_role).lower())
 
 
-def _message(message: Item, role: str) -> Iterator[Item]:
+def _message(message: Part, role: str) -> Iterator[Part]:
     content = first_of(message, "parts", "contents", "content")
     parts = _as_parts(content)
     if role in ("tool", "function") and not any(map(_is_step, parts)):
@@ -108,7 +108,7 @@ def _as_parts(content: Any) -> list[Any]:
     return [content]
 
 
-def _parts(parts: list[Any], role: str) -> list[Item]:
+def _parts(parts: list[Any], role: str) -> list[Part]:
     """System prompts and reasoning are left out, as in the SDK's traces."""
     spoken, steps = [], []
     for part in parts:
@@ -125,7 +125,7 @@ def _parts(parts: list[Any], role: str) -> list[Item]:
     return [*steps, turn] if _SPEAKERS[role] == "user" else [turn, *steps]
 
 
-def _call(part: Any) -> Item:
+def _call(part: Any) -> Part:
     fields = part if isinstance(part, dict) else {}
     call = {"arguments": fields.get("server_tool_call"), **fields}
     if fields.get("type") in ("custom", "custom_tool_call"):  # these take free text
@@ -134,7 +134,7 @@ def _call(part: Any) -> Item:
     return call | {"type": "tool_call", "id": as_text(first_of(fields, "call_id", "id")), "call_id": None}
 
 
-def _reply(part: Item) -> Item:
+def _reply(part: Part) -> Part:
     return {
         "type": "tool_result",
         "call_id": as_text(first_of(part, "call_id", "tool_use_id", "id")),

@@ -7,7 +7,7 @@ from evalhub.formats.base import Value
 from evalhub.formats.records import Entry, Usage
 
 Attributes = dict[str, Any]
-Kind = Literal["model", "tool", "agent", "other"]
+SpanKind = Literal["model", "tool", "agent", "other"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,7 @@ class SentSpan:
     error: str | None
 
 
-class Reply(Value):
+class ToolReply(Value):
     """A tool's result that was sent to the model without the call that it answers."""
 
     call_id: str
@@ -35,7 +35,7 @@ class SpanRecord(Value):
 
     span_id: str
     parent_id: str = ""
-    kind: Kind = "other"
+    kind: SpanKind = "other"
     start: int
     end: int
     error: str | None = None
@@ -43,7 +43,7 @@ class SpanRecord(Value):
     user_id: str = ""
     session_id: str = ""
     inputs: list[Entry] = []
-    replies: list[Reply] = []
+    replies: list[ToolReply] = []
     outputs: list[Entry] = []  # for a tool span, its one call
     call_ids: list[str] = []  # of the calls among the outputs, in order
     model: str = ""

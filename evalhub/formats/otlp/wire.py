@@ -23,7 +23,7 @@ _PARENT_IS_REMOTE = 0x200
 
 
 @dataclass(frozen=True)
-class Export:
+class SpanBatch:
     spans: list[SentSpan]
     rejected: int  # spans with an invalid id
 
@@ -39,7 +39,7 @@ def unpack(body: bytes, encoding: str) -> bytes:
     return body
 
 
-def read_export(body: bytes, content_type: str) -> Export:
+def read_export(body: bytes, content_type: str) -> SpanBatch:
     from google.protobuf import json_format, message
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
@@ -59,7 +59,7 @@ def read_export(body: bytes, content_type: str) -> Export:
     if total > MAX_SPANS:
         raise _too_large()
     spans = [_sent(span) for scope in scopes for span in scope.spans if _has_valid_ids(span)]
-    return Export(spans, rejected=total - len(spans))
+    return SpanBatch(spans, rejected=total - len(spans))
 
 
 def write_success(rejected: int, content_type: str) -> bytes:

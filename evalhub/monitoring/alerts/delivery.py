@@ -15,7 +15,7 @@ from evalhub.formats.messages import Refusal
 from evalhub.formats.notices import Failure
 from evalhub.models.alerts import Alert, Delivery, Destination
 from evalhub.monitoring.alerts.sending import send_all
-from evalhub.monitoring.alerts.wording import notice_of, trial_notice
+from evalhub.monitoring.alerts.wording import notice_of, sample_notice
 
 LEASE = timedelta(minutes=2)
 PAUSE = timedelta(seconds=4)  # 15 messages a minute, where DingTalk and WeCom allow 20
@@ -44,7 +44,7 @@ def send_test(destination: Destination) -> Failure | None:
     """If it arrives, whatever waits for this destination need wait no longer."""
     if not _lease(destination):
         raise Refusal("destination.busy", name=destination.name)
-    [failure] = send_all([(destination, trial_notice(destination))])
+    [failure] = send_all([(destination, sample_notice(destination))])
     _record(destination, [], failure)
     return failure
 

@@ -10,7 +10,7 @@ from evalhub.formats.figures import percent
 from evalhub.formats.messages import Message, say
 from evalhub.models import Project, Result, Run
 from evalhub.models.alerts import Alert
-from evalhub.monitoring.alerts.incidents import open_alerts, raise_alert
+from evalhub.monitoring.alerts.raising import open_alerts, raise_alert
 from evalhub.monitoring.alerts.runs import pass_rate_of
 from evalhub.monitoring.trends import headline_of
 from evalhub.services.results import summary_of
@@ -27,7 +27,7 @@ def write_digest(project: Project) -> None:
     end = datetime.combine(today - timedelta(days=today.weekday()), time.min, zone)
     start = end - timedelta(weeks=1)
     first, last = str(start.date()), str(end.date() - timedelta(days=1))
-    if project.alerts.filter(kind=Alert.Kind.WEEKLY_DIGEST, incident=first).exists():
+    if project.alerts.filter(kind=Alert.Kind.WEEKLY_DIGEST, subject=first).exists():
         return
     if lines := [*_suites(project, start, end), *_live_traffic(project, start, end), *_people(project, start, end)]:
         headline = say("digest.headline", first=first, last=last)

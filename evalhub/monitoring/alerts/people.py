@@ -10,7 +10,7 @@ from evalhub.formats.figures import score
 from evalhub.formats.messages import say
 from evalhub.models import Project
 from evalhub.models.alerts import Alert
-from evalhub.monitoring.alerts.incidents import end_alerts, raise_alert
+from evalhub.monitoring.alerts.raising import end_alerts, raise_alert
 from feedback.models import FeedbackImport, Source
 from feedback.sources import missing_days
 from reviews.agreement import low_kappas
@@ -22,10 +22,10 @@ def check_agreement(project: Project) -> None:
     """One alert for a rubric, for as long as any of its dimensions is low."""
     low = low_kappas(project)
     alerts = project.alerts.filter(kind=Alert.Kind.LOW_KAPPA)
-    incident = low[0].rubric.digest if low else ""
-    end_alerts(alerts.exclude(incident=incident))
+    subject = low[0].rubric.digest if low else ""
+    end_alerts(alerts.exclude(subject=subject))
     # Near the threshold, every few ratings carry a kappa across it.
-    if not low or alerts.filter(incident=incident, ended_at__gt=timezone.now() - KAPPA_SETTLES).exists():
+    if not low or alerts.filter(subject=subject, ended_at__gt=timezone.now() - KAPPA_SETTLES).exists():
         return
     threshold = score(project.config.human_review.kappa_threshold)
     headline = say("alert.low_kappa", dimensions=[each.dimension for each in low])
@@ -34,7 +34,7 @@ def check_agreement(project: Project) -> None:
         for each in low
     ]
     path = reverse("reviews:agreement", args=[project.slug])
-    raise_alert(project, Alert.Kind.LOW_KAPPA, incident, headline, evidence, path)
+    raise_alert(project, Alert.Kind.LOW_KAPPA, subject, headline, evidence, path)
 
 
 def check_feedback(project: Project) -> None:
@@ -43,14 +43,14 @@ def check_feedback(project: Project) -> None:
         return  # it may be filling the gap
     alerts = project.alerts.filter(kind=Alert.Kind.MISSING_FEEDBACK)
     gaps = {_gap_name(source, days[-1]): (source, days) for source, days in missing_days(project).items()}
-    end_alerts(alerts.exclude(incident__in=gaps))
+    end_alerts(alerts.exclude(subject__in=gaps))
     path = reverse("feedback:triage", args=[project.slug])
-    for incident, (source, days) in gaps.items():
-        if not alerts.filter(incident=incident).exists():  # an older gap, the latest again once a newer one is filled
+    for subject, (source, days) in gaps.items():
+        if not alerts.filter(subject=subject).exists():  # an older gap, the latest again once a newer one is filled
             headline = say("alert.missing_feedback", source=source.name, day=str(days[-1]))
             evidence = [say("alert.missing_days", days=[str(day) for day in days])] if len(days) > 1 else []
             evidence.append(source.folder_problem or say("alert.check_export"))
-            raise_alert(project, Alert.Kind.MISSING_FEEDBACK, incident, headline, evidence, path)
+            raise_alert(project, Alert.Kind.MISSING_FEEDBACK, subject, headline, evidence, path)
 
 
 def _rounded_down(kappa: float) -> str:

@@ -11,7 +11,7 @@ from evalhub.formats.messages import Message, say
 from evalhub.formats.report import Summary
 from evalhub.models import Run
 from evalhub.models.alerts import Alert
-from evalhub.monitoring.alerts.incidents import end_alerts, raise_alert
+from evalhub.monitoring.alerts.raising import end_alerts, raise_alert
 from evalhub.scoring.conditions import some_of
 from evalhub.services.results import summary_of
 
@@ -24,13 +24,13 @@ def gate_decided(run: Run, decision: Decision) -> None:
     """The main line has an alert for each run that fails. A branch has one until it passes."""
     kind = Alert.Kind.BRANCH_GATE if run.branch else Alert.Kind.FAILED_GATE
     suite = f"suite {run.suite_id} "
-    incident = f"{suite}branch {run.branch}" if run.branch else f"{suite}run {run.pk}"
+    subject = f"{suite}branch {run.branch}" if run.branch else f"{suite}run {run.pk}"
     if decision.outcome == "fail":
-        raise_alert(run.project, kind, incident, _failed(run), _gate_evidence(decision), run.get_absolute_url())
+        raise_alert(run.project, kind, subject, _failed(run), _gate_evidence(decision), run.get_absolute_url())
     elif decision.outcome == "pass" and run.kind == Run.Kind.SUITE:
         # Only a newer run shows that the agent is mended: an older one, or a rescored one, shows nothing.
         earlier = run.project.alerts.filter(kind=kind, created_at__lte=run.created_at)
-        end_alerts(earlier.filter(incident=incident) if run.branch else earlier.filter(incident__startswith=suite))
+        end_alerts(earlier.filter(subject=subject) if run.branch else earlier.filter(subject__startswith=suite))
 
 
 def notice_finished_runs() -> None:
@@ -47,7 +47,7 @@ def notice_paused_runs() -> None:
     # Each batch of live traffic may start its run again, only for it to pause for the same reason.
     stuck = Run.objects.filter(Q(status=Run.Status.PAUSED) | Q(status=Run.Status.RUNNING, kind=Run.Kind.LIVE))
     if going_again := told - set(stuck.filter(pk__in=told).values_list("pk", flat=True)):
-        end_alerts(alerts.filter(incident__in=map(str, going_again)))
+        end_alerts(alerts.filter(subject__in=map(str, going_again)))
 
     paused = Run.objects.filter(status=Run.Status.PAUSED, branch="", lease_until__gte=timezone.now() - PAUSE_IS_NEWS)
     # Whoever interrupted a run knows of it, and a drift alert reports on its own judge watch.
@@ -70,7 +70,7 @@ def pass_rate_of(summary: Summary) -> Message:
 
 
 def _runs_of(alerts: QuerySet[Alert]) -> set[int]:
-    return {int(incident) for incident in alerts.values_list("incident", flat=True) if incident.isdecimal()}
+    return {int(subject) for subject in alerts.values_list("subject", flat=True) if subject.isdecimal()}
 
 
 def _failed(run: Run) -> Message:

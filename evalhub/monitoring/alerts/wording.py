@@ -33,7 +33,7 @@ def notice_of(destination: Destination, deliveries: Sequence[Delivery]) -> Notic
         )
 
 
-def trial_notice(destination: Destination) -> Notice:
+def sample_notice(destination: Destination) -> Notice:
     with translation.override(destination.language):
         return Notice(uuid.uuid4().hex, destination.project.name, str(say("alert.test")), [], _link(destination, ""))
 

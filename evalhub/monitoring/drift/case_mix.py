@@ -7,7 +7,7 @@ from statistics import fmean, variance
 from evalhub.formats import figures
 from evalhub.formats.messages import say
 from evalhub.models.drift import Incident, Reading
-from evalhub.monitoring.drift.readings import MEASURES, PASS_RATE, SCORE, change_between, levels
+from evalhub.monitoring.drift.readings import MEASURES, PASS_RATE, SCORE, change_between, means_over
 from evalhub.monitoring.drift.wording import day_of, size_of
 
 LEAST_FALL = 0.05
@@ -20,7 +20,7 @@ def harder_cases(before: Reading, now: Reading) -> Incident | None:
     if before.case_set == now.case_set or any(change is None or change.dropped for change in changes.values()):
         return None
     for measure in MEASURES:
-        old, new = levels([before], measure), levels([now], measure)
+        old, new = means_over([before], measure), means_over([now], measure)
         fall = fmean(old.values()) - fmean(new.values())
         if fall >= LEAST_FALL and _mix_is_harder(old, new):
             return _incident(before, now, measure, fall)
@@ -53,7 +53,7 @@ def _incident(before: Reading, now: Reading, measure: str, fall: float) -> Incid
         found_in=now.run,
         cause=Incident.Cause.CASE_MIX,
         measure=measure,
-        score_drop=fmean(levels([before], SCORE).values()) - fmean(levels([now], SCORE).values()),
+        score_drop=fmean(means_over([before], SCORE).values()) - fmean(means_over([now], SCORE).values()),
         headline=say("drift.mix_pass_rate", **fell) if measure == PASS_RATE else say("drift.mix_score", **fell),
         grounds=evidence,
     )

@@ -10,7 +10,7 @@ from evalhub.formats.messages import Message, say
 from evalhub.models import CaseVersion, Result
 from evalhub.models.drift import Reading
 from evalhub.monitoring.drift.detection import Fall
-from evalhub.monitoring.drift.readings import PASS_RATE, levels
+from evalhub.monitoring.drift.readings import PASS_RATE, means_over
 
 RUNS_EACH_SIDE = 3
 MOST_NAMED = 5
@@ -25,7 +25,7 @@ def model_change(fall: Fall) -> Message | None:
 
 
 def movements_in(fall: Fall) -> list[Message]:
-    before, after = levels(fall.before, fall.measure), levels(fall.after, fall.measure)
+    before, after = means_over(fall.before, fall.measure), means_over(fall.after, fall.measure)
     drops = {version: before[version] - value for version, value in after.items() if version in before}
     old, new = fmean(before[version] for version in drops), fmean(after[version] for version in drops)
     if fall.measure == PASS_RATE:

@@ -12,7 +12,7 @@ from evalhub.models.drift import Incident, Reading
 from evalhub.monitoring.alerts import end_alerts, raise_alert
 from evalhub.monitoring.drift.detection import Fall, has_recovered
 from evalhub.monitoring.drift.evidence import model_change, movements_in
-from evalhub.monitoring.drift.judge_watch import Cause, Finding, read_watch, start_watch, unchecked
+from evalhub.monitoring.drift.judge_watch import Cause, Diagnosis, read_watch, start_watch, unchecked
 from evalhub.monitoring.drift.readings import JUDGE_SCORE, PASS_RATE, SCORE, change_between
 from evalhub.monitoring.drift.wording import day_of, size_of
 from evalhub.services.runs import cancel
@@ -40,7 +40,7 @@ def open_incident(fall: Fall, run: Run, *, judges_in_reach: bool) -> Incident:
 
     marks = change_between(fall.before, fall.after, JUDGE_SCORE)
     if marks is None or marks.change >= 0:  # rules alone, or the judges' marks held: a watch could tell nothing
-        _name_cause(incident, Finding(Cause.AGENT, [say("drift.marks_held")] if marks else []))
+        _name_cause(incident, Diagnosis(Cause.AGENT, [say("drift.marks_held")] if marks else []))
     elif not judges_in_reach:
         _name_cause(incident, unchecked(say("drift.judges_out_of_reach")))
     elif watch := start_watch(fall.before[len(fall.before) // 2].run, run):
@@ -82,18 +82,18 @@ def keep_up(incident: Incident, history: Sequence[Reading]) -> None:
     if has_recovered(good, since, incident.measure):
         incident.ended_in = history[-1].run
         incident.save(update_fields=["ended_in"])
-        end_alerts(incident.found_in.project.alerts.filter(kind=Alert.Kind.DRIFT, incident=_key(incident)))
+        end_alerts(incident.found_in.project.alerts.filter(kind=Alert.Kind.DRIFT, subject=_key(incident)))
     elif change and change.change < 0:
         _reword(incident, size=size_of(change.change, incident.measure))
         incident.movements = movements_in(Fall(incident.measure, good, since))
         incident.save(update_fields=["headline", "movements"])
 
 
-def _name_cause(incident: Incident, finding: Finding) -> None:
-    cause = _in_words(finding.cause, incident.model_change)
+def _name_cause(incident: Incident, diagnosis: Diagnosis) -> None:
+    cause = _in_words(diagnosis.cause, incident.model_change)
     unsaid = [incident.model_change] if incident.model_change and incident.model_change != cause else []
-    incident.cause = finding.cause
-    incident.grounds = [*finding.evidence, *unsaid]
+    incident.cause = diagnosis.cause
+    incident.grounds = [*diagnosis.evidence, *unsaid]
     _reword(incident, cause=cause)
     incident.save()
     if incident.ended_in is None:

@@ -17,7 +17,7 @@ Cause = Incident.Cause
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     cause: Cause
     evidence: list[Message]
 
@@ -32,7 +32,7 @@ def start_watch(source: Run, latest: Run) -> Run | None:
     return rescore(source, config, f"judge-watch-{latest.pk}", local=latest.local, kind=Run.Kind.WATCH, only=only)
 
 
-def read_watch(watch: Run, score_drop: float) -> Finding:
+def read_watch(watch: Run, score_drop: float) -> Diagnosis:
     """How much of the suite's drop in score the judges account for."""
     if watch.status != Run.Status.FINISHED:
         return unchecked(watch.status_reason or say("drift.watch_cancelled"))
@@ -45,14 +45,14 @@ def read_watch(watch: Run, score_drop: float) -> Finding:
     could_be_all = -change.interval[0] >= score_drop - 1e-6
     if change.dropped:
         found = say("drift.judge_moved", n=change.n, size=size_of(change.change, SCORE), drop=figures.score(score_drop))
-        return Finding(Cause.JUDGE if could_be_all else Cause.BOTH, [found, *_served_model_change(watch)])
+        return Diagnosis(Cause.JUDGE if could_be_all else Cause.BOTH, [found, *_served_model_change(watch)])
     if could_be_all and change.interval[0] < 0:
-        return Finding(Cause.UNCLEAR, [say("drift.judge_too_noisy", n=change.n), *_served_model_change(watch)])
-    return Finding(Cause.AGENT, [say("drift.judge_held", n=change.n)])
+        return Diagnosis(Cause.UNCLEAR, [say("drift.judge_too_noisy", n=change.n), *_served_model_change(watch)])
+    return Diagnosis(Cause.AGENT, [say("drift.judge_held", n=change.n)])
 
 
-def unchecked(reason: Message) -> Finding:
-    return Finding(Cause.UNCLEAR, [say("drift.judge_unchecked", reason=reason)])
+def unchecked(reason: Message) -> Diagnosis:
+    return Diagnosis(Cause.UNCLEAR, [say("drift.judge_unchecked", reason=reason)])
 
 
 def _fixed_set(source: Run) -> list[int]:

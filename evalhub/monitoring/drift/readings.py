@@ -44,7 +44,7 @@ def readings_before(run: Run) -> QuerySet[Reading]:
     return readings.order_by("-run__created_at", "-run_id")[:HISTORY]
 
 
-def levels(readings: Iterable[Reading], measure: str) -> dict[int, float]:
+def means_over(readings: Iterable[Reading], measure: str) -> dict[int, float]:
     """Each case version's mean over the runs that scored it."""
     values = defaultdict(list)
     for reading in readings:
@@ -57,6 +57,6 @@ def levels(readings: Iterable[Reading], measure: str) -> dict[int, float]:
 def change_between(
     before: Sequence[Reading], after: Sequence[Reading], measure: str, alpha: float = ALPHA
 ) -> PairedChange | None:
-    old, new = levels(before, measure), levels(after, measure)
+    old, new = means_over(before, measure), means_over(after, measure)
     shared = [version for version in new if version in old]
     return compare_paired([old[version] for version in shared], [new[version] for version in shared], alpha)

@@ -16,11 +16,11 @@ from evalhub.formats.records import CaseRecord
 from evalhub.sdk import tools
 from evalhub.sdk.faults import describe
 from evalhub.sdk.runner.remote import model_agent, url_agent
-from evalhub.sdk.runner.rows import Agent, history
+from evalhub.sdk.runner.rows import Caller, history
 from evalhub.sdk.trace import Trace
 
 
-def load_agent(spec: str, settings: AgentSettings, *, run_name: str) -> Agent:
+def load_agent(spec: str, settings: AgentSettings, *, run_name: str) -> Caller:
     spec = spec.strip()
     if "://" in spec:
         return url_agent(spec, settings, run_name=run_name)
@@ -30,7 +30,7 @@ def load_agent(spec: str, settings: AgentSettings, *, run_name: str) -> Agent:
     return _function_agent(spec)
 
 
-def _function_agent(spec: str) -> Agent:
+def _function_agent(spec: str) -> Caller:
     path, _, name = spec.partition(":")
     module = path.removesuffix(".py").replace("\\", "/").removeprefix("./").replace("/", ".")
     if not name or not all(module.split(".")):

@@ -13,14 +13,14 @@ from evalhub.formats.config import AgentSettings
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
 from evalhub.sdk.clients import record
-from evalhub.sdk.runner.rows import MAX_REPLY_BYTES, MAX_REPLY_MB, Agent, BadReply, history
+from evalhub.sdk.runner.rows import MAX_REPLY_BYTES, MAX_REPLY_MB, BadReply, Caller, history
 from evalhub.sdk.trace import Trace
 
 UNLIMITED = httpx2.Limits(max_connections=None)  # the runner sets the concurrency
 GRACE_SECONDS = 1  # the runner's clock, not the socket's, says when a case has timed out
 
 
-def url_agent(url: str, settings: AgentSettings, *, run_name: str, headers: Mapping[str, str] | None = None) -> Agent:
+def url_agent(url: str, settings: AgentSettings, *, run_name: str, headers: Mapping[str, str] | None = None) -> Caller:
     _vet(url)
     sent = {**(headers or {}), "X-EvalHub-Run": quote(run_name, safe=string.punctuation.replace("%", "")) or "-"}
     no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))  # one case's session must not reach the next
@@ -62,7 +62,7 @@ def _reply(response: httpx2.Response, trace: Trace) -> Any:
     return data if "json" in kind or is_trace else text
 
 
-def model_agent(name: str, settings: AgentSettings, *, base_url: str, api_key: str = "") -> Agent:
+def model_agent(name: str, settings: AgentSettings, *, base_url: str, api_key: str = "") -> Caller:
     if not name:
         raise Refusal("agent.bad_spec", spec="model:")
     if not base_url.strip():

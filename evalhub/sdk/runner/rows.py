@@ -16,7 +16,7 @@ from evalhub.sdk.snapshot import snapshot
 from evalhub.sdk.trace import Trace
 
 # Given the case and the test's trace, returns text, a trace, or an awaitable of either.
-Agent = Callable[[CaseRecord, Trace], Any]
+Caller = Callable[[CaseRecord, Trace], Any]
 
 MAX_REPLY_MB = 5
 MAX_REPLY_BYTES = MAX_REPLY_MB * 1_000_000

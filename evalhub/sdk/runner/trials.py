@@ -10,13 +10,13 @@ from evalhub.formats.config import AgentSettings
 from evalhub.formats.records import CaseRecord
 from evalhub.sdk.faults import describe
 from evalhub.sdk.replies import Json
-from evalhub.sdk.runner.attempt import Attempt, Displaced
-from evalhub.sdk.runner.rows import Agent, BadReply, failed_row, finished_row
+from evalhub.sdk.runner.call import AgentCall, Displaced
+from evalhub.sdk.runner.rows import BadReply, Caller, failed_row, finished_row
 from evalhub.sdk.trace import Trace
 
 
 def run_agent(
-    agent: Agent, cases: Sequence[CaseRecord], *, trials: int, concurrency: int, settings: AgentSettings
+    agent: Caller, cases: Sequence[CaseRecord], *, trials: int, concurrency: int, settings: AgentSettings
 ) -> Generator[Json, None, None]:
     """Yield one trace row per case and trial, as each finishes. Closing the iterator calls the rest off."""
     waiting = itertools.product(range(1, trials + 1), cases)
@@ -37,7 +37,7 @@ def run_agent(
 
 
 def _run_trial(
-    agent: Agent, case: CaseRecord, trial: int, settings: AgentSettings, called_off: threading.Event
+    agent: Caller, case: CaseRecord, trial: int, settings: AgentSettings, called_off: threading.Event
 ) -> Json:
     restarts = 0
     while True:
@@ -49,10 +49,10 @@ def _run_trial(
             max_tool_calls=settings.max_tool_calls,
             instrumented=False,
         )
-        attempt = Attempt(agent, case, trace)
+        call = AgentCall(agent, case, trace)
         try:
-            attempt.wait(settings.timeout, called_off)
-            return _row(attempt)
+            call.wait(settings.timeout, called_off)
+            return _row(call)
         except Displaced:
             restarts += 1
         finally:
@@ -61,14 +61,14 @@ def _run_trial(
                 _leave_pools_behind()
 
 
-def _row(attempt: Attempt) -> Json:
-    trace = attempt.trace
+def _row(call: AgentCall) -> Json:
+    trace = call.trace
     if trace.stopped:
         return failed_row(trace, str(trace.stopped))
-    if (error := attempt.outcome.exception()) is not None:
+    if (error := call.outcome.exception()) is not None:
         return failed_row(trace, _cause(error))
     try:
-        return finished_row(trace, attempt.outcome.result())
+        return finished_row(trace, call.outcome.result())
     except Exception as fault:
         return failed_row(trace, _cause(fault))
 

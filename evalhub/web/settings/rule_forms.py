@@ -69,7 +69,7 @@ class LimitsForm(RuleForm):
     max_seconds = NumberField(label=_("Most seconds"), required=False, min_value=0)
 
 
-RULE_TYPES: dict[str, tuple[type[RuleForm], Any]] = {
+RULE_FORMS: dict[str, tuple[type[RuleForm], Any]] = {
     "auth_check": (AuthCheckForm, _("A check or confirmation must succeed before certain calls.")),
     "required_params": (RequiredParamsForm, _("A tool's calls must have certain arguments.")),
     "trajectory": (TrajectoryForm, _("The calls must match the case's expected calls.")),

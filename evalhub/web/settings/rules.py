@@ -10,7 +10,7 @@ from evalhub.formats.rulebook import Rule
 from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.pages import refusals_on
-from evalhub.web.settings.rule_forms import RULE_TYPES, RuleForm
+from evalhub.web.settings.rule_forms import RULE_FORMS, RuleForm
 from evalhub.web.settings.section_forms import ToolsForm
 from evalhub.web.settings.sections import edit_settings, save
 
@@ -18,7 +18,7 @@ from evalhub.web.settings.sections import edit_settings, save
 @project_view(Role.LEAD)
 def rule_list(request: ProjectRequest) -> HttpResponse:
     rules = [(_key(rule), rule, _details(rule)) for rule in request.project.config.rules]
-    types = {kind: purpose for kind, (_, purpose) in RULE_TYPES.items()}
+    types = {kind: purpose for kind, (_, purpose) in RULE_FORMS.items()}
     return edit_settings(request, ToolsForm, "rules", rules=rules, types=types)
 
 
@@ -28,9 +28,9 @@ def edit(request: ProjectRequest, key: str = "", kind: str = "") -> HttpResponse
     place = next((place for place, rule in enumerate(rules) if _key(rule) == key), len(rules))
     stored = rules[place].model_dump() if place < len(rules) else {}
     kind = stored.get("type", kind)
-    if kind not in RULE_TYPES:
+    if kind not in RULE_FORMS:
         raise Http404
-    form_class, purpose = RULE_TYPES[kind]
+    form_class, purpose = RULE_FORMS[kind]
     form = form_class(request.POST or None, initial=stored)
     if "delete" in request.POST or form.is_valid():
         changed = [rule.model_dump(exclude_unset=True) for rule in rules]
@@ -42,7 +42,7 @@ def edit(request: ProjectRequest, key: str = "", kind: str = "") -> HttpResponse
 
 def _details(rule: Rule) -> dict[str, Any]:
     """What the rule checks, in the words of its form."""
-    fields = RULE_TYPES[rule.type][0].base_fields
+    fields = RULE_FORMS[rule.type][0].base_fields
     details = {}
     for name, value in rule.model_dump(exclude={"type", *RuleForm.base_fields}, exclude_defaults=True).items():
         if isinstance(field := fields[name], forms.ChoiceField):

@@ -162,7 +162,7 @@ class CostForm(SettingsForm):
     )
 
 
-class ProjectForm(SettingsForm):
+class ProjectSettingsForm(SettingsForm):
     headings = {
         "project__time_zone": _("Dates"),
         "agent__timeout": _("Agent"),

@@ -69,7 +69,7 @@ def cost(request: ProjectRequest) -> HttpResponse:
 
 @project_view(Role.LEAD)
 def project(request: ProjectRequest) -> HttpResponse:
-    return edit_settings(request, section_forms.ProjectForm, "section")
+    return edit_settings(request, section_forms.ProjectSettingsForm, "section")
 
 
 def _adoptable(stored: Config, run: Run) -> list[str]:

@@ -13,12 +13,12 @@ from evalhub.models.alerts import Alert, Delivery
 
 @transaction.atomic
 def raise_alert(
-    project: Project, kind: str, incident: str, headline: Message, evidence: Sequence[Message] = (), path: str = ""
+    project: Project, kind: str, subject: str, headline: Message, evidence: Sequence[Message] = (), path: str = ""
 ) -> Alert | None:
-    """None if the incident already has its alert. Only today's destinations get it, so a new one hears no old news."""
+    """None if the subject already has its alert. Only today's destinations get it, so a new one hears no old news."""
     content = {"headline": headline, "evidence": list(evidence), "path": path}
     alert, is_new = project.alerts.get_or_create(
-        kind=Alert.Kind(kind), incident=incident, ended_at=None, defaults=content
+        kind=Alert.Kind(kind), subject=subject, ended_at=None, defaults=content
     )
     if not is_new:
         return None

@@ -14,43 +14,43 @@ from evalhub.formats.config import Config
 
 
 @dataclass(frozen=True)
-class Finding:
+class Checked:
     name: str
     ok: bool
     text: str
 
 
-def examine(file: ConfigFile) -> Iterator[Finding]:
+def examine(file: ConfigFile) -> Iterator[Checked]:
     yield _broker(os.environ.get("REDIS_URL", ""))
     try:
         stored = local_project(file).config
     except (Error, ImproperlyConfigured, OSError, ValueError) as error:
         stored = Config()
-        yield Finding("database", False, f"Check EVALHUB_HOME and DATABASE_URL. {error}")
+        yield Checked("database", False, f"Check EVALHUB_HOME and DATABASE_URL. {error}")
     else:
-        yield Finding("database", True, f"{connection.display_name}, {connection.settings_dict['NAME']}")
+        yield Checked("database", True, f"{connection.display_name}, {connection.settings_dict['NAME']}")
     yield from _judges(stored.overlaid(file.settings))
 
 
-def _broker(url: str) -> Finding:
+def _broker(url: str) -> Checked:
     if not url:
-        return Finding("broker", True, "The worker runs in this process, and needs none.")
+        return Checked("broker", True, "The worker runs in this process, and needs none.")
     try:
         with Connection(url, connect_timeout=5) as broker:
             broker.ensure_connection(max_retries=0)
     except Exception as error:  # kombu has no common class for a bad address and a dead server
-        return Finding(
+        return Checked(
             "broker", False, f"Redis does not answer ({type(error).__name__}). Start it, or check REDIS_URL."
         )
-    return Finding("broker", True, "Redis answers.")
+    return Checked("broker", True, "Redis answers.")
 
 
-def _judges(config: Config) -> Iterator[Finding]:
+def _judges(config: Config) -> Iterator[Checked]:
     from evalhub.services.judges.checkup import try_judge
 
     models = config.models
     if not models.primary_judge:
-        yield Finding("judges", True, "None is named, so only rules score. To add one, set models.primary_judge.")
+        yield Checked("judges", True, "None is named, so only rules score. To add one, set models.primary_judge.")
     for name, model, channel in [
         ("primary judge", models.primary_judge, ""),
         ("arbiter", models.arbiter_judge, models.arbiter_channel),
@@ -58,4 +58,4 @@ def _judges(config: Config) -> Iterator[Finding]:
         if model:
             attempt = try_judge(model, channel, config)
             answered = f"{attempt.served_model or model} gave a verdict in {(attempt.latency_ms or 0) / 1000:.1f} s."
-            yield Finding(name, attempt.error is None, str(attempt.error or answered))
+            yield Checked(name, attempt.error is None, str(attempt.error or answered))

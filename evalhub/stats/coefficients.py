@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from evalhub.stats.bootstrap import Array, Tally, mean_of_defined, ratio
+from evalhub.stats.bootstrap import Array, CrossTable, mean_of_defined, ratio
 
 UNRATED = -1
 
@@ -18,7 +18,7 @@ def cohen(tables: Array, quadratic: bool) -> Array:
     return _beyond_chance(observed, np.einsum("...b,...b->...", rows @ distance, columns))
 
 
-class Panel:
+class RatingGrid:
     """The levels that reviewers gave in one dimension, where each item may have its own reviewers."""
 
     def __init__(self, items: Sequence[Mapping[str, int]], levels: int) -> None:
@@ -39,7 +39,7 @@ class Panel:
         self.pairs = np.argwhere(np.triu(self._compared.T @ self._compared, 1))  # only those who met on an item
         self.tables = self._tally_pairs()
         item, reviewer = np.nonzero(self._compared)
-        self.habits = Tally(len(items), (len(column), levels), item, (reviewer, self.grid[item, reviewer]))
+        self.habits = CrossTable(len(items), (len(column), levels), item, (reviewer, self.grid[item, reviewer]))
 
         # How often each level meets each other level on an item, scaled so that every rating counts once.
         meetings = self._counts[:, :, None] * (self._counts[:, None, :] - np.eye(levels))
@@ -86,11 +86,11 @@ class Panel:
         """For each reviewer, their mean level minus the others' on the same items."""
         return ratio(weights @ self._offsets, weights @ self._compared)
 
-    def _tally_pairs(self) -> Tally:
+    def _tally_pairs(self) -> CrossTable:
         first, second = self.pairs.T
         item, pair = np.nonzero(self._compared[:, first] & self._compared[:, second])
         cell = pair, self.grid[item, first[pair]], self.grid[item, second[pair]]
-        return Tally(len(self.grid), (len(self.pairs), self.levels, self.levels), item, cell)
+        return CrossTable(len(self.grid), (len(self.pairs), self.levels, self.levels), item, cell)
 
 
 def _beyond_chance(disagreement: Array, by_chance: Array) -> Array:

@@ -10,7 +10,7 @@ from evalhub.formats.messages import say
 from evalhub.formats.records import CaseRecord
 from evalhub.sdk import scope
 from evalhub.sdk.runner.loop import SharedLoop, shared_loop
-from evalhub.sdk.runner.rows import Agent
+from evalhub.sdk.runner.rows import Caller
 from evalhub.sdk.trace import Trace
 
 TICK_SECONDS = 0.05
@@ -21,14 +21,14 @@ class Displaced(Exception):
     """Another case blocked the event loop for good, so this one must start again on a new loop."""
 
 
-class Attempt:
-    def __init__(self, agent: Agent, case: CaseRecord, trace: Trace) -> None:
+class AgentCall:
+    def __init__(self, agent: Caller, case: CaseRecord, trace: Trace) -> None:
         self.trace = trace
         self.loop: SharedLoop | None = None
         self.outcome: futures.Future = futures.Future()
         threading.Thread(target=self._call, args=(agent, case), name="evalhub-agent", daemon=True).start()
 
-    def _call(self, agent: Agent, case: CaseRecord) -> None:
+    def _call(self, agent: Caller, case: CaseRecord) -> None:
         try:
             with scope.entered(scope.Scope(self.trace)):
                 reply = agent(case, self.trace)
