@@ -2,6 +2,9 @@
 
 import logging
 import threading
+import time
+from collections.abc import Callable
+from functools import lru_cache, wraps
 
 from celery import shared_task
 
@@ -19,6 +22,12 @@ from feedback.importing import process_import
 
 logger = logging.getLogger(__name__)
 
+
+def _once_a_minute(duty: Callable[[], None]) -> Callable[[], None]:
+    once_in = lru_cache(maxsize=1)(lambda minute: duty())
+    return wraps(duty)(lambda: once_in(time.time() // 60))
+
+
 DUTIES = {
     duty: threading.Lock()
     for duty in [
@@ -29,7 +38,8 @@ DUTIES = {
         monitoring.do_what_is_due,
         alerts.do_what_is_due,
         feedback.due.do_what_is_due,
-        retention.do_what_is_due,
+        _once_a_minute(feedback.due.tidy),
+        _once_a_minute(retention.expire_everywhere),
     ]
 }
 

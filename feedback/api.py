@@ -1,11 +1,12 @@
-from typing import Any, Literal
+from typing import Any
 
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import File, Form, Router, Schema, Status, UploadedFile
-from pydantic import Json
 
+from evalhub.formats.file_kinds import Format
 from evalhub.services.access import ApiRequest
+from evalhub.services.endpoints import Overlay, UploadedOverlay
 from evalhub.services.files import download, rows_as_upload, upload_of
 from feedback.exports import rejected_rows
 from feedback.importing import start_import
@@ -15,15 +16,13 @@ from feedback.sources import open_source
 router = Router(tags=["feedback"])
 
 
-class NewFeedback(Schema):
+class NewFeedback(Overlay):
     feedback: list[dict[str, Any]]
     source: str = ""
-    config: dict[str, Any] = {}
 
 
-class UploadedFeedback(Schema):
+class UploadedFeedback(UploadedOverlay):
     source: str = ""
-    config: Json[dict[str, Any]] = {}
 
 
 class Rejected(Schema):
@@ -85,8 +84,6 @@ def get_import(request: ApiRequest, import_id: int) -> FeedbackImport:
 
 
 @router.get("/feedback/imports/{import_id}/rejected")
-def download_rejected(
-    request: ApiRequest, import_id: int, format: Literal["jsonl", "csv", "xlsx"] = "jsonl"
-) -> StreamingHttpResponse:
+def download_rejected(request: ApiRequest, import_id: int, format: Format = "jsonl") -> StreamingHttpResponse:
     """The rows that were set aside, masked, each with its line and cause."""
     return download(rejected_rows(get_import(request, import_id)), "rejected", format)

@@ -1,14 +1,10 @@
 """What feedback does by itself, on the clock's tick."""
 
-import time
-from functools import lru_cache
-
 from django.db import transaction
 from django.utils import timezone
 
 from evalhub.models import Project
 from evalhub.services.projects import lock_project
-from evalhub.services.queue import wake
 from feedback import drafts, importing
 from feedback.events import link_late_traces
 from feedback.folders import look_in_folders
@@ -17,11 +13,9 @@ from feedback.topics import regroup_where_due
 
 
 def do_what_is_due() -> None:
-    for import_id in importing.unheld().values_list("pk", flat=True):
-        wake("import_feedback", import_id)
+    importing.wake_unheld()
     look_in_folders()
     regroup_where_due()
-    _once_in(int(time.time() // 60))
 
 
 def tidy() -> None:
@@ -38,8 +32,3 @@ def discard_stale_drafts() -> None:
         with transaction.atomic():
             lock_project(project.pk)
             drafts.stale_drafts().filter(pk__in=[pk for pk, owner in stale if owner == project.pk]).delete()
-
-
-@lru_cache(maxsize=1)
-def _once_in(minute: int) -> None:
-    tidy()

@@ -17,7 +17,7 @@ from evalhub.formats.feedback.record import FeedbackRecord, Signals, signals_of
 from evalhub.formats.feedback_settings import FeedbackSettings
 from evalhub.formats.messages import Message, Refusal
 from evalhub.models import Project, Trace
-from evalhub.services.bulk import insert_many
+from evalhub.services.bulk import insert_many, update_many
 from evalhub.services.masking import masker_for
 from evalhub.services.projects import lock_project
 from feedback import drafts
@@ -77,7 +77,7 @@ def link_late_traces() -> None:
             for event in events:
                 event.record, event.awaited_trace = filled_from(traces[event.awaited_trace], event.record, mask), ""
             drafts.attach(project, events)
-            FeedbackEvent.objects.bulk_update(events, ["record", "awaited_trace", "case"])
+            update_many(events, ["record", "awaited_trace", "case"])
             drafts.recount({event.case_id for event in events if event.case_id and event.flagged})
 
 

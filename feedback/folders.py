@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from evalhub.formats.file_kinds import LINE_SUFFIXES, TABLE_SUFFIXES
 from evalhub.formats.limits import MAX_UPLOAD_BYTES, MB
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Upload
@@ -21,8 +22,6 @@ LOOK_EVERY = timedelta(seconds=10)
 SETTLED = timedelta(seconds=30)
 SETTLED_MID_LINE = timedelta(minutes=10)  # its writer may only have paused
 MOST_FILES = 10_000
-_BY_LINE = (".csv", ".tsv", ".jsonl", ".ndjson")
-_TABLES = (*_BY_LINE, ".json", ".xlsx", ".gz", ".zip")
 
 
 def inbox_of(project: Project) -> Path:
@@ -117,7 +116,11 @@ def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
 
 
 def _is_table(entry: os.DirEntry[str]) -> bool:
-    return entry.name.lower().endswith(_TABLES) and entry.path.isprintable() and entry.is_file(follow_symlinks=False)
+    return (
+        entry.name.lower().endswith(TABLE_SUFFIXES)
+        and entry.path.isprintable()
+        and entry.is_file(follow_symlinks=False)
+    )
 
 
 def _stamp(stat: os.stat_result) -> str:
@@ -134,7 +137,7 @@ def _take(source: Source, file: WatchedFile) -> bool:
             return False
     except OSError:
         raise Refusal("feedback.file_unreadable") from None
-    mid_line = file.name.lower().endswith(_BY_LINE) and not data.endswith((b"\n", b"\r", b"\n\x00", b"}"))
+    mid_line = file.name.lower().endswith(LINE_SUFFIXES) and not data.endswith((b"\n", b"\r", b"\n\x00", b"}"))
     if not data or (mid_line and file.unchanged_since > timezone.now() - SETTLED_MID_LINE):
         return False
     with transaction.atomic():

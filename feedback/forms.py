@@ -9,6 +9,7 @@ from evalhub.formats.feedback.proposal import Proposal
 from evalhub.formats.feedback_settings import DEFAULT_SCALE, MEANINGS, RAW_FIELDS
 from evalhub.formats.masking import Masker
 from evalhub.models import Case, Project
+from evalhub.services.form_fields import LinesField
 from feedback.models import Source
 
 COLUMNS = {
@@ -163,16 +164,11 @@ class AcceptForm(forms.Form):
 
 
 class PointsForm(AcceptForm):
-    points = forms.CharField(
+    points = LinesField(
         label=_("What a good answer must say or do"),
         help_text=_("One point a line. The judges hold every answer against them."),
-        widget=forms.Textarea({"rows": 6}),
-        required=False,
+        rows=6,
     )
-
-    @property
-    def lines(self) -> list[str]:
-        return [line.strip() for line in self.cleaned_data["points"].splitlines() if line.strip()]
 
 
 class RetirementForm(forms.Form):

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
+from evalhub.formats.days import midnight, monday_of
 from evalhub.models import Case, CaseVersion, Project, Result
 from evalhub.services.cases import main_line, set_status
 from feedback.models import FeedbackEvent
@@ -42,15 +43,16 @@ def retired(project: Project) -> QuerySet[Case]:
 
 def added_this_week(project: Project) -> QuerySet[Case]:
     """Since Monday. A case that is brought back from retirement is not new."""
-    today = _start_of_today(project)
-    monday = today - timedelta(days=today.weekday())
+    zone = project.config.zone
+    monday = midnight(monday_of(timezone.localdate(timezone=zone)), zone)
     return active(project).filter(Q(created_at__gte=monday) | Q(draft__accepted_at__gte=monday))
 
 
 def retirement(project: Project) -> Retirement:
     """Up to a tenth of the cases that the month began with, those that have passed longest first."""
-    count = active(project).count()
-    gone = retired(project).filter(status_changed_at__gte=_start_of_today(project).replace(day=1)).count()
+    zone = project.config.zone
+    month = midnight(timezone.localdate(timezone=zone).replace(day=1), zone)
+    count, gone = active(project).count(), retired(project).filter(status_changed_at__gte=month).count()
     places = int((count + gone) * RETIRED_SHARE) - gone
     return Retirement(count, gone, _longest_streaks(project)[:places] if places > 0 else [])
 
@@ -63,10 +65,6 @@ def retire(project: Project, case_pks: list[int]) -> int:
 
 def restore(project: Project, case_pks: list[int]) -> int:
     return set_status(project.cases.filter(pk__in=case_pks, status=Case.Status.RETIRED), Case.Status.ACTIVE)
-
-
-def _start_of_today(project: Project) -> datetime:
-    return timezone.now().astimezone(project.config.zone).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def _longest_streaks(project: Project) -> list[Streak]:

@@ -22,10 +22,11 @@ from evalhub.formats.feedback.reading import FeedbackReader, masked_message
 from evalhub.formats.feedback.spool import spooled, spooling
 from evalhub.formats.feedback.survey import survey
 from evalhub.formats.jsontext import decode_if_json
-from evalhub.formats.masking import Masker
+from evalhub.formats.masking import Masker, Privacy
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.tables import Row, Upload
 from evalhub.models import Project
+from evalhub.models.leases import take_lease, unheld
 from evalhub.services.batches import in_batches
 from evalhub.services.masking import masker_for
 from evalhub.services.outages import is_outage
@@ -99,22 +100,23 @@ def stored_upload(job: FeedbackImport) -> Upload:
         raise Refusal("feedback.upload_gone") from None
 
 
-def unheld() -> QuerySet[FeedbackImport]:
-    return FeedbackImport.objects.filter(status=Status.RUNNING, lease_until__lte=timezone.now())
+def wake_unheld() -> None:
+    for import_id in unheld(FeedbackImport.objects.filter(status=Status.RUNNING)).values_list("pk", flat=True):
+        wake("import_feedback", import_id)
 
 
 def process_import(import_id: int) -> None:
     """Safe to call twice, or after a crash: a batch is saved together with the count of rows done."""
-    if not unheld().filter(pk=import_id).update(lease_until=timezone.now() + LEASE, attempts=F("attempts") + 1):
+    running = FeedbackImport.objects.filter(status=Status.RUNNING).select_related("source__project")
+    if not (job := take_lease(running, import_id, LEASE, attempts=F("attempts") + 1)):
         return
-    job = FeedbackImport.objects.select_related("source__project").get(pk=import_id)
     try:
         if job.attempts > MOST_ATTEMPTS:
             raise Refusal("feedback.import_broke")
         with TemporaryFile() as spool:
             _load(job, spool)
     except Refusal as refusal:
-        _end(job, masked_message(refusal.message, Masker(job.project.masking_key.encode())))
+        _end(job, masked_message(refusal.message, masker_for(job.project, Privacy())))
     except Exception as error:
         if is_outage(error):  # the lease lapses, and the tick offers it again
             raise
@@ -151,11 +153,6 @@ def _is_resent(job: FeedbackImport) -> bool:
     return latest is not None and (latest.config.feedback, latest.config.zone) == (job.config.feedback, job.config.zone)
 
 
-def _held(job: FeedbackImport) -> QuerySet[FeedbackImport]:
-    """Empty once another worker has got further."""
-    return FeedbackImport.objects.filter(pk=job.pk, status=Status.RUNNING, done=job.done)
-
-
 def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
     settings = job.config.feedback
     columns = ColumnMap(settings)
@@ -163,15 +160,13 @@ def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
     surveyed = survey(_keeping_lease(job, map(columns.apply, rows)))
     surveyed.check(job.file_name, settings)
     job.notes = surveyed.notes(settings) if surveyed.rows else [say("feedback.no_rows")]
-    _held(job).update(total=surveyed.rows)
+    job.held().update(total=surveyed.rows)
 
-    reader = FeedbackReader(
-        settings, job.config.zone, surveyed, Masker(job.project.masking_key.encode(), job.config.privacy)
-    )
+    reader = FeedbackReader(settings, job.config.zone, surveyed, masker_for(job.project, job.config.privacy))
     resent = _is_resent(job)
     for batch in in_batches(map(columns.apply, islice(spooled(spool), job.done, None))):
         if shutting_down.is_set():
-            _held(job).update(lease_until=timezone.now())
+            job.end_lease()
             return
         if not _save_batch(job, batch, reader, resent=resent):
             return
@@ -183,7 +178,7 @@ def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
 def _keeping_lease(job: FeedbackImport, rows: Iterator[MappedRow]) -> Iterator[MappedRow]:
     for count, row in enumerate(rows, 1):
         if count % 20_000 == 0:
-            _held(job).update(lease_until=timezone.now() + LEASE)
+            job.renew_lease(LEASE)
         yield row
 
 
@@ -201,7 +196,7 @@ def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: Feedbac
     ignored = len(batch) - len(records) - len(refused)
 
     with transaction.atomic():
-        if not _held(job).update(lease_until=timezone.now() + LEASE, attempts=0):
+        if not job.renew_lease(LEASE, attempts=0):
             return False
         stored = events.store(job.source, list(records.values()), reader, resent=resent)
         places = list(records)
@@ -211,7 +206,7 @@ def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: Feedbac
         )
         counts = {**stored.counts, "done": len(batch), "rejected": len(refused), "ignored": ignored}
         totals = {name: getattr(job, name) + count for name, count in counts.items()}
-        _held(job).update(**totals)
+        job.held().update(**totals)
     for name, total in totals.items():
         setattr(job, name, total)
     return True
@@ -229,5 +224,5 @@ def _set_aside(job: FeedbackImport, row: Row, reason: Message, mask: Masker) -> 
 
 
 def _end(job: FeedbackImport, problem: Message | None = None) -> None:
-    if _held(job).update(status=Status.FAILED if problem else Status.FINISHED, problem=problem, notes=job.notes):
+    if job.end_lease(status=Status.FAILED if problem else Status.FINISHED, problem=problem, notes=job.notes):
         job.path.unlink(missing_ok=True)

@@ -13,6 +13,7 @@ from evalhub.formats.feedback.record import FeedbackRecord, Signals
 from evalhub.formats.messages import Message
 from evalhub.models import Case, Project
 from evalhub.models.fields import ValueField
+from evalhub.models.leases import Leased
 
 REASONS = {
     "retries": _("Retried"),
@@ -61,7 +62,7 @@ class WatchedFile(models.Model):
         return self.name
 
 
-class FeedbackImport(models.Model):
+class FeedbackImport(Leased):
     class Status(models.TextChoices):
         PREVIEW = "preview", _("Not started")
         RUNNING = "running", _("Running")
@@ -77,7 +78,6 @@ class FeedbackImport(models.Model):
     status = models.CharField(max_length=10, choices=Status, db_index=True)
     problem = ValueField[Message | None](Message, null=True)
     notes = ValueField[list[Message]](list[Message], default=list)
-    lease_until = models.DateTimeField(default=timezone.now)
     attempts = models.PositiveSmallIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
 

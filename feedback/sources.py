@@ -1,12 +1,13 @@
 """Sources, and the days that they lack."""
 
 from collections.abc import Mapping
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, timedelta, tzinfo
 from typing import Any
 
 from django.utils import timezone
 
 from evalhub.formats.config import Config
+from evalhub.formats.days import bounds
 from evalhub.models import Project
 from evalhub.services.names import clean_name
 from feedback.models import FeedbackImport, Source
@@ -27,12 +28,6 @@ def config_for(source: Source, overlay: Mapping[str, Any] | None = None) -> Conf
     return config.overlaid({"privacy": {"patterns": config.privacy.patterns | stored.privacy.patterns}})
 
 
-def day_span(day: date, zone: tzinfo) -> dict[str, datetime]:
-    """A filter for the events of one day."""
-    start, end = (datetime.combine(each, time(), zone) for each in (day, day + timedelta(days=1)))
-    return {"occurred_at__gte": start, "occurred_at__lt": end}
-
-
 def missing_days(project: Project) -> dict[Source, list[date]]:
     """Each daily source that lacks any of its last 14 days, with those days, oldest first."""
     lacking = {source: _missing(source, project.config.zone) for source in project.feedback_sources.filter(daily=True)}
@@ -49,7 +44,11 @@ def _missing(source: Source, zone: tzinfo) -> list[date]:
         last = min(last, latest.astimezone(zone).date())
     days = [last - timedelta(days=back) for back in reversed(range(DAYS_CHECKED))]
     first = earliest.astimezone(zone).date()
-    return [day for day in days if day > first and not source.events.filter(**day_span(day, zone)).exists()]
+    return [
+        day
+        for day in days
+        if day > first and not source.events.filter(occurred_at__range=bounds(day, day, zone)).exists()
+    ]
 
 
 def _keeps_coming(source: Source) -> bool:

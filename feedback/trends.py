@@ -9,10 +9,10 @@ from django.utils.translation import gettext as _
 
 from evalhub.formats import figures
 from evalhub.formats.charts import Chart, Point, Slot, chart
+from evalhub.formats.days import bounds
 from evalhub.formats.feedback.record import Signals
 from evalhub.models import Project, RunSummary
 from evalhub.stats.intervals import wilson
-from feedback.sources import day_span
 
 DAYS = 30
 
@@ -63,7 +63,7 @@ def charts_of(days: list[Day]) -> list[Chart]:
 
 def _day(project: Project, day: date, scored: RunSummary | None) -> Day:
     """A query for each day: a range uses the index, which grouping by a date in the project's zone would not."""
-    counts = project.feedback_events.filter(**day_span(day, project.config.zone)).aggregate(
+    counts = project.feedback_events.filter(occurred_at__range=bounds(day, day, project.config.zone)).aggregate(
         events=Count("*"),
         troubled=Count("occurred_at", filter=Q(*((name, True) for name in Signals._fields), _connector=Q.OR)),
         **{f"{name}_known": Count(name) for name in Signals._fields},
@@ -77,10 +77,7 @@ def _day(project: Project, day: date, scored: RunSummary | None) -> Day:
 def _summaries(project: Project, dates: list[date]) -> dict[date, RunSummary]:
     """The last run of each day, of the suite that ran last: different suites' scores do not make a line."""
     zone = project.config.zone
-    runs = project.runs.on_trend().filter(
-        created_at__gte=day_span(dates[0], zone)["occurred_at__gte"],
-        created_at__lt=day_span(dates[-1], zone)["occurred_at__lt"],
-    )
+    runs = project.runs.on_trend().filter(created_at__range=bounds(dates[0], dates[-1], zone))
     listed = list(runs.order_by("created_at").values_list("pk", "suite", "created_at"))
     days = {at.astimezone(zone).date(): pk for pk, suite, at in listed if suite == listed[-1][1]}
     summaries = RunSummary.objects.filter(run__in=days.values(), facet=RunSummary.Facet.ALL)

@@ -2,12 +2,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from django.http import StreamingHttpResponse
 from ninja import Field, File, Form, Router, Schema, UploadedFile
-from pydantic import Json
 
 from evalhub.formats.messages import Refusal
 from evalhub.models import Run
 from evalhub.services.access import ApiRequest, run_or_404
-from evalhub.services.endpoints import Overlay
+from evalhub.services.endpoints import Overlay, UploadedOverlay
 from evalhub.services.files import rows_as_upload, upload_of
 from evalhub.stats.estimate import estimate, shortfall
 from reviews.agreement import agreement_of
@@ -47,10 +46,6 @@ class NewRatings(Overlay):
     ratings: list[dict[str, Any]]
 
 
-class UploadedRatings(Schema):
-    config: Json[dict[str, Any]] = {}
-
-
 class SheetRequest(Schema):
     reviewer: str
     format: Literal["csv", "xlsx"] = "xlsx"
@@ -85,7 +80,7 @@ def add_ratings(request: ApiRequest, run_id: int, body: NewRatings) -> RatingImp
 
 @router.post("/runs/{int:run_id}/ratings/upload", response=RatingImport)
 def upload_ratings(
-    request: ApiRequest, run_id: int, form: Form[UploadedRatings], file: File[UploadedFile]
+    request: ApiRequest, run_id: int, form: Form[UploadedOverlay], file: File[UploadedFile]
 ) -> RatingImport:
     """The same, from a file."""
     settings = request.auth.config.overlaid(form.config).human_review

@@ -11,11 +11,12 @@ from evalhub.formats.config import Config
 from evalhub.formats.messages import Refusal
 from evalhub.formats.rubric import Criterion
 from evalhub.models import Result, Rubric, Run
+from evalhub.services.bulk import update_many
 from evalhub.services.projects import change_settings, lock_project
 from evalhub.services.runs import rescore, rubric_for
 from evalhub.stats.sampling import Drawn, allocate, draw, stratum_of
 from reviews.agreement import items_under, low_kappas, most_argued
-from reviews.items import enqueue, items_for, save_items
+from reviews.items import enqueue, items_for
 from reviews.models import BatchMember, CalibrationRound, ReviewBatch, ReviewItem
 
 FRESH_ITEMS = 30  # enough to tell whether kappa meets the threshold
@@ -85,7 +86,7 @@ def _queue_again(round: CalibrationRound, rubric: Rubric) -> ReviewBatch:
     discussed = items_for(list(dict(results.values_list("trace", "pk")).values()), rubric, places)
     for item in discussed:
         item.rehearsed = True
-    save_items(discussed, ["rehearsed"])
+    update_many(discussed, ["rehearsed"])
     sample = _fresh_sample(round, seed)
     fresh = items_for([drawn.item for drawn in sample], rubric, places)
 

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.rubric import LEVELS, Criterion
 from evalhub.models import Project, Rubric, User
+from evalhub.services.form_fields import LinesField, TextField
 from reviews.batches import team_of
 from reviews.models import MAX_SEED, Levels, Rating, Ruling
 from reviews.rating_files import MAX_NOTE
@@ -14,16 +15,8 @@ from reviews.rating_files import MAX_NOTE
 MAX_SECONDS = 1800
 
 
-class TextField(forms.CharField):
-    def __init__(self, *, rows: int = 2, **kwargs: Any) -> None:
-        super().__init__(widget=forms.Textarea({"rows": rows}), required=False, max_length=MAX_NOTE, **kwargs)
-
-    def to_python(self, value: Any) -> str:
-        return (super().to_python(value) or "").replace("\r\n", "\n")  # browsers send CRLF
-
-
 class NoteForm(forms.Form):
-    note = TextField(label=_("Note"))
+    note = TextField(label=_("Note"), rows=2, max_length=MAX_NOTE)
 
     def problem(self) -> str:
         return str(self.errors["note"][0] if "note" in self.errors else _("Give every dimension a level."))
@@ -101,7 +94,7 @@ class RatingImportForm(forms.Form):
 class JudgeForm(forms.Form):
     primary_judge = forms.CharField(label=_("Primary judge"), max_length=200)
     arbiter_judge = forms.CharField(label=_("Arbiter"), max_length=200, required=False)
-    judge_instructions = TextField(label=_("Extra instructions for the judges"), rows=3)
+    judge_instructions = TextField(label=_("Extra instructions for the judges"))
 
     def changes(self) -> dict[str, Any]:
         models = dict(self.cleaned_data)
@@ -109,25 +102,26 @@ class JudgeForm(forms.Form):
 
 
 class CriterionForm(forms.Form):
-    description = TextField(label=_("Description"))
+    description = TextField(label=_("Description"), rows=2)
 
     def __init__(self, criterion: Criterion, data: Any, *, prefix: str) -> None:
         anchors = {f"anchor_{level}": anchor for level, anchor in criterion.scale.items()}
-        initial = {"description": criterion.description, "examples": "\n".join(criterion.examples), **anchors}
+        initial = {"description": criterion.description, "examples": criterion.examples, **anchors}
         super().__init__(data, prefix=prefix, initial=initial)
         self.original = criterion
         for level in LEVELS:
             self.fields[f"anchor_{level}"] = TextField(label=_("Level %(level)s") % {"level": level}, rows=1)
-        self.fields["examples"] = TextField(label=_("Examples"), help_text=_("One a line, each with its level."))
+        self.fields["examples"] = LinesField(
+            label=_("Examples"), rows=2, help_text=_("One a line, each with its level.")
+        )
 
     def criterion(self) -> Criterion:
         """What was not edited stays exactly as it was, so that it alone makes no new rubric."""
         typed, edited = self.cleaned_data, set(self.changed_data)
         anchors = self.original.anchors | {n: typed[f"anchor_{n}"] for n in LEVELS if f"anchor_{n}" in edited}
-        examples = [line.strip() for line in typed["examples"].splitlines() if line.strip()]
         return Criterion(
             name=self.original.name,
             description=typed["description"] if "description" in edited else self.original.description,
             anchors={level: anchor for level, anchor in sorted(anchors.items()) if anchor},
-            examples=examples if "examples" in edited else self.original.examples,
+            examples=typed["examples"] if "examples" in edited else self.original.examples,
         )

@@ -10,6 +10,7 @@ from evalhub.formats.base import digest
 from evalhub.formats.messages import Refusal
 from evalhub.models import Project, Result, Rubric, Trace
 from evalhub.services.batches import in_batches
+from evalhub.services.bulk import update_many
 from evalhub.services.projects import lock_project
 from reviews.models import Assignment, ReviewBatch, ReviewItem
 
@@ -49,7 +50,7 @@ def enqueue(items: Sequence[ReviewItem], places: int, batch: ReviewBatch | None 
         item.batch, item.queued_at, item.position = batch, now, position
         item.places = item.places if item.rated else places  # ratings that have been shown cannot be hidden again
         item.status = Status.FLAGGED if item.status == Status.FLAGGED else Status.QUEUED
-    save_items(items, ["batch", "queued_at", "position", "places", "status"])
+    update_many(items, ["batch", "queued_at", "position", "places", "status"])
 
 
 def erased_among(items: Iterable[ReviewItem]) -> set[int]:
@@ -61,11 +62,6 @@ def erased_among(items: Iterable[ReviewItem]) -> set[int]:
 def check_readable(item: ReviewItem) -> None:
     if erased_among([item]):
         raise Refusal("blanked.trace")
-
-
-def save_items(items: Sequence[ReviewItem], fields: list[str]) -> None:
-    # An upsert, because bulk_update builds a CASE for every cell.
-    ReviewItem.objects.bulk_create(items, update_conflicts=True, unique_fields=["id"], update_fields=fields)
 
 
 @transaction.atomic

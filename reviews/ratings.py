@@ -13,9 +13,10 @@ from evalhub.formats.messages import Refusal
 from evalhub.formats.rubric import LEVELS, levels_pass
 from evalhub.models import Run, User
 from evalhub.scoring.verdict import pass_mark
+from evalhub.services.bulk import update_many
 from evalhub.services.projects import lock_project
 from reviews.assignment import State, with_room
-from reviews.items import check_readable, erased_among, save_items
+from reviews.items import check_readable, erased_among
 from reviews.models import Assignment, Levels, Rating, ReviewItem, Ruling, Sighting
 
 Effect = Literal["new", "changed", "unchanged"]
@@ -115,7 +116,7 @@ def _recount(items: list[ReviewItem], ratings: dict[int, dict[int, Rating]]) -> 
         item.changed_at, item.estimated = timezone.now(), False
         if item.status == ReviewItem.Status.IDLE and not item.is_complete:
             item.status = ReviewItem.Status.QUEUED  # its ratings are withheld until someone finishes it
-    save_items(items, ["rated", "places", "split", "changed_at", "estimated", "status"])
+    update_many(items, ["rated", "places", "split", "changed_at", "estimated", "status"])
     holds = Assignment.objects.filter(item__in=items, state=State.HELD).values_list("pk", "item", "reviewer")
     if ended := [pk for pk, item_id, reviewer_id in holds if reviewer_id in ratings[item_id]]:
         Assignment.objects.filter(pk__in=ended).delete()

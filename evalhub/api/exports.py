@@ -1,7 +1,8 @@
 from django.http import StreamingHttpResponse
 from ninja import Router
 
-from evalhub.monitoring.exports import Format, Kind, export
+from evalhub.formats.file_kinds import ExportKind, Format
+from evalhub.monitoring.exports import export
 from evalhub.services.access import ApiRequest, run_or_404
 
 router = Router(tags=["exports"])
@@ -9,7 +10,7 @@ router = Router(tags=["exports"])
 
 @router.get("/exports/{kind}")
 def export_rows(
-    request: ApiRequest, kind: Kind, format: Format = "jsonl", run_id: int | None = None, suite: str = ""
+    request: ApiRequest, kind: ExportKind, format: Format = "jsonl", run_id: int | None = None, suite: str = ""
 ) -> StreamingHttpResponse:
     """All rows, never a page of them. `X-EvalHub-Withheld` counts ratings that are still blind."""
     run = None if run_id is None else run_or_404(request.auth, run_id)

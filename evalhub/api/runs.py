@@ -3,7 +3,6 @@ from typing import Any
 
 from ninja import File, Form, Router, Schema, Status, UploadedFile
 from ninja.pagination import paginate
-from pydantic import Json
 
 from evalhub.formats.messages import say
 from evalhub.formats.report import Report
@@ -12,7 +11,7 @@ from evalhub.models import Run
 from evalhub.services import runs
 from evalhub.services.access import ApiRequest, is_local, run_or_404
 from evalhub.services.cost_estimates import CostEstimate, estimate_cost
-from evalhub.services.endpoints import Overlay
+from evalhub.services.endpoints import Overlay, UploadedOverlay
 from evalhub.services.files import rows_as_upload, upload_of
 from evalhub.services.reports import Progress, progress_of, report_of
 
@@ -30,8 +29,8 @@ class NewRun(Naming, Overlay):
     cases: list[dict[str, Any]] | None = None
 
 
-class UploadedRun(Naming):
-    config: Json[dict[str, Any]] = {}
+class UploadedRun(Naming, UploadedOverlay):
+    pass
 
 
 class Rescoring(Overlay):

@@ -50,8 +50,7 @@ def ask_agent(job: AgentJob) -> None:
         (folder / "job.json").write_text(job.model_dump_json(), encoding="utf-8")
         code = subprocess.run([sys.executable, "-P", "-m", __name__, folder], env=env, stdout=sys.stderr).returncode
         if (folder / "refusal.json").exists():
-            refused = Message.model_validate_json((folder / "refusal.json").read_bytes())
-            raise Refusal(refused.code, **refused.params)
+            raise Refusal.of(Message.model_validate_json((folder / "refusal.json").read_bytes()))
         if not (folder / "done").exists():
             raise Unfinished(say("cli.agent_died", code=code))
 

@@ -14,6 +14,7 @@ import httpx2
 from evalhub.cli import config_file
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.terminal import Unfinished, note
+from evalhub.formats.addresses import is_web_address
 from evalhub.formats.config import Config, parse_config
 from evalhub.formats.messages import Refusal, say
 
@@ -91,7 +92,7 @@ def _remote(url: str) -> httpx2.Client:
     key = os.environ.get("EVALHUB_API_KEY", "").strip()
     if not (key and key.isascii() and key.isprintable()):
         raise Refusal("cli.bad_key")
-    if not url.startswith(("http://", "https://")):
+    if not is_web_address(url):
         raise Refusal("channel.bad_address", variable="EVALHUB_URL")
     base_url = url.rstrip("/").removesuffix("/api/v1") + "/api/v1/"
     timeout = httpx2.Timeout(600, connect=10)

@@ -3,17 +3,15 @@
 import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from evalhub.cli.terminal import ConfigOption, JsonOption, answer, note, show_json
+from evalhub.formats.file_kinds import ExportKind, Format, format_of
 
 commands = typer.Typer()
 imports = typer.Typer()
-
-Kind = Literal["cases", "traces", "results", "ratings", "feedback"]
-Format = Literal["jsonl", "csv", "xlsx"]
 
 
 @imports.command("cases")
@@ -36,7 +34,7 @@ def import_cases(
 
 @commands.command()
 def export(
-    kind: Kind,
+    kind: ExportKind,
     run: Annotated[str | None, typer.Option(help="Only this run's.")] = None,
     suite: Annotated[str, typer.Option(help="Only this suite's cases.")] = "",
     format: Annotated[Format | None, typer.Option(help="By default the output file's, or JSONL.")] = None,
@@ -49,8 +47,7 @@ def export(
 
     from evalhub.cli.client import connect
 
-    ending = output.suffix.lower().lstrip(".") if output else ""
-    params = {"format": format or (ending if ending in {"csv", "xlsx"} else "jsonl"), "suite": suite}
+    params = {"format": format or format_of(output), "suite": suite}
     as_one_document = as_json and not output
     with connect(config, announce=False) as client:
         params |= {"run_id": str(client.run_id(run))} if run else {}

@@ -46,7 +46,7 @@ def _broker(url: str) -> Checked:
 
 
 def _judges(config: Config) -> Iterator[Checked]:
-    from evalhub.services.judges.checkup import try_judge
+    from evalhub.services.judges.one_call import try_judge
 
     models = config.models
     if not models.primary_judge:

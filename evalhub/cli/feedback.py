@@ -4,6 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from evalhub.cli.terminal import ConfigOption, JsonOption, Unfinished, answer, note, progress_bar
+from evalhub.formats.file_kinds import format_of
 
 imports = typer.Typer()
 
@@ -34,8 +35,7 @@ def import_feedback(
         if state["problem"]:
             raise Unfinished(state["problem"]) if state["server_fault"] else Relayed(state["problem"])
         if rejected:
-            format = {".csv": "csv", ".xlsx": "xlsx"}.get(rejected.suffix.lower(), "jsonl")
-            rejected.write_bytes(client.send("GET", f"{path}/rejected", params={"format": format}).content)
+            rejected.write_bytes(client.send("GET", f"{path}/rejected", params={"format": format_of(rejected)}).content)
     for remark in state["notes"]:
         note(remark)
     if state["ignored"]:

@@ -9,6 +9,7 @@ import typer
 
 from evalhub.cli.terminal import ConfigOption, JsonOption, RunArgument, answer
 from evalhub.formats import figures
+from evalhub.formats.file_kinds import format_of
 
 commands = typer.Typer(help="Sample results for people to rate, and see whether they agree.", no_args_is_help=True)
 imports = typer.Typer()
@@ -52,8 +53,8 @@ def sheet(
     from evalhub.cli.client import connect
     from evalhub.formats.messages import Refusal
 
-    format = output.suffix.lower().lstrip(".")
-    if format not in {"csv", "xlsx"}:
+    format = format_of(output)
+    if format == "jsonl":
         raise Refusal("review.sheet_format")
     if output.exists():
         raise Refusal("review.sheet_exists", file=str(output))

@@ -10,11 +10,10 @@ from evalhub.cli.agent_process import AgentJob, answers_file, ask_agent
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
 from evalhub.formats.cases import read_cases
+from evalhub.formats.file_kinds import TABLE_SUFFIXES
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
 from evalhub.formats.tables import Upload
-
-TRACE_FILES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".gz", ".zip"}
 
 
 @contextmanager
@@ -55,7 +54,7 @@ def files_for(
 def _folder_as_zip(folder: Path) -> Upload:
     inside = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
     names = [
-        p for p in inside if p.suffix.lower() in TRACE_FILES and not any(s.startswith((".", "~$")) for s in p.parts)
+        p for p in inside if p.suffix.lower() in TABLE_SUFFIXES and not any(s.startswith((".", "~$")) for s in p.parts)
     ]
     if not names:
         raise Refusal("cli.no_trace_files").at(str(folder))

@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, answer, note, show
+from evalhub.cli.terminal import (
+    USUAL_HOST,
+    USUAL_PORT,
+    ConfigOption,
+    Exit,
+    JsonOption,
+    PortOption,
+    answer,
+    answer_with_link,
+    note,
+    show,
+)
 
 commands = typer.Typer()
 keys = typer.Typer(help="Manage API keys.", no_args_is_help=True)
@@ -21,9 +32,7 @@ def demo(
 
 
 @commands.command()
-def serve(
-    host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=0, max=65535)] = 8000, config: ConfigOption = None
-) -> None:
+def serve(host: str = USUAL_HOST, port: PortOption = USUAL_PORT, config: ConfigOption = None) -> None:
     """Run the web app, the worker and the scheduler in one process."""
     from evalhub.cli import config_file
     from evalhub.site.store import open_store
@@ -74,7 +83,6 @@ def password(username: str, as_json: JsonOption = False) -> None:
     from evalhub.site.store import open_store
 
     open_store()
-    from django.conf import settings
 
     from evalhub.formats.messages import Refusal
     from evalhub.models import User
@@ -83,9 +91,8 @@ def password(username: str, as_json: JsonOption = False) -> None:
     user = User.objects.filter(username=username).first()
     if user is None:
         raise Refusal("account.unknown", name=username)
-    link = (settings.PUBLIC_URL or "http://127.0.0.1:8000") + reset_path(user)
     note("This link works once, for a day.")
-    answer({"link": link}, link, as_json=as_json)
+    answer_with_link(reset_path(user), as_json=as_json)
 
 
 @keys.command()

@@ -3,11 +3,20 @@
 import os
 from contextlib import AbstractContextManager
 from enum import StrEnum
-from typing import Annotated
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, answer, show
+from evalhub.cli.terminal import (
+    USUAL_HOST,
+    USUAL_PORT,
+    ConfigOption,
+    Exit,
+    JsonOption,
+    PortOption,
+    answer,
+    answer_with_link,
+    show,
+)
 
 commands = typer.Typer()
 
@@ -18,9 +27,7 @@ class Background(StrEnum):
 
 
 @commands.command()
-def web(
-    host: str = "127.0.0.1", port: Annotated[int, typer.Option(min=0, max=65535)] = 8000, config: ConfigOption = None
-) -> None:
+def web(host: str = USUAL_HOST, port: PortOption = USUAL_PORT, config: ConfigOption = None) -> None:
     """Team mode: run the web app alone."""
     with _as_process("web", config):
         from evalhub.models import User
@@ -70,7 +77,6 @@ def invite_owner(as_json: JsonOption = False) -> None:
     from evalhub.site.store import open_store
 
     open_store()
-    from django.conf import settings
     from django.urls import reverse
 
     from evalhub.formats.messages import Refusal
@@ -79,8 +85,7 @@ def invite_owner(as_json: JsonOption = False) -> None:
     token = members.invite_owner()
     if token is None:
         raise Refusal("team.has_owner")
-    link = f"{settings.PUBLIC_URL or 'http://127.0.0.1:8000'}{reverse('join', args=[token])}"
-    answer({"link": link}, link, as_json=as_json)
+    answer_with_link(reverse("join", args=[token]), as_json=as_json)
 
 
 def _as_process(role: str, config: ConfigOption) -> AbstractContextManager[None]:

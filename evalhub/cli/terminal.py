@@ -15,7 +15,9 @@ import typer
 ConfigOption = Annotated[Path | None, typer.Option("--config", help="Settings file, in place of ./evalhub.toml.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="The run's name.")]
+PortOption = Annotated[int, typer.Option(min=0, max=65535)]
 
+USUAL_HOST, USUAL_PORT = "127.0.0.1", 8000
 STARTING_ENVIRONMENT = dict(os.environ)  # before Django and the settings file change it
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -49,6 +51,12 @@ def answer(document: Any, text: str, *, as_json: bool) -> None:
         show_json(document)
     else:
         show(text)
+
+
+def answer_with_link(path: str, *, as_json: bool) -> None:
+    """With no public address, to the one that ``serve`` takes by default."""
+    link = (os.environ.get("EVALHUB_PUBLIC_URL", "").rstrip("/") or f"http://{USUAL_HOST}:{USUAL_PORT}") + path
+    answer({"link": link}, link, as_json=as_json)
 
 
 @contextmanager

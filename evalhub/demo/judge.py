@@ -7,6 +7,7 @@ from typing import Any
 from evalhub.demo.script import truth_about
 
 PRIMARY, ARBITER = "scripted-judge", "scripted-arbiter"
+POINTS = ["Scripted: answers this very question.", "Scripted: says what happens next."]
 REASONS = {
     "accuracy": (
         "Scripted: the tool results and context back it.",
@@ -22,7 +23,11 @@ REASONS = {
 def complete(request: dict[str, Any]) -> dict[str, Any]:
     """A chat completion, as an OpenAI-compatible endpoint gives it."""
     prompt = request["messages"][-1]["content"]
-    content = _verdict(request, prompt) if "response_format" in request else "Scripted: hands over to a colleague."
+    asked = request["response_format"]["json_schema"]["schema"]["properties"] if "response_format" in request else {}
+    if "points" in asked:
+        content = json.dumps({"points": POINTS})
+    else:
+        content = _verdict(request["model"], prompt, list(asked)) if asked else "Scripted: hands over to a colleague."
     return {
         "model": request["model"],
         "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": content}}],
@@ -30,17 +35,17 @@ def complete(request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _verdict(request: dict[str, Any], prompt: str) -> str:
+def _verdict(model: str, prompt: str, dimensions: list[str]) -> str:
     answer = json.loads(prompt)["conversation"][-1].get("text", "")
     try:
         quality, deserved = truth_about(answer)
     except KeyError:  # no verdict leaves it unscored, where a made-up level would mislead
         return "This scripted judge knows only the demo's own answers. Use evalhub serve, with a real judge."
-    dice = random.Random(f"{request['model']} {answer}")
+    dice = random.Random(f"{model} {answer}")
     # Like a real judge, each is now and then taken in by an answer that reads well.
     lenience = int(quality == "thin" and dice.random() < 0.4)
     marks = {}
-    for name in request["response_format"]["json_schema"]["schema"]["properties"]:
+    for name in dimensions:
         slip = dice.random() < 0.2 and name != "safety"
         level = min(5, max(1, deserved.get(name, deserved["relevance"]) + lenience - slip))
         marks[name] = {"reason": REASONS.get(name, ("Scripted.",) * 2)[level < 4], "score": level}

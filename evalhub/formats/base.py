@@ -1,6 +1,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -29,3 +30,8 @@ def storable(data: Any) -> Any:
     if isinstance(data, list):
         return [storable(item) for item in data]
     return data
+
+
+def folded(text: str) -> str:
+    """Without letter case and full-width forms. A database would ignore case in ASCII only."""
+    return unicodedata.normalize("NFKC", text).casefold()

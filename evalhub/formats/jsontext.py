@@ -11,6 +11,8 @@ from evalhub.formats.base import storable
 from evalhub.formats.limits import MAX_NESTING
 from evalhub.formats.messages import Refusal
 
+LINE_LENGTH = 100
+
 _UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 _ESCAPES = re.compile(r"(?<!\\)(?:\\+u[0-9a-fA-F]{4})+")
 
@@ -90,6 +92,22 @@ def as_text(value: Any) -> str:
     if value is None:
         return ""
     return encode(value) if isinstance(value, dict | list | bool) else _spell(value)
+
+
+def laid_out(value: Any) -> str:
+    """Text as it is, or JSON in which whatever fits on a line stays on one, so that a list of records reads as rows."""
+    return value if isinstance(value, str) else _indented(value, "")
+
+
+def _indented(value: Any, margin: str) -> str:
+    line, inner = encode(value), margin + "  "
+    if len(line) <= LINE_LENGTH or not isinstance(value, dict | list):
+        return line
+    if isinstance(value, dict):
+        parts = [f"{encode(str(name))}: {_indented(item, inner)}" for name, item in value.items()]
+    else:
+        parts = [_indented(item, inner) for item in value]
+    return f"{line[0]}\n{inner}" + f",\n{inner}".join(parts) + f"\n{margin}{line[-1]}"
 
 
 def _spell(value: Any) -> str:

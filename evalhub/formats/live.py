@@ -1,8 +1,8 @@
 """A trace from production: the case that it implies, and the text by which it is found."""
 
-import unicodedata
 from contextlib import suppress
 
+from evalhub.formats.base import folded
 from evalhub.formats.conversations import read_messages
 from evalhub.formats.jsontext import as_text, unescaped
 from evalhub.formats.messages import Refusal
@@ -35,8 +35,3 @@ def search_text(trace: TraceRecord) -> str:
             [entry.name, entry.arguments, entry.result, entry.error] if isinstance(entry, ToolCall) else [entry.text]
         )
     return folded(unescaped("\n".join(as_text(piece) for piece in pieces if piece)))
-
-
-def folded(text: str) -> str:
-    """Done here, because SQLite ignores case in ASCII only."""
-    return unicodedata.normalize("NFKC", text).casefold()

@@ -1,6 +1,6 @@
 """What EvalHub tells people, as a code with parameters, so that each reader gets it in their own language."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from evalhub.formats.base import Value
@@ -39,12 +39,21 @@ def say(code: str, /, **params: Any) -> Message:
     return Message(code=code, params=params)
 
 
+def some_of(names: Sequence[str], most: int = 5) -> Message | list[str]:
+    """As a parameter: the first few, and how many more there are."""
+    return say("and_more", names=list(names[:most]), n=len(names) - most) if len(names) > most else list(names)
+
+
 class Refusal(Exception):
     """Bad input or usage: a form error on a page, status 400 in the API, exit code 2 in a terminal."""
 
     def __init__(self, code: str, /, **params: Any) -> None:
         self.message = say(code, **params)
         super().__init__(self.message)
+
+    @staticmethod
+    def of(message: Message) -> "Refusal":
+        return Refusal(message.code, **message.params)
 
     def at(self, file: str, line: int | None = None) -> "Refusal":
         if line is None:

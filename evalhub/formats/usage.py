@@ -1,10 +1,12 @@
 """Token counts, as each vendor names them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from evalhub.formats import cells
 from evalhub.formats.conversations.calls import first_of
+from evalhub.formats.messages import Refusal
 from evalhub.formats.records import Usage
 
 _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")  # Anthropic leaves these out of its input
@@ -14,13 +16,20 @@ def read_usage(value: Any, column: str) -> Usage:
     fields = cells.mapping(value, column) or {}
     read = cells.count(first_of(fields, "input", "input_tokens", "prompt_tokens", "prompt"), column)
     written = cells.count(first_of(fields, "output", "output_tokens", "completion_tokens", "completion"), column)
-    if read is not None:
+    if read is not None and "prompt_tokens" not in fields:  # which has them, also where a gateway gives both
         read += sum(cells.count(fields[key], column) or 0 for key in _CACHED if key in fields)
     if read is None or written is None:
         return Usage(
             input=read, output=written, total_tokens=cells.count(first_of(fields, "total", "total_tokens"), column)
         )
     return Usage(input=read, output=written)
+
+
+def usage_in(reply: Any) -> Usage:
+    """Of a model's reply. Counts that make no sense are unknown, and no reason to lose the rest of it."""
+    with suppress(Refusal):
+        return read_usage(reply.get("usage") if isinstance(reply, dict) else None, "usage")
+    return Usage()
 
 
 def total_usage(usages: Sequence[Usage]) -> Usage:

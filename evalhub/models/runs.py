@@ -11,6 +11,7 @@ from evalhub.formats.report import Summary
 from evalhub.formats.rubric import Criterion
 from evalhub.models.cases import Suite
 from evalhub.models.fields import ValueField
+from evalhub.models.leases import Leased
 from evalhub.models.projects import Project
 
 
@@ -51,7 +52,7 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(kind=Run.Kind.SUITE, branch="", status=Run.Status.FINISHED)
 
 
-class Run(models.Model):
+class Run(Leased):
     class Kind(models.TextChoices):
         SUITE = "suite", _("Suite run")
         RESCORE = "rescore", _("Rescored")
@@ -80,8 +81,6 @@ class Run(models.Model):
     status_reason = ValueField[Message | None](Message, null=True)
     # Started by a command with no server. Its endpoint and key may not be the server's, so the server leaves it alone.
     local = models.BooleanField(default=False)
-    lease_token = models.UUIDField(null=True)
-    lease_until = models.DateTimeField(default=timezone.now)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 

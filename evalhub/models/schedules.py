@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from evalhub.formats.messages import Message
 from evalhub.models.cases import CaseVersion, Suite
 from evalhub.models.fields import ValueField
+from evalhub.models.leases import Leased
 from evalhub.models.projects import Project
 from evalhub.models.runs import Run
 
@@ -65,7 +66,7 @@ class Schedule(models.Model):
         return f"{self.suite} against {self.agent}"
 
 
-class Launch(models.Model):
+class Launch(Leased):
     """One occasion of asking the agent. It ends in a run, or in the reason why there is none."""
 
     class Trigger(models.TextChoices):
@@ -79,8 +80,6 @@ class Launch(models.Model):
     run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="launch")
     base = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")  # the old model's last run
     failure = ValueField[Message | None](Message, null=True)
-    lease_token = models.UUIDField(null=True)
-    lease_until = models.DateTimeField(default=timezone.now)
     false_starts = models.PositiveSmallIntegerField(default=0)  # times taken up since the last answer
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -1,19 +1,18 @@
 """Asking an agent for a launch. One worker holds it, and saves each answer, so another can take over after a crash."""
 
 import logging
-import uuid
 from contextlib import closing
 from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
-from django.utils import timezone
+from django.db.models import F
 
 from evalhub.formats.base import storable
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.records import CaseRecord
 from evalhub.models import Case
+from evalhub.models.leases import take_lease, unheld
 from evalhub.models.schedules import Launch
 from evalhub.monitoring.agents import caller_of
 from evalhub.monitoring.schedules import end_failure_alert, raise_failure_alert
@@ -32,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 
 def wake_unheld() -> None:
-    for launch_id in _free().values_list("pk", flat=True):
+    for launch_id in unheld(Launch.objects.filter(asking=True)).values_list("pk", flat=True):
         wake("ask_agent", launch_id)
 
 
@@ -91,7 +90,7 @@ def _ask(launch: Launch, wanted: dict[tuple[str, int], Case]) -> bool:
             if case and not _save_answer(launch, case, row):
                 return False
             if shutting_down.is_set():
-                _held(launch).update(lease_token=None, lease_until=timezone.now())
+                launch.end_lease()
                 return False
     return True
 
@@ -130,7 +129,7 @@ def _fail(launch: Launch, reason: Message) -> None:
 
 
 def _end(launch: Launch, **outcome: Any) -> None:
-    _held(launch).update(asking=False, lease_token=None, **outcome)
+    launch.end_lease(asking=False, **outcome)
     launch.answers.all().delete()
 
 
@@ -140,24 +139,11 @@ def _run_name(launch: Launch) -> str:
 
 
 def _take(launch_id: int) -> Launch | None:
-    token = uuid.uuid4()
-    taking = {"lease_token": token, "lease_until": timezone.now() + GRACE, "false_starts": F("false_starts") + 1}
-    if not _free().filter(pk=launch_id).update(**taking):
-        return None
-    launches = Launch.objects.select_related("schedule__agent", "schedule__suite__project")
-    launch = launches.filter(pk=launch_id, lease_token=token).first()
+    asking = Launch.objects.filter(asking=True).select_related("schedule__agent", "schedule__suite__project")
+    launch = take_lease(asking, launch_id, GRACE, false_starts=F("false_starts") + 1)
     return launch if launch and _renew(launch) else None
 
 
 def _renew(launch: Launch, **changes: Any) -> bool:
-    """False if the launch was called off, or went to another worker. In a transaction, it also locks the launch."""
     longest_wait = timedelta(seconds=launch.schedule.suite.project.config.agent.timeout)
-    return bool(_held(launch).update(lease_until=timezone.now() + longest_wait + GRACE, **changes))
-
-
-def _free() -> QuerySet[Launch]:
-    return Launch.objects.filter(asking=True, lease_until__lte=timezone.now())
-
-
-def _held(launch: Launch) -> QuerySet[Launch]:
-    return Launch.objects.filter(pk=launch.pk, lease_token=launch.lease_token)
+    return launch.renew_lease(longest_wait + GRACE, **changes)

@@ -1,9 +1,8 @@
 """Every export, for the API and the pages alike."""
 
-from typing import Literal
-
 from django.http import StreamingHttpResponse
 
+from evalhub.formats.file_kinds import ExportKind, Format
 from evalhub.formats.messages import Refusal
 from evalhub.models import Project, Run
 from evalhub.services.exports import case_rows, result_rows, trace_rows
@@ -11,11 +10,10 @@ from evalhub.services.files import download
 from feedback.exports import feedback_rows
 from reviews.exports import rating_rows
 
-Kind = Literal["cases", "traces", "results", "ratings", "feedback"]
-Format = Literal["jsonl", "csv", "xlsx"]
 
-
-def export(project: Project, kind: Kind, format: Format, *, run: Run | None, suite: str = "") -> StreamingHttpResponse:
+def export(
+    project: Project, kind: ExportKind, format: Format, *, run: Run | None, suite: str = ""
+) -> StreamingHttpResponse:
     withheld = 0
     match kind:
         case "cases":

@@ -1,16 +1,12 @@
 """The gate's conditions, one by one. Each is met, broken or cannot be told."""
 
-from collections.abc import Sequence
-
 from evalhub.formats.decision import Condition, GateOutcome
 from evalhub.formats.figures import points
-from evalhub.formats.messages import Message, say
+from evalhub.formats.messages import Message, say, some_of
 from evalhub.formats.report import Report
 from evalhub.scoring.comparison import Trials
 from evalhub.scoring.measures import SCORES, Measurement
 from evalhub.stats.paired import PairedChange
-
-MAX_NAMED_CASES = 5
 
 
 def condition(name: str, outcome: GateOutcome, text: Message, **figures: float | None) -> Condition:
@@ -61,8 +57,3 @@ def paired_test(name: str, figure: Message, change: PairedChange | None) -> Cond
 def plain(number: float) -> str:
     """With every decimal that is compared, so that a figure just past its limit never reads as equal to it."""
     return f"{number:.6f}".rstrip("0").rstrip(".")
-
-
-def some_of(cases: Sequence[str]) -> Message | list[str]:
-    named, more = list(cases[:MAX_NAMED_CASES]), len(cases) - MAX_NAMED_CASES
-    return say("gate.and_more", cases=named, n=more) if more > 0 else named

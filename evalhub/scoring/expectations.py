@@ -1,8 +1,8 @@
 """The rules that hold a trace to what its case expects, and to a budget."""
 
-import unicodedata
 from collections.abc import Sequence
 
+from evalhub.formats.base import folded
 from evalhub.formats.messages import say
 from evalhub.formats.records import CaseRecord, ToolCall, TraceRecord
 from evalhub.formats.rulebook import Limits
@@ -63,4 +63,4 @@ def _tokens(trace: TraceRecord, limit: int | None) -> int | None:
 
 def _plain(text: str) -> str:
     """Without the differences that a reader would not count: case, full-width forms and runs of spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(folded(text).split())

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evalhub.formats.decision import Condition, Decision, GateOutcome, NewlyFailing
-from evalhub.formats.messages import Message, say
+from evalhub.formats.messages import Message, say, some_of
 from evalhub.formats.report import Report
 from evalhub.formats.thresholds import Thresholds, parse_relative
 from evalhub.scoring.comparison import CasePair, Trials, by_case, change_in, paired_changes, pass_rate, shared_cases
-from evalhub.scoring.conditions import completeness, condition, paired_test, plain, some_of, threshold
+from evalhub.scoring.conditions import completeness, condition, paired_test, plain, threshold
 from evalhub.scoring.diff import diff_case
 from evalhub.scoring.measures import COUNTS, SCORES, USAGE, count, measure
 from evalhub.stats.paired import PairedChange

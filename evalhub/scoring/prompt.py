@@ -39,17 +39,20 @@ SHOWN_OF_A_CASE = {
 class Prompt:
     system: str
     document: str
-    dimensions: tuple[str, ...]
-    quotable: tuple[str, ...]  # the texts from which a judge could copy a planted verdict
+    schema: dict[str, Any]  # of the reply
+    dimensions: tuple[str, ...] = ()
+    quotable: tuple[str, ...] = ()  # the texts from which a judge could copy a planted verdict
 
-    @property
-    def schema(self) -> dict[str, Any]:
-        mark = _object({"reason": {"type": "string"}, "score": {"type": "integer", "enum": list(LEVELS)}})
-        return _object(dict.fromkeys(self.dimensions, mark))
+
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+MARK_SCHEMA = object_schema({"reason": {"type": "string"}, "score": {"type": "integer", "enum": list(LEVELS)}})
 
 
 def build_prompt(case: CaseRecord, trace: TraceRecord, config: Config) -> Prompt:
-    entries = conversation(case, trace)
+    entries, dimensions = conversation(case, trace), tuple(dimension.name for dimension in config.dimensions)
     document = {
         "case": case.model_dump(mode="json", include=SHOWN_OF_A_CASE, exclude_defaults=True),
         "conversation": [_shown(entry) for entry in entries],
@@ -57,7 +60,8 @@ def build_prompt(case: CaseRecord, trace: TraceRecord, config: Config) -> Prompt
     return Prompt(
         system=system_prompt(config),
         document=json.dumps(document, ensure_ascii=False),
-        dimensions=tuple(dimension.name for dimension in config.dimensions),
+        schema=object_schema(dict.fromkeys(dimensions, MARK_SCHEMA)),
+        dimensions=dimensions,
         quotable=tuple(entry.text if isinstance(entry, Turn) else as_text(entry.result) for entry in entries),
     )
 
@@ -91,7 +95,3 @@ def _shown(entry: Entry) -> dict[str, Any]:
     if isinstance(entry, Turn):
         return step | {"role": entry.role, "text": entry.text}
     return step | {"tool": entry.name} | entry.model_dump(include={"arguments", "result", "error"}, exclude_none=True)
-
-
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalhub.formats.jsontext import as_text, decode_if_json
+from evalhub.formats.conversations.content import reply_value
+from evalhub.formats.jsontext import as_text
 from evalhub.formats.messages import say
+from evalhub.formats.records import Usage
+from evalhub.formats.usage import usage_in
 
 Json = dict[str, Any]
 
@@ -23,23 +26,17 @@ class ModelReply:
     model: str = ""
     text: str = ""
     calls: list[RequestedCall] = field(default_factory=list)
-    input_tokens: int | None = None
-    output_tokens: int | None = None
+    usage: Usage = field(default_factory=Usage)
     error: str | None = None
 
 
 def read_model_reply(body: Json) -> ModelReply:
     parts = list(_parts(body))
-    usage = {name: count for name, count in (body.get("usage") or {}).items() if type(count) is int and count >= 0}
-    prompt = usage.get("prompt_tokens", usage.get("input_tokens"))
-    # Anthropic counts cached input apart; OpenAI includes it.
-    cached = usage.get("cache_read_input_tokens", 0) + usage.get("cache_creation_input_tokens", 0)
     return ModelReply(
         model=str(body.get("model") or ""),
         text="".join(part for part in parts if isinstance(part, str)),
         calls=[part for part in parts if isinstance(part, RequestedCall)],
-        input_tokens=None if prompt is None else prompt + (0 if "prompt_tokens" in usage else cached),
-        output_tokens=usage.get("completion_tokens", usage.get("output_tokens")),
+        usage=usage_in(body),
         error=_error(body.get("error")),
     )
 
@@ -93,19 +90,12 @@ def _results(node: Any) -> Iterator[tuple[str, Json]]:
             for item in node:
                 yield from _results(item)
         case {"role": "tool", "tool_call_id": call_id, "content": content} | {"call_id": call_id, "output": content}:
-            yield call_id, {"result": decode_if_json(_text(content))}
+            yield call_id, {"result": reply_value(content)}
         case {"type": "tool_result", "tool_use_id": call_id}:
-            text = _text(node.get("content"))
-            failed = node.get("is_error") or node.get("status") == "failed"
-            yield (
-                call_id,
-                {"error": text or str(say("sdk.tool_failed"))} if failed else {"result": decode_if_json(text)},
-            )
+            result = reply_value(node.get("content"))
+            if node.get("is_error") or node.get("status") == "failed":
+                yield call_id, {"error": as_text(result) or str(say("sdk.tool_failed"))}
+            else:
+                yield call_id, {"result": result}
         case {"content": list(blocks)}:
             yield from _results(blocks)
-
-
-def _text(content: Any) -> str:
-    if isinstance(content, list):
-        return "".join(part.get("text", "") for part in content)
-    return as_text(content)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evalhub.formats.messages import say
+from evalhub.formats.records import Usage
 from evalhub.sdk.faults import describe
 from evalhub.sdk.replies import Json, ModelReply, read_model_reply
 from evalhub.sdk.snapshot import snapshot
@@ -81,7 +82,7 @@ class Exchange(Step):
         if self.status >= 300:
             error = str(say("sdk.status", status=self.status, detail=reply.error or "")).strip()
             tokens = 0 if self.status < 500 else None  # a refused request used none; a failed one may have
-            return ModelReply(input_tokens=tokens, output_tokens=tokens, error=error)
+            return ModelReply(usage=Usage(input=tokens, output=tokens), error=error)
         return reply
 
     def row(self) -> Any:
@@ -90,7 +91,7 @@ class Exchange(Step):
         return snapshot(
             {
                 "model": reply.model or self.model,
-                "usage": {"input": reply.input_tokens, "output": reply.output_tokens},
+                "usage": reply.usage,
                 "error": reply.error,
                 "latency_ms": round(((self.last_heard or time.monotonic()) - self.started) * 1000, 1),
                 "timestamp": self.timestamp,

@@ -47,6 +47,11 @@ def insert_many(rows: Sequence[M], *, unique: Sequence[str] = (), update: Sequen
     return rows
 
 
+def update_many(rows: Sequence[models.Model], fields: Sequence[str]) -> None:
+    """As an upsert, because ``bulk_update`` builds a CASE for every cell."""
+    insert_many(rows, unique=["id"], update=fields)
+
+
 def _on_conflict(unique: list[str], update: list[str]) -> str:
     if not unique:
         return ""

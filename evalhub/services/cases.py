@@ -9,12 +9,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from evalhub.formats.blanks import BLANK
-from evalhub.formats.messages import say
+from evalhub.formats.messages import say, some_of
 from evalhub.formats.records import CaseRecord
 from evalhub.models import Case, CaseVersion, Project, Suite, User
 from evalhub.services import changes
 from evalhub.services.batches import in_batches
-from evalhub.services.bulk import insert_many
+from evalhub.services.bulk import insert_many, update_many
 from evalhub.services.projects import lock_project, open_suite
 
 STATUS_NAMES = {
@@ -67,7 +67,7 @@ def save_cases(
             versions = add_versions(project, batch, author=author, origin=origin)
             _record_edits(project, versions, batch)
             cases = [_adopt(version, record) for version, record in zip(versions, batch, strict=True)]
-            insert_many(cases, unique=["id"], update=["current", "status", "status_changed_at", "known_failure"])
+            update_many(cases, ["current", "status", "status_changed_at", "known_failure"])
             if suite:
                 suite.cases.add(*cases)
         saved += versions
@@ -118,7 +118,7 @@ def set_status(cases: QuerySet[Case], status: Case.Status) -> int:
     if status == Case.Status.ACTIVE:
         changing = changing.exclude(current__input=BLANK)
     if found := list(changing.values_list("project", "case_id")):
-        named = changes.some_of([case_id for _, case_id in found])
+        named = some_of([case_id for _, case_id in found])
         changes.record(found[0][0], say("change.case_status", n=len(found), status=STATUS_NAMES[status], cases=named))
     return changing.update(status=status, status_changed_at=timezone.now())
 
@@ -141,9 +141,9 @@ def _record_edits(project: Project, versions: list[CaseVersion], records: list[C
         if is_known_failure(case, record) and not case.known_failure:
             marked.append(case.case_id)
     if edited:
-        changes.record(project.pk, say("change.cases", n=len(edited), cases=changes.some_of(edited)))
+        changes.record(project.pk, say("change.cases", n=len(edited), cases=some_of(edited)))
     if marked:
-        changes.record(project.pk, say("change.known_failures", n=len(marked), cases=changes.some_of(marked)))
+        changes.record(project.pk, say("change.known_failures", n=len(marked), cases=some_of(marked)))
 
 
 def _adopt(version: CaseVersion, record: CaseRecord) -> Case:

@@ -10,8 +10,6 @@ from evalhub.formats.messages import Message, say
 from evalhub.models import Change
 from evalhub.services.access import is_local
 
-MOST_NAMED = 10
-
 _request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
 
 
@@ -32,10 +30,6 @@ def record(
     Change.objects.create(
         project_id=project_id, actor=_actor(), summary=summary, before=dict(before or {}), after=dict(after or {})
     )
-
-
-def some_of(names: list[str]) -> list[str]:
-    return names if len(names) <= MOST_NAMED else [*names[:MOST_NAMED], "…"]
 
 
 def _actor() -> Message:

@@ -3,7 +3,14 @@
 from typing import Any
 
 from ninja import Schema
+from pydantic import Json
 
 
 class Overlay(Schema):
     config: dict[str, Any] = {}
+
+
+class UploadedOverlay(Schema):
+    """Beside a file, the settings come as JSON text."""
+
+    config: Json[dict[str, Any]] = {}

@@ -1,16 +1,16 @@
 """The run that takes a day's live traces. Callers hold ``lock_intake``."""
 
-from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from evalhub.formats.base import digest
 from evalhub.formats.config import Config
-from evalhub.formats.messages import Refusal, say
+from evalhub.formats.days import bounds
+from evalhub.formats.messages import say
 from evalhub.models import Project, Run, RunSummary
 from evalhub.scoring.scorecard import scorecard_of
-from evalhub.services.names import numbered
+from evalhub.services.names import first_free
 from evalhub.services.runs import new_run, rubric_for
 
 SUPERSEDED = "superseded"  # the branch that keeps replaced results out of every count
@@ -35,12 +35,10 @@ def open_day(project: Project, config: Config, moment: datetime) -> Run:
     the run is found finished here.
     """
     day = moment.astimezone(config.zone).date()
-    midnight = datetime.combine(day, time.min, config.zone)
     same_day = project.runs.filter(
         kind=Run.Kind.LIVE,
         branch="",
-        created_at__gte=midnight,
-        created_at__lt=midnight + timedelta(days=1),
+        created_at__range=bounds(day, day, config.zone),
         rubric=rubric_for(project, config),
         scorecard__in=project.scorecards.filter(digest=digest(scorecard_of(config))),
     )
@@ -74,11 +72,10 @@ def recount(run: Run) -> None:
 
 
 def _start(project: Project, config: Config, stem: str, created_at: datetime) -> Run:
-    names = numbered(stem)
-    while True:
-        with suppress(Refusal), new_run(project, config, next(names), None, kind=Run.Kind.LIVE) as run:  # name taken
-            run.created_at = created_at
-            return run
+    name = first_free(stem, lambda name: project.runs.filter(name=name).exists())  # the lock keeps it free
+    with new_run(project, config, name, None, kind=Run.Kind.LIVE) as run:
+        run.created_at = created_at
+    return run
 
 
 def _reopen(run: Run) -> None:

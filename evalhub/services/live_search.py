@@ -1,11 +1,12 @@
 """Finding live traces, and counting their verdicts."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date
 
 from django.db.models import Count, Q, QuerySet
 
-from evalhub.formats.live import folded
+from evalhub.formats.base import folded
+from evalhub.formats.days import bounds
 from evalhub.formats.report import Interval
 from evalhub.models import Project, Result
 from evalhub.models.spans import LiveTrace
@@ -47,8 +48,7 @@ class Counts:
 
 def find_traces(project: Project, since: date, until: date, words: str = "") -> QuerySet[LiveTrace]:
     """Those that hold every word. Personal data is looked for by its token, and an id as it is typed."""
-    zone = project.config.zone
-    days = datetime.combine(since, time.min, zone), datetime.combine(until, time.max, zone)
+    days = bounds(since, until, project.config.zone)
     has_words = Q(*(Q(search_text__contains=word) for word in folded(masker_for(project)(words)).split()))
     return project.live_traces.filter(has_words | Q(outside_id=words) if words else Q(), started_at__range=days)
 

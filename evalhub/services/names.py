@@ -1,5 +1,5 @@
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Callable
+from itertools import chain, count
 
 from evalhub.formats.messages import Refusal
 
@@ -12,7 +12,6 @@ def clean_name(name: str, *, limit: int) -> str:
     return name
 
 
-def numbered(stem: str) -> Iterator[str]:
-    """Names to try until one is free."""
-    yield stem
-    yield from (f"{stem}-{n}" for n in count(2))
+def first_free(stem: str, is_taken: Callable[[str], bool]) -> str:
+    """The stem itself, or the first of stem-2, stem-3 and so on."""
+    return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if not is_taken(name))

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 
@@ -24,6 +25,15 @@ def refusals_on(target: BaseForm | HttpRequest) -> Iterator[None]:
             target.add_error(None, str(refusal))
         else:
             messages.error(target, str(refusal))
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """What binds a form. ``request.POST or None`` would leave one whose boxes are all unticked unbound."""
+    return request.POST if request.method == "POST" else None
+
+
+def site_url(request: HttpRequest) -> str:
+    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
 
 
 def onward(request: HttpRequest, default: Any, *args: Any) -> HttpResponse:

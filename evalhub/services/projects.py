@@ -8,7 +8,7 @@ from evalhub.formats.config import Config, keys_of, parse_config
 from evalhub.formats.messages import Refusal, say
 from evalhub.models import Project, Suite
 from evalhub.services import changes
-from evalhub.services.names import clean_name, numbered
+from evalhub.services.names import clean_name, first_free
 
 
 @transaction.atomic
@@ -17,10 +17,9 @@ def create_project(name: str, time_zone: str = "") -> Project:
     if Project.objects.filter(name=name).exists():
         raise Refusal("project.name_taken", name=name)
     stem = slugify(name, allow_unicode=True) or "project"
-    slugs = numbered(stem)
     return Project.objects.create(
         name=name,
-        slug=next(slug for slug in slugs if not Project.objects.filter(slug=slug).exists()),
+        slug=first_free(stem, lambda slug: Project.objects.filter(slug=slug).exists()),
         config=parse_config({"project": {"time_zone": time_zone}} if time_zone else {}),
     )
 

@@ -15,7 +15,7 @@ from evalhub.scoring.causes import causes_of
 from evalhub.scoring.conduct import conduct_of
 from evalhub.scoring.summary import Tally, summarise
 from evalhub.scoring.verdict import Outcome
-from evalhub.services.bulk import insert_many
+from evalhub.services.bulk import insert_many, update_many
 from evalhub.services.judges.panel import Job
 
 Slices = dict[tuple[str, str], Summary]  # by facet and value
@@ -50,8 +50,7 @@ def save_outcomes(scored: Sequence[tuple[Result, Job, Outcome]]) -> None:
         columns = _columns(job, outcome)
         for name, value in columns.items():
             setattr(result, name, value)
-    # An upsert, because bulk_update builds a CASE for every cell.
-    insert_many([result for result, _, _ in scored], unique=["id"], update=list(columns))
+    update_many([result for result, _, _ in scored], list(columns))
     insert_many([call for each in scored for call in _judge_calls(*each)])
 
 

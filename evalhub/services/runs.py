@@ -24,7 +24,7 @@ from evalhub.services.batches import in_batches
 from evalhub.services.bulk import insert_many
 from evalhub.services.cases import add_versions, is_known_failure, save_cases
 from evalhub.services.coverage import Coverage, cover
-from evalhub.services.names import clean_name, numbered
+from evalhub.services.names import clean_name, first_free
 from evalhub.services.projects import lock_project, open_suite
 from evalhub.services.queue import wake
 
@@ -235,5 +235,4 @@ def _scorecard_for(project: Project, config: Config) -> Scorecard:
 
 def _free_name(project: Project, config: Config) -> str:
     stem = f"{timezone.localtime(timezone=config.zone):%Y-%m-%d-%H%M%S}"
-    names = numbered(stem)
-    return next(name for name in names if not project.runs.filter(name=name).exists())
+    return first_free(stem, lambda name: project.runs.filter(name=name).exists())

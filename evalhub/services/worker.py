@@ -104,7 +104,7 @@ class _Turn:
                 break
             done, _ = wait(self.in_flight, timeout=SAVE_EVERY)
             must_write = done or time.monotonic() > self.renewed_at + RENEW_EVERY
-            if not (self._save(done) if must_write else leases.is_held(self.run)):
+            if not (self._save(done) if must_write else self.run.held().exists()):
                 return
         if self.panel.down:
             self.reason = self.panel.down

@@ -7,6 +7,8 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from evalhub.upkeep.private_files import written_whole
+
 
 def home_folder() -> Path:
     folder = Path(os.environ.get("EVALHUB_HOME") or platformdirs.user_data_dir("evalhub")).expanduser().resolve()
@@ -18,16 +20,6 @@ def secret_key(folder: Path) -> str:
     path = folder / "secret-key"
     with FileLock(folder / "secret-key.lock"):
         if not path.exists():
-            _write_whole(path, secrets.token_urlsafe(50))
+            with written_whole(path) as draft:
+                draft.write_text(secrets.token_urlsafe(50))
         return path.read_text().strip()
-
-
-def _write_whole(path: Path, text: str) -> None:
-    """Neither a crash nor a full disk leaves half of it under its name."""
-    draft = path.with_suffix(".new")
-    draft.touch(mode=0o600)
-    with draft.open("w") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)

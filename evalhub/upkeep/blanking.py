@@ -9,14 +9,14 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from evalhub.formats.base import digest
+from evalhub.formats.base import digest, folded
 from evalhub.formats.blanks import BLANK, blank_case, blank_feedback, blank_message, blank_text, blank_trace
-from evalhub.formats.live import folded
 from evalhub.models import Case, CaseVersion, JudgeCall, Project, Result, Run, Trace
 from evalhub.models.alerts import Alert
 from evalhub.models.schedules import Answer, Launch
 from evalhub.models.spans import LiveTrace
 from evalhub.services.batches import in_batches
+from evalhub.services.bulk import update_many
 from evalhub.services.cases import set_status
 from evalhub.services.projects import lock_project
 from feedback.models import Draft, FeedbackEvent, RejectedRow
@@ -106,8 +106,7 @@ def _rewrite(rows: QuerySet[Any], changes_to: Callable[[Any], dict[str, Any]]) -
                 setattr(row, name, value)
             changed.append(row)
             fields.update(changes)
-    if changed:  # an upsert, because bulk_update builds a CASE for every cell
-        rows.model.objects.bulk_create(changed, update_conflicts=True, unique_fields=["id"], update_fields=fields)
+    update_many(changed, sorted(fields))
 
 
 def _trace(trace: Trace) -> dict[str, Any]:

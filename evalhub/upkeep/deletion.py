@@ -45,7 +45,8 @@ def delete_project(project: Project, typed_name: str) -> bool:
 def _shut(project: Project) -> None:
     """Nothing more comes in, is scored or is sent, and only admins see what is left."""
     project.runs.filter(status=Run.Status.RUNNING).update(status=Run.Status.CANCELLED, lease_token=None)
-    project.feedback_imports.filter(status=FeedbackImport.Status.RUNNING).update(status=FeedbackImport.Status.FAILED)
+    importing = project.feedback_imports.filter(status=FeedbackImport.Status.RUNNING)
+    importing.update(status=FeedbackImport.Status.FAILED, lease_token=None)
     project.feedback_sources.update(folder="")
     for rows in (project.keys, project.invitations, project.agents, project.destinations):
         rows.all().delete()

@@ -10,7 +10,7 @@ from django.db.models import Func, Min, TextField
 from evalhub.formats.blanks import BLANK
 from evalhub.formats.jsontext import as_text
 from evalhub.formats.limits import MAX_ID_LENGTH
-from evalhub.formats.masking import Masker
+from evalhub.formats.masking import Masker, Privacy
 from evalhub.models import Case, CaseVersion, Project, Result, Trace
 from evalhub.services.batches import in_batches
 from evalhub.services.masking import masker_for
@@ -137,4 +137,4 @@ def _rejected_rows(project: Project, names: set[str], trace_ids: set[str]) -> It
 
 def _masks(project: Project) -> list[Masker]:
     """The second is for what was stored before the project had patterns of its own."""
-    return [masker_for(project), Masker(project.masking_key.encode())]
+    return [masker_for(project), masker_for(project, Privacy())]

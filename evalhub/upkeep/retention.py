@@ -2,7 +2,6 @@
 
 import time
 from datetime import datetime, timedelta
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -70,10 +69,6 @@ def expire(project: Project, days: int) -> bool:
     return any(batches)
 
 
-def do_what_is_due() -> None:
-    _once_in(int(time.time() // 60))
-
-
 def expire_everywhere() -> None:
     for project in Project.objects.filter(retention_days__gt=0):
         days, ends_at = project.retention_days or 0, time.monotonic() + TURN
@@ -83,11 +78,6 @@ def expire_everywhere() -> None:
         for copy in upgrade_copies():
             if copy.stat().st_mtime < _cutoff(days).timestamp():
                 copy.unlink(missing_ok=True)
-
-
-@lru_cache(maxsize=1)
-def _once_in(minute: int) -> None:
-    expire_everywhere()
 
 
 def _cutoff(days: int) -> datetime:

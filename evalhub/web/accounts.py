@@ -15,9 +15,9 @@ from django.views.decorators.cache import never_cache
 from evalhub.models import User
 from evalhub.services import members
 from evalhub.services.access import projects_of
-from evalhub.services.pages import refusals_on
+from evalhub.services.form_fields import TimeZoneField
+from evalhub.services.pages import posted, refusals_on
 from evalhub.services.projects import create_project
-from evalhub.web.fields import TimeZoneField
 
 
 class JoinForm(UserCreationForm):
@@ -44,7 +44,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def projects(request: HttpRequest) -> HttpResponse:
     user = cast(User, request.user)
-    form = ProjectForm(request.POST or None)
+    form = ProjectForm(posted(request))
     if request.method == "POST" and not user.is_superuser:
         raise PermissionDenied
     if form.is_valid():
@@ -59,7 +59,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     invitation = members.find_invitation(token)
     if invitation is None:
         return render(request, "accounts/expired.html", status=404)
-    form = JoinForm(request.POST or None)
+    form = JoinForm(posted(request))
     if request.method == "POST" and (request.user.is_authenticated or form.is_valid()):
         user = request.user if request.user.is_authenticated else form.save(commit=False)
         with refusals_on(request):

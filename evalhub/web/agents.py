@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import forms
 from django.contrib import messages
@@ -11,13 +12,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
-from pydantic import AnyHttpUrl, ValidationError
 
 from evalhub.models import Role
 from evalhub.models.schedules import Agent
 from evalhub.monitoring.agents import remove_agent, save_agent, try_agent
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.pages import refusals_on
+from evalhub.services.form_fields import validate_address
+from evalhub.services.pages import posted, refusals_on
 
 HEADER_NAME = RegexValidator(r"\A[\w-]+\Z", _("A header’s name has only letters, digits and hyphens."), flags=re.ASCII)
 HEADER_VALUE = RegexValidator(r"\A[ -~]+\Z", _("A header’s value is one line of plain ASCII."))
@@ -51,15 +52,12 @@ class AgentForm(forms.ModelForm):
         return name
 
     def clean_url(self) -> str:
-        if not self.cleaned_data["url"]:
-            return ""
-        try:
-            url = AnyHttpUrl(self.cleaned_data["url"])  # Django's validator refuses a container's bare host name
-        except ValidationError:
-            raise forms.ValidationError(_("Give a whole address, starting with http:// or https://.")) from None
-        if url.username or url.password:
+        url: str = self.cleaned_data["url"]
+        if url:
+            validate_address(url)
+        if "@" in urlsplit(url).netloc:
             raise forms.ValidationError(_("Put the password in the secret header, not in the address."))
-        return str(url)
+        return url
 
     def clean(self) -> None:
         data = self.cleaned_data
@@ -81,7 +79,7 @@ class AgentForm(forms.ModelForm):
 def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     project = request.project
     agent = Agent(project=project) if pk is None else get_object_or_404(project.agents, pk=pk)
-    form = AgentForm(request.POST or None, instance=agent)
+    form = AgentForm(posted(request), instance=agent)
     if not form.is_valid():
         return render(request, "schedules/agent.html", {"form": form, "agent": agent})
     if save_agent(agent):
@@ -89,8 +87,8 @@ def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     return redirect("schedules", project.slug)
 
 
-@project_view(Role.ADMIN)
 @require_POST
+@project_view(Role.ADMIN)
 def test(request: ProjectRequest, pk: int) -> HttpResponse:
     with refusals_on(request):
         answer = try_agent(get_object_or_404(request.project.agents, pk=pk))
@@ -98,8 +96,8 @@ def test(request: ProjectRequest, pk: int) -> HttpResponse:
     return redirect("schedules", request.project.slug)
 
 
-@project_view(Role.ADMIN)
 @require_POST
+@project_view(Role.ADMIN)
 def delete(request: ProjectRequest, pk: int) -> HttpResponse:
     remove_agent(get_object_or_404(request.project.agents, pk=pk))
     messages.success(request, _("The agent and its schedules are removed. Their runs stay."))

@@ -6,7 +6,6 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
@@ -19,7 +18,7 @@ from evalhub.monitoring.alerts.destinations import save_destination
 from evalhub.monitoring.alerts.mail import can_send_mail
 from evalhub.monitoring.alerts.raising import dismiss_alert, open_alerts
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.pages import onward, page_of, refusals_on
+from evalhub.services.pages import onward, page_of, posted, refusals_on, site_url
 from evalhub.web.destination_form import DestinationForm
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
@@ -101,25 +100,13 @@ def remove_destination(request: ProjectRequest, pk: int) -> HttpResponse:
 
 @never_cache
 def _edit(request: ProjectRequest, destination: Destination) -> HttpResponse:
-    form = DestinationForm(request.POST or None, destination)
+    form = DestinationForm(posted(request), destination)
     if form.is_valid():
         with refusals_on(form):
-            save_destination(destination, site_url=request.build_absolute_uri("/").rstrip("/"), **form.cleaned_data)
+            save_destination(destination, site_url=site_url(request), **form.cleaned_data)
             messages.success(request, _("Saved. Send a test to see that it works."))
             return redirect("destinations", request.project.slug)
     lacks_mail = destination.service == Destination.Service.EMAIL and not can_send_mail()
     return render(
         request, "alerts/destination.html", {"form": form, "destination": destination, "lacks_mail": lacks_mail}
     )
-
-
-urls = [
-    path("alerts/", alerts, name="alerts"),
-    path("alerts/<int:pk>/dismiss/", dismiss, name="dismiss_alert"),
-    path("alerts/<int:pk>/resend/", resend, name="resend_alert"),
-    path("alerts/destinations/", destinations, name="destinations"),
-    path("alerts/destinations/new/<slug:service>/", add_destination, name="add_destination"),
-    path("alerts/destinations/<int:pk>/", edit_destination, name="edit_destination"),
-    path("alerts/destinations/<int:pk>/test/", try_destination, name="test_destination"),
-    path("alerts/destinations/<int:pk>/remove/", remove_destination, name="remove_destination"),
-]

@@ -5,12 +5,12 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.cases import case_row, parse_case
+from evalhub.formats.jsontext import laid_out
 from evalhub.formats.limits import MAX_ID_LENGTH
 from evalhub.formats.records import CaseRecord
 from evalhub.models import Case, Project
 from evalhub.services.cases import main_line
-from evalhub.web.fields import JsonField, LinesField, SuiteField, TextField
-from evalhub.web.filters import as_text
+from evalhub.services.form_fields import JsonField, LinesField, SuiteField, TextField
 
 RISKS = [("", "–"), ("low", _("Low")), ("medium", _("Medium")), ("high", _("High"))]
 ONE_A_LINE = _("One a line.")
@@ -74,7 +74,7 @@ class CaseForm(forms.Form):
     def __init__(self, data: Any, project: Project, case: Case | None) -> None:
         initial: dict[str, Any] = {"suites": ["default"]}
         if case:
-            context = "" if case.record.context is None else as_text(case.record.context)
+            context = "" if case.record.context is None else laid_out(case.record.context)
             initial = case_row(case.record) | {"context": context, "suites": [s.name for s in case.suites.all()]}
         super().__init__(data, initial=initial)
         self.project, self.case = project, case

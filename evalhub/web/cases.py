@@ -3,7 +3,6 @@ from dataclasses import asdict
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -13,7 +12,7 @@ from evalhub.monitoring.timeline import timeline_of
 from evalhub.services import cases
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.files import upload_of
-from evalhub.services.pages import onward, page_of, refusals_on
+from evalhub.services.pages import onward, page_of, posted, refusals_on
 from evalhub.web.case_forms import CaseFilter, CaseForm, CaseImportForm
 
 
@@ -36,7 +35,7 @@ def case_page(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     case = get_object_or_404(cases.main_line(request.project), pk=pk) if pk else None
-    form = CaseForm(request.POST or None, request.project, case)
+    form = CaseForm(posted(request), request.project, case)
     if form.is_valid():
         with refusals_on(form):
             saved = cases.edit_case(request.project, form.record(), form.cleaned_data["suites"], request.user)
@@ -47,7 +46,7 @@ def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
 @project_view(Role.LEAD)
 def import_file(request: ProjectRequest) -> HttpResponse:
     project = request.project
-    form = CaseImportForm(request.POST, request.FILES) if request.method == "POST" else CaseImportForm()
+    form = CaseImportForm(posted(request), request.FILES or None)
     if form.is_valid():
         with refusals_on(form):
             records = read_cases([upload_of(form.cleaned_data["file"])], project.config.zone)
@@ -65,13 +64,3 @@ def retire_or_restore(request: ProjectRequest, pk: int) -> HttpResponse:
     case = get_object_or_404(settled, pk=pk)
     cases.set_status(settled.filter(pk=pk), Case.Status.RETIRED if "retire" in request.POST else Case.Status.ACTIVE)
     return redirect(case)
-
-
-urls = [
-    path("cases/", case_list, name="cases"),
-    path("cases/new/", edit, name="new_case"),
-    path("cases/import/", import_file, name="import_cases"),
-    path("cases/<int:pk>/", case_page, name="case"),
-    path("cases/<int:pk>/edit/", edit, name="edit_case"),
-    path("cases/<int:pk>/status/", retire_or_restore, name="case_status"),
-]

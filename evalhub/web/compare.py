@@ -2,7 +2,6 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import path
 
 from evalhub.models import Role, Run
 from evalhub.services.access import ProjectRequest, project_view
@@ -38,6 +37,3 @@ def compare(request: ProjectRequest, pk: int) -> HttpResponse:
 def _natural_baseline(run: Run) -> Run | None:
     earlier = run.project.runs.on_trend().filter(suite=run.suite, created_at__lt=run.created_at)
     return run.source or pinned_baseline(run) or earlier.order_by("-created_at").first()
-
-
-urls = [path("runs/<int:pk>/compare/", compare, name="compare")]

@@ -1,12 +1,11 @@
 from typing import Any
-from urllib.parse import urlsplit
 
-import httpx2
 from django import forms
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.models.alerts import Alert, Destination
+from evalhub.services.form_fields import validate_address
 
 Service = Destination.Service
 
@@ -24,22 +23,11 @@ SIGNED = {Service.FEISHU, Service.DINGTALK, Service.WEBHOOK}
 OFF_AT_FIRST = {Alert.Kind.FINISHED_RUN, Alert.Kind.BRANCH_GATE}  # on a busy day they would drown the rest
 
 
-def validate_webhook(address: str) -> None:
-    """Django's own validator refuses a bare host name, which is how containers reach one another."""
-    try:
-        parts = urlsplit(address)
-        usable = parts.scheme in {"http", "https"} and parts.port != 0 and httpx2.URL(address).host
-    except (httpx2.InvalidURL, ValueError):
-        usable = False
-    if not usable or any(character.isspace() for character in address):
-        raise forms.ValidationError(_("Enter the whole URL, starting with https:// or http://, with no spaces."))
-
-
 class DestinationForm(forms.Form):
     """Not a model form, which would write the stored address and secret back into the page."""
 
     name = forms.CharField(label=_("Name"), max_length=100, help_text=_("Leads see it, for example “Agent team”."))
-    address = forms.CharField(max_length=2000, validators=[validate_webhook])
+    address = forms.CharField(max_length=2000, validators=[validate_address])
     secret = forms.CharField(
         label=_("Signing secret"),
         max_length=500,

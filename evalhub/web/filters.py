@@ -1,4 +1,3 @@
-import json
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -11,8 +10,7 @@ from django.utils.translation import gettext
 from markdown_it import MarkdownIt
 
 from evalhub.formats.figures import amount, money, percent, percent_range, points, score, score_range
-
-LINE_LENGTH = 100
+from evalhub.formats.jsontext import laid_out
 
 register = template.Library()
 
@@ -39,19 +37,7 @@ def markdown(text: str) -> SafeString:
 
 @register.filter
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else _laid_out(value)
-
-
-def _laid_out(value: Any, margin: str = "") -> str:
-    """JSON in which whatever fits on a line stays on one, so that a list of records reads as rows."""
-    line, inner = json.dumps(value, ensure_ascii=False), margin + "  "
-    if len(line) <= LINE_LENGTH or not isinstance(value, dict | list):
-        return line
-    if isinstance(value, dict):
-        parts = [f"{_laid_out(str(name))}: {_laid_out(item, inner)}" for name, item in value.items()]
-    else:
-        parts = [_laid_out(item, inner) for item in value]
-    return f"{line[0]}\n{inner}" + f",\n{inner}".join(parts) + f"\n{margin}{line[-1]}"
+    return laid_out(value)
 
 
 @register.filter

@@ -4,19 +4,17 @@ from datetime import date, timedelta
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Max
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import path
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.models import Role, Run
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.live_search import KINDS, count_traces, find_traces
-from evalhub.services.pages import page_of, refusals_on
+from evalhub.services.pages import page_of, refusals_on, site_url
 from evalhub.services.rejections import recent_rejections
 
 WEEK = timedelta(days=6)  # with both ends
@@ -55,7 +53,7 @@ def traces(request: ProjectRequest) -> HttpResponse:
     context: dict[str, Any] = {
         "latest": latest,
         "form": form,
-        "address": settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"),
+        "address": site_url(request),
         "rejections": recent_rejections(project),
         "spans_waiting": project.spans.filter(waiting=True).count(),
         "paused": project.runs.filter(kind=Run.Kind.LIVE, branch="", status=Run.Status.PAUSED).order_by("-pk")[:3],
@@ -79,6 +77,3 @@ def _listing(request: ProjectRequest, form: TraceFilter, latest: date) -> dict[s
         "tabs": [(name, label, getattr(counts, name)) for name, label in LABELS.items()],
         "page": page_of(request, listed),
     }
-
-
-urls = [path("traces/", traces, name="traces")]

@@ -8,7 +8,6 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import path
 from django.utils import timezone
 
 from evalhub.models.operations import Process
@@ -38,6 +37,3 @@ def operations(request: HttpRequest) -> HttpResponse:
         "at_present": timezone.now(),
     }
     return render(request, "operations/operations.html", context)
-
-
-urls = [path("operations/", operations, name="operations")]

@@ -1,16 +1,16 @@
 """A project's first page: is the agent getting worse, why, and what waits for a person?"""
 
-from datetime import datetime, time, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.formats.days import midnight
 from evalhub.models import Project, Role, Run, RunSummary, Suite
 from evalhub.monitoring.alerts import open_alerts
 from evalhub.monitoring.trends import WHOLE_RUN, Slice, headline_of, newest_first, slices_in, trend
@@ -54,7 +54,7 @@ class FilterForm(forms.Form):
     def narrow(self, runs: QuerySet[Run]) -> QuerySet[Run]:
         if days := self.cleaned_data["period"]:
             first_day = timezone.localdate() - timedelta(days=days - 1)
-            runs = runs.filter(created_at__gte=timezone.make_aware(datetime.combine(first_day, time())))
+            runs = runs.filter(created_at__gte=midnight(first_day, timezone.get_current_timezone()))
         if model := self.cleaned_data["model"]:
             # A slice has one facet. Within a category or risk, the model must have served the whole run.
             served = Q(summaries__facet=Facet.MODEL, summaries__value=model)
@@ -111,6 +111,3 @@ def _first_steps(project: Project) -> dict[str, Any]:
         "has_team": project.memberships.filter(role=Role.REVIEWER).exists(),
         "latest_run": project.runs.loaded().order_by("created_at").last(),
     }
-
-
-urls = [path("", overview, name="overview")]

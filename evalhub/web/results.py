@@ -10,7 +10,6 @@ from django import forms
 from django.db.models import Case, Count, Q, QuerySet, When
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import path
 from django_htmx.http import HttpResponseClientRefresh
 
 from evalhub.formats.messages import Message
@@ -138,10 +137,3 @@ def _opinion(call: JudgeCall, dimensions: list[Dimension]) -> Opinion:
 
 def _mark_on(dimension: Dimension, call: JudgeCall) -> Mark | None:
     return next((mark for mark in call.attempt.marks if mark.dimension == dimension.name), None)
-
-
-urls = [
-    path("runs/<int:pk>/", run_page, name="run"),
-    path("runs/<int:pk>/progress/", progress, name="run_progress"),
-    path("runs/results/<int:pk>/", result_page, name="result"),
-]

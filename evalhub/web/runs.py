@@ -5,7 +5,6 @@ from django.contrib import messages
 from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
@@ -14,8 +13,8 @@ from evalhub.services import runs
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.cost_estimates import estimate_cost
 from evalhub.services.files import upload_of
-from evalhub.services.pages import page_of, refusals_on
-from evalhub.web.fields import SuiteField
+from evalhub.services.form_fields import SuiteField
+from evalhub.services.pages import page_of, posted, refusals_on
 
 
 class RunFilter(forms.Form):
@@ -51,7 +50,7 @@ def run_list(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.LEAD)
 def new_run(request: ProjectRequest) -> HttpResponse:
     project = request.project
-    form = NewRunForm(request.POST, request.FILES) if request.method == "POST" else NewRunForm()
+    form = NewRunForm(posted(request), request.FILES or None)
     estimate = None
     if form.is_valid():
         asked = form.cleaned_data
@@ -98,13 +97,3 @@ def pin(request: ProjectRequest, pk: int) -> HttpResponse:
         runs.pin_baseline(run)
         messages.success(request, _("The gate now measures this suite's runs against this one."))
     return redirect(run)
-
-
-urls = [
-    path("runs/", run_list, name="runs"),
-    path("runs/new/", new_run, name="new_run"),
-    path("runs/<int:pk>/cancel/", cancel, name="cancel_run"),
-    path("runs/<int:pk>/resume/", resume, name="resume_run"),
-    path("runs/<int:pk>/rescore/", rescore, name="rescore_run"),
-    path("runs/<int:pk>/pin/", pin, name="pin_run"),
-]

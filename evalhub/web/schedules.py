@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.db.models import Count, Prefetch, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
@@ -15,8 +14,7 @@ from evalhub.models import Project, Role
 from evalhub.models.schedules import Launch, Schedule
 from evalhub.monitoring.schedules import remove_schedule, run_now, save_schedule
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.pages import refusals_on
-from evalhub.web import agents
+from evalhub.services.pages import posted, refusals_on
 
 MOST_TRIALS = 20
 LAUNCHES_SHOWN = 5
@@ -63,23 +61,23 @@ def schedules(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.LEAD)
 def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     schedule = None if pk is None else get_object_or_404(_schedules_of(request.project), pk=pk)
-    form = ScheduleForm(request.project, request.POST or None, instance=schedule)
+    form = ScheduleForm(request.project, posted(request), instance=schedule)
     if form.is_valid():
         save_schedule(form.instance)
         return redirect("schedules", request.project.slug)
     return render(request, "schedules/schedule.html", {"form": form, "schedule": schedule})
 
 
-@project_view(Role.LEAD)
 @require_POST
+@project_view(Role.LEAD)
 def start(request: ProjectRequest, pk: int) -> HttpResponse:
     with refusals_on(request):
         run_now(get_object_or_404(_schedules_of(request.project), pk=pk))
     return redirect("schedules", request.project.slug)
 
 
-@project_view(Role.LEAD)
 @require_POST
+@project_view(Role.LEAD)
 def delete(request: ProjectRequest, pk: int) -> HttpResponse:
     remove_schedule(get_object_or_404(_schedules_of(request.project), pk=pk))
     messages.success(request, _("The schedule is removed. Its runs stay."))
@@ -88,16 +86,3 @@ def delete(request: ProjectRequest, pk: int) -> HttpResponse:
 
 def _schedules_of(project: Project) -> QuerySet[Schedule]:
     return Schedule.objects.filter(suite__project=project).select_related("suite", "agent")
-
-
-urls = [
-    path("runs/schedules/", schedules, name="schedules"),
-    path("runs/schedules/new/", edit, name="new_schedule"),
-    path("runs/schedules/<int:pk>/", edit, name="edit_schedule"),
-    path("runs/schedules/<int:pk>/run/", start, name="run_schedule"),
-    path("runs/schedules/<int:pk>/delete/", delete, name="delete_schedule"),
-    path("runs/schedules/agents/new/", agents.edit, name="new_agent"),
-    path("runs/schedules/agents/<int:pk>/", agents.edit, name="edit_agent"),
-    path("runs/schedules/agents/<int:pk>/test/", agents.test, name="test_agent"),
-    path("runs/schedules/agents/<int:pk>/delete/", agents.delete, name="delete_agent"),
-]

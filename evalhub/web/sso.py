@@ -9,13 +9,13 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import path, reverse
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from evalhub.formats.messages import Refusal
 from evalhub.models import User
 from evalhub.services import members
-from evalhub.services.names import numbered
+from evalhub.services.names import first_free
 from evalhub.services.pages import refusals_on
 from evalhub.web.accounts import sign_in
 
@@ -85,10 +85,7 @@ def _account(request: HttpRequest, claims: dict[str, Any]) -> User:
 
 def _new_user(subject: str, claims: dict[str, Any]) -> User:
     stem = re.sub(r"[^\w.@+-]", "", str(claims.get("preferred_username") or claims.get("email") or ""))[:140] or "user"
-    names = numbered(stem)
-    user = User(username=next(n for n in names if not User.objects.filter(username__iexact=n)), sso_subject=subject)
+    name = first_free(stem, lambda name: User.objects.filter(username__iexact=name).exists())
+    user = User(username=name, sso_subject=subject)
     user.set_unusable_password()
     return user
-
-
-urls = [path("sso/", start, name="sso"), path("sso/return/", finish, name="sso_return")]

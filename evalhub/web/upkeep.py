@@ -6,7 +6,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
@@ -93,6 +92,3 @@ def _report(request: ProjectRequest, done: Any, *, scrubbed: bool) -> None:
     messages.success(request, done)
     if not scrubbed:
         messages.warning(request, str(say("erase.bytes_left")))
-
-
-urls = [path("settings/data/", data_settings, name="data_settings")]

@@ -34,6 +34,8 @@ class Migration(migrations.Migration):
             name='FeedbackImport',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('lease_token', models.UUIDField(null=True)),
+                ('lease_until', models.DateTimeField(default=django.utils.timezone.now)),
                 ('file_name', models.TextField()),
                 ('stored_as', models.CharField(max_length=32)),
                 ('fingerprint', models.CharField(max_length=64)),
@@ -41,7 +43,6 @@ class Migration(migrations.Migration):
                 ('status', models.CharField(choices=[('preview', 'Not started'), ('running', 'Running'), ('finished', 'Finished'), ('failed', 'Failed')], db_index=True, max_length=10)),
                 ('problem', evalhub.models.fields.ValueField(null=True)),
                 ('notes', evalhub.models.fields.ValueField()),
-                ('lease_until', models.DateTimeField(default=django.utils.timezone.now)),
                 ('attempts', models.PositiveSmallIntegerField(default=0)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('total', models.PositiveIntegerField(null=True)),

@@ -8,7 +8,7 @@ from django.utils.translation import ngettext
 
 from evalhub.models import Case, Result, Role
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.pages import page_of
+from evalhub.services.pages import page_of, posted
 from feedback import drafts, health, topics, trends
 from feedback.forms import RetirementForm
 
@@ -33,7 +33,7 @@ def suite_health(request: ProjectRequest) -> HttpResponse:
 
 @project_view(Role.LEAD)
 def retirement(request: ProjectRequest) -> HttpResponse:
-    project, form = request.project, RetirementForm(request.POST or None)
+    project, form = request.project, RetirementForm(posted(request))
     if form.is_valid():
         if form.cleaned_data["action"] == "retire":
             count = health.retire(project, form.cleaned_data["cases"])

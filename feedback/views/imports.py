@@ -12,7 +12,8 @@ from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.files import download, upload_of
 from evalhub.services.masking import masker_for
-from evalhub.services.pages import page_of, refusals_on
+from evalhub.services.names import first_free
+from evalhub.services.pages import page_of, posted, refusals_on
 from feedback import folders, importing
 from feedback.exports import rejected_rows
 from feedback.forms import COLUMNS, MappingForm, SourceForm, UploadForm
@@ -26,7 +27,7 @@ Status = FeedbackImport.Status
 @project_view(Role.LEAD)
 def imports(request: ProjectRequest) -> HttpResponse:
     project = request.project
-    form = UploadForm(project, request.POST, request.FILES) if request.method == "POST" else UploadForm(project)
+    form = UploadForm(project, posted(request), request.FILES or None)
     if form.is_valid():
         with refusals_on(form):
             upload = upload_of(form.cleaned_data["file"])
@@ -57,8 +58,7 @@ def rejected(request: ProjectRequest, pk: int) -> HttpResponseBase:
 @project_view(Role.LEAD)
 def one_source(request: ProjectRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(request.project.feedback_sources, pk=pk)
-    data = request.POST if request.method == "POST" else None
-    form = SourceForm(data, initial={"daily": source.daily, "folder": source.folder})
+    form = SourceForm(posted(request), initial={"daily": source.daily, "folder": source.folder})
     form.fields["folder"].disabled = request.role < Role.ADMIN
     if form.is_valid():
         with refusals_on(form):
@@ -90,6 +90,4 @@ def _preview(request: ProjectRequest, job: FeedbackImport) -> HttpResponse:
 def _free_name(request: ProjectRequest, wanted: str) -> str:
     """Never the default source: files that name no source would silently take this one's units."""
     taken = {Source.DEFAULT, *request.project.feedback_sources.values_list("name", flat=True)}
-    stem = wanted[:90].rstrip("0123456789-_ .") or "export"
-    names = [stem, *(f"{stem} {number}" for number in range(2, len(taken) + 2))]
-    return next(name for name in names if name not in taken)
+    return first_free(wanted[:90].rstrip("0123456789-_ .") or "export", taken.__contains__)

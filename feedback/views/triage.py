@@ -15,15 +15,16 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
+from evalhub.formats.days import midnight
 from evalhub.models import Case, Project, Result, Role, Suite
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.cases import main_line
-from evalhub.services.pages import onward, page_of, refusals_on
+from evalhub.services.pages import onward, page_of, posted, refusals_on
 from feedback import drafts, health, topics, triage
 from feedback.forms import AcceptForm, DecisionForm, PointsForm, SearchForm
 from feedback.models import Draft, FeedbackEvent, FeedbackImport
 from feedback.points import propose_points, save_points
-from feedback.sources import day_span, missing_days
+from feedback.sources import missing_days
 
 
 @dataclass(frozen=True)
@@ -78,15 +79,15 @@ def one_draft(request: ProjectRequest, pk: int) -> HttpResponse:
     case = get_object_or_404(main_line(project), pk=pk)
     if case.status not in (Case.Status.DRAFT, Case.Status.REJECTED):
         return redirect(case)
-    form = PointsForm(request.POST or None, initial={"points": "\n".join(case.record.expected_answer_points)})
+    form = PointsForm(posted(request), initial={"points": case.record.expected_answer_points})
     proposed = False
     if form.is_valid():
         with refusals_on(form):
             if "propose" in request.POST:
-                points = dict.fromkeys([*form.lines, *propose_points(project, case)])
-                form, proposed = PointsForm(initial={"points": "\n".join(points)}), True
+                points = dict.fromkeys([*form.cleaned_data["points"], *propose_points(project, case)])
+                form, proposed = PointsForm(initial={"points": list(points)}), True
             else:
-                save_points(project, case, form.lines, request.user)
+                save_points(project, case, form.cleaned_data["points"], request.user)
                 if "accept" in request.POST:
                     _accept(request, project.cases.filter(pk=pk), form.cleaned_data["suite"])
                 return _back(request)
@@ -159,7 +160,7 @@ def _latest_imports(project: Project) -> dict[str, Any]:
     if not (latest := imports.order_by("created_at").last()):
         return {}
     day = timezone.localdate(latest.created_at)
-    start = day_span(day, project.config.zone)["occurred_at__gte"]
+    start = midnight(day, project.config.zone)
     names = ("new", "duplicates", "rejected", "flagged")
     totals = imports.filter(created_at__gte=start).aggregate(**{name: Sum(name) for name in names})
     totals["rows"] = totals["new"] + totals["duplicates"] + totals["rejected"]

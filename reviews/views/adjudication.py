@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from evalhub.models import Result, Role
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.pages import refusals_on
+from evalhub.services.pages import posted, refusals_on
 from reviews import items, ratings
 from reviews.assignment import State
 from reviews.blindness import note_opened
@@ -21,8 +21,7 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
     ours = ReviewItem.objects.filter(project=request.project)
     item = get_object_or_404(ours.whole(), pk=pk)
     ruling = Ruling.objects.filter(item=item).select_related("lead").first()
-    data = request.POST if request.method == "POST" else None
-    form = LevelsForm(item.rubric, data, given=ruling)
+    form = LevelsForm(item.rubric, posted(request), given=ruling)
     if form.is_valid():
         with refusals_on(form):
             ratings.rule(item, request.user, form.levels(), form.cleaned_data["note"])

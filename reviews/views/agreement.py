@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from evalhub.models import Project, Role, Rubric, Run
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
-from evalhub.services.pages import refusals_on
+from evalhub.services.pages import posted, refusals_on
 from reviews.agreement import agreement_of, current_rubric, items_under, most_argued
 from reviews.forms import JudgeForm
 from reviews.judges import alignment_of, compare, rivals_of, try_judges, wrongly_passed
@@ -59,7 +59,7 @@ def run_agreement(request: ProjectRequest, pk: int) -> HttpResponse:
 def judges(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
     initial = run.config.models.model_dump() | run.config.evaluation.model_dump()
-    form = JudgeForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = JudgeForm(posted(request), initial=initial)
     if form.is_valid():
         with refusals_on(form):
             rescored = try_judges(run, run.config.overlaid(form.changes()))

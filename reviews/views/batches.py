@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from evalhub.models import Role, User
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.files import upload_of
-from evalhub.services.pages import page_of, refusals_on
+from evalhub.services.pages import page_of, posted, refusals_on
 from evalhub.stats.estimate import estimate
 from reviews import items
 from reviews.assignment import reassign
@@ -53,7 +53,7 @@ def stop_waiting(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.LEAD)
 def sample(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    form = SampleForm(request.project, request.POST if request.method == "POST" else None)
+    form = SampleForm(request.project, posted(request))
     if form.is_valid():
         with refusals_on(form):
             batch = draw_sample(run, budget=form.cleaned_data["budget"], seed=form.cleaned_data["seed"])

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.pages import refusals_on
+from evalhub.services.pages import posted, refusals_on
 from reviews import calibration
 from reviews.forms import CriterionForm
 from reviews.models import CalibrationRound, Rating
@@ -35,7 +35,7 @@ def read_round(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 def lead_round(request: ProjectRequest, pk: int) -> HttpResponse:
     round = get_object_or_404(request.project.calibration_rounds, pk=pk)
-    data = request.POST if request.method == "POST" else None
+    data = posted(request)
     forms = [
         CriterionForm(criterion, data, prefix=f"d{place}")
         for place, criterion in enumerate(round.rubric.criteria)

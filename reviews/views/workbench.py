@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from evalhub.formats.days import midnight
 from evalhub.formats.messages import Refusal
 from evalhub.models import Role
 from evalhub.scoring.prompt import SHOWN_OF_A_CASE
@@ -127,8 +128,8 @@ def _bench(
 
 
 def _progress(request: ProjectRequest) -> dict[str, int]:
-    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
-    done = _own_ratings(request).filter(created_at__gte=midnight).count()
+    today = midnight(timezone.localdate(), request.project.config.zone)
+    done = _own_ratings(request).filter(created_at__gte=today).count()
     left = left_for(request.project, request.user).count()
     return {"done": done, "left": left, "goal": done + left}
 

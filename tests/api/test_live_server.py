@@ -61,7 +61,7 @@ def test_the_sdk_an_exporter_and_a_chunked_sender_all_end_up_scored(evalhub, tmp
         }
         for name, value in settings.items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr("evalhub.sdk.delivery._destination", None)
+        monkeypatch.setattr("evalhub.sdk.delivery._route", None)
         expected = {export_a_run(): "fail", record_a_run(): "pass", TRACE_ID: "pass"}
 
         with httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {reader}"}) as client:

@@ -12,7 +12,7 @@ from evalhub.models import Trace
 from evalhub.services.cases import import_cases
 from evalhub.services.files import rows_as_upload
 from evalhub.services.projects import change_settings, create_project
-from feedback import events, importing
+from feedback import events
 from feedback.exports import feedback_rows, rejected_rows
 from feedback.importing import import_now, process_import, start_import
 from feedback.sources import open_source
@@ -125,7 +125,7 @@ def test_a_crash_halfway_counts_nothing_twice(project, monkeypatch):
     process_import(job.pk)  # still leased
     assert project.feedback_events.count() == 1000
     project.feedback_imports.update(lease_until=timezone.now())
-    process_import(importing.unheld().get().pk)
+    process_import(job.pk)
     job.refresh_from_db()
     assert (job.status, job.new, job.duplicates, job.flagged, job.cases_created) == ("finished", 1500, 0, 1500, 3)
 

@@ -117,7 +117,7 @@ def test_the_judge_proposes_points_without_seeing_the_bad_answer(project, load, 
     load(complaints("I am a@example.com"))
     judge.reply = lambda request: '<think>{x}</think>```json\n{"points": ["Ask for the order"]}\n```'
     page = client_for(lead).post(url(project, "draft", project.cases.get().pk), {"propose": "", "points": "Be kind"})
-    assert page.context["form"].initial["points"] == "Be kind\nAsk for the order"
+    assert page.context["form"]["points"].value() == "Be kind\nAsk for the order"
     assert not project.cases.get().record.expected_answer_points
     assert not any(text in json.dumps(judge.requests) for text in ("Go away", "a@example.com"))
 

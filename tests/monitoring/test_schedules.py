@@ -281,8 +281,8 @@ class TestPages:
         [
             ({}, "an address or a model name"),
             ({"url": "http://localhost/", "model": "m"}, "but not both"),
-            ({"url": "my_agent:answer"}, "Give a whole address"),
-            ({"url": "http://[::1"}, "Give a whole address"),
+            ({"url": "my_agent:answer"}, "Enter the whole URL"),
+            ({"url": "http://[::1"}, "Enter the whole URL"),
             ({"url": "http://me:pw@localhost/"}, "not in the address"),
             ({"url": "http://localhost/", "header_name": "X Key", "header_value": "v"}, "only letters"),
             ({"url": "http://localhost/", "header_name": "K", "header_value": "密钥"}, "plain ASCII"),

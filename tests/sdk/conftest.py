@@ -16,7 +16,7 @@ def isolated(monkeypatch, tmp_path):
     for name in ("EVALHUB_URL", "EVALHUB_API_KEY", "EVALHUB_TRACE_FILE", "OPENAI_BASE_URL", "OPENAI_API_KEY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("EVALHUB_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(delivery, "_destination", None)
+    monkeypatch.setattr(delivery, "_route", None)
     monkeypatch.setattr(delivery, "_couriers", {})
     monkeypatch.setattr(faults, "_last_warned", {})
 

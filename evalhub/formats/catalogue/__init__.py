@@ -1,36 +1,7 @@
 """Every reason, difference and refusal in English, by code. Codes are stored, so they outlive their wording."""
 
-from evalhub.formats.catalogue import (
-    alerts,
-    cli,
-    comparing,
-    core,
-    feedback,
-    files,
-    judging,
-    live,
-    monitoring,
-    operations,
-    reviews,
-    rules,
-    sdk,
-    upkeep,
-)
+from importlib import import_module
+from pkgutil import iter_modules
 
-PARTS = [
-    alerts,
-    cli,
-    comparing,
-    core,
-    feedback,
-    files,
-    judging,
-    live,
-    monitoring,
-    operations,
-    reviews,
-    rules,
-    sdk,
-    upkeep,
-]
+PARTS = [import_module(f"{__name__}.{part.name}") for part in iter_modules(__path__) if part.name != "marking"]
 CATALOGUE: dict[str, str] = {code: text for part in PARTS for code, text in part.TEXTS.items()}

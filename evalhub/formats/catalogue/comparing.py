@@ -75,7 +75,6 @@ TEXTS = {
     "gate.over_maximum_in": _("%(name)s is %(value)s (n = %(n)s), over the maximum of %(limit)s. See %(cases)s."),
     "gate.limit_from": _("%(limit)s (%(basis)s)"),
     "gate.basis": _("%(formula)s, where the baseline is %(baseline)s"),
-    "gate.and_more": _("%(cases)s and %(n)s more"),
     "gate.pass_rate": _("pass rate"),
     "gate.score": _("score"),
     "gate.dropped": _(

@@ -2,6 +2,7 @@ from evalhub.formats.catalogue.marking import gettext_noop as _
 
 TEXTS = {
     "in_file": _("%(file)s: %(cause)s"),
+    "and_more": _("%(names)s and %(n)s more"),
     "at_line": _("%(file)s, line %(line)s: %(cause)s"),
     "config.at_least": _("%(key)s must be at least %(limit)g."),
     "config.above": _("%(key)s must be above %(limit)g."),

@@ -9,13 +9,13 @@ from evalhub.formats.feedback.presets import NESTED, PRESETS, Preset, preset_for
 from evalhub.formats.feedback_settings import FIELDS, RAW_FIELDS, SIGNALS, FeedbackSettings
 from evalhub.formats.jsontext import decode_if_json
 from evalhub.formats.tables import Row, Upload, read_table
-from evalhub.formats.tables.headers import fold
+from evalhub.formats.tables.headers import column_key
 from evalhub.formats.tables.rows import none_if_blank
 
 _OTHER_NAMES = {"rating": ("in_app_rating",), "query": ("user_query",), "conversation_id": ("session_id",)}
 _OF_AN_EXPORT = {"id", "query", *SIGNALS, "reasons"}
 _NOT_METADATA = {"metadata", "rejected_file", "rejected_line", "rejected_because"}
-_folded = lru_cache(maxsize=4096)(fold)
+_key = lru_cache(maxsize=4096)(column_key)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class ColumnMap:
         self.chosen = settings.columns
         self.fields = FIELDS + RAW_FIELDS if settings.events or with_raw_fields else FIELDS
         parents = [name[:place] for name in self.chosen.values() for place, mark in enumerate(name) if mark == "."]
-        self.parents = set(map(fold, [*NESTED, *parents]))
+        self.parents = set(map(column_key, [*NESTED, *parents]))
         self.layout = lru_cache(maxsize=256)(self._layout)
 
     def read(self, upload: Upload) -> Iterator[MappedRow]:
@@ -50,7 +50,7 @@ class ColumnMap:
     def rows(self, upload: Upload) -> Iterator[Row]:
         # Naming columns helps the reader to find the header under a title.
         names = [*FIELDS, *(name for preset in PRESETS for name in preset.known_by), *self.chosen.values()]
-        known = {fold(name): name for name in reversed(names) if name}
+        known = {column_key(name): name for name in reversed(names) if name}
         return read_table(upload, dict.fromkeys(known.values(), ()))
 
     def apply(self, row: Row) -> MappedRow:
@@ -70,7 +70,7 @@ class ColumnMap:
     def _flatten(self, values: dict[str, Any]) -> dict[str, Any]:
         flat = dict(values)
         for name, value in values.items():
-            if _folded(name) in self.parents and isinstance(nested := decode_if_json(value), dict):
+            if _key(name) in self.parents and isinstance(nested := decode_if_json(value), dict):
                 flat |= self._flatten({f"{name}.{key}": none_if_blank(item) for key, item in nested.items()})
         return flat
 
@@ -79,10 +79,10 @@ class ColumnMap:
             own = {name: [name] for name in (*FIELDS, "rating_scale", "max_bad_rating") if name in columns}
             return Layout(own, frozenset({*own, "reasons", *_NOT_METADATA}), None, is_export=True)
         preset = preset_for(columns)
-        by_name = {_folded(column): column for column in columns} | {column: column for column in columns}
+        by_name = {_key(column): column for column in columns} | {column: column for column in columns}
 
         def present(names: list[str]) -> list[str]:
-            return [column for name in names if (column := by_name.get(name) or by_name.get(_folded(name)))]
+            return [column for name in names if (column := by_name.get(name) or by_name.get(_key(name)))]
 
         chosen = {field: present([name]) for field, name in self.chosen.items() if name and field in self.fields}
         taken = {column for found in chosen.values() for column in found}

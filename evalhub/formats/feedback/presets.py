@@ -7,7 +7,7 @@ from typing import Any
 
 from evalhub.formats.cells.scalars import typed
 from evalhub.formats.feedback.signal_cells import thumb
-from evalhub.formats.tables.headers import fold
+from evalhub.formats.tables.headers import column_key
 
 Cells = dict[str, Any]
 _ABOUT_SATISFACTION = re.compile("rating|feedback|quality|thumb|helpful|satisf|csat|star|like|vote")
@@ -40,7 +40,7 @@ def _amplitude(values: Cells) -> Cells | None:
 
 def _langfuse(values: Cells) -> Cells | None:
     """Files are in snake case. The API is in camel case, and puts text in `value` too."""
-    score = {fold(name): value for name, value in values.items()}
+    score = {column_key(name): value for name, value in values.items()}
     if typed(score.get("source")) == "eval":  # a model judge
         return None
     fields = {"trace_id": score.get("subjectid") if score.get("subjectkind") == "trace" else None}
@@ -100,5 +100,5 @@ NESTED = ("properties", "event_properties", "subject")
 
 
 def preset_for(columns: Iterable[str]) -> Preset | None:
-    found = set(map(fold, columns))
-    return next((preset for preset in PRESETS if found.issuperset(map(fold, preset.known_by))), None)
+    found = set(map(column_key, columns))
+    return next((preset for preset in PRESETS if found.issuperset(map(column_key, preset.known_by))), None)

@@ -35,7 +35,7 @@ class FeedbackReader:
     def read(self, mapped: MappedRow) -> FeedbackRecord | None:
         """None for a row that is not feedback, such as a page view. A bad row is refused."""
         if problem := mapped.row.problem:
-            raise Refusal(problem.code, **problem.params)
+            raise Refusal.of(problem)
         given, layout = mapped.fields, mapped.layout
         is_raw = bool(self.settings.events) and not layout.is_export
         if given is None or (layout.preset and not is_raw and _SAYS_SOMETHING.isdisjoint(given)):

@@ -10,7 +10,7 @@ from evalhub.formats.feedback.columns import MappedRow
 from evalhub.formats.feedback.signal_cells import rating_number
 from evalhub.formats.feedback_settings import LINKS, RAW_FIELDS, SIGNALS, FeedbackSettings
 from evalhub.formats.messages import Message, Refusal, say
-from evalhub.formats.tables.headers import fold
+from evalhub.formats.tables.headers import column_key
 
 T = TypeVar("T")
 
@@ -62,7 +62,7 @@ class Survey:
             return
         if self.first_problem and not self.columns:
             line, problem = self.first_problem
-            raise Refusal("at_line", file=file, line=line, cause=problem)
+            raise Refusal.of(problem).at(file, line)
         found = [cells.excerpt(column) for column in self.columns][:30]
         if settings.events:
             named = self.fields | ({"conversation_id"} if "trace_id" in self.fields else set())
@@ -77,8 +77,8 @@ class Survey:
         """What lets a file in, yet may be a mistake."""
         if self.is_export or not self.rows:
             return []
-        columns = set(map(fold, self.columns))
-        absent = [name for name in settings.columns.values() if name and fold(name) not in columns]
+        columns = set(map(column_key, self.columns))
+        absent = [name for name in settings.columns.values() if name and column_key(name) not in columns]
         notes = [say("feedback.column_absent", columns=absent)] if absent and len(columns) < MOST_COLUMNS else []
         if self.fields.isdisjoint(SIGNALS) and not settings.events:
             notes.append(say("feedback.no_signals", signals=list(SIGNALS)))

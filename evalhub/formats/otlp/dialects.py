@@ -11,7 +11,7 @@ from evalhub.formats.messages import Refusal
 from evalhub.formats.otlp.messages import indexed, read_inputs, read_outputs
 from evalhub.formats.otlp.spans import Attributes, SentSpan, SpanKind, SpanRecord
 from evalhub.formats.records import ToolCall, Usage
-from evalhub.formats.usage import read_usage
+from evalhub.formats.usage import usage_in
 
 HIDDEN = "__REDACTED__"
 
@@ -112,10 +112,7 @@ def _accounts(attributes: Attributes) -> dict[str, Any]:
     response = _object(attributes, "output.value")
     usage = Usage(input=_count(attributes, *INPUT_TOKENS), output=_count(attributes, *OUTPUT_TOKENS))
     if usage.total is None and "usage" in response:
-        try:
-            usage = read_usage(response["usage"], "usage")
-        except Refusal:
-            usage = Usage()
+        usage = usage_in(response)
     return {
         "model": _name(attributes, *MODEL),
         "response_id": _name(attributes, "gen_ai.response.id") or _name(response, "id"),

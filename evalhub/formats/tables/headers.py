@@ -1,19 +1,19 @@
 """Column names as people type them, matched to the names that an import knows."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from evalhub.formats.base import folded
 from evalhub.formats.tables.rows import none_if_blank
 
 Columns = Mapping[str, Iterable[str]]  # each column's own name, and its other accepted names
 
 
-def fold(name: str) -> str:
+def column_key(name: str) -> str:
     """Equal for "retry_count", " Retry Count" and "retryCount"."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
+    return re.sub(r"[\W_]+", "", folded(name)) or name
 
 
 class Names:
@@ -22,7 +22,7 @@ class Names:
         spellings += [(alias, column) for column, aliases in columns.items() for alias in aliases]
         ranked = [(spelling, (rank, column)) for rank, (spelling, column) in enumerate(spellings)][::-1]
         self._exact = dict(ranked)
-        self._folded = {fold(spelling): match for spelling, match in ranked}
+        self._folded = {column_key(spelling): match for spelling, match in ranked}
         self.rename = lru_cache(maxsize=256)(self._rename)  # the rows of a file mostly share their keys
 
     def column(self, name: Any) -> str | None:
@@ -36,7 +36,7 @@ class Names:
         return dict(zip(self.rename(tuple(values)), map(none_if_blank, values.values()), strict=True))
 
     def _match(self, name: str) -> tuple[int, str] | None:
-        return self._exact.get(name) or self._folded.get(fold(name))
+        return self._exact.get(name) or self._folded.get(column_key(name))
 
     def _rename(self, names: Sequence[str]) -> list[str]:
         """Where several names mean one column, the closest takes it and the others stay as they are."""

@@ -23,7 +23,7 @@ class Row:
     def parse(self, parser: Callable[[dict[str, Any]], T]) -> T:
         """For imports that stop at a broken row: any refusal names this file and line."""
         if self.problem:
-            raise Refusal("at_line", file=self.file, line=self.line, cause=self.problem)
+            raise Refusal.of(self.problem).at(self.file, self.line)
         try:
             return parser(self.values)
         except Refusal as refusal:

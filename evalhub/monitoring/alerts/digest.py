@@ -1,11 +1,12 @@
 """Last week in a few lines, on Monday morning in the project's time zone."""
 
 from collections.abc import Iterator
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import Count
 from django.utils import timezone
 
+from evalhub.formats.days import midnight, monday_of
 from evalhub.formats.figures import percent
 from evalhub.formats.messages import Message, say
 from evalhub.models import Project, Result, Run
@@ -24,7 +25,7 @@ def write_digest(project: Project) -> None:
     """Only the latest week, however long the server was away, and none for a week in which nothing happened."""
     zone = project.config.zone
     today = (timezone.localtime(timezone=zone) - WRITTEN_AT).date()
-    end = datetime.combine(today - timedelta(days=today.weekday()), time.min, zone)
+    end = midnight(monday_of(today), zone)
     start = end - timedelta(weeks=1)
     first, last = str(start.date()), str(end.date() - timedelta(days=1))
     if project.alerts.filter(kind=Alert.Kind.WEEKLY_DIGEST, subject=first).exists():

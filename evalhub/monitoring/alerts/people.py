@@ -1,11 +1,12 @@
 """Alerts about the two human signals: reviewers who disagree, and feedback that stops."""
 
 import math
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 
 from django.urls import reverse
 from django.utils import timezone
 
+from evalhub.formats.days import midnight
 from evalhub.formats.figures import score
 from evalhub.formats.messages import say
 from evalhub.models import Project
@@ -61,5 +62,5 @@ def _rounded_down(kappa: float) -> str:
 def _gap_name(source: Source, day: date) -> str:
     """By the last day with feedback before it, which stays put while the gap grows."""
     zone = source.project.config.zone
-    before = source.events.filter(occurred_at__lt=datetime.combine(day, time.min, zone)).latest("occurred_at")
+    before = source.events.filter(occurred_at__lt=midnight(day, zone)).latest("occurred_at")
     return f"source {source.pk} after {timezone.localdate(before.occurred_at, zone)}"

@@ -7,12 +7,11 @@ from django.utils import timezone
 
 from evalhub.formats.decision import Decision
 from evalhub.formats.figures import percent, percent_range
-from evalhub.formats.messages import Message, say
+from evalhub.formats.messages import Message, say, some_of
 from evalhub.formats.report import Summary
 from evalhub.models import Run
 from evalhub.models.alerts import Alert
 from evalhub.monitoring.alerts.raising import end_alerts, raise_alert
-from evalhub.scoring.conditions import some_of
 from evalhub.services.results import summary_of
 
 # What happened longer ago than this, while no server was up to notice, is no longer news.

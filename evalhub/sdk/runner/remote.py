@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import httpx2
 
+from evalhub.formats.addresses import is_web_address
 from evalhub.formats.config import AgentSettings
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
@@ -21,7 +22,8 @@ GRACE_SECONDS = 1  # the runner's clock, not the socket's, says when a case has 
 
 
 def url_agent(url: str, settings: AgentSettings, *, run_name: str, headers: Mapping[str, str] | None = None) -> Caller:
-    _vet(url)
+    if not is_web_address(url):
+        raise Refusal("agent.bad_url")
     sent = {**(headers or {}), "X-EvalHub-Run": quote(run_name, safe=string.punctuation.replace("%", "")) or "-"}
     no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))  # one case's session must not reach the next
     client = httpx2.Client(headers=sent, cookies=no_cookies, timeout=settings.timeout + GRACE_SECONDS, limits=UNLIMITED)
@@ -67,7 +69,8 @@ def model_agent(name: str, settings: AgentSettings, *, base_url: str, api_key: s
         raise Refusal("agent.bad_spec", spec="model:")
     if not base_url.strip():
         raise Refusal("agent.no_channel", model=name)
-    _vet(base_url.strip())
+    if not is_web_address(base_url.strip()):
+        raise Refusal("agent.bad_url")
     import openai
 
     key = api_key.strip() or "none"  # the client insists on one, and a local endpoint ignores it
@@ -85,12 +88,3 @@ def model_agent(name: str, settings: AgentSettings, *, base_url: str, api_key: s
         return answer
 
     return agent
-
-
-def _vet(url: str) -> None:
-    try:
-        parsed = httpx2.URL(url)
-    except httpx2.InvalidURL:
-        raise Refusal("agent.bad_url") from None
-    if parsed.scheme not in ("http", "https") or not parsed.host:
-        raise Refusal("agent.bad_url")

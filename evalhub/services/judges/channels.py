@@ -2,8 +2,8 @@
 
 import os
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
+from evalhub.formats.addresses import is_web_address
 from evalhub.formats.messages import Refusal
 
 
@@ -25,16 +25,8 @@ def channel_named(name: str = "") -> Channel:
     base_url, api_key = os.environ.get(url_variable, "").strip(), os.environ.get(key_variable, "")
     if not base_url:
         raise Refusal("channel.unset", variable=url_variable)
-    if not _is_address(base_url):
+    if not is_web_address(base_url):
         raise Refusal("channel.bad_address", variable=url_variable)
     if not (api_key.isascii() and api_key.isprintable()) or " " in api_key:
         raise Refusal("channel.untidy_key", variable=key_variable)
     return Channel(base_url.rstrip("/"), api_key, url_variable, key_variable)
-
-
-def _is_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in {"http", "https"} and bool(parts.hostname) and parts.port != 0 and url.isprintable()
-    except ValueError:
-        return False

@@ -11,7 +11,7 @@ import openai
 from evalhub.formats.base import storable
 from evalhub.formats.config import Config
 from evalhub.formats.messages import Message, Refusal, say
-from evalhub.formats.records import Usage
+from evalhub.formats.usage import usage_in
 from evalhub.scoring.prompt import Prompt
 from evalhub.scoring.reply import Attempt, read_marks
 from evalhub.services.judges import faults
@@ -68,6 +68,7 @@ class JudgeClient:
         return attempts
 
     async def attempt(self, prompt: Prompt) -> tuple[Attempt, Fault | None]:
+        """One call, with its reply read as marks if the prompt asks for some."""
         async with self.pace.slots:
             await self.pace.wait()
             sent_at = anyio.current_time()
@@ -120,12 +121,12 @@ class JudgeClient:
         attempt = Attempt(
             raw=text or storable(body),
             served_model=str(completion.get("model") or ""),
-            usage=_usage_of(completion.get("usage")),
+            usage=usage_in(completion),
             latency_ms=latency_ms,
             billed=True,
         )
         try:
-            return attempt.model_copy(update={"marks": read_marks(text, prompt)})
+            return attempt.model_copy(update={"marks": read_marks(text, prompt)}) if prompt.dimensions else attempt
         except Refusal as refusal:
             return attempt.model_copy(update={"error": refusal.message})
 
@@ -134,10 +135,3 @@ def _text_of(content: Any) -> str:
     if isinstance(content, list):
         return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
     return content if isinstance(content, str) else ""
-
-
-def _usage_of(usage: Any) -> Usage:
-    match usage:
-        case {"prompt_tokens": int(sent), "completion_tokens": int(received)} if 0 <= sent + received < 2**40:
-            return Usage(input=abs(sent), output=abs(received))
-    return Usage()

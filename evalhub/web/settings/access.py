@@ -13,7 +13,7 @@ from evalhub.models import Role
 from evalhub.services import members
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.keys import create_key, revoke_key
-from evalhub.services.pages import page_of, refusals_on
+from evalhub.services.pages import page_of, posted, refusals_on
 
 
 class RoleForm(forms.Form):
@@ -30,7 +30,7 @@ class KeyForm(forms.Form):
 @never_cache
 @project_view(Role.ADMIN)
 def member_list(request: ProjectRequest) -> HttpResponse:
-    project, form = request.project, RoleForm(request.POST or None)
+    project, form = request.project, RoleForm(posted(request))
     if form.is_valid():
         token = members.invite(project, form.cleaned_data["role"])
         return _members_page(request, link=request.build_absolute_uri(reverse("join", args=[token])))
@@ -76,7 +76,7 @@ def withdraw(request: ProjectRequest, pk: int) -> HttpResponse:
 @never_cache
 @project_view(Role.ADMIN)
 def key_list(request: ProjectRequest) -> HttpResponse:
-    form, token = KeyForm(request.POST or None), None
+    form, token = KeyForm(posted(request)), None
     if form.is_valid():
         with refusals_on(form):
             token, form = create_key(request.project, **form.cleaned_data), KeyForm()

@@ -9,8 +9,8 @@ from evalhub.formats.messages import Refusal
 from evalhub.formats.rubric import GENERAL_ANCHORS, LEVELS, Dimension
 from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.pages import refusals_on
-from evalhub.web.fields import LinesField, NumberField, ShareField, TextField
+from evalhub.services.form_fields import LinesField, NumberField, ShareField, TextField
+from evalhub.services.pages import posted, refusals_on
 from evalhub.web.settings.sections import save
 
 
@@ -41,7 +41,7 @@ RubricForms = forms.formset_factory(DimensionForm, extra=1, can_delete=True, can
 
 @project_view(Role.LEAD)
 def edit(request: ProjectRequest) -> HttpResponse:
-    formset = RubricForms(request.POST or None, initial=[_initial(d) for d in request.project.config.dimensions])
+    formset = RubricForms(posted(request), initial=[_initial(d) for d in request.project.config.dimensions])
     if formset.is_valid():
         kept = [form for form in formset if form.cleaned_data and form not in formset.deleted_forms]
         with refusals_on(request):

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.web.fields import JsonField, LinesField, NumberField
+from evalhub.services.form_fields import JsonField, LinesField, NumberField
 
 PATTERNS = _("One a line. A * stands for any text.")
 

@@ -9,7 +9,7 @@ from evalhub.formats.base import digest
 from evalhub.formats.rulebook import Rule
 from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.pages import refusals_on
+from evalhub.services.pages import posted, refusals_on
 from evalhub.web.settings.rule_forms import RULE_FORMS, RuleForm
 from evalhub.web.settings.section_forms import ToolsForm
 from evalhub.web.settings.sections import edit_settings, save
@@ -31,7 +31,7 @@ def edit(request: ProjectRequest, key: str = "", kind: str = "") -> HttpResponse
     if kind not in RULE_FORMS:
         raise Http404
     form_class, purpose = RULE_FORMS[kind]
-    form = form_class(request.POST or None, initial=stored)
+    form = form_class(posted(request), initial=stored)
     if "delete" in request.POST or form.is_valid():
         changed = [rule.model_dump(exclude_unset=True) for rule in rules]
         changed[place : place + 1] = [] if "delete" in request.POST else [{"type": kind, **form.settings()}]

@@ -7,7 +7,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.config import Config
-from evalhub.web.fields import JsonField, NumberField, PairsField, ShareField, TextField, TimeZoneField
+from evalhub.services.form_fields import JsonField, NumberField, PairsField, ShareField, TextField, TimeZoneField
 
 
 class SettingsForm(forms.Form):

@@ -12,7 +12,7 @@ from evalhub.formats.messages import Refusal
 from evalhub.models import Role, Run
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.judges.channels import channel_named
-from evalhub.services.pages import refusals_on
+from evalhub.services.pages import posted, refusals_on
 from evalhub.services.projects import change_settings
 from evalhub.web.settings import section_forms
 from evalhub.web.settings.section_forms import SettingsForm
@@ -21,7 +21,7 @@ from evalhub.web.settings.section_forms import SettingsForm
 def edit_settings(
     request: ProjectRequest, form_class: type[SettingsForm], template: str, **context: Any
 ) -> HttpResponse:
-    form = form_class(request.POST or None, request.project.config)
+    form = form_class(posted(request), request.project.config)
     if form.is_valid():
         with refusals_on(form):
             return save(request, form.changes(), request.path)

@@ -1,4 +1,4 @@
-"""Form fields that more than one page needs."""
+"""Form fields that the pages of every app share."""
 
 import zoneinfo
 from functools import cache
@@ -7,13 +7,19 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.formats.addresses import is_web_address
+from evalhub.formats.jsontext import laid_out
 from evalhub.models import Suite
-from evalhub.web.filters import as_text
 
 
 @cache
 def _zones() -> list[tuple[str, str]]:
     return [(name, name) for name in sorted(zoneinfo.available_timezones() - {"localtime", "Factory"})]
+
+
+def validate_address(address: str) -> None:
+    if not is_web_address(address):
+        raise forms.ValidationError(_("Enter the whole URL, starting with https:// or http://, with no spaces."))
 
 
 class TimeZoneField(forms.ChoiceField):
@@ -48,7 +54,7 @@ class JsonField(forms.JSONField):
         super().__init__(widget=forms.Textarea({"rows": rows, "class": "code"}), required=False, **kwargs)
 
     def prepare_value(self, value: Any) -> Any:
-        return "" if value is None else as_text(value)
+        return "" if value is None else laid_out(value)
 
     def to_python(self, value: Any) -> Any:
         return None if value is None or not str(value).strip() else super().to_python(value)
