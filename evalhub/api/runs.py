@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import File, Form, Router, Schema, Status, UploadedFile
+from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
 from ninja.pagination import paginate
 
 from evalhub.formats.messages import say
@@ -31,6 +31,10 @@ class NewRun(Naming, Overlay):
 
 class UploadedRun(Naming, UploadedOverlay):
     pass
+
+
+class EstimatedRun(UploadedRun):
+    trials: int = Field(1, ge=1, le=1000)
 
 
 class Rescoring(Overlay):
@@ -88,13 +92,14 @@ def upload_run(
 @router.post("/runs/estimate", response=CostEstimate)
 def estimate_run(
     request: ApiRequest,
-    form: Form[UploadedRun],
-    traces: File[list[UploadedFile]],
+    form: Form[EstimatedRun],
+    traces: File[list[UploadedFile] | None] = None,
     cases: File[UploadedFile | None] = None,
 ) -> CostEstimate:
-    """What the judges would cost for these files. Nothing is stored or sent."""
+    """What the judges would cost for these traces or, with none, for so many `trials`. Nothing is stored or sent."""
     config, case_file = request.auth.config.overlaid(form.config), upload_of(cases) if cases else None
-    return estimate_cost(request.auth, config, [upload_of(file) for file in traces], case_file, form.suite)
+    uploads = [upload_of(file) for file in traces or []]
+    return estimate_cost(request.auth, config, uploads, case_file, form.suite, form.trials)
 
 
 @router.get("/runs/{int:run_id}", response=RunState)

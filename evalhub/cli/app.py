@@ -1,11 +1,12 @@
 import io
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
 from evalhub.cli import comparing, data, feedback, reviews, runs, settings, store, team, upkeep
-from evalhub.cli.terminal import Exit, Unfinished, note, show_json
+from evalhub.cli.terminal import Exit, Unfinished, note, show, show_json
 
 app = typer.Typer(
     help="Catch AI agents that get worse in silence.",
@@ -27,6 +28,21 @@ app.add_typer(store.keys, name="key")
 
 INTERRUPTED = 130  # typer's exit code for Ctrl-C
 BAD_PATH = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        show(f"evalhub {version('evalhub')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def run() -> None:

@@ -19,26 +19,24 @@ def run(
     name: Annotated[str, typer.Option(help="By default, the date and time.")] = "",
     trials: Annotated[int, typer.Option(min=1, max=1000, help="How often the agent tries each case.")] = 1,
     branch: Annotated[str, typer.Option(help="Keeps the run off the trend, and its cases out of the suite.")] = "",
-    estimate: Annotated[bool, typer.Option("--estimate", help="Only say what judging the traces would cost.")] = False,
+    estimate: Annotated[bool, typer.Option("--estimate", help="Only say what the judges would cost.")] = False,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Score a run, wait for it and print the report."""
     from evalhub.cli.client import connect
     from evalhub.cli.following import follow
-    from evalhub.cli.sources import files_for
+    from evalhub.cli.sources import files_for, files_given
 
-    if estimate and not traces:
-        raise typer.BadParameter("--estimate needs --traces, such as those exported from the agent's last run.")
     with connect(config, worker=not estimate) as client:
-        with files_for(client, cases=cases, suite=suite, traces=traces, agent=agent, name=name, trials=trials) as files:
-            reply = client.upload(
-                "runs/estimate" if estimate else "runs/upload", files, name=name, suite=suite, branch=branch
-            )
         if estimate:
-            answer(reply, reply["text"], as_json=as_json)
-        else:
-            follow(client, reply, as_json=as_json)
+            found = client.upload(
+                "runs/estimate", files_given(client, cases, suite, traces), suite=suite, trials=trials
+            )
+            return answer(found, found["text"], as_json=as_json)
+        with files_for(client, cases=cases, suite=suite, traces=traces, agent=agent, name=name, trials=trials) as files:
+            started = client.upload("runs/upload", files, name=name, suite=suite, branch=branch)
+        return follow(client, started, as_json=as_json)
 
 
 @commands.command()

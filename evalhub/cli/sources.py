@@ -16,6 +16,12 @@ from evalhub.formats.records import CaseRecord
 from evalhub.formats.tables import Upload
 
 
+def files_given(client: Client, cases: Path | None, suite: str, traces: Path | None) -> list[tuple[str, Upload]]:
+    cases = cases or (None if suite else client.file.path_of("cases_path"))
+    files = [("cases", read_file(cases))] if cases else []
+    return [*files, ("traces", _folder_as_zip(traces) if traces.is_dir() else read_file(traces))] if traces else files
+
+
 @contextmanager
 def files_for(
     client: Client, *, cases: Path | None, suite: str, traces: Path | None, agent: str, name: str, trials: int
@@ -28,11 +34,9 @@ def files_for(
     if name and client.find_run(name):  # known now, before the agent is run and paid for
         raise Refusal("run.name_taken", name=name)
 
-    cases = cases or (None if suite else client.file.path_of("cases_path"))
-    case_file = read_file(cases) if cases else None
-    case_files = [("cases", case_file)] if case_file else []
+    given = files_given(client, cases, suite, traces)
     if traces:
-        yield [("traces", _folder_as_zip(traces) if traces.is_dir() else read_file(traces)), *case_files]
+        yield given
         return
     config = client.config
     if not agent and not config.models.agent_model:
@@ -41,14 +45,14 @@ def files_for(
         job = AgentJob(
             spec=agent.strip() or f"model:{config.models.agent_model}",
             run_name=name,
-            cases=_cases_to_ask(client, case_file, suite),
+            cases=_cases_to_ask(client, dict(given).get("cases"), suite),
             trials=trials,
             concurrency=config.evaluation.concurrency,
             settings=config.agent,
             answers=answers,
         )
         ask_agent(job)
-        yield [("traces", read_file(answers)), *case_files]
+        yield [("traces", read_file(answers)), *given]
 
 
 def _folder_as_zip(folder: Path) -> Upload:

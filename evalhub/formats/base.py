@@ -2,12 +2,23 @@ import hashlib
 import json
 import re
 import unicodedata
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 IN_ORDER = json.JSONEncoder(sort_keys=True)
+
+
+def _not_true_or_false(typed: Any) -> Any:
+    if isinstance(typed, bool):
+        raise ValueError(typed)
+    return typed
+
+
+# For settings, where pydantic would take true for 1.
+Number = Annotated[float, BeforeValidator(_not_true_or_false)]
+Count = Annotated[int, BeforeValidator(_not_true_or_false)]
 
 
 class Value(BaseModel):

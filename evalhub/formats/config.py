@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationError, field_serializer, field_validator, model_validator
 
-from evalhub.formats.base import Value, storable
+from evalhub.formats.base import Count, Number, Value, storable
 from evalhub.formats.config_errors import explain
 from evalhub.formats.feedback_settings import FeedbackSettings
 from evalhub.formats.masking import Privacy
@@ -44,8 +44,8 @@ class ProjectSettings(Value):
 
 
 class ChannelSettings(Value):
-    timeout: float = Field(60, gt=0, le=3600)
-    max_retries: int = Field(3, ge=0, le=20)
+    timeout: Number = Field(60, gt=0, le=3600)
+    max_retries: Count = Field(3, ge=0, le=20)
 
 
 class Models(Value):
@@ -66,39 +66,39 @@ class Models(Value):
 
 
 class Evaluation(Value):
-    min_score: float = Field(0.7, ge=0, le=1)
-    disagreement_threshold: float = Field(0.2, ge=0, le=1)
-    audit_rate: float = Field(0.1, ge=0, le=1)
-    concurrency: int = Field(8, ge=1, le=256)
-    judge_weight: float = Field(1, ge=0)
+    min_score: Number = Field(0.7, ge=0, le=1)
+    disagreement_threshold: Number = Field(0.2, ge=0, le=1)
+    audit_rate: Number = Field(0.1, ge=0, le=1)
+    concurrency: Count = Field(8, ge=1, le=256)
+    judge_weight: Number = Field(1, ge=0)
     judge_instructions: str = ""
-    live_judge_rate: float = Field(0, ge=0, le=1)
+    live_judge_rate: Number = Field(0, ge=0, le=1)
 
 
 class AgentSettings(Value):
-    timeout: float = Field(300, gt=0)
-    max_tool_calls: int = Field(50, ge=0)
+    timeout: Number = Field(300, gt=0)
+    max_tool_calls: Count = Field(50, ge=0)
     system_prompt: str = ""
 
 
 class HumanReview(Value):
-    sample_rate: float = Field(0.15, ge=0, le=1)
-    weekly_budget: int = Field(100, ge=0)
-    min_reviewers: int = Field(2, ge=1, le=10)
-    kappa_threshold: float = Field(0.6, ge=0, le=1)
+    sample_rate: Number = Field(0.15, ge=0, le=1)
+    weekly_budget: Count = Field(100, ge=0)
+    min_reviewers: Count = Field(2, ge=1, le=10)
+    kappa_threshold: Number = Field(0.6, ge=0, le=1)
 
 
 class Price(Value):
     """Per million tokens."""
 
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
+    input: Number = Field(ge=0)
+    output: Number = Field(ge=0)
 
 
 class CostSettings(Value):
     currency: str = Field("USD", max_length=8)
     prices: dict[str, Price] = {}
-    cap_per_run: float | None = Field(None, gt=0)
+    cap_per_run: Number | None = Field(None, gt=0)
 
 
 class Config(Value):

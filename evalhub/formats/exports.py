@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from tempfile import TemporaryFile
 from types import SimpleNamespace
@@ -26,16 +26,18 @@ EXCEL_CELL_LENGTH = 32_767
 Rows = Iterable[Mapping[str, Any]]
 
 
-def write_table(rows: Rows, format: str) -> Iterator[bytes]:
+def write_table(rows: Rows, format: str, if_empty: Sequence[str] = ()) -> Iterator[bytes]:
     """JSONL streams. The others need every column first, so they pass through a temporary file.
 
-    Any refusal comes from this call, before the first byte.
+    Any refusal comes from this call, before the first byte. ``if_empty`` is the header of a table with no rows.
     """
     if format not in CONTENT_TYPES:
         raise Refusal("export.unknown_format", format=format, formats=list(CONTENT_TYPES))
     if format == "jsonl":
         return (f"{encode(_clean(row))}\n".encode() for row in rows)
-    return _csv(_Spool(rows)) if format == "csv" else _xlsx(_Spool(rows, _split_long_cells))
+    spool, write = (_Spool(rows), _csv) if format == "csv" else (_Spool(rows, _split_long_cells), _xlsx)
+    spool.columns = spool.columns or dict.fromkeys(if_empty)
+    return write(spool)
 
 
 def _clean(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
-from evalhub.formats.base import Value
+from evalhub.formats.base import Count, Number, Value
 from evalhub.formats.config_errors import nearest
 from evalhub.formats.messages import Refusal
 
@@ -22,15 +22,15 @@ RAW_FIELDS = ("event", "conversation_id")  # of a file with one row for each thi
 
 
 class FeedbackSettings(Value):
-    max_retries: int = Field(2, ge=0)
-    min_dwell_seconds: float = Field(3, ge=0)
-    max_bad_rating: float = 2
+    max_retries: Count = Field(2, ge=0)
+    min_dwell_seconds: Number = Field(3, ge=0)
+    max_bad_rating: Number = 2
     rating_scale: tuple[float, float] | None = None  # None is 1 to 5, unless the file suggests otherwise
     dwell_unit: Literal["s", "ms"] = "s"
     date_order: Literal["day_first", "month_first"] | None = None  # None leaves it to the file's own dates
     columns: dict[str, str] = {}  # an empty name leaves the field unread
     events: dict[Meaning, list[str]] = {}
-    weekly_goal: int = Field(10, ge=0)
+    weekly_goal: Count = Field(10, ge=0)
 
     @field_validator("rating_scale")
     @classmethod

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from evalhub.formats.base import Value
+from evalhub.formats.base import Number, Value
 from evalhub.formats.catalogue.marking import gettext_noop as _
 
 LEVELS = (1, 2, 3, 4, 5)
@@ -27,8 +27,8 @@ class Criterion(Value):
 
 
 class Dimension(Criterion):
-    weight: float = Field(1, ge=0)
-    floor: float = Field(0, ge=0, le=1)
+    weight: Number = Field(1, ge=0)
+    floor: Number = Field(0, ge=0, le=1)
 
     @property
     def criterion(self) -> Criterion:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from evalhub.formats.base import Value
+from evalhub.formats.base import Count, Number, Value
 from evalhub.formats.messages import Refusal
 from evalhub.formats.patterns import compile_pattern
 
@@ -14,7 +14,7 @@ _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 class BaseRule(Value):
     type: str
     name: str = ""
-    weight: float = Field(1, ge=0)
+    weight: Number = Field(1, ge=0)
     required: bool = True
     category: str = ""
 
@@ -54,9 +54,9 @@ class Trajectory(BaseRule):
 
 class Limits(BaseRule):
     type: Literal["limits"]
-    max_tool_calls: int | None = Field(None, ge=0)
-    max_tokens: int | None = Field(None, ge=0)
-    max_seconds: float | None = Field(None, ge=0)
+    max_tool_calls: Count | None = Field(None, ge=0)
+    max_tokens: Count | None = Field(None, ge=0)
+    max_seconds: Number | None = Field(None, ge=0)
 
     @model_validator(mode="after")
     def limits_something(self) -> Self:

@@ -461,7 +461,7 @@ class Migration(migrations.Migration):
             name='RunSummary',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('facet', models.CharField(blank=True, choices=[('', 'All'), ('category', 'Category'), ('risk', 'Risk'), ('model', 'Model')], max_length=10)),
+                ('facet', models.CharField(blank=True, choices=[('', 'All'), ('category', 'Category'), ('risk', 'Risk'), ('model', 'Model'), ('both', 'Risk In Category')], max_length=10)),
                 ('value', models.TextField(blank=True)),
                 ('figures', evalhub.models.fields.ValueField()),
                 ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='summaries', to='evalhub.run')),

@@ -118,6 +118,7 @@ class RunSummary(models.Model):
         CATEGORY = "category", _("Category")
         RISK = "risk", _("Risk")
         MODEL = "model", _("Model")
+        RISK_IN_CATEGORY = "both"  # its value is "risk/category"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="summaries")
     facet = models.CharField(max_length=10, choices=Facet, blank=True)

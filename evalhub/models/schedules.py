@@ -1,4 +1,4 @@
-from datetime import time
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -64,6 +64,20 @@ class Schedule(models.Model):
 
     def __str__(self) -> str:
         return f"{self.suite} against {self.agent}"
+
+    def save(self, **options: Any) -> None:
+        self.next_at = self.next_slot(timezone.now())
+        super().save(**options)
+
+    def next_slot(self, after: datetime) -> datetime | None:
+        """By the project's wall clock, whatever summer time does."""
+        if self.every == self.Every.NEVER:
+            return None
+        zone = self.suite.project.config.zone
+        days = (after.astimezone(zone).date() + timedelta(days=n) for n in range(8))
+        run_days = (day for day in days if self.every == self.Every.DAY or day.weekday() == self.weekday)
+        slots = (datetime.combine(day, self.at, zone).astimezone(UTC) for day in run_days)
+        return next(slot for slot in slots if slot > after)
 
 
 class Launch(Leased):

@@ -10,6 +10,14 @@ from evalhub.services.files import download
 from feedback.exports import feedback_rows
 from reviews.exports import rating_rows
 
+KEY_COLUMNS = {
+    "cases": ["case_id", "input"],
+    "traces": ["case_id", "trial", "final_answer"],
+    "results": ["run", "case_id", "trial", "verdict", "score"],
+    "ratings": ["case_id", "trial", "reviewer"],
+    "feedback": ["id", "query", "reasons"],
+}
+
 
 def export(
     project: Project, kind: ExportKind, format: Format, *, run: Run | None, suite: str = ""
@@ -28,6 +36,6 @@ def export(
             raise Refusal("export.run_has_no_feedback")
         case "feedback":
             rows = feedback_rows(project)
-    response = download(rows, kind, format)
+    response = download(rows, kind, format, KEY_COLUMNS[kind])
     response["X-EvalHub-Withheld"] = withheld
     return response

@@ -1,7 +1,5 @@
 """When a suite is run against its agent, and what is reported afterwards."""
 
-from datetime import UTC, datetime, timedelta
-
 from django.db import IntegrityError, transaction
 from django.urls import reverse
 from django.utils import timezone
@@ -16,27 +14,11 @@ from evalhub.services.queue import wake
 from evalhub.services.reports import report_of
 
 
-def save_schedule(schedule: Schedule) -> None:
-    schedule.next_at = next_slot(schedule, timezone.now())
-    schedule.save()
-
-
 @transaction.atomic
 def remove_schedule(schedule: Schedule) -> None:
     """Whoever is asking its agent stops at the next answer."""
     end_failure_alert(schedule)
     schedule.delete()
-
-
-def next_slot(schedule: Schedule, after: datetime) -> datetime | None:
-    """By the project's wall clock, whatever summer time does."""
-    if schedule.every == Schedule.Every.NEVER:
-        return None
-    zone = schedule.suite.project.config.zone
-    days = (after.astimezone(zone).date() + timedelta(days=n) for n in range(8))
-    run_days = (day for day in days if schedule.every == Schedule.Every.DAY or day.weekday() == schedule.weekday)
-    slots = (datetime.combine(day, schedule.at, zone).astimezone(UTC) for day in run_days)
-    return next(slot for slot in slots if slot > after)
 
 
 def launch_those_due() -> None:
@@ -45,7 +27,7 @@ def launch_those_due() -> None:
         with transaction.atomic():
             # Whoever moves the time on has the slot. It moves on from now, so slots missed in downtime become one.
             unclaimed = Schedule.objects.filter(pk=schedule.pk, next_at=schedule.next_at)
-            if unclaimed.update(next_at=next_slot(schedule, now)):
+            if unclaimed.update(next_at=schedule.next_slot(now)):
                 launch(schedule, Launch.Trigger.CLOCK)
 
 

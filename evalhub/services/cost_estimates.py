@@ -1,16 +1,16 @@
 """What the judges would cost, before any is called."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalhub.formats import figures
 from evalhub.formats.cases import read_cases
 from evalhub.formats.config import Config
 from evalhub.formats.messages import Message, say
-from evalhub.formats.records import Usage
+from evalhub.formats.records import CaseRecord, TraceRecord, Usage
 from evalhub.formats.tables import Upload
 from evalhub.formats.traces import read_traces
-from evalhub.models import Project
+from evalhub.models import Project, Result, Suite
 from evalhub.scoring.cost import cost_of, price_of
 from evalhub.scoring.prompt import build_prompt
 from evalhub.services.coverage import cover
@@ -28,29 +28,44 @@ class CostEstimate:
 
 
 def estimate_cost(
-    project: Project, config: Config, traces: Sequence[Upload], cases: Upload | None, suite: str
+    project: Project, config: Config, traces: Sequence[Upload], cases: Upload | None, suite: str, trials: int = 1
 ) -> CostEstimate:
+    """With no traces, for an agent that is yet to be asked each case so many times."""
     placed = read_traces(traces, config.zone)
     coverage = cover(project, suite, read_cases([cases], config.zone) if cases else None, placed, config.zone)
     records = {case.case_id: case for case in [*coverage.brought, *coverage.borrowed]}
-    judged = [trace.record for trace in placed if config.models.primary_judge and not trace.record.error]
-    prompts = (build_prompt(records[trace.case_id], trace, config) for trace in judged)
-    sent = sum(_tokens(prompt.system) + _tokens(prompt.document) for prompt in prompts)
-    received = len(judged) * len(config.dimensions) * REPLY_TOKENS_PER_DIMENSION
+    if traces:
+        return _estimate([(records[t.record.case_id], t.record) for t in placed if not t.record.error], 1, config)
+    asked = [case for case in records.values() if case.status in {None, "active"}]
+    earlier = _latest_answers(project, coverage.suite or Suite.DEFAULT)
+    found = _estimate([(case, earlier.get(case.case_id, TraceRecord())) for case in asked], trials, config)
+    basis = say("estimate.basis", known=sum(case.case_id in earlier for case in asked), n=len(asked))
+    return replace(found, text=f"{found.text} {basis}") if found.answers else found
 
+
+def _latest_answers(project: Project, suite: str) -> dict[str, TraceRecord]:
+    run = project.runs.on_trend().filter(suite__name=suite).order_by("created_at").last()
+    answered = Result.objects.filter(run=run, agent_error=False, trace__blanked=False)
+    return dict(answered.values_list("version__case__case_id", "trace__record"))
+
+
+def _estimate(answers: Sequence[tuple[CaseRecord, TraceRecord]], times: int, config: Config) -> CostEstimate:
+    if not config.models.primary_judge:
+        return CostEstimate(0, 0, 0, 0, str(say("estimate.no_judge")))
+    prompts = (build_prompt(case, trace, config) for case, trace in answers)
+    count, sent = times * len(answers), times * sum(_tokens(p.system) + _tokens(p.document) for p in prompts)
+    usage = Usage(input=sent, output=count * len(config.dimensions) * REPLY_TOKENS_PER_DIMENSION)
     models = [model for model in (config.models.primary_judge, config.models.arbiter_judge) if model]
     if unpriced := [model for model in models if price_of(model, config) is None]:
-        text = say("estimate.unpriced", answers=len(judged), tokens=figures.amount(sent + received), models=unpriced)
-        return CostEstimate(len(judged), sent + received, None, None, str(text))
-    costs = [cost_of(model, Usage(input=sent, output=received), config) or 0 for model in models]
-    low, high = sum(costs[:1]), sum(costs)
-    return CostEstimate(len(judged), sent + received, low, high, str(_priced(len(judged), low, high, config)))
+        text = say("estimate.unpriced", answers=count, tokens=figures.amount(usage.total), models=unpriced)
+        return CostEstimate(count, usage.at_least, None, None, str(text))
+    costs = [cost_of(model, usage, config) or 0 for model in models]
+    low, high = costs[0], sum(costs)
+    return CostEstimate(count, usage.at_least, low, high, str(_priced(count, low, high, config)))
 
 
 def _priced(answers: int, low: float, high: float, config: Config) -> Message:
     amounts = {"low": figures.money(low), "high": figures.money(high), "currency": config.cost.currency}
-    if not config.models.primary_judge:
-        return say("estimate.no_judge")
     if config.models.arbiter_judge:
         return say("estimate.range", answers=answers, **amounts)
     return say("estimate.amount", answers=answers, **amounts)

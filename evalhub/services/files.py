@@ -1,7 +1,7 @@
 """What pages and endpoints share when a file comes in or goes out."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
@@ -21,7 +21,9 @@ def rows_as_upload(name: str, rows: Iterable[Mapping[str, Any]]) -> Upload:
     return Upload(name, "\n".join(map(json.dumps, rows)).encode())
 
 
-def download(rows: Iterable[Mapping[str, Any]], name: str, format: str) -> StreamingHttpResponse:
-    response = StreamingHttpResponse(write_table(rows, format), content_type=CONTENT_TYPES[format])
+def download(
+    rows: Iterable[Mapping[str, Any]], name: str, format: str, if_empty: Sequence[str] = ()
+) -> StreamingHttpResponse:
+    response = StreamingHttpResponse(write_table(rows, format, if_empty), content_type=CONTENT_TYPES[format])
     response["Content-Disposition"] = content_disposition_header(True, f"{name}.{format}") or ""
     return response

@@ -7,6 +7,7 @@ from django.utils.text import slugify
 from evalhub.formats.config import Config, keys_of, parse_config
 from evalhub.formats.messages import Refusal, say
 from evalhub.models import Project, Suite
+from evalhub.models.schedules import Schedule
 from evalhub.services import changes
 from evalhub.services.names import clean_name, first_free
 
@@ -38,6 +39,9 @@ def change_settings(project: Project, settings: Mapping[str, Any]) -> Config:
     project.save(update_fields=["config"])
     if after := old.changes_to(project.config):
         changes.record(project.pk, say("change.settings", keys=keys_of(after)), project.config.changes_to(old), after)
+    if project.config.zone != old.zone:
+        for schedule in Schedule.objects.filter(suite__project=project):
+            schedule.save(update_fields=["next_at"])
     return project.config
 
 

@@ -87,6 +87,8 @@ def count_slices(run: Run) -> Slices:
         slices[RunSummary.Facet.ALL, ""].append(tally)
         for facet, column in FACETS.items():
             slices[facet, row[column] or ""].append(tally)
+        if (risk := row["version__risk_level"]) and (category := row["version__category"]):
+            slices[RunSummary.Facet.RISK_IN_CATEGORY, f"{risk}/{category}"].append(tally)
     return {key: summarise(tallies) for key, tallies in slices.items()}
 
 

@@ -36,10 +36,6 @@ class FilterForm(forms.Form):
         label=_("Period"), required=False, min_value=1, max_value=3650, widget=forms.Select(choices=PERIODS)
     )
 
-    def clean(self) -> None:
-        if self.cleaned_data.get("category") and self.cleaned_data.get("risk"):
-            self.add_error(None, _("Choose a category or a risk, but not both."))
-
     def offer(self, suites: list[Suite], slices: list[Slice]) -> None:
         self.fields["suite"].widget.choices = [(suite.name, suite.name) for suite in suites]
         for facet, everything in ((Facet.CATEGORY, _("Any category")), (Facet.MODEL, _("Any model"))):
@@ -48,6 +44,8 @@ class FilterForm(forms.Form):
 
     @property
     def part(self) -> Slice:
+        if (risk := self.cleaned_data.get("risk")) and (category := self.cleaned_data.get("category")):
+            return Facet.RISK_IN_CATEGORY, f"{risk}/{category}"
         chosen = ((facet, self.cleaned_data.get(facet, "")) for facet in (Facet.CATEGORY, Facet.RISK, Facet.MODEL))
         return next((part for part in chosen if part[1]), WHOLE_RUN)
 

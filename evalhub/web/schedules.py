@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from evalhub.models import Project, Role
 from evalhub.models.schedules import Launch, Schedule
-from evalhub.monitoring.schedules import remove_schedule, run_now, save_schedule
+from evalhub.monitoring.schedules import remove_schedule, run_now
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.pages import posted, refusals_on
 
@@ -63,7 +63,7 @@ def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     schedule = None if pk is None else get_object_or_404(_schedules_of(request.project), pk=pk)
     form = ScheduleForm(request.project, posted(request), instance=schedule)
     if form.is_valid():
-        save_schedule(form.instance)
+        form.save()
         return redirect("schedules", request.project.slug)
     return render(request, "schedules/schedule.html", {"form": form, "schedule": schedule})
 

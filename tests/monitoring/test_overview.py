@@ -65,6 +65,8 @@ def test_filters_come_from_the_url(project, show):
     assert values(show()) == [0.8, 1, 0.9]
     assert values(show(suite="smoke")) == [1]
     assert values(show(category="退款")) == values(show(risk="high")) == [0.5, None, 0.75]
+    assert values(show(category="退款", risk="high")) == [0.5, None, 0.75]
+    assert values(show(category="退款", risk="low")) == [None, None, None]
     assert values(show(model="a")) == [0.8, 1]
     assert values(show(model="b", category="退款")) == [0.75]
     assert values(show(period=7)) == [0.9]
@@ -73,7 +75,7 @@ def test_filters_come_from_the_url(project, show):
 
 @pytest.mark.parametrize(
     "filters",
-    [{"suite": "gone"}, {"period": "9" * 30}, {"category": "\x00"}, {"risk": "x"}, {"category": "a", "risk": "low"}],
+    [{"suite": "gone"}, {"period": "9" * 30}, {"category": "\x00"}, {"risk": "x"}],
 )
 def test_a_bad_filter_is_named_and_draws_nothing(project, show, filters):
     play(project, MIXED, fails({}))

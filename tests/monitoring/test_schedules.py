@@ -15,7 +15,7 @@ from evalhub.monitoring import asking
 from evalhub.monitoring.agents import save_agent
 from evalhub.monitoring.alerts import open_alerts
 from evalhub.monitoring.due import do_what_is_due, follow_up
-from evalhub.monitoring.schedules import launch, launch_those_due, next_slot, save_schedule
+from evalhub.monitoring.schedules import launch, launch_those_due
 from evalhub.services.cases import import_cases
 from evalhub.services.projects import change_settings
 from tests.factories import JUDGED, client_for, scored, scored_run
@@ -63,7 +63,7 @@ def schedule(project, agent):
     change_settings(project, {"evaluation": {"concurrency": 1}})
     import_cases(project, [CaseRecord(**case) for case in ruled(3)])
     schedule = Schedule(suite=project.suites.get(), agent=agent, trials=2)
-    save_schedule(schedule)
+    schedule.save()
     return schedule
 
 
@@ -108,7 +108,14 @@ def test_slots_follow_the_projects_clock(project, schedule, zone, every, after, 
     change_settings(project, {"project": {"time_zone": zone}})
     schedule.every, schedule.at = every, time(2, 30)
 
-    assert next_slot(schedule, datetime.fromisoformat(f"{after}Z")) == datetime.fromisoformat(f"{slot}Z")
+    assert schedule.next_slot(datetime.fromisoformat(f"{after}Z")) == datetime.fromisoformat(f"{slot}Z")
+
+
+def test_a_new_time_zone_moves_the_next_slot(project, schedule):
+    change_settings(project, {"project": {"time_zone": "Asia/Shanghai"}})
+
+    schedule.refresh_from_db()
+    assert schedule.next_at.astimezone(project.config.zone).time() == schedule.at
 
 
 def test_after_downtime_it_runs_once_and_is_sampled_for_review(project, schedule, service):

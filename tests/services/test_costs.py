@@ -46,3 +46,13 @@ def test_an_estimate_stores_and_sends_nothing(project, judge):
     assert 0 < priced.low == priced.high / 2
     assert estimate(ARBITRATED | {"cost": {"prices": PRICES}}).low is None
     assert (judge.requests, project.cases.count()) == ([], 0)
+
+
+def test_an_agent_is_estimated_from_its_last_answers(project, judge):
+    traces, config = answers(5, 5), project.config.overlaid(ARBITRATED)
+    scored_run(project, traces, config=ARBITRATED, suite="core")
+
+    once = estimate_cost(project, config, [rows_as_upload("t", traces)], None, "core")
+    thrice = estimate_cost(project, config, [], None, "core", trials=3)
+    assert (thrice.answers, thrice.tokens) == (6, 3 * once.tokens)
+    assert "2 of the 2 cases" in thrice.text

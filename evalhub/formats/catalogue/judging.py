@@ -60,4 +60,7 @@ TEXTS = {
     "estimate.range": _(
         "Judging %(answers)s answers costs about %(low)s %(currency)s, and up to %(high)s if the arbiter sees them all."
     ),
+    "estimate.basis": _(
+        "That takes the answers to be as long as in the suite's last run, which has %(known)s of the %(n)s cases. Any other counts without an answer, and will cost more."
+    ),
 }
