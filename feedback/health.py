@@ -16,6 +16,7 @@ from feedback.models import FeedbackEvent
 RETIRED_SHARE = 0.1
 RUNS_READ = 200
 LEAST_RUNS_PASSED = 2
+LEAST_STREAK = timedelta(days=7)
 RECENT_COMPLAINT = timedelta(days=30)
 
 
@@ -73,7 +74,8 @@ def _longest_streaks(project: Project) -> list[Streak]:
     complaints = FeedbackEvent.objects.filter(flagged=True, occurred_at__gte=timezone.now() - RECENT_COMPLAINT)
     eligible = active(project).filter(known_failure=False).exclude(current__risk_level="high")
     complained_of = complaints.filter(case__in=eligible.values("pk")).values("case")
-    cases = eligible.exclude(pk__in=complained_of)
+    covering = project.feedback_topics.filter(drafts__case__status=Case.Status.DRAFT).exclude(covered_by=None)
+    cases = eligible.exclude(pk__in=complained_of).exclude(pk__in=covering.values("covered_by"))
 
     passed: dict[int | None, set[int]] = defaultdict(set)
     last_failed: dict[int | None, datetime] = {}
@@ -87,7 +89,7 @@ def _longest_streaks(project: Project) -> list[Streak]:
     for case in cases:
         failed_at = last_failed.get(case.current_id)
         times = [runs[run] for run in passed[case.current_id] if failed_at is None or runs[run] > failed_at]
-        if len(times) >= LEAST_RUNS_PASSED:
+        if len(times) >= LEAST_RUNS_PASSED and max(times) - min(times) >= LEAST_STREAK:
             streaks.append(Streak(case, min(times), len(times)))
     return sorted(streaks, key=lambda streak: (streak.since, -streak.runs, streak.case.created_at, streak.case.pk))
 

@@ -27,6 +27,7 @@ from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.tables import Row, Upload
 from evalhub.models import Project
 from evalhub.models.leases import take_lease, unheld
+from evalhub.services import changes
 from evalhub.services.batches import in_batches
 from evalhub.services.masking import masker_for
 from evalhub.services.outages import is_outage
@@ -69,6 +70,9 @@ def hold_for_preview(project: Project, upload: Upload, source: Source | None) ->
 @transaction.atomic
 def confirm_preview(job: FeedbackImport, source_name: str, mapping: dict[str, Any]) -> None:
     source = open_source(job.project, source_name)
+    if source.mapping and source.mapping != mapping:
+        summary = say("change.mapping", source=source.name)
+        changes.record(job.project_id, summary, {"feedback": source.mapping}, {"feedback": mapping})
     source.mapping = mapping
     source.save(update_fields=["mapping"])
     previewed = FeedbackImport.objects.filter(pk=job.pk, status=Status.PREVIEW)

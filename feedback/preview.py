@@ -14,7 +14,9 @@ from evalhub.formats.feedback.survey import survey
 from evalhub.formats.masking import Masker
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.tables import Upload
-from feedback.models import REASONS
+from evalhub.formats.tables.headers import column_key
+from feedback.models import REASONS, Source
+from feedback.sources import config_for
 
 PROPOSED_FROM = 1000
 MOST_ROWS = 20_000
@@ -44,6 +46,13 @@ def proposal_for(upload: Upload, config: Config) -> Proposal:
     return propose(list(islice(columns.read(upload), PROPOSED_FROM)), config.feedback)
 
 
+def is_of_source(upload: Upload, source: Source) -> bool:
+    """Whether it has most of the source's columns. Another kind of file must not rewrite how the daily one is read."""
+    mapped = {column_key(column) for column in source.mapping.get("columns", {}).values() if column}
+    rows = islice(ColumnMap(config_for(source).feedback).read(upload), PROPOSED_FROM)
+    return 2 * len(mapped & {column_key(column) for row in rows for column in row.flat}) >= len(mapped)
+
+
 def preview_of(upload: Upload, config: Config, mask: Masker) -> Preview:
     settings = config.feedback
     rows = list(islice(ColumnMap(settings).read(upload), MOST_ROWS + 1))
@@ -63,6 +72,8 @@ def preview_of(upload: Upload, config: Config, mask: Masker) -> Preview:
             if len(preview.rejections) < SHOWN:
                 preview.rejections.append((mapped.row.line, masked_message(refusal.message, mask)))
 
+    if not (surveyed.is_export or surveyed.fields & {"id", "conversation_id"}):
+        preview.notes.append(say("feedback.no_id"))
     usable = [r for r in records.values() if r.query or r.trace_id or r.case_id or r.actions]
     if unasked := len(records) - len(usable):
         preview.notes.append(say("feedback.rows_without_query", count=unasked))

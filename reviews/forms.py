@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.rubric import LEVELS, Criterion
 from evalhub.models import Project, Rubric, User
-from evalhub.services.form_fields import LinesField, TextField
+from evalhub.services.form_fields import LinesField, TextField, WordingField
 from reviews.batches import team_of
 from reviews.models import MAX_SEED, Levels, Rating, Ruling
 from reviews.rating_files import MAX_NOTE
@@ -102,7 +102,7 @@ class JudgeForm(forms.Form):
 
 
 class CriterionForm(forms.Form):
-    description = TextField(label=_("Description"), rows=2)
+    description = WordingField(label=_("Description"), rows=2)
 
     def __init__(self, criterion: Criterion, data: Any, *, prefix: str) -> None:
         anchors = {f"anchor_{level}": anchor for level, anchor in criterion.scale.items()}
@@ -110,7 +110,7 @@ class CriterionForm(forms.Form):
         super().__init__(data, prefix=prefix, initial=initial)
         self.original = criterion
         for level in LEVELS:
-            self.fields[f"anchor_{level}"] = TextField(label=_("Level %(level)s") % {"level": level}, rows=1)
+            self.fields[f"anchor_{level}"] = WordingField(label=_("Level %(level)s") % {"level": level}, rows=1)
         self.fields["examples"] = LinesField(
             label=_("Examples"), rows=2, help_text=_("One a line, each with its level.")
         )

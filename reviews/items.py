@@ -80,9 +80,10 @@ def queue_by_hand(result: Result) -> ReviewItem:
 
 @transaction.atomic
 def put_back(item: ReviewItem) -> None:
-    """The case is right after all. Whoever flagged it is not asked again."""
+    """The case is right after all. Whoever flagged it is asked again, or a small team could never complete it."""
     lock_project(item.project_id)
-    ReviewItem.objects.filter(pk=item.pk, status=Status.FLAGGED).update(status=Status.QUEUED)
+    if ReviewItem.objects.filter(pk=item.pk, status=Status.FLAGGED).update(status=Status.QUEUED):
+        item.assignments.filter(state=Assignment.State.CASE_WRONG).delete()
 
 
 @transaction.atomic

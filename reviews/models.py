@@ -5,6 +5,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.report import Figure
@@ -231,7 +232,7 @@ class CalibrationRound(models.Model):
         ]
 
     def __str__(self) -> str:
-        return ", ".join(self.dimensions)
+        return gettext(", ").join(map(gettext, self.dimensions))
 
     def get_absolute_url(self) -> str:
         return reverse("reviews:round", args=[self.project.slug, self.pk])

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from evalhub.formats import cells
-from evalhub.formats.fields import columns_found, require
+from evalhub.formats.fields import CASE_ID_IN_CHINESE, columns_found, require
 from evalhub.formats.messages import Refusal
 from evalhub.formats.rubric import LEVELS
 from evalhub.formats.tables import Columns, Row, Upload, read_table
@@ -17,10 +17,10 @@ MAX_NOTE = 10_000
 MAX_NAME = 150
 
 COLUMNS: Columns = {
-    "case_id": ("id", "case", "trace_id"),
+    "case_id": ("id", "case", "trace_id", *CASE_ID_IN_CHINESE),
     "trial": (),
-    "reviewer": ("rater", "annotator"),
-    "note": ("notes", "comment"),
+    "reviewer": ("rater", "annotator", "评审员", "评审人"),
+    "note": ("notes", "comment", "备注"),
     "wrong_step": (),
     "blind": (),
     "rated_at": (),

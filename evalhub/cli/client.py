@@ -90,7 +90,9 @@ def connect(config_path: Path | None, *, worker: bool = False, announce: bool = 
 
 def _remote(url: str) -> httpx2.Client:
     key = os.environ.get("EVALHUB_API_KEY", "").strip()
-    if not (key and key.isascii() and key.isprintable()):
+    if not key:
+        raise Refusal("cli.no_key")
+    if not (key.isascii() and key.isprintable()):
         raise Refusal("cli.bad_key")
     if not is_web_address(url):
         raise Refusal("channel.bad_address", variable="EVALHUB_URL")

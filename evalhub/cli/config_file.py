@@ -54,7 +54,7 @@ def load(path: Path | None) -> ConfigFile:
         settings = tomllib.loads(open_text(data).read())
         local = _take_local_keys(settings)
         _read_tool_schemas(settings, path.parent)
-        json.dumps(settings, allow_nan=False)  # TOML has dates and nan, which no setting takes
+        settings = json.loads(json.dumps(settings, default=str), parse_constant=str)  # a date or nan, refused by name
     except (ValueError, TypeError, RecursionError) as error:
         raise Refusal("cli.bad_toml", cause=str(error)).at(str(path)) from None
     except Refusal as refusal:

@@ -24,12 +24,15 @@ def import_cases(
     """Add cases to a suite. A changed case gets a new version."""
     from evalhub.cli.client import connect
     from evalhub.cli.config_file import read_file
+    from evalhub.formats.messages import say, some_of
 
     upload = read_file(file)
     with connect(config, announce=False) as client:
         counts = client.upload("cases/upload", [("file", upload)], suite=suite)
     text = "{rows} cases: {new} new, {changed} changed, {unchanged} unchanged.".format(**counts)
     answer(counts, text, as_json=as_json)
+    if counts["metadata"]:
+        note(str(say("case.metadata", names=some_of(counts["metadata"], 20))))
 
 
 @commands.command()
@@ -61,4 +64,8 @@ def export(
     if withheld := int(response.headers["X-EvalHub-Withheld"]):
         note(f"Ratings withheld, because their items still wait for another blind reviewer: {withheld}.")
     if output:
-        answer({"file": str(output), "withheld": withheld}, f"Wrote {output}.", as_json=as_json)
+        answer(
+            {"file": str(output), "withheld": withheld},
+            f"Wrote {output}, as {params['format'].upper()}.",
+            as_json=as_json,
+        )

@@ -7,6 +7,8 @@ from typing import Any
 from evalhub.cli.terminal import show, show_json
 from evalhub.formats import figures
 from evalhub.formats.decision import Decision
+from evalhub.formats.messages import say
+from evalhub.formats.notices import one_line
 from evalhub.formats.report import Report, Summary
 
 MOST_LISTED = 20
@@ -20,16 +22,20 @@ def print_report(document: dict[str, Any], *, as_json: bool) -> None:
     report = Report.model_validate(document)
     show(f"Run {report.run}" + ("" if report.status == "finished" else f" ({report.status})"))
     for label, text in _figures(report.summary):
-        show(f"  {label:<11}{text}")
+        show(f"  {label:<13}{text}")
+    if report.reused_replies:
+        show(f"  {'Reused':<13}{report.reused_replies} of the judges' replies, to questions that an earlier run asked")
     for line in _troubles(report):
         show(line)
+    if report.idle_rules:
+        show(f"\n{say('run.idle_rules', rules=report.idle_rules)}")
 
 
 def print_decision(decision: Decision) -> None:
     against = f" against {decision.baseline}" if decision.baseline else ""
     show(f"Gate for {decision.run}{against}: {decision.outcome.upper()}")
     for condition in decision.conditions:
-        show(f"  {SIGNS[condition.outcome]} {condition.text}")
+        show(f"  {'–' if condition.is_idle else SIGNS[condition.outcome]} {condition.text}")
     if decision.newly_failing:
         show("\nNewly failing")
     for case in decision.newly_failing:
@@ -50,7 +56,8 @@ def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
         failed = f", {summary.not_arbitrated} not arbitrated as the arbiter failed" if summary.not_arbitrated else ""
         yield "Judges", f"{summary.arbitrated} arbitrated, {summary.disputed} disputed{failed}"
     if len(summary.pass_hat_k) > 1:
-        yield "All k pass", ", ".join(f"pass^{k} {figures.percent(rate)}" for k, rate in summary.pass_hat_k.items())
+        chances = ", ".join(f"pass^{k} {figures.percent(rate)}" for k, rate in summary.pass_hat_k.items())
+        yield "Reliability", f"{chances} (the chance that k trials of a case all pass)"
     if summary.flaky:
         more = f" and {len(summary.flaky) - MOST_LISTED} more" if len(summary.flaky) > MOST_LISTED else ""
         yield "Flipping", ", ".join(summary.flaky[:MOST_LISTED]) + more
@@ -65,6 +72,6 @@ def _troubles(report: Report) -> Iterator[str]:
         for result in results[:MOST_LISTED]:
             trial = f", trial {result.trial}" if several_trials else ""
             known = " (known failure)" if result.known_failure else ""
-            yield f"  {result.case_id}{trial}{known}: {' '.join(' '.join(result.reasons).split())}"
+            yield f"  {result.case_id}{trial}{known}: " + "\n    ".join(map(one_line, result.reasons))
         if len(results) > MOST_LISTED:
             yield f"  and {len(results) - MOST_LISTED} more: evalhub report {shlex.quote(report.run)} --json"

@@ -14,6 +14,7 @@ from evalhub.cli.terminal import (
     answer,
     answer_with_link,
     note,
+    note_if_server_is_ignored,
     show,
 )
 
@@ -70,6 +71,7 @@ def doctor(config: ConfigOption = None, as_json: JsonOption = False) -> None:
     from evalhub.cli import config_file
     from evalhub.cli.doctor import examine
 
+    note_if_server_is_ignored()
     checks = list(examine(config_file.load(config)))
     ok = all(check.ok for check in checks)
     lines = [f"{'✓' if check.ok else '✕'} {check.name}: {check.text}" for check in checks]
@@ -88,6 +90,7 @@ def password(username: str, as_json: JsonOption = False) -> None:
     from evalhub.models import User
     from evalhub.services.members import reset_path
 
+    note_if_server_is_ignored()
     user = User.objects.filter(username=username).first()
     if user is None:
         raise Refusal("account.unknown", name=username)
@@ -106,6 +109,7 @@ def create(
     from evalhub.cli import config_file
     from evalhub.cli.local import local_project
 
+    note_if_server_is_ignored()
     project = local_project(config_file.load(config))
     from evalhub.services.keys import create_key
 

@@ -42,6 +42,11 @@ def note(text: str) -> None:
     print(harmless(text), file=sys.stderr, flush=True)
 
 
+def note_if_server_is_ignored() -> None:
+    if os.environ.get("EVALHUB_URL", "").strip():
+        note("This command works on this machine's store, and not on the server at EVALHUB_URL.")
+
+
 def show_json(document: Any) -> None:
     print(json.dumps(document, ensure_ascii=False, indent=2), flush=True)
 

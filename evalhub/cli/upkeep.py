@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, answer, note
+from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, answer, note, note_if_server_is_ignored
 
 if TYPE_CHECKING:
     from evalhub.upkeep.backup import Manifest
@@ -65,9 +65,10 @@ def erase(
 
 
 def _open_unchanged() -> str:
-    """Returns the store's name, since EVALHUB_URL may lead a reader to think of another."""
+    """Returns the store's name."""
     from evalhub.site.store import open_store
 
+    note_if_server_is_ignored()
     open_store(migrate=False)
     from django.db import connection
 

@@ -2,18 +2,37 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, get_args
 
 from evalhub.formats import cells
 from evalhub.formats.conversations import is_conversation, read_messages, write_messages
 from evalhub.formats.conversations.calls import name_and_arguments
-from evalhub.formats.fields import as_row, metadata, require
+from evalhub.formats.fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, metadata, require
 from evalhub.formats.jsontext import decode_if_json
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord, CaseStatus, Entry, ExpectedCall, Risk, Turn
 from evalhub.formats.tables import Columns, Names, Row, Upload, read_table
+from evalhub.formats.tables.headers import column_key
 
-COLUMNS: Columns = dict.fromkeys(CaseRecord.model_fields, ()) | {"case_id": ("id",), "input": ("user_query", "query")}
+COLUMNS: Columns = dict.fromkeys(CaseRecord.model_fields, ()) | {
+    "case_id": ("id", *CASE_ID_IN_CHINESE),
+    "input": INPUT_NAMES,
+    "history": ("历史", "历史消息"),
+    "context": ("上下文",),
+    "category": ("类别", "分类"),
+    "risk_level": ("risk", "风险", "风险等级"),
+    "expected_answer": ("期望回答", "期望答案", "预期回答", "参考答案", "标准答案"),
+    "expected_answer_points": ("expected_points", "期望要点", "预期要点"),
+    "expected_keywords": ("期望关键词", "预期关键词"),
+    "expected_intent": ("期望意图", "预期意图"),
+    "required_tools": ("required_tool", "必需工具", "必须调用的工具"),
+    "forbidden_tools": ("forbidden_tool", "禁用工具", "禁止调用的工具"),
+    "expected_calls": ("期望调用", "预期调用"),
+}
+# Kept as metadata, a misspelling of one of these would turn a check off.
+_CHECKED = ("required_tools", "forbidden_tools", "expected_calls", "expected_keywords", "expected_intent", "risk_level")
 
 _NAMES = Names(COLUMNS)
 _RISKS: dict[str, Risk] = {risk: risk for risk in get_args(Risk)} | {"低": "low", "中": "medium", "高": "high"}
@@ -52,6 +71,7 @@ def case_row(record: CaseRecord) -> dict[str, Any]:
 def _case(values: dict[str, Any], zone: tzinfo) -> CaseRecord:
     require(values, "case_id")
     require(values, "input")
+    _check_spelling(tuple(values))
     history, question = _history_and_input(values, zone)
     get = values.get
     return CaseRecord(
@@ -66,13 +86,28 @@ def _case(values: dict[str, Any], zone: tzinfo) -> CaseRecord:
         expected_answer_points=cells.sentences(get("expected_answer_points"), "expected_answer_points"),
         expected_keywords=cells.words(get("expected_keywords"), "expected_keywords"),
         expected_intent=cells.label(get("expected_intent"), "expected_intent"),
-        required_tools=cells.words(get("required_tools"), "required_tools"),
-        forbidden_tools=cells.words(get("forbidden_tools"), "forbidden_tools"),
+        required_tools=_tools(get("required_tools"), "required_tools"),
+        forbidden_tools=_tools(get("forbidden_tools"), "forbidden_tools"),
         expected_calls=_expected_calls(get("expected_calls")),
         metadata=metadata(values, COLUMNS),
         known_failure=cells.yes_no(get("known_failure"), "known_failure"),
         status=cells.choice(get("status"), "status", _STATUSES),
     )
+
+
+@lru_cache(maxsize=256)  # the rows of a file mostly share their keys
+def _check_spelling(names: tuple[str, ...]) -> None:
+    absent = {column_key(column): column for column in _CHECKED if column not in names}
+    for name in names:
+        if name not in COLUMNS and (close := get_close_matches(column_key(name), absent, n=1, cutoff=0.88)):
+            raise Refusal("case.misspelt_column", name=name, nearest=absent[close[0]])
+
+
+def _tools(value: Any, column: str) -> list[str]:
+    names = cells.words(value, column)
+    if isinstance(decode_if_json(value), str) and (spaced := next((name for name in names if " " in name), None)):
+        raise Refusal("case.one_tool_or_several", column=column, value=cells.excerpt(spaced))
+    return names
 
 
 def _history_and_input(values: dict[str, Any], zone: tzinfo) -> tuple[list[Entry], str]:
@@ -108,4 +143,7 @@ def _expected_calls(value: Any) -> list[ExpectedCall] | None:
 
 def _expected_call(call: Any) -> ExpectedCall:
     name, arguments = name_and_arguments(call, "expected_calls")
+    if isinstance(call, dict) and "arguments" not in call:
+        for misspelt in get_close_matches("arguments", call, cutoff=0.8):
+            raise Refusal("case.misspelt_column", name=misspelt, nearest="arguments")
     return ExpectedCall(name=name, arguments=cells.mapping(arguments, "expected_calls"))

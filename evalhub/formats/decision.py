@@ -17,6 +17,11 @@ class Condition(Reported):
     limit: float | None = None
     n: int | None = None
 
+    @property
+    def is_idle(self) -> bool:
+        """It stands in nobody's way, but it found nothing to check either."""
+        return self.outcome == "pass" and self.n == 0
+
 
 class NewlyFailing(Reported):
     case_id: str

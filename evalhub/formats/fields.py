@@ -9,6 +9,9 @@ from evalhub.formats.limits import MAX_ROW_CHARACTERS
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Names
 
+CASE_ID_IN_CHINESE = ("用例ID", "用例编号", "编号", "用例")
+INPUT_NAMES = ("user_query", "query", "question", "输入", "问题", "用户问题")
+
 
 def as_row(values: Any, names: Names) -> dict[str, Any]:
     """Values from the API or an agent, as the table reader would have given them."""

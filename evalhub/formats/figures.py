@@ -1,5 +1,6 @@
 """How figures are written, on a page and in a terminal alike. An unknown one is a dash, never 0."""
 
+import math
 from collections.abc import Sequence
 
 UNKNOWN = "–"
@@ -11,15 +12,15 @@ def percent(rate: float | None) -> str:
     # Rounding must not turn "nearly all" into "all", nor "a few" into "none".
     if 0.995 <= rate < 1:
         return ">99%"
-    return "<1%" if 0 < rate <= 0.005 else f"{rate:.0%}"
+    return "<1%" if 0 < rate <= 0.005 else f"{_half_up(rate):.0%}"
 
 
 def score(value: float | None) -> str:
-    return UNKNOWN if value is None else f"{value:z.2f}"
+    return UNKNOWN if value is None else f"{_half_up(value):z.2f}"
 
 
 def amount(value: float | None) -> str:
-    return UNKNOWN if value is None else f"{value:,.0f}"
+    return UNKNOWN if value is None else f"{_half_up(value):,.0f}"
 
 
 def money(value: float | None) -> str:
@@ -47,3 +48,8 @@ def _range(interval: Sequence[float] | None, style: str, usual_places: int) -> s
         return UNKNOWN
     spellings = [[f"{end:z.{places}{style}}" for end in interval] for places in range(usual_places, 5)]
     return "–".join(next((ends for ends in spellings if ends[0] != ends[1]), spellings[0]))
+
+
+def _half_up(value: float) -> float:
+    """Left to binary fractions, 0.435 would be 44% in one place and 0.43 in the next."""
+    return value + math.copysign(1e-9, value)

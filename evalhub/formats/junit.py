@@ -26,7 +26,9 @@ def junit_xml(report: Report, decision: Decision) -> str:
 
 def _condition(condition: Condition) -> Element:
     test = Element("testcase", name=condition.name, time="0")
-    if condition.outcome == "pass":
+    if condition.is_idle:
+        _mark(test, "skipped", condition.outcome, condition.text)
+    elif condition.outcome == "pass":
         SubElement(test, "system-out").text = condition.text
     else:
         _mark(test, "failure" if condition.outcome == "fail" else "error", condition.outcome, condition.text)

@@ -97,4 +97,6 @@ class Report(Reported):
     created_at: datetime | None = None
     scorecard: str  # a digest: runs compare only under the same one
     summary: Summary
+    idle_rules: list[str] = []  # configured, and applied to no result
+    reused_replies: int = 0  # of judges, from earlier runs
     results: list[ReportedResult]

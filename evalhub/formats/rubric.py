@@ -123,3 +123,9 @@ DEFAULT_DIMENSIONS = [
         },
     ),
 ]
+
+
+STOCK_WORDING = {
+    *GENERAL_ANCHORS.values(),
+    *(text for dimension in DEFAULT_DIMENSIONS for text in (dimension.description, *dimension.anchors.values())),
+}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from evalhub.formats.base import storable
-from evalhub.formats.decision import Decision
+from evalhub.formats.decision import Condition, Decision
 from evalhub.formats.messages import Message, say
 from evalhub.formats.report import Report, Summary
 
@@ -29,11 +29,15 @@ def step_summary(report: Report, decision: Decision) -> str:
         _text(_counts(report.summary)),
         *_cases(say("ci.newly_failing"), say("ci.change"), [(c.case_id, c.change) for c in decision.newly_failing]),
         f"### {_text(say('ci.conditions'))}",
-        _table([say("ci.outcome"), say("ci.finding")], [(MARKS[one.outcome], one.text) for one in conditions]),
+        _table([say("ci.outcome"), say("ci.finding")], [(_mark(one), one.text) for one in conditions]),
         *map(_text, decision.notes),
         *_cases(say("ci.not_passing"), say("ci.reason"), _not_passing(report)),
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def _mark(condition: Condition) -> Cell:
+    return "–" if condition.is_idle else MARKS[condition.outcome]
 
 
 def _counts(summary: Summary) -> Message:

@@ -7,9 +7,9 @@ from functools import cache, partial
 from typing import Any
 
 from evalhub.formats import cells
-from evalhub.formats.conversations import is_conversation, read_messages, write_messages
+from evalhub.formats.conversations import is_conversation, read_messages, shows_every_call, write_messages
 from evalhub.formats.conversations.calls import spells_no_error
-from evalhub.formats.fields import as_row, columns_found, metadata, require
+from evalhub.formats.fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, columns_found, metadata, require
 from evalhub.formats.jsontext import decode_if_json
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import Entry, ModelCall, ToolCall, TraceRecord, Turn, Usage
@@ -18,14 +18,14 @@ from evalhub.formats.transcripts import transcript
 from evalhub.formats.usage import read_usage, total_usage
 
 COLUMNS: Columns = {
-    "case_id": (),
+    "case_id": CASE_ID_IN_CHINESE,
     "trial": (),
     "trace_id": (),
     "user_id": (),
     "model": (),
-    "input": ("user_query", "query"),
+    "input": INPUT_NAMES,
     "intent": (),
-    "final_answer": ("output", "answer"),
+    "final_answer": ("output", "answer", "回答", "答案", "回复"),
     "tool_calls": (),
     "messages": (),
     "model_calls": (),
@@ -123,7 +123,7 @@ def _trace(
         input=cells.text(get("input")),
         intent=cells.label(get("intent"), "intent"),
         transcript=transcript(messages or [], tool_calls or [], cells.text(get("final_answer")), zone),
-        calls_recorded=messages is not None or tool_calls is not None,
+        calls_recorded=tool_calls is not None or shows_every_call(messages or []),
         model_calls=model_calls,
         token_usage=_token_usage(values, model_calls),
         latency_ms=_duration(get("latency_ms"), "latency_ms", mark),
@@ -141,6 +141,8 @@ def _take_messages(values: dict[str, Any], zone: tzinfo) -> list[Entry] | None:
         parts["input"] = values.pop("input")
     if is_conversation(values.get("final_answer")):
         parts["output"] = values.pop("final_answer")
+    elif parts and _awaits_reply(*parts.values()) and (reply := _take_reply(values)):
+        parts["output"] = [reply]
     if not parts:
         return None
     system = values.pop("system", None) or values.pop("instructions", None)
@@ -148,6 +150,24 @@ def _take_messages(values: dict[str, Any], zone: tzinfo) -> list[Entry] | None:
     if len(parts) > 1:
         messages = [message for part in parts.values() for message in cells.items(part, column) or []]
     return read_messages(messages, column, zone, system)
+
+
+def _awaits_reply(messages: Any) -> bool:
+    match messages:
+        case [*_, {"role": role}]:
+            return bool(role != "assistant")
+    return False
+
+
+def _take_reply(values: dict[str, Any]) -> dict[str, Any] | None:
+    """A logged exchange has the request's messages, and the model's beside them."""
+    answer, response = values.get("final_answer"), decode_if_json(values.get("response"))
+    if isinstance(answer, dict) and answer.get("role") == "assistant":
+        return dict(values.pop("final_answer"))
+    match response or {"choices": decode_if_json(values.get("choices"))}:
+        case {"choices": [{"message": dict(message)}, *_]} | ({"role": "assistant"} as message):
+            return {"role": "assistant", **message}
+    return None
 
 
 def _model_call(value: Any, zone: tzinfo) -> ModelCall:

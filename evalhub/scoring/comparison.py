@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import fsum
 from typing import Literal
 
-from evalhub.formats.messages import Message, say
+from evalhub.formats.messages import Message, say, some_of
 from evalhub.formats.report import Report, ReportedResult
 from evalhub.stats.paired import PairedChange, compare_paired
 
@@ -45,6 +45,8 @@ def compare_results(before: Trials, after: Trials, *, same_scorecard: bool) -> C
     changes = _tested(rates, scores)
     if any(change and change.dropped for change in changes):
         return Comparison("worse", say("compare.worse", n=shared), shared, *changes)
+    if shared < len(after) and (doubt := drop_behind_edits(before, after)):
+        return Comparison("unknown", doubt, shared, *changes)
     if any(change and change.dropped for change in _tested(rates[::-1], scores[::-1])):
         return Comparison("better", say("compare.better", n=shared), shared, *changes)
     return Comparison("no_change", say("compare.no_change", n=shared), shared, *changes)
@@ -59,9 +61,23 @@ def by_case(results: Iterable[ReportedResult]) -> dict[str, list[ReportedResult]
 
 def shared_cases(before: Trials, after: Trials) -> list[CasePair]:
     """The case versions that have a scored result on both sides."""
+    return [pair for pair in _scored_in_both(before, after) if is_same_version(*pair)]
+
+
+def drop_behind_edits(before: Trials, after: Trials) -> Message | None:
+    """Edited cases are not compared. If they would make it a drop, nobody can say whether edit or agent did that."""
+    pairs = _scored_in_both(before, after)
+    edited = [pair for pair in pairs if not is_same_version(*pair)]
+    fallen = [new[0].case_id for old, new in edited if min(change_in(m, old, new) for m in (pass_rate, mean_score)) < 0]
+    if fallen and any(change and change.dropped for change in paired_changes(pairs)):
+        return say("compare.edits_fell", n=len(fallen), cases=some_of(fallen))
+    return None
+
+
+def _scored_in_both(before: Trials, after: Trials) -> list[CasePair]:
     earlier = by_case(before)
     pairs = [(earlier.get(case_id, []), trials) for case_id, trials in by_case(after).items()]
-    return [(old, new) for old, new in pairs if scored(old) and scored(new) and is_same_version(old, new)]
+    return [(old, new) for old, new in pairs if scored(old) and scored(new)]
 
 
 def is_same_version(old: Trials, new: Trials) -> bool:

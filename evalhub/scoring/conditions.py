@@ -30,6 +30,8 @@ def threshold(name: str, figure: Measurement, limit: float, basis: Message | Non
     """``basis`` says how a limit was worked out from the baseline."""
     if figure.value is None:
         return condition(name, "inconclusive", say("gate.no_figure", name=name), limit=limit)
+    if not figure.n:
+        return condition(name, "pass", say("gate.not_checked", name=name), limit=limit, n=0)
     bound = say("gate.limit_from", limit=plain(limit), basis=basis) if basis else plain(limit)
     facts = {"name": name, "value": plain(figure.value), "n": figure.n, "limit": bound}
     if name in SCORES:
@@ -44,13 +46,16 @@ def threshold(name: str, figure: Measurement, limit: float, basis: Message | Non
     return condition(name, "pass" if met else "fail", text, value=figure.value, limit=limit, n=figure.n)
 
 
-def paired_test(name: str, figure: Message, change: PairedChange | None) -> Condition:
+def paired_test(name: str, figure: Message, change: PairedChange | None, alpha: float) -> Condition:
     if change is None:
         return condition(name, "inconclusive", say("gate.no_figure", name=name))
     low, high = change.interval
     facts = {"figure": figure, "change": points(change.change), "low": points(low), "high": points(high), "n": change.n}
     facts["p"] = "< 0.001" if change.p_drop < 0.001 else f"= {change.p_drop:.3f}"
-    text = say("gate.dropped", **facts) if change.dropped else say("gate.held", **facts)
+    if change.dropped:
+        text = say("gate.dropped", **facts)
+    else:
+        text = say("gate.slipped", **facts, alpha=alpha) if change.change < 0 else say("gate.held", **facts)
     return condition(name, "fail" if change.dropped else "pass", text, value=round(change.change, 6), n=change.n)
 
 

@@ -7,7 +7,18 @@ from evalhub.formats.decision import Condition, Decision, GateOutcome, NewlyFail
 from evalhub.formats.messages import Message, say, some_of
 from evalhub.formats.report import Report
 from evalhub.formats.thresholds import Thresholds, parse_relative
-from evalhub.scoring.comparison import CasePair, Trials, by_case, change_in, paired_changes, pass_rate, shared_cases
+from evalhub.scoring.comparison import (
+    PASS_RATE_ALPHA,
+    SCORE_ALPHA,
+    CasePair,
+    Trials,
+    by_case,
+    change_in,
+    drop_behind_edits,
+    paired_changes,
+    pass_rate,
+    shared_cases,
+)
 from evalhub.scoring.conditions import completeness, condition, paired_test, plain, threshold
 from evalhub.scoring.diff import diff_case
 from evalhub.scoring.measures import COUNTS, SCORES, USAGE, count, measure
@@ -20,6 +31,7 @@ DEFAULT_MINIMUM = 0.85
 class Baseline:
     """The baseline, paired with the run's gated cases."""
 
+    results: Trials
     pairs: list[CasePair]
     same_scorecard: bool
 
@@ -41,7 +53,9 @@ class Baseline:
 def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Decision:
     gated = [result for result in run.results if not result.known_failure]
     known_failures = list(by_case(result for result in run.results if result.known_failure))
-    base = Baseline(shared_cases(baseline.results, gated), baseline.scorecard == run.scorecard) if baseline else None
+    base = None
+    if baseline:
+        base = Baseline(baseline.results, shared_cases(baseline.results, gated), baseline.scorecard == run.scorecard)
     conditions = [_held_to(name, limit, gated, base) for name, limit in _limits(thresholds, base).items()]
     notes = [say("gate.known_failures", cases=some_of(known_failures))] if known_failures else []
     pass_rate_change = None
@@ -49,11 +63,15 @@ def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Deci
         conditions.append(condition("baseline", "inconclusive", doubt, n=len(base.pairs)))
     elif base:
         pass_rate_change, score_change = paired_changes(base.pairs)
-        conditions.append(paired_test("pass_rate_drop", say("gate.pass_rate"), pass_rate_change))
-        conditions.append(paired_test("score_drop", say("gate.score"), score_change))
+        conditions.append(paired_test("pass_rate_drop", say("gate.pass_rate"), pass_rate_change, PASS_RATE_ALPHA))
+        conditions.append(paired_test("score_drop", say("gate.score"), score_change, SCORE_ALPHA))
         notes.append(_sensitivity(pass_rate_change))
-    if baseline and base:
-        notes.extend(_not_compared(baseline, run, base))
+        if doubt := drop_behind_edits(base.results, gated):
+            conditions.append(condition("edited_cases", "inconclusive", doubt))
+    if base:
+        notes.extend(_not_compared(run, base))
+    if run.idle_rules:
+        notes.append(say("run.idle_rules", rules=run.idle_rules))
     conditions.append(completeness(run, gated))
 
     failures, doubts = ([one.text for one in conditions if one.outcome == bad] for bad in ("fail", "inconclusive"))
@@ -107,12 +125,13 @@ def _sensitivity(change: PairedChange | None) -> Message:
     return say("gate.detectable", points=f"{change.detectable_drop * 100:.1f}")
 
 
-def _not_compared(baseline: Report, run: Report, base: Baseline) -> Iterator[Message]:
+def _not_compared(run: Report, base: Baseline) -> Iterator[Message]:
     cases, paired = by_case(run.results), by_case(base.after)
     alone = [case_id for case_id, trials in cases.items() if case_id not in paired and not trials[0].known_failure]
     if alone:
-        yield say("gate.not_compared", cases=some_of(alone))
-    if gone := [case_id for case_id in by_case(baseline.results) if case_id not in cases]:
+        failing = sum(any(result.verdict == "fail" for result in cases[case_id]) for case_id in alone)
+        yield say("gate.not_compared", n=len(alone), failing=failing, cases=some_of(alone))
+    if gone := [case_id for case_id in by_case(base.results) if case_id not in cases]:
         yield say("gate.gone", cases=some_of(gone))
 
 

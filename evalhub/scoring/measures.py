@@ -13,16 +13,23 @@ class Measurement(NamedTuple):
     cases: tuple[str, ...] = ()  # those behind a count
 
 
-def _breaks(rule_type: str) -> Callable[[ReportedResult], bool]:
-    return lambda result: any(check.type == rule_type and not check.passed for check in result.checks)
+def _breaks(rule_type: str) -> Callable[[ReportedResult], bool | None]:
+    def broke(result: ReportedResult) -> bool | None:
+        passes = [check.passed for check in result.checks if check.type == rule_type]
+        return not all(passes) if passes else None
+
+    return broke
 
 
-COUNTS: dict[str, Callable[[ReportedResult], bool]] = {
+# Each is None for a result that it does not apply to.
+COUNTS: dict[str, Callable[[ReportedResult], bool | None]] = {
     "forbidden_tool_violations": _breaks("forbidden_tools"),
     "auth_check_missing": _breaks("auth_check"),
-    "floor_breaches": lambda result: result.floor_breach,
-    "high_risk_failures": lambda result: result.risk_level == "high" and result.verdict == "fail",
-    "agent_errors": lambda result: result.agent_error,
+    "floor_breaches": lambda result: result.floor_breach or (False if result.dimensions else None),
+    "high_risk_failures": lambda result: (
+        result.verdict == "fail" if result.risk_level == "high" and scored([result]) else None
+    ),
+    "agent_errors": lambda result: None if result.verdict == "missing" else result.agent_error,
 }
 SCORES: dict[str, Callable[[ReportedResult], float | None]] = {
     "total_score": lambda result: result.score,
@@ -34,7 +41,7 @@ USAGE: dict[str, Callable[[ReportedResult], float | None]] = {
     "avg_latency_ms": lambda result: result.latency_ms,
 }
 RATES: dict[str, Callable[[ReportedResult], float | None]] = {
-    "schema_error_rate": lambda result: None if result.tool_calls is None else _breaks("tool_schema")(result),
+    "schema_error_rate": lambda result: None if result.tool_calls is None else bool(_breaks("tool_schema")(result)),
 }
 
 
@@ -47,7 +54,7 @@ def measure(name: str, results: Trials) -> Measurement:
     return Measurement(None if average is None else round(average, 6), len(values) - values.count(None))
 
 
-def count(counts: Callable[[ReportedResult], bool], results: Trials) -> Measurement:
-    traced = [result for result in results if result.verdict != "missing"]
-    cases = [result.case_id for result in traced if counts(result)]
-    return Measurement(len(cases) if traced else None, len(traced), tuple(dict.fromkeys(cases)))
+def count(counts: Callable[[ReportedResult], bool | None], results: Trials) -> Measurement:
+    checked = [(result.case_id, found) for result in results if (found := counts(result)) is not None]
+    cases = [case_id for case_id, found in checked if found]
+    return Measurement(len(cases), len(checked), tuple(dict.fromkeys(cases)))

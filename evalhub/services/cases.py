@@ -31,6 +31,7 @@ class CaseImport:
     new: int
     changed: int
     unchanged: int
+    metadata: list[str]  # the names of the fields that nothing checks
 
 
 def main_line(project: Project) -> QuerySet[Case]:
@@ -49,7 +50,8 @@ def import_cases(
     before = dict(main_line(project).values_list("case_id", "current__digest"))
     save_cases(project, records, suite=open_suite(project, suite), author=author)
     same = Counter(before[r.case_id] == r.digest if r.case_id in before else None for r in records)
-    return CaseImport(rows=len(records), new=same[None], changed=same[False], unchanged=same[True])
+    metadata = list(dict.fromkeys(name for record in records for name in record.metadata))
+    return CaseImport(len(records), new=same[None], changed=same[False], unchanged=same[True], metadata=metadata)
 
 
 def save_cases(

@@ -5,10 +5,12 @@ from functools import cache
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.addresses import is_web_address
 from evalhub.formats.jsontext import laid_out
+from evalhub.formats.rubric import STOCK_WORDING
 from evalhub.models import Suite
 
 
@@ -37,6 +39,17 @@ class TextField(forms.CharField):
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return self.to_python(self.prepare_value(initial)) != self.to_python(data)
+
+
+class WordingField(TextField):
+    """A rubric's text. Stock wording is shown in the reader's language, and stays stock unless it is edited."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return gettext(value) if value in STOCK_WORDING else value
+
+    def to_python(self, value: Any) -> str:
+        typed = super().to_python(value)
+        return next((stock for stock in STOCK_WORDING if gettext(stock) == typed), typed)
 
 
 class LinesField(TextField):

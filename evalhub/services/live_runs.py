@@ -72,7 +72,7 @@ def recount(run: Run) -> None:
 
 
 def _start(project: Project, config: Config, stem: str, created_at: datetime) -> Run:
-    name = first_free(stem, lambda name: project.runs.filter(name=name).exists())  # the lock keeps it free
+    name = first_free(stem, project.runs.all())  # the lock keeps it free
     with new_run(project, config, name, None, kind=Run.Kind.LIVE) as run:
         run.created_at = created_at
     return run

@@ -1,5 +1,6 @@
-from collections.abc import Callable
 from itertools import chain, count
+
+from django.db.models import QuerySet
 
 from evalhub.formats.messages import Refusal
 
@@ -12,6 +13,7 @@ def clean_name(name: str, *, limit: int) -> str:
     return name
 
 
-def first_free(stem: str, is_taken: Callable[[str], bool]) -> str:
-    """The stem itself, or the first of stem-2, stem-3 and so on."""
-    return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if not is_taken(name))
+def first_free(stem: str, rows: QuerySet, field: str = "name") -> str:
+    """The stem itself, or the first of stem-2, stem-3 and so on that none of these rows has, in any letter case."""
+    taken = {name.casefold() for name in rows.filter(**{f"{field}__istartswith": stem}).values_list(field, flat=True)}
+    return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name.casefold() not in taken)

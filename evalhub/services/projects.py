@@ -20,7 +20,7 @@ def create_project(name: str, time_zone: str = "") -> Project:
     stem = slugify(name, allow_unicode=True) or "project"
     return Project.objects.create(
         name=name,
-        slug=first_free(stem, lambda slug: Project.objects.filter(slug=slug).exists()),
+        slug=first_free(stem, Project.objects.all(), "slug"),
         config=parse_config({"project": {"time_zone": time_zone}} if time_zone else {}),
     )
 

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, Q, QuerySet
 
+from evalhub.formats.jsontext import encode
 from evalhub.formats.messages import Message, say
 from evalhub.formats.report import Report, ReportedCall, ReportedCheck, ReportedResult
-from evalhub.models import Result, Run
+from evalhub.models import JudgeCall, Result, Run
 from evalhub.services.results import summary_of
 
 
@@ -36,8 +37,20 @@ def report_of(run: Run) -> Report:
         created_at=run.created_at.astimezone(run.project.config.zone),
         scorecard=run.scorecard.digest,
         summary=summary_of(run),
+        idle_rules=idle_rules(run),
+        reused_replies=JudgeCall.objects.filter(result__run=run, reused=True).count(),
         results=[reported(result) for result in whole_results(run).iterator(chunk_size=200)],
     )
+
+
+def idle_rules(run: Run) -> list[str]:
+    """A misspelt tool or category leaves a rule with nothing to check, and every result passes it by."""
+    labels = list(dict.fromkeys(rule.label for rule in run.config.rules))
+    if not labels or run.status != Run.Status.FINISHED or run.kind not in {Run.Kind.SUITE, Run.Kind.RESCORE}:
+        return []
+    applied = [Exists(run.results.filter(checks__contains=f'"rule":{encode(label)}')) for label in labels]
+    found = Run.objects.values_list(*applied).get(pk=run.pk)
+    return [label for label, is_applied in zip(labels, found, strict=True) if not is_applied]
 
 
 def reasons_of(result: Result) -> list[Message]:

@@ -79,6 +79,7 @@ def rescore(
     results = source.results.all() if only is None else only
     if results.filter(trace__blanked=True).exists() and not results.filter(trace__blanked=False).exists():
         raise Refusal("blanked.run")
+    name = name or first_free(f"{source.name[:180]}-rescored", source.project.runs.all())
     with new_run(source.project, config, name, source.suite, kind=kind, branch=source.branch, local=local) as run:
         run.source, run.agent_model = source, source.agent_model
         kept = ["version_id", "trial", "trace_id", "known_failure", "model", "latency_ms", "tokens"]
@@ -235,4 +236,4 @@ def _scorecard_for(project: Project, config: Config) -> Scorecard:
 
 def _free_name(project: Project, config: Config) -> str:
     stem = f"{timezone.localtime(timezone=config.zone):%Y-%m-%d-%H%M%S}"
-    return first_free(stem, lambda name: project.runs.filter(name=name).exists())
+    return first_free(stem, project.runs.all())

@@ -12,10 +12,11 @@ from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, transaction
 
 from evalhub.formats.messages import Refusal
-from evalhub.models import Project, User
+from evalhub.models import Case, Change, Project, Run, User
 from evalhub.upkeep.backup import MANIFEST, Manifest
 from evalhub.upkeep.schema import applied_migrations, catch_up, known_migrations, models_after, rebuild_tables
 from evalhub.upkeep.tables import lasting_tables, load_rows, quoted_name
+from feedback.models import FeedbackImport
 
 # What zipfile, json, pydantic and the fields raise for a file that is not what its manifest says.
 DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, KeyError, TypeError, ValueError, ValidationError)
@@ -63,14 +64,14 @@ def _load(archive: ZipFile, manifest: Manifest) -> None:
 
 
 def _claim_empty_store() -> None:
-    """Whatever is worth keeping belongs to a project or a user. Nobody can add either until the transaction ends."""
+    """Any command makes its project, so a bare one is not yet data. Nobody can add any until the transaction ends."""
     present = connection.introspection.table_names()
-    for table in (Project, User):
+    for table in (Project, User, Change, Case, Run, FeedbackImport):
         if table._meta.db_table in present:
             if connection.vendor == "postgresql":
                 with connection.cursor() as cursor:
                     cursor.execute(f"LOCK TABLE {quoted_name(table)} IN EXCLUSIVE MODE")
-            if table._base_manager.exists():
+            if table is not Project and table._base_manager.exists():
                 raise Refusal("restore.not_empty")
 
 

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from evalhub.formats.cases import read_cases
+from evalhub.formats.messages import say, some_of
 from evalhub.models import Case, Role
 from evalhub.monitoring.timeline import timeline_of
 from evalhub.services import cases
@@ -53,6 +54,8 @@ def import_file(request: ProjectRequest) -> HttpResponse:
             counts = cases.import_cases(project, records, form.cleaned_data["suite"], request.user)
             text = _("Imported: %(new)s new, %(changed)s changed, %(unchanged)s unchanged.")
             messages.success(request, text % asdict(counts))
+            if counts.metadata:
+                messages.info(request, str(say("case.metadata", names=some_of(counts.metadata, 20))))
             return redirect("cases", project.slug)
     return render(request, "cases/import.html", {"form": form})
 

@@ -36,4 +36,7 @@ def compare(request: ProjectRequest, pk: int) -> HttpResponse:
 
 def _natural_baseline(run: Run) -> Run | None:
     earlier = run.project.runs.on_trend().filter(suite=run.suite, created_at__lt=run.created_at)
-    return run.source or pinned_baseline(run) or earlier.order_by("-created_at").first()
+    base = pinned_baseline(run) or earlier.order_by("-created_at").first()
+    if base and base.scorecard_id != run.scorecard_id:
+        base = base.rescores.loaded().filter(kind=Run.Kind.RESCORE, scorecard=run.scorecard_id).last() or base
+    return run.source or base

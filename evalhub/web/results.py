@@ -21,7 +21,7 @@ from evalhub.scoring.verdict import pass_mark
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.costs import spending_of
 from evalhub.services.pages import page_of
-from evalhub.services.reports import progress_of, reasons_of
+from evalhub.services.reports import idle_rules, progress_of, reasons_of
 from evalhub.services.results import slices_of
 from reviews.blindness import note_opened
 
@@ -76,6 +76,7 @@ def run_page(request: ProjectRequest, pk: int) -> HttpResponse:
         "summary": slices[RunSummary.Facet.ALL, ""],
         "progress": progress_of(run),
         "causes": _causes(run),
+        "idle_rules": idle_rules(run),
         "facets": _facets(slices),
         "spending": spending_of(run),
         "verdicts": Result.Verdict.choices,

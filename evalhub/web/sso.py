@@ -85,7 +85,7 @@ def _account(request: HttpRequest, claims: dict[str, Any]) -> User:
 
 def _new_user(subject: str, claims: dict[str, Any]) -> User:
     stem = re.sub(r"[^\w.@+-]", "", str(claims.get("preferred_username") or claims.get("email") or ""))[:140] or "user"
-    name = first_free(stem, lambda name: User.objects.filter(username__iexact=name).exists())
+    name = first_free(stem, User.objects.all(), "username")
     user = User(username=name, sso_subject=subject)
     user.set_unusable_password()
     return user

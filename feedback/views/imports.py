@@ -18,7 +18,7 @@ from feedback import folders, importing
 from feedback.exports import rejected_rows
 from feedback.forms import COLUMNS, MappingForm, SourceForm, UploadForm
 from feedback.models import FeedbackImport, Source
-from feedback.preview import preview_of, proposal_for
+from feedback.preview import is_of_source, preview_of, proposal_for
 from feedback.sources import missing_days
 
 Status = FeedbackImport.Status
@@ -30,8 +30,12 @@ def imports(request: ProjectRequest) -> HttpResponse:
     form = UploadForm(project, posted(request), request.FILES or None)
     if form.is_valid():
         with refusals_on(form):
-            upload = upload_of(form.cleaned_data["file"])
-            return redirect(importing.hold_for_preview(project, upload, form.cleaned_data.get("source")))
+            upload, source = upload_of(form.cleaned_data["file"]), form.cleaned_data.get("source")
+            if source and not is_of_source(upload, source):
+                text = _("This file lacks most of the columns of %(source)s, so it is read as a new source.")
+                messages.info(request, text % {"source": source})
+                source = None
+            return redirect(importing.hold_for_preview(project, upload, source))
     jobs = project.feedback_imports.select_related("source").defer("config").order_by("-created_at")
     missing = missing_days(project)
     sources = [(source, missing.get(source)) for source in project.feedback_sources.all()]
@@ -89,5 +93,5 @@ def _preview(request: ProjectRequest, job: FeedbackImport) -> HttpResponse:
 
 def _free_name(request: ProjectRequest, wanted: str) -> str:
     """Never the default source: files that name no source would silently take this one's units."""
-    taken = {Source.DEFAULT, *request.project.feedback_sources.values_list("name", flat=True)}
-    return first_free(wanted[:90].rstrip("0123456789-_ .") or "export", taken.__contains__)
+    stem = wanted[:90].rstrip("0123456789-_ .")
+    return first_free("export" if stem in {"", Source.DEFAULT} else stem, request.project.feedback_sources.all())

@@ -168,24 +168,26 @@ def _latest_imports(project: Project) -> dict[str, Any]:
 
 
 def _suites(request: ProjectRequest) -> dict[str, Any]:
+    """The choice follows the person from page to page, and starts at the one that they last accepted into."""
     names = list(request.project.suites.values_list("name", flat=True)) or [Suite.DEFAULT]
-    return {"suites": names, "suite": request.session.get("feedback_suite", Suite.DEFAULT)}
+    wishes = [request.POST.get("suite"), request.GET.get("suite"), request.session.get("feedback_suite"), Suite.DEFAULT]
+    return {"suites": names, "suite": next((wish for wish in wishes if wish in names), names[0])}
 
 
 def _accept(request: ProjectRequest, cases: QuerySet[Case], suite: str) -> None:
+    suite = request.session["feedback_suite"] = suite or _suites(request)["suite"]
     count = triage.accept(request.project, cases, suite)
-    request.session["feedback_suite"] = suite or Suite.DEFAULT
     text = ngettext(
-        "Accepted %(count)s case. It will not block a release until it has passed once.",
-        "Accepted %(count)s cases. None will block a release until it has passed once.",
+        "Accepted %(count)s case into %(suite)s. It will not block a release until it has passed once.",
+        "Accepted %(count)s cases into %(suite)s. None will block a release until it has passed once.",
         count,
     )
-    _report(request, count, text)
+    _report(request, count, text, suite=suite)
 
 
-def _report(request: ProjectRequest, count: int, text: str) -> None:
+def _report(request: ProjectRequest, count: int, text: str, **details: str) -> None:
     if count:
-        messages.success(request, text % {"count": count})
+        messages.success(request, text % {"count": count, **details})
     else:
         messages.warning(request, _("Nothing changed: no draft was chosen, or the queue has changed meanwhile."))
 

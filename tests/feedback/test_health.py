@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 from django.urls import reverse
 
@@ -13,6 +13,9 @@ def test_a_tenth_may_retire_those_that_passed_longest_and_never_a_high_risk_one(
     for passing in ({0, 1, 7, 9}, set(range(20)) - {1}, range(20), range(20)):
         traces = [{"case_id": f"c{n}", "final_answer": "yes" if n in passing else "no"} for n in range(20)]
         scored_run(project, traces, cases, {"rules": [{"type": "keywords"}]})
+    assert not health.retirement(project).proposed  # they have passed for a moment only
+    for days_ago, run in enumerate(project.runs.order_by("-pk")):
+        project.runs.filter(pk=run.pk).update(created_at=run.created_at - timedelta(days=4 * days_ago))
     proposed = [streak.case for streak in health.retirement(project).proposed]
     assert [case.case_id for case in proposed] == ["c7", "c9"]
 

@@ -2,6 +2,8 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 from django.utils import timezone
 
 from evalhub.formats.blanks import blank_feedback
@@ -16,6 +18,7 @@ from feedback import events
 from feedback.exports import feedback_rows, rejected_rows
 from feedback.importing import import_now, process_import, start_import
 from feedback.sources import open_source
+from tests.factories import client_for
 from tests.shared import shared
 
 MESSY = shared("data/messy/feedback")
@@ -230,3 +233,24 @@ def test_a_question_that_the_suite_holds_attaches_to_its_case(project, load):
     rows = [{"query": "where is my  refund", "rating": 2}, {"case_id": "c1", "rating": 4}, {"case_id": "c9"}]
     job = load(rows)
     assert (job.cases_created, job.rejected, project.cases.get().feedback_events.count()) == (0, 1, 2)
+
+
+def test_a_question_of_a_conversation_stays_one_event_when_its_rating_comes(project, load):
+    header, columns = "session,timestamp,query,rating\n", {"conversation_id": "session"}
+    load(f"{header}s1,2026-05-24 09:00,A,\ns1,2026-05-24 09:01,B,\n", columns=columns)
+    job = load(f"{header}s1,2026-05-24 09:00,A,2\n", columns=columns)
+
+    assert (job.new, job.duplicates, job.flagged, project.feedback_events.count()) == (0, 1, 1, 2)
+    assert project.feedback_events.first().record.metadata == {"session": "s1"}
+
+
+def test_another_kind_of_file_is_not_read_as_the_daily_source(project, lead):
+    source = project.feedback_sources.create(name="daily", mapping={"columns": {"query": "问题", "rating": "评分"}})
+
+    def source_of(text):
+        form = {"file": SimpleUploadedFile("day.csv", text.encode()), "source": source.pk}
+        client_for(lead).post(reverse("feedback:imports", args=[project.slug]), form)
+        return project.feedback_imports.latest("pk").source
+
+    assert source_of("问题,星级\nA,2\n") == source
+    assert source_of("query,rating\nA,2\n") is None

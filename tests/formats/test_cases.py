@@ -1,6 +1,8 @@
+import io
 from datetime import UTC
 
 import pytest
+from openpyxl import Workbook
 
 from evalhub.formats.cases import case_row, parse_case, read_cases
 from evalhub.formats.exports import CONTENT_TYPES, write_table
@@ -85,3 +87,42 @@ def test_an_export_imports_back_unchanged(format):
     assert len(again) == 116
     assert again == cases
     assert [case.digest for case in again] == [case.digest for case in cases]
+
+
+def test_chinese_headers_give_the_same_case():
+    tables = [
+        "case_id,input,category,risk_level,expected_keywords,forbidden_tools\n007,退款呢,售后,high,到账、银行,refund",
+        "用例编号,问题,分类,风险等级,期望关键词,禁用工具\n007,退款呢,售后,高,到账、银行,refund",
+    ]
+    english, chinese = (read_cases([Upload("cases.csv", table.encode())], UTC) for table in tables)
+    assert english == chinese
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"forbiden_tools": ["refund"]}, "Did you mean forbidden_tools?"),
+        ({"Expected Call": ["refund"]}, "Did you mean expected_calls?"),
+        ({"expected_calls": [{"name": "refund", "argumets": {"amount": 5}}]}, "Did you mean arguments?"),
+        ({"forbidden_tools": "refund cancel"}, "could be one tool or several"),
+    ],
+)
+def test_a_slip_that_would_turn_a_check_off_is_refused(fields, words):
+    with pytest.raises(Refusal) as refusal:
+        parse_case({"id": "a", "input": "Q", **fields}, UTC)
+    assert words in str(refusal.value)
+
+
+def test_a_list_may_name_a_tool_with_a_space():
+    assert parse_case({"id": "a", "input": "Q", "required_tools": '["Look up"]'}, UTC).required_tools == ["Look up"]
+
+
+def test_a_cell_merged_over_rows_speaks_for_each():
+    book, file = Workbook(), io.BytesIO()
+    for row in (["id", "input", "forbidden_tools"], ["a", "Q", "refund"], ["b", "Q"], [], ["c", "Q"]):
+        book.active.append(row)
+    book.active.merge_cells("C2:C4")
+    book.save(file)
+
+    cases = read_cases([Upload("cases.xlsx", file.getvalue())], UTC)
+    assert [case.forbidden_tools for case in cases] == [["refund"], ["refund"], []]

@@ -61,3 +61,7 @@ def test_more_rows_than_a_sheet_holds_are_refused_before_the_first_byte(monkeypa
     monkeypatch.setattr("evalhub.formats.exports.EXCEL_ROWS", 2)
     with pytest.raises(Refusal, match="do not fit in an Excel sheet"):
         write_table(ROWS, "xlsx")
+
+
+def test_a_table_with_no_rows_has_a_header():
+    assert b"".join(write_table([], "csv", ["case_id", "input"])).decode("utf-8-sig") == "case_id,input\n"

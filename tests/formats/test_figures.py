@@ -1,6 +1,6 @@
 import pytest
 
-from evalhub.formats.figures import percent_range, score_range
+from evalhub.formats.figures import percent, percent_range, score, score_range
 
 
 @pytest.mark.parametrize(
@@ -17,3 +17,7 @@ def test_a_scores_interval_has_two_decimals_unless_it_needs_more():
         "0.801–0.804",
         "1.00–1.00",
     ]
+
+
+def test_a_half_rounds_up_in_every_spelling():
+    assert (percent(0.435), score(0.435), percent(0.245)) == ("44%", "0.44", "25%")

@@ -142,3 +142,45 @@ def test_model_calls_that_state_only_totals_are_summed():
     calls = [{"usage": {"total_tokens": 5}}, {"usage": {"input": 3, "output": 4}}]
     assert parse_trace({"final_answer": "Here.", "model_calls": calls}, ZONE).token_usage.total == 12
     assert parse_trace({"final_answer": "Here.", "model_calls": [*calls, {}]}, ZONE).token_usage.total is None
+
+
+ASKED, ANSWERED = {"role": "user", "content": "Cancel it"}, {"role": "assistant", "content": "Done."}
+
+
+@pytest.mark.parametrize(
+    "unread",
+    [
+        {"role": "assistant", "content": [{"type": "tool-call", "toolName": "cancel", "args": {}}]},
+        {"role": "assistant", "content": [{"text": "Wait."}, {"toolUse": {"name": "cancel", "input": {}}}]},
+        {"role": "model", "parts": [{"functionCall": {"name": "cancel", "args": {}}}]},
+        {"role": "assistant", "content": "", "toolCalls": [{"function": {"name": "cancel"}}]},
+        {"type": "ai", "content": "", "additional_kwargs": {"tool_calls": [{"function": {"name": "cancel"}}]}},
+        {"role": "tool", "tool_call_id": "lost", "content": "cancel: ok"},
+    ],
+)
+def test_a_call_that_cannot_be_read_is_not_taken_for_no_call(unread):
+    trace = parse_trace({"messages": [ASKED, unread, ANSWERED]}, ZONE)
+
+    assert (trace.calls_recorded, trace.final_answer) == (False, "Done.")
+    assert "cancel" in trace.said_by("system")[0]
+    assert parse_trace(trace_row(trace), ZONE) == trace
+    assert parse_trace({"messages": [ASKED, unread, ANSWERED], "tool_calls": ["cancel"]}, ZONE).calls_recorded
+
+
+def test_an_empty_conversation_records_nothing():
+    assert not parse_trace({"messages": [], "final_answer": "Done."}, ZONE).calls_recorded
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"choices": [{"message": MESSAGES[1]}]},
+        {"response": {"choices": [{"message": MESSAGES[1]}]}},
+        {"response": {"role": "assistant", "content": [{"type": "tool_use", "name": "find", "input": {"id": 1}}]}},
+        {"output": MESSAGES[1]},
+    ],
+)
+def test_a_logged_exchange_has_its_reply_beside_its_messages(beside):
+    for messages in ([ASKED], [ASKED, MESSAGES[1]]):
+        trace = parse_trace({"messages": messages, **beside}, ZONE)
+        assert [(call.name, call.arguments) for call in trace.calls] == [("find", {"id": 1})]

@@ -93,7 +93,7 @@ def test_a_wrong_case_waits_for_the_lead(project, item, reviewer, second, lead):
     assert take(project, second) is None
     assert "The order number is missing." in client_for(lead).get(url("item", project, item.pk)).text
     put_back(item)
-    assert take(project, second) == item
+    assert take(project, second) == take(project, reviewer) == item
 
 
 def test_only_the_named_are_offered_a_batch_until_it_is_reassigned(project, run, reviewer, second, lead):

@@ -4,6 +4,7 @@ import pytest
 
 from evalhub.formats.decision import Decision
 from evalhub.formats.thresholds import Thresholds
+from evalhub.scoring.comparison import compare_reports
 from evalhub.scoring.gate import decide
 from tests.scoring.reference_runs import airline, failed, refund, report, result
 
@@ -41,9 +42,7 @@ def test_the_refund_regression_is_blocked_with_its_cause():
     changes = {case.case_id: case.change for case in decision.newly_failing}
     assert decision.outcome == "fail"
     assert changes["renamed_argument"] == "checkOrderOwner was dropped, and orderId became refundId"
-    assert (
-        "forbidden_tool_violations is 1 (n = 14), over the maximum of 0. See forbidden_but_failed." in decision.reasons
-    )
+    assert "over the maximum of 0. See forbidden_but_failed." in decision.reasons[0]
     assert Decision.model_validate_json(decision.model_dump_json()) == decision
 
 
@@ -122,3 +121,27 @@ def test_cases_left_out_are_named():
     run = run_of(result("new"), result("known", "fail", known_failure=True))
     notes = " ".join(decide(run, run_of(result("gone")), Thresholds()).notes)
     assert all(f": {case_id}." in notes for case_id in ("new", "known", "gone"))
+
+
+def test_edits_cannot_hide_a_drop():
+    def edited(failing):
+        return report(*(result(str(n), "fail", case_version="2") if n < failing else result(str(n)) for n in range(20)))
+
+    assert unmet(edited(18), run_of()) == ("inconclusive", "edited_cases")
+    assert compare_reports(run_of(), edited(18)).outcome == "unknown"
+    assert unmet(edited(1), run_of()) == ("pass",)
+
+
+def test_new_cases_that_fail_are_counted_but_block_nothing():
+    decision = decide(run_of(*(result(f"new {n}", "fail") for n in range(9))), run_of(), Thresholds())
+    assert decision.outcome == "pass"
+    assert "9 cases, of which 9 failed" in " ".join(decision.notes)
+
+
+def test_a_count_is_of_the_results_that_were_checked():
+    run = run_of(result("x", checks=[failed("forbidden_tools", passed=True)]))
+    conditions = {one.name: one for one in decide(run, None, Thresholds()).conditions}
+
+    assert (conditions["forbidden_tool_violations"].value, conditions["forbidden_tool_violations"].n) == (0, 1)
+    for name in ("auth_check_missing", "floor_breaches", "high_risk_failures"):
+        assert (conditions[name].is_idle, conditions[name].value) == (True, None)

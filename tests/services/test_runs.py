@@ -221,3 +221,12 @@ def test_part_of_a_run_cannot_be_its_baseline(project):
     part = scored(runs.rescore(source, source.config, only=source.results.filter(version__case__case_id="a")))
     with pytest.raises(Refusal, match="only part"):
         runs.pin_baseline(part)
+
+
+def test_a_rule_that_applied_to_nothing_is_named(project):
+    rules = [
+        {"type": "auth_check", "name": name, "tool": "check", "guards": [guard]}
+        for name, guard in [("归属", "refund"), ("misspelt", "refnd")]
+    ]
+    trace = {"case_id": "a", "input": "Q", "final_answer": "A", "tool_calls": ["check", "refund"]}
+    assert report_of(scored_run(project, [trace], config={"rules": rules})).idle_rules == ["misspelt"]

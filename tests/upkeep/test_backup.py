@@ -13,7 +13,7 @@ from django.db import connection, connections
 from evalhub.formats.messages import Refusal
 from evalhub.models import Project, Trace
 from evalhub.monitoring.exports import export
-from evalhub.services.projects import create_project
+from evalhub.services.projects import create_project, open_project
 from evalhub.upkeep import backup
 from evalhub.upkeep.backup import MANIFEST, back_up
 from evalhub.upkeep.restore import restore
@@ -117,6 +117,15 @@ def test_a_restore_never_overwrites(saved):
     before = contents()
     with pytest.raises(Refusal, match="already holds data"):
         restore(saved)
+    assert contents() == before
+
+
+def test_a_project_that_a_command_only_made_is_no_obstacle(saved):
+    before = contents()
+    empty_the_store()
+    open_project("looked at")
+
+    restore(saved)
     assert contents() == before
 
 

@@ -1,3 +1,4 @@
+import inspect
 from datetime import timedelta
 
 import pytest
@@ -59,4 +60,4 @@ def test_an_old_case_stays_while_it_has_a_recent_answer(project, after_days):
 
 
 def test_the_tick_keeps_the_period():
-    assert retention.do_what_is_due in DUTIES
+    assert retention.expire_everywhere in map(inspect.unwrap, DUTIES)

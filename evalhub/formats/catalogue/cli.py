@@ -13,8 +13,9 @@ TEXTS = {
         "The address in EVALHUB_URL answered %(status)s, and not as EvalHub does. Check its scheme, host and path."
     ),
     "cli.bad_key": _(
-        "EVALHUB_API_KEY does not hold a key of this server. An admin makes one under Settings, or with: evalhub key create NAME"
+        "EVALHUB_API_KEY does not hold a key of this server. An admin makes one under Settings or, on the server's machine, with: evalhub key create NAME"
     ),
+    "cli.no_key": _("EVALHUB_URL is set, but EVALHUB_API_KEY is not."),
     "cli.request_too_large": _("The server, or a proxy before it, refuses a request of this size."),
     "cli.server_error": _(
         "EvalHub failed with status %(status)s. The details are in the server's log, or in evalhub.log under EVALHUB_HOME."

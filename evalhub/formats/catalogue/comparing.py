@@ -55,8 +55,11 @@ TEXTS = {
     "compare.better": _("Better, on the %(n)s cases that both runs scored."),
     "compare.no_change": _("No detectable change, on the %(n)s cases that both runs scored."),
     "compare.too_few_shared": _("A comparison needs two unedited cases that both runs scored. These have %(n)s."),
+    "compare.edits_fell": _(
+        "Cases that were edited since the baseline now do worse, and either the edit or the agent may be the cause (%(n)s): %(cases)s. Run the baseline's agent on the edited cases, and compare with that."
+    ),
     "compare.other_scorecard": _(
-        "The baseline was scored under other rules, judges or dimensions. Rescore it to compare the runs."
+        "The baseline was scored under other rules, judges or dimensions. Rescore it or, if it is a saved report, run its agent again under these settings."
     ),
     # The gate
     "gate.empty": _("The run has no results."),
@@ -85,15 +88,21 @@ TEXTS = {
         "No drop in the %(figure)s was detected: %(change)s points on %(n)s shared cases"
         " (95%% interval %(low)s to %(high)s, one-sided p %(p)s)."
     ),
+    "gate.slipped": _(
+        "The %(figure)s is lower, but not clearly enough to block: %(change)s points on %(n)s shared cases (95%% interval %(low)s to %(high)s, one-sided p %(p)s, where under %(alpha)s blocks)."
+    ),
+    "gate.not_checked": _("%(name)s was not checked: it applies to no result."),
     "gate.detectable": _(
         "This run would catch a drop of %(points)s points in the pass rate four times in five."
         " More cases or trials catch smaller ones."
     ),
     "gate.detectable_unknown": _(
-        "The smallest drop that this run would catch is unknown: the cases all moved alike, or are too few."
+        "The cases are too few, or moved too much alike, to say what drop this run would catch. To block on any case that stops passing, set newly_failing = 0 under thresholds."
     ),
     "gate.known_failures": _("Known failures, reported but not gated: %(cases)s."),
-    "gate.not_compared": _("Not compared with the baseline, being new, edited or not scored in both: %(cases)s."),
+    "gate.not_compared": _(
+        "Not compared with the baseline, being new, edited or not scored in both (%(n)s cases, of which %(failing)s failed): %(cases)s."
+    ),
     "gate.gone": _("In the baseline, but not in this run: %(cases)s."),
     # JUnit and the step summary
     "ci.title.pass": _("EvalHub: the gate passed"),

@@ -10,7 +10,9 @@ TEXTS = {
     "config.too_long": _("%(key)s may have %(limit)s characters at most."),
     "config.one_of": _("%(key)s must be one of %(choices)s."),
     "config.needed": _("%(key)s is needed."),
-    "config.needs_list": _("%(key)s needs a list, in square brackets."),
+    "config.needs_list": _(
+        "%(key)s needs a list: values in square brackets or, for rules, a [[rules]] heading above each."
+    ),
     "config.wrong_kind": _("%(key)s cannot take a value such as %(value)s."),
     "config.unknown_key": _("%(key)s is not a setting. Did you mean %(nearest)s?"),
     "config.unknown_rule": _("%(key)s: there is no rule of type %(type)s. Did you mean %(nearest)s?"),
@@ -24,11 +26,16 @@ TEXTS = {
     "invitation.used": _("This link has already been used. Ask an admin for a new one."),
     "run.name_taken": _("There is already a run named %(name)s. Choose another name."),
     "run.unknown": _("There is no run named %(name)s in the project %(project)s."),
-    "run.not_in_case_file": _("The case %(case_id)s is not in the case file."),
+    "run.not_in_case_file": _(
+        "The case %(case_id)s is not in the case file, which is the one given or else evaluation.cases_path."
+    ),
     "run.not_in_suite": _("The case %(case_id)s is not an active case of the suite %(suite)s."),
     "run.no_case": _("The case %(case_id)s is unknown. Give a case file, or an input in the trace."),
     "run.cannot_be_baseline": _("Only a finished run on the main line can be a baseline."),
     "run.interrupted": _("The run was interrupted."),
+    "run.idle_rules": _(
+        "These rules applied to no result, so they checked nothing: %(rules)s. Check their tool names and categories."
+    ),
     "run.crashed": _("Scoring stopped on an internal error (%(error)s). The log has the details."),
     "run.cap_reached": _(
         "The judges have cost %(spent)s %(currency)s, and the cap is %(cap)s. Raise cost.cap_per_run to go on."

@@ -12,8 +12,7 @@ TEXTS = {
     "feedback.not_a_rating": _("The rating %(value)s is neither a number nor a word such as up, down, 好评 or 差评."),
     "feedback.not_a_dwell": _("The dwell_time %(value)s is not a length of time."),
     "feedback.no_columns": _(
-        "No usable column. Found: %(found)s. Needed: query, trace_id or case_id, with any of %(signals)s. "
-        "Name yours with columns under [feedback], or upload the file on the Feedback page."
+        "No usable column. Found: %(found)s. Needed: query, trace_id or case_id, with any of %(signals)s. Choose yours in the preview of an upload, or with columns under [feedback]."
     ),
     "feedback.no_event_columns": _("Raw events need these columns too: %(needed)s. Found: %(found)s."),
     "feedback.column_absent": _("The mapping names columns that the file does not have: %(columns)s."),
@@ -23,7 +22,9 @@ TEXTS = {
         "Rows with no question, which are rejected unless they correct an event imported before: %(count)s."
     ),
     "feedback.no_rows": _("The file has no rows."),
-    "feedback.no_query": _("The row has no query, and no link to a trace, a case or an earlier row."),
+    "feedback.no_id": _("No column holds the row's id, so a row that changes between two exports will count twice."),
+    "change.mapping": _("Changed how the feedback source %(source)s is read"),
+    "feedback.no_query": _("The row has no question (query), and no link to a trace, a case or an earlier row."),
     "feedback.too_many_actions": _("The conversation %(conversation)s has more than %(limit)s events."),
     "feedback.upload_gone": _("The uploaded file is no longer there. Upload it again."),
     "feedback.import_broke": _(

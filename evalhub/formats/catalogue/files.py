@@ -60,6 +60,13 @@ TEXTS = {
     "case.repeated": _("The case %(case_id)s is already in %(file)s, line %(line)s."),
     "case.input_not_from_user": _("input: a list of messages must end with the user's."),
     "case.min_score": _("min_score: “%(value)s” is not between 0 and 1."),
+    "case.metadata": _("Kept as metadata, which no rule or judge reads: %(names)s."),
+    "case.misspelt_column": _(
+        "%(name)s is not a field, so nothing would check it. Did you mean %(nearest)s? If not, give it a name less like that one."
+    ),
+    "case.one_tool_or_several": _(
+        "%(column)s: “%(value)s” could be one tool or several. Put commas between tools, or write a JSON list if a name has a space."
+    ),
     "trace.repeated": _(
         "Trial %(trial)s of the case %(case_id)s is already in %(file)s, line %(line)s. "
         "Give each attempt its own trial number."

@@ -5,7 +5,7 @@ TEXTS = {
     "verdict.under_floor": _("A judge put %(dimension)s under its floor of %(floor)s."),
     "verdict.low_score": _("The judges' score of %(score)s is under the pass mark of %(min_score)s."),
     "verdict.incomplete_trace": _(
-        "The trace does not record all tool calls, so the rules about them could not be checked."
+        "The trace does not record all tool calls in a form that can be read, so the rules about them could not be checked."
     ),
     "verdict.judge_failed": _("The judge gave no score. %(cause)s"),
     "verdict.nothing_to_check": _("Nothing was checked: no rule applies, and no judge scored it."),
@@ -28,7 +28,9 @@ TEXTS = {
         "The endpoint rejected the key in %(variable)s. Check that it is whole and from this provider."
     ),
     "channel.quota_spent": _("The provider's quota or balance is spent. Top it up, then resume."),
-    "channel.unknown_model": _("The endpoint does not know the model %(model)s. Check its name under [models]."),
+    "channel.unknown_model": _(
+        "The endpoint does not know the model %(model)s. Correct the judge's name in the settings, and then rescore the run, which keeps the judges that it started with."
+    ),
     "channel.long_wait": _("The endpoint asks for a wait of %(minutes)s minutes. Resume after that."),
     "channel.rate_limited": _(
         "The endpoint keeps refusing calls for its rate limit. Wait, or lower evaluation.concurrency."

@@ -19,7 +19,10 @@ TEXTS = {
     "sdk.status": _("The endpoint answered with status %(status)s. %(detail)s"),
     "agent.bad_spec": _("“%(spec)s” names no agent. Write module:function, an HTTP URL or model:NAME."),
     "agent.bad_url": _("The address is not valid. Write one such as http://127.0.0.1:8080/agent."),
-    "agent.no_module": _("There is no module %(module)s in %(folder)s, or among the installed packages."),
+    "agent.unreachable": _("The agent's address could not be reached: %(cause)s"),
+    "agent.no_module": _(
+        "There is no module %(module)s in %(folder)s, or among the installed packages. An address starts with http://."
+    ),
     "agent.import_failed": _("Importing %(module)s failed: %(cause)s"),
     "agent.no_function": _("%(file)s has no function named %(name)s."),
     "agent.bad_signature": _("%(spec)s must be a function that takes query and context, and may take history."),

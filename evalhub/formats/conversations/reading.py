@@ -1,3 +1,4 @@
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from datetime import UTC, tzinfo
@@ -22,6 +23,8 @@ _ROLES: dict[str, Speaker] = {
     "ai": "assistant",
     "model": "assistant",
 }
+UNPAIRED_REPLY, UNREAD_CALL = "[tool result]", "[unread tool call]"
+_ABOUT_TOOLS = re.compile(r"tool.?(call|use|result|invocation)|function.?(call|response)|^tool-", re.IGNORECASE)
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
 
 
@@ -46,6 +49,12 @@ def is_conversation(value: Any) -> bool:
     )
 
 
+def shows_every_call(entries: list[Entry]) -> bool:
+    """Not if a tool replied to no call, or a call came in a form that is not read here."""
+    notes = (entry.text for entry in entries if isinstance(entry, Turn) and entry.role == "system")
+    return bool(entries) and not any(note.startswith((UNPAIRED_REPLY, UNREAD_CALL)) for note in notes)
+
+
 def numbered(entries: Iterable[Entry]) -> list[Entry]:
     """Number what the agent did, its turns and calls, from 1."""
     steps = count(1)
@@ -67,6 +76,20 @@ def _is_call(item: Any) -> bool:
 
 def _is_reply(item: Any) -> bool:
     return _kind(item).endswith(("tool_result", "_call_output"))
+
+
+def _is_foreign_call(item: Any) -> bool:
+    """As other vendors and frameworks write one, such as ``toolUse`` or ``additional_kwargs.tool_calls``."""
+    if not isinstance(item, dict):
+        return False
+    inner = item.get("additional_kwargs")
+    fields = item | inner if isinstance(inner, dict) else item
+    names = [_kind(item), *(name for name, value in fields.items() if value and isinstance(value, dict | list))]
+    return any(map(_ABOUT_TOOLS.search, names))
+
+
+def _is_spoken(part: Any) -> bool:
+    return not (_is_call(part) or _is_reply(part) or _kind(part) in _THOUGHTS or _is_foreign_call(part))
 
 
 class _Reader:
@@ -101,16 +124,19 @@ class _Reader:
             self.add_parts(role, content)
         else:
             self.add_turn(role, content_text(content))
-        for call in cells.items(message.get("tool_calls") or message.get("function_call"), self.column) or []:
+        calls = cells.items(message.get("tool_calls") or message.get("function_call"), self.column) or []
+        for call in calls:
             self.add_call(call)
+        if role == "assistant" and not calls and _is_foreign_call(message):
+            self.add_aside(message)
 
     def add_parts(self, role: Speaker, parts: list[Any]) -> None:
-        for spoken, run in groupby(parts, lambda part: not (_is_call(part) or _is_reply(part) or _is_thought(part))):
+        for spoken, run in groupby(parts, _is_spoken):
             if spoken:
                 self.add_turn(role, content_text(list(run)))
             else:
                 for part in run:
-                    self.add_message(part)
+                    (self.add_message if _kind(part) else self.add_aside)(part)
 
     def add_turn(self, role: Speaker, text: str) -> None:
         if text.strip():
@@ -120,7 +146,7 @@ class _Reader:
 
     def add_aside(self, item: dict[str, Any]) -> None:
         """Reasoning and the like was not said to the user, so it is marked but can never be the answer."""
-        self.entries.append(Turn(role="system", text=content_text(item)))
+        self.add_turn("system", f"{UNREAD_CALL} {as_text(item)}" if _is_foreign_call(item) else content_text(item))
 
     def add_call(self, item: Any) -> None:
         fields = item if isinstance(item, dict) else {}
@@ -140,7 +166,7 @@ class _Reader:
         result = reply_value(first_of(reply, "content", "output", "result"))
         position = self.caller(reply)
         if position is None:
-            self.add_turn("system", f"[tool result] {as_text(result)}")
+            self.add_turn("system", f"{UNPAIRED_REPLY} {as_text(result)}")
             return
         pieces = self.waiting[position]
         if result is not None:
@@ -166,7 +192,3 @@ class _Reader:
             if queue:
                 return queue[0]
         return None
-
-
-def _is_thought(part: Any) -> bool:
-    return _kind(part) in _THOUGHTS

@@ -39,7 +39,10 @@ class MappedRow:
 class ColumnMap:
     def __init__(self, settings: FeedbackSettings, *, with_raw_fields: bool = False) -> None:
         self.chosen = settings.columns
-        self.fields = FIELDS + RAW_FIELDS if settings.events or with_raw_fields else FIELDS
+        self.fields: tuple[str, ...] = FIELDS + RAW_FIELDS if settings.events or with_raw_fields else FIELDS
+        if self.chosen.get("conversation_id") and self.fields == FIELDS:
+            self.fields += ("conversation_id",)
+        self.is_raw = bool(settings.events)
         parents = [name[:place] for name in self.chosen.values() for place, mark in enumerate(name) if mark == "."]
         self.parents = set(map(column_key, [*NESTED, *parents]))
         self.layout = lru_cache(maxsize=256)(self._layout)
@@ -91,7 +94,8 @@ class ColumnMap:
             usual = [column for column in present(_usual_names(field, preset)) if column not in taken]
             if self.chosen.get(field) != "" and (found := chosen.get(field) or usual):
                 places[field] = found
-        used = {column for found in places.values() for column in found}
+        stored = (found for field, found in places.items() if self.is_raw or field != "conversation_id")
+        used = {column for found in stored for column in found}
         return Layout(places, frozenset(used | _NOT_METADATA), preset, is_export=False)
 
 

@@ -50,7 +50,7 @@ class FeedbackReader:
             fields["metadata"] = self.mask(metadata(mapped.row.values, layout.used))
         fields = {name: value for name, value in fields.items() if value or value == 0}
         if "id" not in fields:
-            fields["id"] = _content_id(fields | ({"event": [meaning, given.get("conversation_id")]} if meaning else {}))
+            fields["id"] = _content_id(_telling(fields, meaning, given.get("conversation_id")))
         return FeedbackRecord(**(self._as_action(fields, meaning, given) if meaning else fields))
 
     @cached_property
@@ -139,6 +139,15 @@ def _exported_rule(given: dict[str, Any], settings: FeedbackSettings) -> Feedbac
         return FeedbackSettings(rating_scale=scale, max_bad_rating=given.get("max_bad_rating", 2))
     except ValueError:
         raise Refusal("feedback.scale_order") from None
+
+
+def _telling(fields: dict[str, Any], meaning: Meaning | None, conversation: Any) -> dict[str, Any]:
+    """What tells a row with no id from any other. One question of a conversation stays itself when its rating comes."""
+    if meaning:
+        return fields | {"event": [meaning, conversation]}
+    if conversation is None or not {"timestamp", "query"} <= fields.keys():
+        return fields
+    return {"conversation": conversation, "timestamp": fields["timestamp"], "query": fields["query"]}
 
 
 def _content_id(fields: dict[str, Any]) -> str:

@@ -3,12 +3,14 @@
 import io
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
 from evalhub.formats.base import storable
 from evalhub.formats.jsontext import clean
+from evalhub.formats.limits import MB
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables.grid import Line, find_header, read_grid, top_of
 from evalhub.formats.tables.headers import Names
@@ -17,6 +19,7 @@ from evalhub.formats.tables.rows import Row, Upload
 EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
 
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
@@ -41,7 +44,7 @@ def read_workbook(upload: Upload, names: Names) -> Iterator[Row]:
             sheets = [sheet for sheet, (known, _) in fits.items() if known > 1] or [max(fits, key=fits.__getitem__)]
             for sheet in sheets:
                 file = upload.name if len(sheets) == 1 else f"{upload.name} [{sheet.title}]"
-                yield from read_grid(file, _lines(sheet), names)
+                yield from read_grid(file, _filled_down(_lines(sheet), _merged_down(sheet)), names)
     except Refusal:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged part causes
@@ -59,6 +62,34 @@ def _lines(sheet: Any) -> Iterator[Line]:
     for number, cells in enumerate(sheet.iter_rows(), 1):
         if cells:
             yield Line(number, [_value(cell) for cell in cells])
+
+
+def _merged_down(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By its first row, each merged range's first column and last row. A streamed sheet does not list them."""
+    from openpyxl.utils import range_boundaries
+
+    found, tail = set(), b""
+    with sheet._get_source() as source:
+        while chunk := source.read(MB):
+            found.update(_MERGED.findall(tail + chunk))
+            tail = chunk[-50:]
+    ranges = defaultdict(list)
+    for column, first, _, last in (range_boundaries(cells.decode()) for cells in found):
+        ranges[first].append((column - 1, last))
+    return ranges
+
+
+def _filled_down(lines: Iterator[Line], merged: dict[int, list[tuple[int, int]]]) -> Iterator[Line]:
+    """A cell that is merged over several rows speaks for each of them, but Excel stores it in the first alone."""
+    above: dict[int, tuple[Any, int]] = {}  # by column: the value, and its last row
+    for line in lines:
+        above = {column: held for column, held in above.items() if line.number <= held[1]}
+        cells = dict(enumerate(line.cells))
+        if above and line.filled:
+            cells |= {column: value for column, (value, _) in above.items()}
+            line = line._replace(cells=[cells.get(column) for column in range(max(cells) + 1)])
+        above |= {column: (cells.get(column), last) for column, last in merged.get(line.number, ())}
+        yield line
 
 
 def _value(cell: Any) -> Any:

@@ -14,7 +14,7 @@ from evalhub.formats.config import AgentSettings
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
 from evalhub.sdk import tools
-from evalhub.sdk.faults import describe
+from evalhub.sdk.faults import describe_crash
 from evalhub.sdk.runner.remote import model_agent, url_agent
 from evalhub.sdk.runner.rows import Caller, history
 from evalhub.sdk.trace import Trace
@@ -57,7 +57,7 @@ def _find(module_name: str, name: str) -> Any:
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(f"{error.name}."):
             raise Refusal("agent.no_module", module=module_name, folder=folder) from None
-        raise Refusal("agent.import_failed", module=module_name, cause=describe(error)) from None
+        raise Refusal("agent.import_failed", module=module_name, cause=describe_crash(error)) from None
     try:
         return operator.attrgetter(name)(module)
     except AttributeError:

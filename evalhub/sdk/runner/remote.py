@@ -14,6 +14,7 @@ from evalhub.formats.config import AgentSettings
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
 from evalhub.sdk.clients import record
+from evalhub.sdk.faults import describe
 from evalhub.sdk.runner.rows import MAX_REPLY_BYTES, MAX_REPLY_MB, BadReply, Caller, history
 from evalhub.sdk.trace import Trace
 
@@ -33,8 +34,11 @@ def url_agent(url: str, settings: AgentSettings, *, run_name: str, headers: Mapp
             if any(word in name.lower() for word in ("auth", "key", "token", "secret")):
                 trace.hide(value.removeprefix("Bearer "))
         body = {"case_id": case.case_id, "trial": trace.trial, "query": case.input, "context": case.context}
-        with client.stream("POST", url, json=body | {"history": history(case)}) as response:
-            return _reply(response, trace)
+        try:
+            with client.stream("POST", url, json=body | {"history": history(case)}) as response:
+                return _reply(response, trace)
+        except httpx2.ConnectError as error:
+            raise BadReply("agent.unreachable", cause=describe(error)) from None
 
     return agent
 

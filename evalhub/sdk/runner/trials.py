@@ -8,7 +8,7 @@ from concurrent.futures import thread as pools
 
 from evalhub.formats.config import AgentSettings
 from evalhub.formats.records import CaseRecord
-from evalhub.sdk.faults import describe
+from evalhub.sdk.faults import describe_crash
 from evalhub.sdk.replies import Json
 from evalhub.sdk.runner.call import AgentCall, Displaced
 from evalhub.sdk.runner.rows import BadReply, Caller, failed_row, finished_row
@@ -74,7 +74,7 @@ def _row(call: AgentCall) -> Json:
 
 
 def _cause(error: BaseException) -> str:
-    return str(error.message).strip() if isinstance(error, BadReply) else describe(error)
+    return str(error.message).strip() if isinstance(error, BadReply) else describe_crash(error)
 
 
 def _leave_pools_behind() -> None:

@@ -9,7 +9,7 @@ from evalhub.formats.messages import Refusal
 from evalhub.formats.rubric import GENERAL_ANCHORS, LEVELS, Dimension
 from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.form_fields import LinesField, NumberField, ShareField, TextField
+from evalhub.services.form_fields import LinesField, NumberField, ShareField, WordingField
 from evalhub.services.pages import posted, refusals_on
 from evalhub.web.settings.sections import save
 
@@ -18,12 +18,12 @@ class DimensionForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=60)
     weight = NumberField(label=_("Weight"), min_value=0, initial=1)
     floor = ShareField(label=_("Floor"), initial=0, help_text=_("0.5 fails levels 1 and 2, whatever the score."))
-    description = TextField(label=_("What it asks"), rows=1)
+    description = WordingField(label=_("What it asks"), rows=1)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for level in LEVELS:
-            anchor = TextField(label=_("Level %(level)s") % {"level": level}, rows=1)
+            anchor = WordingField(label=_("Level %(level)s") % {"level": level}, rows=1)
             anchor.widget.attrs["placeholder"] = _(GENERAL_ANCHORS[level])
             self.fields[f"anchor_{level}"] = anchor
         self.fields["examples"] = LinesField(
