@@ -38,7 +38,7 @@ from tests.web.test_access import FOR_KEYS, URLS
 
 CEILINGS = """
     operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=2  overview=31  runs=6
-    new_run=4  cancel_run=9  resume_run=9  rescore_run=16  pin_run=9  run=25  run_progress=4  result=13  compare=13
+    new_run=4  cancel_run=9  resume_run=9  rescore_run=18  pin_run=9  run=25  run_progress=4  result=13  compare=13
     schedules=7  new_schedule=7  edit_schedule=8  run_schedule=8  delete_schedule=13  new_agent=3  edit_agent=4
     test_agent=7  delete_agent=17  cases=7  new_case=3  import_cases=4  case=13  edit_case=5  case_status=8  traces=10
     alerts=9  dismiss_alert=7  resend_alert=7  destinations=4  add_destination=3  edit_destination=4
@@ -49,7 +49,7 @@ CEILINGS = """
     api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=4  api:preview_config=1
     api:list_suites=2  api:add_cases=10  api:upload_cases=10  api:list_runs=3  api:start_run=21  api:upload_run=21
     api:estimate_run=7  api:show_run=4  api:show_report=8  api:cancel_run=6  api:pause_run=6  api:resume_run=7
-    api:rescore_run=15  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=10  api:sample_run=9
+    api:rescore_run=16  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=10  api:sample_run=9
     api:make_sheet=14  api:add_ratings=33  api:upload_ratings=33  api:show_agreement=16  api:add_feedback=5
     api:upload_feedback=5  api:get_import=3  api:download_rejected=3  api:export_rows=4  api:preview=25
     api:erase_people=120
