@@ -25,7 +25,7 @@ from evalhub.services.live import receive_traces
 from evalhub.services.projects import change_settings, open_project
 from evalhub.services.results import finish
 from evalhub.tasks import tick
-from feedback.importing import import_now
+from feedback.uploads import import_now
 from reviews.models import Rating
 from reviews.ratings import store
 from reviews.sampling import draw_sample

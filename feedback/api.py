@@ -9,9 +9,9 @@ from evalhub.services.access import ApiRequest
 from evalhub.services.endpoints import Overlay, UploadedOverlay
 from evalhub.services.files import download, rows_as_upload, upload_of
 from feedback.exports import rejected_rows
-from feedback.importing import start_import
 from feedback.models import FeedbackImport
 from feedback.sources import open_source
+from feedback.uploads import start_import
 
 router = Router(tags=["feedback"])
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from evalhub.models import Project
 from evalhub.services.projects import lock_project
-from feedback import drafts, importing
+from feedback import drafts, importing, uploads
 from feedback.events import link_late_traces
 from feedback.folders import look_in_folders
 from feedback.models import FeedbackImport
@@ -19,8 +19,8 @@ def do_what_is_due() -> None:
 
 
 def tidy() -> None:
-    importing.discard_previews(FeedbackImport.objects.filter(created_at__lt=timezone.now() - importing.PREVIEW_KEPT))
-    importing.delete_stray_uploads()
+    uploads.discard_previews(FeedbackImport.objects.filter(created_at__lt=timezone.now() - uploads.PREVIEW_KEPT))
+    uploads.delete_stray_uploads()
     discard_stale_drafts()
     link_late_traces()
 

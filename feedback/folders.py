@@ -15,8 +15,8 @@ from evalhub.formats.limits import MAX_UPLOAD_BYTES, MB
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Upload
 from evalhub.models import Project, User
-from feedback.importing import start_import
 from feedback.models import FeedbackImport, Source, WatchedFile
+from feedback.uploads import start_import
 
 LOOK_EVERY = timedelta(seconds=10)
 SETTLED = timedelta(seconds=30)

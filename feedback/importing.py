@@ -1,22 +1,15 @@
 """An import goes over its rows twice: once to check the file whole, then to store it a batch at a time."""
 
-import hashlib
 import logging
-import os
-import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import islice
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO
 
 from django.db import transaction
-from django.db.models import F, QuerySet
-from django.utils import timezone
+from django.db.models import F
 
-from evalhub.formats.base import storable
-from evalhub.formats.config import Config
 from evalhub.formats.feedback.columns import ColumnMap, MappedRow
 from evalhub.formats.feedback.reading import FeedbackReader, masked_message
 from evalhub.formats.feedback.spool import spooled, spooling
@@ -25,76 +18,19 @@ from evalhub.formats.jsontext import decode_if_json
 from evalhub.formats.masking import Masker, Privacy
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.tables import Row, Upload
-from evalhub.models import Project
 from evalhub.models.leases import take_lease, unheld
-from evalhub.services import changes
 from evalhub.services.batches import in_batches
 from evalhub.services.masking import masker_for
 from evalhub.services.outages import is_outage
 from evalhub.services.queue import shutting_down, wake
 from feedback import events
-from feedback.models import FeedbackImport, RejectedRow, Source, upload_folder
-from feedback.sources import config_for, open_source
+from feedback.models import FeedbackImport, RejectedRow
 
 logger = logging.getLogger(__name__)
 Status = FeedbackImport.Status
 
 LEASE = timedelta(seconds=60)
 MOST_ATTEMPTS = 5  # without progress: a file that kills its worker must not do so for ever
-PREVIEW_KEPT = timedelta(hours=1)
-
-
-def start_import(source: Source, upload: Upload, overlay: Mapping[str, Any] | None = None) -> FeedbackImport:
-    """The same file again, while its import is unfinished, takes that import up where it stopped."""
-    config = config_for(source, overlay)
-    same = source.imports.filter(status=Status.RUNNING, fingerprint=_fingerprint(upload), config=config)
-    same.update(lease_until=timezone.now(), attempts=0)
-    job = same.first() or _receive(source.project, source, upload, config, Status.RUNNING)
-    wake("import_feedback", job.pk)
-    return job
-
-
-def import_now(project: Project, upload: Upload, source: str = "") -> FeedbackImport:
-    """In this thread, with no worker."""
-    opened = open_source(project, source)
-    job = _receive(project, opened, upload, config_for(opened), Status.RUNNING)
-    process_import(job.pk)
-    job.refresh_from_db()
-    return job
-
-
-def hold_for_preview(project: Project, upload: Upload, source: Source | None) -> FeedbackImport:
-    return _receive(project, source, upload, config_for(source) if source else project.config, Status.PREVIEW)
-
-
-@transaction.atomic
-def confirm_preview(job: FeedbackImport, source_name: str, mapping: dict[str, Any]) -> None:
-    source = open_source(job.project, source_name)
-    if source.mapping and source.mapping != mapping:
-        summary = say("change.mapping", source=source.name)
-        changes.record(job.project_id, summary, {"feedback": source.mapping}, {"feedback": mapping})
-    source.mapping = mapping
-    source.save(update_fields=["mapping"])
-    previewed = FeedbackImport.objects.filter(pk=job.pk, status=Status.PREVIEW)
-    if previewed.update(status=Status.RUNNING, source=source, config=config_for(source), created_at=timezone.now()):
-        wake("import_feedback", job.pk)
-
-
-def discard_previews(jobs: QuerySet[FeedbackImport]) -> None:
-    for job in jobs.filter(status=Status.PREVIEW):
-        if FeedbackImport.objects.filter(pk=job.pk, status=Status.PREVIEW).delete()[0]:
-            job.path.unlink(missing_ok=True)
-
-
-def delete_stray_uploads() -> None:
-    """A crash can fall between a file and its row."""
-    needed = set(
-        FeedbackImport.objects.filter(status__in=[Status.PREVIEW, Status.RUNNING]).values_list("stored_as", flat=True)
-    )
-    for path in upload_folder().glob("*"):
-        with suppress(FileNotFoundError):
-            if path.name not in needed and path.stat().st_mtime < (timezone.now() - PREVIEW_KEPT).timestamp():
-                path.unlink()
 
 
 def stored_upload(job: FeedbackImport) -> Upload:
@@ -126,26 +62,6 @@ def process_import(import_id: int) -> None:
             raise
         logger.exception("Feedback import %s broke.", job.pk)
         _end(job, say("feedback.import_broke"))
-
-
-def _receive(project: Project, source: Source | None, upload: Upload, config: Config, status: str) -> FeedbackImport:
-    job = FeedbackImport(project=project, source=source, config=config, status=status, stored_as=uuid.uuid4().hex)
-    job.file_name, job.fingerprint = masker_for(project)(storable(upload.name)), _fingerprint(upload)
-    job.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        with job.path.open("wb") as file:
-            file.write(upload.data)
-            file.flush()
-            os.fsync(file.fileno())
-        job.save()
-    except BaseException:
-        job.path.unlink(missing_ok=True)  # it is not masked, and no import would ever delete it
-        raise
-    return job
-
-
-def _fingerprint(upload: Upload) -> str:
-    return hashlib.sha256(upload.data).hexdigest()
 
 
 def _is_resent(job: FeedbackImport) -> bool:

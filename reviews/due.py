@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import F
 
 from evalhub.models import Run
-from evalhub.services.runs import pin_baseline
+from evalhub.services.run_states import pin_baseline
 from reviews.estimates import store_estimate
 from reviews.models import ReviewItem
 

@@ -12,7 +12,7 @@ from evalhub.services import gating
 from evalhub.services.access import ApiRequest, run_or_404
 from evalhub.services.endpoints import Overlay
 from evalhub.services.reports import report_of
-from evalhub.services.runs import pin_baseline
+from evalhub.services.run_states import pin_baseline
 
 router = Router(tags=["comparing"])
 

@@ -8,7 +8,7 @@ from evalhub.formats.messages import say
 from evalhub.formats.report import Report
 from evalhub.formats.tables import Upload
 from evalhub.models import Run
-from evalhub.services import runs
+from evalhub.services import run_states, runs
 from evalhub.services.access import ApiRequest, is_local, run_or_404
 from evalhub.services.cost_estimates import CostEstimate, estimate_cost
 from evalhub.services.endpoints import Overlay, UploadedOverlay
@@ -115,14 +115,14 @@ def show_report(request: ApiRequest, run_id: int) -> Report:
 @router.post("/runs/{int:run_id}/cancel", response=RunState)
 def cancel_run(request: ApiRequest, run_id: int) -> Run:
     run = run_or_404(request.auth, run_id)
-    runs.cancel(run)
+    run_states.cancel(run)
     return run
 
 
 @router.post("/runs/{int:run_id}/pause", response=RunState)
 def pause_run(request: ApiRequest, run_id: int) -> Run:
     run = run_or_404(request.auth, run_id)
-    runs.pause(run, say("run.interrupted"))
+    run_states.pause(run, say("run.interrupted"))
     return run
 
 
@@ -130,7 +130,7 @@ def pause_run(request: ApiRequest, run_id: int) -> Run:
 def resume_run(request: ApiRequest, run_id: int, body: Overlay) -> Status[Run]:
     """Go on with a stopped run, and retry the results whose judge failed."""
     run = run_or_404(request.auth, run_id)
-    runs.resume(run, request.auth.config.overlaid(body.config), local=is_local(request))
+    run_states.resume(run, request.auth.config.overlaid(body.config), local=is_local(request))
     return Status(202, run)
 
 

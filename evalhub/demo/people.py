@@ -10,7 +10,7 @@ from evalhub.demo import agent, script
 from evalhub.models import Project, Run, User
 from evalhub.services.files import rows_as_upload
 from evalhub.services.live import receive_traces
-from feedback.importing import import_now
+from feedback.uploads import import_now
 from reviews import due
 from reviews.batches import close_batch
 from reviews.models import ReviewBatch

@@ -10,7 +10,8 @@ from evalhub.models import CaseVersion, Project, Role, Run, User
 from evalhub.models.schedules import Agent, Schedule
 from evalhub.services.files import rows_as_upload
 from evalhub.services.projects import change_settings, create_project, open_suite
-from evalhub.services.runs import pin_baseline, start_from_files
+from evalhub.services.run_states import pin_baseline
+from evalhub.services.runs import start_from_files
 from evalhub.site.embedded import wait_until_idle
 
 DAYS_AGO = [30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0]

@@ -11,7 +11,8 @@ from evalhub.models import Result, Run
 from evalhub.models.leases import take_lease, unheld
 from evalhub.services.lanes import Lane, lane_for_run
 from evalhub.services.queue import wake
-from evalhub.services.runs import discard, pause
+from evalhub.services.run_states import pause
+from evalhub.services.runs import discard
 
 LEASE = timedelta(seconds=20)
 ABANDONED_LOAD = timedelta(hours=6)

@@ -1,4 +1,4 @@
-"""Starting a run, and the changes of state that people ask for."""
+"""Starting a run."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,15 +11,14 @@ from django.utils import timezone
 
 from evalhub.formats.base import digest
 from evalhub.formats.cases import read_cases
-from evalhub.formats.config import Config, parse_config
-from evalhub.formats.messages import Message, Refusal, say
+from evalhub.formats.config import Config
+from evalhub.formats.messages import Refusal, say
 from evalhub.formats.records import CaseRecord, TraceRecord
 from evalhub.formats.tables import Upload
 from evalhub.formats.traces import PlacedTrace, read_traces
 from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
 from evalhub.scoring.causes import MISSING
 from evalhub.scoring.scorecard import scorecard_of
-from evalhub.services import changes
 from evalhub.services.batches import in_batches
 from evalhub.services.bulk import insert_many
 from evalhub.services.cases import add_versions, is_known_failure, save_cases
@@ -144,39 +143,6 @@ def rubric_for(project: Project, config: Config) -> Rubric:
     return rubric
 
 
-def pause(run: Run, reason: Message) -> None:
-    _stop(run, Run.Status.PAUSED, reason)
-
-
-def cancel(run: Run) -> None:
-    _stop(run, Run.Status.CANCELLED, None)
-
-
-@transaction.atomic
-def resume(run: Run, config: Config, *, local: bool = False) -> None:
-    """Go on with a stopped run, and ask the judges again wherever they failed. Its scorecard stays as it was."""
-    run.results.filter(judge_failed=True, trace__blanked=False).update(pending=True)
-    run.config = parse_config(
-        run.config.overlaid({"evaluation": {"concurrency": config.evaluation.concurrency}}).chosen()
-        | config.model_dump(mode="json", include={"channel", "cost"})
-    )
-    run.status, run.status_reason, run.local = Run.Status.RUNNING, None, local
-    run.lease_token, run.lease_until = None, timezone.now()  # whoever held it may be dead, and need not be waited for
-    run.save()
-    run.summaries.all().delete()
-    wake("score_run", run.pk)
-
-
-def pin_baseline(run: Run) -> None:
-    if run.suite is None or run.branch or run.status != Run.Status.FINISHED:
-        raise Refusal("run.cannot_be_baseline")
-    if run.source and run.results.count() < run.source.results.count():
-        raise Refusal("run.partial_baseline", source=run.source.name)
-    run.suite.baseline = run
-    run.suite.save(update_fields=["baseline"])
-    changes.record(run.project_id, say("change.baseline", run=run.name, suite=run.suite.name))
-
-
 @transaction.atomic
 def discard(run: Run) -> None:
     """Remove a run that never finished loading."""
@@ -198,13 +164,6 @@ def _unused(project: Project, name: str) -> str:
     if project.runs.loaded().filter(name=name).exists():
         raise Refusal("run.name_taken", name=name)
     return name
-
-
-def _stop(run: Run, status: Run.Status, reason: Message | None) -> None:
-    # Taking the token away is what stops the worker: it checks it with every save.
-    stoppable = Run.objects.filter(pk=run.pk, status__in=[Run.Status.RUNNING, Run.Status.PAUSED])
-    stoppable.update(status=status, status_reason=reason, lease_token=None)
-    run.refresh_from_db()
 
 
 def _versions(run: Run, coverage: Coverage) -> Iterator[tuple[CaseVersion, CaseRecord]]:

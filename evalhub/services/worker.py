@@ -19,7 +19,7 @@ from evalhub.services.judges.panel import Job, Panel
 from evalhub.services.outages import explain_outage, is_disk_full, is_outage
 from evalhub.services.queue import shutting_down
 from evalhub.services.results import Slices, count_slices, finish, save_outcomes
-from evalhub.services.runs import pause
+from evalhub.services.run_states import pause
 
 SAVE_EVERY = 0.1  # seconds
 RENEW_EVERY = 2  # seconds, when there is nothing to save

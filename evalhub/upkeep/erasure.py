@@ -14,8 +14,8 @@ from evalhub.services.projects import lock_project
 from evalhub.upkeep import blanking
 from evalhub.upkeep.footprint import Footprint, Stated, footprint_of, spanned_by, stored_forms
 from evalhub.upkeep.scrubbing import scrub
-from feedback.importing import discard_previews
 from feedback.models import FeedbackImport
+from feedback.uploads import discard_previews
 
 
 class Erasure(Value):

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from evalhub.models import Role, RunSummary
-from evalhub.services import runs
+from evalhub.services import run_states, runs
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.cost_estimates import estimate_cost
 from evalhub.services.files import upload_of
@@ -68,7 +68,7 @@ def new_run(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.LEAD)
 def cancel(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    runs.cancel(run)
+    run_states.cancel(run)
     return redirect(run)
 
 
@@ -76,7 +76,7 @@ def cancel(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 def resume(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    runs.resume(run, request.project.config)
+    run_states.resume(run, request.project.config)
     return redirect(run)
 
 
@@ -94,6 +94,6 @@ def rescore(request: ProjectRequest, pk: int) -> HttpResponse:
 def pin(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
     with refusals_on(request):
-        runs.pin_baseline(run)
+        run_states.pin_baseline(run)
         messages.success(request, _("The gate now measures this suite's runs against this one."))
     return redirect(run)

@@ -14,7 +14,7 @@ from evalhub.services.files import download, upload_of
 from evalhub.services.masking import masker_for
 from evalhub.services.names import first_free
 from evalhub.services.pages import page_of, posted, refusals_on
-from feedback import folders, importing
+from feedback import folders, importing, uploads
 from feedback.exports import rejected_rows
 from feedback.forms import COLUMNS, MappingForm, SourceForm, UploadForm
 from feedback.models import FeedbackImport, Source
@@ -35,7 +35,7 @@ def imports(request: ProjectRequest) -> HttpResponse:
                 text = _("This file lacks most of the columns of %(source)s, so it is read as a new source.")
                 messages.info(request, text % {"source": source})
                 source = None
-            return redirect(importing.hold_for_preview(project, upload, source))
+            return redirect(uploads.hold_for_preview(project, upload, source))
     jobs = project.feedback_imports.select_related("source").defer("config").order_by("-created_at")
     missing = missing_days(project)
     sources = [(source, missing.get(source)) for source in project.feedback_sources.all()]
@@ -50,7 +50,7 @@ def one_import(request: ProjectRequest, pk: int) -> HttpResponse:
     if "discard" not in request.POST:
         with refusals_on(request):
             return _preview(request, job)
-    importing.discard_previews(request.project.feedback_imports.filter(pk=pk))
+    uploads.discard_previews(request.project.feedback_imports.filter(pk=pk))
     return redirect("feedback:imports", request.project.slug)
 
 
@@ -86,7 +86,7 @@ def _preview(request: ProjectRequest, job: FeedbackImport) -> HttpResponse:
         with refusals_on(form):
             context["preview"] = preview_of(upload, job.config.overlaid({"feedback": form.mapping()}), mask)
             if "import" in request.POST:
-                importing.confirm_preview(job, form.cleaned_data["source"], form.mapping())
+                uploads.confirm_preview(job, form.cleaned_data["source"], form.mapping())
                 return redirect(job)
     return render(request, "feedback/preview.html", context)
 

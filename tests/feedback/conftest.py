@@ -3,7 +3,7 @@ import pytest
 from evalhub.formats.tables import Upload
 from evalhub.services.files import rows_as_upload
 from evalhub.services.projects import change_settings
-from feedback.importing import import_now
+from feedback.uploads import import_now
 
 
 @pytest.fixture(autouse=True)

@@ -16,8 +16,9 @@ from evalhub.services.files import rows_as_upload
 from evalhub.services.projects import change_settings, create_project
 from feedback import events
 from feedback.exports import feedback_rows, rejected_rows
-from feedback.importing import import_now, process_import, start_import
+from feedback.importing import process_import
 from feedback.sources import open_source
+from feedback.uploads import import_now, start_import
 from tests.factories import client_for
 from tests.shared import shared
 

@@ -9,9 +9,9 @@ from evalhub.formats.tables import Upload
 from evalhub.services.projects import change_settings
 from feedback import due, folders
 from feedback.exports import feedback_rows
-from feedback.importing import hold_for_preview
 from feedback.models import Source, WatchedFile
 from feedback.sources import missing_days, open_source
+from feedback.uploads import hold_for_preview
 from tests.factories import client_for
 from tests.shared import shared
 

@@ -9,7 +9,7 @@ from evalhub.models.drift import Incident, Reading
 from evalhub.monitoring.alerts import open_alerts
 from evalhub.monitoring.drift.check import study
 from evalhub.monitoring.due import do_what_is_due, follow_up
-from evalhub.services.runs import resume
+from evalhub.services.run_states import resume
 from tests.factories import JUDGED, answers, scored, scored_run
 from tests.judge import Raw, by_answer, verdict
 from tests.monitoring.histories import cases, fails, play, ruled, told

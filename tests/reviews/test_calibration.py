@@ -2,7 +2,7 @@ import pytest
 
 from evalhub.formats.messages import Refusal
 from evalhub.services.projects import change_settings
-from evalhub.services.runs import pin_baseline
+from evalhub.services.run_states import pin_baseline
 from reviews.agreement import agreement_of, current_rubric, low_kappas
 from reviews.calibration import open_round, sharpen
 from reviews.due import do_what_is_due

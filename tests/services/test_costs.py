@@ -5,7 +5,7 @@ from evalhub.services.costs import spending_of
 from evalhub.services.files import rows_as_upload
 from evalhub.services.projects import change_settings
 from evalhub.services.reports import progress_of
-from evalhub.services.runs import resume
+from evalhub.services.run_states import resume
 from tests.factories import ARBITRATED, JUDGED, answers, scored, scored_run
 
 PRICES = {"judge": {"input": 10, "output": 100}}  # a call of the test judge costs 0.02

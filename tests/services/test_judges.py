@@ -7,7 +7,7 @@ import pytest
 from evalhub.models import JudgeCall
 from evalhub.services.reports import progress_of
 from evalhub.services.results import summary_of
-from evalhub.services.runs import resume
+from evalhub.services.run_states import resume
 from tests.factories import ARBITRATED, JUDGED, answers, scored, scored_run
 from tests.judge import Judge, Raw, by_answer, verdict
 

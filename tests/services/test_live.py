@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from evalhub.formats.messages import say
 from evalhub.models import Result, Run, Trace
-from evalhub.services import leases, runs, worker
+from evalhub.services import leases, run_states, worker
 from evalhub.services.live import receive_traces, supersede
 from evalhub.services.projects import change_settings
 from evalhub.services.results import summary_of
@@ -103,10 +103,10 @@ def test_a_users_run_keeps_its_name_and_its_results(project):
 def test_a_paused_day_stays_paused_and_a_cancelled_one_is_left_behind(project):
     receive_traces(project, [row("a")])
     run = project.runs.get()
-    runs.pause(run, say("run.interrupted"))
+    run_states.pause(run, say("run.interrupted"))
     receive_traces(project, [row("b")])
     assert scored(run).status == "paused"
-    runs.cancel(run)
+    run_states.cancel(run)
     receive_traces(project, [row("c")])
     assert live_runs(project) == {"live-2026-05-03": 2, "live-2026-05-03-2": 1}
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 from evalhub.formats.cases import parse_case
 from evalhub.formats.messages import Refusal
 from evalhub.models import Case, Run, Trace
-from evalhub.services import lanes, leases, runs
+from evalhub.services import lanes, leases, run_states, runs
 from evalhub.services.cases import import_cases, main_line, save_cases
 from evalhub.services.reports import report_of
 from evalhub.services.results import summary_of
@@ -148,7 +148,7 @@ def test_the_tick_leaves_a_commands_run_to_resume(project, django_capture_on_com
 
 def test_a_cancelled_run_counts_the_rest_as_unscored(project, judge):
     run = started_run(project, answers(5, 5), config=JUDGED)
-    runs.cancel(run)
+    run_states.cancel(run)
     assert (scored(run).status, summary_of(run).unscored, judge.requests) == ("cancelled", 2, [])
 
 
@@ -220,7 +220,7 @@ def test_part_of_a_run_cannot_be_its_baseline(project):
     source = scored_run(project, traces("a", "b"), cases("a", "b"))
     part = scored(runs.rescore(source, source.config, only=source.results.filter(version__case__case_id="a")))
     with pytest.raises(Refusal, match="only part"):
-        runs.pin_baseline(part)
+        run_states.pin_baseline(part)
 
 
 def test_a_rule_that_applied_to_nothing_is_named(project):

@@ -24,12 +24,12 @@ from evalhub.services.keys import create_key
 from evalhub.services.live import receive_traces
 from evalhub.services.projects import change_settings, create_project
 from evalhub.services.rejections import count_rejection
-from evalhub.services.runs import pin_baseline
+from evalhub.services.run_states import pin_baseline
 from evalhub.services.spans import receive_spans
 from evalhub.upkeep.tables import lasting_tables
 from feedback import triage
-from feedback.importing import hold_for_preview, import_now
 from feedback.topics import regroup
+from feedback.uploads import hold_for_preview, import_now
 from reviews.assignment import State, hold, skip
 from reviews.due import refresh_estimates
 from reviews.items import queue_by_hand

@@ -15,11 +15,12 @@ from evalhub.services.exports import trace_rows
 from evalhub.services.files import rows_as_upload
 from evalhub.services.keys import create_key
 from evalhub.services.reports import report_of
-from evalhub.services.runs import rescore, resume
+from evalhub.services.run_states import resume
+from evalhub.services.runs import rescore
 from evalhub.upkeep import blanking
 from evalhub.upkeep.erasure import erase, preview_erasure
-from feedback.importing import import_now
 from feedback.models import FeedbackEvent
+from feedback.uploads import import_now
 from reviews.items import queue_by_hand
 from reviews.models import Rating, ReviewItem, Ruling
 from reviews.ratings import rate

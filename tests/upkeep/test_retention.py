@@ -8,7 +8,7 @@ from evalhub.formats.blanks import BLANK
 from evalhub.tasks import DUTIES
 from evalhub.upkeep import retention
 from evalhub.upkeep.retention import expire_everywhere, set_retention
-from feedback.importing import discard_previews
+from feedback.uploads import discard_previews
 from tests.factories import answers, scored_run
 from tests.upkeep.stores import OTHER_WORD, SECRET, contents, places_of
 

@@ -20,11 +20,11 @@ from evalhub.services import members
 from evalhub.services.files import rows_as_upload
 from evalhub.services.keys import create_key
 from evalhub.services.live import receive_traces
-from evalhub.services.runs import pause
+from evalhub.services.run_states import pause
 from evalhub.web.settings.rules import _key
-from feedback.importing import import_now
 from feedback.models import Draft
 from feedback.topics import regroup
+from feedback.uploads import import_now
 from reviews.assignment import hold
 from reviews.due import refresh_estimates
 from reviews.ratings import rate

@@ -15,7 +15,7 @@ from evalhub.monitoring.drift.evidence import model_change, movements_in
 from evalhub.monitoring.drift.judge_watch import Cause, Diagnosis, read_watch, start_watch, unchecked
 from evalhub.monitoring.drift.readings import JUDGE_SCORE, PASS_RATE, SCORE, change_between
 from evalhub.monitoring.drift.wording import day_of, size_of
-from evalhub.services.runs import cancel
+from evalhub.services.run_states import cancel
 
 
 def open_incident(fall: Fall, run: Run, *, judges_in_reach: bool) -> Incident:

@@ -6,7 +6,7 @@ from django.utils import timezone
 from evalhub.models import Run
 from evalhub.monitoring.alerts.digest import write_digest
 from evalhub.services.files import rows_as_upload
-from feedback.importing import import_now
+from feedback.uploads import import_now
 from tests.factories import JUDGED, answers, scored_run
 
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 from evalhub.monitoring.alerts import do_what_is_due, open_alerts
 from evalhub.services.files import rows_as_upload
 from evalhub.services.projects import create_project
-from feedback.importing import import_now
+from feedback.uploads import import_now
 from reviews.importing import import_ratings
 from tests.factories import answers, scored_run
 from tests.judge import DIMENSIONS

@@ -5,7 +5,7 @@ from evalhub.formats.thresholds import Thresholds
 from evalhub.models import Run
 from evalhub.monitoring.alerts import do_what_is_due, gate_decided, open_alerts
 from evalhub.services.gating import gate
-from evalhub.services.runs import pause, resume
+from evalhub.services.run_states import pause, resume
 from tests.factories import JUDGED, answers, scored_run, started_run
 
 pytestmark = pytest.mark.usefixtures("judge")

@@ -1,0 +1,108 @@
+import pytest
+
+from evalhub.formats.config import parse_config
+from evalhub.formats.messages import Refusal
+from evalhub.formats.rulebook import Tools
+from evalhub.scoring.tool_errors import has_unrecovered_error, mark_errors
+from tests.scoring.checking import call, outcome, trace_of
+
+SLOW, BAIT = "^(a|a)*$", "a" * 60 + "!"
+
+
+def tool(schema):
+    return {"schemas": [{"name": "f", "input_schema": schema}]}
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr("evalhub.formats.patterns.MAX_SECONDS", 0.02)
+    monkeypatch.setattr("evalhub.formats.json_schema.MAX_SECONDS", 0.02)
+
+
+@pytest.mark.parametrize(
+    ("replies", "unrecovered"),
+    [(["Error: x"], True), (["Error", "ok"], False), (["ok", "Error"], True), ([None], False)],
+)
+def test_a_reply_that_matches_the_pattern_is_a_failure(replies, unrecovered):
+    trace = mark_errors(trace_of([*(call("f", reply) for reply in replies), "g"]), Tools(error_pattern="^Error"))
+    assert has_unrecovered_error(trace) == unrecovered
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"type": "function", "function": {"name": "f", "parameters": {"required": ["x"]}}},
+        {"type": "function", "name": "f", "parameters": {"required": ["x"]}},
+        {"name": "f", "input_schema": {"required": ["x"]}},
+        {"name": "f", "inputSchema": {"required": ["x"]}},
+    ],
+)
+def test_schemas_come_in_each_vendors_form(entry):
+    tools = {"schemas": [entry, {"type": "web_search"}]}
+    assert outcome([call("f", x=1), "web_search"], tools=tools) is True
+    assert outcome("f", tools=tools) == "Step 1: the arguments break the schema of f: 'x' is a required property."
+    assert outcome("g", tools=tools) == "Step 1: g is not in the agent's tool list."
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "passes"),
+    [
+        ({"type": "string", "pattern": "@", "maxLength": 9}, "[email:3f9a21c4]", True),
+        ({"type": "integer"}, "[phone:3f9a21c4]", True),
+        ({"type": "integer"}, "call [phone:3f9a21c4]", False),
+        ({"pattern": r"^\p{Han}+$"}, "退款", True),
+        ({"$ref": "#/$defs/id"}, "1", False),
+        ({"patternProperties": {"^a": {"type": "integer"}}, "additionalProperties": False}, {"ab": 1}, True),
+        ({"patternProperties": {"^a": {"type": "integer"}}, "additionalProperties": False}, {"ab": "1"}, False),
+        ({"patternProperties": {"^a": {"type": "integer"}}, "additionalProperties": False}, {"b": 1}, False),
+    ],
+)
+def test_arguments_are_held_to_the_schema_unless_masked(schema, value, passes):
+    tools = tool({"properties": {"x": schema}, "$defs": {"id": {"type": "integer"}}})
+    assert (outcome([call("f", x=value)], tools=tools) is True) == passes
+
+
+@pytest.mark.usefixtures("impatient")
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"properties": {"x": {"pattern": SLOW}}},
+        {"properties": {"x": {"not": {"pattern": SLOW}}}},
+        {"properties": {"x": {"$schema": "http://json-schema.org/draft-07/schema#", "pattern": SLOW}}},
+        {"additionalProperties": False, "patternProperties": {SLOW: {}}},
+        {"$ref": "#"},
+        {
+            "$ref": "#/$defs/0",
+            "$defs": {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(40)} | {"40": {}},
+        },
+    ],
+)
+def test_a_schema_that_would_hang_fails(schema):
+    assert "did not finish" in outcome([call("f", x=BAIT, **{BAIT: 1})], tools=tool(schema))
+
+
+@pytest.mark.usefixtures("impatient")
+def test_an_error_pattern_that_would_hang_fails():
+    rule = {"type": "trajectory", "expected": [], "ignore_failed": True}
+    assert "took too long" in outcome([call("f", BAIT)], rule, tools={"error_pattern": SLOW})
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"rules": [{"type": "limits"}]}, "limits nothing"),
+        ({"tools": {"error_pattern": "("}}, r"tools.error_pattern: \( is not a regular expression"),
+        ({"tools": {"error_pattern": "((a{999}){999}){999}"}}, "repeats"),
+        ({"tools": tool({"type": "text"})}, "tools.schemas, f: This is not a valid JSON Schema"),
+        ({"tools": tool("object")}, "not a valid JSON Schema"),
+        ({"tools": tool({"properties": {"default": {"pattern": "("}}})}, "not a regular expression"),
+        ({"tools": tool({"$ref": "other.json"})}, "nothing is fetched"),
+        ({"tools": tool({"$ref": "#/$defs/none"})}, "points to nothing"),
+        ({"tools": tool({"patternProperties": {"a": {}}, "unevaluatedProperties": False})}, "additionalProperties"),
+        ({"tools": {"schemas": [{"type": "object"}]}}, "tool 1 has no name"),
+        ({"tools": {"schemas": [{"name": "f"}, {"name": "f"}]}}, "twice"),
+    ],
+)
+def test_bad_settings_are_refused_when_parsed(settings, cause):
+    with pytest.raises(Refusal, match=cause):
+        parse_config(settings)
