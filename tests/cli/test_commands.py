@@ -132,7 +132,7 @@ def test_commands_work_against_a_server_with_its_judge(judged, judge):
 
 
 AGENT = """
-import os, subprocess, time
+import os, subprocess, sys, time
 from pathlib import Path
 import django
 from django.conf import settings
@@ -143,7 +143,7 @@ os.chdir("..")
 
 def answer(query, context):
     print("thinking")
-    subprocess.run(["echo", "working"])
+    subprocess.run([sys.executable, "-c", "print(1)"])
     if query == "crash":
         while not any(path.stat().st_size for path in Path(os.environ["TMPDIR"]).glob("*/agent.jsonl")):
             time.sleep(0.01)

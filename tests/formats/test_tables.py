@@ -135,7 +135,7 @@ def test_windows_line_ends_do_not_reach_the_text():
         ("f.jsonl", '\n{"id": 1,\n{"query": "ok"}\n', "file.invalid_json"),
         ("f.jsonl", '\n5\n{"query": "ok"}\n', "file.not_an_object"),
         ("f.jsonl", '\n{"a":' + "[" * 70 + "]" * 70 + '}\n{"query": "ok"}', "file.too_deep"),
-        ("f.jsonl", '\n{"a":' + "[" * 5000 + '\n{"query": "ok"}', "file.too_deep"),
+        ("f.jsonl", '\n{"a":' + "[" * 5000 + "]" * 5000 + '}\n{"query": "ok"}', "file.too_deep"),
         ("f.jsonl", '\n{"a":' + "1" * 5000 + '}\n{"query": "ok"}', "file.number_too_long"),
     ],
     ids=lambda value: value[:24],

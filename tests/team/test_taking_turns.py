@@ -47,15 +47,15 @@ def test_a_seat_goes_to_the_run_that_has_waited_longest(project, django_capture_
 def test_calls_stop_when_the_database_outwaits_the_lease(project, judge, monkeypatch):
     judge.reply, dropped = Turnstile(), threading.Event()
     run = started_run(project, answers(*[5] * 10), config=JUDGED | {"evaluation": {"concurrency": 2}})
-    drop_calls = worker._Turn.drop_calls
+    drop_calls, held = worker._Turn.drop_calls, Run.held
 
-    def stall(_):
+    def stall(leased):
         assert dropped.wait(PATIENCE)
-        return True
+        return held(leased)
 
     with monkeypatch.context() as patch:
         patch.setattr(leases, "LEASE", timedelta(seconds=0.5))
-        patch.setattr(leases, "is_held", stall)
+        patch.setattr(Run, "held", stall)
         patch.setattr(worker._Turn, "drop_calls", lambda turn: (drop_calls(turn), dropped.set()))
         assert scored(run).is_running
     judge.reply.admit()
