@@ -1,4 +1,5 @@
 import json
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -13,6 +14,7 @@ from markdown_it import MarkdownIt
 from evalhub.formats.figures import amount, money, percent, percent_range, points, score, score_range
 
 LINE_LENGTH = 100
+SPACE_AFTER_FULL_WIDTH_STOP = re.compile(r"([。：？！](?:</\w+>)*)\s+")
 
 register = template.Library()
 
@@ -58,6 +60,12 @@ def _laid_out(value: Any, margin: str = "") -> str:
 def as_fields(value: Any) -> list[tuple[str, str]]:
     """An object's labelled fields, or nothing for any other value."""
     return [(name, as_text(item)) for name, item in value.items()] if isinstance(value, dict) else []
+
+
+@register.filter(is_safe=True)
+def sentences(text: str) -> str:
+    """For sentences that a template sets side by side: English needs the space between them, and Chinese has none."""
+    return SPACE_AFTER_FULL_WIDTH_STOP.sub(r"\1", text)
 
 
 @register.filter

@@ -55,7 +55,7 @@ def small_panels(points: Sequence[TrendPoint], currency: str) -> list[Panel]:
     ]
     panels = [_panel(title, unit, points, values) for title, unit, values in series if any(values)]
     if any(point.cost for point in points):
-        title = _("Judges' cost of a run, %(currency)s") % {"currency": currency}
+        title = _("Judges’ cost of a run, %(currency)s") % {"currency": currency}
         costs = [None if p.cost is None else Figure(value=p.cost, ci=None, n=p.figures.total) for p in points]
         panels.append(_panel(title, "number", points, costs, spell=figures.money))
     return panels
