@@ -24,6 +24,7 @@ class Slot:
     readout: str  # shown on hover and focus; says the n
     point: Point | None
     second: Point | None = None  # drawn apart from the line, such as what people would have scored
+    second_readout: str = ""
     mark: str = ""  # what changed here
     url: str = ""
 

@@ -77,3 +77,8 @@ def translated(text: str) -> str:
 @register.filter
 def dimension_name(name: str) -> str:
     return capfirst(translated(name))
+
+
+@register.filter
+def dimension_names(names: list[str]) -> str:
+    return gettext(", ").join(map(dimension_name, names))

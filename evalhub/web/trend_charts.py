@@ -9,7 +9,7 @@ from evalhub.formats import figures
 from evalhub.formats.charts import Chart, Point, Slot, Unit, chart
 from evalhub.formats.report import Figure, Summary
 from evalhub.monitoring.trends import TrendPoint
-from evalhub.web.filters import translated
+from evalhub.web.filters import sentences, translated
 from reviews.models import StoredEstimate
 
 Spell = Callable[[float | None], str]
@@ -89,17 +89,20 @@ def _panel(
 
 def _slot(point: TrendPoint, value: Figure | None, corrected: Figure | None, spell: Spell) -> Slot:
     day = point.day.isoformat()
-    readout = [day, f"{spell(value.value)} ({_basis(value, spell)})" if value else _("unknown")]
-    if corrected:
-        readout.append(_("people: %(value)s") % {"value": f"{spell(corrected.value)} ({_basis(corrected, spell)})"})
+    readout = _reading(value, spell) if value else _("unknown")
     return Slot(
         label=day[5:],
-        readout=" · ".join(readout),
+        readout=f"{day} · {readout}",
         point=Point(value.value, value.ci) if value else None,
         second=Point(corrected.value, corrected.ci) if corrected else None,
-        mark=" ".join(map(str, point.changes)),
+        second_readout=" · ".join([_("Human-corrected"), _reading(corrected, spell)]) if corrected else "",
+        mark=sentences(" ".join(map(str, point.changes))),
         url=point.url,
     )
+
+
+def _reading(figure: Figure, spell: Spell) -> str:
+    return f"{spell(figure.value)} ({_basis(figure, spell)})"
 
 
 def _basis(figure: Figure, spell: Spell) -> str:

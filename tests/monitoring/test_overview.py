@@ -88,7 +88,7 @@ def test_an_unknown_cost_is_a_gap_and_a_price_entered_later_fills_it(project, ju
     play(project, cases(2), lambda n: {}, {"models": {"primary_judge": "unpriced"}})
     change_settings(project, {"cost": {"prices": {"judge": {"input": 10, "output": 100}}}})
 
-    assert values(show(), "Judges' cost") == [0.04, None]
+    assert values(show(), "Judges’ cost") == [0.04, None]
 
 
 def test_peoples_points_are_drawn_only_on_their_own_scale(project, show):

@@ -1,13 +1,16 @@
-"""One page of each kind, found by following links: axe-core in light and dark, and a phone's width."""
+"""What all pages do by keyboard, and one of each kind under axe-core: in light and dark, and at a phone's width."""
 
 from urllib.parse import urlsplit
 
 from axe_playwright_python.sync_playwright import Axe
 from django.urls import resolve, reverse
+from playwright.sync_api import expect
 
+from evalhub.formats.messages import say
 from evalhub.models import Role, User
 from evalhub.services import members
-from tests.factories import PASSWORD
+from evalhub.services.runs import pause
+from tests.factories import JUDGED, PASSWORD, answers, scored_run, started_run
 from tests.upkeep.stores import filled_project
 
 DESKTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 844}
@@ -44,7 +47,7 @@ def crawl(page, site, paths):
             yield view
 
 
-def test_every_kind_of_page_is_accessible_and_fits_a_phone(page_for, new_page, live_server, judge):
+def test_every_kind_of_page_is_accessible_and_fits_a_phone(page_for, new_page, live_server, judge, monkeypatch):
     project, axe, site = filled_project(judge), Axe(), live_server.url
     owner, visitor = page_for(User.objects.create_superuser("owner", password=PASSWORD)), new_page()
     faults = {view: faults_of(owner, axe) for view in crawl(owner, site, [project.get_absolute_url()])}
@@ -54,6 +57,19 @@ def test_every_kind_of_page_is_accessible_and_fits_a_phone(page_for, new_page, l
     owner.locator("#rating").wait_for()
     faults["the workbench"] = faults_of(owner, axe)
 
+    owner.goto(site + project.feedback_imports.get(status="preview").get_absolute_url())
+    faults["a preview"] = faults_of(owner, axe)
+
+    monkeypatch.setattr("evalhub.services.queue._send", lambda name, ids: None)  # no worker takes the run
+    run = started_run(project, answers(5, 4))
+    owner.goto(site + run.get_absolute_url())
+    expect(owner.get_by_role("progressbar")).to_be_visible()
+    faults["a running run"] = faults_of(owner, axe)
+    owner.goto("about:blank")  # or the pause would reload the page
+    pause(run, say("run.interrupted"))
+    owner.goto(site + run.get_absolute_url())
+    faults["a paused run"] = faults_of(owner, axe)
+
     for path in [reverse("sign_in"), reverse("join", args=[members.invite(project, Role.LEAD)]), "/nowhere/"]:
         visitor.goto(site + path)
         faults[path] = faults_of(visitor, axe)
@@ -61,3 +77,40 @@ def test_every_kind_of_page_is_accessible_and_fits_a_phone(page_for, new_page, l
     assert {"result", "compare", "case", "reviews:item", "reviews:round", "feedback:draft", "traces"} <= set(faults)
     found = [f"{view}: {fault}" for view in faults for fault in faults[view]]
     assert not found, "\n".join(found)
+
+
+def test_a_menu_closes_on_escape_a_click_outside_or_tabbing_past_it(page_for, lead):
+    page = page_for(lead, "/p/refunds/cases/")
+    button, choice = page.get_by_text("Export", exact=True), page.get_by_role("link", name="JSONL")
+
+    for leave in [page.locator("h1").click, lambda: choice.press("Tab"), lambda: choice.press("Escape")]:
+        button.press("Enter")
+        expect(choice).to_be_visible()
+        leave()
+        expect(choice).to_be_hidden()
+    expect(button).to_be_focused()
+
+
+def test_a_term_explains_itself_without_a_mouse(page_for, project, lead, judge):
+    page = page_for(lead, scored_run(project, answers(5), config=JUDGED).get_absolute_url())
+
+    page.get_by_text("More", exact=True).press("Tab")
+
+    assert "Wilson" in page.evaluate("getComputedStyle(document.activeElement, '::after').content")
+
+
+def test_a_refused_form_puts_the_focus_on_its_first_fault(page_for, lead):
+    page = page_for(lead, "/p/refunds/cases/new/")
+    page.get_by_label("Case id").fill("c1")
+    page.get_by_label("Input").fill(" ")
+
+    page.get_by_role("button", name="Save").click()
+
+    expect(page.get_by_label("Input")).to_be_focused()
+
+
+def test_the_api_docs_start_inside_the_sites_frame(page_for, lead):
+    page = page_for(lead, reverse("api:openapi-view"))
+
+    expect(page.get_by_role("button", name="Authorize")).to_be_visible()
+    expect(page.get_by_role("banner").get_by_role("link", name="EvalHub")).to_be_visible()

@@ -1,8 +1,12 @@
 import json
+import re
+
+from django.conf import settings
+from django.utils import translation
 
 from evalhub.services.projects import change_settings
 from evalhub.web.filters import as_text
-from tests.factories import client_for
+from tests.factories import client_for, scored_run
 
 
 def test_long_json_is_laid_out_a_record_to_a_line():
@@ -35,3 +39,23 @@ def test_a_lead_rates_under_review_and_a_reviewer_sees_nothing_else(lead, review
 
     assert [link.label for link in leads.sections + leads.pages if link.current] == ["Review", "Rate"]
     assert [link.label for link in reviewers.sections + reviewers.pages] == ["Rate", "My ratings"]
+
+
+def test_chinese_pages_have_chinese_punctuation_and_leave_a_users_own_alone(project, lead):
+    cases = [{"case_id": name, "input": "你好。 在吗？", "required_tools": ["find", "pay"]} for name in ("c1", "c2")]
+    run = scored_run(project, [{"case_id": "c1", "final_answer": "在。", "tool_calls": []}], cases)
+    client, paths = client_for(lead), [run.get_absolute_url(), project.cases.first().get_absolute_url()]
+
+    with translation.override("en"):  # a request leaves its language active
+        run_page, case_page = (client.get(path, headers={"Accept-Language": "zh-CN"}).text for path in paths)
+
+    assert "。未计入：" in run_page
+    assert "你好。 在吗？" in run_page
+    assert "<code>find、pay</code>" in case_page
+    assert 'lang="en">English<' in case_page
+
+
+def test_templates_use_the_typographic_apostrophe():
+    for template in (settings.ASSETS / "templates").rglob("*.html"):
+        shown = re.sub(r"{#.*?#}", "", template.read_text(encoding="utf-8"))
+        assert not re.search(r"\w'\w", shown), template
