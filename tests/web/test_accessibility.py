@@ -112,5 +112,5 @@ def test_a_refused_form_puts_the_focus_on_its_first_fault(page_for, lead):
 def test_the_api_docs_start_inside_the_sites_frame(page_for, lead):
     page = page_for(lead, reverse("api:openapi-view"))
 
-    expect(page.get_by_role("button", name="Authorize")).to_be_visible()
+    page.get_by_role("button", name="Authorize").wait_for()
     expect(page.get_by_role("banner").get_by_role("link", name="EvalHub")).to_be_visible()
