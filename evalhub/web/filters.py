@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -11,6 +12,8 @@ from markdown_it import MarkdownIt
 
 from evalhub.formats.figures import amount, money, percent, percent_range, points, score, score_range
 from evalhub.formats.jsontext import laid_out
+
+SPACE_AFTER_FULL_WIDTH_STOP = re.compile(r"([。：？！](?:</\w+>)*)\s+")
 
 register = template.Library()
 
@@ -46,6 +49,12 @@ def as_fields(value: Any) -> list[tuple[str, str]]:
     return [(name, as_text(item)) for name, item in value.items()] if isinstance(value, dict) else []
 
 
+@register.filter(is_safe=True)
+def sentences(text: str) -> str:
+    """For sentences that a template sets side by side: English needs the space between them, and Chinese has none."""
+    return SPACE_AFTER_FULL_WIDTH_STOP.sub(r"\1", text)
+
+
 @register.filter
 def translated(text: str) -> str:
     """For a rubric's words. The default rubric has translations, and a team's own stands as written."""
@@ -55,3 +64,8 @@ def translated(text: str) -> str:
 @register.filter
 def dimension_name(name: str) -> str:
     return capfirst(translated(name))
+
+
+@register.filter
+def dimension_names(names: list[str]) -> str:
+    return gettext(", ").join(map(dimension_name, names))
