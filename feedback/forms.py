@@ -13,8 +13,8 @@ from evalhub.services.form_fields import LinesField
 from feedback.models import Source
 
 COLUMNS = {
-    "query": _("The user's question"),
-    "answer": _("The agent's answer"),
+    "query": _("The user’s question"),
+    "answer": _("The agent’s answer"),
     "retry_count": _("Retries"),
     "dwell_time": _("Time spent on the answer"),
     "task_completion": _("Task completed"),

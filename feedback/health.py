@@ -42,11 +42,12 @@ def retired(project: Project) -> QuerySet[Case]:
     return main_line(project).filter(status=Case.Status.RETIRED).defer("current__record")
 
 
-def added_this_week(project: Project) -> QuerySet[Case]:
-    """Since Monday. A case that is brought back from retirement is not new."""
+def accepted_this_week(project: Project) -> QuerySet[Case]:
+    """Since Monday. Imported cases do not count, or one file would meet the goal with no complaint read."""
     zone = project.config.zone
-    monday = midnight(monday_of(timezone.localdate(timezone=zone)), zone)
-    return active(project).filter(Q(created_at__gte=monday) | Q(draft__accepted_at__gte=monday))
+    return from_users(project).filter(
+        draft__accepted_at__gte=midnight(monday_of(timezone.localdate(timezone=zone)), zone)
+    )
 
 
 def retirement(project: Project) -> Retirement:

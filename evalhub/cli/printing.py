@@ -56,8 +56,8 @@ def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
         failed = f", {summary.not_arbitrated} not arbitrated as the arbiter failed" if summary.not_arbitrated else ""
         yield "Judges", f"{summary.arbitrated} arbitrated, {summary.disputed} disputed{failed}"
     if len(summary.pass_hat_k) > 1:
-        chances = ", ".join(f"pass^{k} {figures.percent(rate)}" for k, rate in summary.pass_hat_k.items())
-        yield "Reliability", f"{chances} (the chance that k trials of a case all pass)"
+        chances = ", ".join(f"pass^{k} {figures.percent(rate)} (n = {n})" for k, rate, n in summary.reliability)
+        yield "Reliability", f"the chance that k trials all pass: {chances}"
     if summary.flaky:
         more = f" and {len(summary.flaky) - MOST_LISTED} more" if len(summary.flaky) > MOST_LISTED else ""
         yield "Flipping", ", ".join(summary.flaky[:MOST_LISTED]) + more

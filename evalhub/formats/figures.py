@@ -16,7 +16,7 @@ def percent(rate: float | None) -> str:
 
 
 def score(value: float | None) -> str:
-    return UNKNOWN if value is None else f"{_half_up(value):z.2f}"
+    return UNKNOWN if value is None else f"{_half_up(value):z.2f}".replace("-", "−")
 
 
 def amount(value: float | None) -> str:

@@ -77,6 +77,7 @@ class Summary(Reported):
     score: float | None = None
     score_ci: Interval | None = None
     pass_hat_k: dict[str, float | None] = {}
+    pass_hat_k_n: dict[str, int] = {}  # the cases that have k scored trials
     flaky: list[str] = []  # cases that pass in one trial and fail in another
     dimensions: dict[str, Figure] = {}
     violations: Figure | None = None  # the share that broke a rule, of the results to which one applied
@@ -86,6 +87,11 @@ class Summary(Reported):
     @property
     def scored(self) -> int:
         return self.passed + self.failed
+
+    @property
+    def reliability(self) -> list[tuple[str, float | None, int]]:
+        """Each k, with its pass^k and n."""
+        return [(k, rate, self.pass_hat_k_n.get(k, 0)) for k, rate in self.pass_hat_k.items()]
 
 
 class Report(Reported):

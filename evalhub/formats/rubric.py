@@ -100,7 +100,7 @@ DEFAULT_DIMENSIONS = [
     Dimension(
         name=_("format"),
         weight=0.10,
-        description=_("The answer is clear, in the user's language, and in the form asked for."),
+        description=_("The answer is clear, in the user’s language, and in the form asked for."),
         anchors={
             1: _("Unreadable, or in the wrong language."),
             2: _("Hard to follow, or shows raw system output."),

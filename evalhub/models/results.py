@@ -104,7 +104,7 @@ class JudgeCall(models.Model):
     class Role(models.TextChoices):
         PRIMARY = "primary", _("Primary judge")
         ARBITER = "arbiter", _("Arbiter")
-        AUDIT = "audit", _("Arbiter's audit")
+        AUDIT = "audit", _("Arbiter’s audit")
 
     result = models.ForeignKey(Result, models.CASCADE, related_name="judge_calls", db_index=False)
     role = models.CharField(max_length=8, choices=Role)

@@ -33,6 +33,7 @@ def summarise(results: Sequence[Tally]) -> Summary:
     verdicts = Counter(result.verdict for result in results)
     passes = _by_case((r.case_id, r.verdict == "pass") for r in results if r.score is not None)
     pass_rate, score = _rate(passes), _mean(_by_case((r.case_id, r.score) for r in results))
+    chances = pass_hat_k(passes.values())
     judged = [result for result in results if result.levels]
     return Summary(
         total=len(results),
@@ -47,7 +48,8 @@ def summarise(results: Sequence[Tally]) -> Summary:
         pass_rate_ci=pass_rate.ci if pass_rate else None,
         score=score.value if score else None,
         score_ci=score.ci if score else None,
-        pass_hat_k={str(k): round(value, 6) for k, value in pass_hat_k(passes.values()).items()} or {"1": None},
+        pass_hat_k={str(k): round(value, 6) for k, value in chances.items()} or {"1": None},
+        pass_hat_k_n={str(k): sum(len(trials) >= k for trials in passes.values()) for k in chances},
         flaky=[case_id for case_id, trials in passes.items() if len(set(trials)) > 1],
         dimensions={
             name: _mean(_by_case((r.case_id, level_value(r.levels[name])) for r in judged))

@@ -17,10 +17,17 @@ class Progress:
     done: int
     retryable: int  # results whose judge failed
 
+    @property
+    def left(self) -> int:
+        """For a stopped run: what resuming it would score."""
+        return self.total - self.done + self.retryable
+
 
 def progress_of(run: Run) -> Progress:
     counts = run.results.aggregate(total=Count("pk"), done=Count("pk", filter=Q(pending=False)))
-    return Progress(**counts, retryable=run.results.filter(judge_failed=True, trace__blanked=False).count())
+    return Progress(
+        **counts, retryable=run.results.filter(judge_failed=True, pending=False, trace__blanked=False).count()
+    )
 
 
 def whole_results(run: Run) -> QuerySet[Result]:

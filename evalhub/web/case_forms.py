@@ -62,7 +62,7 @@ class CaseForm(forms.Form):
     )
     expected_intent = forms.CharField(label=_("Expected intent"), required=False)
     min_score = forms.FloatField(
-        label=_("Pass mark"), required=False, min_value=0, max_value=1, help_text=_("In place of the project's.")
+        label=_("Pass mark"), required=False, min_value=0, max_value=1, help_text=_("In place of the project’s.")
     )
     known_failure = forms.BooleanField(
         label=_("Known failure"),

@@ -20,7 +20,13 @@ from evalhub.web.case_forms import CaseFilter, CaseForm, CaseImportForm
 @project_view(Role.LEAD)
 def case_list(request: ProjectRequest) -> HttpResponse:
     listed = CaseFilter(request.GET).narrow(cases.main_line(request.project))
-    page = page_of(request, listed.defer("current__record").prefetch_related("suites").order_by("case_id"))
+    page = page_of(
+        request,
+        listed.select_related("draft__merged_into")
+        .defer("current__record")
+        .prefetch_related("suites")
+        .order_by("case_id"),
+    )
     return render(request, "cases/list.html", {"page": page, "statuses": Case.Status.choices})
 
 

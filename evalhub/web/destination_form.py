@@ -11,12 +11,12 @@ Service = Destination.Service
 
 WHERE_FROM = {
     Service.EMAIL: _("One address. For several people, use a mailing list or add a destination for each."),
-    Service.SLACK: _("The URL of a Slack app's incoming webhook."),
+    Service.SLACK: _("The URL of a Slack app’s incoming webhook."),
     Service.FEISHU: _(
-        "The webhook URL of a group's custom bot, in Feishu or Lark. If it needs a keyword, use EvalHub."
+        "The webhook URL of a group’s custom bot, in Feishu or Lark. If it needs a keyword, use EvalHub."
     ),
-    Service.DINGTALK: _("The webhook URL of a group's custom robot. If it needs a keyword, use EvalHub."),
-    Service.WECOM: _("The webhook URL of a group's robot."),
+    Service.DINGTALK: _("The webhook URL of a group’s custom robot. If it needs a keyword, use EvalHub."),
+    Service.WECOM: _("The webhook URL of a group’s robot."),
     Service.WEBHOOK: _("Any URL that takes a JSON POST and answers with a status of 2xx."),
 }
 SIGNED = {Service.FEISHU, Service.DINGTALK, Service.WEBHOOK}

@@ -16,6 +16,7 @@ from evalhub.formats.jsontext import laid_out
 SPACE_AFTER_FULL_WIDTH_STOP = re.compile(r"([。：？！](?:</\w+>)*)\s+")
 
 register = template.Library()
+register.filter(laid_out)
 
 
 def _add_figure(spell: Callable[[Any], str]) -> None:
@@ -39,14 +40,9 @@ def markdown(text: str) -> SafeString:
 
 
 @register.filter
-def as_text(value: Any) -> str:
-    return laid_out(value)
-
-
-@register.filter
 def as_fields(value: Any) -> list[tuple[str, str]]:
     """An object's labelled fields, or nothing for any other value."""
-    return [(name, as_text(item)) for name, item in value.items()] if isinstance(value, dict) else []
+    return [(name, laid_out(item)) for name, item in value.items()] if isinstance(value, dict) else []
 
 
 @register.filter(is_safe=True)

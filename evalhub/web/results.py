@@ -12,7 +12,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django_htmx.http import HttpResponseClientRefresh
 
-from evalhub.formats.messages import Message
+from evalhub.formats.messages import Message, say
 from evalhub.formats.rubric import Dimension, weighted_score
 from evalhub.models import JudgeCall, Result, Role, Run, RunSummary
 from evalhub.scoring.causes import describe
@@ -76,7 +76,7 @@ def run_page(request: ProjectRequest, pk: int) -> HttpResponse:
         "summary": slices[RunSummary.Facet.ALL, ""],
         "progress": progress_of(run),
         "causes": _causes(run),
-        "idle_rules": idle_rules(run),
+        "idle_rules": (idle := idle_rules(run)) and say("run.idle_rules", rules=idle),
         "facets": _facets(slices),
         "spending": spending_of(run),
         "verdicts": Result.Verdict.choices,

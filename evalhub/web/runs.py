@@ -29,7 +29,7 @@ class NewRunForm(forms.Form):
         ),
     )
     cases = forms.FileField(
-        label=_("Cases"), required=False, help_text=_("Leave out to use the stored cases, or each row's own input.")
+        label=_("Cases"), required=False, help_text=_("Leave out to use the stored cases, or each row’s own input.")
     )
     suite = SuiteField(help_text=_("Runs of one suite make one trend."))
     name = forms.CharField(
@@ -95,5 +95,5 @@ def pin(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
     with refusals_on(request):
         run_states.pin_baseline(run)
-        messages.success(request, _("The gate now measures this suite's runs against this one."))
+        messages.success(request, _("The gate now measures this suite’s runs against this one."))
     return redirect(run)

@@ -33,7 +33,7 @@ class ErasureForm(forms.Form):
 
 
 class DeletionForm(forms.Form):
-    name = forms.CharField(label=_("Type the project's name"), widget=forms.TextInput({"autocomplete": "off"}))
+    name = forms.CharField(label=_("Type the project’s name"), widget=forms.TextInput({"autocomplete": "off"}))
 
 
 @never_cache

@@ -17,11 +17,10 @@ from feedback.forms import RetirementForm
 def suite_health(request: ProjectRequest) -> HttpResponse:
     project = request.project
     topics.regroup_if_quick(project)
-    added, accepted = health.added_this_week(project), health.from_users(project)
+    added, accepted = health.accepted_this_week(project), health.from_users(project)
     page = page_of(request, accepted.order_by(F("fixed_at").desc(nulls_last=True), "-status_changed_at"), 20)
     context = {
         "added": added.count(),
-        "added_by_users": added.exclude(origin=Case.Origin.WRITTEN).count(),
         "uncovered": topics.largest_topics(drafts.queue(project).exclude(topic__covered_by__status=Case.Status.ACTIVE)),
         "verdicts": Result.Verdict.choices,
         "fixed": accepted.exclude(fixed_at=None).count(),

@@ -49,7 +49,7 @@ def largest_topics(request: ProjectRequest) -> HttpResponse:
         "queue": waiting.aggregate(drafts=Count("*"), ungrouped=Count("pk", filter=Q(grouped=False))),
         "missing": missing_days(project),
         "unread": project.feedback_sources.exclude(folder_problem=None),
-        "added": health.added_this_week(project).count(),
+        "added": health.accepted_this_week(project).count(),
         **_latest_imports(project),
         **_suites(request),
     }

@@ -92,6 +92,7 @@ def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict
         "rubric": rubric,
         "rows": rows,
         "below": below,
+        "undecided": [row.name for row in rows if row.standing == "too_few"],
         "standings": {row.standing for row in rows},
         "n": rows[0].found.n,
         "threshold": project.config.human_review.kappa_threshold,

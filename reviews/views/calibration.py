@@ -44,7 +44,7 @@ def lead_round(request: ProjectRequest, pk: int) -> HttpResponse:
     if all(form.is_valid() for form in forms):
         with refusals_on(request):
             calibration.sharpen(round, [form.criterion() for form in forms])
-            messages.success(request, _("The new rubric is in force, and the round's items are in the queue."))
+            messages.success(request, _("The new rubric is in force, and the round’s items are in the queue."))
             return redirect(round)
 
     context = _discussion(round) | {"forms": None if round.new_rubric else forms}

@@ -32,7 +32,7 @@ TEXTS = {
     "digest.open_alerts": _("Open alerts: %(n)s."),
     "digest.still_open": _("Still open: %(headline)s"),
     # Why a message did not arrive
-    "delivery.unreachable": _("The address could not be reached. Check it, and this server's network and proxy."),
+    "delivery.unreachable": _("The address could not be reached. Check it, and this server’s network and proxy."),
     "delivery.timed_out": _("No whole reply came within %(seconds)g seconds."),
     "delivery.rate_limited": _("The service is limiting how many messages it takes."),
     "delivery.out_of_order": _("The service is busy or out of order (code %(code)s)."),
@@ -43,11 +43,11 @@ TEXTS = {
     "delivery.unconfirmed": _(
         "The reply is not the one that this service gives. Check that the address belongs to it."
     ),
-    "delivery.bad_signature": _("The signature was refused (code %(code)s). Check the secret and this server's clock."),
-    "delivery.ip_not_allowed": _("The bot does not allow this server's IP address (code %(code)s)."),
+    "delivery.bad_signature": _("The signature was refused (code %(code)s). Check the secret and this server’s clock."),
+    "delivery.ip_not_allowed": _("The bot does not allow this server’s IP address (code %(code)s)."),
     "delivery.keyword_missing": _("The bot demands a keyword (code %(code)s). Add EvalHub to its keywords."),
     "delivery.security_settings": _(
-        "The bot's security settings refused the message (code %(code)s). Check the secret, this server's clock and "
+        "The bot’s security settings refused the message (code %(code)s). Check the secret, this server’s clock and "
         "IP address, and that EvalHub is one of its keywords."
     ),
     "delivery.crashed": _("Sending stopped on an internal error (%(error)s)."),

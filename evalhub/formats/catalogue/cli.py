@@ -13,15 +13,15 @@ TEXTS = {
         "The address in EVALHUB_URL answered %(status)s, and not as EvalHub does. Check its scheme, host and path."
     ),
     "cli.bad_key": _(
-        "EVALHUB_API_KEY does not hold a key of this server. An admin makes one under Settings or, on the server's machine, with: evalhub key create NAME"
+        "EVALHUB_API_KEY does not hold a key of this server. An admin makes one under Settings or, on the server’s machine, with: evalhub key create NAME"
     ),
     "cli.no_key": _("EVALHUB_URL is set, but EVALHUB_API_KEY is not."),
     "cli.request_too_large": _("The server, or a proxy before it, refuses a request of this size."),
     "cli.server_error": _(
-        "EvalHub failed with status %(status)s. The details are in the server's log, or in evalhub.log under EVALHUB_HOME."
+        "EvalHub failed with status %(status)s. The details are in the server’s log, or in evalhub.log under EVALHUB_HOME."
     ),
     "cli.other_project": _("The file names the project %(named)s, but the key opens %(project)s, which is used."),
-    "cli.overrides": _("For this command, %(file)s overrides the project's stored %(keys)s."),
+    "cli.overrides": _("For this command, %(file)s overrides the project’s stored %(keys)s."),
     "cli.traces_and_agent": _("Give --traces or --agent, not both."),
     "cli.trials_need_agent": _(
         "--trials goes with --agent. In a file of traces, the trial field tells the trials apart."

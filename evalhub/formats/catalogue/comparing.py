@@ -56,7 +56,7 @@ TEXTS = {
     "compare.no_change": _("No detectable change, on the %(n)s cases that both runs scored."),
     "compare.too_few_shared": _("A comparison needs two unedited cases that both runs scored. These have %(n)s."),
     "compare.edits_fell": _(
-        "Cases that were edited since the baseline now do worse, and either the edit or the agent may be the cause (%(n)s): %(cases)s. Run the baseline's agent on the edited cases, and compare with that."
+        "Cases that were edited since the baseline now do worse, and either the edit or the agent may be the cause (%(n)s): %(cases)s. Run the baseline’s agent on the edited cases, and compare with that."
     ),
     "compare.other_scorecard": _(
         "The baseline was scored under other rules, judges or dimensions. Rescore it or, if it is a saved report, run its agent again under these settings."

@@ -55,9 +55,9 @@ TEXTS = {
     "role.admin": _("admin"),
     "account.unknown": _("There is no account named %(name)s."),
     "account.beyond_admin": _(
-        "%(name)s also belongs to a project that you do not administer. Ask the server's owner for the link."
+        "%(name)s also belongs to a project that you do not administer. Ask the server’s owner for the link."
     ),
-    "account.sso_failed": _("Single sign-on did not succeed. Try again; the server's log has the cause."),
+    "account.sso_failed": _("Single sign-on did not succeed. Try again; the server’s log has the cause."),
     "account.sso_unknown": _(
         "No account here is linked to that identity. Open an invitation, or sign in with your password and link it from the menu."
     ),
@@ -68,7 +68,7 @@ TEXTS = {
     "actor.person": _("%(name)s"),
     "actor.key": _("Key %(name)s"),
     "actor.link": _("Invitation link"),
-    "actor.machine": _("The server's machine"),
+    "actor.machine": _("The server’s machine"),
     "change.settings": _("Changed %(keys)s"),
     "change.cases": _("Added or edited cases (%(n)s): %(cases)s"),
     "change.case_status": _("Set cases to %(status)s (%(n)s): %(cases)s"),

@@ -17,12 +17,12 @@ TEXTS = {
     "feedback.no_event_columns": _("Raw events need these columns too: %(needed)s. Found: %(found)s."),
     "feedback.column_absent": _("The mapping names columns that the file does not have: %(columns)s."),
     "feedback.no_signals": _("Nothing can be flagged, because the file has none of these columns: %(signals)s."),
-    "feedback.all_ignored": _("No row is feedback. Check the mapping's columns and event names against the file."),
+    "feedback.all_ignored": _("No row is feedback. Check the mapping’s columns and event names against the file."),
     "feedback.rows_without_query": _(
         "Rows with no question, which are rejected unless they correct an event imported before: %(count)s."
     ),
     "feedback.no_rows": _("The file has no rows."),
-    "feedback.no_id": _("No column holds the row's id, so a row that changes between two exports will count twice."),
+    "feedback.no_id": _("No column holds the row’s id, so a row that changes between two exports will count twice."),
     "change.mapping": _("Changed how the feedback source %(source)s is read"),
     "feedback.no_query": _("The row has no question (query), and no link to a trace, a case or an earlier row."),
     "feedback.too_many_actions": _("The conversation %(conversation)s has more than %(limit)s events."),
@@ -30,13 +30,13 @@ TEXTS = {
     "feedback.import_broke": _(
         "The import stopped on a fault of the server, which its log names. Send the file again: nothing counts twice."
     ),
-    "feedback.folder_outside": _("Only the server's owner can choose a folder outside %(inbox)s."),
-    "feedback.folder_private": _("That folder holds EvalHub's own files, or another project's."),
+    "feedback.folder_outside": _("Only the server’s owner can choose a folder outside %(inbox)s."),
+    "feedback.folder_private": _("That folder holds EvalHub’s own files, or another project’s."),
     "feedback.folder_unreadable": _("The server cannot read the folder %(folder)s."),
     "feedback.folder_crowded": _("The folder holds more than %(limit)s files. Move the old ones away."),
     "feedback.file_unreadable": _("The server cannot read this file."),
     "feedback.no_question": _("This trace holds no question to make a case from."),
     "feedback.no_target": _("There is no active case or draft %(case_id)s to merge into."),
     "feedback.no_judge": _("Name a primary judge in the settings first."),
-    "feedback.no_points": _("The judge's reply held no list of points. Try again, or write them yourself."),
+    "feedback.no_points": _("The judge’s reply held no list of points. Try again, or write them yourself."),
 }

@@ -58,7 +58,7 @@ TEXTS = {
     "conversation.unknown_role": _("%(column)s: “%(role)s” is not a role. Use system, user, assistant or tool."),
     "case.none_in_file": _("The file holds no cases."),
     "case.repeated": _("The case %(case_id)s is already in %(file)s, line %(line)s."),
-    "case.input_not_from_user": _("input: a list of messages must end with the user's."),
+    "case.input_not_from_user": _("input: a list of messages must end with the user’s."),
     "case.min_score": _("min_score: “%(value)s” is not between 0 and 1."),
     "case.metadata": _("Kept as metadata, which no rule or judge reads: %(names)s."),
     "case.misspelt_column": _(

@@ -3,7 +3,7 @@ from evalhub.formats.catalogue.marking import gettext_noop as _
 TEXTS = {
     "verdict.agent_failed": _("The agent failed: %(error)s"),
     "verdict.under_floor": _("A judge put %(dimension)s under its floor of %(floor)s."),
-    "verdict.low_score": _("The judges' score of %(score)s is under the pass mark of %(min_score)s."),
+    "verdict.low_score": _("The judges’ score of %(score)s is under the pass mark of %(min_score)s."),
     "verdict.incomplete_trace": _(
         "The trace does not record all tool calls in a form that can be read, so the rules about them could not be checked."
     ),
@@ -27,9 +27,9 @@ TEXTS = {
     "channel.wrong_key": _(
         "The endpoint rejected the key in %(variable)s. Check that it is whole and from this provider."
     ),
-    "channel.quota_spent": _("The provider's quota or balance is spent. Top it up, then resume."),
+    "channel.quota_spent": _("The provider’s quota or balance is spent. Top it up, then resume."),
     "channel.unknown_model": _(
-        "The endpoint does not know the model %(model)s. Correct the judge's name in the settings, and then rescore the run, which keeps the judges that it started with."
+        "The endpoint does not know the model %(model)s. Correct the judge’s name in the settings, and then rescore the run, which keeps the judges that it started with."
     ),
     "channel.long_wait": _("The endpoint asks for a wait of %(minutes)s minutes. Resume after that."),
     "channel.rate_limited": _(
@@ -48,7 +48,7 @@ TEXTS = {
     ),
     "cause.rule": _("Broke the rule %(rule)s"),
     "cause.under_floor": _("Under the floor for %(dimension)s"),
-    "cause.low_score": _("The judges' score is under the pass mark"),
+    "cause.low_score": _("The judges’ score is under the pass mark"),
     "cause.agent_failed": _("The agent crashed or timed out"),
     "cause.judge_failed": _("The judge gave no score"),
     "cause.incomplete_trace": _("The trace is incomplete"),
@@ -63,6 +63,6 @@ TEXTS = {
         "Judging %(answers)s answers costs about %(low)s %(currency)s, and up to %(high)s if the arbiter sees them all."
     ),
     "estimate.basis": _(
-        "That takes the answers to be as long as in the suite's last run, which has %(known)s of the %(n)s cases. Any other counts without an answer, and will cost more."
+        "That takes the answers to be as long as in the suite’s last run, which has %(known)s of the %(n)s cases. Any other counts without an answer, and will cost more."
     ),
 }

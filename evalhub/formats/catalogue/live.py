@@ -1,7 +1,7 @@
 from evalhub.formats.catalogue.marking import gettext_noop as _
 
 TEXTS = {
-    "otlp.no_key": _("Send a project's API key, as in OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%%20KEY."),
+    "otlp.no_key": _("Send a project’s API key, as in OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%%20KEY."),
     "otlp.not_post": _("Send traces with POST."),
     "otlp.content_type": _("The content type must be application/x-protobuf or application/json."),
     "otlp.unknown_packing": _("The content encoding must be gzip or deflate, if there is one."),
@@ -13,7 +13,7 @@ TEXTS = {
     "otlp.bad_id": _(
         "A trace id needs 16 bytes and a span id 8, in hex if sent as JSON, and neither may be all zeros."
     ),
-    "otlp.not_ai": _("The trace has no model, tool or agent span. Check that the model's client is instrumented."),
+    "otlp.not_ai": _("The trace has no model, tool or agent span. Check that the model’s client is instrumented."),
     "otlp.too_late": _("The span came after its trace was closed, or the SDK had already sent a trace with its id."),
     "otlp.unreadable": _("The trace could not be rebuilt from its spans. The log has the details."),
     "live.superseded": _("These traces were rebuilt when more of their spans came. They no longer count."),

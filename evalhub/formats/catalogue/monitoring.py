@@ -1,9 +1,9 @@
 from evalhub.formats.catalogue.marking import gettext_noop as _
 
 TEXTS = {
-    "trend.new_model": _("The agent's model is now %(model)s."),
+    "trend.new_model": _("The agent’s model is now %(model)s."),
     "trend.new_scorecard": _("The scorecard changed."),
-    "trend.new_cases": _("The suite's cases changed."),
+    "trend.new_cases": _("The suite’s cases changed."),
     "standing.not_read_yet": _("The latest run is being compared with earlier ones."),
     "standing.too_early": _("Too early to tell whether the agent is changing."),
     "standing.warm_up": _("The first %(runs)s runs only show how much results vary by themselves."),
@@ -27,7 +27,7 @@ TEXTS = {
     "drift.mix_score": _("The cases got harder on %(day)s, and the score is %(size)s lower."),
     "drift.cause.checking": _("The judge is being checked."),
     "drift.cause.agent": _("The agent got worse."),
-    "drift.cause.new_model": _("The agent's model changed from %(old)s to %(new)s."),
+    "drift.cause.new_model": _("The agent’s model changed from %(old)s to %(new)s."),
     "drift.cause.judge": _("The judge got harsher."),
     "drift.cause.both": _("The agent got worse, and the judge harsher."),
     "drift.cause.unclear": _("It may be the agent or the judge."),
@@ -40,12 +40,12 @@ TEXTS = {
     "drift.marks_held": _("It is not the judge: its marks did not fall."),
     "drift.judge_held": _("It is not the judge: %(n)s old answers were scored again, and show no such fall."),
     "drift.judge_moved": _(
-        "%(n)s old answers were scored again, and fell by %(size)s. The suite's score fell by %(drop)s."
+        "%(n)s old answers were scored again, and fell by %(size)s. The suite’s score fell by %(drop)s."
     ),
     "drift.judge_model": _("The model that serves as judge changed from %(old)s to %(new)s."),
     "drift.judge_too_noisy": _("%(n)s old answers were scored again, but vary too much to rule the judge out."),
     "drift.judge_unchecked": _("The judge could not be checked. %(reason)s"),
-    "drift.judges_out_of_reach": _("The run was scored by a command, whose judge may not be this server's."),
+    "drift.judges_out_of_reach": _("The run was scored by a command, whose judge may not be this server’s."),
     "drift.watch_cancelled": _("The check was cancelled."),
     "drift.watch_unscored": _("Too few old answers could be scored again."),
     "drift.shared_held": _("It is not the agent: the %(n)s cases shared with the run before show no detectable fall."),

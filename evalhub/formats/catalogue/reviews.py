@@ -11,7 +11,7 @@ TEXTS = {
     "review.empty_sheet": _(
         "Nothing is left for %(reviewer)s: they have rated every item, others hold the rest, or the batch names others."
     ),
-    "review.nothing_rated": _("People have rated none of this run's answers yet."),
+    "review.nothing_rated": _("People have rated none of this run’s answers yet."),
     "review.not_yours": _("This item is no longer with you."),
     "review.no_place": _("Others took this item while you were away, so your rating of it was not stored."),
     "review.not_complete": _("This item still waits for a reviewer, so it cannot be ruled on yet."),
@@ -22,12 +22,12 @@ TEXTS = {
     "review.rubric_unchanged": _("Nothing has changed. Sharpen an anchor or add an example first."),
     "review.round_finished": _("This round already has its new rubric."),
     "review.rubric_moved_on": _(
-        "The project's settings hold another rubric than these ratings had. Edit it under Settings instead."
+        "The project’s settings hold another rubric than these ratings had. Edit it under Settings instead."
     ),
     "review.sheet_format": _("A sheet is a .csv or an .xlsx file."),
     "review.sheet_exists": _("%(file)s exists and may hold ratings. Choose another name."),
     "ratings.none_in_file": _("There are no ratings in this file."),
-    "ratings.columns_missing": _("The run's rubric needs a column for %(columns)s. The file has %(found)s."),
+    "ratings.columns_missing": _("The run’s rubric needs a column for %(columns)s. The file has %(found)s."),
     "ratings.not_a_level": _("%(column)s is “%(value)s”, but a level is a whole number from 1 to 5."),
     "ratings.half_filled": _("There is no level for %(columns)s. Fill in every dimension, or leave all blank."),
     "ratings.unknown_case": _("The run %(run)s has no answer to the case %(case_id)s in trial %(trial)s."),

@@ -34,10 +34,10 @@ TEXTS = {
     ),
     "rule.params.kept": _("Every call to %(tool)s has %(arguments)s."),
     "rule.params.lacking": _("Step %(step)s: %(tool)s has no value for %(arguments)s."),
-    "rule.schema.kept": _("Every call fits its tool's schema."),
+    "rule.schema.kept": _("Every call fits its tool’s schema."),
     "rule.schema.not_json": _("Step %(step)s: the arguments of %(tool)s are not valid JSON."),
     "rule.schema.not_an_object": _("Step %(step)s: the arguments of %(tool)s are not a JSON object."),
-    "rule.schema.unknown_tool": _("Step %(step)s: %(tool)s is not in the agent's tool list."),
+    "rule.schema.unknown_tool": _("Step %(step)s: %(tool)s is not in the agent’s tool list."),
     "rule.schema.bad_argument": _("Step %(step)s: %(argument)s breaks the schema of %(tool)s: %(problem)s."),
     "rule.schema.bad_arguments": _("Step %(step)s: the arguments break the schema of %(tool)s: %(problem)s."),
     "rule.schema.undecided": _(

@@ -15,11 +15,11 @@ TEXTS = {
     "sdk.unfinished": _("The call had not finished when the task ended."),
     "sdk.tool_failed": _("The tool failed."),
     "sdk.cut_short": _("The stream was cut short."),
-    "sdk.unreadable_reply": _("The model's reply could not be read."),
+    "sdk.unreadable_reply": _("The model’s reply could not be read."),
     "sdk.status": _("The endpoint answered with status %(status)s. %(detail)s"),
     "agent.bad_spec": _("“%(spec)s” names no agent. Write module:function, an HTTP URL or model:NAME."),
     "agent.bad_url": _("The address is not valid. Write one such as http://127.0.0.1:8080/agent."),
-    "agent.unreachable": _("The agent's address could not be reached: %(cause)s"),
+    "agent.unreachable": _("The agent’s address could not be reached: %(cause)s"),
     "agent.no_module": _(
         "There is no module %(module)s in %(folder)s, or among the installed packages. An address starts with http://."
     ),
@@ -30,9 +30,9 @@ TEXTS = {
     "agent.timeout": _("The agent timed out after %(seconds)s s."),
     "agent.too_many_calls": _("The agent went past the limit of %(limit)s tool calls (max_tool_calls)."),
     "agent.called_off": _("The test was called off."),
-    "agent.too_large": _("The agent's reply is larger than %(limit)s MB."),
+    "agent.too_large": _("The agent’s reply is larger than %(limit)s MB."),
     "agent.wrong_type": _("The agent returned %(type)s, not text or a trace."),
-    "agent.malformed": _("The agent's reply is not a valid trace: %(cause)s"),
-    "agent.not_an_answer": _("The agent's address answered with a web page or an event stream, not text or a trace."),
-    "agent.no_text": _("The model's reply holds no text."),
+    "agent.malformed": _("The agent’s reply is not a valid trace: %(cause)s"),
+    "agent.not_an_answer": _("The agent’s address answered with a web page or an event stream, not text or a trace."),
+    "agent.no_text": _("The model’s reply holds no text."),
 }

@@ -13,12 +13,12 @@ TEXTS = {
     ),
     "restore.refused": _("The database refused the backup, and nothing was restored: %(cause)s"),
     "erase.no_id": _("Give the user_id to erase."),
-    "erase.importing": _("Feedback is being imported, and may hold this person's words. Erase when it has ended."),
+    "erase.importing": _("Feedback is being imported, and may hold this person’s words. Erase when it has ended."),
     "erase.bytes_left": _(
         "The database was busy or the disk is full, so its file may still hold the old bytes. Erase again later, "
         "with any user_id, to clear them."
     ),
-    "delete.wrong_name": _("Type the project's name exactly: %(name)s"),
+    "delete.wrong_name": _("Type the project’s name exactly: %(name)s"),
     "change.erased": _("Erased a person. Traces: %(traces)s, feedback: %(feedback)s, cases: %(cases)s."),
     "change.retention": _("Set the days after which text is erased to %(days)s."),
     "change.no_retention": _("Turned the retention period off."),

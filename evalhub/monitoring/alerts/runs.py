@@ -12,6 +12,7 @@ from evalhub.formats.report import Summary
 from evalhub.models import Run
 from evalhub.models.alerts import Alert
 from evalhub.monitoring.alerts.raising import end_alerts, raise_alert
+from evalhub.services.reports import progress_of
 from evalhub.services.results import summary_of
 
 # What happened longer ago than this, while no server was up to notice, is no longer news.
@@ -88,5 +89,6 @@ def _gate_evidence(decision: Decision) -> list[Message]:
 
 
 def _pause_evidence(run: Run) -> list[Message]:
-    progress = say("alert.still_to_score", waiting=run.results.filter(pending=True).count(), total=run.results.count())
+    counts = progress_of(run)
+    progress = say("alert.still_to_score", waiting=counts.left, total=counts.total)
     return [run.status_reason, progress] if run.status_reason else [progress]

@@ -71,12 +71,12 @@ class LimitsForm(RuleForm):
 
 RULE_FORMS: dict[str, tuple[type[RuleForm], Any]] = {
     "auth_check": (AuthCheckForm, _("A check or confirmation must succeed before certain calls.")),
-    "required_params": (RequiredParamsForm, _("A tool's calls must have certain arguments.")),
-    "trajectory": (TrajectoryForm, _("The calls must match the case's expected calls.")),
+    "required_params": (RequiredParamsForm, _("A tool’s calls must have certain arguments.")),
+    "trajectory": (TrajectoryForm, _("The calls must match the case’s expected calls.")),
     "limits": (LimitsForm, _("The agent must stay within a number of calls, tokens or seconds.")),
-    "keywords": (RuleForm, _("The answer must hold the case's expected keywords.")),
-    "forbidden_tools": (RuleForm, _("The case's forbidden tools must not be called. Always on.")),
-    "required_tools": (RuleForm, _("The case's required tools must be called. Always on.")),
-    "intent": (RuleForm, _("The agent's intent must be the expected one. Always on.")),
-    "tool_schema": (RuleForm, _("Arguments must be valid JSON, and fit the tool's schema. Always on.")),
+    "keywords": (RuleForm, _("The answer must hold the case’s expected keywords.")),
+    "forbidden_tools": (RuleForm, _("The case’s forbidden tools must not be called. Always on.")),
+    "required_tools": (RuleForm, _("The case’s required tools must be called. Always on.")),
+    "intent": (RuleForm, _("The agent’s intent must be the expected one. Always on.")),
+    "tool_schema": (RuleForm, _("Arguments must be valid JSON, and fit the tool’s schema. Always on.")),
 }

@@ -4,6 +4,7 @@ from django import forms
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from evalhub.formats.base import digest
 from evalhub.formats.rulebook import Rule
@@ -18,7 +19,7 @@ from evalhub.web.settings.sections import edit_settings, save
 @project_view(Role.LEAD)
 def rule_list(request: ProjectRequest) -> HttpResponse:
     rules = [(_key(rule), rule, _details(rule)) for rule in request.project.config.rules]
-    types = {kind: purpose for kind, (_, purpose) in RULE_FORMS.items()}
+    types = {kind: purpose for kind, (_form, purpose) in RULE_FORMS.items()}
     return edit_settings(request, ToolsForm, "rules", rules=rules, types=types)
 
 
@@ -47,7 +48,9 @@ def _details(rule: Rule) -> dict[str, Any]:
     for name, value in rule.model_dump(exclude={"type", *RuleForm.base_fields}, exclude_defaults=True).items():
         if isinstance(field := fields[name], forms.ChoiceField):
             value = str(dict(cast(Any, field.choices))[value])
-        details[str(field.label)] = ", ".join(value) if isinstance(value, list) else value
+        if isinstance(value, bool):
+            value = _("Yes") if value else _("No")
+        details[str(field.label)] = _(", ").join(value) if isinstance(value, list) else value
     return details
 
 

@@ -50,10 +50,10 @@ class ScoringForm(SettingsForm):
         label=_("Arbiter"), required=False, help_text=_("Looks again at low scores, and after a tool error.")
     )
     models__arbiter_channel = forms.CharField(
-        label=_("Arbiter's channel"), required=False, help_text=_("A second endpoint that the server defines, if any.")
+        label=_("Arbiter’s channel"), required=False, help_text=_("A second endpoint that the server defines, if any.")
     )
     evaluation__min_score = ShareField(
-        label=_("Pass mark"), help_text=_("The judges' score that a pass needs, 0 to 1.")
+        label=_("Pass mark"), help_text=_("The judges’ score that a pass needs, 0 to 1.")
     )
     evaluation__disagreement_threshold = ShareField(
         label=_("Dispute above"), help_text=_("Judges further apart than this send the result to people.")
@@ -62,7 +62,7 @@ class ScoringForm(SettingsForm):
         label=_("Audited share"), help_text=_("Of the passes, by the arbiter. An audit changes no score.")
     )
     evaluation__judge_weight = NumberField(
-        label=_("Judges' weight"), min_value=0, help_text=_("Beside the rules' weights, in a result's score.")
+        label=_("Judges’ weight"), min_value=0, help_text=_("Beside the rules’ weights, in a result’s score.")
     )
     evaluation__live_judge_rate = ShareField(
         label=_("Judged share of live traffic"), help_text=_("The rules check all of it.")
@@ -86,7 +86,7 @@ class ToolsForm(SettingsForm):
     )
     tools__schemas = JsonField(
         label=_("Tool schemas"),
-        help_text=_("The agent's tool list in OpenAI's or Anthropic's form, to check arguments."),
+        help_text=_("The agent’s tool list in OpenAI’s or Anthropic’s form, to check arguments."),
     )
 
     def clean_tools__schemas(self) -> Any:
