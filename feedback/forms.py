@@ -18,7 +18,7 @@ COLUMNS = {
     "retry_count": _("Retries"),
     "dwell_time": _("Time spent on the answer"),
     "task_completion": _("Task completed"),
-    "rating": _("Rating"),
+    "rating": _("User rating"),
     "id": _("Row id"),
     "timestamp": _("Time"),
     "user_id": _("User id"),

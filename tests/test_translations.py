@@ -9,8 +9,11 @@ import polib
 import pytest
 from django.utils import translation
 
+from evalhub.formats.cases import COLUMNS
 from evalhub.formats.messages import say
+from evalhub.formats.tables import Names
 from evalhub.services.projects import change_settings
+from evalhub.web.case_forms import CaseForm
 from tests.factories import JUDGED, answers, client_for, scored_run
 from tests.web.forms import as_shown
 
@@ -113,6 +116,13 @@ def test_a_stored_reason_is_shown_in_the_readers_language(project, lead, scored_
 def test_a_message_translates_default_dimensions_and_leaves_a_teams_own():
     with translation.override("zh-hans"):
         assert "安全性、tone" in str(say("alert.low_kappa", dimensions=["safety", "tone"]))
+
+
+@pytest.mark.parametrize("language", ["en", "zh-hans"])
+def test_the_labels_of_the_case_form_serve_as_column_headers(language):
+    with translation.override(language):
+        labels = {str(field.label): name for name, field in CaseForm.base_fields.items() if name != "suites"}
+    assert Names(COLUMNS).apply(labels) == {name: name for name in labels.values()}
 
 
 def test_the_language_changes_neither_the_judges_prompt_nor_a_digest(project, judge):

@@ -25,9 +25,9 @@ def test_from_unfamiliar_columns_to_a_case_that_the_next_run_scores(page_for, pr
     expect(page.get_by_label("Time spent is in")).to_have_value("ms")
     expect(page.get_by_label("Best rating")).to_have_value("10")
     assert "13812345678" not in page.content()
-    page.get_by_label("Rating", exact=True).select_option("Effort")
+    page.get_by_label("User rating", exact=True).select_option("Effort")
     expect(page.get_by_text("1 of 3 events would be flagged.")).to_be_visible()
-    page.get_by_label("Rating", exact=True).select_option("CSAT")
+    page.get_by_label("User rating", exact=True).select_option("CSAT")
     page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_role("link", name="Go to the topics").click()
     assert open_source(project, "day").mapping["columns"]["query"] == "Customer Message"

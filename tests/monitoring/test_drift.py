@@ -46,7 +46,7 @@ class TestPlantedCauses:
 
         [(headline, evidence)] = drift_alerts(project)
         assert headline == (
-            "Pass rate fell 50 points since 2026-05-05. The agent's model changed from steady-1 to cheap-2."
+            "Pass rate fell 50 points since 2026-05-05. The agent’s model changed from steady-1 to cheap-2."
         )
         assert "It is not the judge: 12 old answers were scored again" in evidence
         assert "went from 92% to 42%" in evidence

@@ -90,5 +90,10 @@ def test_more_ratings_buy_a_narrower_interval_at_the_teams_own_pace(project, lar
     widths = [offer.precision.pass_rate for offer in offers if offer.budget]
     assert widths == sorted(widths, reverse=True)
     assert (offers[-1].items, offers[-1].ratings, offers[-1].seconds, widths[-1]) == (60, 96, 96 * 60, 0)
-    assert "narrow the pass rate from ±" in client_for(lead).get(url("sample", project, large_run.pk)).text
+    assert "narrows the pass rate from ±" in client_for(lead).get(url("sample", project, large_run.pk)).text
     assert "Reviewers spent 12 minutes" in client_for(lead).get(large_run.get_absolute_url()).text
+
+
+def test_rating_a_whole_run_is_offered_without_a_margin(project, lead, judge):
+    run = scored_run(project, answers(1, 1, 1), config=JUDGED)
+    assert "All 3 answers need 6 more ratings" in client_for(lead).get(url("sample", project, run.pk)).text

@@ -41,7 +41,7 @@ def test_schemas_come_in_each_vendors_form(entry):
     tools = {"schemas": [entry, {"type": "web_search"}]}
     assert outcome([call("f", x=1), "web_search"], tools=tools) is True
     assert outcome("f", tools=tools) == "Step 1: the arguments break the schema of f: 'x' is a required property."
-    assert outcome("g", tools=tools) == "Step 1: g is not in the agent's tool list."
+    assert outcome("g", tools=tools) == "Step 1: g is not in the agent’s tool list."
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_an_admin_sets_a_period_erases_a_person_and_deletes_the_project(store, p
     assert not places_of(SECRET)
 
     for name, answer in [("refund", "name exactly"), ("refunds", "is deleted")]:
-        page.get_by_label("Type the project's name").fill(name)
+        page.get_by_label("Type the project’s name").fill(name)
         page.get_by_role("button", name="Delete the project").click()
         page.get_by_text(answer).wait_for()
     assert not Project.objects.exists()

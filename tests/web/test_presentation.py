@@ -5,14 +5,14 @@ from django.conf import settings
 from django.utils import translation
 
 from evalhub.services.projects import change_settings
-from evalhub.web.filters import as_text
+from evalhub.web.filters import laid_out
 from tests.factories import client_for, scored_run
 
 
 def test_long_json_is_laid_out_a_record_to_a_line():
     value = {"航班": [{"number": f"HAT{n}", "note": 'a "b"\u2028c'} for n in range(4)], "bags": []}
 
-    text = as_text(value)
+    text = laid_out(value)
 
     assert json.loads(text) == value
     assert text.split("\n")[1:3] == ['  "航班": [', '    {"number": "HAT0", "note": "a \\"b\\"\u2028c"},']
