@@ -427,7 +427,7 @@ class Migration(migrations.Migration):
             name='JudgeCall',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('role', models.CharField(choices=[('primary', 'Primary judge'), ('arbiter', 'Arbiter'), ('audit', "Arbiter's audit")], max_length=8)),
+                ('role', models.CharField(choices=[('primary', 'Primary judge'), ('arbiter', 'Arbiter'), ('audit', 'Arbiter’s audit')], max_length=8)),
                 ('model', models.CharField(max_length=200)),
                 ('attempt', evalhub.models.fields.ValueField()),
                 ('question', models.CharField(blank=True, db_index=True, max_length=32)),
