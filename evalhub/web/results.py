@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.db.models import Case, Count, Q, QuerySet, When
+from django.db.models import Case, Count, F, OuterRef, Q, QuerySet, Subquery, When
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django_htmx.http import HttpResponseClientRefresh
@@ -70,7 +70,7 @@ class Opinion:
 def run_page(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
     slices = slices_of(run)
-    listed = ResultFilter(request.GET).narrow(run.results.select_related("version__case"))
+    listed = ResultFilter(request.GET).narrow(_listed(run))
     context = {
         "run": run,
         "summary": slices[RunSummary.Facet.ALL, ""],
@@ -80,9 +80,7 @@ def run_page(request: ProjectRequest, pk: int) -> HttpResponse:
         "facets": _facets(slices),
         "spending": spending_of(run),
         "verdicts": Result.Verdict.choices,
-        "page": page_of(
-            request, listed.defer("version__record", "checks", "conduct", "levels").order_by(WORST_FIRST, "score", "pk")
-        ),
+        "page": page_of(request, listed.order_by(WORST_FIRST, "score", "pk")),
     }
     return render(request, "runs/run.html", context)
 
@@ -113,6 +111,15 @@ def result_page(request: ProjectRequest, pk: int) -> HttpResponse:
         "trials": result.run.results.filter(version=result.version).order_by("trial") if result.version else [],
     }
     return render(request, "runs/result.html", context)
+
+
+def _listed(run: Run) -> QuerySet[Result]:
+    """Each with a label and a question, which are its case's or, in live traffic, its trace's."""
+    results = run.results.defer("checks", "conduct", "levels")
+    if run.suite_id:
+        return results.annotate(label=F("version__case__case_id"), question=F("version__input"))
+    live = run.project.live_traces.filter(outside_id=OuterRef("label"))
+    return results.annotate(label=F("trace__outside_id")).annotate(question=Subquery(live.values("excerpt")))
 
 
 def _causes(run: Run) -> list[tuple[str, Message, int]]:

@@ -3,6 +3,7 @@ from django.urls import reverse
 
 from evalhub.services.live import receive_traces
 from evalhub.services.projects import change_settings
+from evalhub.services.runs import rescore
 from tests.factories import client_for, scored
 from tests.spans import body, span
 from tests.traffic import NEEDS_ORDER, row
@@ -74,6 +75,16 @@ def test_the_rate_has_its_n_and_ignores_the_chosen_verdict(url, lead):
     assert "1 of 2 scored traces passed (50%)." in page
     assert "Not counted: 1 unscored, 0 waiting." in page
     assert "<script>Über" not in page
+
+
+@pytest.mark.usefixtures("traffic")
+def test_a_live_run_and_its_rescoring_list_each_traces_id_and_question(project, lead):
+    live = project.live_traces.get(outside_id="zh").result.run
+    for run in (live, scored(rescore(live, live.config))):
+        page = client_for(lead).get(run.get_absolute_url()).text
+        assert ">zh</a>" in page
+        assert "我的退款到哪了？" in page
+        assert "13800138000" not in page
 
 
 @pytest.mark.usefixtures("traffic")
