@@ -65,7 +65,7 @@ def report_new_model(launched: Launch, run: Run, base: Run) -> None:
     model = run.agent_model or agent.model
     headline = say("schedule.new_model", agent=agent.name, model=model, comparison=comparison.headline)
     evidence = [say("schedule.compared", run=run.name, base=base.name, suite=str(run.suite))]
-    if rate := comparison.pass_rate:
+    if (rate := comparison.pass_rate) and not rate.uniform:
         change, low, high = (f"{round(100 * value):+}" for value in (rate.change, *rate.interval))
         evidence.append(say("schedule.pass_rate_change", change=change, low=low, high=high))
     path = reverse("compare", args=[run.project.slug, run.pk], query={"base": base.pk})

@@ -52,7 +52,9 @@ def paired_test(name: str, figure: Message, change: PairedChange | None, alpha: 
     low, high = change.interval
     facts = {"figure": figure, "change": points(change.change), "low": points(low), "high": points(high), "n": change.n}
     facts["p"] = "< 0.001" if change.p_drop < 0.001 else f"= {change.p_drop:.3f}"
-    if change.dropped:
+    if change.uniform:
+        text = say("gate.dropped_alike" if change.dropped else "gate.held_alike", **facts)
+    elif change.dropped:
         text = say("gate.dropped", **facts)
     else:
         text = say("gate.slipped", **facts, alpha=alpha) if change.change < 0 else say("gate.held", **facts)

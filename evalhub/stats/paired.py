@@ -19,6 +19,11 @@ class PairedChange:
     dropped: bool
     detectable_drop: float | None  # caught four times in five; None if the noise is unknown or would hide any drop
 
+    @property
+    def uniform(self) -> bool:
+        """Every case moved alike. The interval then has no width, and would read as certainty."""
+        return self.interval[0] == self.interval[1]
+
 
 def compare_paired(before: Sequence[float], after: Sequence[float], alpha: float) -> PairedChange | None:
     """Compare the values, from 0 to 1, that the same cases had in two runs. It takes two pairs."""

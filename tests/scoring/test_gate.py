@@ -36,6 +36,14 @@ def test_a_lower_score_fails_while_every_case_passes():
     assert unmet(lower, run_of(score=0.9)) == ("fail", "score_drop")
 
 
+@pytest.mark.parametrize(("score", "words"), [(0.9, "+0.0 points in each of 20"), (0.8, "−10.0 points in each of 20")])
+def test_cases_that_moved_alike_get_no_interval(score, words):
+    decision = decide(run_of(score=score), run_of(score=0.9), Thresholds())
+    [text] = [condition.text for condition in decision.conditions if condition.name == "score_drop"]
+    assert words in text
+    assert "interval" not in text
+
+
 def test_the_refund_regression_is_blocked_with_its_cause():
     baseline, regressed = refund()
     decision = decide(regressed, baseline, Thresholds())

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from evalhub.formats.messages import say
 from evalhub.models import Role, User
 from evalhub.services import members
-from evalhub.services.runs import pause
+from evalhub.services.run_states import pause
 from tests.factories import JUDGED, PASSWORD, answers, scored_run, started_run
 from tests.upkeep.stores import filled_project
 

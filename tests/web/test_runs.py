@@ -65,6 +65,7 @@ def test_compare_marks_what_changed(project, lead):
     assert page.context["comparison"].outcome == "worse"
     assert "check was dropped, and orderId became refundId" in page.text
     assert "<mark>refundId: A1</mark>" in page.text
+    assert "Pass rate: −100.0 points in every case." in page.text
 
 
 @pytest.mark.parametrize("words", ["error", "user", "call", 'Press "refund"', "退款", "a.b (c)"])

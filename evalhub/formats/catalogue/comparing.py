@@ -88,6 +88,8 @@ TEXTS = {
         "No drop in the %(figure)s was detected: %(change)s points on %(n)s shared cases"
         " (95%% interval %(low)s to %(high)s, one-sided p %(p)s)."
     ),
+    "gate.dropped_alike": _("The %(figure)s dropped: %(change)s points in each of %(n)s shared cases."),
+    "gate.held_alike": _("No drop in the %(figure)s was detected: %(change)s points in each of %(n)s shared cases."),
     "gate.slipped": _(
         "The %(figure)s is lower, but not clearly enough to block: %(change)s points on %(n)s shared cases (95%% interval %(low)s to %(high)s, one-sided p %(p)s, where under %(alpha)s blocks)."
     ),
