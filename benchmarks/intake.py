@@ -30,6 +30,8 @@ def rows() -> Iterator[Row]:
     ]
     if CAPTURES.is_dir():
         ways.append(("OTLP traces of four spans", as_spans, 1152, 600))
+    else:
+        yield Row("OTLP traces", "not measured: it needs the reference data")
     for name, way, usual, target in ways:
         for count, database in [(usual, "SQLite"), (10 * usual, "SQLite"), (usual, "PostgreSQL")]:
             with ExitStack() as stack:

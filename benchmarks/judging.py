@@ -55,6 +55,8 @@ def rows() -> Iterator[Row]:
             if PEERS_PYTHON.exists():
                 request = judge.last_request
                 yield from (_by_peer(peer, judge, request, 1000, at_once).row(name) for peer, name in PEERS.items())
+            else:
+                yield Row(f"The peers, {at_once} calls at once", "not measured: `make bench` installs them")
         yield _against_target("embedded", _judged(site, 10_000, 64))
     with scratch() as folder, Team(folder, judge) as site:
         _judged(site, 8, 8)

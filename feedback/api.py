@@ -85,5 +85,5 @@ def get_import(request: ApiRequest, import_id: int) -> FeedbackImport:
 
 @router.get("/feedback/imports/{import_id}/rejected")
 def download_rejected(request: ApiRequest, import_id: int, format: Format = "jsonl") -> StreamingHttpResponse:
-    """The rows that were set aside, masked, each with its line and cause."""
+    """The rejected rows, masked, each with its line and cause."""
     return download(rejected_rows(get_import(request, import_id)), "rejected", format)

@@ -21,6 +21,8 @@ REASONS = {
     "unfinished": _("Unfinished"),
     "bad_rating": _("Bad rating"),
 }
+# An event with no signal is neither flagged nor fine, so no rate counts it.
+HAS_SIGNAL = models.Q(*((f"{name}__isnull", False) for name in Signals._fields), _connector=models.Q.OR)
 
 
 def upload_folder() -> Path:

@@ -30,6 +30,14 @@ def regroup(project: Project) -> None:
     """Does nothing unless new drafts have come. Of two callers, the one that marks them does the work."""
     if not Draft.objects.filter(grouped=False, case__project=project).update(grouped=True):
         return
+    try:
+        _group(project)
+    except BaseException:
+        drafts.queue(project).filter(topic=None).update(grouped=False)  # so that the next tick tries again
+        raise
+
+
+def _group(project: Project) -> None:
     from evalhub.formats.feedback.topics import LONGEST, group_by_topic
 
     waiting = (

@@ -13,6 +13,7 @@ from evalhub.formats.days import bounds
 from evalhub.formats.feedback.record import Signals
 from evalhub.models import Project, RunSummary
 from evalhub.stats.intervals import wilson
+from feedback.models import HAS_SIGNAL, REASONS
 
 DAYS = 30
 
@@ -31,13 +32,13 @@ class Rate:
 class Day:
     date: date
     events: int
-    flagged: int
+    flagged: Rate
     rates: list[Rate]  # in the order of `rate_names`
     scored: RunSummary | None
 
 
 def rate_names() -> list[str]:
-    return [_("Completed the task"), _("Retried too often"), _("Left at once"), _("Rated badly")]
+    return [_("Completed the task"), *(str(REASONS[name]) for name in ("retries", "short_dwell", "bad_rating"))]
 
 
 def recent_days(project: Project) -> list[Day]:
@@ -65,13 +66,16 @@ def _day(project: Project, day: date, scored: RunSummary | None) -> Day:
     """A query for each day: a range uses the index, which grouping by a date in the project's zone would not."""
     counts = project.feedback_events.filter(occurred_at__range=bounds(day, day, project.config.zone)).aggregate(
         events=Count("*"),
-        troubled=Count("occurred_at", filter=Q(*((name, True) for name in Signals._fields), _connector=Q.OR)),
+        telling=Count("occurred_at", filter=HAS_SIGNAL),
+        raised=Count("occurred_at", filter=Q(*((name, True) for name in Signals._fields), _connector=Q.OR)),
         **{f"{name}_known": Count(name) for name in Signals._fields},
         **{f"{name}_raised": Count(name, filter=Q(**{name: True})) for name in Signals._fields},
     )
     retries, dwell, unfinished, rating = (Rate(counts[f"{n}_raised"], counts[f"{n}_known"]) for n in Signals._fields)
     completed = Rate(unfinished.n - unfinished.count, unfinished.n)
-    return Day(day, counts["events"], counts["troubled"], [completed, retries, dwell, rating], scored)
+    return Day(
+        day, counts["events"], Rate(counts["raised"], counts["telling"]), [completed, retries, dwell, rating], scored
+    )
 
 
 def _summaries(project: Project, dates: list[date]) -> dict[date, RunSummary]:

@@ -91,7 +91,7 @@ def skip(item: ReviewItem, user: User, reason: State, note: str = "") -> None:
     if not item.assignments.filter(reviewer=user).update(state=reason, note=note):
         raise Refusal("review.not_yours")
     if reason == State.CASE_WRONG:
-        ReviewItem.objects.filter(pk=item.pk).update(status=ReviewItem.Status.FLAGGED)
+        ReviewItem.objects.filter(pk=item.pk).update(status=ReviewItem.Status.CASE_WRONG)
 
 
 @transaction.atomic
@@ -101,10 +101,11 @@ def reassign(batch: ReviewBatch, leaving: User, taking: User | None) -> None:
     held = Q(item__memberships__batch=batch, reviewer=leaving)
     ids = list(live_holds().filter(held).values_list("item", flat=True))
     Assignment.objects.filter(held, state=State.HELD).delete()
+    has_named = batch.reviewers.exists()
+    batch.reviewers.remove(leaving)
     if taking is None:
         return
-    if batch.reviewers.exists():
-        batch.reviewers.remove(leaving)
+    if has_named:
         batch.reviewers.add(taking)
     free = set(free_for(batch.project, taking).filter(memberships__batch=batch).values_list("pk", flat=True))
     hold(free.intersection(ids), taking, timezone.now() + RESERVATION)

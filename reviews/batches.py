@@ -43,13 +43,15 @@ def close_batch(batch: ReviewBatch) -> None:
 
 
 def with_progress(batches: QuerySet[ReviewBatch]) -> QuerySet[ReviewBatch]:
+    complete = Q(members__item__rated__gte=F("members__item__places"))
     return (
         batches.select_related("run", "suite", "project")
         .defer("frame", "run__config", "project__config")
         .annotate(
             size=Count("members"),
             started=Count("members", filter=Q(members__item__rated__gt=0)),
-            complete=Count("members", filter=Q(members__item__rated__gte=F("members__item__places"))),
+            complete=Count("members", filter=complete),
+            outstanding=Count("members", filter=~complete & ~Q(members__item__status=ReviewItem.Status.IDLE)),
         )
     )
 
@@ -58,6 +60,10 @@ def team_of(project: Project) -> QuerySet[User]:
     """Everyone who can rate here."""
     members = Q(pk__in=project.memberships.values("user"))
     return User.objects.filter(members | Q(is_superuser=True), is_active=True).order_by("username")
+
+
+def is_short_handed(project: Project) -> bool:
+    return team_of(project).count() < project.config.human_review.min_reviewers
 
 
 def participants_in(batch: ReviewBatch) -> list[Participant]:

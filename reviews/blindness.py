@@ -3,7 +3,7 @@
 from django.db.models import F, Q, QuerySet
 
 from evalhub.models import Result, User
-from reviews.models import Rating, Sighting
+from reviews.models import ItemQuerySet, Rating, Sighting
 
 
 def note_opened(user: User, result: Result) -> None:
@@ -20,3 +20,8 @@ def visible(ratings: QuerySet[Rating], user: User | None = None) -> QuerySet[Rat
     """Until an item is complete, a rating is its author's alone."""
     complete = Q(item__rated__gte=F("item__places"))
     return ratings.filter(complete | Q(reviewer=user) if user else complete)
+
+
+def withheld_in(items: ItemQuerySet) -> int:
+    """How many of their ratings stay hidden until another reviewer has rated."""
+    return Rating.objects.filter(item__in=items.incomplete()).count()

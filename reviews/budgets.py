@@ -27,6 +27,8 @@ class Offer:
 
 def offers_for(evidence: Evidence) -> Iterator[Offer]:
     """From the cheapest to the dearest."""
+    if evidence.is_census:
+        return
     run = evidence.run
     frame, settings = frame_of(run), run.project.config.human_review
     sizes, rated = sizes_of(frame), evidence.sampled(frame)
@@ -47,5 +49,5 @@ def offers_for(evidence: Evidence) -> Iterator[Offer]:
 def pace_of(project: Project) -> float | None:
     """The seconds that a rating has lately taken."""
     timed = Rating.objects.filter(item__project=project, seconds__isnull=False).order_by("-pk")
-    times = [seconds or 0 for seconds in timed.values_list("seconds", flat=True)[:200]]
+    times = [seconds for [seconds] in timed.values_list("seconds")[:200] if seconds is not None]
     return median(times) if len(times) >= FEWEST_TIMES else None

@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 
+from django.db.models import Q
+
 from evalhub.formats.base import digest
 from evalhub.formats.config import Config
 from evalhub.formats.records import CaseRecord
 from evalhub.formats.report import Figure
 from evalhub.formats.rubric import levels_pass, weighted_score
-from evalhub.models import Run
+from evalhub.models import Result, Run
+from evalhub.scoring.causes import INCOMPLETE_TRACE
 from evalhub.scoring.checks import Check
 from evalhub.scoring.verdict import pass_mark
 from evalhub.stats import estimate as stats
@@ -18,6 +21,9 @@ from reviews.models import BatchMember, Frame, Levels, Rating, ReviewBatch, Revi
 
 Draw = tuple[Frame, set[int]]  # the strata, and the rated traces that chance chose from them
 
+# A rule could not be checked, so no levels from people can make this a pass.
+UNDECIDED = Q(verdict=Result.Verdict.UNSCORED, causes__contains=f'"{INCOMPLETE_TRACE}"')
+
 
 class Evidence:
     """What a run's estimates rest on, read once however many questions a page asks of it."""
@@ -25,19 +31,25 @@ class Evidence:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._verdicts, self._samples = human_verdicts(run), _samples(run)
-        answered = run.results.filter(trace__isnull=False)
-        self._results = list(answered.values_list("trace", "verdict", "disputed", "judge_score"))
+        answered = run.results.filter(trace__isnull=False).annotate(undecided=UNDECIDED)
+        rows = list(answered.values_list("trace", "verdict", "disputed", "judge_score", "undecided"))
+        self._results = [row[:-1] for row in rows if not row[-1]]
+        self.answered = len(rows)
+
+    @property
+    def is_census(self) -> bool:
+        return all(trace in self._verdicts for trace, *_ in self._results)
 
     def sampled(self, frame: Frame) -> set[int]:
         """The rated traces that chance chose from these strata."""
         return _sampled_from(frame, self._samples)
 
     def observations(self, frame: Frame | None = None) -> list[stats.Observation]:
-        """Every result that has an answer, in the strata of the best-rated sample unless others are given."""
+        """The results that people can decide, in the strata of the best-rated sample unless others are given."""
         sampled: set[int] = set()
         if frame:
             sampled = self.sampled(frame)
-        elif len(self._verdicts) < len(self._results):  # a census needs no sample
+        elif not self.is_census:
             frame, sampled = max(self._samples, key=lambda sample: len(sample[1]), default=(None, sampled))
         if frame:
             strata = {trace: stratum for stratum, traces in frame.items() for trace in traces}

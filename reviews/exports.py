@@ -6,15 +6,14 @@ from typing import Any
 from django.db.models import QuerySet
 
 from evalhub.models import Project, Run
-from reviews.blindness import visible
+from reviews.blindness import visible, withheld_in
 from reviews.models import Rating, ReviewItem
 
 
 def rating_rows(project: Project, run: Run | None = None) -> tuple[Iterator[dict[str, Any]], int]:
     """The rows, and how many ratings are withheld because their items are not complete."""
     items = ReviewItem.objects.of_run(run) if run else ReviewItem.objects.filter(project=project)
-    withheld = Rating.objects.filter(item__in=items.incomplete()).count()
-    return _rows(project, run, visible(Rating.objects.filter(item__in=items))), withheld
+    return _rows(project, run, visible(Rating.objects.filter(item__in=items))), withheld_in(items)
 
 
 def _rows(project: Project, run: Run | None, ratings: QuerySet[Rating]) -> Iterator[dict[str, Any]]:

@@ -74,7 +74,7 @@ class ReassignForm(forms.Form):
         super().__init__(data)
         self.fields["leaving"] = forms.ModelChoiceField(involved, label=_("From"), empty_label=None)
         self.fields["taking"] = forms.ModelChoiceField(
-            team_of(project), label=_("To"), required=False, empty_label=_("Anyone")
+            team_of(project), label=_("To"), required=False, empty_label=_("Whoever may rate this batch")
         )
 
 

@@ -49,7 +49,7 @@ def enqueue(items: Sequence[ReviewItem], places: int, batch: ReviewBatch | None 
     for position, item in enumerate(items):
         item.batch, item.queued_at, item.position = batch, now, position
         item.places = item.places if item.rated else places  # ratings that have been shown cannot be hidden again
-        item.status = Status.FLAGGED if item.status == Status.FLAGGED else Status.QUEUED
+        item.status = Status.CASE_WRONG if item.status == Status.CASE_WRONG else Status.QUEUED
     update_many(items, ["batch", "queued_at", "position", "places", "status"])
 
 
@@ -80,9 +80,9 @@ def queue_by_hand(result: Result) -> ReviewItem:
 
 @transaction.atomic
 def put_back(item: ReviewItem) -> None:
-    """The case is right after all. Whoever flagged it is asked again, or a small team could never complete it."""
+    """The case is right after all. Whoever doubted it is asked again, or a small team could never complete it."""
     lock_project(item.project_id)
-    if ReviewItem.objects.filter(pk=item.pk, status=Status.FLAGGED).update(status=Status.QUEUED):
+    if ReviewItem.objects.filter(pk=item.pk, status=Status.CASE_WRONG).update(status=Status.QUEUED):
         item.assignments.filter(state=Assignment.State.CASE_WRONG).delete()
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from django.db.models import QuerySet
 
@@ -29,16 +29,23 @@ class Rival:
     theirs: "Alignment"
 
     @property
-    def outcome(self) -> Literal["better", "worse", "close"]:
+    def outcome(self) -> Literal["better", "worse", "close", "too_few"]:
         """Theirs is better or worse only when each kappa lies outside the other's interval."""
         ours, theirs = self.ours.arbitrated, self.theirs.arbitrated
         if ours.value is None or theirs.value is None or ours.n < FEWEST_TO_COMPARE:
-            return "close"
+            return "too_few"
         our_low, our_high = ours.interval or (ours.value, ours.value)  # perfect agreement has none
         their_low, their_high = theirs.interval or (theirs.value, theirs.value)
         if theirs.value > our_high and ours.value < their_low:
             return "better"
         return "worse" if theirs.value < our_low and ours.value > their_high else "close"
+
+
+class CheckedPass(NamedTuple):
+    item: ReviewItem
+    judge_score: float | None
+    score: float  # people's
+    upheld: bool
 
 
 def alignment_of(run: Run) -> "Calibration | None":
@@ -68,13 +75,15 @@ def try_judges(run: Run, config: Config) -> Run:
     return rescore(run, config, only=rated)
 
 
-def wrongly_passed(run: Run) -> list[tuple[ReviewItem, float | None, float]]:
-    """The complete items that the run passed and people failed, with the judges' score and people's, worst first."""
+def checked_passes(run: Run) -> list[CheckedPass]:
+    """The complete items that the run passed, from people's lowest score up."""
     people = human_verdicts(run)
     judged = dict(run.results.filter(verdict=Result.Verdict.PASS).values_list("trace", "judge_score"))
     items = ReviewItem.objects.of_run(run).complete().select_related("project").defer("project__config")
-    failed = [item for item in items if item.trace_id in judged and not people[item.trace_id][1]]
-    return sorted(((item, judged[item.trace_id], people[item.trace_id][0]) for item in failed), key=lambda row: row[2])
+    found = [
+        CheckedPass(item, judged[item.trace_id], *people[item.trace_id]) for item in items if item.trace_id in judged
+    ]
+    return sorted(found, key=lambda each: each.score)
 
 
 def _rated_answers(run: Run) -> dict[int, "RatedAnswer"]:

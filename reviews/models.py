@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.formats.messages import translated
 from evalhub.formats.report import Figure
 from evalhub.models import CaseVersion, Project, Result, Rubric, Run, Suite, Trace, User
 from evalhub.models.fields import ValueField
@@ -41,8 +42,8 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
         passed_on = Assignment.objects.exclude(state=Assignment.State.HELD).values("item")
         return self.waiting().filter(Q(rated__gt=0) | Q(pk__in=passed_on))
 
-    def flagged(self) -> Self:
-        return self.filter(status=ReviewItem.Status.FLAGGED)
+    def case_wrong(self) -> Self:
+        return self.filter(status=ReviewItem.Status.CASE_WRONG)
 
     def to_rule(self) -> Self:
         return self.complete().filter(split=True, ruling=None)
@@ -54,7 +55,7 @@ class ReviewItem(models.Model):
     class Status(models.TextChoices):
         IDLE = "idle"
         QUEUED = "queued"
-        FLAGGED = "flagged"  # a reviewer says that the case is wrong, and a lead must look
+        CASE_WRONG = "case_wrong"  # says a reviewer, and a lead must look
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="review_items")
     trace = models.ForeignKey(Trace, models.CASCADE, related_name="review_items")
@@ -66,7 +67,7 @@ class ReviewItem(models.Model):
     trial = models.PositiveIntegerField(default=1)
     answer_id = models.CharField(max_length=16)  # ties a row of a sheet to this answer and rubric, in any store
 
-    status = models.CharField(max_length=8, choices=Status, default=Status.IDLE)
+    status = models.CharField(max_length=10, choices=Status, default=Status.IDLE)
     batch = models.ForeignKey("ReviewBatch", models.SET_NULL, null=True, related_name="served_items")
     queued_at = models.DateTimeField(default=timezone.now)
     position = models.PositiveIntegerField(default=0)
@@ -232,7 +233,7 @@ class CalibrationRound(models.Model):
         ]
 
     def __str__(self) -> str:
-        return gettext(", ").join(map(gettext, self.dimensions))
+        return gettext(", ").join(map(translated, self.dimensions))
 
     def get_absolute_url(self) -> str:
         return reverse("reviews:round", args=[self.project.slug, self.pk])

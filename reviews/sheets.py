@@ -9,7 +9,7 @@ from django.http import StreamingHttpResponse
 from django.utils.translation import gettext as _
 
 from evalhub.formats.jsontext import as_text
-from evalhub.formats.messages import Refusal
+from evalhub.formats.messages import Refusal, translated
 from evalhub.formats.records import Entry, Turn
 from evalhub.formats.rubric import Criterion
 from evalhub.models import User
@@ -71,8 +71,8 @@ def _spoken(entry: Entry) -> str:
 
 
 def _described(criterion: Criterion) -> str:
-    anchors = [f"{level}: {_(anchor)}" for level, anchor in criterion.scale.items()]
-    return "\n".join(filter(None, [criterion.description and _(criterion.description), *anchors, *criterion.examples]))
+    anchors = [f"{level}: {translated(anchor)}" for level, anchor in criterion.scale.items()]
+    return "\n".join(filter(None, [translated(criterion.description), *anchors, *criterion.examples]))
 
 
 def _laid_out(workbook: bytes) -> bytes:

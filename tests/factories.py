@@ -1,4 +1,5 @@
 from django.test import Client
+from django.urls import reverse
 
 from evalhub.models import User
 from evalhub.services.files import rows_as_upload
@@ -20,6 +21,10 @@ def client_for(user):
     client = Client()
     client.force_login(user)
     return client
+
+
+def url(name, project, *args):
+    return reverse(name, args=[project.slug, *args])
 
 
 def answers(*levels):

@@ -10,7 +10,7 @@ import pytest
 from django.utils import translation
 
 from evalhub.formats.cases import COLUMNS
-from evalhub.formats.messages import say
+from evalhub.formats.messages import say, translated
 from evalhub.formats.tables import Names
 from evalhub.services.projects import change_settings
 from evalhub.web.case_forms import CaseForm
@@ -116,6 +116,7 @@ def test_a_stored_reason_is_shown_in_the_readers_language(project, lead, scored_
 def test_a_message_translates_default_dimensions_and_leaves_a_teams_own():
     with translation.override("zh-hans"):
         assert "安全性、tone" in str(say("alert.low_kappa", dimensions=["safety", "tone"]))
+        assert translated("Context") == "Context" != translation.gettext("Context")
 
 
 @pytest.mark.parametrize("language", ["en", "zh-hans"])

@@ -17,11 +17,11 @@ LONGEST_POLL = 1.0  # seconds. With no server, each poll takes its time from the
 def import_feedback(
     file: Path,
     source: Annotated[str, typer.Option(help="The source whose saved mapping to use.")] = "default",
-    rejected: Annotated[Path | None, typer.Option(help="Write the rows that were set aside to this file.")] = None,
+    rejected: Annotated[Path | None, typer.Option(help="Write the rejected rows to this file.")] = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Load users' feedback. What shows trouble becomes a draft case."""
+    """Load users' feedback. What is flagged becomes a draft case."""
     from evalhub.cli.client import Relayed, connect
     from evalhub.cli.config_file import read_file
 

@@ -101,6 +101,8 @@ def _kappa(found: dict[str, Any], name: str) -> str:
 
 
 def _estimate(found: dict[str, Any]) -> Iterator[str]:
+    if found["left_out"]:
+        yield f"Answers not counted, which came after the draw or lack the calls that a rule needs: {found['left_out']}"
     if not (estimate := found["estimate"]):
         needed = ", ".join(f"{count} {stratum}" for stratum, count in found["ratings_needed"].items())
         yield "No human-corrected estimate yet." + (f" Sampled items still to rate: {needed}." if needed else "")

@@ -6,6 +6,7 @@ from typing import Any
 from evalhub.formats.base import Value
 from evalhub.formats.catalogue import CATALOGUE
 from evalhub.formats.catalogue.marking import gettext_noop
+from evalhub.formats.rubric import STOCK_NAMES, STOCK_WORDING
 
 _translate: Callable[[str], str] = str
 
@@ -31,8 +32,12 @@ def _spell(name: str, value: Any) -> Any:
         return Message(**value)
     if isinstance(value, list | tuple):
         return _translate(gettext_noop(", ")).join(str(_spell(name, item)) for item in value)
-    # The default rubric has translations, and a team's own names stand as written.
-    return _translate(value) if name in {"dimension", "dimensions"} and value else value
+    return translated(value) if name in {"dimension", "dimensions"} else value
+
+
+def translated(text: str) -> str:
+    """For a rubric's words. The default rubric has translations, and a team's own stands as written."""
+    return _translate(text) if text in STOCK_WORDING or text in STOCK_NAMES else text
 
 
 def say(code: str, /, **params: Any) -> Message:

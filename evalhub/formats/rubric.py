@@ -129,3 +129,4 @@ STOCK_WORDING = {
     *GENERAL_ANCHORS.values(),
     *(text for dimension in DEFAULT_DIMENSIONS for text in (dimension.description, *dimension.anchors.values())),
 }
+STOCK_NAMES = {dimension.name for dimension in DEFAULT_DIMENSIONS}

@@ -8,6 +8,7 @@ from django.db.models import Count, Q
 
 from evalhub.models import Case, Result, Run, User
 from evalhub.scoring.comparison import SCORED
+from feedback.models import HAS_SIGNAL
 from feedback.timeline import events_of_case
 from reviews.timeline import ratings_of_case, withheld_of_case
 
@@ -28,7 +29,7 @@ class Timeline:
     scored: int
     ratings: int
     withheld: int  # ratings that are still blind
-    events: int
+    events: int  # that carry a signal
     flagged: int
 
 
@@ -48,5 +49,7 @@ def timeline_of(case: Case, user: User) -> Timeline:
         passed=Count("run", filter=Q(verdict=Result.Verdict.PASS)), scored=Count("run", filter=Q(verdict__in=SCORED))
     )
     moments.sort(key=lambda moment: moment.at, reverse=True)
-    counts |= case.feedback_events.aggregate(events=Count("pk"), flagged=Count("pk", filter=Q(flagged=True)))
+    counts |= case.feedback_events.aggregate(
+        events=Count("pk", filter=HAS_SIGNAL), flagged=Count("pk", filter=Q(flagged=True))
+    )
     return Timeline(moments, ratings=len(ratings), withheld=withheld_of_case(case, user), **counts)

@@ -4,6 +4,7 @@ from evalhub.formats.messages import Message, say
 from evalhub.scoring.verdict import Outcome
 
 MISSING = "missing:"
+INCOMPLETE_TRACE = "incomplete_trace:"
 
 
 def causes_of(outcome: Outcome) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -30,6 +31,16 @@ class Alignment:
     calibrated: Statistic
     people: Statistic
     gap: Statistic  # calibrated minus people
+
+    @property
+    def standing(self) -> Literal["behind", "level", "ahead"] | None:
+        """Of the calibrated judge, beside one more reviewer."""
+        if self.gap.interval is None:
+            return None
+        low, high = self.gap.interval
+        if high < 0:
+            return "behind"
+        return "ahead" if low > 0 else "level"
 
 
 @dataclass(frozen=True)

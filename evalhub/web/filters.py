@@ -12,11 +12,15 @@ from markdown_it import MarkdownIt
 
 from evalhub.formats.figures import amount, money, percent, percent_range, points, score, score_range
 from evalhub.formats.jsontext import laid_out
+from evalhub.formats.messages import translated
+from evalhub.models import Result
+from evalhub.web.case_forms import RISKS
 
 SPACE_AFTER_FULL_WIDTH_STOP = re.compile(r"([。：？！](?:</\w+>)*)\s+")
 
 register = template.Library()
 register.filter(laid_out)
+register.filter(translated)
 
 
 def _add_figure(spell: Callable[[Any], str]) -> None:
@@ -52,12 +56,6 @@ def sentences(text: str) -> str:
 
 
 @register.filter
-def translated(text: str) -> str:
-    """For a rubric's words. The default rubric has translations, and a team's own stands as written."""
-    return gettext(text) if text else ""
-
-
-@register.filter
 def dimension_name(name: str) -> str:
     return capfirst(translated(name))
 
@@ -65,3 +63,19 @@ def dimension_name(name: str) -> str:
 @register.filter
 def dimension_names(names: list[str]) -> str:
     return gettext(", ").join(map(dimension_name, names))
+
+
+@register.filter
+def entries_of(mapping: dict[str, Any]) -> Any:
+    """In a template, ``levels.items`` would be the level of a dimension named "items"."""
+    return mapping.items()
+
+
+@register.filter
+def verdict_name(verdict: str) -> str:
+    return str(Result.Verdict(verdict).label)
+
+
+@register.filter
+def risk_name(risk: str | None) -> str:
+    return str(dict(RISKS).get(risk or "", risk))

@@ -135,7 +135,7 @@ def _facets(slices: dict[tuple[str, str], Any]) -> list[tuple[RunSummary.Facet, 
     for facet in (RunSummary.Facet.CATEGORY, RunSummary.Facet.RISK):
         rows = [(value, figures) for (of, value), figures in slices.items() if of == facet]
         if len(rows) > 1:
-            facets.append((facet, sorted(rows, key=lambda row: (row[1].pass_rate or 0, row[0]))))
+            facets.append((facet, sorted(rows, key=lambda row: (not row[1].scored, row[1].pass_rate, row[0]))))
     return facets
 
 

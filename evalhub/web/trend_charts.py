@@ -7,9 +7,10 @@ from django.utils.translation import gettext as _
 
 from evalhub.formats import figures
 from evalhub.formats.charts import Chart, Point, Slot, Unit, chart
+from evalhub.formats.messages import translated
 from evalhub.formats.report import Figure, Summary
 from evalhub.monitoring.trends import TrendPoint
-from evalhub.web.filters import sentences, translated
+from evalhub.web.filters import sentences
 from reviews.models import StoredEstimate
 
 Spell = Callable[[float | None], str]

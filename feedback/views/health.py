@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import ngettext
 
-from evalhub.models import Case, Result, Role
+from evalhub.models import Case, Role
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.pages import page_of, posted
 from feedback import drafts, health, topics, trends
@@ -22,7 +22,6 @@ def suite_health(request: ProjectRequest) -> HttpResponse:
     context = {
         "added": added.count(),
         "uncovered": topics.largest_topics(drafts.queue(project).exclude(topic__covered_by__status=Case.Status.ACTIVE)),
-        "verdicts": Result.Verdict.choices,
         "fixed": accepted.exclude(fixed_at=None).count(),
         "page": page,
         "cases": health.with_verdicts(project, list(page)),

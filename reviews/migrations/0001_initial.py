@@ -39,7 +39,7 @@ class Migration(migrations.Migration):
                 ('label', models.CharField(max_length=200)),
                 ('trial', models.PositiveIntegerField(default=1)),
                 ('answer_id', models.CharField(max_length=16)),
-                ('status', models.CharField(choices=[('idle', 'Idle'), ('queued', 'Queued'), ('flagged', 'Flagged')], default='idle', max_length=8)),
+                ('status', models.CharField(choices=[('idle', 'Idle'), ('queued', 'Queued'), ('case_wrong', 'Case Wrong')], default='idle', max_length=10)),
                 ('queued_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('position', models.PositiveIntegerField(default=0)),
                 ('places', models.PositiveSmallIntegerField()),

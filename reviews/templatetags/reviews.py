@@ -26,7 +26,6 @@ def run_review(run: Run) -> dict[str, Any]:
         return {}
     items, evidence = ReviewItem.objects.of_run(run), Evidence(run)
     observations = evidence.observations()
-    found = estimate(observations)
     judged = [each.judge_score for each in observations if each.judge_score is not None]
     in_review = items.exclude(rated=0, status=ReviewItem.Status.IDLE)
     progress = in_review.aggregate(
@@ -35,14 +34,15 @@ def run_review(run: Run) -> dict[str, Any]:
     return {
         "run": run,
         "slug": run.project.slug,
-        "has_answers": bool(observations),
-        "estimate": found,
+        "answered": evidence.answered,
+        "left_out": evidence.answered - len(observations),
+        "estimate": estimate(observations),
         "judge_score": sum(judged) / len(judged) if judged else None,
         "needed": shortfall(observations),
         "progress": progress,
         "time": Rating.objects.filter(item__in=items).aggregate(spent=Sum("seconds"), timed=Count("seconds")),
         "batch": run.review_batches.defer("frame").order_by("pk").last(),
-        "offer": None if found and found.census else next(offers_for(evidence), None),
+        "offer": next(offers_for(evidence), None),
     }
 
 
@@ -70,7 +70,7 @@ def reviews_waiting(context: template.Context) -> dict[str, Any]:
         "waiting": items.waiting().count(),
         "for_you": left_for(project, context["user"]).count(),
         "to_rule": items.to_rule().count(),
-        "flagged": items.flagged().count(),
+        "case_wrong": items.case_wrong().count(),
         "low": len(low_kappas(project)),
     }
 
@@ -108,9 +108,3 @@ def stratum_name(stratum: str) -> str:
 @register.filter
 def level_of(levels: dict[str, int], dimension: str) -> int:
     return levels[dimension]
-
-
-@register.filter
-def entries_of(mapping: dict[str, Any]) -> Any:
-    """In a template, ``levels.items`` would be the level of a dimension named "items"."""
-    return mapping.items()

@@ -41,7 +41,7 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
             "result": result,
             "judge_calls": [call for call in result.judge_calls.all() if call.attempt.marks] if result else [],
         }
-    elif item.status == ReviewItem.Status.FLAGGED:
+    elif item.status == ReviewItem.Status.CASE_WRONG:
         context["skips"] = skips.filter(state=State.CASE_WRONG)
     if "skips" in context:
         note_opened(request.user, item.answer)
@@ -53,7 +53,7 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
 def answer_flag(request: ProjectRequest, pk: int) -> HttpResponse:
     item = get_object_or_404(request.project.review_items, pk=pk)
     if "drop" in request.POST:
-        items.stop_waiting(request.project, ReviewItem.objects.filter(pk=pk).flagged())
+        items.stop_waiting(request.project, ReviewItem.objects.filter(pk=pk).case_wrong())
     else:
         items.put_back(item)
     return redirect("reviews:batches", request.project.slug)

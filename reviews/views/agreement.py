@@ -14,7 +14,7 @@ from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.pages import posted, refusals_on
 from reviews.agreement import agreement_of, current_rubric, items_under, most_argued
 from reviews.forms import JudgeForm
-from reviews.judges import alignment_of, compare, rivals_of, try_judges, wrongly_passed
+from reviews.judges import alignment_of, checked_passes, compare, rivals_of, try_judges
 from reviews.models import Rating, ReviewItem
 
 if TYPE_CHECKING:
@@ -67,12 +67,14 @@ def judges(request: ProjectRequest, pk: int) -> HttpResponse:
             return redirect(request.path)
 
     others = list(rivals_of(run)[:MOST_RIVALS])
-    missed = wrongly_passed(run)
+    checked = checked_passes(run)
+    missed = [each for each in checked if not each.upheld]
     context = {
         "run": run,
         "judged": _judges(run),
         "rivals": [rival for other in others if not other.is_running and (rival := compare(run, other))],
         "scoring": [other for other in others if other.status != Run.Status.FINISHED],
+        "checked_count": len(checked),
         "missed_count": len(missed),
         "missed": missed[:MOST_LISTED],
         "form": form,
@@ -105,8 +107,4 @@ def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict
 
 def _judges(run: Run) -> dict[str, Any] | None:
     alignment = alignment_of(run)
-    if alignment is None:
-        return None
-    low, high = alignment.overall.gap.interval or (None, None)
-    verdict = "unknown" if low is None or high is None else "behind" if high < 0 else "ahead" if low > 0 else "level"
-    return {"run": run, "alignment": alignment, "verdict": verdict}
+    return {"run": run, "alignment": alignment} if alignment else None

@@ -14,7 +14,8 @@ from evalhub.services.pages import page_of, posted, refusals_on
 from evalhub.stats.estimate import estimate
 from reviews import items
 from reviews.assignment import reassign
-from reviews.batches import close_batch, participants_in, team_of, with_progress
+from reviews.batches import close_batch, is_short_handed, participants_in, with_progress
+from reviews.blindness import withheld_in
 from reviews.budgets import ASSUMED_SECONDS, offers_for, pace_of
 from reviews.estimates import Evidence
 from reviews.forms import RatingImportForm, ReassignForm, ReviewersForm, SampleForm, SheetForm
@@ -33,10 +34,11 @@ def batches(request: ProjectRequest) -> HttpResponse:
     context = {
         "waiting": ours.waiting().count(),
         "begun": ours.begun().count(),
-        "short_handed": team_of(project).count() < project.config.human_review.min_reviewers,
+        "short_handed": is_short_handed(project),
         "to_rule": ours.to_rule().count(),
         "splits": ours.to_rule()[:MOST_LISTED],
-        "flagged": ours.flagged(),
+        "case_wrong": ours.case_wrong(),
+        "withheld": withheld_in(ours),
         "page": page_of(request, with_progress(project.review_batches.all()).order_by("-pk"), MOST_LISTED),
         "latest_run": project.runs.on_trend().order_by("created_at").last(),
     }
@@ -61,12 +63,11 @@ def sample(request: ProjectRequest, pk: int) -> HttpResponse:
                 batch.reviewers.set(reviewers)
             return redirect(batch)
     evidence = Evidence(run)
-    found = estimate(evidence.observations())
     context = {
         "run": run,
         "form": form,
-        "estimate": found,
-        "offers": [] if found and found.census else list(offers_for(evidence)),
+        "estimate": estimate(evidence.observations()),
+        "offers": list(offers_for(evidence)),
         "assumed_seconds": None if pace_of(request.project) else ASSUMED_SECONDS,
         "open_batch": open_batch_for(run),
         "import_form": RatingImportForm(),
@@ -92,12 +93,12 @@ def batch(request: ProjectRequest, pk: int) -> HttpResponseBase:
     project = request.project
     batch = get_object_or_404(with_progress(project.review_batches.all()), pk=pk)
     participants = participants_in(batch)
-    posted = {request.POST.get("action"): request.POST}
-    naming = ReviewersForm(project, posted.get("name"), initial={"reviewers": batch.reviewers.all()})
+    sent = {request.POST.get("action"): request.POST}  # only the form whose button was pressed is bound
+    naming = ReviewersForm(project, sent.get("name"), initial={"reviewers": batch.reviewers.all()})
     moving = ReassignForm(
-        project, User.objects.filter(pk__in=[each.user.pk for each in participants]), posted.get("reassign")
+        project, User.objects.filter(pk__in=[each.user.pk for each in participants]), sent.get("reassign")
     )
-    sheet = SheetForm(posted.get("sheet"))
+    sheet = SheetForm(sent.get("sheet"))
 
     if sheet.is_valid():
         with refusals_on(sheet):
@@ -108,7 +109,7 @@ def batch(request: ProjectRequest, pk: int) -> HttpResponseBase:
     if moving.is_valid():
         reassign(batch, **moving.cleaned_data)
         return redirect(batch)
-    if "close" in posted:
+    if "close" in sent:
         close_batch(batch)
         return redirect(batch)
 

@@ -12,6 +12,7 @@ from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.pages import posted, refusals_on
 from reviews import calibration
 from reviews.forms import CriterionForm
+from reviews.judges import FEWEST_TO_COMPARE
 from reviews.models import CalibrationRound, Rating
 from reviews.views.agreement import rows_of
 
@@ -51,7 +52,8 @@ def lead_round(request: ProjectRequest, pk: int) -> HttpResponse:
     if round.new_rubric and round.batch:
         rows = zip(rows_of(request.project, round.rubric), rows_of(request.project, round.new_rubric), strict=True)
         context["changes"] = [(before, after) for before, after in rows if before.name in round.dimensions]
-        context["fresh"] = round.batch.members.filter(stratum=calibration.FRESH).count()
+        fresh = context["fresh"] = round.batch.members.filter(stratum=calibration.FRESH).count()
+        context["too_few_fresh"] = fresh < FEWEST_TO_COMPARE
         context["baselines"] = round.baselines_to_pin.all()
     return render(request, "reviews/round.html", context)
 

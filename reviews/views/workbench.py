@@ -18,7 +18,7 @@ from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.pages import page_of, refusals_on
 from reviews import assignment, ratings
 from reviews.assignment import State, free_for, left_for
-from reviews.batches import team_of
+from reviews.batches import is_short_handed
 from reviews.blindness import has_seen
 from reviews.forms import NoteForm, RatingForm
 from reviews.models import Rating, ReviewItem
@@ -156,5 +156,5 @@ def _idle_context(request: ProjectRequest) -> dict[str, Any]:
     return {
         "has_free": free_for(project, user).exists(),
         "need_another": ReviewItem.objects.filter(project=project, ratings__reviewer=user).waiting().count(),
-        "short_handed": team_of(project).count() < project.config.human_review.min_reviewers,
+        "short_handed": is_short_handed(project),
     }

@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from evalhub.services.projects import change_settings
 from feedback import health, trends
-from tests.factories import client_for, scored_run
+from tests.factories import client_for, scored_run, url
 
 
 def test_a_tenth_may_retire_those_that_passed_longest_and_never_a_high_risk_one(project, lead):
@@ -36,7 +36,17 @@ def test_a_rate_is_of_the_events_that_carry_its_signal_on_the_project_s_day(proj
         "A,2026-05-22T10:00:00Z,yes,\nB,2026-05-24T16:30:00Z,no,\nC,2026-05-25T01:00:00Z,,5\nD,2026-05-25T02:00:00Z,yes,\n"
     )
     _, gap, _, last = trends.recent_days(project)
-    assert (last.date, last.events, last.flagged) == (date(2026, 5, 25), 3, 1)
+    assert (last.date, last.events, last.flagged) == (date(2026, 5, 25), 3, trends.Rate(1, 3))
     assert [(rate.value, rate.n) for rate in last.rates] == [(0.5, 2), (None, 0), (None, 0), (0, 1)]
     assert gap.rates[0].value is None
     assert b"50%" in client_for(lead).get(reverse("feedback:trends", args=[project.slug])).content
+
+
+def test_an_event_with_no_signal_is_not_counted_as_fine(project, load, lead):
+    def headline():
+        return client_for(lead).get(url("feedback:trends", project)).text
+
+    load([{"id": "1", "query": "A", "timestamp": "2026-05-22T10:00:00Z", "rating": None}])
+    assert "On 2026-05-22, no event carried a signal." in headline()
+    load([{"id": "2", "query": "B", "timestamp": "2026-05-22T11:00:00Z", "retry_count": 9}])
+    assert "1 of 1 event with a signal was flagged" in headline()

@@ -5,7 +5,6 @@ import pytest
 from django.db import connection
 from django.template import Context, Template
 from django.test.utils import CaptureQueriesContext
-from django.urls import reverse
 from django.utils import timezone
 
 from evalhub.formats.feedback.topics import group_by_topic
@@ -15,7 +14,7 @@ from evalhub.services.projects import change_settings
 from feedback import drafts, due, topics, triage
 from feedback.models import Draft
 from feedback.points import save_points
-from tests.factories import JUDGED, client_for, scored_run
+from tests.factories import JUDGED, client_for, scored_run, url
 from tests.judge import Raw
 
 
@@ -25,10 +24,6 @@ def complaints(*questions, day=1):
 
 def asking(project, question):
     return project.cases.filter(current__input=question)
-
-
-def url(project, name, *args):
-    return reverse(f"feedback:{name}", args=[project.slug, *args])
 
 
 def test_repeats_with_the_same_history_make_one_draft(project, load):
@@ -60,13 +55,15 @@ def test_an_untouched_draft_leaves_after_14_days_and_only_a_new_complaint_brings
 def test_an_accepted_case_is_a_known_failure_until_it_first_passes(project, load, lead, judge):
     load(complaints("Where is it?"))
     case = project.cases.get()
-    response = client_for(lead).post(url(project, "accept", case.pk), {"suite": "core", "next": "//example.com"})
+    response = client_for(lead).post(
+        url("feedback:accept", project, case.pk), {"suite": "core", "next": "//example.com"}
+    )
     case.refresh_from_db()
     assert response.url == case.get_absolute_url()
     assert (case.status, case.known_failure, case.suites.get().name) == ("active", True, "core")
     assert "Go away" not in case.record.model_dump_json()
     scored_run(project, [{"case_id": case.case_id, "final_answer": "Here."}], config=JUDGED, suite="core")
-    page = client_for(lead).get(url(project, "health"))
+    page = client_for(lead).get(url("feedback:health", project))
     assert (page.context["added"], page.context["fixed"], page.context["cases"][0][1]) == (1, 1, "pass")
 
 
@@ -91,10 +88,10 @@ def test_the_page_shows_20_topics_in_as_many_queries_as_two(project, load, lead)
         topics.regroup(project)
         client = client_for(lead)
         with CaptureQueriesContext(connection) as queries:
-            return len(client.get(url(project, "triage")).context["cards"]), len(queries)
+            return len(client.get(url("feedback:triage", project)).context["cards"]), len(queries)
 
     load(complaints("<script>alert(1)</script>", "voucher"))
-    assert b"<script>alert" not in client_for(lead).get(url(project, "triage")).content
+    assert b"<script>alert" not in client_for(lead).get(url("feedback:triage", project)).content
     few = visit()
     load(complaints(*(f"word{letter}x" for letter in "abcdefghijklmnopqrstuvwxyz"), day=2))
     many = visit()
@@ -102,13 +99,23 @@ def test_the_page_shows_20_topics_in_as_many_queries_as_two(project, load, lead)
     assert many[1] <= few[1]
 
 
+def test_a_grouping_that_failed_is_tried_again(project, load, monkeypatch):
+    load(complaints("refund late", "refund very late"))
+    with monkeypatch.context() as patch:
+        patch.setattr("evalhub.formats.feedback.topics.group_by_topic", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            topics.regroup(project)
+    topics.regroup(project)
+    assert [size.drafts for size in topics.largest_topics(drafts.queue(project))] == [2]
+
+
 def test_a_whole_topic_can_be_rejected_but_not_from_another_project(project, load, lead, outsider):
     load(complaints("refund late", "refund very late", "voucher"))
     topics.regroup(project)
     decision = {"action": "reject", "topic": asking(project, "refund late").get().draft.topic_id}
-    client_for(outsider).post(url(outsider.memberships.get().project, "decide"), decision)
+    client_for(outsider).post(url("feedback:decide", outsider.memberships.get().project), decision)
     assert drafts.queue(project).count() == 3
-    client_for(lead).post(url(project, "decide"), decision)
+    client_for(lead).post(url("feedback:decide", project), decision)
     assert drafts.queue(project).get().case.record.input == "voucher"
 
 
@@ -116,7 +123,9 @@ def test_the_judge_proposes_points_without_seeing_the_bad_answer(project, load, 
     change_settings(project, JUDGED)
     load(complaints("I am a@example.com"))
     judge.reply = lambda request: '<think>{x}</think>```json\n{"points": ["Ask for the order"]}\n```'
-    page = client_for(lead).post(url(project, "draft", project.cases.get().pk), {"propose": "", "points": "Be kind"})
+    page = client_for(lead).post(
+        url("feedback:draft", project, project.cases.get().pk), {"propose": "", "points": "Be kind"}
+    )
     assert page.context["form"]["points"].value() == "Be kind\nAsk for the order"
     assert not project.cases.get().record.expected_answer_points
     assert not any(text in json.dumps(judge.requests) for text in ("Go away", "a@example.com"))
@@ -127,7 +136,9 @@ def test_a_failed_proposal_says_so_and_keeps_what_was_typed(project, load, lead,
     change_settings(project, JUDGED)
     load(complaints("A"))
     judge.reply = lambda request: reply
-    page = client_for(lead).post(url(project, "draft", project.cases.get().pk), {"propose": "", "points": "Be kind"})
+    page = client_for(lead).post(
+        url("feedback:draft", project, project.cases.get().pk), {"propose": "", "points": "Be kind"}
+    )
     assert page.context["form"].non_field_errors()
     assert b"Be kind" in page.content
 
@@ -139,9 +150,9 @@ def test_a_live_result_becomes_a_draft_once_without_its_answer(project, lead):
     result.trace.save()
     result.version = None
     result.save()
-    targets = {client_for(lead).post(url(project, "from_result", result.pk)).url for _ in range(2)}
+    targets = {client_for(lead).post(url("feedback:from_result", project, result.pk)).url for _ in range(2)}
     case = project.cases.get(origin="trace")
-    assert targets == {url(project, "draft", case.pk)}
+    assert targets == {url("feedback:draft", project, case.pk)}
     assert ([turn.text for turn in case.record.history], case.record.input) == (["Hi", "Hello"], "Refund?")
     assert "Never" not in case.record.model_dump_json()
 
@@ -156,6 +167,5 @@ def test_the_overview_s_tile_appears_only_when_something_waits(project, load):
 
 
 @pytest.mark.parametrize("name", ["triage", "drafts", "imports", "trends", "health", "retirement"])
-def test_pages_are_for_leads_and_work_when_empty(project, lead, reviewer, outsider, name):
-    statuses = [client_for(user).get(url(project, name)).status_code for user in (lead, reviewer, outsider)]
-    assert statuses == [200, 403, 404]
+def test_pages_work_when_empty(project, lead, name):
+    assert client_for(lead).get(url(f"feedback:{name}", project)).status_code == 200

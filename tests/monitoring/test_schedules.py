@@ -5,7 +5,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from django.db import connection
-from django.urls import reverse
 from django.utils import timezone
 
 from evalhub.formats.records import CaseRecord
@@ -18,7 +17,7 @@ from evalhub.monitoring.due import do_what_is_due, follow_up
 from evalhub.monitoring.schedules import launch, launch_those_due
 from evalhub.services.cases import import_cases
 from evalhub.services.projects import change_settings
-from tests.factories import JUDGED, client_for, scored, scored_run
+from tests.factories import JUDGED, client_for, scored, scored_run, url
 from tests.judge import by_answer
 from tests.monitoring.histories import fails, play, ruled
 
@@ -88,10 +87,6 @@ def ask_until_killed(launched, monkeypatch, answers):
         patch.setattr(asking, "_save_answer", save_then_die)
         with pytest.raises(Killed):
             asking.ask_agent(launched.pk)
-
-
-def url(name, project, *args):
-    return reverse(name, args=[project.slug, *args])
 
 
 @pytest.mark.parametrize(

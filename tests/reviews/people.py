@@ -1,7 +1,5 @@
 """Shorthand for what reviewers do."""
 
-from django.urls import reverse
-
 from evalhub.formats.tables import Upload
 from reviews.assignment import claim
 from reviews.importing import import_ratings
@@ -18,10 +16,6 @@ def levels(level, **others):
 
 def posted(level, **fields):
     return {f"level_{place}": level for place in range(len(DIMENSIONS))} | fields
-
-
-def url(name, project, *args):
-    return reverse(f"reviews:{name}", args=[project.slug, *args])
 
 
 def item_of(label, **filters):

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from reviews.agreement import low_kappas
-from reviews.judges import wrongly_passed
-from tests.factories import client_for, scored
+from reviews.judges import checked_passes
+from tests.factories import client_for, scored, url
 from tests.judge import verdict
-from tests.reviews.people import load, row, url
+from tests.reviews.people import load, row
 from tests.shared import shared
 
 
@@ -47,20 +47,20 @@ def test_a_low_kappa_needs_enough_items_and_follows_new_ratings(project, large_r
     assert low_kappas(project) == []
     load(large_run, *rows)
     assert [(low.n, low.rubric) for low in low_kappas(project)] == [(40, large_run.rubric)] * 5
-    page = client_for(lead).get(url("agreement", project)).text
+    page = client_for(lead).get(url("reviews:agreement", project)).text
     assert "do not agree enough on 5 of 5 dimensions" in page
     assert "ann is stricter than the others" in page
 
 
 def test_answers_that_the_judge_passed_and_people_failed_are_listed(run):
     load(run, *(row(case, name, 2) for case in ["c1", "c4"] for name in "ab"), row("c3", "a", 1))
-    assert [(item.label, judges, people) for item, judges, people in wrongly_passed(run)] == [("c4", 1, 0.25)]
+    assert [(each.item.label, *each[1:3]) for each in checked_passes(run) if not each.upheld] == [("c4", 1, 0.25)]
 
 
 def test_another_judge_is_tried_on_the_rated_answers_alone(project, large_run, judge, lead, api):
     load(large_run, *(row(f"c{n}", "ann", [4, 1, 4, 5, 5][n % 5]) for n in range(1, 21)))
     judge.reply = lambda request: verdict(5 if "level 1" in request["messages"][-1]["content"] else 2)
-    client, path = client_for(lead), url("judges", project, large_run.pk)
+    client, path = client_for(lead), url("reviews:judges", project, large_run.pk)
     client.post(path, {"primary_judge": "contrarian"})
     trial = scored(large_run.rescores.get())
     assert trial.results.count() == 20

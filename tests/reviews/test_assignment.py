@@ -9,13 +9,13 @@ from django.utils import timezone
 from evalhub.formats.messages import Refusal
 from evalhub.models import Role
 from reviews.assignment import State, claim, reassign, renew, reserve, skip
-from reviews.batches import participants_in
-from reviews.items import put_back, queue_by_hand
+from reviews.batches import participants_in, with_progress
+from reviews.items import put_back, queue_by_hand, stop_waiting
 from reviews.models import Assignment, Rating
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
-from tests.factories import answers, client_for, member, scored_run
-from tests.reviews.people import levels, rate_next, take, url
+from tests.factories import answers, client_for, member, scored_run, url
+from tests.reviews.people import levels, rate_next, take
 
 
 def lapse():
@@ -60,7 +60,7 @@ def test_an_item_with_one_rating_comes_first(project, run, reviewer, second):
 def test_held_items_are_reserved_not_done(project, item, reviewer, second, lead):
     assert take(project, reviewer) == take(project, second) == take(project, reviewer) == item
     assert take(project, lead) is None
-    page = client_for(lead).get(url("rate", project)).text
+    page = client_for(lead).get(url("reviews:rate", project)).text
     assert "Reserved by others" in page
     assert "All done" not in page
 
@@ -91,7 +91,7 @@ def test_cannot_tell_passes_the_item_on(project, item, reviewer, second, lead):
 def test_a_wrong_case_waits_for_the_lead(project, item, reviewer, second, lead):
     skip(take(project, reviewer), reviewer, State.CASE_WRONG, "The order number is missing.")
     assert take(project, second) is None
-    assert "The order number is missing." in client_for(lead).get(url("item", project, item.pk)).text
+    assert "The order number is missing." in client_for(lead).get(url("reviews:item", project, item.pk)).text
     put_back(item)
     assert take(project, second) == take(project, reviewer) == item
 
@@ -104,6 +104,20 @@ def test_only_the_named_are_offered_a_batch_until_it_is_reassigned(project, run,
     reassign(batch, reviewer, second)
     assert set(second.assignments.values_list("item", flat=True)) == set(held)
     assert take(project, reviewer) is None
+
+
+def test_whoever_hands_over_to_nobody_in_particular_is_no_longer_named(project, run, reviewer, second):
+    batch = draw_sample(run)
+    batch.reviewers.set([reviewer, second])
+    reserve(batch, reviewer)
+    reassign(batch, reviewer, None)
+    assert (take(project, reviewer), list(batch.reviewers.all())) == (None, [second])
+
+
+def test_dropped_items_leave_nothing_outstanding(project, run):
+    batch = draw_sample(run)
+    stop_waiting(project, batch.served_items.all())
+    assert with_progress(project.review_batches.all()).get().outstanding == 0
 
 
 def test_the_lead_sees_who_is_behind_and_their_pace(project, large_run, reviewer, second):
@@ -120,6 +134,6 @@ def test_a_team_of_one_rates_and_is_told_what_needs_another(project, run, lead):
     for _ in range(4):
         rate_next(project, lead)
     client = client_for(lead)
-    assert "4 items that you rated need a second person" in client.get(url("rate", project)).text
-    client.post(url("stop_waiting", project))
+    assert "4 items that you rated need a second person" in client.get(url("reviews:rate", project)).text
+    client.post(url("reviews:stop_waiting", project))
     assert project.review_items.complete().count() == 4

@@ -7,8 +7,8 @@ from reviews.agreement import agreement_of, current_rubric, low_kappas
 from reviews.calibration import open_round, sharpen
 from reviews.due import do_what_is_due
 from reviews.ratings import rate
-from tests.factories import client_for, scored
-from tests.reviews.people import levels, load, url
+from tests.factories import client_for, scored, url
+from tests.reviews.people import levels, load
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_a_round_shows_reviewers_the_most_argued_items_and_no_judge(project, rou
     assert round.dimensions == ["accuracy"]
     assert {item.label for item in round.items.all()} == {f"c{n}" for n in range(3, 31, 3)}
     assert open_round(round.rubric) == round
-    page = client_for(reviewer).get(url("read_round", project, round.pk)).text
+    page = client_for(reviewer).get(url("reviews:read_round", project, round.pk)).text
     assert "Note of bo" in page
     assert "Scripted." not in page
     assert "Save the new rubric" not in page

@@ -1,5 +1,7 @@
 import pytest
 
+from evalhub.services.live import receive_traces
+from evalhub.services.projects import change_settings
 from evalhub.services.runs import rescore
 from reviews.batches import close_batch
 from reviews.budgets import offers_for
@@ -8,8 +10,9 @@ from reviews.estimates import Evidence, estimate_of, stored_estimates
 from reviews.models import ReviewItem
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
-from tests.factories import JUDGED, answers, client_for, scored, scored_run
-from tests.reviews.people import item_of, levels, load, posted, rate_next, row, url
+from tests import traffic
+from tests.factories import JUDGED, answers, client_for, scored, scored_run, url
+from tests.reviews.people import item_of, levels, load, posted, rate_next, row
 
 
 def rate_sample(batch, user):
@@ -52,6 +55,25 @@ def test_people_cannot_pass_an_answer_that_broke_a_rule(project, judge):
     assert (estimate_of(run).score.value, estimate_of(run).pass_rate.value) == (1, 0.5)
 
 
+def test_people_cannot_pass_an_answer_whose_rules_could_not_be_checked(project, judge, lead):
+    traces = [trace | {"tool_calls": calls} for trace, calls in zip(answers(5, 5, 5), [None, [], []], strict=True)]
+    cases = [{"case_id": trace["case_id"], "input": "?", "forbidden_tools": ["refund"]} for trace in traces]
+    run = scored_run(project, traces, cases, config=JUDGED)
+    load(run, row("c1", "ann", 5), row("c2", "ann", 5), row("c3", "ann", 1))
+    assert (estimate_of(run).pass_rate.value, estimate_of(run).total) == (0.5, 2)
+    assert "Not counted: 1 of 3 answers" in client_for(lead).get(run.get_absolute_url()).text
+
+
+def test_a_live_day_that_grew_since_its_sample_is_no_census(project, lead, reviewer):
+    change_settings(project, traffic.NEEDS_ORDER)
+    receive_traces(project, [traffic.row("early-1"), traffic.row("early-2")])
+    rate_sample(draw_sample(traffic.rested(project.runs.get())), reviewer)
+    receive_traces(project, [traffic.row(f"late-{n}") for n in range(30)])
+    run = traffic.rested(project.runs.get())
+    assert "Not counted: 30 of 32 answers" in client_for(lead).get(run.get_absolute_url()).text
+    assert "People have rated every answer" not in client_for(lead).get(url("reviews:sample", project, run.pk)).text
+
+
 def test_a_ruling_stands_in_for_the_mean_and_the_ratings_stay(project, run, lead):
     load(
         run, *(row(f"c{n}", name, 5) for n in (1, 2, 3) for name in "ab"), row("c4", "a", 5), row("c4", "b", 1, "Rude")
@@ -90,10 +112,10 @@ def test_more_ratings_buy_a_narrower_interval_at_the_teams_own_pace(project, lar
     widths = [offer.precision.pass_rate for offer in offers if offer.budget]
     assert widths == sorted(widths, reverse=True)
     assert (offers[-1].items, offers[-1].ratings, offers[-1].seconds, widths[-1]) == (60, 96, 96 * 60, 0)
-    assert "narrows the pass rate from ±" in client_for(lead).get(url("sample", project, large_run.pk)).text
+    assert "narrows the pass rate from ±" in client_for(lead).get(url("reviews:sample", project, large_run.pk)).text
     assert "Reviewers spent 12 minutes" in client_for(lead).get(large_run.get_absolute_url()).text
 
 
 def test_rating_a_whole_run_is_offered_without_a_margin(project, lead, judge):
     run = scored_run(project, answers(1, 1, 1), config=JUDGED)
-    assert "All 3 answers need 6 more ratings" in client_for(lead).get(url("sample", project, run.pk)).text
+    assert "All 3 answers need 6 more ratings" in client_for(lead).get(url("reviews:sample", project, run.pk)).text

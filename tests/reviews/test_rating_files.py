@@ -14,8 +14,8 @@ from reviews.importing import import_ratings
 from reviews.models import Rating, ReviewItem
 from reviews.sampling import draw_sample
 from reviews.sheets import sheet_for, sheet_rows
-from tests.factories import JUDGED, answers, client_for, scored, scored_run, started_run
-from tests.reviews.people import HEADER, levels, load, row, take, url
+from tests.factories import JUDGED, answers, client_for, scored, scored_run, started_run, url
+from tests.reviews.people import HEADER, levels, load, row, take
 
 
 def as_file(rows, format="csv"):
@@ -113,9 +113,9 @@ def test_a_lead_downloads_a_sheet_and_is_shown_what_is_wrong_with_an_upload(proj
     client, batch = client_for(lead), draw_sample(run)
     sheet = client.post(batch.get_absolute_url(), {"action": "sheet", "reviewer": "ann", "format": "csv"})
     blank = SimpleUploadedFile("ann.csv", b"".join(sheet.streaming_content))
-    assert "4 not yet rated" in client.post(url("import", project, run.pk), {"file": blank}, follow=True).text
+    assert "4 not yet rated" in client.post(url("reviews:import", project, run.pk), {"file": blank}, follow=True).text
     bad = SimpleUploadedFile("ann.csv", f"{HEADER}\n{row('c1', 'ann', 7)}".encode())
-    assert "ann.csv, line 2" in client.post(url("import", project, run.pk), {"file": bad}).text
+    assert "ann.csv, line 2" in client.post(url("reviews:import", project, run.pk), {"file": bad}).text
 
 
 def test_an_excel_sheet_takes_only_levels_and_keeps_text_as_text(project, lead):

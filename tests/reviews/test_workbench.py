@@ -6,15 +6,15 @@ from playwright.sync_api import expect
 
 from reviews.models import Assignment, Rating
 from reviews.sampling import draw_sample
-from tests.factories import PASSWORD, answers, client_for, scored_run
+from tests.factories import PASSWORD, answers, client_for, scored_run, url
 from tests.judge import DIMENSIONS
-from tests.reviews.people import posted, take, url
+from tests.reviews.people import posted, take
 
 
 @pytest.fixture
 def bench(page_for, project, reviewer):
     draw_sample(scored_run(project, answers(*[5] * 20)))
-    page = page_for(reviewer, url("rate", project))
+    page = page_for(reviewer, url("reviews:rate", project))
     expect(page.locator(".dimension.current")).to_be_focused()
     return page
 
@@ -100,7 +100,7 @@ def test_enter_shows_the_next_item_before_the_rating_has_arrived(bench):
 
 def test_a_double_submit_stores_one_rating(project, run, reviewer):
     draw_sample(run)
-    client, path = client_for(reviewer), url("rate_item", project, take(project, reviewer).pk)
+    client, path = client_for(reviewer), url("reviews:rate_item", project, take(project, reviewer).pk)
     client.post(path, posted(3))
     client.post(path, posted(3))
     assert (Rating.objects.count(), Assignment.objects.count()) == (1, 1)
@@ -108,7 +108,7 @@ def test_a_double_submit_stores_one_rating(project, run, reviewer):
 
 def test_a_half_filled_form_comes_back_as_it_was(project, run, reviewer):
     draw_sample(run)
-    path = url("rate_item", project, take(project, reviewer).pk)
+    path = url("reviews:rate_item", project, take(project, reviewer).pk)
     page = client_for(reviewer).post(path, posted(3, level_4=7, note="Keep me"))
     assert (page.status_code, page.text.count(" checked"), Rating.objects.count()) == (400, 4, 0)
     assert "Keep me" in page.text

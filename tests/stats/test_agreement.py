@@ -10,9 +10,17 @@ from sklearn.metrics import cohen_kappa_score, confusion_matrix
 from evalhub.stats.agreement import Standing, agreement
 from tests.shared import shared
 
-EXAMPLES = {each["id"]: each for each in json.loads(shared("data/agreement/worked_examples.json").read_text())}
-EMPATHY = json.loads(shared("data/empathy/expected.json").read_text())["dimensions"]
 SCALE = [1, 2, 3, 4, 5]
+
+
+@pytest.fixture(scope="module")
+def examples():
+    return {each["id"]: each for each in json.loads(shared("data/agreement/worked_examples.json").read_text())}
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return json.loads(shared("data/empathy/expected.json").read_text())["dimensions"]
 
 
 def items_of(example):
@@ -53,37 +61,40 @@ def simulated(items, reviewers, each, offsets=0.0):
         ("gwet_diagnosis_4x4", "weighted_kappa", "cohen_quadratic"),
     ],
 )
-def test_published_examples(name, ours, theirs):
-    example = EXAMPLES[name]
+def test_published_examples(examples, name, ours, theirs):
+    example = examples[name]
     found = getattr(agreement(items_of(example)), ours)
     assert found.value == pytest.approx(example["expected"][theirs], abs=example["tolerance"])
 
 
 @pytest.mark.parametrize("name", ["gwet_abstractors_3x3", "gwet_diagnosis_4x4", "sas_3x3", "irr_anxiety_raters_2_3"])
-def test_published_plain_kappas(name):
-    example = EXAMPLES[name]
+def test_published_plain_kappas(examples, name):
+    example = examples[name]
     (pair,) = agreement(items_of(example), levels=6).pairs
     assert pair.kappa.value == pytest.approx(example["expected"]["cohen"], abs=example["tolerance"])
 
 
-def test_a_level_that_nobody_used_still_counts_as_a_step():
-    example = EXAMPLES["irr_anxiety_raters_2_3"]
+def test_a_level_that_nobody_used_still_counts_as_a_step(examples):
+    example = examples["irr_anxiety_raters_2_3"]
     (pair,) = agreement(items_of(example), levels=6).pairs
     assert pair.weighted_kappa.value == pytest.approx(example["computed_on_full_scale"]["cohen_quadratic"], abs=1e-6)
 
 
-@pytest.mark.parametrize("dimension", EMPATHY)
-def test_the_experts_figures_match_the_reference(dimension):
-    found, expected = agreement(empathy(dimension)), EMPATHY[dimension]
-    assert found.n == expected["n"]
-    assert (found.fleiss.value, found.alpha.value) == pytest.approx((expected["fleiss"], expected["alpha"]), abs=1e-6)
-    for pair, wanted in zip(found.pairs, expected["pairs"], strict=True):
-        ours = {"a": pair.a, "b": pair.b, "kappa": pair.kappa.value, "weighted_kappa": pair.weighted_kappa.value}
-        assert ours == pytest.approx(wanted, abs=1e-6)
+def test_the_experts_figures_match_the_reference(reference):
+    assert len(reference) == 6
+    for dimension, expected in reference.items():
+        found = agreement(empathy(dimension))
+        assert found.n == expected["n"]
+        assert [found.fleiss.value, found.alpha.value] == pytest.approx(
+            [expected["fleiss"], expected["alpha"]], abs=1e-6
+        )
+        for pair, wanted in zip(found.pairs, expected["pairs"], strict=True):
+            ours = {"a": pair.a, "b": pair.b, "kappa": pair.kappa.value, "weighted_kappa": pair.weighted_kappa.value}
+            assert ours == pytest.approx(wanted, abs=1e-6)
 
 
-def test_the_experts_miss_the_threshold_on_three_dimensions():
-    below = {name for name in EMPATHY if agreement(empathy(name)).standing(0.6) == Standing.BELOW}
+def test_the_experts_miss_the_threshold_on_three_dimensions(reference):
+    below = {name for name in reference if agreement(empathy(name)).standing(0.6) == Standing.BELOW}
     assert below == {"validates", "understands", "takes_seriously"}
 
 
@@ -104,8 +115,8 @@ def test_rotating_pairs_give_the_kappa_of_a_full_panel():
     assert rotating.weighted_kappa.value == pytest.approx(full.weighted_kappa.value, abs=0.05)
 
 
-def test_the_interval_is_as_wide_as_the_published_standard_error():
-    example = EXAMPLES["sas_3x3"]
+def test_the_interval_is_as_wide_as_the_published_standard_error(examples):
+    example = examples["sas_3x3"]
     low, high = agreement(items_of(example) * 9).pairs[0].kappa.interval
     assert (high - low) / 3.92 == pytest.approx(example["expected"]["cohen_ase"] / 3, rel=0.1)
 

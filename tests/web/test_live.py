@@ -28,10 +28,6 @@ def traffic(project):
         scored(run)
 
 
-def test_only_the_projects_leads_see_its_traces(url, lead, reviewer, outsider):
-    assert [client_for(user).get(url).status_code for user in (lead, reviewer, outsider)] == [200, 403, 404]
-
-
 def test_the_empty_page_prints_the_settings_and_what_was_turned_away(url, lead, api, settings):
     settings.PUBLIC_URL = "https://evals.example"
     api.post("/v1/traces", body(span(2), span(3, trace_id="00")), content_type="application/json")

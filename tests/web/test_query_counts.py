@@ -55,7 +55,7 @@ CEILINGS = """
     api:erase_people=120
 
     reviews:rate=9  reviews:next=8  reviews:rate_item=8  reviews:ahead=12  reviews:keep=8  reviews:mine=6
-    reviews:read_round=8  reviews:batches=12  reviews:stop_waiting=10  reviews:batch=17  reviews:sample=16
+    reviews:read_round=8  reviews:batches=13  reviews:stop_waiting=10  reviews:batch=17  reviews:sample=16
     reviews:import=6  reviews:queue=13  reviews:item=12  reviews:answer_flag=8  reviews:agreement=20
     reviews:rubric_agreement=21  reviews:open_round=8  reviews:round=8  reviews:run_agreement=16  reviews:judges=15
 

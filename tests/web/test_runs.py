@@ -75,3 +75,10 @@ def test_search_finds_what_was_said_and_not_how_it_is_stored(project, lead, word
     run = scored_run(project, [quiet, {"case_id": "2", "input": "Hi", "final_answer": f"So: {words}"}])
     page = client_for(lead).get(run.get_absolute_url(), {"q": words}).context["page"]
     assert [result.version.case.case_id for result in page] == ["2"]
+
+
+def test_a_slice_with_nothing_scored_is_not_listed_as_the_worst(project, lead):
+    cases = [{"case_id": name, "input": "?", "category": name, "expected_keywords": ["yes"]} for name in ("a", "b")]
+    run = scored_run(project, [{"case_id": "b", "final_answer": "no"}], cases, {"rules": [{"type": "keywords"}]})
+    [(_, slices)] = client_for(lead).get(run.get_absolute_url()).context["facets"]
+    assert [(name, figures.pass_rate) for name, figures in slices] == [("b", 0), ("a", None)]

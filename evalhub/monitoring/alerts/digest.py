@@ -15,6 +15,7 @@ from evalhub.monitoring.alerts.raising import open_alerts, raise_alert
 from evalhub.monitoring.alerts.runs import pass_rate_of
 from evalhub.monitoring.trends import headline_of
 from evalhub.services.results import summary_of
+from feedback.models import HAS_SIGNAL
 from reviews.models import Rating
 
 WRITTEN_AT = timedelta(hours=9)  # after Monday begins
@@ -62,7 +63,7 @@ def _live_traffic(project: Project, start: datetime, end: datetime) -> Iterator[
 def _people(project: Project, start: datetime, end: datetime) -> Iterator[Message]:
     if ratings := Rating.objects.filter(item__project=project, created_at__gte=start, created_at__lt=end).count():
         yield say("digest.ratings", n=ratings)
-    events = project.feedback_events.filter(occurred_at__gte=start, occurred_at__lt=end)
+    events = project.feedback_events.filter(HAS_SIGNAL, occurred_at__gte=start, occurred_at__lt=end)
     if total := events.count():
         flagged = events.filter(flagged=True).count()
         yield say("digest.feedback", rate=percent(flagged / total), n=total)

@@ -8,8 +8,10 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from evalhub.formats.config import Config, keys_of
+from evalhub.formats.figures import score
 from evalhub.formats.messages import Refusal
 from evalhub.models import Role, Run
+from evalhub.scoring.gate import DEFAULT_MINIMUM
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.judges.channels import channel_named
 from evalhub.services.pages import posted, refusals_on
@@ -54,7 +56,7 @@ def adopt(request: ProjectRequest, pk: int) -> HttpResponse:
 
 @project_view(Role.LEAD)
 def gate(request: ProjectRequest) -> HttpResponse:
-    return edit_settings(request, section_forms.GateForm, "gate")
+    return edit_settings(request, section_forms.GateForm, "gate", default_minimum=score(DEFAULT_MINIMUM))
 
 
 @project_view(Role.LEAD)
