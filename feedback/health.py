@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from evalhub.formats.days import midnight, monday_of
@@ -72,9 +72,8 @@ def restore(project: Project, case_pks: list[int]) -> int:
 def _longest_streaks(project: Project) -> list[Streak]:
     """A failure ends a streak. An unscored result neither ends one nor adds to it."""
     runs = dict(project.runs.on_trend().order_by("-created_at").values_list("pk", "created_at")[:RUNS_READ])
-    complaints = FeedbackEvent.objects.filter(flagged=True, occurred_at__gte=timezone.now() - RECENT_COMPLAINT)
     eligible = active(project).filter(known_failure=False).exclude(current__risk_level="high")
-    complained_of = complaints.filter(case__in=eligible.values("pk")).values("case")
+    complained_of = _recent_complaints().filter(case__in=eligible.values("pk")).values("case")
     covering = project.feedback_topics.filter(drafts__case__status=Case.Status.DRAFT).exclude(covered_by=None)
     cases = eligible.exclude(pk__in=complained_of).exclude(pk__in=covering.values("covered_by"))
 
@@ -93,6 +92,18 @@ def _longest_streaks(project: Project) -> list[Streak]:
         if len(times) >= LEAST_RUNS_PASSED and max(times) - min(times) >= LEAST_STREAK:
             streaks.append(Streak(case, min(times), len(times)))
     return sorted(streaks, key=lambda streak: (streak.since, -streak.runs, streak.case.created_at, streak.case.pk))
+
+
+def most_complained_of(project: Project, limit: int = 20) -> list[tuple[Case, int]]:
+    """A complaint about an active case's question makes no draft, so it is in no topic."""
+    recent = _recent_complaints().filter(case__in=active(project).values("pk"))
+    counts = list(recent.values_list("case").annotate(n=Count("*")).order_by("-n", "case")[:limit])
+    cases = active(project).in_bulk([pk for pk, _ in counts])
+    return [(cases[pk], count) for pk, count in counts if pk in cases]
+
+
+def _recent_complaints() -> QuerySet[FeedbackEvent]:
+    return FeedbackEvent.objects.filter(flagged=True, occurred_at__gte=timezone.now() - RECENT_COMPLAINT)
 
 
 def from_users(project: Project) -> QuerySet[Case]:

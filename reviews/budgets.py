@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 from statistics import median
 
 from evalhub.models import Project
@@ -33,13 +34,16 @@ def offers_for(evidence: Evidence) -> Iterator[Offer]:
     frame, settings = frame_of(run), run.project.config.human_review
     sizes, rated = sizes_of(frame), evidence.sampled(frame)
     done = {stratum: len(rated.intersection(traces)) for stratum, traces in frame.items()}
+    # An item that was rated by hand, or for another run, costs nothing if the draw falls on it.
+    fresh = {name: evidence.unrated_share([t for t in traces if t not in rated]) for name, traces in frame.items()}
     observations, pace = evidence.observations(frame), pace_of(run.project) or ASSUMED_SECONDS
     budgets = {min(sum(sizes.values()), max(smallest_budget(sizes), len(rated) + step)) for step in STEPS}
 
     plans = {}
     for budget in [*sorted(budgets), None]:
         counts = allocate(sizes, settings.sample_rate, budget)
-        ratings = sum(max(0, count - done[stratum]) for stratum, count in counts.items()) * settings.min_reviewers
+        unrated = sum(max(0, count - done[name]) * fresh[name] for name, count in counts.items())
+        ratings = ceil(round(unrated, 6)) * settings.min_reviewers
         plans[tuple(counts.values())] = ratings, budget, counts
     for ratings, budget, counts in sorted(plans.values(), key=lambda plan: plan[0]):
         if ratings and (precision := stats.project(observations, counts)):

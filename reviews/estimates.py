@@ -1,7 +1,7 @@
 """What people would have scored a whole run."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from django.db.models import Q
@@ -40,12 +40,17 @@ class Evidence:
     def is_census(self) -> bool:
         return all(trace in self._verdicts for trace, *_ in self._results)
 
+    def unrated_share(self, traces: Sequence[int]) -> float:
+        return fmean([trace not in self._verdicts for trace in traces] or [0])
+
     def sampled(self, frame: Frame) -> set[int]:
         """The rated traces that chance chose from these strata."""
         return _sampled_from(frame, self._samples)
 
     def observations(self, frame: Frame | None = None) -> list[stats.Observation]:
         """The results that people can decide, in the strata of the best-rated sample unless others are given."""
+        if self.run.partial:
+            return []
         sampled: set[int] = set()
         if frame:
             sampled = self.sampled(frame)

@@ -18,7 +18,7 @@ def rating_rows(project: Project, run: Run | None = None) -> tuple[Iterator[dict
 
 def _rows(project: Project, run: Run | None, ratings: QuerySet[Rating]) -> Iterator[dict[str, Any]]:
     run_names = dict(project.runs.values_list("pk", "name"))
-    for rating in ratings.select_related("item", "reviewer").iterator():
+    for rating in ratings.select_related("item__ruling__lead", "reviewer").iterator():
         item = rating.item
         row = {"case_id": item.label, "trial": item.trial, "reviewer": rating.reviewer.username, **rating.levels}
         rest: dict[str, Any] = {
@@ -30,4 +30,6 @@ def _rows(project: Project, run: Run | None, ratings: QuerySet[Rating]) -> Itera
             "answer_id": item.answer_id,
         }
         rest |= {"first_levels": rating.first_levels} if rating.first_levels != rating.levels else {}
+        if ruling := getattr(item, "ruling", None):
+            rest |= {"ruled_levels": ruling.levels, "ruled_by": ruling.lead.username, "ruling_note": ruling.note}
         yield row | {column: value for column, value in rest.items() if column not in row}  # a dimension keeps its name

@@ -34,6 +34,7 @@ class RatingImport:
     changed: int
     unchanged: int
     blank: int
+    reviewers: list[str]  # so that one person under two spellings is seen
 
 
 def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None) -> RatingImport:
@@ -52,7 +53,8 @@ def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None
             changes += store(_ratings(drafts), by_hand=False)
     refresh_estimates()
     new, changed = changes["new"], changes["changed"]
-    return RatingImport(len(rows) + blank, new, changed, len(rows) - new - changed, blank)
+    names = sorted(user.username for user in reviewers.values())
+    return RatingImport(len(rows) + blank, new, changed, len(rows) - new - changed, blank, names)
 
 
 @transaction.atomic

@@ -93,7 +93,7 @@ class ReviewItem(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.label
+        return f"{self.label} #{self.trial}" if self.trial > 1 else self.label
 
     def get_absolute_url(self) -> str:
         return reverse("reviews:item", args=[self.project.slug, self.pk])

@@ -91,8 +91,8 @@ def import_ratings(
     upload = read_file(file)
     with connect(config, announce=False) as client:
         counts = client.upload(f"runs/{client.run_id(run)}/ratings/upload", [("file", upload)])
-    text = "{rows} rows: {new} new, {changed} changed, {unchanged} unchanged, {blank} not yet rated.".format(**counts)
-    answer(counts, text, as_json=as_json)
+    text = "Rows: {new} new, {changed} changed, {unchanged} unchanged, {blank} not yet rated.".format(**counts)
+    answer(counts, f"{text} Reviewers: {', '.join(counts['reviewers']) or 'none'}.", as_json=as_json)
 
 
 def _kappa(found: dict[str, Any], name: str) -> str:
@@ -105,7 +105,9 @@ def _estimate(found: dict[str, Any]) -> Iterator[str]:
         yield f"Answers not counted, which came after the draw or lack the calls that a rule needs: {found['left_out']}"
     if not (estimate := found["estimate"]):
         needed = ", ".join(f"{count} {stratum}" for stratum, count in found["ratings_needed"].items())
-        yield "No human-corrected estimate yet." + (f" Sampled items still to rate: {needed}." if needed else "")
+        yield "No human-corrected estimate yet." + (
+            f" It needs a random sample, with these rated: {needed}." if needed else ""
+        )
         return
     score, rate, census = estimate["score"], estimate["pass_rate"], estimate["rated"] == estimate["total"]
     yield f"Human-corrected, from {estimate['rated']} rated of {estimate['total']} results"

@@ -34,7 +34,7 @@ class Unfinished(Exception):
 
 
 def show(text: str = "") -> None:
-    print(harmless(text), flush=True)
+    _print(harmless(text))
 
 
 def note(text: str) -> None:
@@ -48,7 +48,14 @@ def note_if_server_is_ignored() -> None:
 
 
 def show_json(document: Any) -> None:
-    print(json.dumps(document, ensure_ascii=False, indent=2), flush=True)
+    _print(json.dumps(document, ensure_ascii=False, indent=2))
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # as behind `head`. Exit code 1 would say that the gate failed.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def answer(document: Any, text: str, *, as_json: bool) -> None:

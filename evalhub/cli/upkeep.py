@@ -60,7 +60,7 @@ def erase(
     ]
     answer({"erased": yes, **found}, "\n".join(lines), as_json=as_json)
     if not (yes and found["scrubbed"]):
-        note(str(say("erase.bytes_left")) if yes else "Nothing was erased. Add --yes to erase it.")
+        note(str(say("erase.bytes_left")) if yes else "Nothing was erased. Add --yes to erase whatever is listed.")
         raise typer.Exit(Exit.UNFINISHED)
 
 

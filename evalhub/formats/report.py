@@ -11,6 +11,8 @@ from evalhub.formats.records import Risk
 Verdict = Literal["pass", "fail", "unscored", "missing"]
 Interval = tuple[float, float]
 
+LEAST_SCORED = 0.9  # below this share, the results left out could hide a fall
+
 
 class Reported(Value):
     model_config = ConfigDict(extra="ignore")  # a later release may have saved more
@@ -46,6 +48,7 @@ class ReportedResult(Reported):
     reasons: list[str] = []  # why it did not pass
     floor_breach: bool = False
     agent_error: bool = False
+    judge_failed: bool = False  # it has a verdict only if it broke a rule, and then a score from the rules alone
     case_version: str  # the digest of the case's content, equal across stores
     category: str = ""
     risk_level: Risk | None = None
@@ -87,6 +90,10 @@ class Summary(Reported):
     @property
     def scored(self) -> int:
         return self.passed + self.failed
+
+    @property
+    def is_thin(self) -> bool:
+        return not self.scored or self.scored < LEAST_SCORED * self.total
 
     @property
     def reliability(self) -> list[tuple[str, float | None, int]]:

@@ -52,7 +52,7 @@ class Migration(migrations.Migration):
             name='Alert',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('drift', 'Drift'), ('failed_gate', 'Failed gate'), ('paused_run', 'Paused run'), ('schedule', 'Scheduled run'), ('low_kappa', 'Reviewers disagree'), ('missing_feedback', 'Missing feedback'), ('weekly_digest', 'Weekly digest'), ('finished_run', 'Finished run'), ('branch_gate', 'Failed gate on a branch')], max_length=20)),
+                ('kind', models.CharField(choices=[('drift', 'Drift'), ('failed_gate', 'Failed gate'), ('paused_run', 'Paused run'), ('judge_failed', 'Failing judge'), ('schedule', 'Scheduled run'), ('low_kappa', 'Reviewers disagree'), ('missing_feedback', 'Missing feedback'), ('weekly_digest', 'Weekly digest'), ('finished_run', 'Finished run'), ('branch_gate', 'Failed gate on a branch')], max_length=20)),
                 ('subject', models.TextField()),
                 ('headline', evalhub.models.fields.ValueField()),
                 ('evidence', evalhub.models.fields.ValueField()),
@@ -338,6 +338,7 @@ class Migration(migrations.Migration):
                 ('agent_model', models.TextField(blank=True)),
                 ('status', models.CharField(choices=[('loading', 'Loading'), ('running', 'Running'), ('paused', 'Paused'), ('cancelled', 'Cancelled'), ('finished', 'Finished')], db_index=True, default='loading', max_length=10)),
                 ('status_reason', evalhub.models.fields.ValueField(null=True)),
+                ('partial', models.BooleanField(default=False)),
                 ('local', models.BooleanField(default=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('finished_at', models.DateTimeField(null=True)),

@@ -24,6 +24,7 @@ class Alert(models.Model):
         DRIFT = "drift", _("Drift")
         FAILED_GATE = "failed_gate", _("Failed gate")
         PAUSED_RUN = "paused_run", _("Paused run")
+        JUDGE_FAILED = "judge_failed", _("Failing judge")
         SCHEDULE = "schedule", _("Scheduled run")
         LOW_KAPPA = "low_kappa", _("Reviewers disagree")
         MISSING_FEEDBACK = "missing_feedback", _("Missing feedback")

@@ -72,6 +72,7 @@ class Run(Leased):
     suite = models.ForeignKey(Suite, models.CASCADE, null=True, related_name="runs")
     branch = models.CharField(max_length=200, blank=True)
     source = models.ForeignKey("self", models.SET_NULL, null=True, related_name="rescores")
+    partial = models.BooleanField(default=False)  # it holds only some of its source's results, and no random share
     config = ValueField[Config](Config)
     own_settings = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # where it differed from the project's
     rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="runs")

@@ -13,6 +13,7 @@ from evalhub.models import Run, Suite
 from evalhub.models.drift import Reading
 from evalhub.models.schedules import Launch
 from evalhub.monitoring import asking
+from evalhub.monitoring.alerts.runs import check_judge
 from evalhub.monitoring.drift.check import Study, check_for_drift, study
 from evalhub.monitoring.drift.incidents import ready_for_a_cause, settle
 from evalhub.monitoring.schedules import launch_those_due, report_new_model
@@ -62,6 +63,7 @@ def _record(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
         return
     is_first_time = not Reading.objects.filter(run=fresh).exists()  # a resumed run finishes again
     check_for_drift(fresh, studied, judges_in_reach=judges_in_reach)
+    check_judge(fresh)
     launch = Launch.objects.filter(run=fresh).first()
     if launch and is_first_time:
         if launch.base:

@@ -35,7 +35,7 @@ def compare_reports(base: Report, run: Report) -> Comparison:
 
 def compare_results(before: Trials, after: Trials, *, same_scorecard: bool) -> Comparison:
     """Worse by the gate's own tests, and better by the same tests turned round."""
-    pairs = shared_cases(before, after)
+    pairs = shared_cases(testable(before), testable(after))
     shared = len(pairs)
     if not same_scorecard:
         return Comparison("unknown", say("compare.other_scorecard"), shared)
@@ -64,9 +64,16 @@ def shared_cases(before: Trials, after: Trials) -> list[CasePair]:
     return [pair for pair in _scored_in_both(before, after) if is_same_version(*pair)]
 
 
+def testable(results: Trials) -> Trials:
+    """While a judge is down, only what breaks a rule gets a verdict. Those results alone are no fair sample."""
+    if any(result.judge_failed and result.verdict not in SCORED for result in results):
+        return [result for result in results if not result.judge_failed]
+    return results
+
+
 def drop_behind_edits(before: Trials, after: Trials) -> Message | None:
     """Edited cases are not compared. If they would make it a drop, nobody can say whether edit or agent did that."""
-    pairs = _scored_in_both(before, after)
+    pairs = _scored_in_both(testable(before), testable(after))
     edited = [pair for pair in pairs if not is_same_version(*pair)]
     fallen = [new[0].case_id for old, new in edited if min(change_in(m, old, new) for m in (pass_rate, mean_score)) < 0]
     if fallen and any(change and change.dropped for change in paired_changes(pairs)):
@@ -108,7 +115,8 @@ def pass_rate(results: Trials) -> float | None:
 
 
 def mean_score(results: Trials) -> float | None:
-    return mean([result.score for result in results if result.verdict in SCORED])
+    """Without the judge's part, a score is on another scale."""
+    return mean([result.score for result in scored(results) if not result.judge_failed])
 
 
 def mean(values: Iterable[float | None]) -> float | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evalhub.formats.decision import Condition, Decision, GateOutcome, NewlyFailing
 from evalhub.formats.messages import Message, say, some_of
-from evalhub.formats.report import Report
+from evalhub.formats.report import LEAST_SCORED, Report
 from evalhub.formats.thresholds import Thresholds, parse_relative
 from evalhub.scoring.comparison import (
     PASS_RATE_ALPHA,
@@ -17,7 +17,9 @@ from evalhub.scoring.comparison import (
     drop_behind_edits,
     paired_changes,
     pass_rate,
+    scored,
     shared_cases,
+    testable,
 )
 from evalhub.scoring.conditions import completeness, condition, paired_test, plain, threshold
 from evalhub.scoring.diff import diff_case
@@ -33,6 +35,7 @@ class Baseline:
 
     results: Trials
     pairs: list[CasePair]
+    tested: list[CasePair]  # those of the pairs that a paired test may read
     same_scorecard: bool
 
     @property
@@ -55,19 +58,22 @@ def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Deci
     known_failures = list(by_case(result for result in run.results if result.known_failure))
     base = None
     if baseline:
-        base = Baseline(baseline.results, shared_cases(baseline.results, gated), baseline.scorecard == run.scorecard)
+        pairs, tested = shared_cases(baseline.results, gated), shared_cases(testable(baseline.results), testable(gated))
+        base = Baseline(baseline.results, pairs, tested, baseline.scorecard == run.scorecard)
     conditions = [_held_to(name, limit, gated, base) for name, limit in _limits(thresholds, base).items()]
     notes = [say("gate.known_failures", cases=some_of(known_failures))] if known_failures else []
     pass_rate_change = None
     if base and (doubt := _why_not_comparable(base)):
-        conditions.append(condition("baseline", "inconclusive", doubt, n=len(base.pairs)))
+        conditions.append(condition("baseline", "inconclusive", doubt, n=len(base.tested)))
     elif base:
-        pass_rate_change, score_change = paired_changes(base.pairs)
+        pass_rate_change, score_change = paired_changes(base.tested)
         conditions.append(paired_test("pass_rate_drop", say("gate.pass_rate"), pass_rate_change, PASS_RATE_ALPHA))
         conditions.append(paired_test("score_drop", say("gate.score"), score_change, SCORE_ALPHA))
         notes.append(_sensitivity(pass_rate_change))
         if doubt := drop_behind_edits(base.results, gated):
             conditions.append(condition("edited_cases", "inconclusive", doubt))
+        if doubt := _gaps_in(base, gated):
+            conditions.append(condition("baseline", "inconclusive", doubt))
     if base:
         notes.extend(_not_compared(run, base))
     if run.idle_rules:
@@ -116,7 +122,17 @@ def _held_to(name: str, limit: float | str, gated: Trials, base: Baseline | None
 def _why_not_comparable(base: Baseline) -> Message | None:
     if not base.same_scorecard:
         return say("compare.other_scorecard")
-    return say("compare.too_few_shared", n=len(base.pairs)) if len(base.pairs) < 2 else None
+    return say("compare.too_few_shared", n=len(base.tested)) if len(base.tested) < 2 else None
+
+
+def _gaps_in(base: Baseline, gated: Trials) -> Message | None:
+    """A baseline that was saved during an outage must not turn the check off."""
+    known, in_run = by_case(scored(base.results)), by_case(gated)
+    wanted = [case_id for case_id in by_case(base.results) if case_id in in_run]
+    gaps = [case_id for case_id in wanted if case_id not in known]
+    if len(wanted) - len(gaps) >= LEAST_SCORED * len(wanted):
+        return None
+    return say("gate.baseline_has_gaps", gaps=len(gaps), n=len(wanted))
 
 
 def _sensitivity(change: PairedChange | None) -> Message:

@@ -17,7 +17,7 @@ Cases = dict[str, list[ReportedResult]]
 NO_CONDUCT = Conduct(intent=None, calls=None, rules=())
 OUTLINED = [
     *("version__case__case_id", "version__digest", "version__risk_level", "trial", "verdict", "score"),
-    *("agent_error", "tokens", "latency_ms", "levels", "conduct"),
+    *("agent_error", "judge_failed", "tokens", "latency_ms", "levels", "conduct"),
 ]
 
 
@@ -61,14 +61,15 @@ def _outlines(run: Run) -> list[ReportedResult]:
             trial=trial,
             verdict=verdict,
             score=score,
-            agent_error=agent_error,
+            agent_error=crashed,
+            judge_failed=unjudged,
             tokens=tokens,
-            latency_ms=latency_ms,
+            latency_ms=ms,
             dimensions=dimensions(*levels.items()),
             checks=checks(rules),
             intent=intent,
             tool_calls=[ReportedCall(name=calls)] if calls else None,
         )
-        for case_id, version, risk, trial, verdict, score, agent_error, tokens, latency_ms, levels, conduct in rows
+        for case_id, version, risk, trial, verdict, score, crashed, unjudged, tokens, ms, levels, conduct in rows
         for intent, calls, rules in [conduct or NO_CONDUCT]
     ]

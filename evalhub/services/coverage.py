@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
+from evalhub.formats.blanks import BLANK
 from evalhub.formats.cases import parse_case
 from evalhub.formats.fields import as_row
 from evalhub.formats.messages import Refusal
@@ -37,6 +38,7 @@ def cover(
 
     in_suite = _active_in(project, suite_name)
     if in_suite:
+        in_suite += _retired_but_answered(project, suite_name, traces)
         if stranger := _first_stranger(traces, in_suite):
             refusal = Refusal("run.not_in_suite", case_id=stranger.record.case_id, suite=suite_name)
             raise refusal.at(stranger.file, stranger.line)
@@ -60,6 +62,13 @@ def cover(
 def _active_in(project: Project, suite_name: str) -> list[CaseRecord]:
     suite = project.suites.filter(name=suite_name.strip()).first()
     return [case.record for case in active_cases(suite)] if suite else []
+
+
+def _retired_but_answered(project: Project, suite_name: str, traces: Sequence[PlacedTrace]) -> list[CaseRecord]:
+    """Retiring a case must not break the job that still sends its trace."""
+    answered = {trace.record.case_id for trace in traces}
+    retired = main_line(project).filter(suites__name=suite_name.strip(), status=Case.Status.RETIRED)
+    return [case.record for case in retired.exclude(current__input=BLANK) if case.case_id in answered]
 
 
 def _suites_holding(project: Project, case_ids: Iterable[str]) -> list[str]:

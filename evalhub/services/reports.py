@@ -83,6 +83,7 @@ def reported(result: Result) -> ReportedResult:
         reasons=[str(reason) for reason in reasons_of(result)],
         floor_breach=result.floor_breach,
         agent_error=result.agent_error,
+        judge_failed=result.judge_failed,
         case_version=result.version.digest if result.version else case.digest,
         category=case.category,
         risk_level=case.risk_level,

@@ -81,6 +81,7 @@ def rescore(
     name = name or first_free(f"{source.name[:180]}-rescored", source.project.runs.all())
     with new_run(source.project, config, name, source.suite, kind=kind, branch=source.branch, local=local) as run:
         run.source, run.agent_model = source, source.agent_model
+        run.partial = source.partial or (only is not None and only.count() < source.results.count())
         kept = ["version_id", "trial", "trace_id", "known_failure", "model", "latency_ms", "tokens"]
         kept += ["for_judges"] if only is None else []  # results that were picked out are picked to be judged
         for rows in in_batches(list(results.order_by("pk").values(*kept))):

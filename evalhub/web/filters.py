@@ -57,7 +57,7 @@ def sentences(text: str) -> str:
 
 @register.filter
 def dimension_name(name: str) -> str:
-    return capfirst(translated(name))
+    return capfirst(translated(name).replace("_", " "))
 
 
 @register.filter

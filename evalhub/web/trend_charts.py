@@ -1,7 +1,7 @@
 """The overview's charts, from the points of a trend."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.utils.translation import gettext as _
 
@@ -38,8 +38,12 @@ def main_panels(points: Sequence[TrendPoint], estimates: Mapping[int, StoredEsti
         for point, each in zip(points, people, strict=True)
     ]
     rates, scores = zip(*(_rate_and_score(point.figures) for point in points), strict=True)
+    rate, last = _panel(_("Pass rate"), "percent", points, rates, people=rates_by_people), points[-1].figures
+    if last.unscored or last.missing:
+        uncounted = _("Not counted: %(unscored)s unscored, %(missing)s missing.") % vars(last)
+        rate = replace(rate, basis=f"{rate.basis} · {uncounted}")
     return [
-        _panel(_("Pass rate"), "percent", points, rates, people=rates_by_people),
+        rate,
         _panel(_("Score"), "score", points, scores, people=scores_by_people),
     ]
 

@@ -22,6 +22,7 @@ def suite_health(request: ProjectRequest) -> HttpResponse:
     context = {
         "added": added.count(),
         "uncovered": topics.largest_topics(drafts.queue(project).exclude(topic__covered_by__status=Case.Status.ACTIVE)),
+        "complained_of": health.most_complained_of(project),
         "fixed": accepted.exclude(fixed_at=None).count(),
         "page": page,
         "cases": health.with_verdicts(project, list(page)),

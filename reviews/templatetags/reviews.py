@@ -22,7 +22,7 @@ register = template.Library()
 
 @register.inclusion_tag("reviews/run_review.html")
 def run_review(run: Run) -> dict[str, Any]:
-    if run.is_running and run.kind != Run.Kind.LIVE:
+    if run.partial or (run.is_running and run.kind != Run.Kind.LIVE):
         return {}
     items, evidence = ReviewItem.objects.of_run(run), Evidence(run)
     observations = evidence.observations()

@@ -173,3 +173,11 @@ def test_an_agent_keeps_its_own_process_and_environment(evalhub):
     assert "with code 9" in run("crash", expect=3)["error"]
     [kept] = evalhub.folder.glob("*/agent.jsonl")
     assert evalhub.json("run", "--cases", "cases.csv", "--traces", kept)["summary"]["missing"] == 1
+
+
+def test_a_closed_pipe_does_not_fail_a_gate_that_passes(evalhub, tmp_path):
+    (tmp_path / "good.jsonl").write_text('{"case_id": "1", "input": "?", "forbidden_tools": ["a"], "tool_calls": []}')
+    evalhub("run", "--traces", "good.jsonl", "--name", "good")
+    with evalhub.started("gate", "good") as gate:
+        gate.stdout.close()
+        assert gate.wait() == 0

@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from evalhub.services.projects import change_settings
 from feedback import health, trends
-from tests.factories import client_for, scored_run, url
+from tests.factories import answers, client_for, scored_run, url
 
 
 def test_a_tenth_may_retire_those_that_passed_longest_and_never_a_high_risk_one(project, lead):
@@ -50,3 +50,18 @@ def test_an_event_with_no_signal_is_not_counted_as_fine(project, load, lead):
     assert "On 2026-05-22, no event carried a signal." in headline()
     load([{"id": "2", "query": "B", "timestamp": "2026-05-22T11:00:00Z", "retry_count": 9}])
     assert "1 of 1 event with a signal was flagged" in headline()
+
+
+def test_complaints_about_an_active_case_are_listed(project, load):
+    scored_run(project, [], [{"case_id": "c1", "input": "Where is it?"}])
+    load([{"id": str(n), "query": "Where is it?", "retry_count": 2 * n} for n in range(4)])
+    assert [(case.case_id, count) for case, count in health.most_complained_of(project)] == [("c1", 2)]
+
+
+def test_a_retired_case_breaks_no_job_that_still_sends_its_trace(project):
+    scored_run(project, answers(5, 5), suite="core")
+    health.retire(project, [project.cases.get(case_id="c2").pk])
+    assert [scored_run(project, traces, suite="core").results.count() for traces in (answers(5, 5), answers(5))] == [
+        2,
+        1,
+    ]

@@ -17,7 +17,7 @@ from feedback.importing import process_import
 from feedback.sources import open_source
 from feedback.uploads import start_import
 from tests.factories import client_for
-from tests.feedback.exported import exported
+from tests.feedback.exported import counts, exported
 
 
 def test_a_later_row_fills_in_and_corrects(project, load):
@@ -187,3 +187,18 @@ def test_another_kind_of_file_is_not_read_as_the_daily_source(project, lead):
 
     assert source_of("问题,星级\nA,2\n") == source
     assert source_of("query,rating\nA,2\n") is None
+
+
+def test_row_numbers_as_ids_do_not_overwrite_the_day_before(project, load):
+    header = "id,query,timestamp,retry_count\n"
+    load(f"{header}1,Where is my parcel?,2026-05-01,5\n2,Cancel my pln,2026-05-01,5")
+    job = load(f"{header}1,What are your hours?,2026-05-02,0\n2,Cancel my plan,2026-05-01,5")
+    assert counts(job, ["duplicates", "rejected"]) == {"duplicates": 1, "rejected": [2]}
+    assert [row["query"] for row in exported(project).values()] == ["Where is my parcel?", "Cancel my plan"]
+    assert load(f"{header}1,What are your hours?,2026-05-02,0", columns={"id": ""}).new == 1
+
+
+def test_the_usual_chinese_headers_need_no_mapping(project, load):
+    load("五月反馈\n编号,时间,问题,回答,重试次数,停留时间,是否完成,评分,备注\n1,2026/5/1,退款呢,不知道,3,1,否,2,太慢")
+    [row] = exported(project).values()
+    assert (row["query"], row["comment"], len(row["reasons"])) == ("退款呢", "太慢", 4)

@@ -173,6 +173,22 @@ class TestAnIncidentsLife:
 
         assert told(project) == ("steady", ["The fall that began on 2026-05-05 is over."])
 
+    def test_a_run_that_leaves_out_the_fallen_cases_ends_nothing(self, project):
+        for _ in range(3):
+            play(project, ruled(20), fails(range(1, 11)))
+        play(project, ruled(20), lambda n: {"tool_calls": [] if n > 10 else None})
+
+        standing, sentences = told(project)
+        assert (standing, open_alerts(project).count()) == ("worse", 1)
+        assert sentences[-1] == "Too little to go on: the latest run scored 10 of 20 results."
+
+    def test_a_new_scorecard_does_not_bury_it(self, project):
+        for _ in range(3):
+            play(project, ruled(20), fails(range(1, 11)))
+        play(project, ruled(20), fails(range(1, 11)), {"rules": [{"type": "limits", "max_tool_calls": 9}]})
+
+        assert "under another scorecard, was never seen to end" in told(project)[1][-1]
+
     def test_a_partial_recovery_leaves_it_open(self, project):
         for last in [18, 18, 18, 9, 9, 9]:
             play(project, ruled(20), fails(range(1, last + 1)))
@@ -275,3 +291,18 @@ def test_a_check_begins_again_if_other_workers_read_runs_meanwhile(project, monk
     follow_up(latest)
 
     assert told(project)[0] == "steady"
+
+
+def test_a_judge_that_fails_a_whole_run_is_an_alert_and_no_fall(project, judge):
+    settings = JUDGED | {"channel": {"max_retries": 0}}
+    for _ in range(4):
+        play(project, ruled(12), fails({1, 2, 3}), settings)
+    healthy, judge.reply = judge.reply, lambda request: "No scores today."
+    run = play(project, ruled(12), fails({1, 2, 3}), settings)
+    assert told(project) == ("unknown", ["Too little to go on: the latest run scored 3 of 12 results."])
+    assert list(map(str, open_alerts(project))) == [f"The judge gave no score for 12 of the 12 results of {run}."]
+
+    judge.reply = healthy
+    resume(run, run.config)
+    follow_up(scored(run))
+    assert not open_alerts(project).exists()

@@ -7,6 +7,8 @@ from reviews.batches import close_batch
 from reviews.budgets import offers_for
 from reviews.due import do_what_is_due
 from reviews.estimates import Evidence, estimate_of, stored_estimates
+from reviews.exports import rating_rows
+from reviews.judges import try_judges
 from reviews.models import ReviewItem
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
@@ -87,6 +89,8 @@ def test_a_ruling_stands_in_for_the_mean_and_the_ratings_stay(project, run, lead
     assert "Scripted." in page
     client.post(path, posted(1))
     assert estimate_of(run).score.value == 0.75
+    *_, ruled = rating_rows(project)[0]
+    assert (ruled["ruled_by"], ruled["ruled_levels"]) == ("lead", levels(1))
     assert not ReviewItem.objects.to_rule().exists()
     assert [rating.levels for rating in item_of("c4").ratings.all()] == [levels(5), levels(1)]
 
@@ -119,3 +123,12 @@ def test_more_ratings_buy_a_narrower_interval_at_the_teams_own_pace(project, lar
 def test_rating_a_whole_run_is_offered_without_a_margin(project, lead, judge):
     run = scored_run(project, answers(1, 1, 1), config=JUDGED)
     assert "All 3 answers need 6 more ratings" in client_for(lead).get(url("reviews:sample", project, run.pk)).text
+
+
+def test_the_rated_answers_alone_give_no_estimate_and_cost_no_new_rating(large_run, reviewer):
+    rate_sample(draw_sample(large_run), reviewer)
+    assert estimate_of(scored(try_judges(large_run, large_run.config))) is None
+
+    lenient = scored(rescore(large_run, large_run.config.overlaid({"evaluation": {"min_score": 0}, "rules": []})))
+    *_, everything = offers_for(Evidence(lenient))
+    assert (everything.items, everything.ratings) == (60, 2 * (60 - 22))

@@ -51,8 +51,9 @@ def test_a_file_for_another_rubric_names_the_missing_columns(run):
 
 def test_blank_rows_are_not_yet_rated_and_a_second_import_adds_nothing(run):
     rows = [row("c1", "ann", 3), row("c2", "ann", ""), row("c3", "ann", "４")]
-    assert vars(load(run, *rows)) == {"rows": 3, "new": 2, "changed": 0, "unchanged": 0, "blank": 1}
-    assert vars(load(run, *rows)) == {"rows": 3, "new": 0, "changed": 0, "unchanged": 2, "blank": 1}
+    same = {"rows": 3, "changed": 0, "blank": 1, "reviewers": ["ann"]}
+    assert vars(load(run, *rows)) == same | {"new": 2, "unchanged": 0}
+    assert vars(load(run, *rows)) == same | {"new": 0, "unchanged": 2}
 
 
 def test_a_corrected_row_amends_the_rating_and_keeps_its_note(run):

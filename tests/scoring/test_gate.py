@@ -140,6 +140,34 @@ def test_edits_cannot_hide_a_drop():
     assert unmet(edited(1), run_of()) == ("pass",)
 
 
+def during_an_outage():
+    """Only the four results that broke a rule have a verdict."""
+    verdicts = ["fail"] * 4 + ["unscored"] * 16
+    return report(*(result(str(n), verdict, judge_failed=True) for n, verdict in enumerate(verdicts)))
+
+
+def test_an_outage_of_the_judge_is_no_drop():
+    usual = report(*(result(str(n), "fail", score=0.5) if n in (0, 5, 6) else result(str(n)) for n in range(20)))
+    assert unmet(during_an_outage(), usual) == ("inconclusive", "baseline", "all_scored")
+    assert compare_reports(usual, during_an_outage()).outcome == "unknown"
+
+
+def test_a_score_without_its_judge_is_not_compared_but_its_verdict_is():
+    def with_four_broken(**fields):
+        return report(*(result(str(n), "fail", **fields) if n < 4 else result(str(n)) for n in range(20)))
+
+    unjudged = with_four_broken(score=0, judge_failed=True)
+    assert unmet(unjudged, with_four_broken(score=0.5)) == ("pass",)
+    assert unmet(unjudged, run_of()) == ("fail", "pass_rate_drop")
+
+
+@pytest.mark.parametrize(("gaps", "outcome"), [(2, "pass"), (3, "inconclusive"), (18, "inconclusive")])
+@pytest.mark.parametrize("verdict", ["unscored", "missing"])
+def test_a_baseline_with_gaps_does_not_turn_the_check_off(verdict, gaps, outcome):
+    baseline, run = (report(*(result(str(n), v if n < gaps else "pass") for n in range(20))) for v in (verdict, "fail"))
+    assert unmet(run, baseline)[0] == outcome
+
+
 def test_new_cases_that_fail_are_counted_but_block_nothing():
     decision = decide(run_of(*(result(f"new {n}", "fail") for n in range(9))), run_of(), Thresholds())
     assert decision.outcome == "pass"

@@ -61,7 +61,7 @@ CEILINGS = """
 
     feedback:triage=23  feedback:decide=8  feedback:drafts=9  feedback:draft=7  feedback:accept=20
     feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=5  feedback:source=4
-    feedback:trends=8  feedback:health=12  feedback:retirement=9
+    feedback:trends=8  feedback:health=13  feedback:retirement=9
 """
 MOST = {name: int(count) for name, count in re.findall(r"(\S+)=(\d+)", CEILINGS)}
 

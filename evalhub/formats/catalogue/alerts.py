@@ -8,6 +8,8 @@ TEXTS = {
     "alert.baseline": _("The baseline is %(baseline)s."),
     "alert.newly_failing": _("Newly failing: %(cases)s."),
     "alert.run_finished": _("The run %(run)s has finished."),
+    "alert.judge_failed": _("The judge gave no score for %(failed)s of the %(total)s results of %(run)s."),
+    "alert.resume_to_retry": _("Each result gives the cause. Once that is mended, resume the run to score them."),
     "alert.run_paused": _("The run %(run)s is paused."),
     "alert.still_to_score": _("Results that wait to be scored: %(waiting)s of %(total)s."),
     "alert.pass_rate": _("The pass rate is %(rate)s (n = %(n)s)."),

@@ -93,6 +93,9 @@ TEXTS = {
     "gate.slipped": _(
         "The %(figure)s is lower, but not clearly enough to block: %(change)s points on %(n)s shared cases (95%% interval %(low)s to %(high)s, one-sided p %(p)s, where under %(alpha)s blocks)."
     ),
+    "gate.baseline_has_gaps": _(
+        "The baseline did not score %(gaps)s of the %(n)s cases that it shares with this run. Resume it, or use another."
+    ),
     "gate.not_checked": _("%(name)s was not checked: it applies to no result."),
     "gate.detectable": _(
         "This run would catch a drop of %(points)s points in the pass rate four times in five."

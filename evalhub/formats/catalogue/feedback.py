@@ -25,6 +25,9 @@ TEXTS = {
     "feedback.no_id": _("No column holds the row’s id, so a row that changes between two exports will count twice."),
     "change.mapping": _("Changed how the feedback source %(source)s is read"),
     "feedback.no_query": _("The row has no question (query), and no link to a trace, a case or an earlier row."),
+    "feedback.id_reused": _(
+        "The id %(id)s already names another question. If ids start again in each file, read no column as the id."
+    ),
     "feedback.too_many_actions": _("The conversation %(conversation)s has more than %(limit)s events."),
     "feedback.upload_gone": _("The uploaded file is no longer there. Upload it again."),
     "feedback.import_broke": _(

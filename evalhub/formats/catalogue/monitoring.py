@@ -20,6 +20,7 @@ TEXTS = {
     "standing.unconfirmed": _("There is no alert yet: more runs will show whether it lasts."),
     "standing.steady": _("Steady: no detectable change from the runs since %(day)s, on %(n)s shared cases."),
     "standing.margin": _("The latest run alone cannot rule out a fall of up to %(size)s points."),
+    "standing.unended": _("The fall that began on %(day)s, under another scorecard, was never seen to end."),
     "standing.recovered": _("The fall that began on %(day)s is over."),
     "drift.pass_rate_fell": _("Pass rate fell %(size)s points since %(day)s. %(cause)s"),
     "drift.score_fell": _("Score fell %(size)s since %(day)s. %(cause)s"),

@@ -19,6 +19,8 @@ def absorb(
 ) -> tuple[FeedbackRecord, bool]:
     """The event with one more row taken in, and whether that row is new."""
     if not row.actions:
+        if known and known.is_another_than(row):
+            raise Refusal("feedback.id_reused", id=row.id)
         return (known.corrected_by(row), False) if known else (row, True)
     known, action = known or FeedbackRecord(), row.actions[0]
     others = [other for other in known.actions if other.id != action.id]

@@ -12,7 +12,19 @@ from evalhub.formats.tables import Row, Upload, read_table
 from evalhub.formats.tables.headers import column_key
 from evalhub.formats.tables.rows import none_if_blank
 
-_OTHER_NAMES = {"rating": ("in_app_rating",), "query": ("user_query",), "conversation_id": ("session_id",)}
+_OTHER_NAMES = {
+    "id": ("反馈ID", "反馈编号"),  # a bare 编号 is as often the row's number
+    "user_id": ("用户ID", "用户编号"),
+    "query": ("user_query", "问题", "用户问题"),
+    "answer": ("回答",),
+    "timestamp": ("时间", "反馈时间"),
+    "retry_count": ("重试次数",),
+    "dwell_time": ("停留时间", "停留时长"),
+    "task_completion": ("是否完成", "任务完成"),
+    "rating": ("in_app_rating", "评分", "评价", "用户评价"),
+    "comment": ("备注", "评论"),
+    "conversation_id": ("session_id",),
+}
 _OF_AN_EXPORT = {"id", "query", *SIGNALS, "reasons"}
 _NOT_METADATA = {"metadata", "rejected_file", "rejected_line", "rejected_because"}
 _key = lru_cache(maxsize=4096)(column_key)
@@ -52,7 +64,8 @@ class ColumnMap:
 
     def rows(self, upload: Upload) -> Iterator[Row]:
         # Naming columns helps the reader to find the header under a title.
-        names = [*FIELDS, *(name for preset in PRESETS for name in preset.known_by), *self.chosen.values()]
+        usual = (name for field in FIELDS for name in _usual_names(field, None))
+        names = [*usual, *(name for preset in PRESETS for name in preset.known_by), *self.chosen.values()]
         known = {column_key(name): name for name in reversed(names) if name}
         return read_table(upload, dict.fromkeys(known.values(), ()))
 

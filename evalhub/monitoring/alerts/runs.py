@@ -8,7 +8,7 @@ from django.utils import timezone
 from evalhub.formats.decision import Decision
 from evalhub.formats.figures import percent, percent_range
 from evalhub.formats.messages import Message, say, some_of
-from evalhub.formats.report import Summary
+from evalhub.formats.report import LEAST_SCORED, Summary
 from evalhub.models import Run
 from evalhub.models.alerts import Alert
 from evalhub.monitoring.alerts.raising import end_alerts, raise_alert
@@ -22,6 +22,8 @@ PAUSE_IS_NEWS = timedelta(days=1)
 
 def gate_decided(run: Run, decision: Decision) -> None:
     """The main line has an alert for each run that fails. A branch has one until it passes."""
+    if run.suite_id is None:  # live traffic, where no newer run could end the alert
+        return
     kind = Alert.Kind.BRANCH_GATE if run.branch else Alert.Kind.FAILED_GATE
     suite = f"suite {run.suite_id} "
     subject = f"{suite}branch {run.branch}" if run.branch else f"{suite}run {run.pk}"
@@ -31,6 +33,17 @@ def gate_decided(run: Run, decision: Decision) -> None:
         # Only a newer run shows that the agent is mended: an older one, or a rescored one, shows nothing.
         earlier = run.project.alerts.filter(kind=kind, created_at__lte=run.created_at)
         end_alerts(earlier.filter(subject=subject) if run.branch else earlier.filter(subject__startswith=suite))
+
+
+def check_judge(run: Run) -> None:
+    """A short run ends before a failing judge has paused it, and monitoring would be blind in silence."""
+    progress, subject = progress_of(run), f"suite {run.suite_id}"
+    if progress.total - progress.retryable >= LEAST_SCORED * progress.total:
+        end_alerts(run.project.alerts.filter(kind=Alert.Kind.JUDGE_FAILED, subject=subject))
+        return
+    headline = say("alert.judge_failed", run=run.name, failed=progress.retryable, total=progress.total)
+    evidence = [say("alert.resume_to_retry")]
+    raise_alert(run.project, Alert.Kind.JUDGE_FAILED, subject, headline, evidence, run.get_absolute_url())
 
 
 def notice_finished_runs() -> None:

@@ -10,9 +10,9 @@ from evalhub.models import Run
 from evalhub.models.drift import Incident, Reading
 from evalhub.monitoring.drift.case_mix import harder_cases
 from evalhub.monitoring.drift.detection import Watched, watch_latest
-from evalhub.monitoring.drift.incidents import announce, keep_up, open_incident
+from evalhub.monitoring.drift.incidents import announce, keep_up, open_incident, unended_under_another_scorecard
 from evalhub.monitoring.drift.readings import readings_before, take_reading
-from evalhub.monitoring.drift.standing import Standing, standing_of
+from evalhub.monitoring.drift.standing import Standing, gaps_in, standing_of
 from evalhub.monitoring.drift.wording import day_of
 from evalhub.stats.drift import WINDOW
 
@@ -40,8 +40,9 @@ def check_for_drift(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
     latest.pk = Reading.objects.filter(run=run).values_list("pk", flat=True).first()  # a resumed run has one
     latest.save()
     falls = list(_falls_in(history).select_for_update(of=["self"]))  # another worker may be naming a cause
+    gaps = gaps_in(run)
     for incident in falls:
-        if incident.ended_in_id is None:
+        if incident.ended_in_id is None and not gaps:  # the cases that fell may be the ones left out
             keep_up(incident, history)
     watched = studied.watched if _spans(falls) == _spans(studied.falls) else watch_latest(history, falls)
 
@@ -55,9 +56,9 @@ def check_for_drift(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
     recent = {reading.run_id for reading in history[-WINDOW:]}  # by then, the lower level is the normal one
     still_open = [each for each in falls if each.ended_in_id is None and each.found_in_id in recent]
     if still_open:
-        latest.standing, latest.incident, latest.sentences = Standing.WORSE, still_open[-1], []
+        latest.standing, latest.incident, latest.sentences = Standing.WORSE, still_open[-1], gaps
     else:
-        latest.standing, latest.sentences = standing_of(latest, earlier, watched)
+        latest.standing, latest.sentences = standing_of(latest, earlier, watched, gaps)
         latest.incident = None
         _add_news(latest, falls)
     latest.save(update_fields=["standing", "incident", "sentences"])
@@ -90,5 +91,7 @@ def _add_news(latest: Reading, falls: Sequence[Incident]) -> None:
         over = say("standing.recovered", day=day_of(ended.began_in, run.project))
         is_well = latest.standing == Standing.STEADY
         latest.sentences = [over] if is_well else [*latest.sentences, over]
+    if unended := unended_under_another_scorecard(run):
+        latest.sentences = [*latest.sentences, say("standing.unended", day=day_of(unended.began_in, run.project))]
     if mix := Incident.objects.filter(found_in=run, cause=Incident.Cause.CASE_MIX).first():
         latest.standing, latest.incident, latest.sentences = Standing.UNKNOWN, mix, []

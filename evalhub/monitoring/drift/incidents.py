@@ -89,6 +89,14 @@ def keep_up(incident: Incident, history: Sequence[Reading]) -> None:
         incident.save(update_fields=["headline", "movements"])
 
 
+def unended_under_another_scorecard(run: Run) -> Incident | None:
+    """No later run can end it, and the lower level passes for steady. It is told of until its alert is dismissed."""
+    falls = Incident.objects.filter(found_in__suite=run.suite, ended_in=None).exclude(cause=Cause.CASE_MIX)
+    others = falls.exclude(found_in__scorecard=run.scorecard_id).order_by("-pk")
+    standing = run.project.alerts.standing().filter(kind=Alert.Kind.DRIFT)
+    return next((incident for incident in others if standing.filter(subject=_key(incident)).exists()), None)
+
+
 def _name_cause(incident: Incident, diagnosis: Diagnosis) -> None:
     cause = _in_words(diagnosis.cause, incident.model_change)
     unsaid = [incident.model_change] if incident.model_change and incident.model_change != cause else []

@@ -31,7 +31,8 @@ def take_reading(run: Run) -> Reading:
 
 def case_means(run: Run) -> dict[int, CaseMeans]:
     passed = Case(When(verdict=Result.Verdict.PASS, then=1.0), default=0.0)
-    rows = run.results.filter(score__isnull=False).values_list("version")
+    # Where the judge failed, only a broken rule gives a verdict, so an outage would read as a fall.
+    rows = run.results.filter(score__isnull=False, judge_failed=False).values_list("version")
     means = rows.annotate(Avg("score"), Avg("judge_score"), rate=Avg(passed))
     return {version: CaseMeans(rate, score, judge_score) for version, score, judge_score, rate in means}
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evalhub.formats.messages import Message, say
+from evalhub.models import Run
 from evalhub.models.drift import Reading
 from evalhub.monitoring.drift.detection import Watched
 from evalhub.monitoring.drift.readings import PASS_RATE, SCORE, change_between
@@ -12,18 +13,18 @@ from evalhub.services.results import summary_of
 from evalhub.stats.drift import WARM_UP
 
 FEWEST_CASES = 10
-LEAST_SCORED = 0.9  # below this share, the results left out could hide a fall
 CLEAR = SCORE_ALPHA  # one run is weak evidence, and the headline is read every day
 
 Standing = Reading.Standing
 Told = tuple[Standing, list[Message]]
 
 
-def standing_of(latest: Reading, earlier: Sequence[Reading], watched: Watched) -> Told:
-    summary = summary_of(latest.run)
-    gaps = []
-    if not summary.scored or summary.scored < LEAST_SCORED * summary.total:
-        gaps = [say("standing.too_few_scored", scored=summary.scored, total=summary.total)]
+def gaps_in(run: Run) -> list[Message]:
+    summary = summary_of(run)
+    return [say("standing.too_few_scored", scored=summary.scored, total=summary.total)] if summary.is_thin else []
+
+
+def standing_of(latest: Reading, earlier: Sequence[Reading], watched: Watched, gaps: list[Message]) -> Told:
     standing, sentences = _compared(latest, watched) if earlier else _first(latest)
     if gaps and standing != Standing.DOUBTFUL:
         return Standing.UNKNOWN, gaps
