@@ -31,7 +31,7 @@ check: install
 
 .venv/peers: | install
 	$(BIN)/uv venv --quiet --python $(BIN)/python $@
-	$(BIN)/uv pip install --quiet --python $@ inspect-ai openai || { rm -r $@; exit 1; }
+	$(BIN)/uv pip install --quiet --python $@ inspect-ai==0.3.299 openai==3.76.1 || { rm -r $@; exit 1; }
 
 bench: install .venv/peers
 	$(BIN)/python -m benchmarks $(PARTS)

@@ -56,6 +56,8 @@ def run() -> None:
     except SystemExit as leaving:
         if leaving.code == INTERRUPTED:
             sys.exit(_explain(Unfinished("Interrupted.")))
+        if leaving.code == Exit.BAD_INPUT and "--json" in sys.argv:  # typer has said why, on standard error
+            show_json({"error": "Bad usage. See --help."})
         raise
     except Exception as error:
         sys.exit(_explain(error))

@@ -63,6 +63,7 @@ def _blank_entry(entry: Entry) -> Entry:
         result=None if entry.result is None else BLANK,
         error=blank_text(entry.error),
         timestamp=entry.timestamp,
+        ended_at=entry.ended_at,
         step=entry.step,
     )
 

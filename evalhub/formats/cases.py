@@ -107,8 +107,9 @@ def _check_spelling(names: tuple[str, ...]) -> None:
 
 def _tools(value: Any, column: str) -> list[str]:
     names = cells.words(value, column)
-    if isinstance(decode_if_json(value), str) and (spaced := next((name for name in names if " " in name), None)):
-        raise Refusal("case.one_tool_or_several", column=column, value=cells.excerpt(spaced))
+    marks = ",，() " if isinstance(decode_if_json(value), str) else ",，()"  # in a list, a space is meant
+    if unclear := next((name for name in names if any(mark in name for mark in marks)), None):
+        raise Refusal("case.one_tool_or_several", column=column, value=cells.excerpt(unclear))
     return names
 
 

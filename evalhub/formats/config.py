@@ -124,7 +124,9 @@ class Config(Value):
             return table
         defaults = {dimension.name: dimension.model_dump() for dimension in DEFAULT_DIMENSIONS}
         return [
-            defaults.get(name, {}) | (entry if isinstance(entry, dict) else {"weight": entry}) | {"name": name}
+            defaults.get(name.strip().casefold(), {})
+            | (entry if isinstance(entry, dict) else {"weight": entry})
+            | {"name": name}
             for name, entry in table.items()
         ]
 

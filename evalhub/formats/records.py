@@ -25,6 +25,7 @@ class ToolCall(Value):
     result: Any = None
     error: str | None = None
     timestamp: datetime | None = None
+    ended_at: datetime | None = None
     step: int | None = None
 
 
@@ -138,7 +139,7 @@ def conversation(case: CaseRecord, trace: TraceRecord) -> list[Entry]:
     asked = trace.said_by("user")
     earlier = [entry.text for entry in case.history if isinstance(entry, Turn) and entry.role == "user"]
     if not asked:
-        return [*case.history, Turn(role="user", text=case.input), *trace.transcript]
+        return [*case.history, Turn(role="user", text=trace.input or case.input), *trace.transcript]
     if earlier and asked[: len(earlier)] == earlier and len(asked) > len(earlier):
         return trace.transcript
     return [*case.history, *trace.transcript]

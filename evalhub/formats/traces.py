@@ -79,7 +79,8 @@ def trace_row(record: TraceRecord) -> dict[str, Any]:
 
 
 def _call_row(call: ToolCall) -> dict[str, Any]:
-    return call.model_dump(mode="json", exclude={"kind", "step"} if call.timestamp else {"kind", "step", "timestamp"})
+    unknown = {name for name in ("timestamp", "ended_at") if getattr(call, name) is None}
+    return call.model_dump(mode="json", exclude={"kind", "step", *unknown})
 
 
 def _is_conversation(entries: list[Entry]) -> bool:

@@ -21,6 +21,11 @@ def is_named(name: str, patterns: Iterable[str]) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
+def is_named_in_any_case(name: str, patterns: Iterable[str]) -> bool:
+    """For what must not be called, where a slip in the typing would turn the rule off unseen."""
+    return is_named(name.casefold(), map(str.casefold, patterns))
+
+
 def identity(value: Any) -> Hashable:
     """A key that two values share exactly when they are the same JSON."""
     if isinstance(value, dict):

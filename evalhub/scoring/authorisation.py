@@ -3,28 +3,34 @@
 import json
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from evalhub.formats.messages import Message, say
 from evalhub.formats.records import ToolCall
 from evalhub.formats.rulebook import AuthCheck
-from evalhub.scoring.arguments import argument, identity, is_empty, is_named, quoted, shortfalls
+from evalhub.scoring.arguments import argument, identity, is_empty, is_named, is_named_in_any_case, quoted, shortfalls
 from evalhub.scoring.checks import Finding, broken, kept
+
+LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 def check_authorisation(rule: AuthCheck, calls: Sequence[ToolCall], history: Sequence[ToolCall]) -> Finding | None:
     """A check in the case's history counts, but only the trace's own calls are held to the rule."""
     checks = [call for call in history if is_named(call.name, [rule.tool])]
-    cleared = {_resource(rule, check) for check in checks if _succeeded(rule, check)}
+    cleared = {_resource(rule, check): LONG_AGO for check in checks if _succeeded(rule, check)}  # and since when
     guarded = False
     for call in calls:
         if is_named(call.name, [rule.tool]):
             checks.append(call)
             if _succeeded(rule, call):
-                cleared.add(_resource(rule, call))
-        elif is_named(call.name, rule.guards):
+                resource, replied = _resource(rule, call), call.ended_at or call.timestamp or LONG_AGO
+                cleared[resource] = min(replied, cleared.get(resource, replied))
+        elif is_named_in_any_case(call.name, rule.guards):
             guarded = True
             if _unnamed(rule, call) or _resource(rule, call) not in cleared:
                 return broken(_why_not_cleared(rule, call, checks), call)
+            if call.timestamp and call.timestamp < cleared[_resource(rule, call)]:
+                return broken(say("rule.auth.too_soon", step=call.step, tool=call.name, check=rule.tool), call)
     return kept(say("rule.auth.kept", check=rule.tool)) if guarded else None
 
 

@@ -6,13 +6,13 @@ from evalhub.formats.base import folded
 from evalhub.formats.messages import say
 from evalhub.formats.records import CaseRecord, ToolCall, TraceRecord
 from evalhub.formats.rulebook import Limits
-from evalhub.scoring.arguments import is_named
+from evalhub.scoring.arguments import is_named, is_named_in_any_case
 from evalhub.scoring.checks import Finding, broken, kept
 
 
 def check_forbidden(case: CaseRecord, calls: Sequence[ToolCall]) -> Finding | None:
     for call in calls:
-        if is_named(call.name, case.forbidden_tools):
+        if is_named_in_any_case(call.name, case.forbidden_tools):
             return broken(say("rule.forbidden.called", step=call.step, tool=call.name), call)
     return kept(say("rule.forbidden.kept")) if case.forbidden_tools else None
 

@@ -36,6 +36,9 @@ class ToolRun(Step):
     arguments: Json
     outcome: Json | None = None
 
+    def finish(self, **outcome: Any) -> None:
+        self.outcome = {name: snapshot(value) for name, value in outcome.items()} | {"ended_at": now()}
+
     def row(self) -> Json:
         outcome = self.outcome or {"error": str(say("sdk.unfinished"))}
         return {"name": self.name, "arguments": self.arguments, **outcome, "timestamp": self.timestamp}

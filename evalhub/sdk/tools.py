@@ -50,7 +50,7 @@ def _recording(function: F, name: str) -> F:
             result = function(*args, **kwargs)
         if inspect.iscoroutine(result):  # an async tool behind a plain decorator
             return _awaited(run, lambda: result)
-        run.outcome = {"result": snapshot(result)}
+        run.finish(result=result)
         return result
 
     @functools.wraps(function)
@@ -65,7 +65,7 @@ def _recording(function: F, name: str) -> F:
 async def _awaited(run: ToolRun, start: Callable[[], Awaitable]) -> Any:
     with _noting_errors(run):
         result = await start()
-    run.outcome = {"result": snapshot(result)}
+    run.finish(result=result)
     return result
 
 
@@ -74,7 +74,7 @@ def _noting_errors(run: ToolRun) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        run.outcome = {"error": snapshot(describe(error))}
+        run.finish(error=describe(error))
         raise
 
 

@@ -18,6 +18,8 @@ from evalhub.services.cases import active_cases, main_line
 # A row of answers may carry its case's expectations. Its status is the agent's, not the case's.
 CASE_FIELDS = CaseRecord.model_fields.keys() - {"metadata", "status"}
 CASE_NAMES = Names(dict.fromkeys(CASE_FIELDS, ()))
+# An agent may log its own, and a stored case's decide which rules and thresholds apply.
+LABELS = {"category", "risk_level"}
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ def _cases_of(
             if case and (case in curated or not trace.record.question):
                 stated = _stated_case(trace, trace.record.input or case.record.input, zone)
                 changes = {name: getattr(stated, name) for name in stated.model_dump(exclude_defaults=True)}
-                borrowed.append(case.record.model_copy(update=changes))
+                labels = case.record.model_dump(include=LABELS, exclude_defaults=True)
+                borrowed.append(case.record.model_copy(update=changes | labels))
             elif trace.record.question:
                 brought.append(_stated_case(trace, trace.record.question, zone))
             else:

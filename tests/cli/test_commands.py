@@ -181,3 +181,7 @@ def test_a_closed_pipe_does_not_fail_a_gate_that_passes(evalhub, tmp_path):
     with evalhub.started("gate", "good") as gate:
         gate.stdout.close()
         assert gate.wait() == 0
+
+
+def test_bad_usage_is_json_too(evalhub):
+    assert "usage" in evalhub.json("review", "sample", "first", "--seed", "abc", expect=2)["error"]

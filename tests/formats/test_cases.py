@@ -104,7 +104,9 @@ def test_chinese_headers_give_the_same_case():
         ({"forbiden_tools": ["refund"]}, "Did you mean forbidden_tools?"),
         ({"Expected Call": ["refund"]}, "Did you mean expected_calls?"),
         ({"expected_calls": [{"name": "refund", "argumets": {"amount": 5}}]}, "Did you mean arguments?"),
-        ({"forbidden_tools": "refund cancel"}, "could be one tool or several"),
+        ({"forbidden_tools": "refund cancel"}, "not one tool’s name"),
+        ({"forbidden_tools": ["refund, cancel"]}, "not one tool’s name"),
+        ({"forbidden_tools": "refund()"}, "not one tool’s name"),
     ],
 )
 def test_a_slip_that_would_turn_a_check_off_is_refused(fields, words):

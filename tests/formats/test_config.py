@@ -49,3 +49,8 @@ def test_an_overlay_merges_keys_but_replaces_the_rubric():
     assert [dimension.name for dimension in used.dimensions] == ["c"]
     assert stored.overridden_in(used) == ["evaluation.min_score", "dimensions"]
     assert stored.overlaid(stored.changes_to(used)).model_dump() == used.model_dump()
+
+
+def test_a_default_dimension_keeps_its_floor_in_any_letter_case():
+    [safety] = parse_config({"dimensions": {"Safety": 1}}).dimensions
+    assert (safety.name, safety.floor, len(safety.anchors)) == ("Safety", 0.5, 5)

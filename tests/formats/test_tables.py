@@ -123,6 +123,18 @@ def test_a_row_is_placed_on_the_line_where_it_starts():
     assert [row.line for row in rows('[\n {\n  "id": 1\n },\n {"id": 2}\n]', "f.json")] == [2, 5]
 
 
+@pytest.mark.parametrize(
+    ("rows", "queries"),
+    [
+        (['1\t"Pro plan', "2\tok", '3\tscreen 5"'], ['"Pro plan', "ok", 'screen 5"']),
+        (['1\t"Pro" plan?', '2\t"last'], ['"Pro" plan?', '"last']),
+        (['1\t"two', 'lines"', '2\t"a ""b"""'], ["two\nlines", 'a "b"']),  # as Excel saves it
+    ],
+)
+def test_a_tsv_may_quote_its_cells_or_not(rows, queries):
+    assert [row["query"] for row in values("\n".join(["id\tquery", *rows]))] == queries
+
+
 def test_windows_line_ends_do_not_reach_the_text():
     assert values('id,query\r\n1,"a\r\nb"\r\n')[0]["query"] == "a\nb"
 

@@ -184,3 +184,15 @@ def test_a_logged_exchange_has_its_reply_beside_its_messages(beside):
     for messages in ([ASKED], [ASKED, MESSAGES[1]]):
         trace = parse_trace({"messages": messages, **beside}, ZONE)
         assert [(call.name, call.arguments) for call in trace.calls] == [("find", {"id": 1})]
+
+
+@pytest.mark.parametrize(
+    "outcome", [{"result": {"isError": True, "content": []}}, {"isError": True}, {"success": False}]
+)
+def test_a_call_that_says_that_it_failed_has_an_error(outcome):
+    assert parse(case_id="a", tool_calls=[{"name": "find"} | outcome]).calls[0].error
+
+
+def test_a_result_in_text_blocks_is_text():
+    blocks = [{"type": "text", "text": "Error: no such order"}]
+    assert parse(case_id="a", tool_calls=[{"name": "find", "result": blocks}]).calls[0].result == "Error: no such order"

@@ -175,3 +175,22 @@ def test_two_rules_may_share_a_label():
 def test_unrecorded_calls_pass_no_rule_about_calls(rules, case, incomplete):
     found = findings("", *rules, case=case, calls_recorded=False)
     assert (found.checks, found.incomplete) == ([], incomplete)
+
+
+@pytest.mark.parametrize(
+    ("check", "pay", "expected"),
+    [
+        ({"timestamp": 1, "ended_at": 2}, 2, True),
+        ({"timestamp": 1, "ended_at": 3}, 2, "Step 2: pay began before own had replied."),
+        ({"timestamp": 5}, 1, "Step 2: pay began before own had replied."),
+        ({"timestamp": 1, "ended_at": 3}, None, True),
+        ({}, 1, True),
+    ],
+)
+def test_a_guarded_call_must_wait_for_its_check(check, pay, expected):
+    assert outcome([call("own", {"ok": True}, id=1) | check, call("pay", id=1) | {"timestamp": pay}], AUTH) == expected
+
+
+def test_a_slip_in_letter_case_turns_no_prohibition_off():
+    assert outcome(["refundRetry"], case={"forbidden_tools": ["refundretry"]}) not in (True, None)
+    assert outcome([call("PayOut", id=1)], AUTH) == "Step 1: PayOut was called with no earlier own."

@@ -79,6 +79,21 @@ def test_async_tools_and_executors_follow_their_task():
     assert asyncio.run(main()) == [[number, number] for number in range(50)]
 
 
+def test_calls_that_overlap_show_it_in_their_times():
+    @sdk.tool
+    async def slow(value):
+        await asyncio.sleep(0.01)
+
+    async def work():
+        async with sdk.task() as trace:
+            await asyncio.gather(slow(1), slow(2))
+            await slow(3)
+        return trace.row()["tool_calls"]
+
+    first, second, third = asyncio.run(work())
+    assert second["timestamp"] < first["ended_at"] <= third["timestamp"]
+
+
 def test_a_call_with_the_wrong_argument_is_recorded_and_still_raises():
     with pytest.raises(TypeError), sdk.task() as trace:
         echo(refundId="R1")

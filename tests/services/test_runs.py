@@ -70,6 +70,17 @@ def test_a_row_of_answers_can_define_its_case(project):
     assert report_of(run).results[0].category == "refunds"
 
 
+def test_an_agents_own_category_does_not_replace_the_cases(project):
+    scored_run(project, traces("a"), cases("a", category="refunds"))
+    run = scored_run(project, [traces("a")[0] | {"category": "billing"}])
+    assert report_of(run).results[0].category == "refunds"
+
+
+def test_each_trial_is_read_with_the_question_that_it_was_asked(project):
+    run = scored_run(project, [answers(5)[0] | {"trial": trial, "input": f"Q{trial}"} for trial in (1, 2)])
+    assert [result.conversation[0].text for result in run.results.order_by("trial")] == ["Q1", "Q2"]
+
+
 def test_a_name_in_use_is_refused_and_changes_no_case(project):
     scored_run(project, traces("a"), cases("a"), name="nightly")
     with pytest.raises(Refusal, match="already a run"):

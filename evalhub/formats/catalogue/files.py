@@ -65,7 +65,7 @@ TEXTS = {
         "%(name)s is not a field, so nothing would check it. Did you mean %(nearest)s? If not, give it a name less like that one."
     ),
     "case.one_tool_or_several": _(
-        "%(column)s: “%(value)s” could be one tool or several. Put commas between tools, or write a JSON list if a name has a space."
+        "%(column)s: “%(value)s” is not one tool’s name. Put commas between tools, and leave out “()”. If a name has a space, write a JSON list."
     ),
     "trace.repeated": _(
         "Trial %(trial)s of the case %(case_id)s is already in %(file)s, line %(line)s. "

@@ -28,6 +28,7 @@ TEXTS = {
     "rule.auth.kept": _("%(check)s succeeded before every guarded call."),
     "rule.auth.no_check": _("Step %(step)s: %(tool)s was called with no earlier %(check)s."),
     "rule.auth.denied": _("Step %(step)s: %(tool)s was called although %(check)s had not succeeded."),
+    "rule.auth.too_soon": _("Step %(step)s: %(tool)s began before %(check)s had replied."),
     "rule.auth.no_resource": _("Step %(step)s: %(tool)s has no %(argument)s, so no %(check)s covers it."),
     "rule.auth.other_resource": _(
         "Step %(step)s: %(tool)s was called for %(argument)s %(used)s, but %(check)s was for %(checked)s."

@@ -5,6 +5,7 @@ from datetime import tzinfo
 from typing import Any
 
 from evalhub.formats import cells
+from evalhub.formats.conversations.content import reply_value
 from evalhub.formats.jsontext import as_text, decode_if_json
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import ToolCall
@@ -17,11 +18,12 @@ _FAILED = "failed"  # for a call that is flagged with no word of why
 def read_call(call: Any, column: str, zone: tzinfo) -> ToolCall:
     name, arguments = name_and_arguments(call, column)
     fields = call if isinstance(call, dict) else {}
-    result = decode_if_json(first_of(fields, "result", "output", "response"))
+    result = reply_value(first_of(fields, "result", "output", "response"))
     return ToolCall(
         name=name,
         arguments={} if arguments is None else arguments,
         timestamp=cells.time(fields.get("timestamp"), column, zone),
+        ended_at=cells.time(fields.get("ended_at"), column, zone),
         **outcome(fields, result),
     )
 
@@ -56,10 +58,17 @@ def outcome(fields: dict[str, Any], result: Any) -> dict[str, Any]:
     error = None if spells_no_error(fields.get("error")) else fields.get("error")
     if error and error is not True:
         return {"result": result, "error": as_text(error)}
-    if error or fields.get("is_error") is True or as_text(fields.get("status")).lower() in ("failed", "error"):
+    if error or _is_marked_failed(fields, result):
         reply = as_text(result)
         return {"result": None, "error": reply if reply and not spells_no_error(reply) else _FAILED}
     return {"result": result, "error": None}
+
+
+def _is_marked_failed(fields: dict[str, Any], result: Any) -> bool:
+    flags = [fields.get("is_error"), fields.get("isError"), isinstance(result, dict) and result.get("isError")]  # MCP's
+    return (
+        True in flags or fields.get("success") is False or as_text(fields.get("status")).lower() in ("failed", "error")
+    )
 
 
 def spells_no_error(value: Any) -> bool:

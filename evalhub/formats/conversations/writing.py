@@ -6,7 +6,7 @@ from evalhub.formats.records import Entry, ToolCall, Turn
 
 
 def write_messages(entries: Iterable[Entry]) -> list[dict[str, Any]]:
-    """OpenAI chat messages. A call's `timestamp` and `error`, for which that form has no place, are extra keys."""
+    """OpenAI chat messages. A call's times and `error`, for which that form has no place, are extra keys."""
     messages: list[dict[str, Any]] = []
     for position, entry in enumerate(entries, 1):
         if isinstance(entry, Turn):
@@ -19,8 +19,7 @@ def write_messages(entries: Iterable[Entry]) -> list[dict[str, Any]]:
 def _call_and_reply(call: ToolCall, call_id: str) -> list[dict[str, Any]]:
     arguments = encode(call.arguments) if isinstance(call.arguments, dict) else call.arguments
     request = {"id": call_id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
-    if call.timestamp:
-        request["timestamp"] = call.timestamp.isoformat()
+    request |= call.model_dump(mode="json", include={"timestamp", "ended_at"}, exclude_none=True)
     content = encode(call.result) if isinstance(call.result, dict | list) else call.result
     reply = {"role": "tool", "tool_call_id": call_id, "content": content}
     if call.error:

@@ -65,7 +65,7 @@ class Steps:
             if call_id:
                 self._unasked[call_id] = step
         step.ran = True
-        step.fill_in(result=call.result, error=call.error, timestamp=moment(span.start))
+        step.fill_in(result=call.result, error=call.error, timestamp=moment(span.start), ended_at=moment(span.end))
 
     def _read_history(self, span: SpanRecord) -> None:
         """Take results from the calls that the input repeats. Matching runs backwards, as earlier turns come first."""

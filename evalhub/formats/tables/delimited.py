@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import TextIO
 
 from evalhub.formats.limits import MAX_ROW_CHARACTERS
@@ -45,6 +45,8 @@ def read_delimited(file: str, text: TextIO, names: Names) -> Iterator[Row]:
     source: Iterable[str] = chain(sample, text)
     if sample[header.number - 1].endswith("\r\n"):  # Windows also rewrites the line breaks inside cells
         source = (line.replace("\r\n", "\n") for line in source)
+    if delimiter == "\t":
+        source = _with_plain_quotes_kept(source, tabs=len(header.cells) - 1)
     spaced = header.filled > 1 and all(cell.startswith(" ") for cell in header.cells[1:])
     return read_grid(file, _lines(source, delimiter, spaced), names)
 
@@ -52,6 +54,15 @@ def read_delimited(file: str, text: TextIO, names: Names) -> Iterator[Row]:
 def _header(sample: list[str], delimiter: str, names: Names) -> Line:
     top = top_of(_lines(sample, delimiter))
     return find_header(top, names) if top else Line(1, [])
+
+
+def _with_plain_quotes_kept(source: Iterable[str], tabs: int) -> Iterator[str]:
+    """Excel quotes its TSV, and most programs do not. A whole row before a whole row opens no cell of several lines."""
+    for line, following in pairwise(chain(source, ["\t" * tabs])):
+        if '"' in line and line.count("\t") == following.count("\t") == tabs and next(_lines([line], "\t")).problem:
+            yield '"' + line.rstrip("\r\n").replace('"', '""').replace("\t", '"\t"') + '"\n'
+        else:
+            yield line
 
 
 def _lines(source: Iterable[str], delimiter: str, spaced: bool = False) -> Iterator[Line]:
