@@ -94,7 +94,7 @@ def _longest_streaks(project: Project) -> list[Streak]:
     return sorted(streaks, key=lambda streak: (streak.since, -streak.runs, streak.case.created_at, streak.case.pk))
 
 
-def most_complained_of(project: Project, limit: int = 20) -> list[tuple[Case, int]]:
+def most_complained_of(project: Project, limit: int = 10) -> list[tuple[Case, int]]:
     """A complaint about an active case's question makes no draft, so it is in no topic."""
     recent = _recent_complaints().filter(case__in=active(project).values("pk"))
     counts = list(recent.values_list("case").annotate(n=Count("*")).order_by("-n", "case")[:limit])

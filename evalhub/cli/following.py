@@ -9,7 +9,7 @@ import typer
 
 from evalhub.cli.client import Client
 from evalhub.cli.printing import print_report
-from evalhub.cli.terminal import Exit, note, progress_bar
+from evalhub.cli.terminal import Exit, Unfinished, note, progress_bar
 
 LONGEST_POLL = 0.5  # seconds
 
@@ -27,6 +27,9 @@ def follow(client: Client, state: dict[str, Any], *, as_json: bool) -> None:
         else:
             note(f"The server goes on with the run. To stop it: evalhub cancel {shlex.quote(name)}")
         raise typer.Exit(Exit.UNFINISHED) from None
+    except Unfinished:
+        note(f"The run is stored. To wait for it again: evalhub resume {shlex.quote(name)}")
+        raise
 
     report = client.get(f"{path}/report")
     print_report(report, as_json=as_json)

@@ -53,7 +53,7 @@ def report_of(run: Run) -> Report:
 def idle_rules(run: Run) -> list[str]:
     """A misspelt tool or category leaves a rule with nothing to check, and every result passes it by."""
     labels = list(dict.fromkeys(rule.label for rule in run.config.rules))
-    if not labels or run.status != Run.Status.FINISHED or run.kind not in {Run.Kind.SUITE, Run.Kind.RESCORE}:
+    if not labels or run.status != Run.Status.FINISHED or run.kind == Run.Kind.LIVE or run.partial:
         return []
     applied = [Exists(run.results.filter(checks__contains=f'"rule":{encode(label)}')) for label in labels]
     found = Run.objects.values_list(*applied).get(pk=run.pk)

@@ -24,6 +24,9 @@ def compare(request: ProjectRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"run": run, "base": base, "others": offered.order_by("-created_at")[:OFFERED]}
     if base:
         comparison, changed = compare_runs(base, run)
+        if run.partial:  # what it never held has not gone
+            held = set(run.results.values_list("version__case__case_id", flat=True))
+            changed = [case_id for case_id in changed if case_id in held]
         page = page_of(request, changed, CASES_A_PAGE)
         shown = run.results.filter(version__case__case_id__in=list(page))
         links = {
@@ -38,5 +41,8 @@ def _natural_baseline(run: Run) -> Run | None:
     earlier = run.project.runs.on_trend().filter(suite=run.suite, created_at__lt=run.created_at)
     base = pinned_baseline(run) or earlier.order_by("-created_at").first()
     if base and base.scorecard_id != run.scorecard_id:
-        base = base.rescores.loaded().filter(kind=Run.Kind.RESCORE, scorecard=run.scorecard_id).last() or base
+        base = (
+            base.rescores.loaded().filter(kind=Run.Kind.RESCORE, partial=False, scorecard=run.scorecard_id).last()
+            or base
+        )
     return run.source or base

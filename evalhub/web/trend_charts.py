@@ -111,5 +111,7 @@ def _reading(figure: Figure, spell: Spell) -> str:
 
 
 def _basis(figure: Figure, spell: Spell) -> str:
-    interval = ["–".join(map(spell, figure.ci))] if figure.ci else []
-    return ", ".join([*interval, f"n = {figure.n}"])
+    if not figure.ci:
+        return f"n = {figure.n}"
+    interval = figures.percent_range(figure.ci) if spell is figures.percent else "–".join(map(spell, figure.ci))
+    return f"{interval}, n = {figure.n}"

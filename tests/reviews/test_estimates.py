@@ -125,9 +125,11 @@ def test_rating_a_whole_run_is_offered_without_a_margin(project, lead, judge):
     assert "All 3 answers need 6 more ratings" in client_for(lead).get(url("reviews:sample", project, run.pk)).text
 
 
-def test_the_rated_answers_alone_give_no_estimate_and_cost_no_new_rating(large_run, reviewer):
+def test_the_rated_answers_alone_give_no_estimate_and_cost_no_new_rating(large_run, reviewer, lead):
     rate_sample(draw_sample(large_run), reviewer)
-    assert estimate_of(scored(try_judges(large_run, large_run.config))) is None
+    part = scored(try_judges(large_run, large_run.config))
+    assert estimate_of(part) is None
+    assert "no longer in the run" not in client_for(lead).get(url("compare", part.project, part.pk)).text
 
     lenient = scored(rescore(large_run, large_run.config.overlaid({"evaluation": {"min_score": 0}, "rules": []})))
     *_, everything = offers_for(Evidence(lenient))
