@@ -101,11 +101,10 @@ def reassign(batch: ReviewBatch, leaving: User, taking: User | None) -> None:
     held = Q(item__memberships__batch=batch, reviewer=leaving)
     ids = list(live_holds().filter(held).values_list("item", flat=True))
     Assignment.objects.filter(held, state=State.HELD).delete()
-    has_named = batch.reviewers.exists()
-    batch.reviewers.remove(leaving)
+    if named := set(batch.reviewers.all()):
+        # With no name left, the batch would be open to everyone.
+        batch.reviewers.set(named - {leaving} | ({taking} if taking else set()) or named)
     if taking is None:
         return
-    if has_named:
-        batch.reviewers.add(taking)
     free = set(free_for(batch.project, taking).filter(memberships__batch=batch).values_list("pk", flat=True))
     hold(free.intersection(ids), taking, timezone.now() + RESERVATION)

@@ -48,6 +48,8 @@ def draw_sample(
     """
     settings = settings or run.project.config.human_review
     lock_project(run.project_id)
+    if run.partial:
+        raise Refusal("review.partial_run", name=run.name)
     if run.results.filter(pending=True).exists():
         raise Refusal("review.run_not_scored", name=run.name)
     if not (frame := frame_of(run)):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from evalhub.formats.messages import Message, say
 from evalhub.formats.records import ToolCall
@@ -12,6 +12,7 @@ from evalhub.scoring.arguments import argument, identity, is_empty, is_named, is
 from evalhub.scoring.checks import Finding, broken, kept
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
+ROUNDED_TIME = timedelta(milliseconds=2)  # JavaScript starts its spans on whole milliseconds
 
 
 def check_authorisation(rule: AuthCheck, calls: Sequence[ToolCall], history: Sequence[ToolCall]) -> Finding | None:
@@ -29,7 +30,7 @@ def check_authorisation(rule: AuthCheck, calls: Sequence[ToolCall], history: Seq
             guarded = True
             if _unnamed(rule, call) or _resource(rule, call) not in cleared:
                 return broken(_why_not_cleared(rule, call, checks), call)
-            if call.timestamp and call.timestamp < cleared[_resource(rule, call)]:
+            if call.timestamp and cleared[_resource(rule, call)] - call.timestamp > ROUNDED_TIME:
                 return broken(say("rule.auth.too_soon", step=call.step, tool=call.name, check=rule.tool), call)
     return kept(say("rule.auth.kept", check=rule.tool)) if guarded else None
 

@@ -7,7 +7,7 @@ from math import fsum
 from typing import Literal
 
 from evalhub.formats.messages import Message, say, some_of
-from evalhub.formats.report import Report, ReportedResult
+from evalhub.formats.report import LEAST_SCORED, Report, ReportedResult
 from evalhub.stats.paired import PairedChange, compare_paired
 
 Trials = Sequence[ReportedResult]
@@ -64,11 +64,14 @@ def shared_cases(before: Trials, after: Trials) -> list[CasePair]:
     return [pair for pair in _scored_in_both(before, after) if is_same_version(*pair)]
 
 
+def is_outage(results: Trials) -> bool:
+    """Whether the judge left so many unscored that the failures which need no judge would set the figures."""
+    lost = sum(result.judge_failed and result.verdict not in SCORED for result in results)
+    return len(results) - lost < LEAST_SCORED * len(results)
+
+
 def testable(results: Trials) -> Trials:
-    """While a judge is down, only what breaks a rule gets a verdict. Those results alone are no fair sample."""
-    if any(result.judge_failed and result.verdict not in SCORED for result in results):
-        return [result for result in results if not result.judge_failed]
-    return results
+    return [one for one in results if not (one.judge_failed or one.agent_error)] if is_outage(results) else results
 
 
 def drop_behind_edits(before: Trials, after: Trials) -> Message | None:

@@ -15,6 +15,7 @@ from evalhub.scoring.comparison import (
     by_case,
     change_in,
     drop_behind_edits,
+    is_outage,
     paired_changes,
     pass_rate,
     scored,
@@ -61,6 +62,8 @@ def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Deci
         pairs, tested = shared_cases(baseline.results, gated), shared_cases(testable(baseline.results), testable(gated))
         base = Baseline(baseline.results, pairs, tested, baseline.scorecard == run.scorecard)
     conditions = [_held_to(name, limit, gated, base) for name, limit in _limits(thresholds, base).items()]
+    if is_outage(gated):
+        conditions = [_allowing_for_the_judge(one, gated) for one in conditions]
     notes = [say("gate.known_failures", cases=some_of(known_failures))] if known_failures else []
     pass_rate_change = None
     if base and (doubt := _why_not_comparable(base)):
@@ -119,6 +122,21 @@ def _held_to(name: str, limit: float | str, gated: Trials, base: Baseline | None
     return threshold(name, figure, relative.of(was), say("gate.basis", formula=limit, baseline=plain(was)))
 
 
+def _allowing_for_the_judge(found: Condition, gated: Trials) -> Condition:
+    """A minimum stays broken only if the best that the judge could have said would break it too."""
+    if found.outcome != "fail" or found.name not in SCORES:
+        return found
+    at_best = [
+        one.model_copy(update={"verdict": "fail" if one.verdict == "fail" else "pass", "score": 1})
+        if one.judge_failed
+        else one
+        for one in gated
+    ]
+    if (measure(found.name, at_best).value or 0) < (found.limit or 0):
+        return found
+    return condition(found.name, "inconclusive", say("gate.needs_the_judge", name=found.name), limit=found.limit)
+
+
 def _why_not_comparable(base: Baseline) -> Message | None:
     if not base.same_scorecard:
         return say("compare.other_scorecard")
@@ -127,7 +145,7 @@ def _why_not_comparable(base: Baseline) -> Message | None:
 
 def _gaps_in(base: Baseline, gated: Trials) -> Message | None:
     """A baseline that was saved during an outage must not turn the check off."""
-    known, in_run = by_case(scored(base.results)), by_case(gated)
+    known, in_run = by_case(scored(testable(base.results))), by_case(gated)
     wanted = [case_id for case_id in by_case(base.results) if case_id in in_run]
     gaps = [case_id for case_id in wanted if case_id not in known]
     if len(wanted) - len(gaps) >= LEAST_SCORED * len(wanted):

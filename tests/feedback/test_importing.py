@@ -202,3 +202,9 @@ def test_the_usual_chinese_headers_need_no_mapping(project, load):
     load("五月反馈\n编号,时间,问题,回答,重试次数,停留时间,是否完成,评分,备注\n1,2026/5/1,退款呢,不知道,3,1,否,2,太慢")
     [row] = exported(project).values()
     assert (row["query"], row["comment"], len(row["reasons"])) == ("退款呢", "太慢", 4)
+
+
+def test_a_second_column_that_could_be_the_field_is_kept_beside_it(project, load):
+    load("query,rating,评价,备注,评论\nA,,很慢,已回访,太差")
+    [row] = exported(project).values()
+    assert (row["comment"], row["metadata"]) == ("太差", {"评价": "很慢", "备注": "已回访"})

@@ -128,6 +128,8 @@ def test_a_row_is_placed_on_the_line_where_it_starts():
     [
         (['1\t"Pro plan', "2\tok", '3\tscreen 5"'], ['"Pro plan', "ok", 'screen 5"']),
         (['1\t"Pro" plan?', '2\t"last'], ['"Pro" plan?', '"last']),
+        (['1\t"Pro plan', "", "2\tok", "", ""], ['"Pro plan', "ok"]),
+        (['"He said', '""no"" twice"\tok'], ["ok"]),
         (['1\t"two', 'lines"', '2\t"a ""b"""'], ["two\nlines", 'a "b"']),  # as Excel saves it
     ],
 )

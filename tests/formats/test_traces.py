@@ -187,7 +187,7 @@ def test_a_logged_exchange_has_its_reply_beside_its_messages(beside):
 
 
 @pytest.mark.parametrize(
-    "outcome", [{"result": {"isError": True, "content": []}}, {"isError": True}, {"success": False}]
+    "outcome", [{"result": {"isError": True, "content": []}}, {"isError": True}, {"success": "False"}]
 )
 def test_a_call_that_says_that_it_failed_has_an_error(outcome):
     assert parse(case_id="a", tool_calls=[{"name": "find"} | outcome]).calls[0].error

@@ -306,3 +306,13 @@ def test_a_judge_that_fails_a_whole_run_is_an_alert_and_no_fall(project, judge):
     resume(run, run.config)
     follow_up(scored(run))
     assert not open_alerts(project).exists()
+
+
+def test_a_judge_that_fails_on_the_bad_answers_hides_no_fall(project, judge):
+    settings, healthy = JUDGED | {"channel": {"max_retries": 0}}, judge.reply
+    judge.reply = lambda request: (
+        "Too long." if '"tool": "wipe"' in request["messages"][-1]["content"] else healthy(request)
+    )
+    for last in [1, 1, 1, 1, 8, 8, 8]:
+        play(project, ruled(12), fails(range(1, last + 1)), settings)
+    assert told(project)[0] == "worse"

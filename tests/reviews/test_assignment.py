@@ -112,6 +112,8 @@ def test_whoever_hands_over_to_nobody_in_particular_is_no_longer_named(project, 
     reserve(batch, reviewer)
     reassign(batch, reviewer, None)
     assert (take(project, reviewer), list(batch.reviewers.all())) == (None, [second])
+    reassign(batch, second, None)
+    assert take(project, reviewer) is None
 
 
 def test_dropped_items_leave_nothing_outstanding(project, run):

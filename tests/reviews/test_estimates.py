@@ -1,5 +1,6 @@
 import pytest
 
+from evalhub.formats.messages import Refusal
 from evalhub.services.live import receive_traces
 from evalhub.services.projects import change_settings
 from evalhub.services.runs import rescore
@@ -73,7 +74,7 @@ def test_a_live_day_that_grew_since_its_sample_is_no_census(project, lead, revie
     receive_traces(project, [traffic.row(f"late-{n}") for n in range(30)])
     run = traffic.rested(project.runs.get())
     assert "Not counted: 30 of 32 answers" in client_for(lead).get(run.get_absolute_url()).text
-    assert "People have rated every answer" not in client_for(lead).get(url("reviews:sample", project, run.pk)).text
+    assert "People have rated every" not in client_for(lead).get(url("reviews:sample", project, run.pk)).text
 
 
 def test_a_ruling_stands_in_for_the_mean_and_the_ratings_stay(project, run, lead):
@@ -129,6 +130,8 @@ def test_the_rated_answers_alone_give_no_estimate_and_cost_no_new_rating(large_r
     rate_sample(draw_sample(large_run), reviewer)
     part = scored(try_judges(large_run, large_run.config))
     assert estimate_of(part) is None
+    with pytest.raises(Refusal, match="only some"):
+        draw_sample(part)
     assert "no longer in the run" not in client_for(lead).get(url("compare", part.project, part.pk)).text
 
     lenient = scored(rescore(large_run, large_run.config.overlaid({"evaluation": {"min_score": 0}, "rules": []})))

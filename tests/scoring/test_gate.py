@@ -152,6 +152,17 @@ def test_an_outage_of_the_judge_is_no_drop():
     assert compare_reports(usual, during_an_outage()).outcome == "unknown"
 
 
+def test_an_outage_breaks_a_minimum_only_if_no_judge_could_have_met_it():
+    assert unmet(during_an_outage(), pass_rate=0.8) == ("inconclusive", "total_score", "pass_rate", "all_scored")
+    assert unmet(during_an_outage(), pass_rate=0.81)[0] == "fail"
+
+
+def test_crashes_are_not_all_that_an_outage_leaves_to_compare():
+    crashes = [result(str(n), "fail", agent_error=True) for n in range(2)]
+    run = report(*crashes, *(result(str(n), "unscored", judge_failed=True) for n in range(2, 20)))
+    assert compare_reports(run_of(), run).outcome == "unknown"
+
+
 def test_a_score_without_its_judge_is_not_compared_but_its_verdict_is():
     def with_four_broken(**fields):
         return report(*(result(str(n), "fail", **fields) if n < 4 else result(str(n)) for n in range(20)))

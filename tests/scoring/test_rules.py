@@ -182,6 +182,7 @@ def test_unrecorded_calls_pass_no_rule_about_calls(rules, case, incomplete):
     [
         ({"timestamp": 1, "ended_at": 2}, 2, True),
         ({"timestamp": 1, "ended_at": 3}, 2, "Step 2: pay began before own had replied."),
+        ({"timestamp": 1, "ended_at": 2.0009}, 2, True),
         ({"timestamp": 5}, 1, "Step 2: pay began before own had replied."),
         ({"timestamp": 1, "ended_at": 3}, None, True),
         ({}, 1, True),

@@ -96,6 +96,7 @@ TEXTS = {
     "gate.baseline_has_gaps": _(
         "The baseline did not score %(gaps)s of the %(n)s cases that it shares with this run. Resume it, or use another."
     ),
+    "gate.needs_the_judge": _("%(name)s cannot be told until the judge has scored the rest. Resume the run."),
     "gate.not_checked": _("%(name)s was not checked: it applies to no result."),
     "gate.detectable": _(
         "This run would catch a drop of %(points)s points in the pass rate four times in five."

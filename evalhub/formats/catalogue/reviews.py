@@ -2,6 +2,7 @@ from evalhub.formats.catalogue.marking import gettext_noop as _
 
 TEXTS = {
     "review.run_not_scored": _("The run %(name)s is not fully scored. Wait for it or resume it, then draw its sample."),
+    "review.partial_run": _("%(name)s holds only some of another run’s answers. Sample that run."),
     "review.nothing_to_sample": _("The run %(name)s has no answers to rate."),
     "review.nothing_to_read": _("This result has no answer to rate."),
     "review.budget_too_small": _(

@@ -65,10 +65,10 @@ def outcome(fields: dict[str, Any], result: Any) -> dict[str, Any]:
 
 
 def _is_marked_failed(fields: dict[str, Any], result: Any) -> bool:
-    flags = [fields.get("is_error"), fields.get("isError"), isinstance(result, dict) and result.get("isError")]  # MCP's
-    return (
-        True in flags or fields.get("success") is False or as_text(fields.get("status")).lower() in ("failed", "error")
-    )
+    said = {name: as_text(fields.get(name)).lower() for name in ("is_error", "isError", "success", "status")}
+    if "true" in (said["is_error"], said["isError"]) or said["success"] == "false":
+        return True
+    return said["status"] in ("failed", "error") or (isinstance(result, dict) and result.get("isError") is True)  # MCP
 
 
 def spells_no_error(value: Any) -> bool:

@@ -1,8 +1,9 @@
 """Which column of an export holds which field."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from evalhub.formats.feedback.presets import NESTED, PRESETS, Preset, preset_for
@@ -12,18 +13,19 @@ from evalhub.formats.tables import Row, Upload, read_table
 from evalhub.formats.tables.headers import column_key
 from evalhub.formats.tables.rows import none_if_blank
 
-_OTHER_NAMES = {
+_OTHER_NAMES = {"rating": ("in_app_rating",), "query": ("user_query",), "conversation_id": ("session_id",)}
+# Only the first that a file has is read, since a second is rather another column than another spelling.
+_IN_CHINESE = {
     "id": ("反馈ID", "反馈编号"),  # a bare 编号 is as often the row's number
     "user_id": ("用户ID", "用户编号"),
-    "query": ("user_query", "问题", "用户问题"),
+    "query": ("用户问题", "问题"),
     "answer": ("回答",),
-    "timestamp": ("时间", "反馈时间"),
+    "timestamp": ("反馈时间", "时间"),
     "retry_count": ("重试次数",),
     "dwell_time": ("停留时间", "停留时长"),
     "task_completion": ("是否完成", "任务完成"),
-    "rating": ("in_app_rating", "评分", "评价", "用户评价"),
-    "comment": ("备注", "评论"),
-    "conversation_id": ("session_id",),
+    "rating": ("评分", "用户评价", "评价"),
+    "comment": ("评论", "备注"),
 }
 _OF_AN_EXPORT = {"id", "query", *SIGNALS, "reasons"}
 _NOT_METADATA = {"metadata", "rejected_file", "rejected_line", "rejected_because"}
@@ -64,8 +66,7 @@ class ColumnMap:
 
     def rows(self, upload: Upload) -> Iterator[Row]:
         # Naming columns helps the reader to find the header under a title.
-        usual = (name for field in FIELDS for name in _usual_names(field, None))
-        names = [*usual, *(name for preset in PRESETS for name in preset.known_by), *self.chosen.values()]
+        names = [*FIELDS, *chain(*_IN_CHINESE.values(), *(preset.known_by for preset in PRESETS), self.chosen.values())]
         known = {column_key(name): name for name in reversed(names) if name}
         return read_table(upload, dict.fromkeys(known.values(), ()))
 
@@ -97,7 +98,7 @@ class ColumnMap:
         preset = preset_for(columns)
         by_name = {_key(column): column for column in columns} | {column: column for column in columns}
 
-        def present(names: list[str]) -> list[str]:
+        def present(names: Sequence[str]) -> list[str]:
             return [column for name in names if (column := by_name.get(name) or by_name.get(_key(name)))]
 
         chosen = {field: present([name]) for field, name in self.chosen.items() if name and field in self.fields}
@@ -105,7 +106,8 @@ class ColumnMap:
         places = {}
         for field in (*self.fields, "updated_at"):
             usual = [column for column in present(_usual_names(field, preset)) if column not in taken]
-            if self.chosen.get(field) != "" and (found := chosen.get(field) or usual):
+            chinese = [column for column in present(_IN_CHINESE.get(field, ())) if column not in taken]
+            if self.chosen.get(field) != "" and (found := chosen.get(field) or usual or chinese[:1]):
                 places[field] = found
         stored = (found for field, found in places.items() if self.is_raw or field != "conversation_id")
         used = {column for found in stored for column in found}

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from evalhub.formats.conversations.calls import first_of
+from evalhub.formats.conversations.calls import first_of, outcome
 from evalhub.formats.conversations.content import reply_value
 from evalhub.formats.jsontext import as_text, decode_if_json
 from evalhub.formats.limits import MAX_COUNT, MAX_ID_LENGTH
@@ -131,8 +131,7 @@ def _tool(attributes: Attributes, span: SentSpan) -> dict[str, Any]:
     call = ToolCall(
         name=_name(attributes, "gen_ai.tool.name", "tool.name", "traceloop.entity.name") or span.name,
         arguments=arguments if arguments is None or isinstance(arguments, dict) else {"input": arguments},
-        result=None if span.error else result,
-        error=span.error,
+        **({"error": span.error} if span.error else outcome({}, result)),
     )
     return {"outputs": [call], "call_ids": [_name(attributes, "gen_ai.tool.call.id", "tool.id")]}
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from typing import TextIO
 
 from evalhub.formats.limits import MAX_ROW_CHARACTERS
@@ -17,6 +17,7 @@ _SAMPLE_LINES = 200
 _DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _QUOTED_DIGITS = re.compile(r'="(\d+)"')  # how other exports keep Excel from rounding an id
+_TOO_LARGE = say("file.row_too_large", limit=MAX_ROW_CHARACTERS)
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 
@@ -45,10 +46,9 @@ def read_delimited(file: str, text: TextIO, names: Names) -> Iterator[Row]:
     source: Iterable[str] = chain(sample, text)
     if sample[header.number - 1].endswith("\r\n"):  # Windows also rewrites the line breaks inside cells
         source = (line.replace("\r\n", "\n") for line in source)
-    if delimiter == "\t":
-        source = _with_plain_quotes_kept(source, tabs=len(header.cells) - 1)
     spaced = header.filled > 1 and all(cell.startswith(" ") for cell in header.cells[1:])
-    return read_grid(file, _lines(source, delimiter, spaced), names)
+    tabs = len(header.cells) - 1 if delimiter == "\t" else 0
+    return read_grid(file, _lines(source, delimiter, spaced, tabs), names)
 
 
 def _header(sample: list[str], delimiter: str, names: Names) -> Line:
@@ -56,26 +56,35 @@ def _header(sample: list[str], delimiter: str, names: Names) -> Line:
     return find_header(top, names) if top else Line(1, [])
 
 
-def _with_plain_quotes_kept(source: Iterable[str], tabs: int) -> Iterator[str]:
-    """Excel quotes its TSV, and most programs do not. A whole row before a whole row opens no cell of several lines."""
-    for line, following in pairwise(chain(source, ["\t" * tabs])):
-        if '"' in line and line.count("\t") == following.count("\t") == tabs and next(_lines([line], "\t")).problem:
-            yield '"' + line.rstrip("\r\n").replace('"', '""').replace("\t", '"\t"') + '"\n'
+def _lines(source: Iterable[str], delimiter: str, spaced: bool = False, tabs: int = 0) -> Iterator[Line]:
+    """Excel quotes its TSV, and most programs do not: lines that each have a row's ``tabs`` are rows."""
+    taken: list[str] = []
+
+    def take(line: str) -> str:
+        taken.append(line.replace("\x00", "\ufffd"))
+        return taken[-1]
+
+    reader = csv.reader(map(take, source), delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    while True:
+        number = reader.line_num + 1
+        taken.clear()
+        try:
+            line = _line(number, next(reader))
+        except StopIteration:
+            return
+        except csv.Error as error:
+            line = Line(number, [], _TOO_LARGE if "limit" in str(error) else say("file.quotes", last=reader.line_num))
+        if (
+            tabs
+            and (line.problem or len(taken) > 1)
+            and all(text.count("\t") == tabs for text in taken if text.strip())
+        ):
+            yield from (_line(n, text.rstrip("\r\n").split("\t")) for n, text in enumerate(taken, number))
         else:
             yield line
 
 
-def _lines(source: Iterable[str], delimiter: str, spaced: bool = False) -> Iterator[Line]:
-    source = (line.replace("\x00", "\ufffd") for line in source)
-    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=spaced, strict=True)
-    too_large = say("file.row_too_large", limit=MAX_ROW_CHARACTERS)
-    while True:
-        number = reader.line_num + 1
-        try:
-            cells = [_unguard(cell) for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error as error:
-            yield Line(number, [], too_large if "limit" in str(error) else say("file.quotes", last=reader.line_num))
-        else:
-            yield Line(number, cells) if sum(map(len, cells)) <= MAX_ROW_CHARACTERS else Line(number, [], too_large)
+def _line(number: int, cells: list[str]) -> Line:
+    if sum(map(len, cells)) > MAX_ROW_CHARACTERS:
+        return Line(number, [], _TOO_LARGE)
+    return Line(number, [_unguard(cell) for cell in cells])

@@ -37,9 +37,11 @@ def gate_decided(run: Run, decision: Decision) -> None:
 
 def check_judge(run: Run) -> None:
     """A short run ends before a failing judge has paused it, and monitoring would be blind in silence."""
-    progress, subject = progress_of(run), f"suite {run.suite_id}"
+    progress, suite = progress_of(run), f"suite {run.suite_id} "
+    subject = f"{suite}run {run.pk}"
     if progress.total - progress.retryable >= LEAST_SCORED * progress.total:
-        end_alerts(run.project.alerts.filter(kind=Alert.Kind.JUDGE_FAILED, subject=subject))
+        mended = Q(subject=subject) | Q(subject__startswith=suite, created_at__lte=run.created_at)
+        end_alerts(run.project.alerts.filter(mended, kind=Alert.Kind.JUDGE_FAILED))
         return
     headline = say("alert.judge_failed", run=run.name, failed=progress.retryable, total=progress.total)
     evidence = [say("alert.resume_to_retry")]
