@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from evalhub.formats.file_kinds import LINE_SUFFIXES, TABLE_SUFFIXES
+from evalhub.formats.file_kinds import LINE_SUFFIXES, REFUSED_SUFFIXES, TABLE_SUFFIXES
 from evalhub.formats.limits import MAX_UPLOAD_BYTES, MB
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Upload
@@ -117,7 +117,7 @@ def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
 
 def _is_table(entry: os.DirEntry[str]) -> bool:
     return (
-        entry.name.lower().endswith(TABLE_SUFFIXES)
+        entry.name.lower().endswith(TABLE_SUFFIXES + REFUSED_SUFFIXES)
         and entry.path.isprintable()
         and entry.is_file(follow_symlinks=False)
     )

@@ -8,6 +8,7 @@ Format = Literal["jsonl", "csv", "xlsx"]
 
 LINE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 TABLE_SUFFIXES = (*LINE_SUFFIXES, ".json", ".xlsx", ".gz", ".zip")
+REFUSED_SUFFIXES = (".xls", ".parquet")  # tables too, so among other files they are refused, and not passed over
 
 
 def format_of(path: PurePath | None) -> Format:

@@ -17,6 +17,7 @@ from evalhub.formats.personal_numbers import Found, names_personal_number, perso
 KIND = r"[a-z][a-z_]{0,29}"
 TOKEN = re.compile(rf"(\[{KIND}:[0-9a-f]{{8}}\])")
 
+_NAMELESS = ("number", "value")  # keys that say nothing, so the one above them speaks
 _LETTER = "A-Za-z0-9À-ÖØ-öø-ɏ"
 _EMAIL = re.compile(
     rf"(?:(?:(?<=\\[nrt])|(?<![{_LETTER}\\]))[{_LETTER}_](?:[{_LETTER}_.+-]|'(?=\w)){{0,63}}|[一-鿿]{{1,4}})"
@@ -55,7 +56,7 @@ class Masker:
         if isinstance(value, str):
             return self._text(value, name)
         if isinstance(value, dict):
-            return {self(key): self(item, str(key)) for key, item in value.items()}
+            return {self(key): self(item, name if key in _NAMELESS else str(key)) for key, item in value.items()}
         if isinstance(value, list):
             return [self(item, name) for item in value]
         if type(value) in (int, float) and 1e6 <= value < 1e19 and value % 1 == 0 and names_personal_number(name):

@@ -12,7 +12,7 @@ _PHONE = r"""
   | (?:\+?1[ .-]?)?(?:\(\d{3}\)[ ]?\d{3}[ .-]?|\d{3}[.-]\d{3}[.-]|[2-9]\d\d[ ]\d{3}[ -])\d{4}  # North America
   | (?:\+[1-9]|\(\+[1-9]\d{0,2}\))(?:[ .()-]{0,2}\d){7,14}  # with a country code
   | (?:\(0[1-9]\d{1,3}\)[ ]?|0[1-9]\d{1,3}[ -])\d{3,4}[ -]?\d{3,4}(?<=\d{4})  # with an area code
-  | 07\d{3}[ ]\d{3}[ ]?\d{3} | 0[1-9](?:[ .]\d\d){4}  # Britain and France
+  | 07\d{3}[ ]?\d{3}[ ]?\d{3} | 0[1-9](?:[ .]\d\d){4}  # Britain and France
 """
 _START = r"(?=[\d+(])(?:(?<!\d)|(?<=\\u[0-9a-f]{4}))"  # a character escaped as JSON may end in a digit
 _SHAPES = {
@@ -26,7 +26,7 @@ _LENGTHS = {"phone": range(7, 16), "card": range(13, 20), "id": (15, 18)}
 
 _LABELS = {
     "order": r"(?<!b)order|tracking|invoice|transaction|ticket|shipment|booking|refund_?(?:id|no)|sku|serial|imei"
-    r"|isbn|订单|单号|流水|编号|快递|发票|工单",
+    r"|isbn|订单|单号|流水|编号|快递号|发票号|工单",
     "phone": r"phone|mobile|cell|(?<![a-z])(?:tel|fax|call(?: me)?|wx|vx)|whatsapp|wechat|电话|手机|座机|联系方式|微信",
     "id": r"id[ _]?card|national[ _]?id|身份证|证件",
     "card": r"card|visa|amex|卡",
@@ -36,8 +36,9 @@ _LABEL = re.compile(
     r"""(?:s|numbers?|num|no|id|is|at|on|[号码是为]|[\s_:=#/."'\\(\[-])*$""",
     re.IGNORECASE,
 )
+_PERSONAL_LABEL = re.compile("|".join(_LABELS[kind] for kind in _LENGTHS), re.IGNORECASE)
 _PERSON = re.compile(r"(?:user|customer|contact|distinct|用户|联系人)[ _]?(?:id|no|number)?$", re.IGNORECASE)
-_JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9][-_]?|\d\.)(?<!\\[nrt])(?<!\\u[0-9a-f]{4})\Z")
+_JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9][-_]?|\d\.)(?<!\\[nrt])(?<!\\u[0-9a-f]{4})(?<!%2[Bb])\Z")
 _JOINED_AFTER = re.compile(r"(?!x\d|ext)(?:[-_]?[A-Za-z0-9])")
 
 
@@ -64,7 +65,7 @@ def personal_numbers(text: str, name: str = "") -> Iterator[Found]:
 
 def names_personal_number(name: str) -> bool:
     """Whether a number under this key could be about a person, where under "total" it could not."""
-    return _label(name) in _LENGTHS or bool(_PERSON.search(name[-40:]))
+    return bool(_PERSONAL_LABEL.search(name[-40:]) or _PERSON.search(name[-40:]))
 
 
 def _is_personal(kind: str, match: re.Match[str], label: str) -> bool:

@@ -18,17 +18,20 @@ def read_usage(value: Any, column: str) -> Usage:
     written = cells.count(first_of(fields, "output", "output_tokens", "completion_tokens", "completion"), column)
     if read is not None and "prompt_tokens" not in fields:  # which has them, also where a gateway gives both
         read += sum(cells.count(fields[key], column) or 0 for key in _CACHED if key in fields)
+    total = cells.count(first_of(fields, "total", "total_tokens"), column)
     if read is None or written is None:
-        return Usage(
-            input=read, output=written, total_tokens=cells.count(first_of(fields, "total", "total_tokens"), column)
-        )
+        return Usage(input=read, output=written, total_tokens=total)
+    if "prompt_tokens" in fields:  # Gemini's thinking is billed as output, and shows only in the total
+        written = max(written, (total or 0) - read)
     return Usage(input=read, output=written)
 
 
 def usage_in(reply: Any) -> Usage:
     """Of a model's reply. Counts that make no sense are unknown, and no reason to lose the rest of it."""
     with suppress(Refusal):
-        return read_usage(reply.get("usage") if isinstance(reply, dict) else None, "usage")
+        usage = read_usage(reply.get("usage") if isinstance(reply, dict) else None, "usage")
+        if usage.input != 0:  # as a gateway reports what it did not count
+            return usage
     return Usage()
 
 

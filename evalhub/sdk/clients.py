@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any, TypeVar
@@ -72,9 +73,9 @@ def _note_results(trace: Trace, request: Json) -> None:
     results = tool_results(request)
     for step in reversed(trace.steps[:]):
         if isinstance(step, Exchange):
-            for call in step.reply.calls:
-                if call.id in results:
-                    step.results.setdefault(call.id, results.pop(call.id))
+            for call_id, uses in Counter(call.id for call in step.reply.calls).items():
+                if call_id in results and uses == 1:  # of two calls with one id, either could have had this result
+                    step.results.setdefault(call_id, results.pop(call_id))
 
 
 def _listen(exchange: Exchange, response: Response) -> Response:

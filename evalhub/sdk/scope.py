@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
+from evalhub.formats.messages import say
 from evalhub.sdk.trace import Trace
 
 P = ParamSpec("P")
@@ -39,8 +40,11 @@ def entered(scope: Scope | None) -> Iterator[None]:
         yield
     finally:
         # Not a token's reset, which raises when a streaming response ends in another context than it began in.
-        if current() is scope:
+        if (ended_in := current()) is scope:
             _scope.set(outer)
+        else:  # a generator has carried the task off, so its calls went nowhere or to that other trace
+            for strayed in filter(None, [scope, ended_in]):
+                strayed.trace.doubt = say("sdk.strayed")
 
 
 def carry(function: Callable[P, R]) -> Callable[P, R]:

@@ -39,7 +39,7 @@ def _events(stream: bytes) -> list[Json]:
 def _chat(events: list[Json]) -> tuple[Json, bool]:
     body: Json = {}
     text: list[str] = []
-    fragments: dict[int, list[Json]] = defaultdict(list)
+    fragments: list[Json] = []
     ended = {"type": "done"} in events
     for event in events:
         body |= {key: event[key] for key in ("model", "usage") if event.get(key)}
@@ -48,11 +48,24 @@ def _chat(events: list[Json]) -> tuple[Json, bool]:
                 continue
             delta = choice.get("delta") or {}
             text.append(delta.get("content") or delta.get("refusal") or "")
-            for fragment in delta.get("tool_calls") or []:
-                fragments[fragment.get("index", len(fragments))].append(fragment)
+            fragments += delta.get("tool_calls") or []
             ended = ended or bool(choice.get("finish_reason"))
-    message = {"content": "".join(text), "tool_calls": [_chat_call(call) for call in fragments.values()]}
+    message = {"content": "".join(text), "tool_calls": [_chat_call(call) for call in _by_call(fragments)]}
     return body | {"choices": [{"message": message}]}, ended
+
+
+def _by_call(fragments: list[Json]) -> list[list[Json]]:
+    """Some endpoints give every call the index 0, and only a new id with a name shows where the next begins."""
+    calls: list[list[Json]] = []
+    latest: dict[int, list[Json]] = {}
+    for fragment in fragments:
+        index = fragment.get("index", len(calls))
+        new_id = index in latest and fragment.get("id") not in (None, "", latest[index][0].get("id"))
+        if index not in latest or (new_id and (fragment.get("function") or {}).get("name")):
+            calls.append([])
+            latest[index] = calls[-1]
+        latest[index].append(fragment)
+    return calls
 
 
 def _chat_call(fragments: list[Json]) -> Json:

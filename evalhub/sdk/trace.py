@@ -36,6 +36,7 @@ class Trace:
     max_tool_calls: int | None = None  # set by the runner alone
     instrumented: bool = True
     stopped: Message | None = None
+    doubt: Message | None = None  # why calls may be missing from it
     closed: bool = False
     steps: list[Step] = field(default_factory=list, repr=False)
     keys: set[str] = field(default_factory=set, repr=False)
@@ -87,9 +88,10 @@ class Trace:
         row = {name: snapshot(value) for name, value in fields.items() if value not in (None, "", {})}
         if exchanges:
             row["model_calls"] = [exchange.row() for exchange in exchanges]
-        if len(steps) < len(recorded) and not (self.error or self.stopped):
+        doubt = say("sdk.shared_thread") if len(steps) < len(recorded) else self.doubt
+        if doubt and not (self.error or self.stopped):
             # A list with gaps would pass a rule that the missing call breaks.
-            warn(say("sdk.shared_thread"))
+            warn(doubt)
             row["metadata"] = row.get("metadata", {}) | {"partial_tool_calls": tool_call_rows(steps)}
         elif self.instrumented:
             row["tool_calls"] = tool_call_rows(steps)

@@ -54,7 +54,11 @@ class Spending:
 
     @property
     def per_thousand(self) -> float | None:
-        return None if self.total is None or not self.judged else 1000 * self.total / self.judged
+        """A call whose tokens are unknown is taken to cost what that model's others did."""
+        if self.total is None or not self.judged:
+            return None
+        whole = sum(bill.cost * bill.calls / (bill.calls - bill.uncounted) for bill in self.bills if bill.cost)
+        return 1000 * whole / self.judged
 
     @property
     def uncounted(self) -> int:

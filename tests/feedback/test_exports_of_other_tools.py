@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from feedback.exports import feedback_rows
 
 EVENTS = {"asked": "ask", "retried": ["again"], "completed": "done", "left": "bye", "rated": "vote"}
@@ -86,3 +88,25 @@ def test_langfuse_keeps_the_latest_score_and_leaves_out_model_judges(project, lo
     subject = {"kind": "trace", "id": "u"}
     load([{"id": "4", "name": "stars", "value": 4, "dataType": "NUMERIC", "source": "API", "subject": subject}])
     assert picked(project, "id", "trace_id", "rating") == [("1", "t", "down"), ("3", "t", "up"), ("4", "u", 4)]
+
+
+@pytest.mark.parametrize(
+    ("name", "rating"),
+    [
+        ("thumbs_down", "down"),
+        ("disliked", "down"),
+        ("thumbs_up_down", "up"),
+        ("time_to_start", None),
+        ("hallucination", None),
+    ],
+)
+def test_a_metric_is_a_rating_only_as_its_name_allows(project, load, name, rating):
+    metric = {"$ai_trace_id": "t", "$ai_metric_name": name, "$ai_metric_value": "true"}
+    load([{"uuid": "1", "event": "$ai_metric", "distinct_id": "u", "properties": metric}])
+    load([{"id": "2", "trace_id": "t", "name": name, "value": 1, "data_type": "BOOLEAN", "source": "API"}])
+    assert picked(project, "rating") == [(rating,)] * (2 if rating else 0)
+
+
+def test_times_to_the_minute_give_no_dwell_of_zero(project, load):
+    load([raw("a", 0, "ask", query="A"), raw("a", 0, "bye", id="last")], events=EVENTS)
+    assert picked(project, "dwell_time") == [(None,)]

@@ -26,6 +26,9 @@ def kinds(text):
         ("+86 138-1234-5678 or 139 1234 5678", "[phone] or [phone]"),
         ("13812345678 13912345678", "[phone] [phone]"),
         ("at the border 13812345678", "at the border [phone]"),
+        ("收不到快递 13812345678", "收不到快递 [phone]"),
+        ("?phone=%2B8613812345678", "?phone=%2B[phone]"),
+        ("07911123456 is mine", "[phone] is mine"),
         ("vx13812345678", "vx[phone]"),
         ("(415) 555-2671, 415.555.2671, +1 415 555 2671", "[phone], [phone], [phone]"),
         ("+44 20 7946 0958 or 020 7946 0958 or 010-62345678", "[phone] or [phone] or [phone]"),
@@ -113,3 +116,9 @@ def test_json_escapes_hide_nothing_and_harmless_ones_stay():
         '{"to": "[email]", "note": "手机[phone]"}'
     )
     assert mask(r'{"note": "\u624b\u673a"}') == r'{"note": "\u624b\u673a"}'
+
+
+@pytest.mark.parametrize("key", ["手机号码（必填）", "联系电话2", "Mobile (optional)", "phoneNumber1"])
+def test_a_phone_that_excel_made_a_number_is_masked_as_its_text_is(key):
+    assert mask({key: 13812345678}) == mask({key: "13812345678"}) != {key: "13812345678"}
+    assert "13812345678" not in str(mask({key: {"number": 13812345678}}))

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from decimal import Decimal
 
 import pytest
@@ -77,6 +78,17 @@ def test_async_tools_and_executors_follow_their_task():
         return await asyncio.gather(*map(work, range(50)))
 
     assert asyncio.run(main()) == [[number, number] for number in range(50)]
+
+
+def test_a_generator_that_loses_its_task_makes_the_trace_incomplete_not_wrong():
+    def stream():
+        with sdk.task() as trace:
+            yield trace
+            echo(1)
+
+    chunks = stream()
+    trace, _ = (copy_context().run(next, chunks, None) for _ in range(2))  # as Starlette does
+    assert "tool_calls" not in trace.row()
 
 
 def test_calls_that_overlap_show_it_in_their_times():

@@ -1,7 +1,8 @@
 import pytest
 
+from evalhub.formats.records import Usage
 from evalhub.services.cost_estimates import estimate_cost
-from evalhub.services.costs import spending_of
+from evalhub.services.costs import Bill, Spending, spending_of
 from evalhub.services.files import rows_as_upload
 from evalhub.services.projects import change_settings
 from evalhub.services.reports import progress_of
@@ -22,6 +23,11 @@ def test_an_unknown_price_is_not_free(project, judge):
 def test_cost_per_thousand_results(project, judge):
     spending = spending_of(scored_run(project, answers(5, 5), config=JUDGED | {"cost": {"prices": PRICES}}))
     assert (spending.total, spending.per_thousand) == pytest.approx((0.04, 20))
+
+
+def test_calls_with_no_token_count_do_not_lower_the_rate():
+    bill = Bill("judge", calls=40, uncounted=20, usage=Usage(), cost=0.07)
+    assert Spending([bill], "USD", judged=40, reused=0).per_thousand == pytest.approx(3.5)
 
 
 def test_the_cap_pauses_a_run_and_a_higher_one_finishes_it(project, judge):

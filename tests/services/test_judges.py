@@ -106,6 +106,8 @@ def test_a_rejected_parameter_is_dropped_and_remembered(project, judge, rejected
     [
         (error(401, f"Incorrect key {KEY}"), "rejected the key in OPENAI_API_KEY"),
         (Raw(429, {"error": {"code": "insufficient_quota"}}), "quota"),
+        (Raw(400, {"error": {"type": "budget_exceeded"}}), "quota"),
+        (Raw(400, [{"error": {"message": "API key not valid."}}]), "OPENAI_API_KEY"),
         (error(404, "The model `judge` does not exist"), "does not know the model judge"),
         (error(429, "Later", **{"Retry-After": "7200"}), "120 minutes"),
     ],

@@ -7,6 +7,9 @@ TEXTS = {
     "sdk.shared_thread": _(
         "A thread that outlives its task made calls, so the trace counts as incomplete. Hand it work through carry()."
     ),
+    "sdk.strayed": _(
+        "A task ended in another context than it began in, so the trace counts as incomplete. To stream, use an async generator."
+    ),
     "sdk.backlog": _("Traces are arriving faster than they can be saved, and some were dropped."),
     "sdk.disk_full": _("The disk is full, so a trace was not written to %(file)s."),
     "sdk.outbox_full": _("%(folder)s is full of unsent traces, so new ones are dropped."),

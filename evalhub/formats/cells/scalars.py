@@ -15,7 +15,7 @@ _MISSING = {"", "-", "--", "—", "–", "n/a", "#n/a", "na", "<na>", "nan", "na
 _NO_NAME = {"-", "n/a", "#n/a", "nan", "null", "undefined", "\\n"}
 _YES = ("true", "t", "yes", "y", "1", "1.0", "✓", "✔", "√", "done", "completed", "是", "是的", "真", "完成", "已完成")
 _NO = ("false", "f", "no", "n", "0", "0.0", "✗", "✘", "×", "unfinished", "incomplete", "否", "不是", "假", "未完成")
-_YES_NO = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+_YES_NO = dict.fromkeys([*_YES, "已解决"], True) | dict.fromkeys([*_NO, "未解决"], False)
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
 

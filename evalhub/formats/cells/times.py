@@ -14,8 +14,9 @@ DateOrder = Literal["day_first", "month_first"]
 _YEARS = range(1900, 3000)
 _EXCEL_DAYS = range(20_000, 80_000)  # 1954 to 2119
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
+_PACKED = re.compile(r"\d{8}|20\d{10}|\d{14}")  # 20260524, 202605240905 or 20260524090500
 _YEAR_LAST = re.compile(r"(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})(?!\d)")
-_CHINESE_DATE = re.compile(r"(\d{4}) ?年 ?(\d{1,2}) ?月 ?(\d{1,2}) ?[日号]?")
+_CHINESE_DATE = re.compile(r"(\d{4}) ?年 ?(\d{1,2}) ?月 ?(\d{1,2}) ?[日号]?(?: ?(?:星期|周)[一二三四五六日天])?")
 _CHINESE_CLOCK = re.compile(r"(\d{1,2})[时点](?:(\d{1,2})分?(?:(\d{1,2})秒)?)?")
 _HALF_DAY = re.compile(r"(凌晨|早上|上午|下午|晚上) ?([\d:]+)")
 _MIDNIGHT = re.compile(r"晚上 ?12")  # of which day?
@@ -66,7 +67,7 @@ def _year_first(date: re.Match[str], order: DateOrder | None, column: str) -> st
 
 
 def _from_number(digits: str) -> datetime:
-    if digits.isdigit() and len(digits) in (8, 14):  # 20260524 or 20260524090500
+    if _PACKED.fullmatch(digits):
         return datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '00'}")
     number = float(digits.replace(",", "."))
     if int(number) in _EXCEL_DAYS:

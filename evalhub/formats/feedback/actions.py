@@ -50,5 +50,6 @@ def _derived(actions: list[Action], recorded: Container[Meaning]) -> dict[str, A
     if "left" in meanings:
         left = max(action.at for action in actions if action.meaning == "left")
         asked = [action.at for action in actions if action.meaning in ("asked", "retried") and action.at <= left]
-        signals["dwell_time"] = (left - asked[-1]).total_seconds() if asked else None
+        too_coarse = left in asked and not (left.second or left.microsecond)  # the same minute, or the same day
+        signals["dwell_time"] = (left - asked[-1]).total_seconds() if asked and not too_coarse else None
     return signals

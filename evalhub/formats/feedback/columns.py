@@ -20,11 +20,11 @@ _IN_CHINESE = {
     "user_id": ("用户ID", "用户编号"),
     "query": ("用户问题", "问题"),
     "answer": ("回答",),
-    "timestamp": ("反馈时间", "时间"),
+    "timestamp": ("反馈时间", "日期", "时间"),
     "retry_count": ("重试次数",),
-    "dwell_time": ("停留时间", "停留时长"),
-    "task_completion": ("是否完成", "任务完成"),
-    "rating": ("评分", "用户评价", "评价"),
+    "dwell_time": ("停留时间", "停留时长", "停留时间(秒)", "停留时长(秒)"),
+    "task_completion": ("是否完成", "任务完成", "是否解决"),
+    "rating": ("用户评分", "评分", "用户评价", "评价"),
     "comment": ("评论", "备注"),
 }
 _OF_AN_EXPORT = {"id", "query", *SIGNALS, "reasons"}

@@ -10,7 +10,9 @@ from evalhub.formats.feedback.signal_cells import thumb
 from evalhub.formats.tables.headers import column_key
 
 Cells = dict[str, Any]
-_ABOUT_SATISFACTION = re.compile("rating|feedback|quality|thumb|helpful|satisf|csat|star|like|vote")
+_ABOUT_SATISFACTION = re.compile("rating|feedback|quality|thumb|helpful|satisf|csat|stars?(?![a-z])|like|vote")
+_AGAINST = re.compile("^(?!.*up).*down(?:vote|(?![a-z]))|dislike|unhelpful|dissatisf")  # true is a thumb down
+_MEASURED = re.compile("latency|duration|cost|token|(?<![a-z])(?:time|count)|error|halluc|toxic")  # and less is better
 
 
 def _nothing_more(values: Cells) -> Cells | None:
@@ -29,7 +31,14 @@ class Preset:
 
 def _posthog(values: Cells) -> Cells | None:
     metric = typed(values.get("properties.$ai_metric_name"))
-    return {"rating": values.get("properties.$ai_metric_value")} if _ABOUT_SATISFACTION.search(metric) else {}
+    if not _ABOUT_SATISFACTION.search(metric) or _MEASURED.search(metric):
+        return {}
+    value = values.get("properties.$ai_metric_value")
+    return {"rating": _against(value) if _AGAINST.search(metric) else value}
+
+
+def _against(value: Any) -> str | None:
+    return "down" if typed(value) in ("true", "1", "1.0") else None
 
 
 def _amplitude(values: Cells) -> Cells | None:
@@ -41,11 +50,14 @@ def _amplitude(values: Cells) -> Cells | None:
 def _langfuse(values: Cells) -> Cells | None:
     """Files are in snake case. The API is in camel case, and puts text in `value` too."""
     score = {column_key(name): value for name, value in values.items()}
-    if typed(score.get("source")) == "eval":  # a model judge
+    name = typed(score.get("name"))
+    if typed(score.get("source")) == "eval" or _MEASURED.search(name):  # a model judge, or no user's opinion
         return None
     fields = {"trace_id": score.get("subjectid") if score.get("subjectkind") == "trace" else None}
     value = score.get("value")
     match typed(score.get("datatype")):
+        case "numeric" | "boolean" if _AGAINST.search(name):
+            return fields | {"rating": _against(value)}
         case "numeric":
             return fields | {"rating": value}
         case "boolean":

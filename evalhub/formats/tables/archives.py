@@ -10,14 +10,14 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from evalhub.formats.base import storable
-from evalhub.formats.file_kinds import TABLE_SUFFIXES
+from evalhub.formats.file_kinds import REFUSED_SUFFIXES, TABLE_SUFFIXES
 from evalhub.formats.limits import MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_UNPACKED_BYTES, MB
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables.rows import Upload
 
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _GZIP = b"\x1f\x8b"
-_TABLE_SUFFIXES = {*TABLE_SUFFIXES, ".xls", ".parquet"}  # these two are refused, not passed over
+_TABLE_SUFFIXES = {*TABLE_SUFFIXES, *REFUSED_SUFFIXES}
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 

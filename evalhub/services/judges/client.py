@@ -101,7 +101,7 @@ class JudgeClient:
                 response = await self.sdk.post("/chat/completions", body=body, cast_to=httpx2.Response)
             except openai.APIStatusError as error:
                 plainer = dialect.plainer(error.response.text) if error.status_code in {400, 422} else None
-                if plainer is None:
+                if plainer is None or faults.of_response(error.response, self.channel, self.model).fatal:
                     return error.response
                 dialect = plainer
             else:

@@ -13,7 +13,10 @@ from evalhub.formats.retry_after import retry_after
 from evalhub.services.judges.channels import Channel
 
 LONGEST_WAIT = 300  # seconds; an endpoint that asks for more pauses the run
-SPENT = ("insufficient_quota", "arrearage", "credit balance", "insufficient balance", "insufficient_user_quota")
+SPENT = (
+    *("insufficient_quota", "insufficient_user_quota", "insufficient balance", "credit balance", "arrearage"),
+    *("budget_exceeded", "budget has been exceeded"),
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ def of_response(response: httpx2.Response, channel: Channel, model: str) -> Faul
     status, body = response.status_code, response.text.casefold()
     if status == 401 and not channel.api_key:
         return Fault(say("channel.no_key", variable=channel.key_variable), retry=False, fatal=True)
-    if status == 401:
+    if status == 401 or (status == 400 and "api key not valid" in body):  # as Gemini says it
         return Fault(say("channel.wrong_key", variable=channel.key_variable), retry=False, fatal=True)
     if status == 402 or (status in {400, 403, 429} and any(sign in body for sign in SPENT)):
         return Fault(say("channel.quota_spent"), retry=False, fatal=True)
@@ -64,5 +67,6 @@ def wrong_path(channel: Channel) -> Message | None:
 
 def _detail(response: httpx2.Response) -> str:
     with suppress(ValueError, LookupError, TypeError, RecursionError):
-        return str(storable(response.json()["error"]["message"]))
+        body = response.json()
+        return str(storable((body[0] if isinstance(body, list) else body)["error"]["message"]))
     return response.reason_phrase
