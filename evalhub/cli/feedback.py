@@ -46,7 +46,7 @@ def import_feedback(
 def _summary(state: dict[str, Any]) -> str:
     rejected = state["rejected"]
     lines = [
-        "{rows} rows: {new} new, {duplicates} seen before, {count} rejected.".format(**state, count=len(rejected)),
+        "Rows: {new} new, {duplicates} seen before, {count} rejected.".format(**state, count=len(rejected)),
         "Flagged: {flagged}. New draft cases, to accept on the Feedback page: {cases_created}.".format(**state),
         *("Line {line}: {reason}".format(**row) for row in rejected[:REJECTIONS_SHOWN]),
     ]
