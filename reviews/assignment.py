@@ -101,9 +101,11 @@ def reassign(batch: ReviewBatch, leaving: User, taking: User | None) -> None:
     held = Q(item__memberships__batch=batch, reviewer=leaving)
     ids = list(live_holds().filter(held).values_list("item", flat=True))
     Assignment.objects.filter(held, state=State.HELD).delete()
-    if named := set(batch.reviewers.all()):
-        # With no name left, the batch would be open to everyone.
-        batch.reviewers.set(named - {leaving} | ({taking} if taking else set()) or named)
+    if taking and batch.reviewers.exists():
+        batch.reviewers.remove(leaving)
+        batch.reviewers.add(taking)
+    elif batch.reviewers.exclude(pk=leaving.pk).exists():  # with no name left, the batch would be open to everyone
+        batch.reviewers.remove(leaving)
     if taking is None:
         return
     free = set(free_for(batch.project, taking).filter(memberships__batch=batch).values_list("pk", flat=True))

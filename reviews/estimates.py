@@ -40,6 +40,9 @@ class Evidence:
     def is_census(self) -> bool:
         return all(trace in self._verdicts for trace, *_ in self._results)
 
+    def left_out_of(self, observations: Sequence[stats.Observation]) -> int:
+        return 0 if self.run.partial else self.answered - len(observations)
+
     def unrated_share(self, traces: Sequence[int]) -> float:
         return fmean([trace not in self._verdicts for trace in traces] or [0])
 

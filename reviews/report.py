@@ -100,7 +100,7 @@ def report_on(run: Run, threshold: float) -> AgreementReport:
         source=_source(run),
         estimate=_corrected(stats.estimate(observations)),
         ratings_needed=stats.shortfall(observations),
-        left_out=0 if run.partial else evidence.answered - len(observations),
+        left_out=evidence.left_out_of(observations),
         withheld=withheld_in(ReviewItem.objects.of_run(run)),
     )
 

@@ -75,4 +75,4 @@ def _cases_to_ask(client: Client, case_file: Upload | None, suite: str) -> list[
         if not any(each["name"] == (suite or "default") and each["cases"] for each in listed):
             raise Refusal("cli.no_cases", suite=suite or "default")
         case_file = Upload("suite", client.send("GET", "exports/cases", params={"suite": suite or "default"}).content)
-    return [case for case in read_cases([case_file], client.config.zone) if case.status in {None, "active"}]
+    return [case for case in read_cases([case_file], client.config.zone) if case.is_in_use]

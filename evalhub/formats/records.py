@@ -81,6 +81,10 @@ class CaseRecord(Value):
     status: CaseStatus | None = None
 
     @property
+    def is_in_use(self) -> bool:
+        return self.status in {None, "active"}
+
+    @property
     def content(self) -> "CaseRecord":
         return self.model_copy(update={"known_failure": None, "status": None})
 

@@ -14,6 +14,10 @@ Interval = tuple[float, float]
 LEAST_SCORED = 0.9  # below this share, the results left out could hide a fall
 
 
+def too_few_scored(scored: int, total: int) -> bool:
+    return scored < LEAST_SCORED * total
+
+
 class Reported(Value):
     model_config = ConfigDict(extra="ignore")  # a later release may have saved more
 
@@ -93,7 +97,7 @@ class Summary(Reported):
 
     @property
     def is_thin(self) -> bool:
-        return not self.scored or self.scored < LEAST_SCORED * self.total
+        return not self.scored or too_few_scored(self.scored, self.total)
 
     @property
     def reliability(self) -> list[tuple[str, float | None, int]]:

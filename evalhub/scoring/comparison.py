@@ -7,7 +7,7 @@ from math import fsum
 from typing import Literal
 
 from evalhub.formats.messages import Message, say, some_of
-from evalhub.formats.report import LEAST_SCORED, Report, ReportedResult
+from evalhub.formats.report import Report, ReportedResult, too_few_scored
 from evalhub.stats.paired import PairedChange, compare_paired
 
 Trials = Sequence[ReportedResult]
@@ -67,7 +67,7 @@ def shared_cases(before: Trials, after: Trials) -> list[CasePair]:
 def is_outage(results: Trials) -> bool:
     """Whether the judge left so many unscored that the failures which need no judge would set the figures."""
     lost = sum(result.judge_failed and result.verdict not in SCORED for result in results)
-    return len(results) - lost < LEAST_SCORED * len(results)
+    return too_few_scored(len(results) - lost, len(results))
 
 
 def testable(results: Trials) -> Trials:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evalhub.formats.decision import Condition, Decision, GateOutcome, NewlyFailing
 from evalhub.formats.messages import Message, say, some_of
-from evalhub.formats.report import LEAST_SCORED, Report
+from evalhub.formats.report import Report, too_few_scored
 from evalhub.formats.thresholds import Thresholds, parse_relative
 from evalhub.scoring.comparison import (
     PASS_RATE_ALPHA,
@@ -148,7 +148,7 @@ def _gaps_in(base: Baseline, gated: Trials) -> Message | None:
     known, in_run = by_case(scored(testable(base.results))), by_case(gated)
     wanted = [case_id for case_id in by_case(base.results) if case_id in in_run]
     gaps = [case_id for case_id in wanted if case_id not in known]
-    if len(wanted) - len(gaps) >= LEAST_SCORED * len(wanted):
+    if not too_few_scored(len(wanted) - len(gaps), len(wanted)):
         return None
     return say("gate.baseline_has_gaps", gaps=len(gaps), n=len(wanted))
 

@@ -36,7 +36,7 @@ def estimate_cost(
     records = {case.case_id: case for case in [*coverage.brought, *coverage.borrowed]}
     if traces:
         return _estimate([(records[t.record.case_id], t.record) for t in placed if not t.record.error], 1, config)
-    asked = [case for case in records.values() if case.status in {None, "active"}]
+    asked = [case for case in records.values() if case.is_in_use]
     earlier = _latest_answers(project, coverage.suite or Suite.DEFAULT)
     found = _estimate([(case, earlier.get(case.case_id, TraceRecord())) for case in asked], trials, config)
     basis = say("estimate.basis", known=sum(case.case_id in earlier for case in asked), n=len(asked))

@@ -16,7 +16,7 @@ from evalhub.formats.messages import Refusal, say
 from evalhub.formats.records import CaseRecord, TraceRecord
 from evalhub.formats.tables import Upload
 from evalhub.formats.traces import PlacedTrace, read_traces
-from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
+from evalhub.models import CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
 from evalhub.scoring.causes import MISSING
 from evalhub.scoring.scorecard import scorecard_of
 from evalhub.services.batches import in_batches
@@ -179,7 +179,7 @@ def _versions(run: Run, coverage: Coverage) -> Iterator[tuple[CaseVersion, CaseR
 
 def _missing_trial(record: CaseRecord) -> list[None]:
     """A case with no trace has one missing result, unless its file says that it is not in use."""
-    return [None] if record.status in {None, Case.Status.ACTIVE} else []
+    return [None] if record.is_in_use else []
 
 
 def _result(run: Run, version: CaseVersion, record: CaseRecord, trace: TraceRecord | None) -> Result:

@@ -35,7 +35,7 @@ def run_review(run: Run) -> dict[str, Any]:
         "run": run,
         "slug": run.project.slug,
         "answered": evidence.answered,
-        "left_out": evidence.answered - len(observations),
+        "left_out": evidence.left_out_of(observations),
         "estimate": estimate(observations),
         "judge_score": sum(judged) / len(judged) if judged else None,
         "needed": shortfall(observations),

@@ -52,7 +52,7 @@ def lead_round(request: ProjectRequest, pk: int) -> HttpResponse:
     if round.new_rubric and round.batch:
         rows = zip(rows_of(request.project, round.rubric), rows_of(request.project, round.new_rubric), strict=True)
         context["changes"] = [(before, after) for before, after in rows if before.name in round.dimensions]
-        fresh = context["fresh"] = round.batch.members.filter(stratum=calibration.FRESH).count()
+        fresh = round.batch.members.filter(stratum=calibration.FRESH).count()
         context["too_few_fresh"] = fresh < FEWEST_TO_COMPARE
         context["baselines"] = round.baselines_to_pin.all()
     return render(request, "reviews/round.html", context)

@@ -62,9 +62,9 @@ class FeedbackRecord(Value):
 
     def is_another_than(self, other: "FeedbackRecord") -> bool:
         """Another question, at another time or from another user, is no correction: the file's ids are row numbers."""
-        stated = self.model_fields_set & other.model_fields_set
-        differing = {name for name in ("query", "timestamp", "user_id") if getattr(self, name) != getattr(other, name)}
-        return "query" in stated & differing and len(stated & differing) > 1 and self.question_key != other.question_key
+        stated = self.model_fields_set & other.model_fields_set & {"query", "timestamp", "user_id"}
+        differing = {name for name in stated if getattr(self, name) != getattr(other, name)}
+        return differing > {"query"} and self.question_key != other.question_key
 
     def corrected_by(self, later: "FeedbackRecord") -> "FeedbackRecord":
         """A row that is older by its own clock was resent: it only fills in."""

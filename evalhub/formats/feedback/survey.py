@@ -9,6 +9,7 @@ from evalhub.formats import cells
 from evalhub.formats.feedback.columns import MappedRow
 from evalhub.formats.feedback.signal_cells import rating_number
 from evalhub.formats.feedback_settings import LINKS, RAW_FIELDS, SIGNALS, FeedbackSettings
+from evalhub.formats.fields import columns_found
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.tables.headers import column_key
 
@@ -63,7 +64,7 @@ class Survey:
         if self.first_problem and not self.columns:
             line, problem = self.first_problem
             raise Refusal.of(problem).at(file, line)
-        found = [cells.excerpt(column) for column in self.columns][:30]
+        found = columns_found(self.columns)
         if settings.events:
             named = self.fields | ({"conversation_id"} if "trace_id" in self.fields else set())
             if needed := [name for name in (*RAW_FIELDS, "timestamp") if name not in named]:

@@ -8,7 +8,7 @@ from django.utils import timezone
 from evalhub.formats.decision import Decision
 from evalhub.formats.figures import percent, percent_range
 from evalhub.formats.messages import Message, say, some_of
-from evalhub.formats.report import LEAST_SCORED, Summary
+from evalhub.formats.report import Summary, too_few_scored
 from evalhub.models import Run
 from evalhub.models.alerts import Alert
 from evalhub.monitoring.alerts.raising import end_alerts, raise_alert
@@ -39,7 +39,7 @@ def check_judge(run: Run) -> None:
     """A short run ends before a failing judge has paused it, and monitoring would be blind in silence."""
     progress, suite = progress_of(run), f"suite {run.suite_id} "
     subject = f"{suite}run {run.pk}"
-    if progress.total - progress.retryable >= LEAST_SCORED * progress.total:
+    if not too_few_scored(progress.total - progress.retryable, progress.total):
         mended = Q(subject=subject) | Q(subject__startswith=suite, created_at__lte=run.created_at)
         end_alerts(run.project.alerts.filter(mended, kind=Alert.Kind.JUDGE_FAILED))
         return

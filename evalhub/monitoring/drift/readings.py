@@ -7,7 +7,7 @@ from django.db.models import Avg, Case, Count, Q, QuerySet, When
 
 from evalhub.formats.base import digest
 from evalhub.formats.records import Usage
-from evalhub.formats.report import LEAST_SCORED
+from evalhub.formats.report import too_few_scored
 from evalhub.models import Result, Run
 from evalhub.models.drift import CaseMeans, Reading
 from evalhub.services.costs import bills_of
@@ -34,7 +34,7 @@ def case_means(run: Run) -> dict[int, CaseMeans]:
     passed = Case(When(verdict=Result.Verdict.PASS, then=1.0), default=0.0)
     rows = run.results.filter(score__isnull=False).values_list("version")
     counts = run.results.aggregate(all=Count("pk"), lost=Count("pk", filter=Q(judge_failed=True, score=None)))
-    if counts["all"] - counts["lost"] < LEAST_SCORED * counts["all"]:  # as the gate does, or an outage would be a fall
+    if too_few_scored(counts["all"] - counts["lost"], counts["all"]):  # as the gate does, or an outage would be a fall
         rows = rows.filter(judge_failed=False, agent_error=False)
     means = rows.annotate(Avg("score"), Avg("judge_score"), rate=Avg(passed))
     return {version: CaseMeans(rate, score, judge_score) for version, score, judge_score, rate in means}
