@@ -4,6 +4,7 @@ import zoneinfo
 from collections.abc import Mapping
 from typing import Any, Self
 
+from babel.core import get_global
 from pydantic import Field, ValidationError, field_serializer, field_validator, model_validator
 
 from evalhub.formats.base import Count, Number, Value, storable
@@ -32,6 +33,7 @@ RATING_COLUMNS = {
 
 class ProjectSettings(Value):
     time_zone: str = "UTC"
+    region: str = ""
 
     @field_validator("time_zone")
     @classmethod
@@ -41,6 +43,14 @@ class ProjectSettings(Value):
         except (KeyError, ValueError, OSError):
             raise Refusal("config.unknown_zone", name=name) from None
         return name
+
+    @field_validator("region")
+    @classmethod
+    def is_a_country(cls, code: str) -> str:
+        code = code.strip().upper()
+        if code and code not in get_global("territory_zones"):
+            raise Refusal("config.unknown_region", name=code)
+        return code
 
 
 class ChannelSettings(Value):
@@ -149,6 +159,13 @@ class Config(Value):
     @property
     def zone(self) -> zoneinfo.ZoneInfo:
         return zoneinfo.ZoneInfo(self.project.time_zone)
+
+    @property
+    def region(self) -> str:
+        """The country whose phone numbers and legacy encodings to expect. Empty for a zone such as UTC."""
+        zone = get_global("zone_aliases").get(self.project.time_zone, self.project.time_zone)
+        country = self.project.region or get_global("zone_territories").get(zone, "")
+        return "" if country in {"ZZ", "001"} else str(country)
 
     def chosen(self) -> dict[str, Any]:
         """The settings that someone set, as against those left to their defaults."""

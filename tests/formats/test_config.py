@@ -54,3 +54,16 @@ def test_an_overlay_merges_keys_but_replaces_the_rubric():
 def test_a_default_dimension_keeps_its_floor_in_any_letter_case():
     [safety] = parse_config({"dimensions": {"Safety": 1}}).dimensions
     assert (safety.name, safety.floor, len(safety.anchors)) == ("Safety", 0.5, 5)
+
+
+@pytest.mark.parametrize(
+    ("project", "region"),
+    [({}, ""), ({"time_zone": "PRC"}, "CN"), ({"time_zone": "Asia/Kolkata"}, "IN"), ({"region": "tw"}, "TW")],
+)
+def test_the_region_is_the_time_zones_country_unless_stated(project, region):
+    assert parse_config({"project": project}).region == region
+
+
+def test_an_unknown_region_is_refused():
+    with pytest.raises(Refusal, match="CHINA is not a country code"):
+        parse_config({"project": {"region": "China"}})

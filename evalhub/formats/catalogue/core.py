@@ -16,6 +16,7 @@ TEXTS = {
     "config.wrong_kind": _("%(key)s cannot take a value such as %(value)s."),
     "config.unknown_key": _("%(key)s is not a setting. Did you mean %(nearest)s?"),
     "config.unknown_rule": _("%(key)s: there is no rule of type %(type)s. Did you mean %(nearest)s?"),
+    "config.unknown_region": _("%(name)s is not a country code. Use two letters, such as CN or US."),
     "config.unknown_zone": _("%(name)s is not a time zone. Use a name such as Asia/Shanghai or UTC."),
     "config.local_only": _("%(key)s belongs in a local evalhub.toml. A server does not take it."),
     "config.arbiter_alone": _("An arbiter needs a primary judge: set models.primary_judge."),

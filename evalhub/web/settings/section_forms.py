@@ -164,13 +164,18 @@ class CostForm(SettingsForm):
 
 class ProjectSettingsForm(SettingsForm):
     headings = {
-        "project__time_zone": _("Dates"),
+        "project__time_zone": _("Time zone and region"),
         "agent__timeout": _("Agent"),
         "models__aliases": _("Models"),
         "privacy__patterns": _("Privacy"),
     }
 
     project__time_zone = TimeZoneField()
+    project__region = forms.CharField(
+        label=_("Country code"),
+        help_text=_("For phone numbers and file encodings, such as CN. By default, the time zone's country."),
+        required=False,
+    )
     agent__timeout = NumberField(label=_("Seconds for the agent to answer"), min_value=0)
     agent__max_tool_calls = forms.IntegerField(label=_("Tool calls before it is stopped"), min_value=0)
     agent__system_prompt = TextField(label=_("System prompt"), help_text=_("For an agent that is a bare model."))
