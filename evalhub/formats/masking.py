@@ -12,16 +12,20 @@ from evalhub.formats.base import Value
 from evalhub.formats.jsontext import unescaped
 from evalhub.formats.messages import Refusal
 from evalhub.formats.patterns import MAX_SECONDS, compile_pattern
-from evalhub.formats.personal_numbers import Found, names_personal_number, personal_numbers
+from evalhub.formats.personal_numbers import Found, names_a_quantity, personal_numbers
 
 KIND = r"[a-z][a-z_]{0,29}"
 TOKEN = re.compile(rf"(\[{KIND}:[0-9a-f]{{8}}\])")
 
 _NAMELESS = ("number", "value")  # keys that say nothing, so the one above them speaks
 _LETTER = "A-Za-z0-9À-ÖØ-öø-ɏ"
+_WORLD_ENDINGS = "中国|中國|公司|网络|網絡|香港|台湾|台灣|网址|在线|商城|集团|рф|한국"
 _EMAIL = re.compile(
     rf"(?:(?:(?<=\\[nrt])|(?<![{_LETTER}\\]))[{_LETTER}_](?:[{_LETTER}_.+-]|'(?=\w)){{0,63}}|[一-鿿]{{1,4}})"
-    rf"(?:@|%40)(?!\dx\.(?:png|jpe?g|webp))(?:[{_LETTER}-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}}"
+    r"(?:@|%40)(?!\dx\.(?:png|jpe?g|webp))"
+    # A Latin domain is tried first, since Chinese text follows an address with no space between.
+    rf"(?:(?:[{_LETTER}-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}}"
+    rf"|(?:[\w-]{{1,63}}\.){{1,4}}?(?:[A-Za-z]{{2,24}}(?:\.[a-z]{{2}})?|{_WORLD_ENDINGS}))"
 )
 # One character for one, so that a place in the narrow text is the same place in the original.
 _NARROW = {chr(wide): chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}
@@ -50,6 +54,7 @@ class Masker:
 
     key: bytes = field(repr=False)
     privacy: Privacy = field(default_factory=Privacy)
+    region: str = ""  # whose national phone numbers to mask; every region's together would match most order numbers
 
     def __call__(self, value: Any, name: str = "") -> Any:
         """`name` is the value's key: under "orderId" a number survives, under "phone" it does not."""
@@ -59,7 +64,7 @@ class Masker:
             return {self(key): self(item, name if key in _NAMELESS else str(key)) for key, item in value.items()}
         if isinstance(value, list):
             return [self(item, name) for item in value]
-        if type(value) in (int, float) and 1e6 <= value < 1e19 and value % 1 == 0 and names_personal_number(name):
+        if type(value) in (int, float) and 1e6 <= value < 1e19 and value % 1 == 0 and not names_a_quantity(name):
             masked = self._text(str(int(value)), name)
             return value if masked.isdigit() else masked
         return value
@@ -86,7 +91,7 @@ class Masker:
         if "@" in plain or "%40" in plain:
             text = self._replace(text, _emails(plain))
             plain = _plain(text)
-        return self._replace(text, personal_numbers(plain, name))
+        return self._replace(text, personal_numbers(plain, name, self.region))
 
     def _replace(self, text: str, finds: Iterable[Found]) -> str:
         pieces, done = [], 0

@@ -40,6 +40,12 @@ def kinds(text):
         ("身份证 110105491231002", "身份证 [id]"),
         (r'{"note": "a\n13812345678\nann@example.com"}', r'{"note": "a\n[phone]\n[email]"}'),
         ("订单20241031145103738386，手机13812345678", "订单20241031145103738386，手机[phone]"),
+        ("我的号13812345678wx同号", "我的号[phone]wx同号"),
+        ("联系人A13812345678", "联系人A[phone]"),
+        ("ask Tom13812345678", "ask Tom[phone]"),
+        ("1.手机换了 2.13812345678", "1.手机换了 2.[phone]"),
+        ("发到张三@例子.中国吧", "[email]吧"),
+        ("li@公司.com.cn或ann@example.com或example.cn", "[email]或[email]或example.cn"),
     ],
 )
 def test_personal_data_becomes_a_token_once(text, expected):
@@ -67,11 +73,44 @@ def test_personal_data_becomes_a_token_once(text, expected):
         "192.168.100.200",
         "550e8400-e29b-41d4-a716-446655440000",
         "logo@2x.png",
+        "订单号A13812345678",
+        "9f13812345678c2",
+        "pi is 3.14159265358",
+        "2.13812345678",
+        "谢谢@小王.今天到货",
         "v3.4.1.35249",
     ],
 )
-def test_other_numbers_survive(text):
-    assert mask(text) == text
+@pytest.mark.parametrize("region", ["", "CN", "US", "AU", "DE", "DK"])
+def test_other_numbers_survive(text, region):
+    assert Masker(b"key", region=region)(text) == text
+
+
+@pytest.mark.parametrize(
+    ("region", "number"),
+    [
+        ("AU", "0491 570 156"),
+        ("AU", "08 5550 1234"),
+        ("DE", "0151 23456789"),
+        ("IN", "98765 43210"),
+        ("SG", "8123 4567"),
+        ("US", "4155552671"),
+        ("CN", "01062345678"),
+    ],
+)
+def test_national_forms_are_masked_in_the_projects_region_but_not_as_an_order_number(region, number):
+    national = Masker(b"key", region=region)
+    assert kinds(national(f"Ring {number} please, or打{number}ok")) == "Ring [phone] please, or打[phone]ok"
+    assert national(f"Ring {number}")[5:] == mask(f"phone {number}")[6:]
+    assert national(f"order {number}") == f"order {number}"
+
+
+@pytest.mark.parametrize("region", ["", "CN", "US"])
+def test_tokens_are_those_of_the_first_release(region):
+    text = "+86 138 1234 5678, (415) 555-2671, ann@example.com, 020 7946 0958"
+    assert (
+        Masker(b"key", region=region)(text) == "[phone:a314f914], [phone:91127644], [email:9e477c88], [phone:256fca50]"
+    )
 
 
 def test_one_value_has_one_token_within_a_project():
@@ -118,7 +157,9 @@ def test_json_escapes_hide_nothing_and_harmless_ones_stay():
     assert mask(r'{"note": "\u624b\u673a"}') == r'{"note": "\u624b\u673a"}'
 
 
-@pytest.mark.parametrize("key", ["手机号码（必填）", "联系电话2", "Mobile (optional)", "phoneNumber1"])
+@pytest.mark.parametrize(
+    "key", ["手机号码（必填）", "联系电话2", "Mobile (optional)", "phoneNumber1", "来电号码", "账号", "account", ""]
+)
 def test_a_phone_that_excel_made_a_number_is_masked_as_its_text_is(key):
     assert mask({key: 13812345678}) == mask({key: "13812345678"}) != {key: "13812345678"}
     assert "13812345678" not in str(mask({key: {"number": 13812345678}}))
