@@ -55,3 +55,14 @@ class Process(models.Model):
     @property
     def is_silent(self) -> bool:
         return self.seen_at <= timezone.now() - SILENCE
+
+
+class Submission(models.Model):
+    """A form that was sent, so that it acts only once. It holds nothing of the form or of the reply."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    led_to = models.TextField(blank=True)  # empty while its request is being handled
+    sent_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.key

@@ -28,6 +28,7 @@ if PUBLIC_URL.startswith("https://"):
     SECURE_REDIRECT_EXEMPT = ["^api/", "^v1/traces"]  # exporters take a redirect for a success
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # the host's subdomains are not ours to decide on
+CSRF_FAILURE_VIEW = "evalhub.web.middleware.form_expired"
 SESSION_COOKIE_NAME = "evalhub_session"
 
 INSTALLED_APPS = [
@@ -59,6 +60,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "evalhub.web.middleware.SignInRequiredMiddleware",
     "evalhub.web.middleware.content_security_policy",
+    "evalhub.services.submissions.SubmitOnceMiddleware",
     "evalhub.services.changes.actor_middleware",
     "axes.middleware.AxesMiddleware",
 ]

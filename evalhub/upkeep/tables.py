@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from evalhub.models.fields import ValueField
 from evalhub.services.batches import in_batches
 
-TRANSIENT = {"sessions", "axes", "evalhub.Process"}  # apps and models
+TRANSIENT = {"sessions", "axes", "evalhub.Process", "evalhub.Submission"}  # apps and models
 ROWS_AT_ONCE = 100  # a trace may have megabytes
 
 Table = type[Model]

@@ -14,6 +14,7 @@ from evalhub.formats.figures import amount, money, percent, percent_range, point
 from evalhub.formats.jsontext import laid_out
 from evalhub.formats.messages import translated
 from evalhub.models import Result
+from evalhub.services.conflicts import version_input
 from evalhub.web.case_forms import RISKS
 
 SPACE_AFTER_FULL_WIDTH_STOP = re.compile(r"([。：？！](?:</\w+>)*)\s+")
@@ -21,6 +22,7 @@ SPACE_AFTER_FULL_WIDTH_STOP = re.compile(r"([。：？！](?:</\w+>)*)\s+")
 register = template.Library()
 register.filter(laid_out)
 register.filter(translated)
+register.simple_tag(version_input)
 
 
 def _add_figure(spell: Callable[[Any], str]) -> None:

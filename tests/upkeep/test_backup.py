@@ -55,7 +55,11 @@ def change_manifest(path, change):
 
 def test_only_what_is_transient_is_left_out():
     left_out = set(apps.get_models(include_auto_created=True)) - set(lasting_tables(apps))
-    assert {model.__name__ for model in left_out if model._meta.app_label != "axes"} == {"Session", "Process"}
+    assert {model.__name__ for model in left_out if model._meta.app_label != "axes"} == {
+        "Session",
+        "Process",
+        "Submission",
+    }
 
 
 def test_every_row_and_upload_comes_back_exactly(store, tmp_path):

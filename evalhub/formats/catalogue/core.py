@@ -66,6 +66,9 @@ TEXTS = {
     "key.ingest_only": _("This key may only send traces."),
     "key.too_fast": _("A key may make %(limit)s requests a minute. Wait, or send more rows in each."),
     "request.too_large": _("A JSON request may hold %(megabytes)s MB. Upload a file, or send fewer rows in each."),
+    "form.stale": _(
+        "Nothing was done, because this was changed elsewhere after you opened it. Check it and try again."
+    ),
     "actor.person": _("%(name)s"),
     "actor.key": _("Key %(name)s"),
     "actor.link": _("Invitation link"),
