@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PO := locale/zh_Hans/LC_MESSAGES/django.po
 
-.PHONY: install demo test test-postgresql check bench lock messages
+.PHONY: install demo test test-postgresql test-oldest check bench lock messages
 
 install: .venv/installed
 
@@ -22,6 +22,12 @@ test: install
 
 test-postgresql: install
 	$(BIN)/pytest --numprocesses auto -p tests.on_postgresql
+
+test-oldest: install
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct pyproject.toml > .venv/oldest/pins.txt
+	$(BIN)/uv pip install --quiet --python .venv/oldest --constraints .venv/oldest/pins.txt --group dev --editable .
+	.venv/oldest/bin/pytest --numprocesses auto
 
 check: install
 	$(BIN)/ruff check

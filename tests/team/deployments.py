@@ -30,11 +30,11 @@ def limit_files(process, size):
 class Deployment:
     """``scorer`` names the process that scores, and ``front`` the one that answers requests."""
 
-    def __init__(self, folder, judge):
+    def __init__(self, folder, judge, program=EVALHUB):
         self.judge, self.port, self.processes, self.log = judge, free_port(), {}, []
         self.url = f"http://127.0.0.1:{self.port}"
         env = {"EVALHUB_HOME": str(folder / "home"), "OPENAI_BASE_URL": judge.url, "OPENAI_API_KEY": KEY}
-        self.evalhub = Command(folder, env | {"EVALHUB_LOG_LEVEL": "INFO"})
+        self.evalhub = Command(folder, env | {"EVALHUB_LOG_LEVEL": "INFO"}, program)
 
     def __enter__(self):
         signal.signal(signal.SIGINT, signal.default_int_handler)  # or a background job's children ignore it
@@ -59,7 +59,7 @@ class Deployment:
 
     def start(self, name, command=None):
         options = {"cwd": self.evalhub.folder, "env": os.environ | self.evalhub.env, "encoding": "utf-8"}
-        arguments = [EVALHUB, *map(str, command or self.commands[name])]
+        arguments = [self.evalhub.program, *map(str, command or self.commands[name])]
         self.processes[name] = subprocess.Popen(arguments, **options, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         threading.Thread(target=self._keep_log, args=[self.processes[name].stdout], daemon=True).start()
 
