@@ -7,7 +7,7 @@ from itertools import chain
 from operator import attrgetter, methodcaller
 from typing import Any, TypeVar
 
-from django.db import connections, models
+from django.db import connections, models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from evalhub.services.batches import in_batches
@@ -48,8 +48,27 @@ def insert_many(rows: Sequence[M], *, unique: Sequence[str] = (), update: Sequen
 
 
 def update_many(rows: Sequence[models.Model], fields: Sequence[str]) -> None:
-    """As an upsert, because ``bulk_update`` builds a CASE for every cell."""
-    insert_many(rows, unique=["id"], update=fields)
+    """Not ``bulk_update``, which builds a CASE for every cell. A row that has been deleted stays deleted."""
+    if not rows:
+        return
+    database, meta = connections["default"], rows[0]._meta
+    quote = database.ops.quote_name
+    known = {field.name: field for field in meta.concrete_fields}
+    written = [*(known[name] for name in fields), meta.pk]
+    table, (*columns, key) = quote(meta.db_table), [quote(field.column or "") for field in written]
+    with transaction.atomic(savepoint=False), database.cursor() as cursor:
+        for batch in in_batches(rows, MOST_VALUES // len(written)):
+            values = list(zip(*(_values(field, batch, database) for field in written), strict=True))
+            if database.vendor == "postgresql":
+                changes = ", ".join(f"{column} = sent.{column}" for column in columns)
+                source = f"json_populate_recordset(NULL::{table}, %s) AS sent"
+                cursor.execute(
+                    f"UPDATE {table} SET {changes} FROM {source} WHERE {table}.{key} = sent.{key}",
+                    [_as_json([field.column for field in written], values)],
+                )
+            else:
+                changes = ", ".join(f"{column} = %s" for column in columns)
+                cursor.executemany(f"UPDATE {table} SET {changes} WHERE {key} = %s", values)
 
 
 def _on_conflict(unique: list[str], update: list[str]) -> str:

@@ -5,7 +5,7 @@ import pytest
 from evalhub.formats.otlp.spans import SpanRecord
 from evalhub.models.spans import Span
 from evalhub.services import bulk
-from evalhub.services.bulk import insert_many
+from evalhub.services.bulk import insert_many, update_many
 from evalhub.services.projects import create_project
 
 pytestmark = pytest.mark.django_db
@@ -39,3 +39,15 @@ def test_a_clash_writes_only_what_is_named(update, kept):
     insert_many([span(project, "a", "first")])
     insert_many([span(project, "a", "second"), span(project, "b", "new")], unique=KEY, update=update)
     assert {each.span_id: each.record.error for each in Span.objects.all()} == {"a": kept, "b": "new"}
+
+
+def test_an_update_writes_only_what_is_named_and_leaves_a_deleted_row_deleted():
+    project = create_project("bulk")
+    spans = insert_many([span(project, name, "old") for name in "abc"])
+    Span.objects.filter(span_id="b").delete()
+    for each in spans:
+        each.record, each.trace_id = each.record.model_copy(update={"error": f"%s 新 {each.span_id}"}), "unsaved"
+
+    update_many(spans, ["record", "received_at", "is_root"])
+    stored = [(s.record.error, s.trace_id, s.received_at) for s in Span.objects.order_by("pk")]
+    assert stored == [("%s 新 a", "t", MOMENT), ("%s 新 c", "t", MOMENT)]
