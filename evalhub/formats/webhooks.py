@@ -7,6 +7,7 @@ quoted, because an error page often repeats the address, and the address is a se
 import base64
 import hmac
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,7 +24,16 @@ SLACK_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 LOOK_ALIKES = {"<": "＜", "[": "［", "]": "］"}  # for services with mentions and links, but no way to escape them
 
 CODE_FIELDS = {"feishu": "code", "dingtalk": "errcode", "wecom": "errcode"}
-RATE_LIMITS = {("feishu", 11232): 60, ("dingtalk", 410100): 600, ("wecom", 45009): 60}  # and how long each lasts
+RATE_LIMITS = {  # and how many seconds each lasts
+    ("feishu", 11232): 60,
+    ("dingtalk", 130101): 600,
+    ("dingtalk", 410100): 600,
+    ("dingtalk", 660026): 600,
+    ("wecom", 45009): 60,
+}
+# For codes with several meanings: Feishu's 9499 is "too many request", and also "Bad Request".
+RATE_LIMIT_WORDS = re.compile(rb"too many|too fast|frequency limit|rate limit", re.IGNORECASE)
+USUAL_RATE_LIMIT = 60  # seconds
 BUSY = -1  # at DingTalk and WeCom
 
 
@@ -42,8 +52,9 @@ def post_for(service: str, address: str, secret: str, notice: Notice, now: float
 def read_reply(service: str, status: int, body: bytes, wait: float = 0) -> Failure | None:
     """None if the message arrived. Three of the services report a failure inside HTTP 200."""
     code = _code_in(body, CODE_FIELDS[service]) if service in CODE_FIELDS else None
-    if code and (service, code) in RATE_LIMITS:
-        return Failure(say("delivery.rate_limited"), passing=True, wait=max(wait, RATE_LIMITS[service, code]))
+    if code and ((service, code) in RATE_LIMITS or RATE_LIMIT_WORDS.search(body)):
+        lasts = RATE_LIMITS.get((service, code), USUAL_RATE_LIMIT)
+        return Failure(say("delivery.rate_limited"), passing=True, wait=max(wait, lasts))
     if status == 429:
         return Failure(say("delivery.rate_limited"), passing=True, wait=wait)
     if status == 408 or status >= 500 or code == BUSY:
@@ -116,7 +127,7 @@ def _meaning(code: int) -> Message:
             return say("delivery.keyword_missing", code=code)
         case 310000:
             return say("delivery.security_settings", code=code)
-        case 400013 | 400101 | 400102 | 400106 | 93000:
+        case 300005 | 400013 | 400101 | 400102 | 400106 | 93000:
             return say("delivery.gone", code=code)
     return say("delivery.refused", code=code)
 
