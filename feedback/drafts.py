@@ -8,10 +8,12 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from evalhub.formats.blanks import BLANK
-from evalhub.formats.records import CaseRecord
-from evalhub.models import Case, CaseVersion, Project
+from evalhub.formats.feedback.record import FeedbackRecord
+from evalhub.formats.records import CaseRecord, TraceRecord
+from evalhub.models import Case, CaseSource, CaseVersion, Project
 from evalhub.services.bulk import insert_many
 from evalhub.services.cases import save_cases
+from evalhub.services.masking import masker_for
 from feedback.models import Draft, FeedbackEvent
 
 PATIENCE = timedelta(days=14)
@@ -43,30 +45,36 @@ def attach(project: Project, events: Sequence[FeedbackEvent]) -> int:
     named = cases_named(project, {event.record.case_id for event in events} - {""})
     keys = [event.record.question_key for event in events]
     asking = cases_asking(project, set(keys) - {""})
-    wanted: dict[str, CaseRecord] = {}
+    wanted: dict[str, tuple[CaseRecord, FeedbackRecord]] = {}
     for event, key in zip(events, keys, strict=True):
         record = event.record
         if event.flagged and key and key not in asking and key not in wanted and record.case_id not in named:
-            wanted[key] = CaseRecord(
+            case = CaseRecord(
                 case_id=f"fb-{key[:12]}",
                 input=record.query,
                 history=record.history,
                 context=record.context,
                 expected_keywords=record.keywords,
             )
+            wanted[key] = case, record
     drafted = add_drafts(project, list(wanted.values()), Case.Origin.FEEDBACK)
-    asking |= {key: drafted[record.case_id] for key, record in wanted.items()}
+    asking |= {key: drafted[case.case_id] for key, (case, _) in wanted.items()}
     for event, key in zip(events, keys, strict=True):
         event.case_id = named.get(event.record.case_id) or asking.get(key)
     return len(wanted)
 
 
-def add_drafts(project: Project, records: Sequence[CaseRecord], origin: Case.Origin) -> dict[str, int]:
-    """An id is made from its question, so one that is taken is that question's case, since rewritten."""
-    taken = cases_named(project, [record.case_id for record in records])
+def add_drafts(
+    project: Project, wanted: Sequence[tuple[CaseRecord, FeedbackRecord | TraceRecord]], origin: Case.Origin
+) -> dict[str, int]:
+    """Each case comes with its source. An id is made from its question, so a taken id is that question's case."""
+    sources, mask = {case.case_id: source for case, source in wanted}, masker_for(project)
+    taken = cases_named(project, sources)
     as_draft = {"status": "draft", "known_failure": True}
-    new = [record.model_copy(update=as_draft) for record in records if record.case_id not in taken]
-    drafted = {version.case.case_id: version.case_id for version in save_cases(project, new, origin=origin)}
+    new = [case.model_copy(update=as_draft) for case, _ in wanted if case.case_id not in taken]
+    versions = save_cases(project, new, origin=origin)
+    insert_many([CaseSource.of(version, sources[version.case.case_id], mask) for version in versions])
+    drafted = {version.case.case_id: version.case_id for version in versions}
     insert_many([Draft(case_id=pk) for pk in drafted.values()], unique=["case"], update=["grouped", "merged_into"])
     return taken | drafted
 

@@ -12,6 +12,7 @@ from evalhub.services.keys import find_key, is_over_its_rate
 
 class ProjectKey(HttpBearer):
     admits_ingest_only = False
+    needs_admin = False
 
     def __call__(self, request: Any) -> Project | None:
         if LOCAL_PROJECT in request.META:
@@ -26,7 +27,15 @@ class ProjectKey(HttpBearer):
             raise HttpError(429, str(say("key.too_fast", limit=MAX_REQUESTS_A_MINUTE)))
         if key.ingest_only and not self.admits_ingest_only:
             raise HttpError(403, str(say("key.ingest_only")))
+        if self.needs_admin and not key.admin:
+            raise HttpError(403, str(say("key.not_admin")))
         return key.project
+
+
+class AdminKey(ProjectKey):
+    """For erasure, which a key that lives in CI has no need of."""
+
+    needs_admin = True
 
 
 class IngestKey(ProjectKey):

@@ -1,5 +1,6 @@
 from ninja import Field, Router, Schema
 
+from evalhub.api.auth import AdminKey
 from evalhub.services.access import ApiRequest
 from evalhub.upkeep.erasure import Erasure, erase, preview_erasure
 
@@ -16,7 +17,10 @@ def preview(request: ApiRequest, people: People) -> Erasure:
     return preview_erasure(request.auth, people.user_ids)
 
 
-@router.post("/erasures", response=Erasure)
+@router.post("/erasures", response=Erasure, auth=AdminKey())
 def erase_people(request: ApiRequest, people: People) -> Erasure:
-    """Blank these people's words, wherever they went in the project, and keep the scores. It cannot be undone."""
+    """Blank these people's words, wherever they went in the project, and keep the scores. It cannot be undone.
+
+    It needs an admin key.
+    """
     return erase(request.auth, people.user_ids)

@@ -102,6 +102,7 @@ def password(username: str, as_json: JsonOption = False) -> None:
 def create(
     name: str,
     ingest_only: Annotated[bool, typer.Option("--ingest-only", help="It may send traces, and read nothing.")] = False,
+    admin: Annotated[bool, typer.Option("--admin", help="It may also erase people's data.")] = False,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -113,6 +114,6 @@ def create(
     project = local_project(config_file.load(config))
     from evalhub.services.keys import create_key
 
-    key = create_key(project, name, ingest_only=ingest_only)
+    key = create_key(project, name, ingest_only=ingest_only, admin=admin)
     note(f"This key opens the project {project}, and will not be shown again.")
     answer({"key": key}, key, as_json=as_json)

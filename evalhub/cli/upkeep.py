@@ -53,12 +53,14 @@ def erase(
 
     with connect(config, announce=False) as client:
         found = client.send("POST", "erasures" if yes else "erasures/preview", json={"user_ids": user_ids}).json()
-    lines = [
+    matched = bool({user_id.strip() for user_id in user_ids} - set(found["not_found"]))
+    counts = [
         f"Erased in the project {client.project}:" if yes else f"Found in the project {client.project}:",
         "  traces: {traces}\n  feedback: {feedback}\n  rejected rows: {rejected_rows}".format(**found),
         f"  cases: {', '.join(found['cases']) or 0}",
     ]
-    answer({"erased": yes, **found}, "\n".join(lines), as_json=as_json)
+    unknown = [str(say("erase.not_found", user_id=user_id)) for user_id in found["not_found"]]
+    answer({"erased": yes and matched, **found}, "\n".join(counts + unknown if matched else unknown), as_json=as_json)
     if not (yes and found["scrubbed"]):
         note(str(say("erase.bytes_left")) if yes else "Nothing was erased. Add --yes to erase whatever is listed.")
         raise typer.Exit(Exit.UNFINISHED)

@@ -69,6 +69,13 @@ class Masker:
             return value if masked.isdigit() else masked
         return value
 
+    def token(self, kind: str, value: str) -> str:
+        return f"[{kind}:{hmac.digest(self.key, value.encode(errors='replace'), 'sha256')[:4].hex()}]"
+
+    def pseudonym(self, user_id: str) -> str:
+        """What stays of a user's id when their text expires, so that an erasure can still find what came from them."""
+        return user_id if not user_id or user_id.startswith("[user:") else self.token("user", user_id)
+
     def _text(self, text: str, name: str) -> str:
         if not (_MAY_BE_PERSONAL.search(text) or "\\u" in text or self.privacy.patterns):
             return text
@@ -97,8 +104,7 @@ class Masker:
         pieces, done = [], 0
         for found in sorted(finds, key=lambda found: found.start):
             if found.start >= done:
-                code = hmac.digest(self.key, found.value.encode(errors="replace"), "sha256")[:4].hex()
-                pieces += [text[done : found.start], f"[{found.kind}:{code}]"]
+                pieces += [text[done : found.start], self.token(found.kind, found.value)]
                 done = found.end
         return "".join([*pieces, text[done:]])
 

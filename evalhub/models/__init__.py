@@ -1,5 +1,5 @@
 from evalhub.models import alerts, drift, operations, schedules, spans  # noqa: F401
-from evalhub.models.cases import Case, CaseVersion, Suite
+from evalhub.models.cases import Case, CaseSource, CaseVersion, Suite
 from evalhub.models.changes import Change
 from evalhub.models.projects import ApiKey, Invitation, Membership, Project, Role, User
 from evalhub.models.results import JudgeCall, Result
@@ -9,6 +9,7 @@ from evalhub.models.traces import Trace
 __all__ = [
     "ApiKey",
     "Case",
+    "CaseSource",
     "CaseVersion",
     "Change",
     "Invitation",

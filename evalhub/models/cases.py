@@ -3,7 +3,9 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.records import CaseRecord
+from evalhub.formats.feedback.record import FeedbackRecord
+from evalhub.formats.masking import Masker
+from evalhub.formats.records import CaseRecord, TraceRecord
 from evalhub.models.fields import ValueField
 from evalhub.models.projects import Project, User
 
@@ -69,6 +71,21 @@ class CaseVersion(models.Model):
 
     def __str__(self) -> str:
         return f"{self.case} v{self.number}"
+
+
+class CaseSource(models.Model):
+    """Whose conversation a case version was made from. Erasure follows this, since the conversation may be gone."""
+
+    version = models.ForeignKey(CaseVersion, models.CASCADE, related_name="sources")
+    user = models.CharField(max_length=20, blank=True)  # a pseudonym: see Masker.pseudonym
+    trace_id = models.CharField(max_length=200, blank=True)  # as the agent named it
+
+    def __str__(self) -> str:
+        return f"{self.version} from {self.user or self.trace_id}"
+
+    @classmethod
+    def of(cls, version: CaseVersion, source: FeedbackRecord | TraceRecord, mask: Masker) -> "CaseSource":
+        return cls(version=version, user=mask.pseudonym(source.user_id), trace_id=source.trace_id)
 
 
 class Suite(models.Model):

@@ -13,6 +13,7 @@ class User(AbstractUser):
     """A superuser owns the server, and is an admin of every project."""
 
     sso_subject = models.TextField(null=True, unique=True, editable=False)  # noqa: DJ001 - unique where it is set
+    password_link_by = models.ForeignKey("self", models.SET_NULL, null=True, editable=False, related_name="+")
 
 
 class Role(models.IntegerChoices):
@@ -47,6 +48,7 @@ class Membership(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
     role = models.PositiveSmallIntegerField(choices=Role)
+    invited_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_role_per_project")]
@@ -62,6 +64,7 @@ class Invitation(models.Model):
     role = models.PositiveSmallIntegerField(choices=Role)
     token_hash = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
+    created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
 
     def __str__(self) -> str:
         return f"{self.get_role_display()} in {self.project}"
@@ -72,7 +75,9 @@ class ApiKey(models.Model):
     name = models.CharField(_("name"), max_length=100)
     prefix = models.CharField(max_length=12)  # enough to recognise a key, and no more
     ingest_only = models.BooleanField(default=False)
+    admin = models.BooleanField(default=False)  # it may also erase
     token_hash = models.CharField(max_length=64, unique=True)
+    created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -4,17 +4,28 @@ from django.core.cache import cache
 from django.db import transaction
 
 from evalhub.formats.limits import MAX_REQUESTS_A_MINUTE
-from evalhub.formats.messages import say
-from evalhub.models import ApiKey, Project
+from evalhub.formats.messages import Refusal, say
+from evalhub.models import ApiKey, Project, User
 from evalhub.services import changes
 from evalhub.services.names import clean_name
 from evalhub.services.tokens import hashed, new_token
 
 
 @transaction.atomic
-def create_key(project: Project, name: str, *, ingest_only: bool = False) -> str:
+def create_key(
+    project: Project, name: str, *, ingest_only: bool = False, admin: bool = False, created_by: User | None = None
+) -> str:
+    if ingest_only and admin:
+        raise Refusal("key.ingest_or_admin")
     token, name = f"eh_{new_token()}", clean_name(name, limit=100)
-    project.keys.create(name=name, prefix=token[:9], token_hash=hashed(token), ingest_only=ingest_only)
+    project.keys.create(
+        name=name,
+        prefix=token[:9],
+        token_hash=hashed(token),
+        ingest_only=ingest_only,
+        admin=admin,
+        created_by=created_by,
+    )
     changes.record(project.pk, say("change.key_made", name=name))
     return token
 

@@ -1,9 +1,11 @@
 """Who belongs to a project, and the links by which they join or get back in."""
 
 from datetime import timedelta
+from typing import Any
 
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import transaction
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
@@ -11,6 +13,7 @@ from django.utils.http import urlsafe_base64_encode
 from evalhub.formats.messages import Refusal, say
 from evalhub.models import Invitation, Membership, Project, Role, User
 from evalhub.services import changes
+from evalhub.services.keys import revoke_key
 from evalhub.services.tokens import hashed, new_token
 
 INVITATION_LIFE = timedelta(days=7)
@@ -18,10 +21,12 @@ ROLE_NAMES = {Role.REVIEWER: say("role.reviewer"), Role.LEAD: say("role.lead"), 
 
 
 @transaction.atomic
-def invite(project: Project | None, role: Role) -> str:
+def invite(project: Project | None, role: Role, created_by: User | None = None) -> str:
     token = new_token()
     expires_at = timezone.now() + INVITATION_LIFE
-    Invitation.objects.create(project=project, role=role, token_hash=hashed(token), expires_at=expires_at)
+    Invitation.objects.create(
+        project=project, role=role, token_hash=hashed(token), expires_at=expires_at, created_by=created_by
+    )
     if project:
         changes.record(project.pk, say("change.invited", role=ROLE_NAMES[role]))
     return token
@@ -48,35 +53,65 @@ def accept_invitation(invitation: Invitation, user: User) -> None:
     user.is_superuser |= invitation.project is None
     user.save()
     if invitation.project:
-        membership, _ = invitation.project.memberships.get_or_create(user=user, defaults={"role": invitation.role})
+        joining = {"role": invitation.role, "invited_by": invitation.created_by}
+        membership, _ = invitation.project.memberships.get_or_create(user=user, defaults=joining)
         change_role(membership, Role(max(membership.role, invitation.role)))
 
 
 @transaction.atomic
 def change_role(membership: Membership, role: Role) -> None:
+    if role < Role.ADMIN:
+        _withdraw_links(membership)
     membership.role = role
     membership.save(update_fields=["role"])
     changes.record(membership.project_id, say("change.role", name=membership.user.username, role=ROLE_NAMES[role]))
 
 
 @transaction.atomic
-def remove_member(membership: Membership) -> None:
+def remove_member(membership: Membership, *, revoke_keys: bool = True) -> None:
     """Their ratings stay."""
+    _withdraw_links(membership)
+    if revoke_keys:
+        for key in membership.project.keys.filter(created_by=membership.user):
+            revoke_key(key)
     changes.record(membership.project_id, say("change.removed", name=membership.user.username))
     membership.delete()
 
 
+def _withdraw_links(membership: Membership) -> None:
+    """An invitation whose maker is not recorded may be theirs too."""
+    if membership.role == Role.ADMIN:
+        membership.project.invitations.filter(Q(created_by=membership.user) | Q(created_by=None)).delete()
+
+
 def reset_by_admin(membership: Membership, admin: User) -> str:
-    """Whoever holds the link becomes that person, so it must open no project that the admin could not."""
-    user = membership.user
-    administered = admin.memberships.filter(role=Role.ADMIN).values("project")
-    if not admin.is_superuser and (user.is_superuser or user.memberships.exclude(project__in=administered).exists()):
-        raise Refusal("account.beyond_admin", name=user.username)
-    changes.record(membership.project_id, say("change.password_link", name=user.username))
-    return reset_path(user)
+    if not _may_reset(admin, membership.user):
+        raise Refusal("account.beyond_admin", name=membership.user.username)
+    changes.record(membership.project_id, say("change.password_link", name=membership.user.username))
+    return reset_path(membership.user, made_by=admin)
 
 
-def reset_path(user: User) -> str:
+def reset_path(user: User, made_by: User | None = None) -> str:
     """It works until the password changes or the person signs in, and for a day at most."""
+    user.password_link_by = made_by
+    user.save(update_fields=["password_link_by"])
     uid = urlsafe_base64_encode(str(user.pk).encode())
-    return reverse("reset_password", args=[uid, default_token_generator.make_token(user)])
+    return reverse("reset_password", args=[uid, PasswordLinks().make_token(user)])
+
+
+def _may_reset(admin: User, user: User) -> bool:
+    """Whoever holds the link becomes that person, so it must open no project that the admin could not."""
+    administered = admin.memberships.filter(role=Role.ADMIN).values("project")
+    return admin.is_superuser or not (user.is_superuser or user.memberships.exclude(project__in=administered).exists())
+
+
+class PasswordLinks(PasswordResetTokenGenerator):
+    """A link works only while the admin who made it could make it again."""
+
+    def _make_hash_value(self, user: Any, timestamp: int) -> str:
+        return f"{super()._make_hash_value(user, timestamp)} by {user.password_link_by_id}"
+
+    def check_token(self, user: Any, token: str | None) -> bool:
+        return super().check_token(user, token) and (
+            not user.password_link_by or _may_reset(user.password_link_by, user)
+        )

@@ -8,7 +8,7 @@ import dj_database_url
 import django_stubs_ext
 
 from evalhub.formats.limits import MAX_JSON_REQUEST_BYTES
-from evalhub.site.home import home_folder, secret_key
+from evalhub.site.home import database_file, home_folder, secret_key
 
 django_stubs_ext.monkeypatch()
 
@@ -86,7 +86,7 @@ FORM_RENDERER = "evalhub.web.rendering.FormRenderer"
 DATABASES: dict[str, Any] = {
     "default": dj_database_url.parse(os.environ["DATABASE_URL"])
     if os.environ.get("DATABASE_URL")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "evalhub.sqlite3"}
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": database_file(HOME)}
 }
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # Without IMMEDIATE, a transaction that reads and then writes fails at once instead of waiting its turn.

@@ -4,6 +4,7 @@ Each batch is one transaction, so none holds SQLite's write lock for long, and a
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -11,14 +12,16 @@ from django.db.models import QuerySet
 
 from evalhub.formats.base import digest, folded
 from evalhub.formats.blanks import BLANK, blank_case, blank_feedback, blank_message, blank_text, blank_trace
-from evalhub.models import Case, CaseVersion, JudgeCall, Project, Result, Run, Trace
+from evalhub.models import Case, CaseSource, CaseVersion, JudgeCall, Project, Result, Run, Trace
 from evalhub.models.alerts import Alert
 from evalhub.models.schedules import Answer, Launch
 from evalhub.models.spans import LiveTrace
 from evalhub.services.batches import in_batches
-from evalhub.services.bulk import update_many
+from evalhub.services.bulk import insert_many, update_many
 from evalhub.services.cases import set_status
+from evalhub.services.masking import masker_for
 from evalhub.services.projects import lock_project
+from evalhub.upkeep.footprint import sources_among
 from feedback.models import Draft, FeedbackEvent, RejectedRow
 from reviews.items import stop_waiting
 from reviews.models import Assignment, Rating, ReviewItem, Ruling
@@ -26,7 +29,9 @@ from reviews.models import Assignment, Rating, ReviewItem, Ruling
 BATCH = 200
 
 
-def blank_traces(project: Project, pks: Iterable[int]) -> None:
+def blank_traces(project: Project, pks: Iterable[int], *, anonymous: bool = False) -> None:
+    """A pseudonym takes the place of the user's id, unless the traces are to be `anonymous`."""
+    rename = _renaming(project, anonymous)
     for batch in in_batches(pks, BATCH):
         with transaction.atomic():
             lock_project(project.pk)
@@ -35,7 +40,9 @@ def blank_traces(project: Project, pks: Iterable[int]) -> None:
             scoring = Run.objects.filter(pk__in=results.filter(pending=True).values("run"))
             list(scoring.select_for_update(no_key=True).order_by("pk").values_list("pk"))
 
-            _rewrite(Trace.objects.filter(pk__in=batch), _trace)
+            if not anonymous:
+                insert_many(list(sources_among(project, batch)))
+            _rewrite(Trace.objects.filter(pk__in=batch), partial(_trace, rename))
             _rewrite(results, _result)
             _rewrite(JudgeCall.objects.filter(result__trace__in=batch), _judge_call)
             _rewrite(LiveTrace.objects.filter(result__trace__in=batch), _live_trace)
@@ -55,6 +62,7 @@ def blank_versions(project: Project, pks: Iterable[int]) -> None:
             _rewrite(CaseVersion.objects.filter(pk__in=batch), _version)
             blank_traces(project, answers_to(batch))  # those that came meanwhile
             blank_answers(Answer.objects.filter(version__in=batch))
+            CaseSource.objects.filter(version__in=batch).delete()
             cases = Case.objects.filter(current__in=batch)
             set_status(cases.filter(status=Case.Status.ACTIVE), Case.Status.RETIRED)
             set_status(cases.filter(status=Case.Status.DRAFT), Case.Status.REJECTED)
@@ -63,11 +71,12 @@ def blank_versions(project: Project, pks: Iterable[int]) -> None:
                 project.feedback_topics.all().delete()
 
 
-def blank_events(project: Project, pks: Iterable[int]) -> None:
+def blank_events(project: Project, pks: Iterable[int], *, anonymous: bool = False) -> None:
+    rename = _renaming(project, anonymous)
     for batch in in_batches(pks, BATCH):
         with transaction.atomic():
             lock_project(project.pk)
-            _rewrite(FeedbackEvent.objects.filter(pk__in=batch), _event)
+            _rewrite(FeedbackEvent.objects.filter(pk__in=batch), partial(_event, rename))
 
 
 def blank_rejected_rows(pks: Iterable[int]) -> None:
@@ -109,8 +118,12 @@ def _rewrite(rows: QuerySet[Any], changes_to: Callable[[Any], dict[str, Any]]) -
     update_many(changed, sorted(fields))
 
 
-def _trace(trace: Trace) -> dict[str, Any]:
-    return {"record": blank_trace(trace.record), "user_id": "", "blanked": True}
+def _renaming(project: Project, anonymous: bool) -> Callable[[str], str]:
+    return (lambda _: "") if anonymous else masker_for(project).pseudonym
+
+
+def _trace(rename: Callable[[str], str], trace: Trace) -> dict[str, Any]:
+    return {"record": blank_trace(trace.record), "user_id": rename(trace.user_id), "blanked": True}
 
 
 def _result(result: Result) -> dict[str, Any]:
@@ -141,8 +154,11 @@ def _version(version: CaseVersion) -> dict[str, Any]:
     return {"record": blank_case(version.record), "input": BLANK, "digest": name, "question_key": name}
 
 
-def _event(event: FeedbackEvent) -> dict[str, Any]:
-    return {"record": blank_feedback(event.record), "awaited_trace": "", "blanked": True}
+def _event(rename: Callable[[str], str], event: FeedbackEvent) -> dict[str, Any]:
+    record = blank_feedback(event.record)
+    if user_id := rename(event.record.user_id):
+        record = record.model_copy(update={"user_id": user_id})
+    return {"record": record, "awaited_trace": "", "blanked": True}
 
 
 def _rejected_row(row: RejectedRow) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from evalhub.formats.base import Value, storable
 from evalhub.formats.messages import Refusal, say
-from evalhub.models import Project
+from evalhub.models import CaseSource, Project
 from evalhub.models.schedules import Answer
 from evalhub.services import changes
 from evalhub.services.batches import in_batches
@@ -23,22 +23,25 @@ class Erasure(Value):
     feedback: int
     rejected_rows: int
     cases: list[str]
+    not_found: list[str]  # the ids that nothing in the project has
     scrubbed: bool | None = None  # False if the database's file may still hold the old bytes; None for a preview
 
 
 def preview_erasure(project: Project, user_ids: Collection[str]) -> Erasure:
-    return _counted(footprint_of(project, _names(project, user_ids)))
+    people = _people(project, user_ids)
+    return _counted(footprint_of(project, set().union(*people.values())), people)
 
 
 def erase(project: Project, user_ids: Collection[str]) -> Erasure:
     """What bears the id goes last, so that an interrupted erasure finds the rest again."""
-    names = _names(project, user_ids)
+    people = _people(project, user_ids)
+    names = set().union(*people.values())
     discard_previews(project.feedback_imports.all())  # raw uploads, which may hold anyone's words
     if project.feedback_imports.filter(status=FeedbackImport.Status.RUNNING).exists():
         raise Refusal("erase.importing")
     _hold_back_spans(project, spanned_by(project, names))
     found = footprint_of(project, names)
-    erasure = _counted(found)
+    erasure = _counted(found, people)
 
     blanking.blank_versions(project, found.versions)
     blanking.blank_rejected_rows(found.rejected_rows)
@@ -49,34 +52,45 @@ def erase(project: Project, user_ids: Collection[str]) -> Erasure:
     blanking.blank_events(project, found.linked_events)
     for batch in in_batches(found.trace_ids):
         project.spans.filter(trace_id__in=batch).delete()
-    blanking.blank_traces(project, found.traces)
-    blanking.blank_events(project, found.events)
+    _replace_sources(found)
+    blanking.blank_traces(project, found.traces, anonymous=True)
+    blanking.blank_events(project, found.events, anonymous=True)
 
-    counts = {"traces": erasure.traces, "feedback": erasure.feedback, "cases": len(erasure.cases)}
-    changes.record(project.pk, say("change.erased", **counts))  # not the id, which is itself personal
+    if len(erasure.not_found) < len(people):
+        counts = {"traces": erasure.traces, "feedback": erasure.feedback, "cases": len(erasure.cases)}
+        changes.record(project.pk, say("change.erased", **counts))  # not the id, which is itself personal
     return erasure.model_copy(update={"scrubbed": scrub()})
 
 
-def _names(project: Project, user_ids: Collection[str]) -> set[str]:
+def _people(project: Project, user_ids: Collection[str]) -> dict[str, set[str]]:
+    """Each id, with the forms in which it may be stored."""
     typed = {storable(user_id).strip() for user_id in user_ids}
     if not typed or "" in typed:  # which would match everything that has no user_id
         raise Refusal("erase.no_id")
-    return stored_forms(project, typed)
+    return {user_id: stored_forms(project, user_id) for user_id in sorted(typed)}
 
 
 @transaction.atomic
-def _hold_back_spans(project: Project, trace_ids: set[str]) -> None:
+def _replace_sources(found: Footprint) -> None:
+    for batch in in_batches(found.sources):
+        CaseSource.objects.filter(pk__in=batch).delete()
+    CaseSource.objects.bulk_create(found.inherited)
+
+
+@transaction.atomic
+def _hold_back_spans(project: Project, trace_ids: Collection[str]) -> None:
     """Or they could become a new trace after the search has passed."""
     lock_project(project.pk)
     for batch in in_batches(trace_ids):
         project.spans.filter(trace_id__in=batch).update(waiting=False)
 
 
-def _counted(found: Footprint) -> Erasure:
+def _counted(found: Footprint, people: dict[str, set[str]]) -> Erasure:
     answers = (pk for batch in in_batches(found.versions) for pk in blanking.answers_to(batch))
     return Erasure(
         traces=len(found.traces.union(found.linked_traces, answers)),
         feedback=len(found.events | found.linked_events),
         rejected_rows=len(found.rejected_rows),
         cases=sorted(set(found.versions.values())),
+        not_found=[user_id for user_id, forms in people.items() if forms.isdisjoint(found.names)],
     )

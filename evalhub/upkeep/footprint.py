@@ -8,14 +8,14 @@ from typing import Any
 from django.db.models import Func, Min, TextField
 
 from evalhub.formats.blanks import BLANK
+from evalhub.formats.feedback.record import FeedbackRecord
 from evalhub.formats.jsontext import as_text
 from evalhub.formats.limits import MAX_ID_LENGTH
-from evalhub.formats.masking import Masker, Privacy
-from evalhub.models import Case, CaseVersion, Project, Result, Trace
+from evalhub.formats.masking import Privacy
+from evalhub.models import Case, CaseSource, CaseVersion, Project, Result
 from evalhub.services.batches import in_batches
 from evalhub.services.masking import masker_for
 from feedback.models import FeedbackEvent, RejectedRow
-from feedback.traced import question_of
 
 
 class Stated(Func):
@@ -37,104 +37,124 @@ class Stated(Func):
 class Footprint:
     """Primary keys. What is linked bears no user_id of theirs, and can be found only through what does."""
 
-    trace_ids: set[str] = field(default_factory=set)  # as the agent named them
+    names: set[str] = field(default_factory=set)  # those of the ids searched for that something bears
+    own_trace_ids: set[str] = field(default_factory=set)  # as the agent named them
+    trace_ids: set[str] = field(default_factory=set)  # with those that their feedback is about
     traces: set[int] = field(default_factory=set)
     linked_traces: set[int] = field(default_factory=set)
     events: set[int] = field(default_factory=set)
     linked_events: set[int] = field(default_factory=set)
     versions: dict[int, str] = field(default_factory=dict)  # with the case_id of each
+    sources: set[int] = field(default_factory=set)
+    inherited: list[CaseSource] = field(default_factory=list)  # new sources, for cases that others also said
     rejected_rows: set[int] = field(default_factory=set)
 
 
-def stored_forms(project: Project, user_ids: Collection[str]) -> set[str]:
-    """Live traces and feedback keep an e-mail address or a phone number only as its token."""
-    forms = {*user_ids, *(mask(user_id) for mask in _masks(project) for user_id in user_ids)}
-    return forms | {form[:MAX_ID_LENGTH] for form in forms}
+def stored_forms(project: Project, user_id: str) -> set[str]:
+    """An e-mail address or a phone number is stored as its token, and any id as a pseudonym once its text expires."""
+    mask, plain = masker_for(project), masker_for(project, Privacy())  # the project may not always have had patterns
+    tokens = {mask(user_id), plain(user_id), plain(user_id, "phone")}  # nor always the same region
+    forms = {user_id, user_id[:MAX_ID_LENGTH], *(token[:MAX_ID_LENGTH] for token in tokens), *tokens}
+    return forms | {mask.pseudonym(form) for form in forms}
 
 
-def spanned_by(project: Project, names: set[str]) -> set[str]:
-    spans = project.spans.alias(user=Stated("record", "user_id")).filter(user__in=names)
-    return set(spans.values_list("trace_id", flat=True))
+def spanned_by(project: Project, names: set[str]) -> dict[str, str]:
+    """The user of each trace that is still in spans."""
+    spans = project.spans.annotate(user=Stated("record", "user_id")).filter(user__in=names)
+    return dict(spans.values_list("trace_id", "user"))
 
 
 def footprint_of(project: Project, names: set[str]) -> Footprint:
-    found = Footprint(trace_ids=spanned_by(project, names))
-    events = project.feedback_events.filter(blanked=False)
-    events = events.annotate(user=Stated("record", "user_id"), about=Stated("record", "trace_id"))
-    traces = dict(project.traces.filter(user_id__in=names).values_list("pk", "outside_id"))
-    own_events = dict(events.filter(user__in=names).values_list("pk", "about"))
-    found.traces, found.events = set(traces), set(own_events)
-    found.trace_ids |= {trace_id for trace_id in [*traces.values(), *own_events.values()] if trace_id}
+    spanned = spanned_by(project, names)
+    found = Footprint(names=set(spanned.values()), own_trace_ids=set(spanned))
+    events = project.feedback_events.annotate(user=Stated("record", "user_id"), about=Stated("record", "trace_id"))
+    for pk, name, trace_id in project.traces.filter(user_id__in=names).values_list("pk", "user_id", "outside_id"):
+        found.traces.add(pk)
+        found.names.add(name)
+        found.own_trace_ids.add(trace_id)
+    for pk, name, trace_id in events.filter(user__in=names).values_list("pk", "user", "about"):
+        found.events.add(pk)
+        found.names.add(name)
+        found.trace_ids.add(trace_id or "")
+    found.own_trace_ids -= {""}
+    found.trace_ids = (found.trace_ids | found.own_trace_ids) - {""}
 
     if found.trace_ids:
-        about = events.values_list("pk", "about").iterator()
+        about = events.filter(blanked=False).values_list("pk", "about").iterator()
         found.linked_events = {pk for pk, trace_id in about if trace_id in found.trace_ids} - found.events
     for batch in in_batches(found.trace_ids):
         nameless = project.traces.filter(outside_id__in=batch, user_id="", blanked=False)
         found.linked_traces.update(nameless.values_list("pk", flat=True))
-    found.versions = _versions(project, names, found)
-    found.rejected_rows = set(_rejected_rows(project, names, found.trace_ids))
+    _find_cases(project, names, found)
+    _find_rejected_rows(project, names, found)
     return found
 
 
-def _versions(project: Project, names: set[str], found: Footprint) -> dict[int, str]:
-    traces, events = found.traces | found.linked_traces, found.events | found.linked_events
-    readable = CaseVersion.objects.filter(case__project=project).exclude(input=BLANK)
-    labelled = readable.alias(user=Stated("record", "metadata.user_id")).filter(user__in=names)
-    sources = [*labelled.select_related("case"), *_brought_by(traces)]
-    questions = {*_questions(project, traces, events), *(version.question_key for version in sources)}
-    for batch in in_batches(questions):
-        drafted = readable.filter(question_key__in=batch, author=None).exclude(case__origin=Case.Origin.WRITTEN)
-        sources += [version for version in drafted.select_related("case") if not _is_shared(version, events)]
-
-    versions: dict[int, str] = {}
-    for source in sources:
-        # A draft that a person reworded may still hold the words. Any other case id may be reused for a new question.
-        edits = readable.filter(case=source.case_id)
-        edits = edits.filter(input=source.input) if source.case.origin == Case.Origin.WRITTEN else edits
-        versions |= dict.fromkeys(edits.values_list("pk", flat=True), source.case.case_id)
-    return versions
-
-
-def _brought_by(traces: set[int]) -> Iterator[CaseVersion]:
-    """Cases that first came in with one of these traces, and ask what it asks."""
-    for batch in in_batches(traces, 200):
-        results = Result.objects.filter(trace__in=batch, version__isnull=False)
+def sources_among(project: Project, trace_pks: Collection[int]) -> Iterator[CaseSource]:
+    """For each case that first came in with one of these traces, and asks what it asks. They are not saved."""
+    mask = masker_for(project)
+    for batch in in_batches(trace_pks, 200):
+        results = Result.objects.filter(trace__in=batch, trace__blanked=False, version__isnull=False)
         same_case = Result.objects.filter(version__case__in=results.values("version__case"), trace__isnull=False)
         firsts = same_case.values("version__case", "version__question_key").annotate(first=Min("pk")).values("first")
-        for result in results.filter(pk__in=firsts).select_related("trace", "version__case").iterator(20):
+        brought = results.filter(pk__in=firsts, version__case__origin=Case.Origin.WRITTEN, version__sources=None)
+        for result in brought.select_related("trace", "version__case").iterator(20):
             if result.version and result.trace_record.question == result.version.input != BLANK:
-                yield result.version
+                yield CaseSource.of(result.version, result.trace_record, mask)
 
 
-def _questions(project: Project, traces: set[int], events: set[int]) -> Iterator[str]:
-    masks = _masks(project)
-    for batch in in_batches(traces):
-        for record in Trace.objects.filter(pk__in=batch).values_list("record", flat=True).iterator(20):
-            yield from (question_of(record, mask).question_key for mask in masks)
-    for batch in in_batches(events):
-        for feedback in FeedbackEvent.objects.filter(pk__in=batch).values_list("record", flat=True):
-            yield feedback.question_key
+def _find_cases(project: Project, names: set[str], found: Footprint) -> None:
+    readable = CaseVersion.objects.filter(case__project=project).exclude(input=BLANK)
+    labelled = readable.annotate(user=Stated("record", "metadata.user_id")).filter(user__in=names)
+    found.names.update(labelled.values_list("user", flat=True))
+    made = [*labelled.select_related("case")]
+    made += [source.version for source in sources_among(project, found.traces | found.linked_traces)]
+    for source in _recorded_sources(project, names, found):
+        found.sources.add(source.pk)
+        found.names.add(source.user)
+        if other := _said_by_another(source.version, found.events | found.linked_events):
+            found.inherited.append(CaseSource.of(source.version, other, masker_for(project)))
+        else:
+            made.append(source.version)
+
+    for version in made:
+        # A draft that a person reworded may still hold the words. Any other case id may be reused for a new question.
+        edits = readable.filter(case=version.case_id)
+        edits = edits.filter(input=version.input) if version.case.origin == Case.Origin.WRITTEN else edits
+        found.versions |= dict.fromkeys(edits.values_list("pk", flat=True), version.case.case_id)
 
 
-def _is_shared(draft: CaseVersion, own_events: set[int]) -> bool:
-    """Someone else said all that it holds, word for word."""
+def _recorded_sources(project: Project, names: set[str], found: Footprint) -> Iterator[CaseSource]:
+    sources = CaseSource.objects.filter(version__case__project=project)
+    theirs = [
+        pk
+        for pk, user, trace_id in sources.values_list("pk", "user", "trace_id").iterator()
+        if user in names or trace_id in (found.own_trace_ids if user else found.trace_ids)
+    ]
+    for batch in in_batches(theirs):
+        yield from sources.filter(pk__in=batch).select_related("version__case")
+
+
+def _said_by_another(draft: CaseVersion, own_events: set[int]) -> FeedbackRecord | None:
+    """Someone else's feedback that has all that the draft holds, word for word."""
+    if draft.case.origin == Case.Origin.WRITTEN:
+        return None
     case = draft.record
     held = case.input, case.history, case.context, case.expected_keywords
     events = FeedbackEvent.objects.filter(case=draft.case_id, blanked=False).values_list("pk", "record").iterator()
-    return any(pk not in own_events and (e.query, e.history, e.context, e.keywords) == held for pk, e in events)
+    return next(
+        (e for pk, e in events if pk not in own_events and (e.query, e.history, e.context, e.keywords) == held), None
+    )
 
 
-def _rejected_rows(project: Project, names: set[str], trace_ids: set[str]) -> Iterator[int]:
+def _find_rejected_rows(project: Project, names: set[str], found: Footprint) -> None:
     """These could not be read, so an id in any cell counts."""
     named = re.compile(rf"(?<![0-9A-Za-z])(?:{'|'.join(map(re.escape, names))})(?![0-9A-Za-z])")
     for pk, values in (
         RejectedRow.objects.filter(feedback_import__project=project).values_list("pk", "values").iterator()
     ):
-        if any(named.search(cell) or cell in trace_ids for cell in map(as_text, values.values())):
-            yield pk
-
-
-def _masks(project: Project) -> list[Masker]:
-    """The second is for what was stored before the project had patterns of its own."""
-    return [masker_for(project), masker_for(project, Privacy())]
+        cells = [as_text(cell) for cell in values.values()]
+        mentioned = {name for cell in cells for name in named.findall(cell)}
+        if mentioned or not found.trace_ids.isdisjoint(cells):
+            found.rejected_rows.add(pk)
+            found.names |= mentioned

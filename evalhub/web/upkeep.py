@@ -78,17 +78,21 @@ def _erase(request: ProjectRequest, given: dict[str, Any]) -> HttpResponse:
             request, "upkeep/confirm_erasure.html", {"user_id": user_id, "found": found, "cases": len(found.cases)}
         )
     erasure = erase(project, [user_id])
-    _report(request, _("Erased. The scores are kept."), scrubbed=bool(erasure.scrubbed))
+    if erasure.not_found:
+        messages.warning(request, str(say("erase.not_found", user_id=user_id)))
+    else:
+        messages.success(request, _("Erased. The scores are kept."))
+    _warn_unless(request, scrubbed=bool(erasure.scrubbed))
     return redirect("data_settings", project.slug)
 
 
 def _delete(request: ProjectRequest, given: dict[str, Any]) -> HttpResponse:
     scrubbed = delete_project(request.project, given["name"])
-    _report(request, _("The project %(name)s is deleted.") % {"name": request.project.name}, scrubbed=scrubbed)
+    messages.success(request, _("The project %(name)s is deleted.") % {"name": request.project.name})
+    _warn_unless(request, scrubbed=scrubbed)
     return redirect("home")
 
 
-def _report(request: ProjectRequest, done: Any, *, scrubbed: bool) -> None:
-    messages.success(request, done)
+def _warn_unless(request: ProjectRequest, *, scrubbed: bool) -> None:
     if not scrubbed:
         messages.warning(request, str(say("erase.bytes_left")))

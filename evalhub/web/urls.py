@@ -3,6 +3,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import path, reverse_lazy
 from django.views.i18n import set_language
 
+from evalhub.services.members import PasswordLinks
 from evalhub.web import (
     accounts,
     agents,
@@ -38,6 +39,7 @@ site_urls = [
         auth.PasswordResetConfirmView.as_view(
             template_name="accounts/password.html",
             success_url=reverse_lazy("home"),
+            token_generator=PasswordLinks(),
             post_reset_login=True,
             post_reset_login_backend="django.contrib.auth.backends.ModelBackend",
         ),

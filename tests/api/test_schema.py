@@ -14,7 +14,7 @@ from tests.factories import answers, scored_run
 def test_no_request_makes_a_server_error(project, live_server):
     run = scored_run(project, answers(5, 2))
     schema = schemathesis.openapi.from_dict(ninja_api.get_openapi_schema())
-    headers = {"Authorization": f"Bearer {create_key(project, 'fuzzing')}"}
+    headers = {"Authorization": f"Bearer {create_key(project, 'fuzzing', admin=True)}"}
     operations = [found.ok() for found in schema.get_all_operations()]
     assert len(operations) > 25
 

@@ -14,11 +14,13 @@ from evalhub.services.cases import active_cases, import_cases, set_status
 from evalhub.services.exports import trace_rows
 from evalhub.services.files import rows_as_upload
 from evalhub.services.keys import create_key
+from evalhub.services.live import receive_traces
 from evalhub.services.reports import report_of
 from evalhub.services.run_states import resume
 from evalhub.services.runs import rescore
 from evalhub.upkeep import blanking
 from evalhub.upkeep.erasure import erase, preview_erasure
+from feedback import triage
 from feedback.models import FeedbackEvent
 from feedback.uploads import import_now
 from reviews.items import queue_by_hand
@@ -65,7 +67,7 @@ def test_the_same_id_in_another_project_is_left_alone(store, judge):
 
 def test_an_interrupted_erasure_can_be_repeated(store, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(blanking, "blank_events", lambda *_: 1 / 0)
+        patch.setattr(blanking, "blank_events", lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             erase(store, [PERSON])
     erase(store, [PERSON])
@@ -74,7 +76,7 @@ def test_an_interrupted_erasure_can_be_repeated(store, monkeypatch):
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite's file is rebuilt")
 def test_an_erasure_says_when_a_reader_keeps_the_old_bytes_in_the_log(store, monkeypatch):
-    monkeypatch.setattr("evalhub.upkeep.scrubbing.PATIENCE_MS", 1)
+    monkeypatch.setattr("evalhub.upkeep.scrubbing.PATIENCE", 0)
     with closing(sqlite3.connect(connection.settings_dict["NAME"], isolation_level=None)) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT count(*) FROM evalhub_trace").fetchall()
@@ -102,6 +104,90 @@ def test_a_case_stays_if_the_team_wrote_it_or_someone_else_said_the_same(project
     import_now(project, rows_as_upload("day", [{"user_id": who, "query": what, "rating": 2} for who, what in asked]))
     erasure = erase(project, ["7"])
     assert (erasure.traces, erasure.feedback, erasure.cases) == (1, 2, [])
+
+
+def case_from(project, trace_id):
+    return triage.draft_from_result(project, project.live_traces.get(outside_id=trace_id).result)
+
+
+def expire_all_but_cases(project):
+    triage.accept(project, project.cases.all())
+    blanking.blank_traces(project, project.traces.values_list("pk", flat=True))
+    blanking.blank_events(project, project.feedback_events.values_list("pk", flat=True))
+
+
+def from_a_live_trace(project):
+    receive_traces(project, [talk(SECRET, trace_id="t", user_id=PERSON)])
+    case_from(project, "t")
+
+
+def from_a_trace_that_only_their_feedback_names(project):
+    receive_traces(project, [talk(SECRET, trace_id="t")])
+    case_from(project, "t")
+    import_now(project, rows_as_upload("day", [{"user_id": PERSON, "trace_id": "t", "rating": 5}]))
+
+
+def from_feedback(project):
+    import_now(project, rows_as_upload("day", [{"user_id": PERSON, "query": SECRET, "rating": 2}]))
+
+
+def from_nameless_feedback_on_their_trace(project):
+    receive_traces(project, [talk("a", trace_id="t", user_id=PERSON)])
+    import_now(project, rows_as_upload("day", [{"trace_id": "t", "query": SECRET, "rating": 2}]))
+
+
+def from_an_answers_file(project):
+    scored_run(project, [talk(SECRET, case_id="c", user_id=PERSON)])
+
+
+@pytest.mark.parametrize(
+    "make_a_case",
+    [
+        from_a_live_trace,
+        from_a_trace_that_only_their_feedback_names,
+        from_feedback,
+        from_nameless_feedback_on_their_trace,
+        from_an_answers_file,
+    ],
+)
+def test_a_case_is_erased_after_retention_has_removed_the_text_that_it_came_from(
+    transactional_db, project, make_a_case
+):
+    make_a_case(project)
+    expire_all_but_cases(project)
+    assert places_of(SECRET) & contents().keys() == {"evalhub_caseversion"}
+    assert len(erase(project, [PERSON]).cases) == 1
+    assert places_of(SECRET) == places_of("[user:") == set()
+
+
+def test_a_case_stays_when_another_person_who_asked_the_same_is_erased(transactional_db, project):
+    receive_traces(project, [talk(SECRET, trace_id=who, user_id=who) for who in ("ann", "bob")])
+    case = case_from(project, "ann")
+    assert erase(project, ["bob"]).cases == []
+    assert erase(project, ["ann"]).cases == [case.case_id]
+
+
+def test_a_case_that_two_people_said_is_erased_with_the_second(transactional_db, project):
+    import_now(project, rows_as_upload("day", [{"user_id": who, "query": SECRET, "rating": 2} for who in "ab"]))
+    assert erase(project, ["a"]).cases == []
+    expire_all_but_cases(project)
+    assert len(erase(project, ["b"]).cases) == 1
+
+
+def test_an_id_that_matches_nothing_is_named(store):
+    assert erase(store, [PERSON, "nobody"]).not_found == ["nobody"]
+    logged = store.changes.count()
+    assert (erase(store, [PERSON]).not_found, store.changes.count()) == ([PERSON], logged)
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite's file is rebuilt")
+def test_an_erasure_waits_until_the_log_can_be_emptied(store, monkeypatch):
+    monkeypatch.setattr("evalhub.upkeep.scrubbing.ATTEMPT_MS", 1)
+    with closing(sqlite3.connect(connection.settings_dict["NAME"], isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM evalhub_trace").fetchall()
+        monkeypatch.setattr("time.sleep", lambda _: reader.rollback())
+        assert erase(store, [PERSON]).scrubbed
 
 
 def test_a_case_file_can_say_whose_words_a_case_holds(project):
@@ -186,9 +272,14 @@ def test_an_import_under_way_holds_an_erasure_up(store):
 
 
 def test_the_api_erases_in_its_keys_project(store):
-    api = Client(headers={"Authorization": f"Bearer {create_key(store, 'tests')}"})
+    api = Client(headers={"Authorization": f"Bearer {create_key(store, 'tests', admin=True)}"})
     assert api.post("/api/v1/erasures", {"user_ids": [PERSON]}, "application/json").json()["traces"] == 6
     assert places_of(SECRET) == set()
+
+
+def test_a_key_for_ci_may_not_erase(project, api):
+    refused = api.post("/api/v1/erasures", {"user_ids": [PERSON]}, "application/json")
+    assert (refused.status_code, "--admin" in refused.text) == (403, True)
 
 
 def test_the_command_only_counts_until_it_is_told_yes(evalhub, tmp_path):
@@ -196,4 +287,7 @@ def test_the_command_only_counts_until_it_is_told_yes(evalhub, tmp_path):
     evalhub("run", "--traces", "t.jsonl")
     assert evalhub.json("erase", "u", expect=3)["cases"] == ["c"]
     assert evalhub.json("erase", "u", "--yes")["traces"] == 1
+    again = evalhub("erase", "u", "--yes").stdout
+    assert "Nothing in this project has the user_id u" in again
+    assert "Erased" not in again
     assert not [file for file in (tmp_path / "home").iterdir() if SECRET.encode() in file.read_bytes()]

@@ -11,9 +11,11 @@ from evalhub.formats.file_kinds import ExportKind
 from evalhub.models import CaseVersion, Project, Result, Run, User
 from evalhub.monitoring.exports import export
 from evalhub.upkeep.backup import back_up
+from evalhub.upkeep.blanking import blank_events, blank_traces
+from evalhub.upkeep.erasure import erase
 from evalhub.upkeep.restore import restore
 from tests.factories import client_for
-from tests.upkeep.stores import SECRET
+from tests.upkeep.stores import PERSON, SECRET, places_of
 
 RELEASES = Path(__file__).with_name("releases")
 
@@ -39,3 +41,13 @@ def test_a_releases_backup_opens_whole(transactional_db, path):
         assert SECRET in b"".join(export(project, kind, "jsonl", run=None)).decode()
     for stored in [project, *project.cases.all(), *Run.objects.all(), *Result.objects.all()]:
         assert client.get(stored.get_absolute_url()).status_code == 200
+
+
+def test_erasure_finds_the_cases_of_the_first_release_after_their_sources_have_expired(transactional_db):
+    restore(RELEASES / "0.1.0.zip")
+    project = Project.objects.get()
+    assert project.keys.get().admin
+    blank_events(project, project.feedback_events.values_list("pk", flat=True))
+    blank_traces(project, project.traces.values_list("pk", flat=True))
+    assert len(erase(project, [PERSON]).cases) == 6
+    assert places_of(SECRET) == set()

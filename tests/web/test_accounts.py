@@ -7,7 +7,7 @@ from django.utils import timezone
 from evalhub.models import ApiKey, Invitation, Role, User
 from evalhub.services.access import role_in
 from evalhub.services.members import invite, invite_owner
-from tests.factories import PASSWORD, client_for
+from tests.factories import PASSWORD, client_for, member
 
 
 def join(token, name):
@@ -55,7 +55,7 @@ def test_only_the_owner_creates_projects(admin):
 def test_an_admin_changes_others_but_not_themselves(project, admin, lead):
     client = client_for(admin)
     for user in (admin, lead):
-        client.post(f"/p/refunds/settings/members/{user.memberships.get().pk}/", {"remove": ""})
+        client.post(f"/p/refunds/settings/members/{user.memberships.get().pk}/", {"remove": "", "confirmed": "yes"})
     assert (role_in(project, admin), role_in(project, lead)) == (Role.ADMIN, None)
 
 
@@ -66,5 +66,30 @@ def test_a_key_is_shown_once_and_can_be_revoked(admin):
     assert token not in client.get("/p/refunds/settings/keys/").text
     assert caller.get("/api/v1/runs").status_code == 200
 
-    client.post(f"/p/refunds/settings/keys/{ApiKey.objects.get().pk}/revoke/")
+    client.post(f"/p/refunds/settings/keys/{ApiKey.objects.get().pk}/revoke/", {"confirmed": "yes"})
     assert caller.get("/api/v1/runs").status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("change", "keys_left"),
+    [
+        ({"remove": "", "confirmed": "yes", "revoke_keys": "on"}, 0),
+        ({"remove": "", "confirmed": "yes"}, 1),
+        ({"role": Role.LEAD}, 1),
+    ],
+)
+def test_the_links_of_someone_who_is_no_longer_an_admin_stop_working(project, admin, lead, client, change, keys_left):
+    leaving = member(project, "leaving", Role.ADMIN)
+    theirs, mine, settings = client_for(leaving), client_for(admin), "/p/refunds/settings"
+    invitation = theirs.post(f"{settings}/members/", {"role": Role.ADMIN}).context["link"]
+    password = theirs.post(f"{settings}/members/{lead.memberships.get().pk}/", {"reset": ""}).context["link"]
+    theirs.post(f"{settings}/keys/", {"name": "nightly"})
+    assert (client.get(invitation).status_code, client.get(password).status_code) == (200, 302)
+    assert "<td>leaving</td>" in mine.get(f"{settings}/keys/").text
+
+    page = f"{settings}/members/{leaving.memberships.get().pk}/"
+    assert "API keys that they made: nightly" in mine.post(page, {"remove": ""}).text
+    assert leaving.memberships.exists()
+    mine.post(page, change)
+    assert (client.get(invitation).status_code, client.get(password).context["validlink"]) == (404, False)
+    assert project.keys.count() == keys_left

@@ -44,15 +44,15 @@ CEILINGS = """
     alerts=9  dismiss_alert=7  resend_alert=7  destinations=4  add_destination=3  edit_destination=4
     test_destination=9  remove_destination=8  settings=4  adopt_settings=8  rubric_settings=3  rule_settings=3
     new_rule=3  edit_rule=3  gate_settings=3  review_settings=3  cost_settings=3  project_settings=3  members=5
-    change_member=6  withdraw_invitation=6  keys=4  revoke_key=8  changes=5  data_settings=3  export=6
+    change_member=9  withdraw_invitation=6  keys=4  revoke_key=8  changes=5  data_settings=3  export=6
 
     api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=4  api:preview_config=1
     api:list_suites=2  api:add_cases=10  api:upload_cases=10  api:list_runs=3  api:start_run=21  api:upload_run=21
     api:estimate_run=7  api:show_run=4  api:show_report=8  api:cancel_run=6  api:pause_run=6  api:resume_run=7
     api:rescore_run=16  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=10  api:sample_run=9
     api:make_sheet=14  api:add_ratings=33  api:upload_ratings=33  api:show_agreement=16  api:add_feedback=5
-    api:upload_feedback=5  api:get_import=3  api:download_rejected=3  api:export_rows=4  api:preview=25
-    api:erase_people=120
+    api:upload_feedback=5  api:get_import=3  api:download_rejected=3  api:export_rows=4  api:preview=28
+    api:erase_people=135
 
     reviews:rate=9  reviews:next=8  reviews:rate_item=8  reviews:ahead=12  reviews:keep=8  reviews:mine=6
     reviews:read_round=8  reviews:batches=13  reviews:stop_waiting=10  reviews:batch=17  reviews:sample=16
@@ -186,7 +186,7 @@ def ask(client, name, path, run):
 
 
 def queries_of_every_url(run, owner):
-    api, found = Client(headers={"Authorization": f"Bearer {create_key(run.project, run.name)}"}), {}
+    api, found = Client(headers={"Authorization": f"Bearer {create_key(run.project, run.name, admin=True)}"}), {}
     for name, route in URLS:
         if name in NOT_COUNTED:
             continue

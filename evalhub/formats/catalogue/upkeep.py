@@ -13,6 +13,11 @@ TEXTS = {
     ),
     "restore.refused": _("The database refused the backup, and nothing was restored: %(cause)s"),
     "erase.no_id": _("Give the user_id to erase."),
+    "erase.not_found": _(
+        "Nothing in this project has the user_id %(user_id)s, so nothing was erased for it. Check its spelling and capitals."
+    ),
+    "key.not_admin": _("Only an admin key may erase. Make one with: evalhub key create NAME --admin"),
+    "key.ingest_or_admin": _("A key that only sends traces cannot also be an admin key."),
     "erase.importing": _("Feedback is being imported, and may hold this person’s words. Erase when it has ended."),
     "erase.bytes_left": _(
         "The database was busy or the disk is full, so its file may still hold the old bytes. Erase again later, "

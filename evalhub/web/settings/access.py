@@ -12,8 +12,10 @@ from django.views.decorators.http import require_POST
 from evalhub.models import Role
 from evalhub.services import members
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import check_version, locked
 from evalhub.services.keys import create_key, revoke_key
 from evalhub.services.pages import page_of, posted, refusals_on
+from evalhub.services.submissions import acted
 
 
 class RoleForm(forms.Form):
@@ -25,6 +27,9 @@ class KeyForm(forms.Form):
     ingest_only = forms.BooleanField(
         label=_("Only sends traces"), required=False, help_text=_("For an agent in production. It can read nothing.")
     )
+    admin = forms.BooleanField(
+        label=_("May erase people’s data"), required=False, help_text=_("A key for CI does not need this.")
+    )
 
 
 @never_cache
@@ -32,8 +37,10 @@ class KeyForm(forms.Form):
 def member_list(request: ProjectRequest) -> HttpResponse:
     project, form = request.project, RoleForm(posted(request))
     if form.is_valid():
-        token = members.invite(project, form.cleaned_data["role"])
-        return _members_page(request, link=request.build_absolute_uri(reverse("join", args=[token])))
+        token = members.invite(project, form.cleaned_data["role"], request.user)
+        return acted(
+            _members_page(request, link=request.build_absolute_uri(reverse("join", args=[token]))), request.path
+        )
     return _members_page(request)
 
 
@@ -42,8 +49,10 @@ def _members_page(request: ProjectRequest, **shown_once: str) -> HttpResponse:
     context = {
         "form": RoleForm(),
         "roles": Role.choices,
-        "memberships": project.memberships.select_related("user").order_by("-role", "user__username"),
-        "invitations": project.invitations.filter(expires_at__gt=timezone.now()).order_by("pk"),
+        "memberships": project.memberships.select_related("user", "invited_by").order_by("-role", "user__username"),
+        "invitations": project.invitations.filter(expires_at__gt=timezone.now())
+        .select_related("created_by")
+        .order_by("pk"),
     }
     return render(request, "settings/members.html", context | shown_once)
 
@@ -51,18 +60,25 @@ def _members_page(request: ProjectRequest, **shown_once: str) -> HttpResponse:
 @never_cache
 @require_POST
 @project_view(Role.ADMIN)
+@locked
 def change_member(request: ProjectRequest, pk: int) -> HttpResponse:
     # Nobody changes their own role, so a project always keeps an admin.
     membership = get_object_or_404(request.project.memberships.exclude(user=request.user), pk=pk)
     form = RoleForm(request.POST)
     if "remove" in request.POST:
-        members.remove_member(membership)
+        if "confirmed" not in request.POST:
+            keys = request.project.keys.filter(created_by=membership.user).order_by("pk")
+            return render(request, "settings/remove_member.html", {"membership": membership, "keys": keys})
+        members.remove_member(membership, revoke_keys="revoke_keys" in request.POST)
     elif "reset" in request.POST:
         with refusals_on(request):
             link = request.build_absolute_uri(members.reset_by_admin(membership, request.user))
-            return _members_page(request, link=link, resetting=membership.user.username)
+            page = _members_page(request, link=link, resetting=membership.user.username)
+            return acted(page, reverse("members", args=[request.project.slug]))
     elif form.is_valid():
-        members.change_role(membership, form.cleaned_data["role"])
+        with refusals_on(request):
+            check_version(request, membership.role)
+            members.change_role(membership, form.cleaned_data["role"])
     return redirect("members", request.project.slug)
 
 
@@ -79,16 +95,19 @@ def key_list(request: ProjectRequest) -> HttpResponse:
     form, token = KeyForm(posted(request)), None
     if form.is_valid():
         with refusals_on(form):
-            token, form = create_key(request.project, **form.cleaned_data), KeyForm()
-    return render(
-        request, "settings/keys.html", {"form": form, "token": token, "keys": request.project.keys.order_by("pk")}
-    )
+            token, form = create_key(request.project, **form.cleaned_data, created_by=request.user), KeyForm()
+    keys = request.project.keys.select_related("created_by").order_by("pk")
+    page = render(request, "settings/keys.html", {"form": form, "token": token, "keys": keys})
+    return acted(page, request.path) if token else page
 
 
 @require_POST
 @project_view(Role.ADMIN)
 def revoke(request: ProjectRequest, pk: int) -> HttpResponse:
-    revoke_key(get_object_or_404(request.project.keys, pk=pk))
+    key = get_object_or_404(request.project.keys, pk=pk)
+    if "confirmed" not in request.POST:
+        return render(request, "settings/revoke_key.html", {"key": key})
+    revoke_key(key)
     return redirect("keys", request.project.slug)
 
 
