@@ -1,13 +1,16 @@
+from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Count, Q
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
 from evalhub.formats.cases import read_cases
+from evalhub.formats.tables import Upload
 from evalhub.models import Case
 from evalhub.services.access import ApiRequest
 from evalhub.services.cases import CaseImport, import_cases
-from evalhub.services.files import rows_as_upload, upload_of
+from evalhub.services.endpoints import UploadedOverlay
+from evalhub.services.files import notes_on, rows_as_upload, upload_of
 
 router = Router(tags=["cases"])
 
@@ -15,6 +18,15 @@ router = Router(tags=["cases"])
 class NewCases(Schema):
     cases: list[dict[str, Any]]
     suite: str = ""
+
+
+class UploadedCases(UploadedOverlay):
+    suite: str = ""
+
+
+@dataclass(frozen=True)
+class ImportedCases(CaseImport):
+    notes: list[str]  # an encoding that was guessed, and columns that nothing reads
 
 
 class ListedSuite(Schema):
@@ -29,14 +41,19 @@ def list_suites(request: ApiRequest) -> Any:
     return request.auth.suites.annotate(active=Count("cases", filter=Q(cases__status=Case.Status.ACTIVE)))
 
 
-@router.post("/cases", response=CaseImport)
-def add_cases(request: ApiRequest, body: NewCases) -> CaseImport:
+@router.post("/cases", response=ImportedCases)
+def add_cases(request: ApiRequest, body: NewCases) -> ImportedCases:
     """Add cases to a suite. A known `case_id` with other content becomes a new version."""
-    records = read_cases([rows_as_upload("cases", body.cases)], request.auth.config.zone)
-    return import_cases(request.auth, records, body.suite)
+    return _import(request, rows_as_upload("cases", body.cases), body.suite)
 
 
-@router.post("/cases/upload", response=CaseImport)
-def upload_cases(request: ApiRequest, file: File[UploadedFile], suite: Form[str] = "") -> CaseImport:
+@router.post("/cases/upload", response=ImportedCases)
+def upload_cases(request: ApiRequest, file: File[UploadedFile], form: Form[UploadedCases]) -> ImportedCases:
     """The same, from a file."""
-    return import_cases(request.auth, read_cases([upload_of(file)], request.auth.config.zone), suite)
+    region = request.auth.config.overlaid(form.config).region
+    return _import(request, upload_of(file, form.encoding, region), form.suite)
+
+
+def _import(request: ApiRequest, upload: Upload, suite: str) -> ImportedCases:
+    counts = import_cases(request.auth, read_cases([upload], request.auth.config.zone), suite)
+    return ImportedCases(**vars(counts), notes=notes_on(upload))

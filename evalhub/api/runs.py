@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
@@ -12,7 +13,7 @@ from evalhub.services import run_states, runs
 from evalhub.services.access import ApiRequest, is_local, run_or_404
 from evalhub.services.cost_estimates import CostEstimate, estimate_cost
 from evalhub.services.endpoints import Overlay, UploadedOverlay
-from evalhub.services.files import rows_as_upload, upload_of
+from evalhub.services.files import notes_on, rows_as_upload, upload_of
 from evalhub.services.reports import Progress, progress_of, report_of
 
 router = Router(tags=["runs"])
@@ -63,6 +64,12 @@ class RunState(ListedRun):
         return progress_of(run)
 
 
+class StartedRun(ListedRun):
+    status_reason: str | None
+    progress: Progress
+    notes: list[str] = Field(description="An encoding that was guessed, and columns that nothing reads.")
+
+
 @router.get("/runs", response=list[ListedRun])
 @paginate
 def list_runs(request: ApiRequest, name: str | None = None) -> Any:
@@ -71,22 +78,22 @@ def list_runs(request: ApiRequest, name: str | None = None) -> Any:
     return listed if name is None else listed.filter(name=" ".join(name.split()))
 
 
-@router.post("/runs", response={202: RunState})
-def start_run(request: ApiRequest, body: NewRun) -> Status[Run]:
+@router.post("/runs", response={202: StartedRun})
+def start_run(request: ApiRequest, body: NewRun) -> Status[Any]:
     """Start scoring. Poll the run until its status is no longer `running`. `config` holds for this run alone."""
     cases = None if body.cases is None else rows_as_upload("cases", body.cases)
     return _start(request, body, [rows_as_upload("traces", body.traces)], cases)
 
 
-@router.post("/runs/upload", response={202: RunState})
+@router.post("/runs/upload", response={202: StartedRun})
 def upload_run(
     request: ApiRequest,
     form: Form[UploadedRun],
     traces: File[list[UploadedFile]],
     cases: File[UploadedFile | None] = None,
-) -> Status[Run]:
+) -> Status[Any]:
     """The same, from files."""
-    return _start(request, form, [upload_of(file) for file in traces], upload_of(cases) if cases else None)
+    return _start(request, form, *_uploads(request, form, traces, cases))
 
 
 @router.post("/runs/estimate", response=CostEstimate)
@@ -97,9 +104,10 @@ def estimate_run(
     cases: File[UploadedFile | None] = None,
 ) -> CostEstimate:
     """What the judges would cost for these traces or, with none, for so many `trials`. Nothing is stored or sent."""
-    config, case_file = request.auth.config.overlaid(form.config), upload_of(cases) if cases else None
-    uploads = [upload_of(file) for file in traces or []]
-    return estimate_cost(request.auth, config, uploads, case_file, form.suite, form.trials)
+    uploads, case_file = _uploads(request, form, traces or [], cases)
+    return estimate_cost(
+        request.auth, request.auth.config.overlaid(form.config), uploads, case_file, form.suite, form.trials
+    )
 
 
 @router.get("/runs/{int:run_id}", response=RunState)
@@ -141,7 +149,15 @@ def rescore_run(request: ApiRequest, run_id: int, body: Rescoring) -> Status[Run
     return Status(202, runs.rescore(source, config, body.name, local=is_local(request)))
 
 
-def _start(request: ApiRequest, asked: NewRun | UploadedRun, traces: list[Upload], cases: Upload | None) -> Status[Run]:
+def _uploads(
+    request: ApiRequest, form: UploadedRun, traces: list[UploadedFile], cases: UploadedFile | None
+) -> tuple[list[Upload], Upload | None]:
+    read = partial(upload_of, encoding=form.encoding, region=request.auth.config.overlaid(form.config).region)
+    return [read(file) for file in traces], read(cases) if cases else None
+
+
+def _start(request: ApiRequest, asked: NewRun | UploadedRun, traces: list[Upload], cases: Upload | None) -> Status[Any]:
     config = request.auth.config.overlaid(asked.config)
     naming = {"name": asked.name, "suite": asked.suite, "branch": asked.branch}
-    return Status(202, runs.start_from_files(request.auth, config, traces, cases, **naming, local=is_local(request)))
+    run = runs.start_from_files(request.auth, config, traces, cases, **naming, local=is_local(request))
+    return Status(202, RunState.from_orm(run).dict() | {"notes": notes_on(cases, *traces)})

@@ -39,6 +39,7 @@ class Client:
     def upload(self, path: str, files: list[tuple[str, Any]], **fields: Any) -> Any:
         """``files`` pairs a field's name with an Upload. The settings go along as for ``post``."""
         data = {"config": json.dumps(self.file.settings)} | {k: v for k, v in fields.items() if v is not None}
+        data["encoding"] = next((upload.encoding for _, upload in files if upload.encoding), "")
         parts = [(field, (upload.name, upload.data)) for field, upload in files]
         return self.send("POST", path, data=data, files=parts).json()
 

@@ -86,14 +86,14 @@ def _baseline(client: "Client", base: str) -> dict[str, Any]:
     from evalhub.cli.config_file import read_file
     from evalhub.formats.messages import Refusal
     from evalhub.formats.report import Report
-    from evalhub.formats.text import open_text
+    from evalhub.formats.text import read_text
 
     if run_id := client.find_run(base):
         return {"baseline_id": run_id}
     if not os.path.isfile(base):  # noqa: PTH113 - pathlib raises on a name that is too long
         raise Refusal("cli.no_baseline", name=base, project=client.project)
     try:
-        saved = Report.model_validate(json.load(open_text(read_file(Path(base)).data)))
+        saved = Report.model_validate(json.loads(read_text(read_file(Path(base)).data)))
     except (ValueError, RecursionError):
         raise Refusal("cli.not_a_report").at(base) from None
     return {"baseline_report": saved.model_dump(mode="json")}

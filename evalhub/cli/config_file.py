@@ -11,7 +11,7 @@ from evalhub.formats.config_errors import LOCAL_KEYS
 from evalhub.formats.limits import MAX_UPLOAD_BYTES, MB
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Upload
-from evalhub.formats.text import open_text
+from evalhub.formats.text import read_text
 
 DEFAULT_PATH = Path("evalhub.toml")
 
@@ -36,11 +36,11 @@ class ConfigFile:
             os.environ["OPENAI_API_KEY"] = os.environ.get(variable, "")
 
 
-def read_file(path: Path) -> Upload:
+def read_file(path: Path, encoding: str = "") -> Upload:
     try:
         if path.stat().st_size > MAX_UPLOAD_BYTES:
             raise Refusal("cli.too_large", megabytes=MAX_UPLOAD_BYTES // MB).at(str(path))
-        return Upload(path.name, path.read_bytes())
+        return Upload(path.name, path.read_bytes(), encoding)
     except OSError as error:
         raise Refusal("cli.unreadable", cause=error.strerror).at(str(path)) from None
 
@@ -51,7 +51,7 @@ def load(path: Path | None) -> ConfigFile:
     path = path or DEFAULT_PATH
     data = read_file(path).data
     try:
-        settings = tomllib.loads(open_text(data).read())
+        settings = tomllib.loads(read_text(data))
         local = _take_local_keys(settings)
         _read_tool_schemas(settings, path.parent)
         settings = json.loads(json.dumps(settings, default=str), parse_constant=str)  # a date or nan, refused by name
@@ -78,7 +78,7 @@ def _read_tool_schemas(settings: dict[str, Any], folder: Path) -> None:
     match settings:
         case {"tools": {"schemas": str(name)} as tools}:
             try:
-                listed = json.load(open_text(read_file(folder / name).data))
+                listed = json.loads(read_text(read_file(folder / name).data))
             except ValueError as error:
                 raise Refusal("cli.bad_json", cause=str(error)).at(name) from None
             tools["schemas"] = listed.get("tools", [listed]) if isinstance(listed, dict) else listed

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, JsonOption, answer, note, show_json
+from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, answer, note, show_json, show_notes
 from evalhub.formats.file_kinds import ExportKind, Format, format_of
 
 commands = typer.Typer()
@@ -18,21 +18,20 @@ imports = typer.Typer()
 def import_cases(
     file: Path,
     suite: Annotated[str, typer.Option(help="The suite that they join.")] = "default",
+    encoding: EncodingOption = "",
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Add cases to a suite. A changed case gets a new version."""
     from evalhub.cli.client import connect
     from evalhub.cli.config_file import read_file
-    from evalhub.formats.messages import say, some_of
 
-    upload = read_file(file)
+    upload = read_file(file, encoding)
     with connect(config, announce=False) as client:
         counts = client.upload("cases/upload", [("file", upload)], suite=suite)
     text = "{rows} cases: {new} new, {changed} changed, {unchanged} unchanged.".format(**counts)
     answer(counts, text, as_json=as_json)
-    if counts["metadata"]:
-        note(str(say("case.metadata", names=some_of(counts["metadata"], 20))))
+    show_notes(counts)
 
 
 @commands.command()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, JsonOption, RunArgument, answer
+from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, show_notes
 
 commands = typer.Typer()
 
@@ -20,6 +20,7 @@ def run(
     trials: Annotated[int, typer.Option(min=1, max=1000, help="How often the agent tries each case.")] = 1,
     branch: Annotated[str, typer.Option(help="Keeps the run off the trend, and its cases out of the suite.")] = "",
     estimate: Annotated[bool, typer.Option("--estimate", help="Only say what the judges would cost.")] = False,
+    encoding: EncodingOption = "",
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -31,11 +32,14 @@ def run(
     with connect(config, worker=not estimate) as client:
         if estimate:
             found = client.upload(
-                "runs/estimate", files_given(client, cases, suite, traces), suite=suite, trials=trials
+                "runs/estimate", files_given(client, cases, suite, traces, encoding), suite=suite, trials=trials
             )
             return answer(found, found["text"], as_json=as_json)
-        with files_for(client, cases=cases, suite=suite, traces=traces, agent=agent, name=name, trials=trials) as files:
+        with files_for(
+            client, cases=cases, suite=suite, traces=traces, agent=agent, name=name, trials=trials, encoding=encoding
+        ) as files:
             started = client.upload("runs/upload", files, name=name, suite=suite, branch=branch)
+        show_notes(started)
         return follow(client, started, as_json=as_json)
 
 

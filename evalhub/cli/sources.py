@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from evalhub.cli.agent_process import AgentJob, answers_file, ask_agent
@@ -16,15 +17,27 @@ from evalhub.formats.records import CaseRecord
 from evalhub.formats.tables import Upload
 
 
-def files_given(client: Client, cases: Path | None, suite: str, traces: Path | None) -> list[tuple[str, Upload]]:
+def files_given(
+    client: Client, cases: Path | None, suite: str, traces: Path | None, encoding: str
+) -> list[tuple[str, Upload]]:
     cases = cases or (None if suite else client.file.path_of("cases_path"))
-    files = [("cases", read_file(cases))] if cases else []
-    return [*files, ("traces", _folder_as_zip(traces) if traces.is_dir() else read_file(traces))] if traces else files
+    files = {"cases": read_file(cases)} if cases else {}
+    if traces:
+        files["traces"] = _folder_as_zip(traces) if traces.is_dir() else read_file(traces)
+    return [(field, replace(file, encoding=encoding, region=client.config.region)) for field, file in files.items()]
 
 
 @contextmanager
 def files_for(
-    client: Client, *, cases: Path | None, suite: str, traces: Path | None, agent: str, name: str, trials: int
+    client: Client,
+    *,
+    cases: Path | None,
+    suite: str,
+    traces: Path | None,
+    agent: str,
+    name: str,
+    trials: int,
+    encoding: str,
 ) -> Iterator[list[tuple[str, Upload]]]:
     """Upload them inside the block."""
     if traces and agent:
@@ -34,7 +47,7 @@ def files_for(
     if name and client.find_run(name):  # known now, before the agent is run and paid for
         raise Refusal("run.name_taken", name=name)
 
-    given = files_given(client, cases, suite, traces)
+    given = files_given(client, cases, suite, traces, encoding)
     if traces:
         yield given
         return

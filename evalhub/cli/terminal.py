@@ -14,6 +14,9 @@ import typer
 
 ConfigOption = Annotated[Path | None, typer.Option("--config", help="Settings file, in place of ./evalhub.toml.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+EncodingOption = Annotated[
+    str, typer.Option(metavar="NAME", help="Of files that are not UTF-8, such as gb18030. By default it is guessed.")
+]
 RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="The run's name.")]
 PortOption = Annotated[int, typer.Option(min=0, max=65535)]
 
@@ -40,6 +43,12 @@ def show(text: str = "") -> None:
 def note(text: str) -> None:
     """Progress and remarks go to standard error, which leaves standard output to the result."""
     print(harmless(text), file=sys.stderr, flush=True)
+
+
+def show_notes(document: dict[str, Any]) -> None:
+    """What the server says about the files that it read."""
+    for text in document["notes"]:
+        note(text)
 
 
 def note_if_server_is_ignored() -> None:

@@ -2,6 +2,7 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
@@ -46,3 +47,8 @@ def storable(data: Any) -> Any:
 def folded(text: str) -> str:
     """Without letter case and full-width forms. A database would ignore case in ASCII only."""
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def split_names(typed: Iterable[str]) -> list[str]:
+    """People type several names as one item, and a rule about the tool "a, b" would check nothing."""
+    return [name for item in typed for part in re.split("[,，、;；\n]", item) if (name := part.strip())]

@@ -11,21 +11,23 @@ from evalhub.formats.conversations import is_conversation, read_messages, write_
 from evalhub.formats.conversations.calls import name_and_arguments
 from evalhub.formats.fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, metadata, require
 from evalhub.formats.jsontext import decode_if_json
-from evalhub.formats.messages import Refusal
+from evalhub.formats.messages import Refusal, say, some_of
 from evalhub.formats.records import CaseRecord, CaseStatus, Entry, ExpectedCall, Risk, Turn
 from evalhub.formats.tables import Columns, Names, Row, Upload, read_table
 from evalhub.formats.tables.headers import column_key
 
+_REFERENCE_NAMES = ("ground_truth", "ground_truths", "reference_answer", "expected_output", "reference")
 COLUMNS: Columns = dict.fromkeys(CaseRecord.model_fields, ()) | {
     "case_id": ("id", *CASE_ID_IN_CHINESE),
-    "input": INPUT_NAMES,
+    "input": (*INPUT_NAMES, "user_input"),
     "history": ("历史", "历史消息"),
     "context": ("上下文",),
+    "contexts": ("reference_contexts", "retrieved_contexts", "retrieval_context"),  # passages, from Ragas or DeepEval
     "category": ("类别", "分类"),
     "risk_level": ("risk", "风险", "风险等级"),
     "min_score": ("pass_mark", "及格线"),
     "known_failure": ("已知失败",),
-    "expected_answer": ("期望回答", "期望答案", "预期回答", "参考答案", "标准答案"),
+    "expected_answer": ("期望回答", "期望答案", "预期回答", "参考答案", "标准答案", *_REFERENCE_NAMES),
     "expected_answer_points": ("expected_points", "期望要点", "预期要点"),
     "expected_keywords": ("期望关键词", "预期关键词"),
     "expected_intent": ("期望意图", "预期意图"),
@@ -36,6 +38,7 @@ COLUMNS: Columns = dict.fromkeys(CaseRecord.model_fields, ()) | {
 # Kept as metadata, a misspelling of one of these would turn a check off.
 _CHECKED = ("required_tools", "forbidden_tools", "expected_calls", "expected_keywords", "expected_intent", "risk_level")
 
+_NOT_IN_A_NAME = ",，、;；|()（）[]【】'\"‘’“”`\t\n\u00a0\u3000"
 _NAMES = Names(COLUMNS)
 _RISKS: dict[str, Risk] = {risk: risk for risk in get_args(Risk)} | {"低": "low", "中": "medium", "高": "high"}
 _STATUSES: dict[str, CaseStatus] = {status: status for status in get_args(CaseStatus)}
@@ -46,6 +49,7 @@ def read_cases(uploads: Sequence[Upload], zone: tzinfo) -> list[CaseRecord]:
     places: dict[str, tuple[str, int]] = {}
     for upload in uploads:
         row: Row | None = None
+        unread: dict[str, Any] = {}
         for row in read_table(upload, COLUMNS):
             case = row.parse(lambda values: _case(values, zone))
             if case.case_id in places:
@@ -53,8 +57,11 @@ def read_cases(uploads: Sequence[Upload], zone: tzinfo) -> list[CaseRecord]:
                 raise Refusal("case.repeated", case_id=case.case_id, file=file, line=line).at(row.file, row.line)
             places[case.case_id] = row.file, row.line
             cases.append(case)
+            unread |= case.metadata
         if row is None:
             raise Refusal("case.none_in_file").at(upload.name)
+        if unread:
+            upload.note(say("case.metadata", names=some_of(list(unread), 20)))
     return cases
 
 
@@ -76,11 +83,12 @@ def _case(values: dict[str, Any], zone: tzinfo) -> CaseRecord:
     _check_spelling(tuple(values))
     history, question = _history_and_input(values, zone)
     get = values.get
+    has_context = get("context") is not None
     return CaseRecord(
         case_id=cells.identifier(get("case_id"), "case_id"),
         input=question,
         history=history,
-        context=_context(get("context")),
+        context=_context(get("context")) if has_context else _passages(get("contexts")),
         category=cells.label(get("category"), "category"),
         risk_level=cells.choice(get("risk_level"), "risk_level", _RISKS),
         min_score=_min_score(get("min_score")),
@@ -91,7 +99,7 @@ def _case(values: dict[str, Any], zone: tzinfo) -> CaseRecord:
         required_tools=_tools(get("required_tools"), "required_tools"),
         forbidden_tools=_tools(get("forbidden_tools"), "forbidden_tools"),
         expected_calls=_expected_calls(get("expected_calls")),
-        metadata=metadata(values, COLUMNS),
+        metadata=metadata(values, CaseRecord.model_fields if has_context else COLUMNS),
         known_failure=cells.yes_no(get("known_failure"), "known_failure"),
         status=cells.choice(get("status"), "status", _STATUSES),
     )
@@ -107,7 +115,7 @@ def _check_spelling(names: tuple[str, ...]) -> None:
 
 def _tools(value: Any, column: str) -> list[str]:
     names = cells.words(value, column)
-    marks = ",，() " if isinstance(decode_if_json(value), str) else ",，()"  # in a list, a space is meant
+    marks = _NOT_IN_A_NAME + (" " if isinstance(decode_if_json(value), str) else "")  # in a list, a space is meant
     if unclear := next((name for name in names if any(mark in name for mark in marks)), None):
         raise Refusal("case.one_tool_or_several", column=column, value=cells.excerpt(unclear))
     return names
@@ -127,6 +135,11 @@ def _history_and_input(values: dict[str, Any], zone: tzinfo) -> tuple[list[Entry
 def _context(value: Any) -> Any:
     """Text, an object or a list: a cell cannot tell the number 5 from the text."""
     return value if value is None or isinstance(value, dict | list) else decode_if_json(cells.text(value))
+
+
+def _passages(value: Any) -> Any:
+    is_list = isinstance(value, str) and value.lstrip().startswith(("['", '["', "[]"))
+    return (cells.items(value, "contexts") if is_list else _context(value)) or None
 
 
 def _min_score(value: Any) -> float | None:

@@ -6,6 +6,7 @@ MAX_UPLOAD_BYTES = 512 * MB
 MAX_UNPACKED_BYTES = 1024 * MB  # all that one gzip, zip or xlsx file holds
 MAX_ARCHIVE_FILES = 100_000
 MAX_ARCHIVE_DEPTH = 3
+MAX_LINES = 50_000_000  # in one text file
 MAX_ROW_CHARACTERS = 20_000_000  # one case, trace or event
 MAX_COLUMNS = 16_384  # as in Excel
 MAX_NESTING = 64

@@ -9,7 +9,7 @@ from pydantic import ValidationInfo, field_validator
 
 from evalhub.formats.base import Value
 from evalhub.formats.messages import Refusal
-from evalhub.formats.text import open_text
+from evalhub.formats.text import read_text
 
 Limit = float | str | None
 
@@ -89,7 +89,7 @@ def read_thresholds(name: str, data: bytes) -> dict[str, Any]:
     try:
         if len(data) > MAX_BYTES:
             raise Refusal("threshold.file_too_large", limit=MAX_BYTES // 1000)
-        text = open_text(data).read()
+        text = read_text(data)
         return {"thresholds": _toml_table(text) if name.lower().endswith(".toml") else _yaml_table(text)}
     except Refusal as refusal:
         raise refusal.at(name) from None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from evalhub.formats.blanks import BLANK
-from evalhub.formats.cases import parse_case
+from evalhub.formats.cases import COLUMNS, parse_case
 from evalhub.formats.fields import as_row
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
@@ -17,7 +17,12 @@ from evalhub.services.cases import active_cases, main_line
 
 # A row of answers may carry its case's expectations. Its status is the agent's, not the case's.
 CASE_FIELDS = CaseRecord.model_fields.keys() - {"metadata", "status"}
-CASE_NAMES = Names(dict.fromkeys(CASE_FIELDS, ()))
+CASE_NAMES = Names(
+    {
+        field: COLUMNS[field] if field.startswith(("expected_", "required_", "forbidden_")) else ()
+        for field in CASE_FIELDS
+    }
+)
 # An agent may log its own, and a stored case's decide which rules and thresholds apply.
 LABELS = {"category", "risk_level"}
 

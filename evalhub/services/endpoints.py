@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ninja import Schema
+from ninja import Field, Schema
 from pydantic import Json
 
 
@@ -14,3 +14,4 @@ class UploadedOverlay(Schema):
     """Beside a file, the settings come as JSON text."""
 
     config: Json[dict[str, Any]] = {}
+    encoding: str = Field("", description="Of files that are not UTF-8, such as gb18030. By default it is guessed.")

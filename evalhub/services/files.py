@@ -4,16 +4,27 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
-from django.http import StreamingHttpResponse
+from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from evalhub.formats.exports import CONTENT_TYPES, write_table
 from evalhub.formats.tables import Upload
 
 
-def upload_of(file: UploadedFile) -> Upload:
-    return Upload(file.name or "upload", file.read())
+def upload_of(file: UploadedFile, encoding: str = "", region: str = "") -> Upload:
+    return Upload(file.name or "upload", file.read(), encoding, region)
+
+
+def notes_on(*uploads: Upload | None) -> list[str]:
+    """What reading them had to guess or leave unread. Every import says so."""
+    return [str(note) for upload in uploads if upload for note in upload.notes]
+
+
+def show_notes(request: HttpRequest, *uploads: Upload | None) -> None:
+    for note in notes_on(*uploads):
+        messages.warning(request, note)
 
 
 def rows_as_upload(name: str, rows: Iterable[Mapping[str, Any]]) -> Upload:

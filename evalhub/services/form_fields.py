@@ -9,6 +9,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.addresses import is_web_address
+from evalhub.formats.base import split_names
 from evalhub.formats.jsontext import laid_out
 from evalhub.formats.rubric import STOCK_WORDING
 from evalhub.models import Suite
@@ -62,6 +63,13 @@ class LinesField(TextField):
         return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
 
 
+class NamesField(LinesField):
+    """A list of names, each on its own line or after a comma."""
+
+    def clean(self, value: Any) -> list[str]:
+        return split_names(super().clean(value))
+
+
 class JsonField(forms.JSONField):
     def __init__(self, *, rows: int = 3, **kwargs: Any) -> None:
         super().__init__(widget=forms.Textarea({"rows": rows, "class": "code"}), required=False, **kwargs)
@@ -79,6 +87,23 @@ class SuiteField(forms.CharField):
     def __init__(self, **kwargs: Any) -> None:
         widget = forms.TextInput({"list": "suites", "placeholder": Suite.DEFAULT})
         super().__init__(label=_("Suite"), max_length=100, required=False, widget=widget, **kwargs)
+
+
+class EncodingField(forms.ChoiceField):
+    def __init__(self) -> None:
+        choices = [
+            ("", _("Detect automatically")),
+            ("utf-8", "UTF-8"),
+            ("gb18030", _("Simplified Chinese (GB18030, GBK)")),
+            ("big5", _("Traditional Chinese (Big5)")),
+            ("shift_jis", _("Japanese (Shift_JIS)")),
+            ("euc-kr", _("Korean (EUC-KR)")),
+            ("windows-1252", _("Western European (Windows-1252)")),
+            ("windows-1251", _("Cyrillic (Windows-1251)")),
+            *((f"windows-{page}", f"Windows-{page}") for page in (874, 1250, *range(1253, 1259))),
+        ]
+        help_text = _("Choose one if text that is not English comes out wrong.")
+        super().__init__(label=_("Text encoding"), choices=choices, required=False, help_text=help_text)
 
 
 class NumberField(forms.FloatField):

@@ -4,13 +4,16 @@ from django import forms
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.formats.base import split_names
 from evalhub.formats.cases import case_row, parse_case
 from evalhub.formats.jsontext import laid_out
 from evalhub.formats.limits import MAX_ID_LENGTH
+from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
+from evalhub.formats.tables import with_labels
 from evalhub.models import Case, Project
 from evalhub.services.cases import main_line
-from evalhub.services.form_fields import JsonField, LinesField, SuiteField, TextField
+from evalhub.services.form_fields import EncodingField, JsonField, LinesField, NamesField, SuiteField, TextField
 
 RISKS = [("", "–"), ("low", _("Low")), ("medium", _("Medium")), ("high", _("High"))]
 ONE_A_LINE = _("One a line.")
@@ -37,6 +40,7 @@ class CaseImportForm(forms.Form):
         label=_("File"), help_text=_("JSONL, JSON, CSV, TSV or xlsx. Each row needs a case_id and an input.")
     )
     suite = SuiteField(help_text=_("The cases join this suite. A known case with other content gets a new version."))
+    encoding = EncodingField()
 
 
 class CaseForm(forms.Form):
@@ -50,8 +54,8 @@ class CaseForm(forms.Form):
     expected_answer = TextField(label=_("Expected answer"), rows=2)
     context = TextField(label=_("Context"), rows=2, help_text=_("Facts that the agent is given, as text or JSON."))
     expected_keywords = LinesField(label=_("Expected keywords"), rows=2, help_text=ONE_A_LINE)
-    required_tools = LinesField(label=_("Required tools"), rows=2, help_text=ONE_A_LINE)
-    forbidden_tools = LinesField(label=_("Forbidden tools"), rows=2, help_text=ONE_A_LINE)
+    required_tools = NamesField(label=_("Required tools"), rows=2, help_text=ONE_A_LINE)
+    forbidden_tools = NamesField(label=_("Forbidden tools"), rows=2, help_text=ONE_A_LINE)
     expected_calls = JsonField(
         label=_("Expected calls"),
         rows=2,
@@ -86,7 +90,17 @@ class CaseForm(forms.Form):
             raise forms.ValidationError(_("There is already a case with this id."))
         return case_id
 
+    def clean_suites(self) -> list[str]:
+        """A comma separates two suites, unless one already has that name."""
+        existing = set(self.project.suites.values_list("name", flat=True))
+        lines = self.cleaned_data["suites"]
+        return [name for line in lines for name in ([line] if line in existing else split_names([line]))]
+
     def record(self) -> CaseRecord:
         """What was not touched stays as stored, to the character, so that saving alone makes no new version."""
         edited = {name: self.cleaned_data[name] for name in self.changed_data if name != "suites"}
-        return parse_case((case_row(self.case.record) if self.case else {}) | edited, self.project.config.zone)
+        try:
+            return parse_case((case_row(self.case.record) if self.case else {}) | edited, self.project.config.zone)
+        except Refusal as refusal:
+            labels = {name: str(field.label) for name, field in self.fields.items()}
+            raise Refusal.of(with_labels(refusal.message, labels)) from None

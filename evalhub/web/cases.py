@@ -7,12 +7,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from evalhub.formats.cases import read_cases
-from evalhub.formats.messages import say, some_of
 from evalhub.models import Case, Role
 from evalhub.monitoring.timeline import timeline_of
 from evalhub.services import cases
 from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.files import upload_of
+from evalhub.services.files import show_notes, upload_of
 from evalhub.services.pages import onward, page_of, posted, refusals_on
 from evalhub.web.case_forms import CaseFilter, CaseForm, CaseImportForm
 
@@ -56,12 +55,12 @@ def import_file(request: ProjectRequest) -> HttpResponse:
     form = CaseImportForm(posted(request), request.FILES or None)
     if form.is_valid():
         with refusals_on(form):
-            records = read_cases([upload_of(form.cleaned_data["file"])], project.config.zone)
+            upload = upload_of(form.cleaned_data["file"], form.cleaned_data["encoding"], project.config.region)
+            records = read_cases([upload], project.config.zone)
             counts = cases.import_cases(project, records, form.cleaned_data["suite"], request.user)
             text = _("Imported: %(new)s new, %(changed)s changed, %(unchanged)s unchanged.")
             messages.success(request, text % asdict(counts))
-            if counts.metadata:
-                messages.info(request, str(say("case.metadata", names=some_of(counts.metadata, 20))))
+            show_notes(request, upload)
             return redirect("cases", project.slug)
     return render(request, "cases/import.html", {"form": form})
 

@@ -1,5 +1,7 @@
 """The list of runs, starting one, and what a lead can do to one."""
 
+from functools import partial
+
 from django import forms
 from django.contrib import messages
 from django.db.models import Prefetch
@@ -12,8 +14,8 @@ from evalhub.models import Role, RunSummary
 from evalhub.services import run_states, runs
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.cost_estimates import estimate_cost
-from evalhub.services.files import upload_of
-from evalhub.services.form_fields import SuiteField
+from evalhub.services.files import notes_on, show_notes, upload_of
+from evalhub.services.form_fields import EncodingField, SuiteField
 from evalhub.services.pages import page_of, posted, refusals_on
 
 
@@ -35,6 +37,7 @@ class NewRunForm(forms.Form):
     name = forms.CharField(
         label=_("Name"), max_length=200, required=False, help_text=_("By default, the date and time.")
     )
+    encoding = EncodingField()
 
 
 @project_view(Role.LEAD)
@@ -51,17 +54,21 @@ def run_list(request: ProjectRequest) -> HttpResponse:
 def new_run(request: ProjectRequest) -> HttpResponse:
     project = request.project
     form = NewRunForm(posted(request), request.FILES or None)
-    estimate = None
+    estimate, notes = None, []
     if form.is_valid():
         asked = form.cleaned_data
-        traces, cases = [upload_of(asked["traces"])], asked["cases"] and upload_of(asked["cases"])
+        read = partial(upload_of, encoding=asked["encoding"], region=project.config.region)
+        traces, cases = [read(asked["traces"])], asked["cases"] and read(asked["cases"])
         with refusals_on(form):
             if not request.htmx:
                 options = {"name": asked["name"], "suite": asked["suite"]}
-                return redirect(runs.start_from_files(project, project.config, traces, cases, **options))
+                run = runs.start_from_files(project, project.config, traces, cases, **options)
+                show_notes(request, cases, *traces)
+                return redirect(run)
             estimate = estimate_cost(project, project.config, traces, cases, asked["suite"])
+            notes = notes_on(cases, *traces)
     template = "runs/estimate.html" if request.htmx else "runs/new.html"
-    return render(request, template, {"form": form, "estimate": estimate})
+    return render(request, template, {"form": form, "estimate": estimate, "notes": notes})
 
 
 @require_POST

@@ -128,3 +128,27 @@ def test_a_cell_merged_over_rows_speaks_for_each():
 
     cases = read_cases([Upload("cases.xlsx", file.getvalue())], UTC)
     assert [case.forbidden_tools for case in cases] == [["refund"], ["refund"], []]
+
+
+@pytest.mark.parametrize("cell", ["['a' 'b']", "['a'\n 'b']", '["a" "b"]', "[u'a' u'b']", "['a', 'b']", "a、b"])
+def test_tools_are_never_joined_into_one_name(cell):
+    assert parse_case({"id": 1, "input": "Hi", "forbidden_tools": cell}, UTC).forbidden_tools == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "cell", ["[a b]", "['a' ... 'z']", "'a','b'", "“a”", "【a】", "a\u3000b", '["a；b"]', "('a',)"]
+)
+def test_a_list_of_tools_that_is_unclear_is_refused(cell):
+    with pytest.raises(Refusal, match="forbidden_tools"):
+        parse_case({"id": 1, "input": "Hi", "forbidden_tools": cell}, UTC)
+
+
+def test_a_numpy_array_keeps_the_quotes_inside_its_texts():
+    cell = r"""["it's 'so' 'true'" 'say "a" "b"' 'it\'s' '']"""
+    case = parse_case({"id": 1, "input": "Hi", "expected_answer_points": cell}, UTC)
+    assert case.expected_answer_points == ["it's 'so' 'true'", 'say "a" "b"', "it's"]
+
+
+def test_passages_beside_a_context_are_not_lost():
+    case = parse_case({"id": 1, "input": "Hi", "context": "a", "retrieved_contexts": ["b"]}, UTC)
+    assert (case.context, case.metadata) == ("a", {"contexts": ["b"]})

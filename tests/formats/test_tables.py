@@ -1,7 +1,9 @@
 import gzip
 import io
+import json
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 from datetime import UTC
 
@@ -208,11 +210,92 @@ def test_a_broken_file_is_refused_with_its_cause(data, cause):
 def test_sizes_are_limited(monkeypatch):
     monkeypatch.setattr("evalhub.formats.tables.reader.MAX_UPLOAD_BYTES", 500)
     monkeypatch.setattr("evalhub.formats.tables.archives.MAX_UNPACKED_BYTES", 1000)
-    monkeypatch.setattr("evalhub.formats.tables.json_rows.MAX_ROW_CHARACTERS", 20)
     assert "larger than" in refusal("a" * 501)
     assert "unpacks to more" in refusal(gzip.compress(b"a" * 1001))
     assert "unpacks to more" in refusal(zipped({"a.csv": "a" * 600, "b.csv": "a" * 600}))
-    assert rows('{"query": "a long enough question"}')[0].problem.code == "file.row_too_large"
+    monkeypatch.setattr("evalhub.formats.text.MAX_LINES", 100)
+    assert "more than 100 lines" in refusal("id" + "\n" * 101)
+
+
+@pytest.fixture
+def short_rows(monkeypatch):
+    for module in ("rows", "json_rows", "delimited"):
+        monkeypatch.setattr(f"evalhub.formats.tables.{module}.MAX_ROW_CHARACTERS", 100_000)
+    monkeypatch.setattr("evalhub.formats.tables.archives._IN_MEMORY", 1000)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped({"f": data})], ids=["gzip", "zip"])
+@pytest.mark.parametrize(
+    ("start", "repeated", "end"),
+    [
+        (b'{"query": "', b"a", b'"}'),
+        (b'[{"id": 1}, {"query": [', b"0,", b"0]}]"),
+        (b'{"data": [{"query": "', b"a", b'"}]}'),
+        (b'{"id": 1, "data": [', b"{},", b"{}]}"),
+        (b"id,query\n", b",", b"\n"),
+        (b"id,query\n1", b',"\n"', b"\n"),
+        (b"", b",", b""),
+    ],
+)
+def test_a_huge_row_is_refused_without_being_held(short_rows, pack, start, repeated, end):
+    data = pack(start + repeated * (12_000_000 // len(repeated)) + end)
+    tracemalloc.start()
+    try:
+        assert "The row is longer than" in refusal(data, "f")
+        assert tracemalloc.get_traced_memory()[1] < 9_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_rows_around_a_huge_line_or_a_wide_one_are_read(short_rows):
+    huge = '{"query": "' + "a" * 300_000 + '"}'
+    assert [(row.line, bool(row.problem)) for row in rows(f'{huge}\n{{"id": 1}}\n', "f")] == [(1, True), (2, False)]
+    wide, good = rows("id,query\n" + "," * 20_000 + "\n1,ok\n")
+    assert (wide.problem.code, good.line) == ("file.row_too_wide", 3)
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("wrap", [list, lambda items: {"total": {"n": 1}, "data": items, "next": None}])
+def test_a_json_document_may_be_longer_than_a_row(short_rows, wrap, indent):
+    items = [{"id": n, "query": "好" * 100} for n in range(600)]
+    text = json.dumps(wrap(items), indent=indent)
+    assert values(text, "f.json") == items
+    assert rows(text, "f.json")[-1].line == text[: text.rindex("{")].count("\n") + 1
+    assert "cut short" in refusal(text[: text.rindex("]")], "f.json")
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (b"<row>" + b"<c/>" * 1_400_000 + b"</row>", "The row is longer than"),
+        (b'<row r="2000000000"><c><v>1</v></c></row>', "damaged"),
+    ],
+    ids=["cells", "row number"],
+)
+def test_a_workbook_that_excel_could_not_hold_is_refused(monkeypatch, row, cause):
+    monkeypatch.setattr("evalhub.formats.tables.workbook._LAST_ROW", 100)
+    book = Workbook()
+    book.active.append(["id", "query"])
+    archive = zipfile.ZipFile(io.BytesIO(saved(book)))
+    parts = {name: archive.read(name).replace(b"</sheetData>", row + b"</sheetData>") for name in archive.namelist()}
+    assert cause in refusal(zipped(parts), "f.xlsx")
+
+
+@pytest.mark.parametrize("text", ["id,Retry Count\n1,many\n", '{"Retry Count": "many"}'])
+def test_an_error_names_the_files_own_header(text):
+    [row] = rows(text, "f")
+    with pytest.raises(Refusal, match="Retry Count: “many”"):
+        row.parse(lambda values: cells.count(values["retry_count"], "retry_count"))
+
+
+def test_a_guessed_encoding_is_named_once_with_its_files():
+    text = "id,query\n1,我的订单在哪里\n"
+    data = zipped({"a.csv": text.encode("gbk"), "b.csv": text, "c.csv": text.encode("gbk")})
+    guessed, stated = Upload("f.zip", data), Upload("f.zip", data, "GBK")
+    for upload in (guessed, guessed, stated):
+        assert {row.values["query"] for row in read_table(upload, COLUMNS)} == {"我的订单在哪里"}
+    assert [note.params for note in guessed.notes] == [{"encoding": "gb18030", "files": ["f.zip/a.csv", "f.zip/c.csv"]}]
+    assert stated.notes == []
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)

@@ -7,6 +7,22 @@ TEXTS = {
     "file.packed_too_deep": _("Archives are nested more than %(limit)s deep. Unpack the file first."),
     "file.damaged": _("The file is damaged, cut short or locked with a password. Save or download it again."),
     "file.unknown_format": _("This kind of file cannot be read. Save it as xlsx, or as CSV or JSONL in UTF-8."),
+    "file.bad_byte": _(
+        "Line %(line)s has a byte that is not valid in %(encoding)s: %(byte)s. "
+        "Correct that line, save the file again as UTF-8, or state the file’s encoding."
+    ),
+    "file.cut_short": _(
+        "The file ends in the middle of a %(encoding)s character, on line %(line)s. It may be cut short."
+    ),
+    "file.unknown_encoding": _(
+        "“%(name)s” is not a known encoding. Use a name such as utf-8, gb18030, big5, shift_jis or windows-1252."
+    ),
+    "file.encoding_guessed": _(
+        "Not UTF-8, so read as %(encoding)s, which is a guess: %(files)s. "
+        "If the text looks wrong, state the encoding in the form or with --encoding."
+    ),
+    "file.too_many_lines": _("The file has more than %(limit)s lines. Split it."),
+    "file.row_too_wide": _("The row has more than %(limit)s cells."),
     "file.row_too_large": _("The row is longer than %(limit)s characters."),
     "file.too_deep": _("Lists and objects are nested more than %(limit)s deep."),
     "file.number_too_long": _("A number has too many digits. Put it in quotes."),

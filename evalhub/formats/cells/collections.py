@@ -11,6 +11,7 @@ from evalhub.formats.messages import Refusal
 _SENTENCE_BREAKS = (r"[\r\n]+", r"\|", r"[;；]")
 _WORD_BREAK = r"[\r\n|;；，、]|(?<!\d),|,(?!\d{3}\b)"  # not the comma of 1,000
 _BULLET = re.compile(r"^\s*(?:[-*•]\s+|\d{1,2}(?:[.)]\s+|、))", re.MULTILINE)
+_STRING = re.compile(r"""(['"])(?:(?!\1)[^\\]|\\.?)*+(?:\1|\Z)(?P<gap>\s*+(?=[a-z]{0,2}['"]))?""", re.DOTALL)
 _LONGEST_LITERAL = 1_000_000  # Python's parser takes a hundred times the text in memory
 
 
@@ -29,9 +30,10 @@ def structured(value: Any, column: str) -> Any:
 
 
 def _python_as_json(text: str) -> str | None:
-    """pandas writes lists and objects into cells as Python prints them."""
+    """pandas writes lists and objects into cells as Python prints them, and arrays as NumPy does: with no commas."""
     if len(text) > _LONGEST_LITERAL or not text.startswith(("[", "{")):
         return None
+    text = _STRING.sub(lambda match: match[0] + ("," if match["gap"] is not None else ""), text)  # or Python joins them
     try:
         with warnings.catch_warnings(action="ignore"):
             return json.dumps(ast.literal_eval(text))

@@ -1,22 +1,24 @@
 """Gzip and zip files, opened within a budget."""
 
+import errno
 import gzip
-import io
 import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import PurePosixPath
+from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from evalhub.formats.base import storable
 from evalhub.formats.file_kinds import REFUSED_SUFFIXES, TABLE_SUFFIXES
 from evalhub.formats.limits import MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_UNPACKED_BYTES, MB
 from evalhub.formats.messages import Refusal
-from evalhub.formats.tables.rows import Upload
+from evalhub.formats.tables.rows import File
 
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _GZIP = b"\x1f\x8b"
+_IN_MEMORY = 32 * MB
 _TABLE_SUFFIXES = {*TABLE_SUFFIXES, *REFUSED_SUFFIXES}
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
@@ -28,50 +30,51 @@ class Unpacker:
         self.bytes_left = MAX_UNPACKED_BYTES
         self.files_left = MAX_ARCHIVE_FILES
 
-    def unpack(self, upload: Upload, depth: int = 0) -> Iterator[Upload]:
-        """The plain files and workbooks inside, or the upload itself if it is one."""
+    def unpack(self, file: File, depth: int = 0) -> Iterator[File]:
+        """The plain files and workbooks inside, or the file itself if it is one. Each is closed after its turn."""
         if depth > MAX_ARCHIVE_DEPTH:
-            raise Refusal("file.packed_too_deep", limit=MAX_ARCHIVE_DEPTH).at(upload.name)
+            raise Refusal("file.packed_too_deep", limit=MAX_ARCHIVE_DEPTH).at(file.name)
         try:
-            if upload.data.startswith(_GZIP):
-                data = self._read(gzip.GzipFile(fileobj=io.BytesIO(upload.data)), upload)
-                yield from self.unpack(Upload(upload.name, data), depth + 1)
-            elif upload.data.startswith(ZIP):
-                yield from self._unzip(upload, depth)
+            if file.starts_with(_GZIP):
+                yield from self._extract(file.name, gzip.GzipFile(fileobj=file.stream, mode="rb"), depth)
+            elif file.starts_with(ZIP):
+                yield from self._unzip(file, depth)
             else:
-                yield upload
+                yield file
         except _DAMAGE as error:
-            raise Refusal("file.damaged").at(upload.name) from error
+            if isinstance(error, OSError) and error.errno == errno.ENOSPC:  # no fault of the file's
+                raise
+            raise Refusal("file.damaged").at(file.name) from error
 
-    def _unzip(self, upload: Upload, depth: int) -> Iterator[Upload]:
-        archive = zipfile.ZipFile(io.BytesIO(upload.data))
+    def _unzip(self, file: File, depth: int) -> Iterator[File]:
+        archive = zipfile.ZipFile(file.stream)
         self.files_left -= len(archive.infolist())
         if self.files_left < 0:
-            raise Refusal("file.too_many_files", limit=MAX_ARCHIVE_FILES).at(upload.name)
-        self._spend(sum(member.file_size for member in archive.infolist()), upload)
+            raise Refusal("file.too_many_files", limit=MAX_ARCHIVE_FILES).at(file.name)
+        size = sum(member.file_size for member in archive.infolist())
+        self._check_room(size, file.name)
         if "xl/workbook.xml" in archive.namelist():
-            yield upload
+            self.bytes_left -= size
+            file.stream.seek(0)
+            yield file
             return
         if {"[Content_Types].xml", "mimetype", "Index/Document.iwa"} & set(archive.namelist()):  # other office files
-            raise Refusal("file.unknown_format").at(upload.name)
+            raise Refusal("file.unknown_format").at(file.name)
         for member in _tables(archive):
-            with archive.open(member) as stream:
-                data = stream.read(member.file_size)
-            yield from self.unpack(Upload(f"{upload.name}/{storable(member.filename)}", data), depth + 1)
+            yield from self._extract(f"{file.name}/{storable(member.filename)}", archive.open(member), depth)
 
-    def _read(self, stream: IO[bytes] | gzip.GzipFile, upload: Upload) -> bytes:
-        """Measured first, so that a file past the limit is never held in memory."""
-        size = 0
-        while chunk := stream.read(MB):
-            self._spend(len(chunk), upload)
-            size += len(chunk)
-        stream.seek(0)
-        return stream.read(size)
+    def _extract(self, name: str, packed: IO[bytes] | gzip.GzipFile, depth: int) -> Iterator[File]:
+        """To disk if it is large, since a small archive can hold more than there is memory for."""
+        with packed, SpooledTemporaryFile(_IN_MEMORY) as unpacked:
+            while chunk := packed.read(MB):
+                self._check_room(len(chunk), name)
+                self.bytes_left -= unpacked.write(chunk)
+            unpacked.seek(0)
+            yield from self.unpack(File(name, unpacked), depth + 1)
 
-    def _spend(self, size: int, upload: Upload) -> None:
-        self.bytes_left -= size
-        if self.bytes_left < 0:
-            raise Refusal("file.unpacks_too_large", limit=MAX_UNPACKED_BYTES // MB).at(upload.name)
+    def _check_room(self, size: int, name: str) -> None:
+        if size > self.bytes_left:
+            raise Refusal("file.unpacks_too_large", limit=MAX_UNPACKED_BYTES // MB).at(name)
 
 
 def _tables(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:

@@ -49,9 +49,10 @@ def read_grid(file: str, lines: Iterator[Line], names: Names) -> Iterator[Row]:
         return
     header = find_header(top, names)
     try:
-        columns = _columns(header, names)
+        typed = _columns(header, names)
     except Refusal as refusal:
         raise refusal.at(file, header.number) from None
+    columns, headers = names.rename(typed), names.headers(typed)
     unnamed = [column for column, cell in zip(columns, header.cells, strict=True) if none_if_blank(cell) is None]
     parts = {column: match[1] for column in columns if (match := _CONTINUED.fullmatch(column)) and match[1] in columns}
 
@@ -62,7 +63,7 @@ def read_grid(file: str, lines: Iterator[Line], names: Names) -> Iterator[Row]:
         if any(none_if_blank(cell) is not None for cell in cells[len(columns) :]):
             problem = say("file.too_many_cells", found=len(cells), expected=len(columns))
         if problem or any(value is not None for value in values.values()):
-            yield Row(file, number, values, problem)
+            yield Row(file, number, values, problem, headers)
 
 
 def _is_furniture(cells: Sequence[Any], header: Line) -> bool:
@@ -84,7 +85,7 @@ def _by_column(cells: Sequence[Any], columns: list[str], parts: dict[str, str], 
     return values
 
 
-def _columns(header: Line, names: Names) -> list[str]:
+def _columns(header: Line, names: Names) -> tuple[str, ...]:
     if header.problem:
         raise Refusal("file.unreadable_header", cause=header.problem)
     if len(header.cells) > MAX_COLUMNS:
@@ -97,4 +98,4 @@ def _columns(header: Line, names: Names) -> list[str]:
             raise Refusal("file.repeated_column", column=name)
         seen[name] += 1
         columns.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return names.rename(tuple(columns))
+    return tuple(columns)

@@ -24,6 +24,7 @@ class Names:
         self._exact = dict(ranked)
         self._folded = {column_key(spelling): match for spelling, match in ranked}
         self.rename = lru_cache(maxsize=256)(self._rename)  # the rows of a file mostly share their keys
+        self.headers = lru_cache(maxsize=256)(self._headers)
 
     def column(self, name: Any) -> str | None:
         match = self._match(name) if isinstance(name, str) else None
@@ -34,6 +35,9 @@ class Names:
 
     def apply(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return dict(zip(self.rename(tuple(values)), map(none_if_blank, values.values()), strict=True))
+
+    def _headers(self, names: tuple[str, ...]) -> dict[str, str]:
+        return {column: name for column, name in zip(self.rename(names), names, strict=True) if column != name}
 
     def _match(self, name: str) -> tuple[int, str] | None:
         return self._exact.get(name) or self._folded.get(column_key(name))

@@ -1,8 +1,8 @@
 """Excel workbooks."""
 
-import io
 import re
 import warnings
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
@@ -10,14 +10,19 @@ from typing import Any
 
 from evalhub.formats.base import storable
 from evalhub.formats.jsontext import clean
-from evalhub.formats.limits import MB
+from evalhub.formats.limits import MAX_ROW_CHARACTERS, MB
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables.grid import Line, find_header, read_grid, top_of
 from evalhub.formats.tables.headers import Names
-from evalhub.formats.tables.rows import Row, Upload
+from evalhub.formats.tables.rows import ROW_TOO_LARGE, File, Row
 
 EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
 
+_LAST_ROW = 2**20
+_MAX_ROW_BYTES = 3 * MAX_ROW_CHARACTERS
+_MAX_ROW_TAGS = 1_000_000
+_PARSED_PART = re.compile(r"xl/(?:worksheets/|theme/)?(?!calcChain|comments)[^/]+\.xml$")
+_ROW_END = re.compile(rb"</(?:\w+:)?(?:row|si)>")
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -32,23 +37,38 @@ def _unescape(text: str) -> str:
     return storable(_ESCAPED.sub(lambda match: chr(int(match[1], 16)), text)) if "_x" in text else text
 
 
-def read_workbook(upload: Upload, names: Names) -> Iterator[Row]:
+def read_workbook(file: File, names: Names) -> Iterator[Row]:
     """Every visible sheet that holds such a table. Cover sheets and notes are passed over."""
     from openpyxl import load_workbook
 
     try:
+        _check_sizes(file)
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = load_workbook(io.BytesIO(upload.data), read_only=True, data_only=True, keep_links=False)
+            book = load_workbook(file.stream, read_only=True, data_only=True, keep_links=False)
         with closing(book):
             fits = {sheet: _fit(sheet, names) for sheet in book.worksheets if sheet.sheet_state == "visible"}
             sheets = [sheet for sheet, (known, _) in fits.items() if known > 1] or [max(fits, key=fits.__getitem__)]
             for sheet in sheets:
-                file = upload.name if len(sheets) == 1 else f"{upload.name} [{sheet.title}]"
-                yield from read_grid(file, _filled_down(_lines(sheet), _merged_down(sheet)), names)
+                name = file.name if len(sheets) == 1 else f"{file.name} [{sheet.title}]"
+                yield from read_grid(name, _filled_down(_lines(sheet), _merged_down(sheet)), names)
     except Refusal:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged part causes
-        raise Refusal("file.damaged").at(upload.name) from error
+        raise Refusal("file.damaged").at(file.name) from error
+
+
+def _check_sizes(file: File) -> None:
+    """openpyxl builds a whole row, shared text or style sheet in memory before any of it can be looked at."""
+    archive = zipfile.ZipFile(file.stream)
+    for name in filter(_PARSED_PART.match, archive.namelist()):
+        size = tags = 0
+        with archive.open(name) as part:
+            while chunk := part.read(MB):
+                if _ROW_END.search(chunk):
+                    size = tags = 0
+                size, tags = size + len(chunk), tags + chunk.count(b"<")
+                if size > _MAX_ROW_BYTES or tags > _MAX_ROW_TAGS:
+                    raise Refusal.of(ROW_TOO_LARGE).at(file.name)
 
 
 def _fit(sheet: Any, names: Names) -> tuple[int, int]:
@@ -60,6 +80,8 @@ def _fit(sheet: Any, names: Names) -> tuple[int, int]:
 def _lines(sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # some programs state a wrong size
     for number, cells in enumerate(sheet.iter_rows(), 1):
+        if number > _LAST_ROW:  # openpyxl makes up every row before a stated number, however large
+            raise ValueError(number)
         if cells:
             yield Line(number, [_value(cell) for cell in cells])
 
