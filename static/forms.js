@@ -55,6 +55,16 @@ function restore(form, values) {
   notice?.replaceWith(notice.content);
 }
 
+// For a form whose subject is gone, so that there is no page to restore it on.
+function showForCopying(texts) {
+  const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  const typed = document.getElementById("typed");
+  for (const [label, text] of texts) {
+    typed.lastElementChild.append(element("dt", { textContent: label }), element("dd", { textContent: text, className: "written" }));
+  }
+  typed.hidden = false;
+}
+
 document.addEventListener("input", ({ target }) => target.form && edited.add(target.form));
 
 addEventListener("pagehide", () => {
@@ -63,13 +73,17 @@ addEventListener("pagehide", () => {
     identities.get(form) ?? identity(form),
     Object.fromEntries(storedFields(form).map((field) => [fieldKey(field), field[valueProperty(field)]])),
   ]);
-  sessionStorage.setItem("left", JSON.stringify([pageKey, Object.fromEntries(forms)]));
+  const typed = [...edited].flatMap(storedFields).filter((field) => field.matches("textarea, [type=text]") && field.value);
+  const texts = typed.map((field) => [field.labels[0]?.textContent ?? field.ariaLabel ?? field.name, field.value]);
+  sessionStorage.setItem("left", JSON.stringify({ pageKey, forms: Object.fromEntries(forms), texts }));
 });
 
 const left = JSON.parse(sessionStorage.getItem("left"));
 sessionStorage.removeItem("left");
-if (interruption) {
-  if (left) sessionStorage.setItem(left[0], JSON.stringify(left[1]));
+if (interruption === "refused") {
+  if (left?.texts.length) showForCopying(left.texts);
+} else if (interruption) {
+  if (left) sessionStorage.setItem(left.pageKey, JSON.stringify(left.forms));
 } else {
   const unsent = JSON.parse(sessionStorage.getItem(pageKey)) ?? {};
   sessionStorage.removeItem(pageKey);

@@ -8,17 +8,24 @@ from functools import cached_property, wraps
 from typing import Any
 
 from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.db import transaction
 from django.http import HttpRequest, HttpResponseBase, QueryDict
 from django.utils.crypto import salted_hmac
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from pydantic_core import to_json
 
 from evalhub.formats.messages import Refusal
 from evalhub.services.access import ProjectRequest, View
 from evalhub.services.projects import lock_project
+
+CONFLICT = gettext_lazy(
+    "Not saved, because this was changed elsewhere after you opened it. What you typed is kept. "
+    "Check the form and send it again."
+)
 
 
 def locked(view: View) -> View:
@@ -70,7 +77,11 @@ class VersionedForm(forms.BaseForm):
         conflicts = self._merge_with_stored() if self.is_bound else {}
         super().full_clean()
         for name, text in conflicts.items():
-            self.add_error(name, text)
+            self.add_error(name, forms.ValidationError(text, code="conflict"))
+
+    def has_conflict(self) -> bool:
+        """For a button, such as Delete, that needs no valid fields."""
+        return self.has_error(NON_FIELD_ERRORS, "conflict")
 
     @cached_property
     def _versions(self) -> list[str]:
@@ -97,10 +108,9 @@ class VersionedForm(forms.BaseForm):
             else:
                 conflicts[field.name] = _("Saved elsewhere as: %(value)s") % {"value": _stored_in_words(field)}
         if labels or other_state != versions[-1]:
-            conflicts[None] = _(
-                "Not saved, because this was changed elsewhere after you opened it. What you typed is kept. "
-                "Check the form and send it again."
-            )
+            conflicts[None] = str(CONFLICT)
+            secrets = [field for field in self if isinstance(field.field.widget, forms.PasswordInput) and field.data]
+            conflicts |= {field.name: _("Enter this again. A secret is never shown.") for field in secrets}
         if labels:
             conflicts[None] += " " + _("Changed: %(fields)s.") % {"fields": _(", ").join(labels)}
         return conflicts

@@ -17,6 +17,7 @@ from evalhub.models import Role
 from evalhub.models.schedules import Agent
 from evalhub.monitoring.agents import remove_agent, save_agent, try_agent
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import VersionedForm, locked
 from evalhub.services.form_fields import validate_address
 from evalhub.services.pages import posted, refusals_on
 
@@ -24,7 +25,7 @@ HEADER_NAME = RegexValidator(r"\A[\w-]+\Z", _("A header’s name has only letter
 HEADER_VALUE = RegexValidator(r"\A[ -~]+\Z", _("A header’s value is one line of plain ASCII."))
 
 
-class AgentForm(forms.ModelForm):
+class AgentForm(VersionedForm, forms.ModelForm):
     class Meta:
         model = Agent
         fields = ["name", "url", "header_name", "header_value", "model"]
@@ -42,6 +43,9 @@ class AgentForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         self.fields["header_name"].validators.append(HEADER_NAME)
         self.fields["header_value"].validators.append(HEADER_VALUE)
+
+    def other_state(self) -> Any:
+        return self.initial["header_value"]
 
     def clean_name(self) -> str:
         name = " ".join(self.cleaned_data["name"].split())
@@ -76,6 +80,7 @@ class AgentForm(forms.ModelForm):
 
 
 @project_view(Role.ADMIN)
+@locked
 def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     project = request.project
     agent = Agent(project=project) if pk is None else get_object_or_404(project.agents, pk=pk)

@@ -18,6 +18,7 @@ from evalhub.monitoring.alerts.destinations import save_destination
 from evalhub.monitoring.alerts.mail import can_send_mail
 from evalhub.monitoring.alerts.raising import dismiss_alert, open_alerts
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import locked
 from evalhub.services.pages import onward, page_of, posted, refusals_on, site_url
 from evalhub.web.destination_form import DestinationForm
 
@@ -73,6 +74,7 @@ def add_destination(request: ProjectRequest, service: str) -> HttpResponse:
 
 
 @project_view(Role.ADMIN)
+@locked
 def edit_destination(request: ProjectRequest, pk: int) -> HttpResponse:
     return _edit(request, get_object_or_404(request.project.destinations, pk=pk))
 

@@ -5,6 +5,7 @@ from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.models.alerts import Alert, Destination
+from evalhub.services.conflicts import VersionedForm
 from evalhub.services.form_fields import validate_address
 
 Service = Destination.Service
@@ -23,7 +24,7 @@ SIGNED = {Service.FEISHU, Service.DINGTALK, Service.WEBHOOK}
 OFF_AT_FIRST = {Alert.Kind.FINISHED_RUN, Alert.Kind.BRANCH_GATE}  # on a busy day they would drown the rest
 
 
-class DestinationForm(forms.Form):
+class DestinationForm(VersionedForm, forms.Form):
     """Not a model form, which would write the stored address and secret back into the page."""
 
     name = forms.CharField(label=_("Name"), max_length=100, help_text=_("Leads see it, for example “Agent team”."))
@@ -42,6 +43,7 @@ class DestinationForm(forms.Form):
     def __init__(self, data: Any, destination: Destination) -> None:
         kinds = destination.kinds or [kind for kind in Alert.Kind if kind not in OFF_AT_FIRST]
         super().__init__(data, initial={"name": destination.name, "kinds": kinds, "language": destination.language})
+        self.secrets = [destination.address, destination.secret]
         service = Service(destination.service)
         if service == Service.EMAIL:
             self.fields["address"] = forms.EmailField()
@@ -54,3 +56,6 @@ class DestinationForm(forms.Form):
                 widget.attrs["placeholder"] = _("Saved. Leave this empty to keep it.")
         if service not in SIGNED:
             del self.fields["secret"]
+
+    def other_state(self) -> Any:
+        return self.secrets

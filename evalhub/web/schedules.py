@@ -14,13 +14,14 @@ from evalhub.models import Project, Role
 from evalhub.models.schedules import Launch, Schedule
 from evalhub.monitoring.schedules import remove_schedule, run_now
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import VersionedForm, locked
 from evalhub.services.pages import posted, refusals_on
 
 MOST_TRIALS = 20
 LAUNCHES_SHOWN = 5
 
 
-class ScheduleForm(forms.ModelForm):
+class ScheduleForm(VersionedForm, forms.ModelForm):
     trials = forms.IntegerField(
         label=_("Trials of each case"),
         initial=1,
@@ -59,6 +60,7 @@ def schedules(request: ProjectRequest) -> HttpResponse:
 
 
 @project_view(Role.LEAD)
+@locked
 def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     schedule = None if pk is None else get_object_or_404(_schedules_of(request.project), pk=pk)
     form = ScheduleForm(request.project, posted(request), instance=schedule)

@@ -73,11 +73,11 @@ def test_a_rule_is_added_edited_and_deleted(project, lead, save):
 
     save("rules/new/auth_check/", tool="check", success='{"ok": true}', guards="refund*\r\ncancel")
     assert project.config.rules[0].model_dump(exclude_defaults=True) == RULE
-    stale = its_page()
-    save(stale, weight="0")
+    page = its_page()
+    save(page, weight="0")
     assert [(rule.weight, rule.guards) for rule in project.config.rules] == [(0, RULE["guards"])]
-    assert client_for(lead).post(f"/p/refunds/settings/{stale}", {"delete": ""}).status_code == 404
-    save(its_page(), delete="")
+    save(page, delete="")
+    assert client_for(lead).post(f"/p/refunds/settings/{page}", {"delete": ""}).status_code == 404
     assert project.config.rules == []
 
 

@@ -1,17 +1,24 @@
+import json
 from typing import Any
 
 from django import forms
+from django.core.exceptions import BadRequest
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.formats.config import Config
+from evalhub.formats.config_merge import merge
 from evalhub.formats.messages import Refusal
-from evalhub.formats.rubric import GENERAL_ANCHORS, LEVELS, Dimension
+from evalhub.formats.rubric import GENERAL_ANCHORS, LEVELS
 from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import CONFLICT, locked
 from evalhub.services.form_fields import LinesField, NumberField, ShareField, WordingField
 from evalhub.services.pages import posted, refusals_on
 from evalhub.web.settings.sections import save
+
+Table = dict[str, Any]  # a rubric as the settings hold it, by the dimensions' names
 
 
 class DimensionForm(forms.Form):
@@ -40,20 +47,52 @@ RubricForms = forms.formset_factory(DimensionForm, extra=1, can_delete=True, can
 
 
 @project_view(Role.LEAD)
+@locked
 def edit(request: ProjectRequest) -> HttpResponse:
-    formset = RubricForms(posted(request), initial=[_initial(d) for d in request.project.config.dimensions])
+    """Rows come and go, so the page's version is the whole rubric that it showed, and conflicts are merged by name."""
+    config = request.project.config
+    stored = _table_in(config)
+    shown = _shown(request, config)
+    formset = RubricForms(posted(request), initial=_rows(shown))
+    context = {"formset": formset, "version": json.dumps(shown)}
     if formset.is_valid():
         kept = [form for form in formset if form.cleaned_data and form not in formset.deleted_forms]
         with refusals_on(request):
-            return save(request, {"dimensions": _table(kept)}, request.path)
-    return render(request, "settings/rubric.html", {"formset": formset})
+            changes = {"dimensions": _table(kept)}
+            typed = _table_in(config.overlaid(changes))
+            if stored in (shown, typed):
+                return save(request, changes, request.path)
+            context = {
+                "formset": RubricForms(initial=_rows(merge(shown, stored, typed))),
+                "version": json.dumps(stored),
+                "conflict": CONFLICT,
+                "changed": {name: stored.get(name) for name in shown | stored if shown.get(name) != stored.get(name)},
+                "edited": [name for name in typed if typed[name] != shown.get(name)],
+            }
+    return render(request, "settings/rubric.html", context)
 
 
-def _initial(dimension: Dimension) -> dict[str, Any]:
-    return dimension.model_dump() | {f"anchor_{level}": text for level, text in dimension.anchors.items()}
+def _shown(request: ProjectRequest, config: Config) -> Table:
+    if "version" not in request.POST:
+        return _table_in(config)
+    try:
+        return _table_in(config.overlaid({"dimensions": json.loads(request.POST["version"])}))
+    except (ValueError, Refusal):
+        raise BadRequest from None
 
 
-def _table(kept: list[DimensionForm]) -> dict[str, Any]:
+def _table_in(config: Config) -> Table:
+    return config.as_table(config.dimensions)
+
+
+def _rows(table: Table) -> list[dict[str, Any]]:
+    return [
+        {"name": name, **row} | {f"anchor_{level}": text for level, text in row["anchors"].items()}
+        for name, row in table.items()
+    ]
+
+
+def _table(kept: list[DimensionForm]) -> Table:
     table = {}
     for form in kept:
         name = form.cleaned_data["name"]

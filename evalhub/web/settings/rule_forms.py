@@ -3,12 +3,13 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.services.conflicts import VersionedForm
 from evalhub.services.form_fields import JsonField, LinesField, NumberField
 
 PATTERNS = _("One a line. A * stands for any text.")
 
 
-class RuleForm(forms.Form):
+class RuleForm(VersionedForm, forms.Form):
     name = forms.CharField(label=_("Name"), required=False, help_text=_("By default, its type."))
     category = forms.CharField(label=_("Only this category"), required=False)
     weight = NumberField(label=_("Weight"), min_value=0, initial=1)

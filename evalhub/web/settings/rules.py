@@ -6,10 +6,11 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from evalhub.formats.base import digest
+from evalhub.formats.config_merge import rules_by_key
 from evalhub.formats.rulebook import Rule
 from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import locked
 from evalhub.services.pages import posted, refusals_on
 from evalhub.web.settings.rule_forms import RULE_FORMS, RuleForm
 from evalhub.web.settings.section_forms import ToolsForm
@@ -17,25 +18,29 @@ from evalhub.web.settings.sections import edit_settings, save
 
 
 @project_view(Role.LEAD)
+@locked
 def rule_list(request: ProjectRequest) -> HttpResponse:
-    rules = [(_key(rule), rule, _details(rule)) for rule in request.project.config.rules]
+    stored = request.project.config.rules
+    rules = list(zip(_keys(stored), stored, map(_details, stored), strict=True))
     types = {kind: purpose for kind, (_form, purpose) in RULE_FORMS.items()}
     return edit_settings(request, ToolsForm, "rules", rules=rules, types=types)
 
 
 @project_view(Role.LEAD)
+@locked
 def edit(request: ProjectRequest, key: str = "", kind: str = "") -> HttpResponse:
     rules = request.project.config.rules
-    place = next((place for place, rule in enumerate(rules) if _key(rule) == key), len(rules))
+    place = next((place for place, each in enumerate(_keys(rules)) if each == key), len(rules))
     stored = rules[place].model_dump() if place < len(rules) else {}
     kind = stored.get("type", kind)
     if kind not in RULE_FORMS:
         raise Http404
     form_class, purpose = RULE_FORMS[kind]
     form = form_class(posted(request), initial=stored)
-    if "delete" in request.POST or form.is_valid():
+    deleting = "delete" in request.POST and not form.has_conflict()
+    if deleting or form.is_valid():
         changed = [rule.model_dump(exclude_unset=True) for rule in rules]
-        changed[place : place + 1] = [] if "delete" in request.POST else [{"type": kind, **form.settings()}]
+        changed[place : place + 1] = [] if deleting else [{"type": kind, **form.settings()}]
         with refusals_on(form):
             return save(request, {"rules": changed}, reverse("rule_settings", args=[request.project.slug]))
     return render(request, "settings/rule.html", {"form": form, "kind": kind, "purpose": purpose, "stored": stored})
@@ -54,6 +59,6 @@ def _details(rule: Rule) -> dict[str, Any]:
     return details
 
 
-def _key(rule: Rule) -> str:
-    """By content, not by place, so that a stale page cannot edit the wrong rule."""
-    return digest(rule.model_dump(mode="json"))[:12]
+def _keys(rules: list[Rule]) -> list[str]:
+    """Not their places, or a stale page could edit the wrong rule."""
+    return list(rules_by_key(rule.model_dump(mode="json") for rule in rules))

@@ -7,10 +7,11 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.config import Config
+from evalhub.services.conflicts import VersionedForm
 from evalhub.services.form_fields import JsonField, NumberField, PairsField, ShareField, TextField, TimeZoneField
 
 
-class SettingsForm(forms.Form):
+class SettingsForm(VersionedForm, forms.Form):
     headings: ClassVar[dict[str, Any]]  # by the field that each stands above
 
     def __init__(self, data: Any, config: Config) -> None:

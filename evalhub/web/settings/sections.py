@@ -13,6 +13,7 @@ from evalhub.formats.messages import Refusal
 from evalhub.models import Role, Run
 from evalhub.scoring.gate import DEFAULT_MINIMUM
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
+from evalhub.services.conflicts import check_version, locked
 from evalhub.services.judges.channels import channel_named
 from evalhub.services.pages import posted, refusals_on
 from evalhub.services.projects import change_settings
@@ -37,6 +38,7 @@ def save(request: ProjectRequest, changes: dict[str, Any], onward: str) -> HttpR
 
 
 @project_view(Role.LEAD)
+@locked
 def scoring(request: ProjectRequest) -> HttpResponse:
     latest = request.project.runs.loaded().filter(kind=Run.Kind.SUITE, branch="").order_by("-created_at").first()
     differing = _adoptable(request.project.config, latest) if latest else []
@@ -46,30 +48,36 @@ def scoring(request: ProjectRequest) -> HttpResponse:
 
 @require_POST
 @project_view(Role.LEAD)
+@locked
 def adopt(request: ProjectRequest, pk: int) -> HttpResponse:
     changes = run_or_404(request.project, pk).own_settings
     page = reverse("settings", args=[request.project.slug])
     with refusals_on(request):
+        check_version(request, request.project.config)
         return save(request, changes, page)
     return redirect(page)
 
 
 @project_view(Role.LEAD)
+@locked
 def gate(request: ProjectRequest) -> HttpResponse:
     return edit_settings(request, section_forms.GateForm, "gate", default_minimum=score(DEFAULT_MINIMUM))
 
 
 @project_view(Role.LEAD)
+@locked
 def review(request: ProjectRequest) -> HttpResponse:
     return edit_settings(request, section_forms.ReviewForm, "section")
 
 
 @project_view(Role.LEAD)
+@locked
 def cost(request: ProjectRequest) -> HttpResponse:
     return edit_settings(request, section_forms.CostForm, "section")
 
 
 @project_view(Role.LEAD)
+@locked
 def project(request: ProjectRequest) -> HttpResponse:
     return edit_settings(request, section_forms.ProjectSettingsForm, "section")
 
