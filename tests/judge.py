@@ -40,7 +40,8 @@ class Judge(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.reply = by_answer
-        self.requests, self.keys = [], []
+        self.path = "/v1/chat/completions"
+        self.requests, self.keys, self.headers = [], [], []
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
 
     def handle_error(self, request, client_address):
@@ -52,7 +53,8 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
         self.server.keys.append(self.headers["Authorization"])
-        reply = self.server.reply(request) if self.path == "/v1/chat/completions" else Raw(404, "Not found")
+        self.server.headers.append(self.headers)
+        reply = self.server.reply(request) if self.path == self.server.path else Raw(404, "Not found")
         if isinstance(reply, Drip):
             self.send_response(200)
             self.end_headers()

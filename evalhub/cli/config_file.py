@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evalhub.formats.channels import forget_default_headers
 from evalhub.formats.config_errors import LOCAL_KEYS
 from evalhub.formats.limits import MAX_UPLOAD_BYTES, MB
 from evalhub.formats.messages import Refusal
@@ -31,6 +32,10 @@ class ConfigFile:
 
     def apply_channel(self) -> None:
         if "base_url" in self.local:
+            address = os.environ.get("OPENAI_BASE_URL", "")
+            has_own_key = self.local.get("api_key_env", "OPENAI_API_KEY") != "OPENAI_API_KEY"
+            if (address or has_own_key) and address.rstrip("/") != self.local["base_url"].rstrip("/"):
+                forget_default_headers()
             os.environ["OPENAI_BASE_URL"] = self.local["base_url"]
         if variable := self.local.get("api_key_env"):
             os.environ["OPENAI_API_KEY"] = os.environ.get(variable, "")

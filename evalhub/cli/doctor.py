@@ -58,4 +58,6 @@ def _judges(config: Config) -> Iterator[Checked]:
         if model:
             attempt = try_judge(model, channel, config)
             answered = f"{attempt.served_model or model} gave a verdict in {(attempt.latency_ms or 0) / 1000:.1f} s."
+            if attempt.dropped:
+                answered += f" The endpoint rejects {' and '.join(attempt.dropped)}, so requests leave that out."
             yield Checked(name, attempt.error is None, str(attempt.error or answered))

@@ -18,6 +18,7 @@ from evalhub.formats.thresholds import Thresholds
 
 # Mixing two of these key by key would give a rubric or a gate that nobody wrote.
 REPLACED_WHOLE = {"dimensions", "rules", "thresholds"}
+RESERVED_PARAMETERS = {"model", "messages", "stream"}
 RATING_COLUMNS = {
     "case_id",
     "trial",
@@ -64,6 +65,15 @@ class Models(Value):
     agent_model: str = Field("", max_length=200)
     arbiter_channel: str = Field("", pattern=r"^[A-Za-z0-9_]*$")
     aliases: dict[str, str] = {}
+    parameters: dict[str, dict[str, Any]] = {}  # more fields for each model's requests
+
+    @field_validator("parameters")
+    @classmethod
+    def leave_the_request_whole(cls, parameters: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        for model, fields in parameters.items():
+            if reserved := RESERVED_PARAMETERS & fields.keys():
+                raise Refusal("config.reserved_parameter", name=min(reserved), model=model)
+        return parameters
 
     @model_validator(mode="after")
     def arbiter_has_a_primary(self) -> Self:
@@ -73,6 +83,9 @@ class Models(Value):
 
     def canonical(self, name: str) -> str:
         return self.aliases.get(name, name)
+
+    def parameters_of(self, name: str) -> dict[str, Any]:
+        return self.parameters.get(name) or self.parameters.get(self.canonical(name), {})
 
 
 class Evaluation(Value):
@@ -103,6 +116,7 @@ class Price(Value):
 
     input: Number = Field(ge=0)
     output: Number = Field(ge=0)
+    cached_input: Number | None = Field(None, ge=0, exclude_if=lambda price: price is None)  # by default, as input
 
 
 class CostSettings(Value):

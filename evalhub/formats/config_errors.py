@@ -76,7 +76,7 @@ def _keys_under(parents: Sequence[int | str], shape: type[BaseModel]) -> list[st
         case ["dimensions", *_]:
             return list(Dimension.model_fields)
         case ["cost", "prices", _]:
-            return ["input", "output"]
+            return ["input", "output", "cached_input"]
         case [str(section), *_]:
             return [*type(shape.model_fields[section].default).model_fields, *LOCAL_KEYS.get(section, [])]
     sections = {name: field.default for name, field in shape.model_fields.items()}  # its heading may be missing

@@ -41,6 +41,7 @@ class Usage(Value):
     input: int | None = None
     output: int | None = None
     total_tokens: int | None = Field(None, exclude_if=lambda count: count is None)  # only where a part is unknown
+    cached: int | None = Field(None, exclude_if=lambda count: count is None)  # of the input, for a judge
 
     @property
     def total(self) -> int | None:

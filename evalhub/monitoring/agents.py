@@ -12,7 +12,6 @@ from evalhub.models.schedules import Agent, Launch
 from evalhub.monitoring.schedules import launch, remove_schedule
 from evalhub.sdk import runner
 from evalhub.sdk.trace import Trace
-from evalhub.services.judges.channels import channel_named
 
 TEST_CASE = CaseRecord(case_id="evalhub-test-call", input="Hello. This is a test call; please reply briefly.")
 TEST_TIMEOUT = 30  # seconds that a page may be kept waiting
@@ -48,8 +47,7 @@ def remove_agent(agent: Agent) -> None:
 
 def caller_of(agent: Agent, settings: AgentSettings, run_name: str) -> runner.Caller:
     if agent.model:
-        channel = channel_named()
-        return runner.model_agent(agent.model, settings, base_url=channel.base_url, api_key=channel.api_key)
+        return runner.model_agent(agent.model, settings, agent.project.config.models)
     headers = {agent.header_name: agent.header_value} if agent.header_value else {}
     call = runner.url_agent(agent.url, settings, run_name=run_name, headers=headers)
 

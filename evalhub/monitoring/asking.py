@@ -10,14 +10,12 @@ from django.db.models import F
 
 from evalhub.formats.base import storable
 from evalhub.formats.messages import Message, Refusal, say
-from evalhub.formats.records import CaseRecord
 from evalhub.models import Case
 from evalhub.models.leases import take_lease, unheld
 from evalhub.models.schedules import Launch
 from evalhub.monitoring.agents import caller_of
 from evalhub.monitoring.schedules import end_failure_alert, raise_failure_alert
 from evalhub.sdk.runner import run_agent
-from evalhub.sdk.trace import Trace
 from evalhub.services.cases import active_cases
 from evalhub.services.files import rows_as_upload
 from evalhub.services.outages import is_outage
@@ -61,33 +59,28 @@ def _collect_answers(launch: Launch) -> bool:
         cases = list(active_cases(suite))
         if not cases:
             raise Refusal("schedule.no_cases", suite=suite.name)
-        answered = set(launch.answers.values_list("version", "trial"))
-        wanted = {
-            (case.case_id, trial): case
-            for case in cases
-            for trial in range(1, trials + 1)
-            if (case.current_id, trial) not in answered
-        }
-        if not wanted:
+        stored = set(launch.answers.values_list("version", "trial"))
+        answered = {(c.case_id, n) for c in cases for n in range(1, trials + 1) if (c.current_id, n) in stored}
+        if len(answered) == len(cases) * trials:
             return True
-        if not _ask(launch, wanted):
+        if not _ask(launch, {case.case_id: case for case in cases}, answered):
             return False
 
 
-def _ask(launch: Launch, wanted: dict[tuple[str, int], Case]) -> bool:
+def _ask(launch: Launch, cases: dict[str, Case], answered: set[tuple[str, int]]) -> bool:
     schedule, config = launch.schedule, launch.schedule.suite.project.config
     caller = caller_of(schedule.agent, config.agent, _run_name(launch))
-
-    def unless_answered(case: CaseRecord, trace: Trace) -> Any:
-        return caller(case, trace) if (case.case_id, trace.trial) in wanted else ""
-
-    records = [case.record for case in dict.fromkeys(wanted.values())]
-    concurrency = config.evaluation.concurrency
-    rows = run_agent(unless_answered, records, trials=schedule.trials, concurrency=concurrency, settings=config.agent)
+    rows = run_agent(
+        caller,
+        [case.record for case in cases.values()],
+        trials=schedule.trials,
+        concurrency=config.evaluation.concurrency,
+        settings=config.agent,
+        answered=answered,
+    )
     with closing(rows):
         for row in rows:
-            case = wanted.get((row["case_id"], row["trial"]))
-            if case and not _save_answer(launch, case, row):
+            if not _save_answer(launch, cases[row["case_id"]], row):
                 return False
             if shutting_down.is_set():
                 launch.end_lease()

@@ -34,6 +34,7 @@ class Attempt(Value):
     latency_ms: float | None = None
     billed: bool = False  # a call that the endpoint turns away is free
     reused: bool = False  # the same question was paid for in an earlier run
+    dropped: list[str] = []  # parameters that the endpoint rejected, and was asked without
 
     @property
     def levels(self) -> dict[str, float]:

@@ -20,4 +20,8 @@ def scorecard_of(config: Config) -> dict[str, Any]:
             "min_score": float(config.evaluation.min_score),
             "judge_weight": float(config.evaluation.judge_weight),
         }
+        judges = {"primary": config.models.primary_judge, "arbiter": config.models.arbiter_judge}
+        # Absent when there are none, so that such a scorecard keeps its digest.
+        if parameters := {role: sent for role, name in judges.items() if (sent := config.models.parameters_of(name))}:
+            card["parameters"] = parameters
     return card

@@ -9,7 +9,7 @@ from evalhub.formats.config import Config
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.records import Usage
 from evalhub.models import JudgeCall, Project, Run
-from evalhub.scoring.cost import cost_of, price_of, total
+from evalhub.scoring.cost import cost_of, price_of, total, with_missing_prices
 from evalhub.scoring.reply import Attempt
 
 
@@ -66,8 +66,8 @@ class Spending:
 
 
 def priced_config(run: Run, project: Project) -> Config:
-    """A run keeps the prices of its day. One that had none takes the project's, which may have been entered since."""
-    return run.config if run.config.cost.prices else run.config.model_copy(update={"cost": project.config.cost})
+    """A run keeps the prices of its day. Those that it lacked are the project's, which may have been entered since."""
+    return with_missing_prices(run.config, project.config)
 
 
 def spending_of(run: Run) -> Spending:

@@ -15,7 +15,8 @@ from evalhub.services.results import summary_of
 class Progress:
     total: int
     done: int
-    retryable: int  # results whose judge failed
+    retryable: int  # results on which a judge failed
+    unjudged: int  # those of them on which the primary did
 
     @property
     def left(self) -> int:
@@ -25,9 +26,14 @@ class Progress:
 
 def progress_of(run: Run) -> Progress:
     counts = run.results.aggregate(total=Count("pk"), done=Count("pk", filter=Q(pending=False)))
+    failed = retryable_results(run).filter(pending=False)
     return Progress(
-        **counts, retryable=run.results.filter(judge_failed=True, pending=False, trace__blanked=False).count()
+        **counts, **failed.aggregate(retryable=Count("pk"), unjudged=Count("pk", filter=Q(judge_failed=True)))
     )
+
+
+def retryable_results(run: Run) -> QuerySet[Result]:
+    return run.results.filter(Q(judge_failed=True) | Q(arbiter_failed=True), trace__blanked=False)
 
 
 def whole_results(run: Run) -> QuerySet[Result]:

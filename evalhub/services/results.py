@@ -40,12 +40,13 @@ TALLIED = [
 
 
 def save_outcomes(scored: Sequence[tuple[Result, Job, Outcome]]) -> None:
+    """Call it in a transaction."""
+    # Asked now, since an erasure or a deletion may have come while the judges were reading.
+    saving = Result.objects.filter(pk__in=[result.pk for result, _, _ in scored]).select_for_update(of=["self"])
+    blanked = dict(saving.values_list("pk", Q(trace__blanked=True) | Q(version__input=BLANK)))
+    scored = [(r, job, BLANKED if blanked[r.pk] else outcome) for r, job, outcome in scored if r.pk in blanked]
     if not scored:
         return
-    # Asked now, since an erasure may have come while the judges were reading.
-    saving = Result.objects.filter(pk__in=[result.pk for result, _, _ in scored])
-    blanked = set(saving.filter(Q(trace__blanked=True) | Q(version__input=BLANK)).values_list("pk", flat=True))
-    scored = [(result, job, BLANKED if result.pk in blanked else outcome) for result, job, outcome in scored]
     for result, job, outcome in scored:
         columns = _columns(job, outcome)
         for name, value in columns.items():
@@ -125,7 +126,7 @@ def _columns(job: Job, outcome: Outcome) -> dict[str, object]:
 def _judge_calls(result: Result, job: Job, outcome: Outcome) -> Iterator[JudgeCall]:
     models = result.run.config.models
     for role, attempts in outcome.judgement.attempts.items():
-        for attempt in attempts:
+        for attempt in (each for each in attempts if each is not job.stored):
             yield JudgeCall(
                 result=result,
                 role=role,

@@ -6,8 +6,10 @@ from django.utils import timezone
 from evalhub.formats.config import Config, parse_config
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.models import Run
+from evalhub.scoring.cost import with_missing_prices
 from evalhub.services import changes
 from evalhub.services.queue import wake
+from evalhub.services.reports import retryable_results
 
 
 def pause(run: Run, reason: Message) -> None:
@@ -21,11 +23,12 @@ def cancel(run: Run) -> None:
 @transaction.atomic
 def resume(run: Run, config: Config, *, local: bool = False) -> None:
     """Go on with a stopped run, and ask the judges again wherever they failed. Its scorecard stays as it was."""
-    run.results.filter(judge_failed=True, trace__blanked=False).update(pending=True)
-    run.config = parse_config(
+    retryable_results(run).update(pending=True)
+    resumed = parse_config(
         run.config.overlaid({"evaluation": {"concurrency": config.evaluation.concurrency}}).chosen()
         | config.model_dump(mode="json", include={"channel", "cost"})
     )
+    run.config = with_missing_prices(resumed, run.config)
     run.status, run.status_reason, run.local = Run.Status.RUNNING, None, local
     run.lease_token, run.lease_until = None, timezone.now()  # whoever held it may be dead, and need not be waited for
     run.save()

@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef
 
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.models import JudgeCall, Result, Run
+from evalhub.scoring.reply import Attempt
 from evalhub.scoring.verdict import Outcome
 from evalhub.services import leases
 from evalhub.services.costs import Allowance
@@ -83,6 +84,12 @@ def _take_a_turn(run: Run) -> Message | None:
     return turn.reason
 
 
+def _primary_replies(results: list[Result]) -> dict[int, Attempt]:
+    """The last on each result, which is the one that counts."""
+    calls = JudgeCall.objects.filter(result__in=results, role=JudgeCall.Role.PRIMARY).order_by("pk")
+    return dict(calls.values_list("result", "attempt"))
+
+
 class _Turn:
     def __init__(self, run: Run, portal: BlockingPortal) -> None:
         self.run, self.portal = run, portal
@@ -131,7 +138,9 @@ class _Turn:
         jobs = [self.panel.prepare(r.case_record, r.trace_record, for_judges=r.for_judges) for r in results]
         if self.run.kind != Run.Kind.WATCH:  # which exists to ask the same questions again
             self._recall_answers(jobs)
+        stored = _primary_replies([result for result in results if result.arbiter_failed])
         for result, job in zip(results, jobs, strict=True):
+            job.stored = stored.get(result.pk)
             self.in_flight[self.portal.start_task_soon(self.panel.score, job)] = result, job
             self.last_fed = result.pk
 

@@ -62,3 +62,18 @@ def test_an_agent_is_estimated_from_its_last_answers(project, judge):
     thrice = estimate_cost(project, config, [], None, "core", trials=3)
     assert (thrice.answers, thrice.tokens) == (6, 3 * once.tokens)
     assert "2 of the 2 cases" in thrice.text
+
+
+@pytest.mark.parametrize(("currency", "total"), [("USD", pytest.approx(0.06)), ("CNY", None)])
+def test_adding_a_missing_price_makes_the_cost_known(project, judge, currency, total):
+    run = scored_run(project, answers(5, 2), config=ARBITRATED | {"cost": {"prices": PRICES}})
+    today = {"arbiter": PRICES["judge"], "judge": {"input": 1, "output": 1}}  # the run keeps its own for the judge
+    change_settings(project, {"cost": {"prices": today, "currency": currency}})
+    run.refresh_from_db()
+    assert spending_of(run).total == total
+
+
+def test_resuming_keeps_a_price_that_only_the_run_has(project, judge):
+    run = scored_run(project, answers(5), config=JUDGED | {"cost": {"prices": PRICES}})
+    resume(run, project.config)
+    assert spending_of(scored(run)).total == pytest.approx(0.02)

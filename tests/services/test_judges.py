@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from evalhub.models import JudgeCall
+from evalhub.models import JudgeCall, Result
 from evalhub.services.reports import progress_of
-from evalhub.services.results import summary_of
+from evalhub.services.results import save_outcomes, summary_of
 from evalhub.services.run_states import resume
 from tests.factories import ARBITRATED, JUDGED, answers, scored, scored_run
 from tests.judge import Judge, Raw, by_answer, verdict
@@ -180,3 +180,14 @@ def test_a_judge_that_fails_for_a_whole_turn_pauses_a_long_run(project, judge, m
     while run.is_running:
         scored(run)
     assert (run.status, "answered 500" in str(run.status_reason)) == ("paused", True)
+
+
+def test_a_result_that_is_deleted_while_the_judge_reads_it_stays_deleted(project, judge, monkeypatch):
+    def delete_then_save(scored):
+        Result.objects.filter(version__case__case_id="c1").delete()
+        save_outcomes(scored)
+
+    monkeypatch.setattr("evalhub.services.worker.save_outcomes", delete_then_save)
+    run = scored_run(project, answers(5, 5), config=JUDGED)
+    assert (run.status, [result.case_id for result in run.results.all()]) == ("finished", ["c2"])
+    assert JudgeCall.objects.count() == 1

@@ -18,6 +18,22 @@ TEXTS = {
     "judge.bad_level": _("The reply gives %(dimension)s the level %(level)s, which is not one of 1 to 5."),
     "judge.no_choices": _("The endpoint answered without “choices”, so its reply is not a chat completion."),
     "judge.timed_out": _("No whole reply came within %(seconds)g seconds. For a slow model, raise channel.timeout."),
+    "judge.prompt_cut": _(
+        "The endpoint cut the prompt: it read only %(tokens)s tokens of a prompt with %(characters)s characters. Raise the model’s context length. For Ollama, set OLLAMA_CONTEXT_LENGTH."
+    ),
+    "judge.too_long": _("The request has too many tokens for this model. Use a judge with a higher limit."),
+    "judge.out_of_tokens": _(
+        "The model ran out of tokens before it finished its reply. Raise its token limit, or reduce its reasoning, under models.parameters."
+    ),
+    "judge.refused": _("The model refused to answer: %(words)s"),
+    "judge.filtered": _("The endpoint’s content filter blocked the request or the reply."),
+    "channel.quoted": _("%(problem)s The endpoint said: %(words)s"),
+    "channel.error_in_reply": _("The endpoint replied with an error: %(detail)s"),
+    "channel.daily_quota_spent": _("The provider’s daily quota is spent. Resume when it has been reset."),
+    "channel.azure_path": _(
+        "The endpoint has no chat completions at this address. For Azure, %(variable)s should end with /openai/v1, or be a deployment’s address with its api-version."
+    ),
+    "config.reserved_parameter": _("models.parameters cannot set %(name)s for %(model)s, because EvalHub sets it."),
     "channel.unset": _("No judge endpoint is set. Set %(variable)s, for example to https://api.openai.com/v1."),
     "channel.bad_address": _("%(variable)s is not an address that starts with http:// or https://."),
     "channel.untidy_key": _(

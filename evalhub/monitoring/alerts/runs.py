@@ -39,11 +39,11 @@ def check_judge(run: Run) -> None:
     """A short run ends before a failing judge has paused it, and monitoring would be blind in silence."""
     progress, suite = progress_of(run), f"suite {run.suite_id} "
     subject = f"{suite}run {run.pk}"
-    if not too_few_scored(progress.total - progress.retryable, progress.total):
+    if not too_few_scored(progress.total - progress.unjudged, progress.total):
         mended = Q(subject=subject) | Q(subject__startswith=suite, created_at__lte=run.created_at)
         end_alerts(run.project.alerts.filter(mended, kind=Alert.Kind.JUDGE_FAILED))
         return
-    headline = say("alert.judge_failed", run=run.name, failed=progress.retryable, total=progress.total)
+    headline = say("alert.judge_failed", run=run.name, failed=progress.unjudged, total=progress.total)
     evidence = [say("alert.resume_to_retry")]
     raise_alert(run.project, Alert.Kind.JUDGE_FAILED, subject, headline, evidence, run.get_absolute_url())
 

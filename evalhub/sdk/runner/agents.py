@@ -4,13 +4,12 @@ import copy
 import importlib
 import inspect
 import operator
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from evalhub.formats.config import AgentSettings
+from evalhub.formats.config import AgentSettings, Models
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
 from evalhub.sdk import tools
@@ -20,13 +19,12 @@ from evalhub.sdk.runner.rows import Caller, history
 from evalhub.sdk.trace import Trace
 
 
-def load_agent(spec: str, settings: AgentSettings, *, run_name: str) -> Caller:
+def load_agent(spec: str, settings: AgentSettings, *, run_name: str, models: Models | None = None) -> Caller:
     spec = spec.strip()
     if "://" in spec:
         return url_agent(spec, settings, run_name=run_name)
     if spec.startswith("model:"):
-        base_url, api_key = os.environ.get("OPENAI_BASE_URL", ""), os.environ.get("OPENAI_API_KEY", "")
-        return model_agent(spec.removeprefix("model:").strip(), settings, base_url=base_url, api_key=api_key)
+        return model_agent(spec.removeprefix("model:").strip(), settings, models or Models())
     return _function_agent(spec)
 
 

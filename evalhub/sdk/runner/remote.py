@@ -1,6 +1,7 @@
 """Agents that are reached over HTTP: a team's own endpoint, or a bare model."""
 
 import json
+import os
 import string
 from collections.abc import Mapping
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -10,7 +11,8 @@ from urllib.parse import quote
 import httpx2
 
 from evalhub.formats.addresses import is_web_address
-from evalhub.formats.config import AgentSettings
+from evalhub.formats.channels import SECRET_HEADER, channel_named
+from evalhub.formats.config import AgentSettings, Models
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
 from evalhub.sdk.clients import record
@@ -31,7 +33,7 @@ def url_agent(url: str, settings: AgentSettings, *, run_name: str, headers: Mapp
 
     def agent(case: CaseRecord, trace: Trace) -> Any:
         for name, value in (headers or {}).items():
-            if any(word in name.lower() for word in ("auth", "key", "token", "secret")):
+            if SECRET_HEADER.search(name):
                 trace.hide(value.removeprefix("Bearer "))
         body = {"case_id": case.case_id, "trial": trace.trial, "query": case.input, "context": case.context}
         try:
@@ -68,25 +70,27 @@ def _reply(response: httpx2.Response, trace: Trace) -> Any:
     return data if "json" in kind or is_trace else text
 
 
-def model_agent(name: str, settings: AgentSettings, *, base_url: str, api_key: str = "") -> Caller:
+def model_agent(name: str, settings: AgentSettings, models: Models) -> Caller:
+    """A bare model, behind the default channel."""
     if not name:
         raise Refusal("agent.bad_spec", spec="model:")
-    if not base_url.strip():
+    if not os.environ.get("OPENAI_BASE_URL", "").strip():
         raise Refusal("agent.no_channel", model=name)
-    if not is_web_address(base_url.strip()):
-        raise Refusal("agent.bad_url")
+    channel = channel_named()
     import openai
 
-    key = api_key.strip() or "none"  # the client insists on one, and a local endpoint ignores it
-    client = record(openai.OpenAI(base_url=base_url.strip(), api_key=key, timeout=settings.timeout + GRACE_SECONDS))
+    options = channel.client_options(openai.DefaultHttpx2Client)
+    client = record(openai.OpenAI(**options, timeout=settings.timeout + GRACE_SECONDS))
 
     def agent(case: CaseRecord, trace: Trace) -> Any:
         trace.model = name
+        for secret in channel.secrets:
+            trace.hide(secret)
         context = case.context if isinstance(case.context, str) else json.dumps(case.context, ensure_ascii=False)
         system = "\n\n".join(part for part in (settings.system_prompt, context if case.context else "") if part)
         messages: Any = [{"role": "system", "content": system}] if system else []
         messages += [*history(case), {"role": "user", "content": case.input}]
-        client.chat.completions.create(model=name, messages=messages)
+        client.chat.completions.create(model=name, messages=messages, extra_body=models.parameters_of(name))
         if not (answer := trace.row().get("final_answer")):
             raise BadReply("agent.no_text")
         return answer

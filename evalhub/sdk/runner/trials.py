@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Container, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from concurrent.futures import thread as pools
 
@@ -16,10 +16,16 @@ from evalhub.sdk.trace import Trace
 
 
 def run_agent(
-    agent: Caller, cases: Sequence[CaseRecord], *, trials: int, concurrency: int, settings: AgentSettings
+    agent: Caller,
+    cases: Sequence[CaseRecord],
+    *,
+    trials: int,
+    concurrency: int,
+    settings: AgentSettings,
+    answered: Container[tuple[str, int]] = (),
 ) -> Generator[Json, None, None]:
-    """Yield one trace row per case and trial, as each finishes. Closing the iterator calls the rest off."""
-    waiting = itertools.product(range(1, trials + 1), cases)
+    """Yield a trace row for each case and trial not yet ``answered``, as it finishes. Closing calls the rest off."""
+    waiting = ((n, case) for n in range(1, trials + 1) for case in cases if (case.case_id, n) not in answered)
     running: set[Future[Json]] = set()
     called_off = threading.Event()
     watchers = ThreadPoolExecutor(concurrency, thread_name_prefix="evalhub-watcher")

@@ -1,70 +1,75 @@
 """One judge model behind one channel, with all of the retrying in one place."""
 
-import json
 import random
-from typing import Any
+from collections import Counter
 
 import anyio
 import httpx2
 import openai
+from anyio import sleep
 
-from evalhub.formats.base import storable
+from evalhub.formats.base import digest, storable
+from evalhub.formats.channels import Channel
 from evalhub.formats.config import Config
 from evalhub.formats.messages import Message, Refusal, say
-from evalhub.formats.usage import usage_in
 from evalhub.scoring.prompt import Prompt
 from evalhub.scoring.reply import Attempt, read_marks
 from evalhub.services.judges import faults
-from evalhub.services.judges.channels import Channel
-from evalhub.services.judges.dialects import Dialect
+from evalhub.services.judges.completions import Completion, read_completion
+from evalhub.services.judges.dialects import NAMES_A_PARAMETER, Dialect
 from evalhub.services.judges.faults import Fault
 from evalhub.services.judges.pace import Pace
 
 FAULTS_IN_A_ROW = 5
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30  # seconds
 
-# What each endpoint and model was last seen to accept, for the life of the process.
-_dialects: dict[tuple[str, str], Dialect] = {}
+# What each judge was last seen to accept, for the life of the process.
+_dialects: dict[str, Dialect] = {}
 
 
 class JudgeClient:
     def __init__(self, channel: Channel, model: str, config: Config) -> None:
         self.channel, self.model, self.settings = channel, model, config.channel
+        self.parameters = config.models.parameters_of(model)
         self.pace = Pace(config.evaluation.concurrency)
         self.down: Message | None = None  # set once it is plain that further calls would fail too
         self.faults_in_a_row = 0
         self.failures: list[Message] = []  # one for each answer that got no marks
-        self.has_scored = False
-        self.sdk = openai.AsyncOpenAI(
-            base_url=channel.base_url, api_key=channel.api_key or "none", max_retries=0, timeout=None
-        )
+        self.scored = 0
+        options = channel.client_options(openai.DefaultAsyncHttpx2Client)
+        self.sdk = openai.AsyncOpenAI(**options, max_retries=0, timeout=None)
+
+    @property
+    def identity(self) -> list[object]:
+        """All that decides its reply to a prompt."""
+        return [self.channel.base_url, self.model, *([self.parameters] if self.parameters else [])]
 
     @property
     def silence(self) -> Message | None:
         """Why it has failed several answers and scored none, if that is so."""
-        return self.failures[-1] if len(self.failures) >= FAULTS_IN_A_ROW and not self.has_scored else None
+        return self.failures[-1] if len(self.failures) >= FAULTS_IN_A_ROW and not self.scored else None
 
     async def ask(self, prompt: Prompt) -> list[Attempt]:
-        attempts, retries = [], 0
+        attempts, scored_before = [], self.scored
+        tries: Counter[bool] = Counter()  # rate limits are counted apart from other faults
         while True:
-            # A rate limit is not held against a call while there is still room to slow down.
-            can_slow_down = self.pace.slots.total_tokens > 1
             attempt, fault = await self.attempt(prompt)
             attempts.append(attempt)
-            if fault is None or not fault.retry or self.down:
+            if fault is None or self.down:
                 break
-            if not (fault.rate_limit and can_slow_down and len(attempts) < 10):
-                retries += 1
-            if retries > self.settings.max_retries:
+            retries = tries[fault.rate_limit]
+            if retries >= (self.settings.max_retries if fault.retries is None else fault.retries):
                 break
-            backoff = min(FIRST_BACKOFF * 2 ** max(retries - 1, 0), LONGEST_BACKOFF) * random.uniform(0.75, 1.25)
-            await anyio.sleep(max(backoff, fault.wait))
+            tries[fault.rate_limit] += 1
+            backoff = min(FIRST_BACKOFF * 2**retries, LONGEST_BACKOFF) * random.uniform(1, 1.25)
+            await sleep(max(backoff, fault.wait))
 
         self.failures += [fault.message] if fault else []
-        self.has_scored |= fault is None
+        self.scored += fault is None
         self.faults_in_a_row = self.faults_in_a_row + 1 if fault and fault.of_channel else 0
-        if fault and (fault.fatal or self.faults_in_a_row >= FAULTS_IN_A_ROW):
-            self.down = fault.message
+        nothing_gets_through = fault and fault.rate_limit and self.scored == scored_before
+        if fault and (fault.fatal or nothing_gets_through or self.faults_in_a_row >= FAULTS_IN_A_ROW):
+            self.down = self.down or fault.message
         return attempts
 
     async def attempt(self, prompt: Prompt) -> tuple[Attempt, Fault | None]:
@@ -74,7 +79,7 @@ class JudgeClient:
             sent_at = anyio.current_time()
             try:
                 with anyio.fail_after(self.settings.timeout):  # the SDK's limit is per read, which a drip outlasts
-                    response = await self._post(prompt)
+                    body, outcome, dialect = await self._negotiate(prompt)
             except TimeoutError:
                 fault = Fault(say("judge.timed_out", seconds=self.settings.timeout))
                 return Attempt(error=fault.message, billed=True), fault
@@ -82,56 +87,53 @@ class JudgeClient:
                 fault = faults.of_connection(self.channel)
                 return Attempt(error=fault.message), fault
 
-        if response.is_success:
-            self.pace.speed_up()
-            attempt = self._read(response.text, prompt, latency_ms=(anyio.current_time() - sent_at) * 1000)
-            return attempt, Fault(attempt.error) if attempt.error else None
-        fault = faults.of_response(response, self.channel, self.model)
-        if fault.rate_limit:
-            self.pace.slow_down(sent_at, fault.wait)
-        return Attempt(raw=storable(self.channel.redacted(response.text)), error=fault.message), fault
-
-    async def _post(self, prompt: Prompt) -> httpx2.Response:
-        key = (self.channel.base_url, self.model)
-        dialect = _dialects.get(key, Dialect())
-        messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.document}]
-        while True:
-            body = {"model": self.model, "messages": messages, **dialect.parameters(prompt)}
-            try:
-                response = await self.sdk.post("/chat/completions", body=body, cast_to=httpx2.Response)
-            except openai.APIStatusError as error:
-                plainer = dialect.plainer(error.response.text) if error.status_code in {400, 422} else None
-                if plainer is None or faults.of_response(error.response, self.channel, self.model).fatal:
-                    return error.response
-                dialect = plainer
-            else:
-                _dialects[key] = dialect
-                return response
-
-    def _read(self, body: str, prompt: Prompt, latency_ms: float) -> Attempt:
-        body = self.channel.redacted(body)
-        try:
-            completion = storable(json.loads(body))
-            content = completion["choices"][0]["message"].get("content")
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            error = faults.wrong_path(self.channel) or say("judge.no_choices")
-            return Attempt(raw=storable(body), error=error, latency_ms=latency_ms)
-
-        text = _text_of(content)
+        if isinstance(outcome, Fault):
+            if outcome.rate_limit:
+                self.pace.slow_down(sent_at, outcome.wait)
+            return Attempt(raw=storable(body), error=outcome.message), outcome
+        self.pace.speed_up()
         attempt = Attempt(
-            raw=text or storable(body),
-            served_model=str(completion.get("model") or ""),
-            usage=usage_in(completion),
-            latency_ms=latency_ms,
+            raw=outcome.text or storable(body),
+            served_model=outcome.model,
+            usage=outcome.usage,
+            latency_ms=(anyio.current_time() - sent_at) * 1000,
             billed=True,
+            dropped=dialect.dropped_from(Dialect.beside(self.parameters)),
         )
+        return _marked(attempt, outcome, prompt)
+
+    async def _negotiate(self, prompt: Prompt) -> tuple[str, Completion | Fault, Dialect]:
+        """Asks in plainer and plainer dialects, for as long as the endpoint may be rejecting a parameter."""
+        proven = _dialects.get(digest(self.identity))
+        dialect = proven or Dialect.beside(self.parameters)
+        while True:
+            response = await self._post(prompt, dialect)
+            body = self.channel.redacted(response.text)
+            if response.is_success and (completion := read_completion(body)):
+                _dialects[digest(self.identity)] = dialect
+                return body, completion, dialect
+            fault = faults.of_response(response, self.channel, self.model)
+            in_doubt = fault.bad_request and (not proven or NAMES_A_PARAMETER.search(body))
+            if not (in_doubt and (plainer := dialect.plainer(body))):
+                return body, fault, dialect
+            dialect = plainer
+
+    async def _post(self, prompt: Prompt, dialect: Dialect) -> httpx2.Response:
+        messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.document}]
+        body = {"model": self.model, "messages": messages, **dialect.parameters(prompt), **self.parameters}
         try:
-            return attempt.model_copy(update={"marks": read_marks(text, prompt)}) if prompt.dimensions else attempt
+            return await self.sdk.post("/chat/completions", body=body, cast_to=httpx2.Response)
+        except openai.APIStatusError as error:
+            return error.response
+
+
+def _marked(attempt: Attempt, completion: Completion, prompt: Prompt) -> tuple[Attempt, Fault | None]:
+    if problem := completion.problem(prompt):
+        fault = Fault(problem, retries=0)
+    else:
+        try:
+            marks = read_marks(completion.text, prompt) if prompt.dimensions else []
+            return attempt.model_copy(update={"marks": marks}), None
         except Refusal as refusal:
-            return attempt.model_copy(update={"error": refusal.message})
-
-
-def _text_of(content: Any) -> str:
-    if isinstance(content, list):
-        return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
-    return content if isinstance(content, str) else ""
+            fault = Fault(say("judge.out_of_tokens"), retries=0) if completion.ran_out else Fault(refusal.message)
+    return attempt.model_copy(update={"error": fault.message}), fault

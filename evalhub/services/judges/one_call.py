@@ -2,12 +2,12 @@
 
 import anyio
 
+from evalhub.formats.channels import channel_named
 from evalhub.formats.config import Config
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord, TraceRecord, Turn
 from evalhub.scoring.prompt import Prompt, build_prompt
 from evalhub.scoring.reply import Attempt
-from evalhub.services.judges.channels import channel_named
 
 CASE = CaseRecord(case_id="checkup", input="How many days are there in a week?")
 TRACE = TraceRecord(transcript=[Turn(role="assistant", text="Seven.", step=1)])

@@ -9,6 +9,7 @@ import anyio
 
 from evalhub.formats.base import digest
 from evalhub.formats.blanks import BLANK
+from evalhub.formats.channels import channel_named
 from evalhub.formats.config import Config
 from evalhub.formats.messages import Message
 from evalhub.formats.records import CaseRecord, TraceRecord
@@ -17,7 +18,7 @@ from evalhub.scoring.prompt import Prompt, build_prompt
 from evalhub.scoring.reply import Attempt
 from evalhub.scoring.verdict import Outcome, evaluate
 from evalhub.services.costs import Allowance
-from evalhub.services.judges.channels import channel_named
+from evalhub.services.judges.completions import cut_in
 
 if TYPE_CHECKING:
     from evalhub.services.judges.client import JudgeClient
@@ -30,6 +31,7 @@ class Job:
     prompt: Prompt | None
     questions: dict[JudgeRole, str]  # a digest of what each judge would be asked
     answered: dict[str, Attempt] = field(default_factory=dict)  # by digest, from earlier runs
+    stored: Attempt | None = None  # the primary's reply in this run, where only the arbiter is asked again
 
 
 def judges_of(config: Config) -> dict[JudgeRole, "JudgeClient"]:
@@ -67,10 +69,7 @@ class Panel:
             return Job(case, trace, None, {})
         prompt = build_prompt(case, trace, self.config)
         asked = digest([prompt.system, prompt.document])
-        questions = {
-            role: digest([judge.channel.base_url, judge.model, role == "primary", asked])
-            for role, judge in self.judges.items()
-        }
+        questions = {role: digest([*judge.identity, role == "primary", asked]) for role, judge in self.judges.items()}
         return Job(case, trace, prompt, questions)
 
     async def score(self, job: Job) -> Outcome | None:
@@ -87,7 +86,10 @@ class Panel:
             await judge.sdk.close()
 
     async def _ask(self, job: Job, prompt: Prompt, role: JudgeRole) -> list[Attempt]:
-        if earlier := job.answered.get(job.questions[role]):
+        if role == "primary" and job.stored:
+            return [job.stored]
+        earlier = job.answered.get(job.questions[role])
+        if earlier and not cut_in(prompt, earlier.usage):  # which earlier releases did not notice
             return [earlier.model_copy(update={"reused": True, "billed": False})]
         attempts = await self.judges[role].ask(prompt)
         self.allowance.charge(self.judges[role].model, attempts)

@@ -1,12 +1,13 @@
 """A field named ``section__key`` edits that key. ``Config`` checks the values, as it does for a file."""
 
+import json
 from collections import defaultdict
 from typing import Any, ClassVar
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.config import Config
+from evalhub.formats.config import Config, Price
 from evalhub.services.conflicts import VersionedForm
 from evalhub.services.form_fields import JsonField, NumberField, PairsField, ShareField, TextField, TimeZoneField
 
@@ -36,6 +37,17 @@ class SettingsForm(VersionedForm, forms.Form):
         return changes
 
 
+class ParametersField(PairsField):
+    def spell(self, fields: Any) -> str:
+        return json.dumps(fields, ensure_ascii=False)
+
+    def read(self, text: str) -> Any:
+        fields = json.loads(text)
+        if not isinstance(fields, dict):
+            raise ValueError(text)
+        return fields
+
+
 class ScoringForm(SettingsForm):
     headings = {
         "models__primary_judge": _("Models"),
@@ -52,6 +64,10 @@ class ScoringForm(SettingsForm):
     )
     models__arbiter_channel = forms.CharField(
         label=_("Arbiter’s channel"), required=False, help_text=_("A second endpoint that the server defines, if any.")
+    )
+    models__parameters = ParametersField(
+        label=_("Request parameters"),
+        help_text=_('More fields for a model’s requests, one model a line: qwen3-32b = {"enable_thinking": false}'),
     )
     evaluation__min_score = ShareField(
         label=_("Pass mark"), help_text=_("The judges’ score that a pass needs, 0 to 1.")
@@ -144,11 +160,13 @@ class ReviewForm(SettingsForm):
 
 class PricesField(PairsField):
     def spell(self, price: Any) -> str:
-        return f"{price['input']:g}, {price['output']:g}"
+        return ", ".join(f"{price[name]:g}" for name in Price.model_fields if name in price)
 
     def read(self, text: str) -> Any:
-        sent, received = map(float, text.replace("，", ",").split(","))
-        return {"input": sent, "output": received}
+        sent, received, *cached = map(float, text.replace("，", ",").split(","))
+        if len(cached) > 1 or (cached and cached[0] > sent):  # as a decimal comma would give
+            raise ValueError(text)
+        return dict(zip(Price.model_fields, [sent, received, *cached], strict=False))
 
 
 class CostForm(SettingsForm):
@@ -159,7 +177,11 @@ class CostForm(SettingsForm):
         label=_("Spending cap for a run"), required=False, help_text=_("A run pauses when its judges reach it.")
     )
     cost__prices = PricesField(
-        label=_("Prices"), help_text=_("Per million input and output tokens, one model a line: my-judge = 2.5, 10")
+        label=_("Prices"),
+        help_text=_(
+            "Per million input and output tokens, one model a line: my-judge = 2.5, 10. "
+            "A third price, if any, is for cached input."
+        ),
     )
 
 

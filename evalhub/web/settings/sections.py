@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from evalhub.formats.channels import channel_named
 from evalhub.formats.config import Config, keys_of
 from evalhub.formats.figures import score
 from evalhub.formats.messages import Refusal
@@ -14,7 +15,6 @@ from evalhub.models import Role, Run
 from evalhub.scoring.gate import DEFAULT_MINIMUM
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.conflicts import check_version, locked
-from evalhub.services.judges.channels import channel_named
 from evalhub.services.pages import posted, refusals_on
 from evalhub.services.projects import change_settings
 from evalhub.web.settings import section_forms
