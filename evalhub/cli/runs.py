@@ -27,7 +27,7 @@ def run(
     """Score a run, wait for it and print the report."""
     from evalhub.cli.client import connect
     from evalhub.cli.following import follow
-    from evalhub.cli.sources import files_for, files_given
+    from evalhub.cli.sources import files_given, start_run
 
     with connect(config, worker=not estimate) as client:
         if estimate:
@@ -35,10 +35,17 @@ def run(
                 "runs/estimate", files_given(client, cases, suite, traces, encoding), suite=suite, trials=trials
             )
             return answer(found, found["text"], as_json=as_json)
-        with files_for(
-            client, cases=cases, suite=suite, traces=traces, agent=agent, name=name, trials=trials, encoding=encoding
-        ) as files:
-            started = client.upload("runs/upload", files, name=name, suite=suite, branch=branch)
+        started = start_run(
+            client,
+            cases=cases,
+            suite=suite,
+            traces=traces,
+            agent=agent,
+            name=name,
+            branch=branch,
+            trials=trials,
+            encoding=encoding,
+        )
         show_notes(started)
         return follow(client, started, as_json=as_json)
 
@@ -55,12 +62,18 @@ def report(name: RunArgument, config: ConfigOption = None, as_json: JsonOption =
 
 @commands.command()
 def resume(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
-    """Finish an interrupted or paused run, and retry its unscored results."""
+    """Finish an interrupted or paused run, and ask again wherever a judge failed."""
+    from evalhub.cli.agent_runs import unfinished_run
     from evalhub.cli.client import connect
     from evalhub.cli.following import follow
 
     with connect(config, worker=True) as client:
-        follow(client, client.post(f"runs/{client.run_id(name)}/resume"), as_json=as_json)
+        if unfinished := unfinished_run(client, name):
+            state = unfinished.resume()
+            show_notes(state)
+        else:
+            state = client.post(f"runs/{client.run_id(name)}/resume")
+        follow(client, state, as_json=as_json)
 
 
 @commands.command()
@@ -81,8 +94,13 @@ def rescore(
 @commands.command()
 def cancel(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Stop a run. What it has scored is kept."""
+    from evalhub.cli.agent_runs import unfinished_run
     from evalhub.cli.client import connect
 
     with connect(config, announce=False) as client:
-        state = client.post(f"runs/{client.run_id(name)}/cancel")
+        if unfinished := unfinished_run(client, name):
+            unfinished.discard()
+            state = {"name": name, "status": "cancelled"}
+        else:
+            state = client.post(f"runs/{client.run_id(name)}/cancel")
     answer(state, f"{name} is {state['status']}.", as_json=as_json)

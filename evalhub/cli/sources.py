@@ -2,18 +2,15 @@
 
 import io
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from evalhub.cli.agent_process import AgentJob, answers_file, ask_agent
+from evalhub.cli.agent_runs import AgentRun
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
-from evalhub.formats.cases import read_cases
 from evalhub.formats.file_kinds import TABLE_SUFFIXES
 from evalhub.formats.messages import Refusal
-from evalhub.formats.records import CaseRecord
 from evalhub.formats.tables import Upload
 
 
@@ -27,8 +24,7 @@ def files_given(
     return [(field, replace(file, encoding=encoding, region=client.config.region)) for field, file in files.items()]
 
 
-@contextmanager
-def files_for(
+def start_run(
     client: Client,
     *,
     cases: Path | None,
@@ -36,10 +32,11 @@ def files_for(
     traces: Path | None,
     agent: str,
     name: str,
+    branch: str,
     trials: int,
     encoding: str,
-) -> Iterator[list[tuple[str, Upload]]]:
-    """Upload them inside the block."""
+) -> dict[str, Any]:
+    """Returns the state of the run once it is stored."""
     if traces and agent:
         raise Refusal("cli.traces_and_agent")
     if traces and trials > 1:
@@ -49,23 +46,12 @@ def files_for(
 
     given = files_given(client, cases, suite, traces, encoding)
     if traces:
-        yield given
-        return
-    config = client.config
-    if not agent and not config.models.agent_model:
+        return dict(client.upload("runs/upload", given, name=name, suite=suite, branch=branch))
+    if not agent and not client.config.models.agent_model:
         raise Refusal("cli.no_source")
-    with answers_file() as answers:
-        job = AgentJob(
-            spec=agent.strip() or f"model:{config.models.agent_model}",
-            run_name=name,
-            cases=_cases_to_ask(client, dict(given).get("cases"), suite),
-            trials=trials,
-            concurrency=config.evaluation.concurrency,
-            settings=config.agent,
-            answers=answers,
-        )
-        ask_agent(job)
-        yield [("traces", read_file(answers)), *given]
+    spec = agent.strip() or f"model:{client.config.models.agent_model}"
+    run = AgentRun(client, name) if name else AgentRun.unnamed(client)
+    return run.start(spec, dict(given).get("cases"), is_named=bool(name), suite=suite, branch=branch, trials=trials)
 
 
 def _folder_as_zip(folder: Path) -> Upload:
@@ -80,12 +66,3 @@ def _folder_as_zip(folder: Path) -> Upload:
         for name in names:
             archive.writestr(name.as_posix(), read_file(folder / name).data)
     return Upload(folder.resolve().name, packed.getvalue())
-
-
-def _cases_to_ask(client: Client, case_file: Upload | None, suite: str) -> list[CaseRecord]:
-    if case_file is None:
-        listed = client.get("suites")
-        if not any(each["name"] == (suite or "default") and each["cases"] for each in listed):
-            raise Refusal("cli.no_cases", suite=suite or "default")
-        case_file = Upload("suite", client.send("GET", "exports/cases", params={"suite": suite or "default"}).content)
-    return [case for case in read_cases([case_file], client.config.zone) if case.is_in_use]

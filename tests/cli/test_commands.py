@@ -145,7 +145,7 @@ def answer(query, context):
     print("thinking")
     subprocess.run([sys.executable, "-c", "print(1)"])
     if query == "crash":
-        while not any(path.stat().st_size for path in Path(os.environ["TMPDIR"]).glob("*/agent.jsonl")):
+        while not any(path.stat().st_size for path in Path(os.environ["EVALHUB_HOME"]).rglob("agent.jsonl")):
             time.sleep(0.01)
         os._exit(9)
     return " ".join([settings.SHOP, os.environ["OPENAI_API_KEY"], os.environ["REDIS_URL"]])
@@ -161,7 +161,6 @@ def test_an_agent_keeps_its_own_process_and_environment(evalhub):
         "OPENAI_API_KEY": "agents-key",
         "JUDGE_KEY": "judges-key",
         "REDIS_URL": "its-own",
-        "TMPDIR": str(evalhub.folder),
     }
 
     def run(question, **options):
@@ -171,7 +170,7 @@ def test_an_agent_keeps_its_own_process_and_environment(evalhub):
     assert run("hello")["summary"]["total"] == 2
     assert evalhub.json("export", "traces")[0]["final_answer"] == "mine agents-key its-own"
     assert "with code 9" in run("crash", expect=3)["error"]
-    [kept] = evalhub.folder.glob("*/agent.jsonl")
+    [kept] = evalhub.folder.rglob("agent.jsonl")
     assert evalhub.json("run", "--cases", "cases.csv", "--traces", kept)["summary"]["missing"] == 1
 
 

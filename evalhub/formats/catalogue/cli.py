@@ -32,5 +32,9 @@ TEXTS = {
     "cli.no_baseline": _("%(name)s is neither a run in the project %(project)s nor a file."),
     "cli.not_a_report": _("This is not a report. Save one with: evalhub report RUN --json"),
     "cli.agent_died": _("The agent ended its whole process, with code %(code)s, so no run was started."),
+    "cli.run_unfinished": _(
+        "An interrupted run of this name has answers from the agent. To go on: evalhub resume %(name)s. To discard the answers: evalhub cancel %(name)s"
+    ),
+    "cli.run_in_use": _("Another command is asking the agent for the run %(name)s. Wait for that command, or stop it."),
     "cli.unusable_path": _("This path cannot be used: %(cause)s."),
 }

@@ -1,0 +1,179 @@
+"""A run whose agent is called from this machine.
+
+The answers cost money and ran the agent's tools, so they wait in a folder under ``EVALHUB_HOME`` until the run is
+stored. If the command ends before that, ``resume`` finds the folder by the run's name and asks only the rest.
+"""
+
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from evalhub.cli.agent_process import AgentJob, Answers, ask_agent
+from evalhub.cli.client import Client
+from evalhub.cli.config_file import read_file
+from evalhub.cli.terminal import note
+from evalhub.formats.base import Value, digest
+from evalhub.formats.cases import read_cases
+from evalhub.formats.jsontext import encode
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import CaseRecord
+from evalhub.formats.tables import Upload
+from evalhub.site.home import home_folder
+from evalhub.upkeep.private_files import written_whole
+
+
+class Plan(Value):
+    """What the command was given, so that a resumed run ends as it would have."""
+
+    job: AgentJob
+    is_named: bool
+    suite: str
+    branch: str
+    settings: dict[str, Any]
+    case_file: tuple[str, str] | None  # its name and stated encoding
+
+
+class AgentRun:
+    def __init__(self, client: Client, name: str) -> None:
+        self.client, self.name = client, " ".join(name.split())
+        self.folder = home_folder() / "agent-runs" / digest([str(client.http.base_url), client.project, self.name])
+        self.plan_path, self.cases_path = self.folder / "plan.json", self.folder / "cases"
+        self.answers = Answers(path=self.folder / "agent.jsonl")
+
+    @classmethod
+    def unnamed(cls, client: Client) -> "AgentRun":
+        """Named as the server would name it, but now, so that there is a name to resume."""
+        stem = f"{datetime.now(client.config.zone):%Y-%m-%d-%H%M%S}"
+        for name in chain([stem], (f"{stem}-{n}" for n in count(2))):
+            run = cls(client, name)
+            if not client.find_run(name) and run._make_folder():
+                break
+        return run
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.plan_path.exists()
+
+    def start(
+        self, spec: str, case_file: Upload | None, *, is_named: bool, suite: str, branch: str, trials: int
+    ) -> dict[str, Any]:
+        config = self.client.config
+        self._make_folder()
+        with self._held():
+            if self.answers.exist:
+                raise Refusal("cli.run_unfinished", name=shlex.quote(self.name))
+            job = AgentJob(
+                spec=spec,
+                run_name=self.name,
+                cases=_cases_to_ask(self.client, case_file, suite),
+                trials=trials,
+                concurrency=config.evaluation.concurrency,
+                settings=config.agent,
+                models=config.models,
+                folder=Path.cwd(),
+                answers=self.answers,
+            )
+            if case_file:
+                self.cases_path.write_bytes(case_file.data)
+            if not is_named:
+                note(f"The run is named {self.name}.")
+            plan = Plan(
+                job=job,
+                is_named=is_named,
+                suite=suite,
+                branch=branch,
+                settings=self.client.file.settings,
+                case_file=(case_file.name, case_file.encoding) if case_file else None,
+            )
+            return self._finish(plan)
+
+    def resume(self) -> dict[str, Any]:
+        with self._held():
+            plan = Plan.model_validate_json(self.plan_path.read_bytes())
+            # A suite may have changed meanwhile, and an answer to an old question must not be scored for a new one.
+            cases = plan.job.cases if plan.case_file else _cases_to_ask(self.client, None, plan.suite)
+            asked = {case.case_id: _question(case) for case in plan.job.cases}
+            self.answers.keep({case.case_id for case in cases if asked.get(case.case_id) == _question(case)})
+            return self._finish(plan.model_copy(update={"job": plan.job.model_copy(update={"cases": cases})}))
+
+    def discard(self) -> None:
+        with self._held():
+            self.answers.keep(set())
+
+    def _finish(self, plan: Plan) -> dict[str, Any]:
+        with written_whole(self.plan_path) as draft:
+            draft.write_text(plan.model_dump_json(), encoding="utf-8")
+        try:
+            ask_agent(plan.job)
+            files = [("traces", read_file(self.answers.path))]
+            if plan.case_file:
+                name, encoding = plan.case_file
+                files.append(("cases", Upload(name, self.cases_path.read_bytes(), encoding)))
+            # If another run has taken a name that nobody chose, the server finds a new one.
+            name = self.name if plan.is_named or not self.client.find_run(self.name) else ""
+            started: dict[str, Any] = self.client.upload(
+                "runs/upload", files, name=name, suite=plan.suite, branch=plan.branch, config=encode(plan.settings)
+            )
+        except BaseException as error:
+            if self.answers.exist:
+                note(f"The agent's answers so far are kept in {self.answers.path}")
+            if self.answers.exist or not isinstance(error, Refusal):
+                note(f"To go on: evalhub resume {shlex.quote(self.name)}")
+            raise
+        self.answers.path.unlink()
+        return started
+
+    def _make_folder(self) -> bool:
+        """False if it was there already."""
+        self.folder.parent.mkdir(mode=0o700, exist_ok=True)
+        try:
+            self.folder.mkdir()
+        except FileExistsError:
+            return False
+        return True
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        """By one command at a time. The folder goes once there is nothing in it to resume."""
+        lock, was_cut_short = FileLock(self.folder / "command.lock"), False
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise Refusal("cli.run_in_use", name=self.name) from None
+        try:
+            yield
+        except BaseException as error:
+            was_cut_short = self.is_unfinished and not isinstance(error, Refusal)
+            raise
+        finally:
+            lock.release()
+            if not (was_cut_short or self.answers.exist):
+                shutil.rmtree(self.folder)
+
+
+def unfinished_run(client: Client, name: str) -> AgentRun | None:
+    """One that was not stored yet. A stored run of that name comes first."""
+    if client.find_run(name):
+        return None
+    run = AgentRun(client, name)
+    return run if run.is_unfinished else None
+
+
+def _question(case: CaseRecord) -> dict[str, Any]:
+    return case.model_dump(mode="json", include={"input", "history", "context"})
+
+
+def _cases_to_ask(client: Client, case_file: Upload | None, suite: str) -> list[CaseRecord]:
+    if case_file is None:
+        listed = client.get("suites")
+        if not any(each["name"] == (suite or "default") and each["cases"] for each in listed):
+            raise Refusal("cli.no_cases", suite=suite or "default")
+        case_file = Upload("suite", client.send("GET", "exports/cases", params={"suite": suite or "default"}).content)
+    return [case for case in read_cases([case_file], client.config.zone) if case.is_in_use]
