@@ -35,11 +35,11 @@ def print_decision(decision: Decision) -> None:
     against = f" against {decision.baseline}" if decision.baseline else ""
     show(f"Gate for {decision.run}{against}: {decision.outcome.upper()}")
     for condition in decision.conditions:
-        show(f"  {'–' if condition.is_idle else SIGNS[condition.outcome]} {condition.text}")
+        show(f"  {'–' if condition.is_idle else SIGNS[condition.outcome]} {one_line(condition.text)}")
     if decision.newly_failing:
         show("\nNewly failing")
     for case in decision.newly_failing:
-        show(f"  {case.case_id}: {case.change}")
+        show("  " + one_line(f"{case.case_id}: {case.change}"))
     if decision.notes:
         show("\n" + "\n".join(decision.notes))
 

@@ -22,7 +22,10 @@ PortOption = Annotated[int, typer.Option(min=0, max=65535)]
 
 USUAL_HOST, USUAL_PORT = "127.0.0.1", 8000
 STARTING_ENVIRONMENT = dict(os.environ)  # before Django and the settings file change it
-CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# GitHub Actions obeys ::name:: after any indent. It obeys ##[name] anywhere, as Azure and TeamCity do their own.
+CI_COMMAND = re.compile(r"^[^\S\n]*+:(?=:)|##(?:vso|teamcity)?(?=\[)", re.MULTILINE)
+TO_ESCAPE_IN_JSON = re.compile(rf"{CONTROLS.pattern}|#(?=#(?:vso|teamcity)?\[)")
 
 
 class Exit(IntEnum):
@@ -57,7 +60,8 @@ def note_if_server_is_ignored() -> None:
 
 
 def show_json(document: Any) -> None:
-    _print(json.dumps(document, ensure_ascii=False, indent=2))
+    text = json.dumps(document, ensure_ascii=False, indent=2)
+    _print(TO_ESCAPE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
 
 
 def _print(text: str) -> None:
@@ -92,5 +96,5 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def harmless(text: str) -> str:
-    """An agent's words must not be able to move the cursor."""
-    return CONTROLS.sub("\ufffd", text)
+    """An agent's words must not be able to move the cursor, or to give a command to the CI service."""
+    return CI_COMMAND.sub(r"\g<0>\\", CONTROLS.sub("\ufffd", text))

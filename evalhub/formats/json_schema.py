@@ -13,13 +13,15 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from evalhub.formats.jsontext import identity
 from evalhub.formats.masking import TOKEN
 from evalhub.formats.messages import Refusal
-from evalhub.formats.patterns import MAX_SECONDS, compile_pattern, found
+from evalhub.formats.patterns import compile_pattern, found
 
 Keyword = Callable[[Any, Any, Any, Any], Iterable[ValidationError] | None]
 
 _SAMPLE_DATA = {"const", "default", "enum", "example", "examples"}
+_MAX_UNEVALUATED = 10_000  # items or properties. jsonschema compares each with each, and cannot be stopped
 _deadline: ContextVar[float] = ContextVar("deadline")
 
 
@@ -28,10 +30,10 @@ def vet_schema(schema: Any) -> None:
     _validator(json.dumps(schema))
 
 
-def violation(schema: Any, arguments: Any) -> ValidationError | None:
+def violation(schema: Any, arguments: Any, deadline: float) -> ValidationError | None:
     """The most telling way in which the arguments break the schema. Raises TimeoutError if that cannot be told."""
     validator = _validator(json.dumps(schema))
-    _deadline.set(time.thread_time() + MAX_SECONDS)
+    _deadline.set(deadline)
     try:
         return best_match(validator.iter_errors(arguments))
     except (RecursionError, OverflowError, Unresolvable, Refusal) as error:
@@ -98,7 +100,12 @@ def _points_within(schema: Any, reference: str) -> bool:
 
 @cache
 def _guarded(draft: Any) -> Any:
-    timed = {"pattern": _pattern, "patternProperties": _pattern_properties, "additionalProperties": _other_properties}
+    timed = {
+        "pattern": _pattern,
+        "patternProperties": _pattern_properties,
+        "additionalProperties": _other_properties,
+        "uniqueItems": _unique_items,
+    }
     return validators.extend(draft, {name: _guard(name, check) for name, check in (draft.VALIDATORS | timed).items()})
 
 
@@ -109,6 +116,8 @@ def _guard(name: str, keyword: Keyword) -> Keyword:
     def guarded(validator: Any, value: Any, instance: Any, schema: Any) -> Iterable[ValidationError] | None:
         if time.thread_time() > _deadline.get():
             raise TimeoutError
+        if name.startswith("unevaluated") and isinstance(instance, list | dict) and len(instance) > _MAX_UNEVALUATED:
+            raise TimeoutError
         if isinstance(instance, str) and is_masked(instance):
             return None
         return keyword(validator, value, instance, schema)
@@ -117,20 +126,30 @@ def _guard(name: str, keyword: Keyword) -> Keyword:
 
 
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    if isinstance(instance, str) and not found(pattern, instance):
+    if isinstance(instance, str) and not found(pattern, instance, _deadline.get()):
         yield ValidationError(f"{instance!r} does not match {pattern!r}")
 
 
 def _pattern_properties(validator: Any, patterns: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
     for name in instance if isinstance(instance, dict) else ():
         for pattern, subschema in patterns.items():
-            if found(pattern, name):
+            if found(pattern, name, _deadline.get()):
                 yield from validator.descend(instance[name], subschema, path=name, schema_path=pattern)
 
 
 def _other_properties(validator: Any, allowed: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
     if isinstance(instance, dict):
         patterns = schema.get("patternProperties", ())
-        others = {name: value for name, value in instance.items() if not any(found(p, name) for p in patterns)}
+        others = {
+            name: value
+            for name, value in instance.items()
+            if not any(found(p, name, _deadline.get()) for p in patterns)
+        }
         check = Draft202012Validator.VALIDATORS["additionalProperties"]
         yield from check(validator, allowed, others, _without(schema, "patternProperties"))
+
+
+def _unique_items(validator: Any, wanted: bool, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    """jsonschema compares every pair of objects."""
+    if wanted and isinstance(instance, list) and len(set(map(identity, instance))) < len(instance):
+        yield ValidationError(f"{instance!r} has non-unique elements")

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from datetime import date, time
 from typing import Any
 
@@ -115,3 +115,12 @@ def _spell(value: Any) -> str:
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, default=_spell)
+
+
+def identity(value: Any) -> Hashable:
+    """A key that two values share exactly when they are the same JSON."""
+    if isinstance(value, dict):
+        return frozenset((name, identity(item)) for name, item in value.items())
+    if isinstance(value, list):
+        return tuple(identity(item) for item in value)
+    return (bool, value) if isinstance(value, bool) else value

@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from evalhub.formats.base import Count, Number, Value
+from evalhub.formats.base import Count, Number, Value, split_names
 from evalhub.formats.messages import Refusal
 from evalhub.formats.patterns import compile_pattern
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+
+Names = Annotated[list[str], AfterValidator(split_names)]
 
 
 class BaseRule(Value):
@@ -33,23 +35,23 @@ class AuthCheck(BaseRule):
     type: Literal["auth_check"]
     tool: str = Field(min_length=1)
     success: dict[str, Any] = {}
-    guards: list[str] = Field(min_length=1)
-    same: list[str] = []
+    guards: Names = Field(min_length=1)
+    same: Names = []
 
 
 class RequiredParams(BaseRule):
     type: Literal["required_params"]
     tool: str = Field(min_length=1)
-    params: list[str] = Field(min_length=1)
+    params: Names = Field(min_length=1)
 
 
 class Trajectory(BaseRule):
     type: Literal["trajectory"]
     mode: Literal["strict", "in_order", "unordered", "contains", "within"] = "in_order"
     arguments: Literal["exact", "partial", "ignore"] = "partial"
-    tools: list[str] = Field(["*"], min_length=1)
+    tools: Names = Field(["*"], min_length=1)
     ignore_failed: bool = False
-    expected: list[str] | None = None
+    expected: Names | None = None
 
 
 class Limits(BaseRule):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from evalhub.formats.base import storable
 from evalhub.formats.decision import Condition, Decision
 from evalhub.formats.messages import Message, say
+from evalhub.formats.notices import one_line
 from evalhub.formats.report import Report, Summary
 
 # With these, the summary stays under GitHub's 1 MiB for a step, whatever the text.
@@ -73,5 +74,5 @@ def _table(heads: Sequence[Cell], rows: Sequence[Sequence[Cell]]) -> str:
 
 def _text(cell: Cell) -> str:
     """One line that Markdown shows as it was written."""
-    line = " ".join(storable(str(cell)).split())
+    line = storable(one_line(str(cell)))
     return _MARKUP.sub(r"\\\g<0>", line if len(line) <= MAX_CELL else f"{line[:MAX_CELL]}…")

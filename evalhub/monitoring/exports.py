@@ -5,7 +5,7 @@ from django.http import StreamingHttpResponse
 from evalhub.formats.file_kinds import ExportKind, Format
 from evalhub.formats.messages import Refusal
 from evalhub.models import Project, Run
-from evalhub.services.exports import case_rows, result_rows, trace_rows
+from evalhub.services.exports import case_rows, result_columns, result_rows, trace_rows
 from evalhub.services.files import download
 from feedback.exports import feedback_rows
 from reviews.exports import rating_rows
@@ -13,7 +13,6 @@ from reviews.exports import rating_rows
 KEY_COLUMNS = {
     "cases": ["case_id", "input"],
     "traces": ["case_id", "trial", "final_answer"],
-    "results": ["run", "case_id", "trial", "verdict", "score"],
     "ratings": ["case_id", "trial", "reviewer"],
     "feedback": ["id", "query", "reasons"],
 }
@@ -36,6 +35,7 @@ def export(
             raise Refusal("export.run_has_no_feedback")
         case "feedback":
             rows = feedback_rows(project)
-    response = download(rows, kind, format, KEY_COLUMNS[kind])
+    header = result_columns((run or project).config) if kind == "results" else KEY_COLUMNS[kind]
+    response = download(rows, kind, format, header)
     response["X-EvalHub-Withheld"] = withheld
     return response

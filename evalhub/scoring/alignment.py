@@ -8,8 +8,9 @@ from itertools import product
 from typing import Literal
 
 from evalhub.formats.base import Value
+from evalhub.formats.jsontext import identity
 from evalhub.formats.report import ReportedCall
-from evalhub.scoring.arguments import differences, identity
+from evalhub.scoring.arguments import differences
 
 # Past these many candidate pairs, calls are paired in order, so that time stays in step with a trace's length.
 MAX_SEQUENCE_PAIRS = 40_000

@@ -1,9 +1,11 @@
 """Tool names as patterns, and arguments as JSON values: 250 is 250.0, true is not 1, and a long id is exact."""
 
 import json
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
+
+from evalhub.formats.jsontext import identity as identity
 
 ABSENT: Any = object()
 MAX_SHOWN = 120
@@ -24,15 +26,6 @@ def is_named(name: str, patterns: Iterable[str]) -> bool:
 def is_named_in_any_case(name: str, patterns: Iterable[str]) -> bool:
     """For what must not be called, where a slip in the typing would turn the rule off unseen."""
     return is_named(name.casefold(), map(str.casefold, patterns))
-
-
-def identity(value: Any) -> Hashable:
-    """A key that two values share exactly when they are the same JSON."""
-    if isinstance(value, dict):
-        return frozenset((name, identity(item)) for name, item in value.items())
-    if isinstance(value, list):
-        return tuple(identity(item) for item in value)
-    return (bool, value) if isinstance(value, bool) else value
 
 
 def differences(before: Any, after: Any, path: tuple[str | int, ...] = ()) -> Iterator[Difference]:

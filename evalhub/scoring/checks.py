@@ -9,6 +9,7 @@ class Check(Value):
     """What one rule found in one trace. A rule that does not apply leaves no check."""
 
     rule: str
+    number: int = 0  # among the configured rules, whose names may repeat. 0 for any other
     type: str
     passed: bool
     reason: Message

@@ -1,6 +1,7 @@
 """Which rules apply to a case, and what they find in its trace."""
 
 from collections.abc import Sequence
+from typing import assert_never
 
 from evalhub.formats.base import Value
 from evalhub.formats.messages import say
@@ -31,20 +32,28 @@ class RuleFindings(Value):
 def check_rules(case: CaseRecord, trace: TraceRecord, rules: Sequence[Rule], tools: Tools) -> RuleFindings:
     """Apply the rules to a trace that has been through ``mark_errors``."""
     in_force = _rules_for(case, rules)
-    decidable = [rule for rule in in_force if trace.calls_recorded or not _is_about_calls(rule, case, tools)]
+    decidable = [(n, rule) for n, rule in in_force if trace.calls_recorded or not _is_about_calls(rule, case, tools)]
     checks = [
-        Check(rule=rule.label, type=rule.type, weight=rule.weight, required=rule.required, **finding._asdict())
-        for rule in decidable
+        Check(
+            rule=rule.label,
+            number=number,
+            type=rule.type,
+            weight=rule.weight,
+            required=rule.required,
+            **finding._asdict(),
+        )
+        for number, rule in decidable
         if (finding := _apply(rule, case, trace, tools))
     ]
     return RuleFindings(checks=[*checks, *_undecided_errors(trace)], incomplete=len(decidable) < len(in_force))
 
 
-def _rules_for(case: CaseRecord, rules: Sequence[Rule]) -> list[Rule]:
+def _rules_for(case: CaseRecord, rules: Sequence[Rule]) -> list[tuple[int, Rule]]:
+    """Each with its number among the configured rules, or 0 if it is implicit."""
     category = case.category.strip().casefold()
-    configured = [rule for rule in rules if rule.category.strip().casefold() in ("", category)]
-    types = {rule.type for rule in configured}
-    return [*configured, *(rule for rule in IMPLICIT_RULES if rule.type not in types)]
+    configured = [(n, rule) for n, rule in enumerate(rules, 1) if rule.category.strip().casefold() in ("", category)]
+    types = {rule.type for _, rule in configured}
+    return [*configured, *((0, rule) for rule in IMPLICIT_RULES if rule.type not in types)]
 
 
 def _is_about_calls(rule: Rule, case: CaseRecord, tools: Tools) -> bool:
@@ -55,12 +64,16 @@ def _is_about_calls(rule: Rule, case: CaseRecord, tools: Tools) -> bool:
             return expected_calls(rule, case) is not None
         case Limits():
             return rule.max_tool_calls is not None
-    needs = {
-        "forbidden_tools": case.forbidden_tools,
-        "required_tools": case.required_tools,
-        "tool_schema": tools.schemas,
-    }
-    return bool(needs.get(rule.type))
+        case CaseRule():
+            needs = {
+                "forbidden_tools": case.forbidden_tools,
+                "required_tools": case.required_tools,
+                "tool_schema": tools.schemas,
+                "intent": False,
+                "keywords": False,
+            }
+            return bool(needs[rule.type])
+    assert_never(rule)
 
 
 def _apply(rule: Rule, case: CaseRecord, trace: TraceRecord, tools: Tools) -> Finding | None:
@@ -74,15 +87,24 @@ def _apply(rule: Rule, case: CaseRecord, trace: TraceRecord, tools: Tools) -> Fi
             return check_trajectory(rule, case, trace.calls)
         case Limits():
             return expectations.check_limits(rule, trace)
-        case CaseRule(type="tool_schema"):
+        case CaseRule():
+            return _apply_case_rule(rule, case, trace, tools)
+    assert_never(rule)
+
+
+def _apply_case_rule(rule: CaseRule, case: CaseRecord, trace: TraceRecord, tools: Tools) -> Finding | None:
+    match rule.type:
+        case "tool_schema":
             return check_schemas(tools, trace.calls)
-        case CaseRule(type="forbidden_tools"):
+        case "forbidden_tools":
             return expectations.check_forbidden(case, trace.calls)
-        case CaseRule(type="required_tools"):
+        case "required_tools":
             return expectations.check_required(case, trace.calls)
-        case CaseRule(type="intent"):
+        case "intent":
             return expectations.check_intent(case, trace)
-    return expectations.check_keywords(case, trace)
+        case "keywords":
+            return expectations.check_keywords(case, trace)
+    assert_never(rule.type)
 
 
 def _undecided_errors(trace: TraceRecord) -> list[Check]:

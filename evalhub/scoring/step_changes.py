@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from evalhub.formats.blanks import BLANK
+from evalhub.formats.jsontext import identity
 from evalhub.formats.messages import Message, say
 from evalhub.formats.report import ReportedCall
 from evalhub.scoring.alignment import AlignedStep
-from evalhub.scoring.arguments import ABSENT, Difference, differences, identity, place, quoted, shortened
+from evalhub.scoring.arguments import ABSENT, Difference, differences, place, quoted, shortened
 
 
 def describe_steps(steps: Sequence[AlignedStep], blame: str) -> list[Message]:

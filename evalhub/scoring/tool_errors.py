@@ -3,26 +3,29 @@
 from collections.abc import Sequence
 
 from evalhub.formats.jsontext import as_text
-from evalhub.formats.patterns import found
+from evalhub.formats.patterns import found, new_deadline
 from evalhub.formats.records import Entry, ToolCall, TraceRecord
 from evalhub.formats.rulebook import Tools
 
 UNDECIDED = "error_pattern timed out"
 
 
-def mark_errors(trace: TraceRecord, tools: Tools) -> TraceRecord:
-    """Set ``error`` on every call whose reply matches the project's ``error_pattern``."""
-    return trace.model_copy(update={"transcript": with_errors(trace.transcript, tools)})
+def mark_errors(trace: TraceRecord, tools: Tools, undecided_step: int | None = None) -> TraceRecord:
+    """Set ``error`` on every call whose reply matches the project's ``error_pattern``.
+
+    ``undecided_step`` is where the pattern ran out of time when the trace was scored. It is not tried there again.
+    """
+    return trace.model_copy(update={"transcript": with_errors(trace.transcript, tools, undecided_step)})
 
 
-def with_errors(entries: Sequence[Entry], tools: Tools) -> list[Entry]:
-    marked = list(entries)
+def with_errors(entries: Sequence[Entry], tools: Tools, undecided_step: int | None = None) -> list[Entry]:
+    marked, deadline = list(entries), new_deadline()
     for index, call in enumerate(entries if tools.error_pattern else ()):
         if not isinstance(call, ToolCall) or call.error or call.result is None:
             continue
         reply = as_text(call.result)
         try:
-            if found(tools.error_pattern, reply):
+            if found(tools.error_pattern, reply, 0 if undecided_step and call.step == undecided_step else deadline):
                 marked[index] = call.model_copy(update={"error": reply or tools.error_pattern})
         except TimeoutError:
             marked[index] = call.model_copy(update={"error": UNDECIDED})

@@ -1,12 +1,17 @@
 """The ``trajectory`` rule. How calls are ordered and how their arguments match are independent choices."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
+from evalhub.formats.jsontext import identity
 from evalhub.formats.messages import say
 from evalhub.formats.records import CaseRecord, ExpectedCall, ToolCall
 from evalhub.formats.rulebook import Trajectory
 from evalhub.scoring.arguments import ABSENT, Difference, differences, is_named, place, quoted, shortfalls
 from evalhub.scoring.checks import Finding, broken, kept
+
+Call = TypeVar("Call", ExpectedCall, ToolCall)
 
 
 def expected_calls(rule: Trajectory, case: CaseRecord) -> list[ExpectedCall] | None:
@@ -51,13 +56,55 @@ def _unpaired(
     if not expected or not made:
         return expected, made
     from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_bipartite_matching
+    from scipy.sparse.csgraph import maximum_flow
 
-    fits = csr_array([[_fits(rule, want, call) for call in made] for want in expected])
-    partners = maximum_bipartite_matching(fits, perm_type="column").tolist()
-    taken = set(partners)
-    lacking = [want for want, partner in zip(expected, partners, strict=True) if partner < 0]
-    return lacking, [call for index, call in enumerate(made) if index not in taken]
+    # A flow from the expected calls to those that were made, with one node for each group of equal calls.
+    wants, calls = _groups(rule, expected), _groups(rule, made)
+    first_call, source, sink = len(wants), len(wants) + len(calls), len(wants) + len(calls) + 1
+    fitting = _fitting_pairs(rule, [expected[group[0]] for group in wants], [made[group[0]] for group in calls])
+    starts, ends, capacities = zip(
+        *((source, node, len(group)) for node, group in enumerate(wants)),
+        *((want, first_call + call, len(made)) for want, call in fitting),
+        *((node, sink, len(group)) for node, group in enumerate(calls, first_call)),
+        strict=True,
+    )
+    graph = csr_array((capacities, (starts, ends)), shape=(sink + 1, sink + 1), dtype="int32")
+    paired = abs(maximum_flow(graph, source, sink).flow[[source, sink]].toarray()).sum(axis=0)
+    return _left_over(expected, wants, paired[:first_call]), _left_over(made, calls, paired[first_call:source])
+
+
+def _groups(rule: Trajectory, calls: Sequence[ExpectedCall | ToolCall]) -> list[list[int]]:
+    """The positions of calls that the rule cannot tell apart."""
+    groups = defaultdict(list)
+    for position, call in enumerate(calls):
+        groups[call.name, None if rule.arguments == "ignore" else identity(call.arguments)].append(position)
+    return list(groups.values())
+
+
+def _left_over(calls: list[Call], groups: list[list[int]], paired: Iterable[int]) -> list[Call]:
+    positions = (position for group, count in zip(groups, paired, strict=True) for position in group[count:])
+    return [calls[position] for position in sorted(positions)]
+
+
+def _fitting_pairs(rule: Trajectory, expected: list[ExpectedCall], made: list[ToolCall]) -> Iterator[tuple[int, int]]:
+    """A call can fit only if it has every expected value, so only those with the rarest of them are tried."""
+    having = defaultdict(list)
+    for position, call in enumerate(made):
+        for value in (call.name, *_leaves(call.arguments)):
+            having[value].append(position)
+    for index, want in enumerate(expected):
+        needed = [] if rule.arguments == "ignore" or want.arguments is None else list(_leaves(want.arguments))
+        needed += [] if set(want.name) & set("*?[") else [want.name]
+        candidates = min((having[value] for value in needed), key=len, default=range(len(made)))
+        yield from ((index, position) for position in candidates if _fits(rule, want, made[position]))
+
+
+def _leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[Hashable]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(item, (*path, key))
+    else:
+        yield path, value
 
 
 def _near_miss(rule: Trajectory, lacking: list[ExpectedCall], extra: list[ToolCall]) -> Finding | None:

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalhub.formats.cases import case_row
+from evalhub.formats.config import Config
 from evalhub.formats.messages import Refusal
+from evalhub.formats.report import ReportedResult
+from evalhub.formats.rubric import Dimension
 from evalhub.formats.traces import trace_row
 from evalhub.models import CaseVersion, Project, Result, Run
 from evalhub.services.cases import main_line
@@ -12,6 +15,11 @@ from evalhub.services.reports import reported, whole_results
 
 Rows = Iterator[dict[str, Any]]
 CHUNK = 200
+RESULT_COLUMNS = [
+    *("run", "created_at"),
+    *(name for name in ReportedResult.model_fields if name != "tool_calls"),
+    *("input", "final_answer", "judge_calls"),
+]
 
 
 def case_rows(project: Project, run: Run | None = None, suite: str = "") -> Rows:
@@ -36,8 +44,23 @@ def trace_rows(project: Project, run: Run | None = None) -> Rows:
 def result_rows(project: Project, run: Run | None = None) -> Rows:
     for each in [run] if run else project.runs.loaded().order_by("pk"):
         about_run = {"run": each.name, "created_at": each.created_at.astimezone(project.config.zone).isoformat()}
+        dimensions = _judged_dimensions(each.config)
         for result in whole_results(each).prefetch_related("judge_calls").iterator(CHUNK):
-            yield about_run | _result_row(result)
+            row = about_run | _result_row(result)
+            values = result.dimensions or {}
+            yield row | {_dimension_column(d.name): values.get(d.name) for d in dimensions}
+
+
+def result_columns(config: Config) -> list[str]:
+    return [*RESULT_COLUMNS, *(_dimension_column(dimension.name) for dimension in _judged_dimensions(config))]
+
+
+def _judged_dimensions(config: Config) -> list[Dimension]:
+    return config.dimensions if config.models.primary_judge else []
+
+
+def _dimension_column(name: str) -> str:
+    return f"dimensions.{name}" if name in RESULT_COLUMNS else name
 
 
 def _result_row(result: Result) -> dict[str, Any]:

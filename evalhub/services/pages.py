@@ -1,5 +1,6 @@
 """What the pages of every app share."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from evalhub.formats.messages import Refusal
 
+SETTING_KEY = re.compile(r"(?:rules\[\d+\]|dimensions\.[^.]{1,100})\.(?P<field>[a-z_]+)|\b[a-z_]+\.[a-z_]+")
+
 
 @contextmanager
 def refusals_on(target: BaseForm | HttpRequest) -> Iterator[None]:
@@ -22,9 +25,19 @@ def refusals_on(target: BaseForm | HttpRequest) -> Iterator[None]:
         yield
     except Refusal as refusal:
         if isinstance(target, BaseForm):
-            target.add_error(None, str(refusal))
+            target.add_error(None, _with_labels(str(refusal), target))
         else:
             messages.error(target, str(refusal))
+
+
+def _with_labels(text: str, form: BaseForm) -> str:
+    """A setting is refused by its key in the file, such as ``cost.currency`` or ``rules[2].tool``."""
+
+    def label(key: re.Match[str]) -> str:
+        name = key["field"] or key[0].replace(".", "__")
+        return f"“{form[name].label}”" if name in form.fields else key[0]
+
+    return SETTING_KEY.sub(label, text)
 
 
 def posted(request: HttpRequest) -> QueryDict | None:

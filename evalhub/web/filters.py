@@ -1,14 +1,11 @@
 import re
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
-import nh3
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import capfirst
 from django.utils.translation import gettext
-from markdown_it import MarkdownIt
 
 from evalhub.formats.figures import amount, money, percent, percent_range, points, score, score_range
 from evalhub.formats.jsontext import laid_out
@@ -16,6 +13,7 @@ from evalhub.formats.messages import translated
 from evalhub.models import Result
 from evalhub.services.conflicts import version_input
 from evalhub.web.case_forms import RISKS
+from evalhub.web.markdown import to_html
 
 SPACE_AFTER_FULL_WIDTH_STOP = re.compile(r"([。：？！](?:</\w+>)*)\s+")
 
@@ -34,15 +32,9 @@ for _spell in (percent, percent_range, score, score_range, points, amount, money
     _add_figure(_spell)
 
 
-@cache
-def _markdown() -> MarkdownIt:
-    """No HTML, no images, and no link definitions: what the agent wrote stays visible, and loads nothing."""
-    return MarkdownIt("js-default", {"breaks": True}).disable(["image", "reference"])
-
-
 @register.filter
 def markdown(text: str) -> SafeString:
-    return mark_safe(nh3.clean(_markdown().render(text), url_schemes={"http", "https", "mailto"}))
+    return mark_safe(to_html(text))
 
 
 @register.filter

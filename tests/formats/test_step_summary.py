@@ -34,3 +34,7 @@ def test_a_large_run_stays_under_githubs_limit():
     text = summary(run, report(*map(result, names)))
     assert len(text.encode()) < 2**20
     assert "300 more" in text
+
+
+def test_control_characters_are_left_out():
+    assert "| a | b \\[2J c |" in summary(report(result("a", "fail", reasons=["b\x1b[2J\x07\x9bc"])))

@@ -1,9 +1,13 @@
 import csv
 import json
+from unittest.mock import Mock
 
 import pytest
 
-from evalhub.formats.records import ToolCall
+from evalhub.formats.records import CaseRecord, ToolCall, TraceRecord
+from evalhub.formats.rulebook import BaseRule, CaseRule, Tools
+from evalhub.scoring import trajectory
+from evalhub.scoring.rules import check_rules
 from tests.scoring.checking import call, findings, outcome
 from tests.scoring.reference_runs import airline, refund
 from tests.shared import shared
@@ -195,3 +199,30 @@ def test_a_guarded_call_must_wait_for_its_check(check, pay, expected):
 def test_a_slip_in_letter_case_turns_no_prohibition_off():
     assert outcome(["refundRetry"], case={"forbidden_tools": ["refundretry"]}) not in (True, None)
     assert outcome([call("PayOut", id=1)], AUTH) == "Step 1: PayOut was called with no earlier own."
+
+
+@pytest.mark.parametrize("typed", ["a, pay", "a，pay", "a、pay", "a;pay,"])
+def test_names_typed_as_one_item_are_several(typed):
+    assert outcome(["pay"], AUTH | {"guards": [typed]}).startswith("Step 1: pay")
+    assert outcome([call("f", a=1, pay=2)], {"type": "required_params", "tool": "f", "params": [typed]}) is True
+    assert outcome(["a", "pay"], {"type": "trajectory", "tools": [typed], "expected": [typed]}) is True
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+@pytest.mark.parametrize("rule", [BaseRule(type="new"), CaseRule.model_construct(type="new")])
+def test_a_rule_with_no_check_gives_no_verdict(rule, recorded):
+    with pytest.raises((AssertionError, KeyError), match="new"):
+        check_rules(CaseRecord(case_id="a", input="?"), TraceRecord(calls_recorded=recorded), [rule], Tools())
+
+
+@pytest.mark.parametrize("mode", ["strict", "in_order", "unordered", "contains", "within"])
+@pytest.mark.parametrize(
+    "step", [lambda n: call("f", id=1), lambda n: call("f", at={"id": n}, same=1), lambda n: call(f"f{n}")]
+)
+def test_a_long_trajectory_takes_work_in_step_with_its_length(monkeypatch, mode, step):
+    monkeypatch.setattr(trajectory, "_fits", fits := Mock(wraps=trajectory._fits))
+    calls = [step(n) for n in range(200)]
+    case = {"expected_calls": [{"name": each["name"], "arguments": each["arguments"]} for each in calls]}
+    assert outcome(calls, {"type": "trajectory", "mode": mode}, case=case) is True
+    assert outcome([*calls[1:], "g"], {"type": "trajectory", "mode": mode}, case=case) is not True
+    assert fits.call_count <= 3 * len(calls)

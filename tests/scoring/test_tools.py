@@ -1,3 +1,6 @@
+from itertools import count
+from types import SimpleNamespace
+
 import pytest
 
 from evalhub.formats.config import parse_config
@@ -16,7 +19,6 @@ def tool(schema):
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr("evalhub.formats.patterns.MAX_SECONDS", 0.02)
-    monkeypatch.setattr("evalhub.formats.json_schema.MAX_SECONDS", 0.02)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +54,10 @@ def test_schemas_come_in_each_vendors_form(entry):
         ({"type": "integer"}, "call [phone:3f9a21c4]", False),
         ({"pattern": r"^\p{Han}+$"}, "退款", True),
         ({"$ref": "#/$defs/id"}, "1", False),
+        ({"uniqueItems": True}, [{"id": n} for n in range(5000)], True),
+        ({"uniqueItems": True}, [1, True, [0], [False], {}, []], True),
+        ({"uniqueItems": True}, [{"a": 1, "b": 2}, {"b": 2.0, "a": 1}], False),
+        ({"items": {}, "unevaluatedItems": False}, [0] * 10_001, False),
         ({"patternProperties": {"^a": {"type": "integer"}}, "additionalProperties": False}, {"ab": 1}, True),
         ({"patternProperties": {"^a": {"type": "integer"}}, "additionalProperties": False}, {"ab": "1"}, False),
         ({"patternProperties": {"^a": {"type": "integer"}}, "additionalProperties": False}, {"b": 1}, False),
@@ -93,6 +99,13 @@ def test_an_error_pattern_that_would_hang_fails():
         ({"rules": [{"type": "limits"}]}, "limits nothing"),
         ({"tools": {"error_pattern": "("}}, r"tools.error_pattern: \( is not a regular expression"),
         ({"tools": {"error_pattern": "((a{999}){999}){999}"}}, "repeats"),
+        ({"tools": {"error_pattern": "(?x)((a{999}) # b\n {999}) # c)\n {9 9#\n9}"}}, "repeats"),
+        ({"tools": {"error_pattern": "(?x)[#](a{999}[)])#\n{999}"}}, "repeats"),
+        ({"tools": {"error_pattern": "(a{999})(?#b){999}"}}, "repeats"),
+        ({"tools": {"error_pattern": "(" * 30 + "a" + ")+" * 30}}, "repeats"),
+        ({"tools": {"error_pattern": "(" * 14 + "a" + "){2}" * 14}}, "repeats"),
+        ({"tools": {"error_pattern": "a{9999}" * 99}}, "repeats"),
+        ({"tools": {"error_pattern": f"({'ab' * 99}){{9999}}"}}, "repeats"),
         ({"tools": tool({"type": "text"})}, "tools.schemas, f: This is not a valid JSON Schema"),
         ({"tools": tool("object")}, "not a valid JSON Schema"),
         ({"tools": tool({"properties": {"default": {"pattern": "("}}})}, "not a regular expression"),
@@ -106,3 +119,16 @@ def test_an_error_pattern_that_would_hang_fails():
 def test_bad_settings_are_refused_when_parsed(settings, cause):
     with pytest.raises(Refusal, match=cause):
         parse_config(settings)
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"(\d{4}-){3}(\w{64}:){40}(ab){500}", "a{20000}", "(?x) \\d{4} # year (a){99}\n -\\d{2}", "[(]{2}(a+)+"]
+)
+def test_ordinary_repeats_are_allowed(pattern):
+    assert Tools(error_pattern=pattern).error_pattern == pattern
+
+
+def test_the_time_for_an_error_pattern_is_for_the_whole_trace(monkeypatch):
+    monkeypatch.setattr("evalhub.formats.patterns.time", SimpleNamespace(thread_time=count(step=0.4).__next__))
+    trace = mark_errors(trace_of([call("f", "ok")] * 5), Tools(error_pattern="^Error"))
+    assert [bool(made.error) for made in trace.calls] == [False, False, True, False, False]

@@ -1,11 +1,13 @@
 import json
 import re
 
+import pytest
 from django.conf import settings
 from django.utils import translation
 
 from evalhub.services.projects import change_settings
 from evalhub.web.filters import laid_out
+from evalhub.web.markdown import to_html
 from tests.factories import client_for, scored_run
 
 
@@ -59,3 +61,24 @@ def test_templates_use_the_typographic_apostrophe():
     for template in (settings.ASSETS / "templates").rglob("*.html"):
         shown = re.sub(r"{#.*?#}", "", template.read_text(encoding="utf-8"))
         assert not re.search(r"\w'\w", shown), template
+
+
+@pytest.mark.parametrize(
+    "costly",
+    [
+        ("|a" * 250 + "|\n" + "|-" * 250 + "|\n" + "a\n" * 250 + "\n") * 10,
+        "[" * 100_000,
+        "[" * 300,
+        "> " * 200 + "hidden",
+        "a " * 60_000,
+    ],
+    ids=["tables", "brackets", "few brackets", "quotes", "long"],
+)
+def test_an_answer_that_is_costly_to_lay_out_is_shown_as_plain_text(costly):
+    html = to_html(f"**<b>**\n\n{costly}" + "]" * costly.startswith("["))
+    assert html.startswith("<p>**&lt;b&gt;**</p>")
+
+
+def test_a_long_ordinary_answer_is_laid_out():
+    part = "## 退款\n\n- **a** [b](https://example.com) `c`\n\n|a|b|\n|-|-|\n" + "|1|2|\n" * 20 + "\n"
+    assert to_html(part * 100).count("<table>") == 100

@@ -4,7 +4,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.services.conflicts import VersionedForm
-from evalhub.services.form_fields import JsonField, LinesField, NumberField
+from evalhub.services.form_fields import JsonField, NamesField, NumberField
 
 PATTERNS = _("One a line. A * stands for any text.")
 
@@ -29,13 +29,13 @@ class RuleForm(VersionedForm, forms.Form):
 class AuthCheckForm(RuleForm):
     tool = forms.CharField(label=_("Checking tool"))
     success = JsonField(label=_("It succeeded if its result has"), rows=1, help_text=_('Such as {"authorized": true}.'))
-    guards = LinesField(label=_("Tools that need it first"), required=True, help_text=PATTERNS)
-    same = LinesField(label=_("Arguments that must be the same in both"), rows=2, help_text=_("One a line."))
+    guards = NamesField(label=_("Tools that need it first"), required=True, help_text=PATTERNS)
+    same = NamesField(label=_("Arguments that must be the same in both"), rows=2, help_text=_("One a line."))
 
 
 class RequiredParamsForm(RuleForm):
     tool = forms.CharField(label=_("Tool"))
-    params = LinesField(label=_("Arguments that it needs"), required=True, help_text=_("One a line."))
+    params = NamesField(label=_("Arguments that it needs"), required=True, help_text=_("One a line."))
 
 
 class TrajectoryForm(RuleForm):
@@ -58,8 +58,8 @@ class TrajectoryForm(RuleForm):
         ],
     )
     ignore_failed = forms.BooleanField(label=_("Leave failed calls out"), required=False)
-    tools = LinesField(label=_("Only these tools"), initial=["*"], rows=2, help_text=PATTERNS)
-    expected = LinesField(
+    tools = NamesField(label=_("Only these tools"), initial=["*"], rows=2, help_text=PATTERNS)
+    expected = NamesField(
         label=_("Expected tools"), rows=2, help_text=_("For cases with no expected calls, one a line.")
     )
 
