@@ -4,7 +4,7 @@ from ninja import Body, Router, Schema
 
 from evalhub.formats.config import Config
 from evalhub.services.access import ApiRequest
-from evalhub.services.projects import change_settings
+from evalhub.services.projects import push_settings
 
 router = Router(tags=["project"])
 
@@ -13,6 +13,7 @@ class Settings(Schema):
     project: str
     config: dict[str, Any]
     overridden: list[str] = []
+    kept_edits: list[str] = []
 
 
 @router.get("/config", response=Settings)
@@ -22,9 +23,13 @@ def show_config(request: ApiRequest) -> Settings:
 
 
 @router.patch("/config", response=Settings)
-def push_config(request: ApiRequest, changes: Body[dict[str, Any]]) -> Settings:
-    """Store these settings over the present ones."""
-    return _settings(request, change_settings(request.auth, changes))
+def push_config(request: ApiRequest, changes: Body[dict[str, Any]], force: bool = False) -> Settings:
+    """Store these settings over the present ones.
+
+    One that comes as it did last time, and was since edited in the browser, stays as edited unless `force` is set.
+    """
+    kept = push_settings(request.auth, changes, force=force)
+    return _settings(request, request.auth.config).model_copy(update={"kept_edits": kept})
 
 
 @router.post("/config/preview", response=Settings)

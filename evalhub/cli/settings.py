@@ -1,19 +1,28 @@
+from typing import Annotated
+
 import typer
 
-from evalhub.cli.terminal import ConfigOption, JsonOption, answer
+from evalhub.cli.terminal import ConfigOption, JsonOption, answer, note
 
 commands = typer.Typer(help="Store or show the project's settings.", no_args_is_help=True)
 
 
 @commands.command()
-def push(config: ConfigOption = None, as_json: JsonOption = False) -> None:
+def push(
+    force: Annotated[bool, typer.Option("--force", help="Also undo edits made in the browser.")] = False,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Store the file's settings in the project."""
     from evalhub.cli.client import connect
     from evalhub.cli.config_file import DEFAULT_PATH
+    from evalhub.formats.messages import say
 
     with connect(config or DEFAULT_PATH, announce=False) as client:
-        stored = client.send("PATCH", "config", json=client.file.settings).json()
+        stored = client.send("PATCH", "config", json=client.file.settings, params={"force": force}).json()
     answer(stored["config"], f"Stored the settings of {client.file.path} in {client.project}.", as_json=as_json)
+    if kept := stored.get("kept_edits"):
+        note(f"{say('push.kept_edits', keys=kept)} To use the file's values, add --force.")
 
 
 @commands.command()

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalhub.formats.base import digest
-from evalhub.formats.config import REPLACED_WHOLE, Config, keys_of
+from evalhub.formats.config import Config, keys_of, parse_config
+from evalhub.formats.messages import Refusal
 
 _ABSENT: Any = object()
 
@@ -38,11 +39,10 @@ def merge_file(stored: Config, pushed: Mapping[str, Any], file: Mapping[str, Any
     said = {key: _at(theirs, key) for key in keys_of(file)}
     for key, value in said.items():
         now = _at(ours, key)
-        merged = (_merge_rules if key == "rules" else merge)(pushed.get(key, now), now, value)
-        if merged != value:
-            section, _, name = key.partition(".")
-            edits[section] = merged if section in REPLACED_WHOLE else edits.get(section, {}) | {name: merged}
-    return MergedFile(as_filed.overlaid(edits), keys_of(edits), {**pushed, **said})
+        base = _with_defaults(key, pushed[key]) if key in pushed else now
+        if (merged := (_merge_rules if key == "rules" else merge)(base, now, value)) != value:
+            edits[key] = merged
+    return MergedFile(as_filed.overlaid(_nested(edits)), list(edits), {**pushed, **said})
 
 
 def rules_by_key(rules: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -57,6 +57,22 @@ def rules_by_key(rules: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any]]:
 
 def _merge_rules(*sides: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return list(merge(*map(rules_by_key, sides)).values())
+
+
+def _with_defaults(key: str, value: Any) -> Any:
+    """A rule or a price may have gained keys since an earlier release stored it."""
+    try:
+        return _at(parse_config(_nested({key: value})).model_dump(mode="json"), key)
+    except Refusal:  # it is valid only beside another key, as an arbiter is
+        return value
+
+
+def _nested(values: dict[str, Any]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for key, value in values.items():
+        section, _, name = key.partition(".")
+        settings[section] = settings.get(section, {}) | {name: value} if name else value
+    return settings
 
 
 def _at(settings: dict[str, Any], key: str) -> Any:

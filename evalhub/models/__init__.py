@@ -1,6 +1,6 @@
 from evalhub.models import alerts, drift, operations, schedules, spans  # noqa: F401
 from evalhub.models.cases import Case, CaseSource, CaseVersion, Suite
-from evalhub.models.changes import Change
+from evalhub.models.changes import CaseChange, Change
 from evalhub.models.projects import ApiKey, Invitation, Membership, Project, Role, User
 from evalhub.models.results import JudgeCall, Result
 from evalhub.models.runs import Rubric, Run, RunSummary, Scorecard
@@ -9,6 +9,7 @@ from evalhub.models.traces import Trace
 __all__ = [
     "ApiKey",
     "Case",
+    "CaseChange",
     "CaseSource",
     "CaseVersion",
     "Change",

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -32,6 +34,7 @@ class Case(models.Model):
     fixed_at = models.DateTimeField(null=True)  # when a known failure first passed
     created_at = models.DateTimeField(default=timezone.now)
     status_changed_at = models.DateTimeField(default=timezone.now)
+    replaced = ValueField[dict[str, list[Any]]](dict[str, list[Any]], default=dict)  # see services.case_edits
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "case_id"], name="one_case_per_id")]

@@ -1,4 +1,5 @@
 import secrets
+from typing import Any
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
@@ -28,6 +29,7 @@ class Project(models.Model):
     name = models.CharField(_("name"), max_length=100, unique=True)
     slug = models.SlugField(max_length=110, unique=True, allow_unicode=True)
     config = ValueField[Config](Config, sparse=True, default=Config)
+    pushed = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # each setting as a file last gave it
     masking_key = models.CharField(max_length=64, default=secrets.token_hex)  # see formats.masking
     retention_days = models.PositiveIntegerField(
         null=True, blank=True

@@ -5,6 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.formats.case_notes import CaseNotes
 from evalhub.formats.config import Config
 from evalhub.formats.messages import Message
 from evalhub.formats.report import Summary
@@ -75,6 +76,7 @@ class Run(Leased):
     partial = models.BooleanField(default=False)  # it holds only some of its source's results, and no random share
     config = ValueField[Config](Config)
     own_settings = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # where it differed from the project's
+    case_notes = ValueField[CaseNotes](CaseNotes, sparse=True, default=CaseNotes)
     rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="runs")
     scorecard = models.ForeignKey(Scorecard, models.CASCADE, related_name="runs")
     agent_model = models.TextField(blank=True)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -11,10 +12,11 @@ from django.utils import timezone
 from evalhub.formats.blanks import BLANK
 from evalhub.formats.messages import say, some_of
 from evalhub.formats.records import CaseRecord
-from evalhub.models import Case, CaseVersion, Project, Suite, User
+from evalhub.models import Case, CaseChange, CaseVersion, Project, Suite, User
 from evalhub.services import changes
 from evalhub.services.batches import in_batches
 from evalhub.services.bulk import insert_many, update_many
+from evalhub.services.case_edits import is_known_failure, merge_with_edits, note_edit, suite_key
 from evalhub.services.projects import lock_project, open_suite
 
 STATUS_NAMES = {
@@ -32,6 +34,14 @@ class CaseImport:
     changed: int
     unchanged: int
     metadata: list[str]  # the names of the fields that nothing checks
+    kept_edits: list[str]  # the ids of the cases whose edit stays, because the file holds what it replaced
+
+
+@dataclass(frozen=True)
+class SavedFile:
+    versions: list[CaseVersion]
+    records: list[CaseRecord]  # as saved, with the edits that stay
+    kept: list[str]
 
 
 def main_line(project: Project) -> QuerySet[Case]:
@@ -45,13 +55,39 @@ def active_cases(suite: Suite) -> QuerySet[Case]:
 
 
 def import_cases(
-    project: Project, records: Sequence[CaseRecord], suite: str = "", author: User | None = None
+    project: Project, records: Sequence[CaseRecord], suite: str = "", author: User | None = None, *, force: bool = False
 ) -> CaseImport:
-    before = dict(main_line(project).values_list("case_id", "current__digest"))
-    save_cases(project, records, suite=open_suite(project, suite), author=author)
-    same = Counter(before[r.case_id] == r.digest if r.case_id in before else None for r in records)
+    before = dict(main_line(project).values_list("case_id", "current"))
+    saved = save_case_file(project, records, suite=open_suite(project, suite), author=author, force=force)
+    same = Counter(before[v.case.case_id] == v.pk if v.case.case_id in before else None for v in saved.versions)
     metadata = list(dict.fromkeys(name for record in records for name in record.metadata))
-    return CaseImport(len(records), new=same[None], changed=same[False], unchanged=same[True], metadata=metadata)
+    return CaseImport(len(records), same[None], same[False], same[True], metadata, saved.kept)
+
+
+def save_case_file(
+    project: Project,
+    records: Iterable[CaseRecord],
+    *,
+    suite: Suite | None = None,
+    author: User | None = None,
+    force: bool = False,
+) -> SavedFile:
+    """As ``save_cases``, but an edit stays wherever the file is out of date, unless ``force`` is set."""
+    saved = SavedFile([], [], [])
+    for batch in in_batches(records):
+        with transaction.atomic():
+            lock_project(project.pk)
+            if force:
+                project.cases.filter(case_id__in=[record.case_id for record in batch]).update(replaced={})
+            merged = merge_with_edits(project, batch, suite)
+            update_many(merged.edited, ["replaced"])
+            versions = _make_current(project, merged.records, author, Case.Origin.WRITTEN, from_file=True)
+            if suite:
+                suite.cases.add(*(v.case for v in versions if v.case.case_id not in merged.left_out))
+        saved.versions.extend(versions)
+        saved.records.extend(merged.records)
+        saved.kept.extend(merged.kept)
+    return saved
 
 
 def save_cases(
@@ -62,16 +98,13 @@ def save_cases(
     author: User | None = None,
     origin: Case.Origin = Case.Origin.WRITTEN,
 ) -> list[CaseVersion]:
-    """Make each record its case's current version, creating the case where it is new."""
+    """Make each record its case's current version, creating the case where it is new. A change counts as an edit."""
     saved = []
     for batch in in_batches(records):
         with transaction.atomic():
-            versions = add_versions(project, batch, author=author, origin=origin)
-            _record_edits(project, versions, batch)
-            cases = [_adopt(version, record) for version, record in zip(versions, batch, strict=True)]
-            update_many(cases, ["current", "status", "status_changed_at", "known_failure"])
+            versions = _make_current(project, batch, author, origin, from_file=False)
             if suite:
-                suite.cases.add(*cases)
+                suite.cases.add(*(version.case for version in versions))
         saved += versions
     return saved
 
@@ -106,10 +139,16 @@ def edit_case(project: Project, record: CaseRecord, suites: Iterable[str], autho
         project.cases.filter(case_id=record.case_id).update(fixed_at=None)
     [version] = save_cases(project, [record], author=author)
     case = version.case
-    wanted = {open_suite(project, name) for name in suites}
-    if wanted != set(case.suites.all()):
+    held, wanted = set(case.suites.all()), {open_suite(project, name) for name in suites}
+    if wanted != held:
         case.suites.set(wanted)
-        changes.record(project.pk, say("change.case_suites", case_id=case.case_id, suites=sorted(map(str, wanted))))
+        for suite in held ^ wanted:
+            note_edit(case, suite_key(suite), suite in held, suite in wanted)
+        case.save(update_fields=["replaced"])
+        names = sorted(map(str, wanted))
+        changes.record(project.pk, say("change.case_suites", case_id=case.case_id, suites=names))
+        summary = say("history.suites", suites=names) if names else say("history.no_suites")
+        case.changes.create(actor=changes.actor(), summary=summary)
     return case
 
 
@@ -119,33 +158,69 @@ def set_status(cases: QuerySet[Case], status: Case.Status) -> int:
     changing = cases.exclude(status=status)
     if status == Case.Status.ACTIVE:
         changing = changing.exclude(current__input=BLANK)
-    if found := list(changing.values_list("project", "case_id")):
-        named = some_of([case_id for _, case_id in found])
-        changes.record(found[0][0], say("change.case_status", n=len(found), status=STATUS_NAMES[status], cases=named))
-    return changing.update(status=status, status_changed_at=timezone.now())
+    if not (project_id := changing.values_list("project", flat=True).first()):
+        return 0
+    lock_project(project_id)
+    found = list(Case.objects.filter(pk__in=changing.values("pk")).order_by("pk"))
+    now, actor, summary = timezone.now(), changes.actor(), say("history.status", status=STATUS_NAMES[status])
+    for case in found:
+        note_edit(case, "status", case.status, status)
+        case.status, case.status_changed_at = status, now
+    update_many(found, ["status", "status_changed_at", "replaced"])
+    insert_many([CaseChange(case=case, actor=actor, summary=summary, created_at=now) for case in found])
+    if found:
+        named = some_of([case.case_id for case in found])
+        changes.record(project_id, say("change.case_status", n=len(found), status=STATUS_NAMES[status], cases=named))
+    return len(found)
 
 
-def is_known_failure(case: Case, record: CaseRecord) -> bool:
-    if record.known_failure is None:
-        # A file that drops the mark wants the case gated. A file that never knew of it leaves feedback's mark alone.
-        return case.known_failure and case.origin != Case.Origin.WRITTEN
-    return record.known_failure and case.fixed_at is None
+def _make_current(
+    project: Project, records: Sequence[CaseRecord], author: User | None, origin: str, *, from_file: bool
+) -> list[CaseVersion]:
+    versions = add_versions(project, records, author=author, origin=origin)
+    _record_changes(project, versions, records, from_file=from_file)
+    if not from_file:
+        _note_edits(versions, records)
+    cases = [_adopt(version, record) for version, record in zip(versions, records, strict=True)]
+    update_many(cases, ["current", "status", "status_changed_at", "known_failure", "replaced"])
+    return versions
 
 
-def _record_edits(project: Project, versions: list[CaseVersion], records: list[CaseRecord]) -> None:
-    edited, marked = [], []
+def _record_changes(
+    project: Project, versions: list[CaseVersion], records: Sequence[CaseRecord], *, from_file: bool
+) -> None:
+    """In the project's change log, and in each case's history."""
+    edited, marked, history = [], [], []
+    change = partial(CaseChange, actor=changes.actor(), from_file=from_file, created_at=timezone.now())
     for version, record in zip(versions, records, strict=True):
         case = version.case
         if case.current_id is None and record.status == "draft":
             continue  # drafts come by the thousand, and from nobody
-        if case.current_id != version.pk or record.status not in {None, case.status}:
+        if new_version := case.current_id != version.pk:
+            history.append(change(case=case, version=version, previous_id=case.current_id))
+        if new_status := record.status not in {None, case.status}:
+            status = STATUS_NAMES[Case.Status(str(record.status))]
+            history.append(change(case=case, summary=say("history.status", status=status)))
+        if new_version or new_status:
             edited.append(case.case_id)
-        if is_known_failure(case, record) and not case.known_failure:
-            marked.append(case.case_id)
+        if (mark := is_known_failure(case, record)) != case.known_failure:
+            history.append(change(case=case, summary=say("history.marked" if mark else "history.unmarked")))
+            marked += [case.case_id] if mark else []
+    insert_many(history)
     if edited:
         changes.record(project.pk, say("change.cases", n=len(edited), cases=some_of(edited)))
     if marked:
         changes.record(project.pk, say("change.known_failures", n=len(marked), cases=some_of(marked)))
+
+
+def _note_edits(versions: list[CaseVersion], records: Sequence[CaseRecord]) -> None:
+    current = CaseVersion.objects.filter(pk__in=[v.case.current_id for v in versions if v.case.current_id])
+    numbers = dict(current.values_list("case", "number"))
+    for version, record in zip(versions, records, strict=True):
+        if (case := version.case).current_id:
+            note_edit(case, "version", numbers[case.pk], version.number)
+            note_edit(case, "status", case.status, record.status or case.status)
+            note_edit(case, "known_failure", case.known_failure, is_known_failure(case, record))
 
 
 def _adopt(version: CaseVersion, record: CaseRecord) -> Case:

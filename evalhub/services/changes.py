@@ -28,11 +28,11 @@ def record(
     project_id: int, summary: Message, before: Mapping[str, Any] | None = None, after: Mapping[str, Any] | None = None
 ) -> None:
     Change.objects.create(
-        project_id=project_id, actor=_actor(), summary=summary, before=dict(before or {}), after=dict(after or {})
+        project_id=project_id, actor=actor(), summary=summary, before=dict(before or {}), after=dict(after or {})
     )
 
 
-def _actor() -> Message:
+def actor() -> Message:
     request = _request.get()
     if request is None or is_local(request):
         return say("actor.machine")

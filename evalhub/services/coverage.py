@@ -13,6 +13,7 @@ from evalhub.formats.tables import Names
 from evalhub.formats.traces import PlacedTrace
 from evalhub.models import Case, Project, Suite
 from evalhub.services.batches import in_batches
+from evalhub.services.case_edits import outdated_fields
 from evalhub.services.cases import active_cases, main_line
 
 # A row of answers may carry its case's expectations. Its status is the agent's, not the case's.
@@ -33,6 +34,7 @@ class Coverage:
     brought: Sequence[CaseRecord] = ()  # on the main line, these become their cases' current versions
     borrowed: Sequence[CaseRecord] = ()  # these change nothing that is stored
     joins_suite: bool = True
+    kept_edits: Sequence[str] = ()  # borrowed cases whose rows of answers hold what an edit has replaced
 
 
 def cover(
@@ -54,16 +56,16 @@ def cover(
     firsts: dict[str, PlacedTrace] = {}
     for trace in traces:
         firsts.setdefault(trace.record.case_id, trace)
-    brought, borrowed = _cases_of(project, firsts, zone)
+    brought, borrowed, kept = _cases_of(project, firsts, zone)
     # Traces for part of a suite are a run of that suite, in which the rest is missing.
     holders = _suites_holding(project, firsts) if traces else [Suite.DEFAULT]
     if not holders:
-        return Coverage(suite_name, brought, borrowed, joins_suite=bool(suite_name))
+        return Coverage(suite_name, brought, borrowed, joins_suite=bool(suite_name), kept_edits=kept)
     if suite_name or (len(holders) > 1 and Suite.DEFAULT not in holders):
         raise Refusal("run.which_suite", suites=holders)
     holder = Suite.DEFAULT if Suite.DEFAULT in holders else holders[0]
     borrowed += [record for record in _active_in(project, holder) if record.case_id not in firsts]
-    return Coverage(holder, brought, borrowed, joins_suite=False)
+    return Coverage(holder, brought, borrowed, joins_suite=False, kept_edits=kept)
 
 
 def _active_in(project: Project, suite_name: str) -> list[CaseRecord]:
@@ -88,24 +90,33 @@ def _suites_holding(project: Project, case_ids: Iterable[str]) -> list[str]:
 
 def _cases_of(
     project: Project, traces: dict[str, PlacedTrace], zone: ZoneInfo
-) -> tuple[list[CaseRecord], list[CaseRecord]]:
-    """With no case file a trace defines its case, but never rewrites one that a suite holds."""
-    brought, borrowed = [], []
+) -> tuple[list[CaseRecord], list[CaseRecord], list[str]]:
+    """With no case file a trace defines its case, but never rewrites one that a suite holds, or undoes an edit."""
+    brought, borrowed, kept = [], [], []
     for batch in in_batches(traces):
         stored = {case.case_id: case for case in main_line(project).filter(case_id__in=batch)}
         curated = set(Case.objects.filter(pk__in=[case.pk for case in stored.values()], suites__isnull=False))
         for case_id in batch:
             trace, case = traces[case_id], stored.get(case_id)
-            if case and (case in curated or not trace.record.question):
+            if case and (case in curated or not trace.record.question or _only_asks(trace, case)):
                 stated = _stated_case(trace, trace.record.input or case.record.input, zone)
                 changes = {name: getattr(stated, name) for name in stated.model_dump(exclude_defaults=True)}
+                if outdated := outdated_fields(case, changes):
+                    changes = {name: value for name, value in changes.items() if name not in outdated}
+                    kept.append(case_id)
                 labels = case.record.model_dump(include=LABELS, exclude_defaults=True)
                 borrowed.append(case.record.model_copy(update=changes | labels))
             elif trace.record.question:
                 brought.append(_stated_case(trace, trace.record.question, zone))
             else:
                 raise Refusal("run.no_case", case_id=case_id).at(trace.file, trace.line)
-    return brought, borrowed
+    return brought, borrowed, kept
+
+
+def _only_asks(trace: PlacedTrace, case: Case) -> bool:
+    """A row that expects nothing must not remove the expectations that someone added in the browser."""
+    stated = as_row(trace.record.metadata, CASE_NAMES).keys() & CASE_FIELDS
+    return "version" in case.replaced and stated <= LABELS
 
 
 def _stated_case(trace: PlacedTrace, question: str, zone: ZoneInfo) -> CaseRecord:

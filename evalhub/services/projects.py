@@ -5,6 +5,7 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from evalhub.formats.config import Config, keys_of, parse_config
+from evalhub.formats.config_merge import merge_file
 from evalhub.formats.messages import Refusal, say
 from evalhub.models import Project, Suite
 from evalhub.models.schedules import Schedule
@@ -35,14 +36,29 @@ def open_project(name: str, time_zone: str = "") -> Project:
 def change_settings(project: Project, settings: Mapping[str, Any]) -> Config:
     # Read again under lock: two people may be saving different sections at once.
     old = Project.objects.select_for_update(no_key=True).get(pk=project.pk).config
-    project.config = old.overlaid(settings)
+    _store_settings(project, old, old.overlaid(settings))
+    return project.config
+
+
+@transaction.atomic
+def push_settings(project: Project, file: Mapping[str, Any], *, force: bool = False) -> list[str]:
+    """Returns the keys that were edited since the last push and that the file has not changed. Those edits stay."""
+    stored = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    merged = merge_file(stored.config, stored.pushed, file)
+    project.pushed = merged.pushed
+    project.save(update_fields=["pushed"])
+    _store_settings(project, stored.config, stored.config.overlaid(file) if force else merged.config)
+    return [] if force else merged.kept
+
+
+def _store_settings(project: Project, old: Config, new: Config) -> None:
+    project.config = new
     project.save(update_fields=["config"])
     if after := old.changes_to(project.config):
         changes.record(project.pk, say("change.settings", keys=keys_of(after)), project.config.changes_to(old), after)
     if project.config.zone != old.zone:
         for schedule in Schedule.objects.filter(suite__project=project):
             schedule.save(update_fields=["next_at"])
-    return project.config
 
 
 def lock_project(project_id: int) -> None:

@@ -6,22 +6,24 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from evalhub.formats.base import digest
+from evalhub.formats.case_notes import CaseNotes
 from evalhub.formats.cases import read_cases
 from evalhub.formats.config import Config
 from evalhub.formats.messages import Refusal, say
 from evalhub.formats.records import CaseRecord, TraceRecord
 from evalhub.formats.tables import Upload
 from evalhub.formats.traces import PlacedTrace, read_traces
-from evalhub.models import CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
+from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
 from evalhub.scoring.causes import MISSING
 from evalhub.scoring.scorecard import scorecard_of
 from evalhub.services.batches import in_batches
 from evalhub.services.bulk import insert_many
-from evalhub.services.cases import add_versions, is_known_failure, save_cases
+from evalhub.services.case_edits import is_known_failure, merge_with_edits
+from evalhub.services.cases import add_versions, save_case_file
 from evalhub.services.coverage import Coverage, cover
 from evalhub.services.names import clean_name, first_free
 from evalhub.services.projects import lock_project, open_suite
@@ -108,6 +110,7 @@ def new_run(
     run.save()
     try:
         yield run
+        run.case_notes = _case_notes(run)
         _reveal(run)
     except BaseException:
         discard(run)
@@ -168,13 +171,30 @@ def _unused(project: Project, name: str) -> str:
 
 
 def _versions(run: Run, coverage: Coverage) -> Iterator[tuple[CaseVersion, CaseRecord]]:
-    brought, borrowed = coverage.brought, coverage.borrowed
+    """Also notes on the run the cases whose edits stand against its files."""
     if run.branch:
-        brought, borrowed = [], [*brought, *borrowed]
-    suite = run.suite if coverage.joins_suite else None
-    yield from zip(save_cases(run.project, brought, suite=suite), brought, strict=True)
+        merged = merge_with_edits(run.project, coverage.brought)
+        borrowed, kept = [*merged.records, *coverage.borrowed], merged.kept
+    else:
+        saved = save_case_file(run.project, coverage.brought, suite=run.suite if coverage.joins_suite else None)
+        borrowed, kept = list(coverage.borrowed), saved.kept
+        yield from zip(saved.versions, saved.records, strict=True)
+    run.case_notes = CaseNotes(kept_edits=sorted([*kept, *coverage.kept_edits]))
     for batch in in_batches(borrowed):
         yield from zip(add_versions(run.project, batch), batch, strict=True)
+
+
+def _case_notes(run: Run) -> CaseNotes:
+    def ids(results: QuerySet[Result]) -> list[str]:
+        return sorted(set(results.values_list("version__case__case_id", flat=True)))
+
+    results = run.results.filter(version__case__current__isnull=False)
+    not_current = results.exclude(version=F("version__case__current"))
+    return CaseNotes(
+        kept_edits=run.case_notes.kept_edits,
+        not_current=[] if run.branch else ids(not_current),  # a branch is there to try other versions
+        retired=ids(results.filter(version__case__status=Case.Status.RETIRED)),
+    )
 
 
 def _missing_trial(record: CaseRecord) -> list[None]:

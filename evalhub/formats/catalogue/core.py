@@ -37,6 +37,12 @@ TEXTS = {
     "run.idle_rules": _(
         "These rules applied to no result, so they checked nothing: %(rules)s. Check their tool names and categories."
     ),
+    "run.kept_edits": _(
+        "These cases were edited in the browser, and the file still has their old values. "
+        "The edits were used (%(n)s): %(cases)s."
+    ),
+    "run.not_current": _("These cases were scored in a version that is not their current one (%(n)s): %(cases)s."),
+    "run.retired": _("These cases are retired, but have results here, which are counted (%(n)s): %(cases)s."),
     "run.crashed": _("Scoring stopped on an internal error (%(error)s). The log has the details."),
     "run.cap_reached": _(
         "The judges have cost %(spent)s %(currency)s, and the cap is %(cap)s. Raise cost.cap_per_run to go on."
@@ -66,6 +72,18 @@ TEXTS = {
     "key.ingest_only": _("This key may only send traces."),
     "key.too_fast": _("A key may make %(limit)s requests a minute. Wait, or send more rows in each."),
     "request.too_large": _("A JSON request may hold %(megabytes)s MB. Upload a file, or send fewer rows in each."),
+    "import.kept_edits": _(
+        "These cases were edited in the browser, and the file still has their old values. "
+        "The edits were kept (%(n)s): %(cases)s."
+    ),
+    "push.kept_edits": _(
+        "These settings were edited in the browser, and the file has not changed them. The edits were kept: %(keys)s."
+    ),
+    "history.status": _("Status changed to %(status)s"),
+    "history.marked": _("Marked as a known failure"),
+    "history.unmarked": _("No longer marked as a known failure"),
+    "history.suites": _("Suites changed to: %(suites)s"),
+    "history.no_suites": _("Removed from every suite"),
     "form.stale": _(
         "Nothing was done, because this was changed elsewhere after you opened it. Check it and try again."
     ),
