@@ -4,10 +4,11 @@ from typing import Any
 from django.db.models import Count, Q
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
-from evalhub.formats.cases import read_cases
+from evalhub.formats.cases import case_row, read_cases
 from evalhub.formats.tables import Upload
 from evalhub.models import Case
 from evalhub.services.access import ApiRequest
+from evalhub.services.case_edits import merge_with_edits
 from evalhub.services.cases import CaseImport, import_cases
 from evalhub.services.endpoints import UploadedOverlay
 from evalhub.services.files import notes_on, rows_as_upload, upload_of
@@ -18,15 +19,17 @@ router = Router(tags=["cases"])
 class NewCases(Schema):
     cases: list[dict[str, Any]]
     suite: str = ""
+    force: bool = False
 
 
 class UploadedCases(UploadedOverlay):
     suite: str = ""
+    force: bool = False
 
 
 @dataclass(frozen=True)
 class ImportedCases(CaseImport):
-    notes: list[str]  # an encoding that was guessed, and columns that nothing reads
+    notes: list[str]  # an encoding that was guessed, columns that nothing reads, and edits that were kept
 
 
 class ListedSuite(Schema):
@@ -43,17 +46,29 @@ def list_suites(request: ApiRequest) -> Any:
 
 @router.post("/cases", response=ImportedCases)
 def add_cases(request: ApiRequest, body: NewCases) -> ImportedCases:
-    """Add cases to a suite. A known `case_id` with other content becomes a new version."""
-    return _import(request, rows_as_upload("cases", body.cases), body.suite)
+    """Add cases to a suite. A known `case_id` with other content becomes a new version.
+
+    A case that was edited in the browser, and comes with its old values, stays as edited unless `force` is set.
+    """
+    return _import(request, rows_as_upload("cases", body.cases), body)
 
 
 @router.post("/cases/upload", response=ImportedCases)
 def upload_cases(request: ApiRequest, file: File[UploadedFile], form: Form[UploadedCases]) -> ImportedCases:
     """The same, from a file."""
     region = request.auth.config.overlaid(form.config).region
-    return _import(request, upload_of(file, form.encoding, region), form.suite)
+    return _import(request, upload_of(file, form.encoding, region), form)
 
 
-def _import(request: ApiRequest, upload: Upload, suite: str) -> ImportedCases:
-    counts = import_cases(request.auth, read_cases([upload], request.auth.config.zone), suite)
-    return ImportedCases(**vars(counts), notes=notes_on(upload))
+@router.post("/cases/edits", response=list[dict[str, Any]])
+def show_edits(request: ApiRequest, file: File[UploadedFile], form: Form[UploadedOverlay]) -> list[dict[str, Any]]:
+    """The file's cases that were edited in the browser, as a run with this file would use them. Nothing is stored."""
+    config = request.auth.config.overlaid(form.config)
+    merged = merge_with_edits(request.auth, read_cases([upload_of(file, form.encoding, config.region)], config.zone))
+    edited = {case.case_id for case in merged.edited}
+    return [case_row(record) for record in merged.records if record.case_id in edited]
+
+
+def _import(request: ApiRequest, upload: Upload, asked: NewCases | UploadedCases) -> ImportedCases:
+    counts = import_cases(request.auth, read_cases([upload], request.auth.config.zone), asked.suite, force=asked.force)
+    return ImportedCases(**vars(counts), notes=[*notes_on(upload), *map(str, counts.warnings)])

@@ -18,6 +18,7 @@ imports = typer.Typer()
 def import_cases(
     file: Path,
     suite: Annotated[str, typer.Option(help="The suite that they join.")] = "default",
+    force: Annotated[bool, typer.Option("--force", help="Also undo edits made in the browser.")] = False,
     encoding: EncodingOption = "",
     config: ConfigOption = None,
     as_json: JsonOption = False,
@@ -28,7 +29,7 @@ def import_cases(
 
     upload = read_file(file, encoding)
     with connect(config, announce=False) as client:
-        counts = client.upload("cases/upload", [("file", upload)], suite=suite)
+        counts = client.upload("cases/upload", [("file", upload)], suite=suite, force=force)
     text = "{rows} cases: {new} new, {changed} changed, {unchanged} unchanged.".format(**counts)
     answer(counts, text, as_json=as_json)
     show_notes(counts)

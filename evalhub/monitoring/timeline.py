@@ -1,12 +1,14 @@
-"""What the judges, the reviewers and the users said about one case."""
+"""What the judges, the reviewers and the users said about one case, and how it was changed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Q
+from django.db.models import Count, F, Q
 
-from evalhub.models import Case, Result, Run, User
+from evalhub.formats.messages import Message
+from evalhub.models import Case, CaseVersion, Result, Run, User
 from evalhub.scoring.comparison import SCORED
 from feedback.models import HAS_SIGNAL
 from feedback.timeline import events_of_case
@@ -20,6 +22,16 @@ class Moment:
     at: datetime
     template: str
     subject: Any
+
+
+@dataclass(frozen=True)
+class VersionChange:
+    version: CaseVersion
+    previous: CaseVersion | None
+    actor: Message | User | None
+    from_file: bool = False
+    is_return: bool = False
+    only_for_a_run: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,13 +49,14 @@ def timeline_of(case: Case, user: User) -> Timeline:
     results = Result.objects.filter(version__case=case).exclude(run__status=Run.Status.LOADING)
     newest = results.exclude(run__kind=Run.Kind.WATCH).order_by("-run__created_at", "pk").values("pk")
     latest = Result.objects.filter(pk__in=newest[:LATEST_RESULTS]).select_related("run").order_by("trial")
-    latest = latest.defer("levels", "checks", "conduct", "run__config", "run__own_settings")
+    latest = latest.defer("levels", "checks", "conduct", "run__config", "run__own_settings", "run__case_notes")
+    latest = latest.annotate(version_number=F("version__number"))
     ratings, events = ratings_of_case(case, user), events_of_case(case)
     moments = [
         *(Moment(result.run.created_at, "cases/timeline_result.html", result) for result in latest),
         *(Moment(rating.created_at, "reviews/timeline_entry.html", rating) for rating in ratings),
         *(Moment(event.occurred_at, "feedback/timeline_entry.html", event) for event in events),
-        *(Moment(v.created_at, "cases/timeline_version.html", v) for v in case.versions.select_related("author")),
+        *_history(case),
     ]
     counts = results.filter(run__kind=Run.Kind.SUITE, run__branch="").aggregate(
         passed=Count("run", filter=Q(verdict=Result.Verdict.PASS)), scored=Count("run", filter=Q(verdict__in=SCORED))
@@ -53,3 +66,27 @@ def timeline_of(case: Case, user: User) -> Timeline:
         events=Count("pk", filter=HAS_SIGNAL), flagged=Count("pk", filter=Q(flagged=True))
     )
     return Timeline(moments, ratings=len(ratings), withheld=withheld_of_case(case, user), **counts)
+
+
+def _history(case: Case) -> Iterator[Moment]:
+    versions = {version.pk: version for version in case.versions.select_related("author")}
+    changes = list(case.changes.order_by("-pk"))
+    unexplained = dict(versions)
+    for change in changes:
+        if change.version_id is None:
+            yield Moment(change.created_at, "cases/timeline_change.html", change)
+            continue
+        version, previous = versions[change.version_id], versions.get(change.previous_id or 0)
+        if version.created_at >= change.created_at:
+            unexplained.pop(version.pk, None)
+        was_current = any(other.previous_id == version.pk and other.pk < change.pk for other in changes)
+        is_return = was_current or (previous is not None and previous.number > version.number)
+        subject = VersionChange(version, previous, change.actor, change.from_file, is_return)
+        yield Moment(change.created_at, "cases/timeline_version.html", subject)
+
+    # A draft, a run or release 0.1.0 made these.
+    by_number = {version.number: version for version in versions.values()}
+    for version in unexplained.values():
+        for_a_run = any(change.version_id and change.created_at < version.created_at for change in changes)
+        subject = VersionChange(version, by_number.get(version.number - 1), version.author, only_for_a_run=for_a_run)
+        yield Moment(version.created_at, "cases/timeline_version.html", subject)

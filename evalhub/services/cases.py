@@ -1,7 +1,7 @@
 """Writing cases. An edit never changes a version: it makes a new one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from evalhub.formats.blanks import BLANK
-from evalhub.formats.messages import say, some_of
+from evalhub.formats.messages import Message, say, some_of
 from evalhub.formats.records import CaseRecord
 from evalhub.models import Case, CaseChange, CaseVersion, Project, Suite, User
 from evalhub.services import changes
@@ -35,6 +35,11 @@ class CaseImport:
     unchanged: int
     metadata: list[str]  # the names of the fields that nothing checks
     kept_edits: list[str]  # the ids of the cases whose edit stays, because the file holds what it replaced
+
+    @property
+    def warnings(self) -> list[Message]:
+        kept = self.kept_edits
+        return [say("import.kept_edits", n=len(kept), cases=some_of(kept, 20))] if kept else []
 
 
 @dataclass(frozen=True)
@@ -177,8 +182,11 @@ def set_status(cases: QuerySet[Case], status: Case.Status) -> int:
 def _make_current(
     project: Project, records: Sequence[CaseRecord], author: User | None, origin: str, *, from_file: bool
 ) -> list[CaseVersion]:
+    lock_project(project.pk)
+    # Timed before the versions, which is how the history tells a new version from one that is used again.
+    change = partial(CaseChange, actor=changes.actor(), from_file=from_file, created_at=timezone.now())
     versions = add_versions(project, records, author=author, origin=origin)
-    _record_changes(project, versions, records, from_file=from_file)
+    _record_changes(project, versions, records, change)
     if not from_file:
         _note_edits(versions, records)
     cases = [_adopt(version, record) for version, record in zip(versions, records, strict=True)]
@@ -187,11 +195,10 @@ def _make_current(
 
 
 def _record_changes(
-    project: Project, versions: list[CaseVersion], records: Sequence[CaseRecord], *, from_file: bool
+    project: Project, versions: list[CaseVersion], records: Sequence[CaseRecord], change: Callable[..., CaseChange]
 ) -> None:
     """In the project's change log, and in each case's history."""
     edited, marked, history = [], [], []
-    change = partial(CaseChange, actor=changes.actor(), from_file=from_file, created_at=timezone.now())
     for version, record in zip(versions, records, strict=True):
         case = version.case
         if case.current_id is None and record.status == "draft":

@@ -13,6 +13,7 @@ from evalhub.formats.records import CaseRecord
 from evalhub.formats.tables import with_labels
 from evalhub.models import Case, Project
 from evalhub.services.cases import main_line
+from evalhub.services.conflicts import VersionedForm
 from evalhub.services.form_fields import EncodingField, JsonField, LinesField, NamesField, SuiteField, TextField
 
 RISKS = [("", "–"), ("low", _("Low")), ("medium", _("Medium")), ("high", _("High"))]
@@ -41,9 +42,14 @@ class CaseImportForm(forms.Form):
     )
     suite = SuiteField(help_text=_("The cases join this suite. A known case with other content gets a new version."))
     encoding = EncodingField()
+    force = forms.BooleanField(
+        label=_("Undo edits made in the browser"),
+        required=False,
+        help_text=_("Otherwise, an edited case stays as it is unless the file has changed it too."),
+    )
 
 
-class CaseForm(forms.Form):
+class CaseForm(VersionedForm, forms.Form):
     case_id = forms.CharField(label=_("Case id"), max_length=MAX_ID_LENGTH)
     category = forms.CharField(label=_("Category"), required=False)
     risk_level = forms.ChoiceField(label=_("Risk"), choices=RISKS, required=False)
@@ -84,6 +90,9 @@ class CaseForm(forms.Form):
         self.project, self.case = project, case
         self.fields["case_id"].disabled = case is not None
 
+    def other_state(self) -> Any:
+        return self.case and self.case.status
+
     def clean_case_id(self) -> str:
         case_id: str = self.cleaned_data["case_id"]
         if not self.case and main_line(self.project).filter(case_id=case_id).exists():
@@ -104,3 +113,22 @@ class CaseForm(forms.Form):
         except Refusal as refusal:
             labels = {name: str(field.label) for name, field in self.fields.items()}
             raise Refusal.of(with_labels(refusal.message, labels)) from None
+
+
+def changed_fields(before: CaseRecord, after: CaseRecord) -> list[tuple[str, str, str]]:
+    """The label of each field that differs, with its two values as the form shows them."""
+    old, new = case_row(before), case_row(after)
+    fields = CaseForm.base_fields | {"metadata": JsonField(label=_("Metadata"))}
+
+    def shown(name: str, value: Any) -> str:
+        if name == "risk_level":
+            return str(dict(RISKS)[value or ""])
+        if value is None:
+            return "–"
+        return "\n".join(value) if isinstance(fields[name], LinesField) else laid_out(value)
+
+    return [
+        (str(field.label), shown(name, old.get(name)), shown(name, new.get(name)))
+        for name, field in fields.items()
+        if old.get(name) != new.get(name)
+    ]

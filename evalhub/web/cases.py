@@ -11,6 +11,7 @@ from evalhub.models import Case, Role
 from evalhub.monitoring.timeline import timeline_of
 from evalhub.services import cases
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import check_version, locked
 from evalhub.services.files import show_notes, upload_of
 from evalhub.services.pages import onward, page_of, posted, refusals_on
 from evalhub.web.case_forms import CaseFilter, CaseForm, CaseImportForm
@@ -39,6 +40,7 @@ def case_page(request: ProjectRequest, pk: int) -> HttpResponse:
 
 
 @project_view(Role.LEAD)
+@locked
 def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     case = get_object_or_404(cases.main_line(request.project), pk=pk) if pk else None
     form = CaseForm(posted(request), request.project, case)
@@ -57,9 +59,12 @@ def import_file(request: ProjectRequest) -> HttpResponse:
         with refusals_on(form):
             upload = upload_of(form.cleaned_data["file"], form.cleaned_data["encoding"], project.config.region)
             records = read_cases([upload], project.config.zone)
-            counts = cases.import_cases(project, records, form.cleaned_data["suite"], request.user)
+            suite, force = form.cleaned_data["suite"], form.cleaned_data["force"]
+            counts = cases.import_cases(project, records, suite, request.user, force=force)
             text = _("Imported: %(new)s new, %(changed)s changed, %(unchanged)s unchanged.")
             messages.success(request, text % asdict(counts))
+            for warning in counts.warnings:
+                messages.warning(request, str(warning))
             show_notes(request, upload)
             return redirect("cases", project.slug)
     return render(request, "cases/import.html", {"form": form})
@@ -67,8 +72,11 @@ def import_file(request: ProjectRequest) -> HttpResponse:
 
 @require_POST
 @project_view(Role.LEAD)
+@locked
 def retire_or_restore(request: ProjectRequest, pk: int) -> HttpResponse:
     settled = request.project.cases.filter(status__in=[Case.Status.ACTIVE, Case.Status.RETIRED])
     case = get_object_or_404(settled, pk=pk)
-    cases.set_status(settled.filter(pk=pk), Case.Status.RETIRED if "retire" in request.POST else Case.Status.ACTIVE)
+    with refusals_on(request):
+        check_version(request, case.status)
+        cases.set_status(settled.filter(pk=pk), Case.Status.RETIRED if "retire" in request.POST else Case.Status.ACTIVE)
     return redirect(case)

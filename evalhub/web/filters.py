@@ -12,7 +12,7 @@ from evalhub.formats.jsontext import laid_out
 from evalhub.formats.messages import translated
 from evalhub.models import Result
 from evalhub.services.conflicts import version_input
-from evalhub.web.case_forms import RISKS
+from evalhub.web.case_forms import RISKS, changed_fields
 from evalhub.web.markdown import to_html
 
 SPACE_AFTER_FULL_WIDTH_STOP = re.compile(r"([。：？！](?:</\w+>)*)\s+")
@@ -20,6 +20,7 @@ SPACE_AFTER_FULL_WIDTH_STOP = re.compile(r"([。：？！](?:</\w+>)*)\s+")
 register = template.Library()
 register.filter(laid_out)
 register.filter(translated)
+register.filter(changed_fields)
 register.simple_tag(version_input)
 
 
