@@ -117,12 +117,17 @@ class JudgeCall(models.Model):
     reused = models.BooleanField(default=False)
     input_tokens = models.PositiveBigIntegerField(null=True)
     output_tokens = models.PositiveBigIntegerField(null=True)
+    cached_tokens = models.PositiveBigIntegerField(null=True)  # of the input
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["pk"]
         # A run's bill is summed from this, and no reply is read for it.
-        indexes = [models.Index(fields=["result", "billed", "reused", "model", "input_tokens", "output_tokens"])]
+        indexes = [
+            models.Index(
+                fields=["result", "billed", "reused", "model", "input_tokens", "output_tokens", "cached_tokens"]
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.model} on {self.result_id}"

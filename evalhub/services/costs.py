@@ -27,13 +27,13 @@ def bills(calls: QuerySet[JudgeCall], config: Config) -> list[Bill]:
         calls.filter(billed=True)
         .values("model")
         .annotate(calls=Count("result"), uncounted=Count("result", filter=Q(input_tokens=None)))
-        .annotate(sent=Sum("input_tokens"), received=Sum("output_tokens"))
+        .annotate(sent=Sum("input_tokens"), received=Sum("output_tokens"), cached=Sum("cached_tokens"))
         .order_by("model")
     )
     return [
         Bill(row["model"], row["calls"], row["uncounted"], usage, cost_of(row["model"], usage, config))
         for row in rows
-        for usage in [Usage(input=row["sent"], output=row["received"])]
+        for usage in [Usage(input=row["sent"], output=row["received"], cached=row["cached"])]
     ]
 
 

@@ -137,4 +137,5 @@ def _judge_calls(result: Result, job: Job, outcome: Outcome) -> Iterator[JudgeCa
                 reused=attempt.reused,
                 input_tokens=attempt.usage.input,
                 output_tokens=attempt.usage.output,
+                cached_tokens=attempt.usage.cached,
             )

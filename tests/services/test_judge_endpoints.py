@@ -313,7 +313,7 @@ def test_a_gateways_token_is_neither_passed_on_nor_stored(project, judge, other,
         {"prompt_tokens": 200, "cache_read_input_tokens": 800, "total_tokens": 1100},
     ],
 )
-@pytest.mark.parametrize(("price", "cost"), [({}, 0.02)])
+@pytest.mark.parametrize(("price", "cost"), [({}, 0.02), ({"cached_input": 1}, 0.0128)])
 def test_cached_tokens_can_have_their_own_price(project, judge, usage, price, cost):
     judge.reply = lambda request: completion(content=verdict(), usage=usage | {"completion_tokens": 100})
     prices = {"judge": {"input": 10, "output": 100} | price}
