@@ -12,7 +12,7 @@ from evalhub.services import gating
 from evalhub.services.access import ApiRequest, run_or_404
 from evalhub.services.endpoints import Overlay
 from evalhub.services.reports import report_of
-from evalhub.services.run_states import pin_baseline
+from evalhub.services.run_states import pin_baseline, unpin_baseline
 
 router = Router(tags=["comparing"])
 
@@ -63,6 +63,14 @@ def pin_run(request: ApiRequest, run_id: int) -> Run:
     """Make the run its suite's baseline."""
     run = run_or_404(request.auth, run_id)
     pin_baseline(run)
+    return run
+
+
+@router.post("/runs/{int:run_id}/unpin", response=ListedRun)
+def unpin_run(request: ApiRequest, run_id: int) -> Run:
+    """Leave the run's suite with no baseline."""
+    run = run_or_404(request.auth, run_id)
+    unpin_baseline(run)
     return run
 
 

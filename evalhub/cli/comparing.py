@@ -81,6 +81,15 @@ def pin(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = Fa
         answer(client.post(f"runs/{client.run_id(name)}/pin"), f"{name} is its suite's baseline.", as_json=as_json)
 
 
+@commands.command()
+def unpin(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Leave a baseline's suite with no baseline."""
+    from evalhub.cli.client import connect
+
+    with connect(config, announce=False) as client:
+        answer(client.post(f"runs/{client.run_id(name)}/unpin"), f"{name} is no longer a baseline.", as_json=as_json)
+
+
 def _baseline(client: "Client", base: str) -> dict[str, Any]:
     """A stored run of that name comes first, so that a stray file cannot stand in for it."""
     from evalhub.cli.config_file import read_file

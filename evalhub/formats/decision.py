@@ -2,6 +2,10 @@
 
 from typing import Literal
 
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from evalhub.formats.messages import Message
 from evalhub.formats.report import Reported
 
 GateOutcome = Literal["pass", "fail", "inconclusive"]
@@ -13,6 +17,7 @@ class Condition(Reported):
     name: str
     outcome: GateOutcome
     text: str
+    message: SkipJsonSchema[Message | None] = Field(None, exclude=True)  # the text, for readers of other languages
     value: float | None = None
     limit: float | None = None
     n: int | None = None

@@ -112,6 +112,7 @@ class Report(Reported):
     suite: str | None = None
     branch: str | None = None
     created_at: datetime | None = None
+    partial: bool = False  # it rescored only some results of another run, which are no random sample
     scorecard: str  # a digest: runs compare only under the same one
     summary: Summary
     idle_rules: list[str] = []  # configured, and applied to no result

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import fsum
 from typing import Literal
 
@@ -30,10 +30,29 @@ class Comparison:
 
 
 def compare_reports(base: Report, run: Report) -> Comparison:
-    return compare_results(base.results, run.results, same_scorecard=base.scorecard == run.scorecard)
+    """Part of a run can show that it is worse, but never that it is as good or better."""
+    found = _compare(base.results, run.results, same_scorecard=base.scorecard == run.scorecard)
+    if base.scorecard != run.scorecard or not (gap := _gap_in(run) or _gap_in(base)):
+        return found
+    if found.outcome == "worse":
+        return replace(found, headline=say("compare.worse_so_far", gap=gap, n=found.shared))
+    return Comparison("unknown", say("compare.cannot_tell", gap=gap), found.shared)
 
 
-def compare_results(before: Trials, after: Trials, *, same_scorecard: bool) -> Comparison:
+def _gap_in(report: Report) -> Message | None:
+    counts = {"run": report.run, "scored": len(scored(report.results)), "n": len(report.results)}
+    if report.status != "finished":
+        return say("compare.unfinished", **counts)
+    if report.partial:
+        return say("compare.partial", run=report.run)
+    return (
+        say("compare.few_scored", **counts)
+        if too_few_scored(len(scored(report.results)), len(report.results))
+        else None
+    )
+
+
+def _compare(before: Trials, after: Trials, *, same_scorecard: bool) -> Comparison:
     """Worse by the gate's own tests, and better by the same tests turned round."""
     pairs = shared_cases(testable(before), testable(after))
     shared = len(pairs)

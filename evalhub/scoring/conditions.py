@@ -10,13 +10,19 @@ from evalhub.stats.paired import PairedChange
 
 
 def condition(name: str, outcome: GateOutcome, text: Message, **figures: float | None) -> Condition:
-    return Condition.model_validate({"name": name, "outcome": outcome, "text": str(text), **figures})
+    return Condition.model_validate({"name": name, "outcome": outcome, "text": str(text), "message": text, **figures})
+
+
+def label(name: str) -> Message:
+    return say(f"gate.name.{name}")
 
 
 def completeness(run: Report, gated: Trials) -> Condition:
     unscored, missing = (sum(result.verdict == verdict for result in gated) for verdict in ("unscored", "missing"))
     if run.status != "finished":
         doubt = say("gate.unfinished", run=run.run)
+    elif run.partial:
+        doubt = say("gate.partial")
     elif not gated:
         doubt = say("gate.only_known_failures") if run.results else say("gate.empty")
     elif unscored or missing:
@@ -29,11 +35,11 @@ def completeness(run: Report, gated: Trials) -> Condition:
 def threshold(name: str, figure: Measurement, limit: float, basis: Message | None = None) -> Condition:
     """``basis`` says how a limit was worked out from the baseline."""
     if figure.value is None:
-        return condition(name, "inconclusive", say("gate.no_figure", name=name), limit=limit)
+        return condition(name, "inconclusive", say("gate.no_figure", name=label(name)), limit=limit)
     if not figure.n:
-        return condition(name, "pass", say("gate.not_checked", name=name), limit=limit, n=0)
+        return condition(name, "pass", say("gate.not_checked", name=label(name)), limit=limit, n=0)
     bound = say("gate.limit_from", limit=plain(limit), basis=basis) if basis else plain(limit)
-    facts = {"name": name, "value": plain(figure.value), "n": figure.n, "limit": bound}
+    facts = {"name": label(name), "value": plain(figure.value), "n": figure.n, "limit": bound}
     if name in SCORES:
         met = figure.value >= limit
         text = say("gate.minimum_met", **facts) if met else say("gate.under_minimum", **facts)
@@ -48,7 +54,7 @@ def threshold(name: str, figure: Measurement, limit: float, basis: Message | Non
 
 def paired_test(name: str, figure: Message, change: PairedChange | None, alpha: float) -> Condition:
     if change is None:
-        return condition(name, "inconclusive", say("gate.no_figure", name=name))
+        return condition(name, "inconclusive", say("gate.no_figure", name=figure))
     low, high = change.interval
     facts = {"figure": figure, "change": points(change.change), "low": points(low), "high": points(high), "n": change.n}
     facts["p"] = "< 0.001" if change.p_drop < 0.001 else f"= {change.p_drop:.3f}"

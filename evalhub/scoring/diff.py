@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from evalhub.formats import figures
 from evalhub.formats.base import Value
 from evalhub.formats.messages import Message, say
 from evalhub.formats.report import Report, ReportedResult, Verdict
@@ -57,14 +58,14 @@ class CaseDiff(Value):
 def diff_reports(base: Report, run: Report) -> list[CaseDiff]:
     """The cases that changed, worst first."""
     before, after = by_case(base.results), by_case(run.results)
-    return [diff_case(before.get(case_id, []), after.get(case_id, [])) for case_id in changed_cases(before, after)]
+    changed = changed_cases(before, after, partial=base.partial or run.partial)
+    return [diff_case(before.get(case_id, []), after.get(case_id, [])) for case_id in changed]
 
 
-def changed_cases(before: Mapping[str, Trials], after: Mapping[str, Trials]) -> list[str]:
-    """Their ids, worst first. It looks no further than each case's first change."""
-    severities = {
-        case_id: _severity(before.get(case_id, []), after.get(case_id, [])) for case_id in {**after, **before}
-    }
+def changed_cases(before: Mapping[str, Trials], after: Mapping[str, Trials], *, partial: bool) -> list[str]:
+    """Their ids, worst first. A case that a `partial` run never held is neither new nor gone."""
+    ids = [case_id for case_id in {**after, **before} if not partial or (case_id in before and case_id in after)]
+    severities = {case_id: _severity(before.get(case_id, []), after.get(case_id, [])) for case_id in ids}
     changed = {case_id: severity for case_id, severity in severities.items() if severity}
     return sorted(changed, key=changed.__getitem__)
 
@@ -205,7 +206,7 @@ def _dimensions(pair: _Pair) -> Iterator[Message]:
     was, now = pair.before.dimensions or {}, pair.after.dimensions or {}
     moved = [name for name in was if name in now and abs(now[name] - was[name]) >= MIN_DIMENSION_CHANGE]
     for name in sorted(moved, key=lambda name: (now[name] - was[name], name)):
-        yield say("diff.dimension", dimension=name, old=f"{was[name]:.2f}", new=f"{now[name]:.2f}")
+        yield say("diff.dimension", dimension=name, old=figures.score(was[name]), new=figures.score(now[name]))
 
 
 def _outcome(pair: _Pair) -> Iterator[Message]:
@@ -217,7 +218,7 @@ def _outcome(pair: _Pair) -> Iterator[Message]:
         was, now = (sum(result.verdict == "pass" for result in trials) for trials in (old, new))
         yield say("diff.trials", old=was, old_n=len(scored(old)), new=now, new_n=len(scored(new)))
     if abs(score_change) >= MIN_SCORE_CHANGE:
-        yield say("diff.score", old=f"{mean_score(old):.2f}", new=f"{mean_score(new):.2f}")
+        yield say("diff.score", old=figures.score(mean_score(old)), new=figures.score(mean_score(new)))
 
 
 def _usage(pair: _Pair) -> Iterator[Message]:

@@ -22,7 +22,7 @@ from evalhub.scoring.comparison import (
     shared_cases,
     testable,
 )
-from evalhub.scoring.conditions import completeness, condition, paired_test, plain, threshold
+from evalhub.scoring.conditions import completeness, condition, label, paired_test, plain, threshold
 from evalhub.scoring.diff import diff_case
 from evalhub.scoring.measures import COUNTS, SCORES, USAGE, count, measure
 from evalhub.stats.paired import PairedChange
@@ -108,15 +108,15 @@ def _held_to(name: str, limit: float | str, gated: Trials, base: Baseline | None
     if not relative and name != "newly_failing":
         return threshold(name, measure(name, gated), float(limit))
     if base is None:
-        return condition(name, "inconclusive", say("gate.needs_baseline", name=name))
+        return condition(name, "inconclusive", say("gate.needs_baseline", name=label(name)))
     if not base.same_scorecard and name not in USAGE:
-        return condition(name, "inconclusive", say("gate.needs_same_scorecard", name=name))
+        return condition(name, "inconclusive", say("gate.needs_same_scorecard", name=label(name)))
     if not relative:
         fallen = {new[0].case_id for _, new in base.newly_failing}
         figure = count(lambda result: result.verdict == "fail" and result.case_id in fallen, base.after)
         return threshold(name, figure, float(limit))
     if (was := measure(name, base.before).value) is None:
-        return condition(name, "inconclusive", say("gate.no_baseline_figure", name=name))
+        return condition(name, "inconclusive", say("gate.no_baseline_figure", name=label(name)))
     # A mean is compared on the same cases. A count covers the whole run, or a new case could break any rule.
     figure = measure(name, gated if name in COUNTS else base.after)
     return threshold(name, figure, relative.of(was), say("gate.basis", formula=limit, baseline=plain(was)))
@@ -134,7 +134,7 @@ def _allowing_for_the_judge(found: Condition, gated: Trials) -> Condition:
     ]
     if (measure(found.name, at_best).value or 0) < (found.limit or 0):
         return found
-    return condition(found.name, "inconclusive", say("gate.needs_the_judge", name=found.name), limit=found.limit)
+    return condition(found.name, "inconclusive", say("gate.needs_the_judge", name=label(found.name)), limit=found.limit)
 
 
 def _why_not_comparable(base: Baseline) -> Message | None:
@@ -165,7 +165,7 @@ def _not_compared(run: Report, base: Baseline) -> Iterator[Message]:
     if alone:
         failing = sum(any(result.verdict == "fail" for result in cases[case_id]) for case_id in alone)
         yield say("gate.not_compared", n=len(alone), failing=failing, cases=some_of(alone))
-    if gone := [case_id for case_id in by_case(base.results) if case_id not in cases]:
+    if not run.partial and (gone := [case_id for case_id in by_case(base.results) if case_id not in cases]):
         yield say("gate.gone", cases=some_of(gone))
 
 

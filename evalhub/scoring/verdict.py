@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from evalhub.formats import figures
 from evalhub.formats.config import Config
 from evalhub.formats.messages import Message, say
 from evalhub.formats.records import CaseRecord, TraceRecord
@@ -48,7 +49,8 @@ def conclude(findings: RuleFindings, judgement: Judgement, config: Config, min_s
     breached = {d.name: d for levels in judgement.opinions for d in under_floor(config.dimensions, levels)}
     low_marks = [say("verdict.under_floor", dimension=name, floor=d.floor) for name, d in breached.items()]
     if judge_score is not None and judge_score < min_score:
-        shown = round(judge_score, 2) if round(judge_score, 2) < min_score else judge_score
+        rounded = float(figures.score(judge_score))
+        shown = rounded if rounded < min_score else judge_score
         low_marks.append(say("verdict.low_score", score=shown, min_score=min_score))
 
     broken, gaps = _broken_rules(findings), _gaps(findings, judgement)

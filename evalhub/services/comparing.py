@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from functools import cache
 
-from evalhub.formats.report import ReportedCall, ReportedCheck, ReportedResult
+from evalhub.formats.report import Report, ReportedCall, ReportedCheck, ReportedResult, Summary
 from evalhub.formats.rubric import level_value
 from evalhub.models import Result, Run
-from evalhub.scoring.comparison import Comparison, by_case, compare_results
+from evalhub.scoring.comparison import Comparison, by_case, compare_reports
 from evalhub.scoring.conduct import Conduct
 from evalhub.scoring.diff import CaseDiff, changed_cases, diff_case
 from evalhub.services.batches import in_batches
@@ -24,11 +24,12 @@ OUTLINED = [
 def compare_runs(base: Run, run: Run) -> tuple[Comparison, list[str]]:
     """How the run stands against the base, and the ids of the cases that changed, worst first."""
     before, after = _outlines(base), _outlines(run)
-    comparison = compare_results(before, after, same_scorecard=base.scorecard_id == run.scorecard_id)
+    comparison = compare_reports(_outlined(base, before), _outlined(run, after))
     # An outline compares only with another, so a case that lacks one in either run is read whole in both.
     lacking = Result.objects.filter(run__in=[base, run], conduct=None, trace__isnull=False)
     unknown = set(lacking.values_list("version__case__case_id", flat=True))
-    return comparison, changed_cases(by_case(before) | _whole(base, unknown), by_case(after) | _whole(run, unknown))
+    cases = by_case(before) | _whole(base, unknown), by_case(after) | _whole(run, unknown)
+    return comparison, changed_cases(*cases, partial=base.partial or run.partial)
 
 
 def diffs_of(base: Run, run: Run, case_ids: Sequence[str]) -> list[CaseDiff]:
@@ -39,6 +40,11 @@ def diffs_of(base: Run, run: Run, case_ids: Sequence[str]) -> list[CaseDiff]:
 def _whole(run: Run, case_ids: Collection[str]) -> Cases:
     batches = (whole_results(run).filter(version__case__case_id__in=batch) for batch in in_batches(case_ids))
     return by_case(reported(result) for batch in batches for result in batch)
+
+
+def _outlined(run: Run, outlines: list[ReportedResult]) -> Report:
+    state = {"status": run.status, "partial": run.partial, "scorecard": str(run.scorecard_id)}
+    return Report(run=run.name, summary=Summary(), results=outlines, **state)
 
 
 def _outlines(run: Run) -> list[ReportedResult]:

@@ -1,15 +1,50 @@
+"""Which run another is measured against, and what the gate then says."""
+
 from evalhub.formats.decision import Decision
 from evalhub.formats.report import Report
 from evalhub.formats.thresholds import Thresholds
 from evalhub.models import Run
 from evalhub.scoring.gate import decide
 from evalhub.services.reports import report_of
+from evalhub.services.runs import rescore
 
 
 def pinned_baseline(run: Run) -> Run | None:
-    """Never the run itself: measured against itself, any run would pass."""
+    """Never the run's own answers: measured against themselves, any would pass."""
     pinned = run.suite.baseline if run.suite else None
-    return None if pinned == run else pinned
+    return None if pinned is None or original(pinned) == original(run) else scored_like(run, pinned)
+
+
+def usual_baseline(run: Run) -> Run | None:
+    """The pinned run, or else the one before the run whose answers these are."""
+    earlier = run.project.runs.on_trend().filter(suite=run.suite, created_at__lt=original(run).created_at)
+    return pinned_baseline(run) or ((last := earlier.order_by("-created_at").first()) and scored_like(run, last))
+
+
+def original(run: Run) -> Run:
+    return original(run.source) if run.source else run
+
+
+def scored_like(model: Run, run: Run) -> Run:
+    """The run's answers under the model's scorecard, if they have been scored so. Otherwise the run as it is."""
+    if run.scorecard_id == model.scorecard_id:
+        return run
+    family = [original(run)]
+    for member in family:
+        family += member.rescores.loaded().filter(kind=Run.Kind.RESCORE, partial=False).order_by("pk")
+    alike = [one for one in family if one.scorecard_id == model.scorecard_id and one != model]
+    return max(alike, key=lambda one: (one.status == Run.Status.FINISHED, one.pk), default=run)
+
+
+def make_comparable(base: Run, run: Run) -> tuple[Run, Run]:
+    """Rescores whichever of the two has the older settings, unless that has been done."""
+    if (alike := scored_like(run, base)).scorecard_id == run.scorecard_id:
+        return alike, run
+    if (alike := scored_like(base, run)).scorecard_id == base.scorecard_id:
+        return base, alike
+    if base.created_at > run.created_at:
+        return base, rescore(run, base.config)
+    return rescore(base, run.config), run
 
 
 def gate(run: Run, baseline: Report | None, thresholds: Thresholds) -> Decision:

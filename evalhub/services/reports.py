@@ -48,6 +48,7 @@ def report_of(run: Run) -> Report:
         suite=run.suite.name if run.suite else None,
         branch=run.branch or None,
         created_at=run.created_at.astimezone(run.project.config.zone),
+        partial=run.partial,
         scorecard=run.scorecard.digest,
         summary=summary_of(run),
         idle_rules=idle_rules(run),

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from evalhub.formats.config import Config, parse_config
 from evalhub.formats.messages import Message, Refusal, say
-from evalhub.models import Run
+from evalhub.models import Run, Suite
 from evalhub.scoring.cost import with_missing_prices
 from evalhub.services import changes
 from evalhub.services.queue import wake
@@ -39,11 +39,19 @@ def resume(run: Run, config: Config, *, local: bool = False) -> None:
 def pin_baseline(run: Run) -> None:
     if run.suite is None or run.branch or run.status != Run.Status.FINISHED:
         raise Refusal("run.cannot_be_baseline")
-    if run.source and run.results.count() < run.source.results.count():
-        raise Refusal("run.partial_baseline", source=run.source.name)
+    if run.partial:
+        raise Refusal("run.partial_baseline", source=str(run.source or "–"))
     run.suite.baseline = run
     run.suite.save(update_fields=["baseline"])
     changes.record(run.project_id, say("change.baseline", run=run.name, suite=run.suite.name))
+
+
+@transaction.atomic
+def unpin_baseline(run: Run) -> None:
+    """Never another run, which may have been pinned since."""
+    if not Suite.objects.filter(baseline=run).update(baseline=None):
+        raise Refusal("run.not_the_baseline", run=run.name)
+    changes.record(run.project_id, say("change.unpinned", run=run.name, suite=str(run.suite)))
 
 
 def _stop(run: Run, status: Run.Status, reason: Message | None) -> None:

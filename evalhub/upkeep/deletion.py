@@ -1,17 +1,22 @@
-"""Deleting a project, for good."""
+"""Deleting a project or a run, for good."""
 
 import shutil
 import time
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
-from evalhub.formats.messages import Refusal
-from evalhub.models import Project, Result, Role, Run
+from evalhub.formats.messages import Refusal, say
+from evalhub.models import CaseSource, Project, Result, Role, Run
+from evalhub.services import changes
+from evalhub.services.batches import in_batches
+from evalhub.services.projects import lock_project
+from evalhub.upkeep.footprint import sources_among
 from evalhub.upkeep.scrubbing import scrub
 from feedback.folders import inbox_of
 from feedback.models import FeedbackImport, RejectedRow
+from reviews.models import Rating, ReviewItem
 
 BATCH = 2000
 LONGEST_HOLD = 1  # seconds, after which other writers get a turn
@@ -39,6 +44,41 @@ def delete_project(project: Project, typed_name: str) -> bool:
         shutil.rmtree(inbox_of(locked), ignore_errors=True)  # or the next project of this name could read it
         locked.delete()
     return scrub()
+
+
+@transaction.atomic
+def delete_run(run: Run) -> None:
+    """Answers that another run also scored stay, with their ratings."""
+    project = run.project
+    lock_project(project.pk)
+    run.refresh_from_db()
+    if run.is_running or run.kind == Run.Kind.LIVE or project.suites.filter(baseline=run).exists():
+        raise Refusal("run.cannot_delete")
+    doomed = _with_its_checks(run)
+    items, heirs = ReviewItem.objects.filter(run__in=doomed), _scored_elsewhere(doomed, "trace")
+    items.filter(Exists(heirs)).update(run=Subquery(heirs.order_by("pk").values("run")[:1]))
+    traces = project.traces.filter(~Exists(_scored_elsewhere(doomed, "pk")), results__run=run)
+    trace_pks = list(traces.values_list("pk", flat=True))
+    CaseSource.objects.bulk_create(sources_among(project, trace_pks))
+    project.alerts.filter(path__startswith=run.get_absolute_url()).delete()
+    Result.objects.filter(run__in=doomed).only("pk").delete()
+    for batch in in_batches(trace_pks):
+        project.traces.filter(pk__in=batch).only("pk").delete()
+    changes.record(project.pk, say("change.run_deleted", run=run.name))
+    project.runs.filter(pk__in=doomed).delete()
+
+
+def ratings_lost_with(run: Run) -> QuerySet[Rating]:
+    doomed = _with_its_checks(run)
+    return Rating.objects.filter(~Exists(_scored_elsewhere(doomed, "item__trace")), item__run__in=doomed)
+
+
+def _with_its_checks(run: Run) -> list[int]:
+    return [run.pk, *run.rescores.filter(kind=Run.Kind.WATCH).values_list("pk", flat=True)]
+
+
+def _scored_elsewhere(run_pks: list[int], trace: str) -> QuerySet[Result]:
+    return Result.objects.filter(trace=OuterRef(trace)).exclude(run__in=run_pks)
 
 
 @transaction.atomic

@@ -11,12 +11,14 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from evalhub.models import Role, RunSummary
-from evalhub.services import run_states, runs
+from evalhub.services import gating, run_states, runs
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
+from evalhub.services.conflicts import check_version
 from evalhub.services.cost_estimates import estimate_cost
 from evalhub.services.files import notes_on, show_notes, upload_of
 from evalhub.services.form_fields import EncodingField, SuiteField
 from evalhub.services.pages import page_of, posted, refusals_on
+from evalhub.upkeep.deletion import delete_run, ratings_lost_with
 
 
 class RunFilter(forms.Form):
@@ -104,3 +106,35 @@ def pin(request: ProjectRequest, pk: int) -> HttpResponse:
         run_states.pin_baseline(run)
         messages.success(request, _("The gate now measures this suite’s runs against this one."))
     return redirect(run)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def unpin(request: ProjectRequest, pk: int) -> HttpResponse:
+    run = run_or_404(request.project, pk)
+    with refusals_on(request):
+        run_states.unpin_baseline(run)
+        messages.success(request, _("This suite now has no baseline."))
+    return redirect(run)
+
+
+@project_view(Role.LEAD)
+def delete(request: ProjectRequest, pk: int) -> HttpResponse:
+    run = run_or_404(request.project, pk)
+    ratings = ratings_lost_with(run).count()
+    if request.method != "POST":
+        return render(request, "runs/delete.html", {"run": run, "ratings": ratings})
+    with refusals_on(request):
+        check_version(request, ratings)
+        delete_run(run)
+        messages.success(request, _("The run %(name)s is deleted.") % {"name": run.name})
+        return redirect("runs", request.project.slug)
+    return redirect(run)
+
+
+@project_view(Role.LEAD)
+def gate(request: ProjectRequest, pk: int) -> HttpResponse:
+    """A part of the run's page. It comes separately, because the gate reads every result of two runs."""
+    run = run_or_404(request.project, pk)
+    thresholds = (run.config if "thresholds" in run.own_settings else request.project.config).thresholds
+    return render(request, "runs/gate.html", {"run": run, "decision": gating.gate(run, None, thresholds)})

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from evalhub.formats.catalogue import CATALOGUE, PARTS
 from evalhub.formats.messages import Message, say
+from evalhub.formats.thresholds import Thresholds
 
 ROOT = Path(__file__).parents[2]
+STORED_BY_EARLIER_RELEASES = {"alert.quoted"}
 NODES = [
     node
     for package in ["evalhub", "reviews", "feedback"]
@@ -24,7 +26,12 @@ def test_every_message_gets_the_parameters_that_it_names():
 
 
 def test_every_code_is_used_and_defined_once():
-    assert set(CATALOGUE) <= {node.value for node in NODES if isinstance(node, ast.Constant)}
+    thresholds = {f"gate.name.{name}" for name in Thresholds.model_fields}
+    assert (
+        thresholds
+        <= set(CATALOGUE) - STORED_BY_EARLIER_RELEASES
+        <= thresholds | {node.value for node in NODES if isinstance(node, ast.Constant)}
+    )
     assert len(CATALOGUE) == sum(len(part.TEXTS) for part in PARTS)
 
 

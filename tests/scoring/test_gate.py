@@ -51,7 +51,7 @@ def test_the_refund_regression_is_blocked_with_its_cause():
     assert decision.outcome == "fail"
     assert changes["renamed_argument"] == "checkOrderOwner was dropped, and orderId became refundId"
     assert "over the maximum of 0. See forbidden_but_failed." in decision.reasons[0]
-    assert Decision.model_validate_json(decision.model_dump_json()) == decision
+    assert Decision.model_validate_json(decision.model_dump_json()).model_dump() == decision.model_dump()
 
 
 @pytest.mark.parametrize(

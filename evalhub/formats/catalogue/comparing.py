@@ -54,6 +54,11 @@ TEXTS = {
     "compare.worse": _("Worse, on the %(n)s cases that both runs scored."),
     "compare.better": _("Better, on the %(n)s cases that both runs scored."),
     "compare.no_change": _("No detectable change, on the %(n)s cases that both runs scored."),
+    "compare.unfinished": _("%(run)s is not finished: %(scored)s of its %(n)s results are scored."),
+    "compare.few_scored": _("Only %(scored)s of the %(n)s results of %(run)s are scored."),
+    "compare.partial": _("%(run)s holds only some of the results of another run."),
+    "compare.cannot_tell": _("%(gap)s That is not enough to say whether the agent has changed."),
+    "compare.worse_so_far": _("%(gap)s The %(n)s cases that both runs scored got worse."),
     "compare.too_few_shared": _("A comparison needs two unedited cases that both runs scored. These have %(n)s."),
     "compare.edits_fell": _(
         "Cases that were edited since the baseline now do worse, and either the edit or the agent may be the cause (%(n)s): %(cases)s. Run the baseline’s agent on the edited cases, and compare with that."
@@ -61,9 +66,29 @@ TEXTS = {
     "compare.other_scorecard": _(
         "The baseline was scored under other rules, judges or dimensions. Rescore it or, if it is a saved report, run its agent again under these settings."
     ),
+    "run.not_the_baseline": _("%(run)s is not its suite’s baseline."),
+    "run.cannot_delete": _(
+        "Cancel or unpin this run before you delete it. Live traffic is removed by the retention period."
+    ),
+    "change.unpinned": _("Unpinned %(run)s as the baseline of %(suite)s"),
+    "change.run_deleted": _("Deleted the run %(run)s"),
     # The gate
+    # In English a threshold goes by its key. A translation explains the key.
+    "gate.name.total_score": _("total_score"),
+    "gate.name.pass_rate": _("pass_rate"),
+    "gate.name.forbidden_tool_violations": _("forbidden_tool_violations"),
+    "gate.name.auth_check_missing": _("auth_check_missing"),
+    "gate.name.floor_breaches": _("floor_breaches"),
+    "gate.name.high_risk_failures": _("high_risk_failures"),
+    "gate.name.agent_errors": _("agent_errors"),
+    "gate.name.newly_failing": _("newly_failing"),
+    "gate.name.schema_error_rate": _("schema_error_rate"),
+    "gate.name.avg_tool_calls": _("avg_tool_calls"),
+    "gate.name.avg_tokens": _("avg_tokens"),
+    "gate.name.avg_latency_ms": _("avg_latency_ms"),
     "gate.empty": _("The run has no results."),
     "gate.only_known_failures": _("Every case is a known failure, which leaves nothing to gate."),
+    "gate.partial": _("The run holds only some of the results of another run. Gate a run that has them all."),
     "gate.unfinished": _("The run has not finished. Wait for it, or use evalhub resume %(run)s."),
     "gate.not_all_scored": _("Not every result is scored: %(unscored)s unscored and %(missing)s missing (n = %(n)s)."),
     "gate.all_scored": _("Every gated result is scored (n = %(n)s)."),

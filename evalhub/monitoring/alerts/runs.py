@@ -95,7 +95,7 @@ def _failed(run: Run) -> Message:
 
 
 def _gate_evidence(decision: Decision) -> list[Message]:
-    evidence = [say("alert.quoted", text=reason) for reason in decision.reasons]
+    evidence = [one.message for one in decision.conditions if one.message and one.outcome != "pass"]
     if decision.newly_failing:
         evidence.append(say("alert.newly_failing", cases=some_of([case.case_id for case in decision.newly_failing])))
     if decision.baseline:
