@@ -20,7 +20,7 @@ from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
 from evalhub.cli.terminal import note
 from evalhub.formats.base import Value, digest
-from evalhub.formats.cases import read_cases
+from evalhub.formats.cases import parse_case, read_cases
 from evalhub.formats.jsontext import encode
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord
@@ -171,9 +171,13 @@ def _question(case: CaseRecord) -> dict[str, Any]:
 
 
 def _cases_to_ask(client: Client, case_file: Upload | None, suite: str) -> list[CaseRecord]:
+    edits = []
     if case_file is None:
         listed = client.get("suites")
         if not any(each["name"] == (suite or "default") and each["cases"] for each in listed):
             raise Refusal("cli.no_cases", suite=suite or "default")
         case_file = Upload("suite", client.send("GET", "exports/cases", params={"suite": suite or "default"}).content)
-    return [case for case in read_cases([case_file], client.config.zone) if case.is_in_use]
+    else:  # the run will be scored against the edits, so the agent must get their questions
+        edits = [parse_case(row, client.config.zone) for row in client.upload("cases/edits", [("file", case_file)])]
+    cases = {case.case_id: case for case in [*read_cases([case_file], client.config.zone), *edits]}
+    return [case for case in cases.values() if case.is_in_use]

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
@@ -12,13 +12,14 @@ from django.views.decorators.cache import never_cache
 from evalhub.formats.messages import say
 from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import VersionedForm, locked
 from evalhub.services.pages import refusals_on
 from evalhub.upkeep.deletion import delete_project
 from evalhub.upkeep.erasure import erase, preview_erasure
 from evalhub.upkeep.retention import LONGEST_PERIOD, overdue, set_retention
 
 
-class RetentionForm(forms.Form):
+class RetentionForm(VersionedForm, forms.Form):
     days = forms.IntegerField(
         label=_("Days to keep text"),
         help_text=_("Leave it empty to keep everything."),
@@ -38,20 +39,29 @@ class DeletionForm(forms.Form):
 
 @never_cache
 @project_view(Role.ADMIN)
-def data_settings(request: ProjectRequest) -> HttpResponse:
+def data_settings(request: ProjectRequest) -> HttpResponseBase:
+    # Erasure and deletion commit in batches, so that they do not hold up other writers.
+    return locked(_page)(request) if request.POST.get("action") == "retention" else _page(request)
+
+
+def _page(request: ProjectRequest) -> HttpResponse:
     blank_forms: dict[str, forms.Form] = {
-        "retention": RetentionForm(initial={"days": request.project.retention_days}),
+        "retention": _retention_form(request),
         "erasure": ErasureForm(),
         "deletion": DeletionForm(),
     }
     action = request.POST.get("action", "")
     if action not in blank_forms:
         return render(request, "upkeep/data.html", blank_forms)
-    form = type(blank_forms[action])(request.POST)
+    form = type(blank_forms[action])(request.POST, initial=blank_forms[action].initial)
     if form.is_valid():
         with refusals_on(form):
             return {"retention": _retain, "erasure": _erase, "deletion": _delete}[action](request, form.cleaned_data)
     return render(request, "upkeep/data.html", blank_forms | {action: form})
+
+
+def _retention_form(request: ProjectRequest) -> RetentionForm:
+    return RetentionForm(initial={"days": request.project.retention_days})
 
 
 def _retain(request: ProjectRequest, given: dict[str, Any]) -> HttpResponse:
@@ -64,7 +74,8 @@ def _retain(request: ProjectRequest, given: dict[str, Any]) -> HttpResponse:
             "rejected_rows": due.rejected_rows.count(),
         }
         cases = due.versions.values("case").distinct().count()
-        return render(request, "upkeep/confirm_retention.html", {"days": days, "found": found, "cases": cases})
+        context = {"days": days, "found": found, "cases": cases, "form": _retention_form(request)}
+        return render(request, "upkeep/confirm_retention.html", context)
     set_retention(project, days)
     messages.success(request, _("Saved."))
     return redirect("data_settings", project.slug)
