@@ -27,6 +27,8 @@ def print_report(document: dict[str, Any], *, as_json: bool) -> None:
         show(f"  {'Reused':<13}{report.reused_replies} of the judges' replies, to questions that an earlier run asked")
     for line in _troubles(report):
         show(line)
+    for note in report.case_notes.messages:
+        show(f"\n{one_line(str(note))}")
     if report.idle_rules:
         show(f"\n{say('run.idle_rules', rules=report.idle_rules)}")
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict
 
 from evalhub.formats.base import Value
+from evalhub.formats.case_notes import CaseNotes
 from evalhub.formats.records import Risk
 
 Verdict = Literal["pass", "fail", "unscored", "missing"]
@@ -116,5 +117,7 @@ class Report(Reported):
     scorecard: str  # a digest: runs compare only under the same one
     summary: Summary
     idle_rules: list[str] = []  # configured, and applied to no result
+    case_notes: CaseNotes = CaseNotes()
+    own_settings: list[str] = []  # the keys at which its settings differed from the project's
     reused_replies: int = 0  # of judges, from earlier runs
     results: list[ReportedResult]

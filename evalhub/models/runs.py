@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.case_notes import CaseNotes
-from evalhub.formats.config import Config
+from evalhub.formats.config import Config, keys_of
 from evalhub.formats.messages import Message
 from evalhub.formats.report import Summary
 from evalhub.formats.rubric import Criterion
@@ -107,6 +107,10 @@ class Run(Leased):
     @property
     def is_running(self) -> bool:
         return self.status == self.Status.RUNNING
+
+    @property
+    def own_setting_keys(self) -> list[str]:
+        return keys_of(self.own_settings)
 
     @property
     def is_main_line(self) -> bool:

@@ -79,6 +79,7 @@ def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Deci
             conditions.append(condition("baseline", "inconclusive", doubt))
     if base:
         notes.extend(_not_compared(run, base))
+    notes += run.case_notes.messages
     if run.idle_rules:
         notes.append(say("run.idle_rules", rules=run.idle_rules))
     conditions.append(completeness(run, gated))
