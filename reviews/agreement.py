@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from django.core.cache import cache
 from django.db.models import Count, F, Max
 
+from evalhub.formats.base import digest
 from evalhub.models import Project, Rubric, Run
 from reviews.models import ItemQuerySet, Levels, Rating, ReviewItem
 
@@ -29,23 +31,24 @@ def items_under(rubric: Rubric, run: Run | None = None) -> ItemQuerySet:
     items = (
         ReviewItem.objects.of_run(run) if run else ReviewItem.objects.filter(project=rubric.project_id, rubric=rubric)
     )
-    return items.filter(rated__gt=0, rehearsed=False)
+    return items.counted().filter(rehearsed=False)
 
 
-def first_levels_of(items: ItemQuerySet) -> dict[int, ByReviewer]:
+def first_levels_of(items: ItemQuerySet, until: datetime | None = None) -> dict[int, ByReviewer]:
     given: dict[int, ByReviewer] = defaultdict(dict)
     blind = Rating.objects.filter(item__in=items, blind=True)
+    blind = blind.filter(created_at__lte=until) if until else blind
     for item_id, reviewer, levels in blind.values_list("item", "reviewer__username", "first_levels"):
         given[item_id][reviewer] = levels
     return dict(given)
 
 
-def agreement_of(rubric: Rubric, run: Run | None = None) -> dict[str, "Agreement"]:
+def agreement_of(rubric: Rubric, run: Run | None = None, until: datetime | None = None) -> dict[str, "Agreement"]:
     # With two of three places filled, a confusion matrix would show the third reviewer the others' levels.
     items = items_under(rubric, run).exclude(rated__gt=1, rated__lt=F("places"))
     state = items.aggregate(count=Count("pk"), latest=Max("changed_at"))
-    key = f"agreement:{rubric.pk}:{run and run.pk}:{state['count']}:{state['latest'] and state['latest'].timestamp()}"
-    return cache.get_or_set(key, lambda: _measure(rubric, items), timeout=None) or {}
+    key = f"agreement:{digest(str([rubric.pk, run and run.pk, until, state]))}"
+    return cache.get_or_set(key, lambda: _measure(rubric, first_levels_of(items, until)), timeout=None) or {}
 
 
 def current_rubric(project: Project) -> Rubric | None:
@@ -88,10 +91,10 @@ def _variance(levels: list[int]) -> float:
     return (len(levels) * sum(level**2 for level in levels) - sum(levels) ** 2) / len(levels) ** 2
 
 
-def _measure(rubric: Rubric, items: ItemQuerySet) -> dict[str, "Agreement"]:
+def _measure(rubric: Rubric, by_item: dict[int, ByReviewer]) -> dict[str, "Agreement"]:
     from evalhub.stats.agreement import agreement
 
-    given = first_levels_of(items).values()
+    given = by_item.values()
     return {
         criterion.name: agreement({name: levels[criterion.name] for name, levels in each.items()} for each in given)
         for criterion in rubric.criteria

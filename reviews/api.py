@@ -1,5 +1,6 @@
 from typing import Any, Literal
 
+from django.db.models import Q
 from django.http import StreamingHttpResponse
 from ninja import Field, File, Form, Query, Router, Schema, UploadedFile
 
@@ -8,7 +9,7 @@ from evalhub.services.access import ApiRequest, run_or_404
 from evalhub.services.endpoints import Overlay, UploadedOverlay
 from evalhub.services.files import rows_as_upload, upload_of
 from reviews.importing import RatingImport, import_ratings
-from reviews.models import MAX_SEED
+from reviews.models import MAX_SEED, ReviewBatch
 from reviews.report import AgreementReport, report_on
 from reviews.sampling import draw_sample
 from reviews.sheets import sheet_for
@@ -54,9 +55,10 @@ def sample_run(request: ApiRequest, run_id: int, body: SampleRequest) -> dict[st
 
 @router.post("/runs/{int:run_id}/sheet")
 def make_sheet(request: ApiRequest, run_id: int, body: SheetRequest) -> StreamingHttpResponse:
-    """A blind sheet of the run's latest sample. Its items are reserved for the reviewer for a week."""
+    """A blind sheet of the run's latest sample or calibration round. Its items are reserved for a week."""
     run = run_or_404(request.auth, run_id)
-    batch = run.review_batches.order_by("pk").last()
+    in_round = Q(round__rubric=run.rubric_id, closed_at=None, members__item__trace__results__run=run)
+    batch = request.auth.review_batches.filter(Q(run=run) | Q(pk__in=ReviewBatch.objects.filter(in_round))).last()
     if batch is None:
         raise Refusal("review.no_sample", name=run.name)
     return sheet_for(batch, body.reviewer, body.format, body.limit)

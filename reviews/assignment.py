@@ -8,14 +8,15 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from evalhub.formats.blanks import blank_text
 from evalhub.formats.messages import Refusal
-from evalhub.models import Project, User
+from evalhub.models import Project, Role, User
 from evalhub.services.projects import lock_project
-from reviews.models import Assignment, ItemQuerySet, Rating, ReviewBatch, ReviewItem
+from reviews.items import erased_among
+from reviews.models import LEASE, Assignment, ItemQuerySet, Rating, ReviewBatch, ReviewItem
 
 State = Assignment.State
 
-LEASE = timedelta(minutes=30)  # renewed while the reviewer works
 RESERVATION = timedelta(days=7)  # for a sheet, or an item that a lead hands over
 
 
@@ -35,7 +36,7 @@ def left_for(project: Project, user: User) -> ItemQuerySet:
 def with_room(items: ItemQuerySet, user: User) -> ItemQuerySet:
     others = live_holds().filter(item=OuterRef("pk")).exclude(reviewer=user)
     held = Coalesce(Subquery(others.values("item").annotate(n=Count("pk")).values("n")), 0)
-    return items.alias(taken=F("rated") + held).filter(taken__lt=F("places"))
+    return items.alias(taken=F("rated") + held).filter(taken__lt=F("wanted"))
 
 
 def free_for(project: Project, user: User) -> ItemQuerySet:
@@ -43,6 +44,28 @@ def free_for(project: Project, user: User) -> ItemQuerySet:
     begun = Exists(Assignment.objects.filter(item=OuterRef("pk"), reviewer=user))
     free = with_room(left_for(project, user), user).alias(begun=begun)
     return free.order_by("-begun", "-rated", "queued_at", "position", "pk")
+
+
+def in_progress(project: Project, user: User) -> ItemQuerySet:
+    """What this person has open. It stays on their screen even if it has left the queue meanwhile."""
+    begun = free_for(project, user).filter(assignments__reviewer=user)
+    if begun.exists():
+        return begun
+    held = live_holds().filter(reviewer=user).values("item")
+    return ReviewItem.objects.filter(project=project, pk__in=held, status=ReviewItem.Status.IDLE).order_by("position")
+
+
+def skipped_by_all(project: Project) -> ItemQuerySet:
+    """Waiting items that someone skipped, and that no named reviewer is left to rate. With none named, no reviewer."""
+    skips = Assignment.objects.exclude(state=State.HELD)
+    of_item = {"item": OuterRef(OuterRef("pk")), "reviewer": OuterRef("user")}
+    has_not_answered = ~Exists(Rating.objects.filter(**of_item)) & ~Exists(skips.filter(**of_item))
+    named = ReviewBatch.reviewers.through.objects.filter(reviewbatch=OuterRef("batch"))
+    named_left = named.filter(Q(user__in=project.memberships.values("user")) | Q(user__is_superuser=True))
+    anyone_left = Exists(named_left.filter(has_not_answered)) | (
+        ~Exists(named) & Exists(project.memberships.filter(has_not_answered, role=Role.REVIEWER))
+    )
+    return ReviewItem.objects.filter(project=project, pk__in=skips.values("item")).waiting().filter(~anyone_left)
 
 
 @transaction.atomic
@@ -56,12 +79,12 @@ def claim(project: Project, user: User, besides: int | None = None) -> int | Non
 
 
 @transaction.atomic
-def renew(item: ReviewItem, user: User) -> bool:
+def renew(item: ReviewItem, user: User) -> None:
+    """A hold that has lapsed comes back only if the item still has room."""
     lock_project(item.project_id)
-    if has_room := with_room(ReviewItem.objects.filter(pk=item.pk), user).exists():
-        until = timezone.now() + LEASE
-        item.assignments.filter(reviewer=user, state=State.HELD, held_until__lt=until).update(held_until=until)
-    return has_room
+    has_room = with_room(ReviewItem.objects.filter(pk=item.pk), user).exists()
+    holds, until = Assignment.objects.filter(state=State.HELD) if has_room else live_holds(), timezone.now() + LEASE
+    holds.filter(item=item, reviewer=user, held_until__lt=until).update(held_until=until)
 
 
 @transaction.atomic
@@ -88,10 +111,13 @@ def hold(item_ids: Iterable[int], user: User, until: datetime) -> None:
 def skip(item: ReviewItem, user: User, reason: State, note: str = "") -> None:
     """Give up the place for good. If the case is wrong, nobody else is offered it until a lead has looked."""
     lock_project(item.project_id)
-    if not item.assignments.filter(reviewer=user).update(state=reason, note=note):
+    own = item.assignments.filter(reviewer=user)
+    if not own.exists():
         raise Refusal("review.not_yours")
-    if reason == State.CASE_WRONG:
-        ReviewItem.objects.filter(pk=item.pk).update(status=ReviewItem.Status.CASE_WRONG)
+    note = blank_text(note) if erased_among([item]) else note
+    if own.filter(state=State.HELD).update(state=reason, note=note) and reason == State.CASE_WRONG:
+        flagged = ReviewItem.objects.filter(pk=item.pk).exclude(status=ReviewItem.Status.DROPPED)
+        flagged.update(status=ReviewItem.Status.CASE_WRONG)
 
 
 @transaction.atomic
@@ -100,7 +126,7 @@ def reassign(batch: ReviewBatch, leaving: User, taking: User | None) -> None:
     lock_project(batch.project_id)
     held = Q(item__memberships__batch=batch, reviewer=leaving)
     ids = list(live_holds().filter(held).values_list("item", flat=True))
-    Assignment.objects.filter(held, state=State.HELD).delete()
+    live_holds().filter(held).update(held_until=timezone.now())  # not deleted: a rating in progress still counts
     if taking and batch.reviewers.exists():
         batch.reviewers.remove(leaving)
         batch.reviewers.add(taking)

@@ -34,6 +34,7 @@ def close_batch(batch: ReviewBatch) -> None:
     lock_project(batch.project_id)
     unstarted = ReviewItem.objects.filter(~Exists(live_holds().filter(item=OuterRef("pk"))), rated=0)
     unstarted.filter(batch=batch, status=ReviewItem.Status.QUEUED).update(status=ReviewItem.Status.IDLE, batch=None)
+    ReviewItem.objects.filter(batch=batch).complete().update(wanted=F("places"))
     dropped, _ = batch.members.filter(item__in=unstarted.filter(memberships__batch=batch)).delete()
     if dropped:  # beyond where the queue got to, only items rated before the draw are left, and they are no sample
         reached = batch.members.filter(head_start=False).aggregate(last=Max("position", default=-1))["last"]
@@ -43,7 +44,8 @@ def close_batch(batch: ReviewBatch) -> None:
 
 
 def with_progress(batches: QuerySet[ReviewBatch]) -> QuerySet[ReviewBatch]:
-    complete = Q(members__item__rated__gte=F("members__item__places"))
+    complete = Q(members__item__rated__gte=F("members__item__wanted"))
+    left_queue = Q(members__item__status__in=[ReviewItem.Status.IDLE, ReviewItem.Status.DROPPED])
     return (
         batches.select_related("run", "suite", "project")
         .defer("frame", "run__config", "project__config")
@@ -51,7 +53,7 @@ def with_progress(batches: QuerySet[ReviewBatch]) -> QuerySet[ReviewBatch]:
             size=Count("members"),
             started=Count("members", filter=Q(members__item__rated__gt=0)),
             complete=Count("members", filter=complete),
-            outstanding=Count("members", filter=~complete & ~Q(members__item__status=ReviewItem.Status.IDLE)),
+            outstanding=Count("members", filter=~complete & ~left_queue),
         )
     )
 

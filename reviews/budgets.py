@@ -8,7 +8,7 @@ from statistics import median
 from evalhub.models import Project
 from evalhub.stats import estimate as stats
 from evalhub.stats.sampling import allocate, smallest_budget
-from reviews.estimates import Evidence
+from reviews.estimates import Evidence, without
 from reviews.models import Rating
 from reviews.sampling import frame_of, sizes_of
 
@@ -32,17 +32,21 @@ def offers_for(evidence: Evidence) -> Iterator[Offer]:
         return
     run = evidence.run
     frame, settings = frame_of(run), run.project.config.human_review
-    sizes, rated = sizes_of(frame), evidence.sampled(frame)
+    usable = without(frame, evidence.unusable)
+    sizes, rated = sizes_of(usable), evidence.sampled(frame)
     done = {stratum: len(rated.intersection(traces)) for stratum, traces in frame.items()}
-    # An item that was rated by hand, or for another run, costs nothing if the draw falls on it.
-    fresh = {name: evidence.unrated_share([t for t in traces if t not in rated]) for name, traces in frame.items()}
     observations, pace = evidence.observations(frame), pace_of(run.project) or ASSUMED_SECONDS
     budgets = {min(sum(sizes.values()), max(smallest_budget(sizes), len(rated) + step)) for step in STEPS}
 
     plans = {}
     for budget in [*sorted(budgets), None]:
-        counts = allocate(sizes, settings.sample_rate, budget)
-        unrated = sum(max(0, count - done[name]) * fresh[name] for name, count in counts.items())
+        drawn_from = frame if budget is None else usable
+        counts = allocate(sizes_of(drawn_from), settings.sample_rate, budget)
+        # An item that was rated by hand, or for another run, costs nothing if the draw falls on it.
+        unrated = sum(
+            max(0, count - done[name]) * evidence.unrated_share([t for t in drawn_from[name] if t not in rated])
+            for name, count in counts.items()
+        )
         ratings = ceil(round(unrated, 6)) * settings.min_reviewers
         plans[tuple(counts.values())] = ratings, budget, counts
     for ratings, budget, counts in sorted(plans.values(), key=lambda plan: plan[0]):

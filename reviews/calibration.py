@@ -3,25 +3,27 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
 
 from django.db import transaction
+from django.db.models import Max, Q, QuerySet
 
 from evalhub.formats.config import Config
 from evalhub.formats.messages import Refusal
-from evalhub.formats.rubric import Criterion
+from evalhub.formats.rubric import Criterion, Dimension
 from evalhub.models import Result, Rubric, Run
 from evalhub.services.bulk import update_many
 from evalhub.services.projects import change_settings, lock_project
 from evalhub.services.runs import rescore, rubric_for
 from evalhub.stats.sampling import Drawn, allocate, draw, stratum_of
 from reviews.agreement import items_under, low_kappas, most_argued
-from reviews.items import enqueue, items_for
-from reviews.models import BatchMember, CalibrationRound, ReviewBatch, ReviewItem
+from reviews.batches import close_batch
+from reviews.items import answer_id_of, enqueue, items_for
+from reviews.models import BatchMember, CalibrationRound, Frame, ReviewItem
 
 FRESH_ITEMS = 30  # enough to tell whether kappa meets the threshold
 RECENT_RUNS = 5
-FRESH = "fresh"
+DISCUSSED, FRESH = "discussed", "fresh"
 
 
 @transaction.atomic
@@ -41,79 +43,128 @@ def open_round(rubric: Rubric) -> CalibrationRound:
 
 @transaction.atomic
 def sharpen(round: CalibrationRound, criteria: Sequence[Criterion]) -> None:
-    """Make these the project's wording of their dimensions, rescore the baselines, and queue items under it."""
+    """Make these the project's wording of their dimensions, rescore the baselines, and queue items under it.
+
+    What was edited under Settings since the ratings were made is part of the new rubric.
+    """
     project = round.project
     lock_project(project.pk)
     round.refresh_from_db()
     if round.new_rubric_id:
         raise Refusal("review.round_finished")
-    if all(criterion in round.rubric.criteria for criterion in criteria):
+    settings = settings_behind(round)
+    if not any(dimension.name in round.dimensions for dimension in settings.dimensions):
+        raise Refusal("review.dimensions_gone")
+    wording = {criterion.name: criterion.model_dump() for criterion in criteria}
+    table = {d.name: d.model_dump() | wording.get(d.name, {}) for d in settings.dimensions}
+    config = change_settings(project, {"dimensions": table})
+    if (new_rubric := rubric_for(project, config)) == round.rubric:
         raise Refusal("review.rubric_unchanged")
 
-    config = change_settings(project, _reworded(_settings_behind(round), criteria))
-    round.new_rubric = rubric_for(project, config)
-    round.batch = _queue_again(round, round.new_rubric)
+    round.new_rubric, round.batch = new_rubric, project.review_batches.create(seed=secrets.randbelow(10**9))
     round.save()
+    results = Result.objects.filter(trace__in=round.items.values("trace")).order_by("-pk")
+    _queue(round, [Drawn(pk, DISCUSSED, 1.0) for pk in dict(results.values_list("trace", "pk")).values()])
+    add_fresh_answers(round)
     for suite in project.suites.filter(baseline__rubric=round.rubric).select_related("baseline"):
         assert suite.baseline
-        reworded = suite.baseline.config.overlaid(_reworded(suite.baseline.config, criteria))
+        reworded = _reworded(suite.baseline.config, config.dimensions)
         name = f"{suite.baseline.name[:150]}-round-{round.pk}"
-        round.baselines_to_pin.add(rescore(suite.baseline, reworded, name))
+        with suppress(Refusal):  # a baseline whose answers have been erased cannot be rescored
+            round.baselines_to_pin.add(rescore(suite.baseline, reworded, name))
 
 
-def _settings_behind(round: CalibrationRound) -> Config:
+@transaction.atomic
+def add_fresh_answers(round: CalibrationRound) -> int:
+    """Queue unrated answers under the new rubric until the round has enough, and say how many were added."""
+    lock_project(round.project_id)
+    assert round.batch
+    sample = _fresh_sample(fresh_answers(round.rubric, round), FRESH_ITEMS - fresh_items(round).count(), round)
+    _queue(round, sample)
+    return len(sample)
+
+
+@transaction.atomic
+def cancel(round: CalibrationRound) -> None:
+    """A new rubric that has been saved stays in use, and so do the ratings under it."""
+    if round.batch:
+        close_batch(round.batch)
+    else:
+        round.delete()
+
+
+def settings_behind(round: CalibrationRound) -> Config:
     """The project's, unless the rubric came from a command's file and the project has none of its own."""
-    round.project.refresh_from_db()
-    stored = round.project.config
-    if rubric_for(round.project, stored) == round.rubric:
-        return stored
-    latest = round.rubric.runs.order_by("created_at").last()
-    if latest is None or "dimensions" in stored.chosen():
-        raise Refusal("review.rubric_moved_on")
-    return latest.config
+    stored, latest = round.project.config, round.rubric.runs.order_by("created_at").last()
+    is_same = [dimension.criterion for dimension in stored.dimensions] == round.rubric.criteria
+    return stored if is_same or latest is None or "dimensions" in stored.chosen() else latest.config
 
 
-def _reworded(config: Config, criteria: Sequence[Criterion]) -> dict[str, Any]:
-    table = {dimension.name: dimension.model_dump() for dimension in config.dimensions}
-    for criterion in criteria:
-        table[criterion.name] |= criterion.model_dump()
-    return {"dimensions": table}
+def fresh_items(round: CalibrationRound) -> QuerySet[ReviewItem]:
+    """Those on which the round measures its new kappa."""
+    items = ReviewItem.objects.filter(memberships__batch=round.batch_id, memberships__stratum=FRESH)
+    return items.exclude(status=ReviewItem.Status.DROPPED)
 
 
-def _queue_again(round: CalibrationRound, rubric: Rubric) -> ReviewBatch:
-    places, seed = round.project.config.human_review.min_reviewers, secrets.randbelow(10**9)
-    results = Result.objects.filter(trace__in=round.items.values("trace")).order_by("-pk")
-    discussed = items_for(list(dict(results.values_list("trace", "pk")).values()), rubric, places)
-    for item in discussed:
-        item.rehearsed = True
-    update_many(discussed, ["rehearsed"])
-    sample = _fresh_sample(round, seed)
-    fresh = items_for([drawn.item for drawn in sample], rubric, places)
-
-    batch = round.project.review_batches.create(seed=seed)
-    drawn = [Drawn(item, "discussed", 1.0) for item in discussed]
-    drawn += [Drawn(item, FRESH, each.probability) for item, each in zip(fresh, sample, strict=True)]
-    BatchMember.objects.bulk_create(
-        BatchMember(batch=batch, item=each.item, position=place, stratum=each.stratum, probability=each.probability)
-        for place, each in enumerate(drawn)
-    )
-    enqueue([each.item for each in drawn], places, batch)
-    return batch
-
-
-def _fresh_sample(round: CalibrationRound, seed: int) -> list[Drawn[int]]:
-    """Results that nobody has rated, mixed as in a review sample so that the two kappas compare."""
-    runs = round.rubric.runs.filter(kind__in=[Run.Kind.SUITE, Run.Kind.LIVE], status=Run.Status.FINISHED)
+def fresh_answers(rubric: Rubric, round: CalibrationRound | None = None) -> Frame:
+    """The ids of results that nobody has rated or is asked to, from the latest runs of this rubric's suites."""
+    rubrics = [rubric.pk, round.new_rubric_id] if round else [rubric.pk]
+    runs = Run.objects.filter(Q(rubric__in=rubrics) | Q(suite__in=rubric.runs.values("suite")))
+    runs = runs.filter(kind__in=[Run.Kind.SUITE, Run.Kind.LIVE], status=Run.Status.FINISHED)
     recent = list(runs.order_by("-created_at").values_list("pk", flat=True)[:RECENT_RUNS])
-    taken = ReviewItem.objects.filter(project=round.project).exclude(rated=0, status=ReviewItem.Status.IDLE)
-    unread = Result.objects.filter(run__in=recent, trace__blanked=False).exclude(trace__in=taken.values("trace"))
+    taken = ReviewItem.objects.filter(project=rubric.project_id).exclude(rated=0, status=ReviewItem.Status.IDLE)
+    unrated = Result.objects.filter(run__in=recent, trace__blanked=False).exclude(trace__in=taken.values("trace"))
+    unrated = unrated.exclude(pk__in=_repeats(unrated, round)) if round else unrated
+    rows = unrated.order_by("pk").values_list("version", "trial", "pk", "verdict", "disputed")
     strata = defaultdict(list)
-    for pk, verdict, disputed in unread.order_by("pk").values_list("pk", "verdict", "disputed"):
+    # Only the latest for each case, since several runs may hold the same answer.
+    for pk, verdict, disputed in {row[:2] if row[0] else row[2]: row[2:] for row in rows}.values():
         strata[stratum_of(verdict, disputed) or ""].append(pk)
-    sizes = {stratum: len(results) for stratum, results in strata.items()}
+    return strata
+
+
+def count_fresh_answers(rubric: Rubric, round: CalibrationRound | None = None) -> int:
+    return sum(map(len, fresh_answers(rubric, round).values()))
+
+
+def _repeats(results: QuerySet[Result], round: CalibrationRound) -> list[int]:
+    """An agent can give the same answer in a later run. One that the round has already is not fresh."""
+    held = ReviewItem.objects.filter(memberships__batch=round.batch_id) if round.batch_id else round.items.all()
+    answer_ids, rubric = set(held.values_list("answer_id", flat=True)), round.new_rubric or round.rubric
+    alike = results.filter(version__in=held.values("version")).select_related("trace")
+    return [result.pk for result in alike if answer_id_of(result, rubric) in answer_ids]
+
+
+def _fresh_sample(strata: Frame, size: int, round: CalibrationRound) -> list[Drawn[int]]:
+    """Mixed as in a review sample, so that the two kappas compare."""
+    assert round.batch
+    sizes = {stratum: len(members) for stratum, members in strata.items()}
     counts = allocate(sizes, round.project.config.human_review.sample_rate)
     if sum(counts.values()) < FRESH_ITEMS:
         counts = allocate(sizes, budget=FRESH_ITEMS)
-    sample = draw(strata, counts, seed)
-    share = FRESH_ITEMS / max(FRESH_ITEMS, len(sample))
-    return [Drawn(each.item, each.stratum, each.probability * share) for each in sample[:FRESH_ITEMS]]
+    sample, size = draw(strata, counts, round.batch.seed), max(size, 0)
+    return [Drawn(each.item, FRESH, each.probability * min(1, size / len(sample))) for each in sample[:size]]
+
+
+def _queue(round: CalibrationRound, sample: list[Drawn[int]]) -> None:
+    assert round.batch
+    assert round.new_rubric
+    places = round.project.config.human_review.min_reviewers
+    items = items_for([each.item for each in sample], round.new_rubric, places)
+    start = round.batch.members.aggregate(last=Max("position", default=-1))["last"] + 1
+    members = [
+        BatchMember(batch=round.batch, item=item, position=place, stratum=each.stratum, probability=each.probability)
+        for place, (item, each) in enumerate(zip(items, sample, strict=True), start)
+    ]
+    BatchMember.objects.bulk_create(members, ignore_conflicts=True)
+    for member in members:
+        member.item.rehearsed |= member.stratum == DISCUSSED
+    update_many(items, ["rehearsed"])
+    enqueue(items, places, round.batch)
+
+
+def _reworded(config: Config, dimensions: Sequence[Dimension]) -> Config:
+    """With the new rubric's words, and its own weights and floors."""
+    own = {dimension.name: dimension for dimension in config.dimensions}
+    table = {d.name: own.get(d.name, d).model_dump() | d.criterion.model_dump() for d in dimensions}
+    return config.overlaid({"dimensions": table})

@@ -30,10 +30,10 @@ class Evidence:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._verdicts, self._samples = human_verdicts(run), _samples(run)
-        answered = run.results.filter(trace__isnull=False).annotate(undecided=UNDECIDED)
-        rows = list(answered.values_list("trace", "verdict", "disputed", "judge_score", "undecided"))
-        self._results = [row[:-1] for row in rows if not row[-1]]
+        self.unusable = unusable_traces(run)
+        self._verdicts, self._samples = human_verdicts(run), _samples(run, self.unusable)
+        rows = run.results.filter(trace__isnull=False).values_list("trace", "verdict", "disputed", "judge_score")
+        self._results = [row for row in rows if row[0] not in self.unusable]
         self.answered = len(rows)
 
     @property
@@ -48,7 +48,7 @@ class Evidence:
 
     def sampled(self, frame: Frame) -> set[int]:
         """The rated traces that chance chose from these strata."""
-        return _sampled_from(frame, self._samples)
+        return _sampled_from(without(frame, self.unusable), self._samples)
 
     def observations(self, frame: Frame | None = None) -> list[stats.Observation]:
         """The results that people can decide, in the strata of the best-rated sample unless others are given."""
@@ -71,13 +71,24 @@ class Evidence:
         ]
 
 
+def unusable_traces(run: Run) -> set[int]:
+    """The answers that no estimate counts, whatever people make of them."""
+    dropped = ReviewItem.objects.filter(project=run.project_id, rubric=run.rubric_id).dropped().values("trace")
+    return set(run.results.filter(UNDECIDED | Q(trace__in=dropped)).values_list("trace", flat=True))
+
+
+def without(frame: Frame, traces: set[int]) -> Frame:
+    left = {stratum: [trace for trace in members if trace not in traces] for stratum, members in frame.items()}
+    return {stratum: members for stratum, members in left.items() if members}
+
+
 def estimate_of(run: Run) -> stats.Estimate | None:
     return stats.estimate(Evidence(run).observations())
 
 
 def human_verdicts(run: Run) -> dict[int, tuple[float, bool]]:
     """The score, and whether it passes, for each rated trace: by the ruling, else the reviewers' mean."""
-    items = ReviewItem.objects.of_run(run).filter(rated__gt=0)
+    items = ReviewItem.objects.of_run(run).counted()
     given = defaultdict(list)
     for trace, levels in Rating.objects.filter(item__in=items).values_list("item__trace", "levels"):
         given[trace].append(levels)
@@ -95,7 +106,8 @@ def human_verdicts(run: Run) -> dict[int, tuple[float, bool]]:
 
 
 def sampled_traces(run: Run, frame: Frame) -> set[int]:
-    return _sampled_from(frame, _samples(run))
+    unusable = unusable_traces(run)
+    return _sampled_from(without(frame, unusable), _samples(run, unusable))
 
 
 def stored_estimates(runs: Iterable[Run]) -> dict[int, StoredEstimate]:
@@ -115,7 +127,7 @@ def _sampled_from(frame: Frame, samples: list[Draw]) -> set[int]:
     return next((sampled for drawn_from, sampled in samples if drawn_from == frame), set())
 
 
-def _samples(run: Run) -> list[Draw]:
+def _samples(run: Run, unusable: set[int]) -> list[Draw]:
     """Newest first, over all runs that share its answers and rubric. Batches from the same strata are one sample."""
     shared = BatchMember.objects.filter(item__in=ReviewItem.objects.of_run(run))
     drawn = BatchMember.objects.filter(batch__in=shared.values("batch"), batch__run__isnull=False)
@@ -124,8 +136,9 @@ def _samples(run: Run) -> list[Draw]:
         members[member[0]].append(member[1:])
     samples: dict[str, Draw] = {}
     for batch in ReviewBatch.objects.filter(pk__in=members).order_by("-pk"):
-        _, sampled = samples.setdefault(digest(batch.frame), (batch.frame, set()))
-        sampled.update(_reached(members[batch.pk]))
+        frame = without(batch.frame, unusable)
+        _, sampled = samples.setdefault(digest(frame), (frame, set()))
+        sampled.update(_reached([member for member in members[batch.pk] if member[0] not in unusable]))
     return list(samples.values())
 
 

@@ -29,6 +29,9 @@ def _rows(project: Project, run: Run | None, ratings: QuerySet[Rating]) -> Itera
             "run": run.name if run else run_names[item.run_id],
             "answer_id": item.answer_id,
         }
+        if rating.amended_at:
+            rest["amended_at"] = rating.amended_at.astimezone(project.config.zone).isoformat()
+        rest |= {"dropped": True} if item.status == ReviewItem.Status.DROPPED else {}
         rest |= {"first_levels": rating.first_levels} if rating.first_levels != rating.levels else {}
         if ruling := getattr(item, "ruling", None):
             rest |= {"ruled_levels": ruling.levels, "ruled_by": ruling.lead.username, "ruling_note": ruling.note}

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.rubric import LEVELS, Criterion
 from evalhub.models import Project, Rubric, User
+from evalhub.services.conflicts import VersionedForm
 from evalhub.services.form_fields import LinesField, TextField, WordingField
 from reviews.batches import team_of
 from reviews.models import MAX_SEED, Levels, Rating, Ruling
@@ -60,6 +61,10 @@ class ReviewersForm(forms.Form):
         )
 
 
+class NamingForm(VersionedForm, ReviewersForm):
+    pass
+
+
 class SampleForm(ReviewersForm):
     budget = forms.IntegerField(
         label=_("Items in all"), required=False, min_value=1, help_text=_("Leave it empty for the default sample.")
@@ -101,7 +106,7 @@ class JudgeForm(forms.Form):
         return {"evaluation": {"judge_instructions": models.pop("judge_instructions")}, "models": models}
 
 
-class CriterionForm(forms.Form):
+class CriterionForm(VersionedForm, forms.Form):
     description = WordingField(label=_("Description"), rows=2)
 
     def __init__(self, criterion: Criterion, data: Any, *, prefix: str) -> None:

@@ -1,8 +1,9 @@
-"""Importing ratings into a run. Every row is checked before any is written."""
+"""Importing ratings into a run or a calibration round. Every row is checked before any is written."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from math import isclose
 
@@ -14,14 +15,15 @@ from evalhub.formats import cells
 from evalhub.formats.config import HumanReview
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Upload
-from evalhub.models import Project, Run, User
+from evalhub.models import Project, Rubric, Run, User
 from evalhub.services.batches import in_batches
+from evalhub.services.bulk import update_many
 from evalhub.services.projects import lock_project
 from reviews.due import refresh_estimates
 from reviews.items import answer_id_of, items_for, label_of
-from reviews.models import Rating, ReviewItem
-from reviews.rating_files import RatingRow, read_ratings
-from reviews.ratings import Effect, store
+from reviews.models import Assignment, CalibrationRound, Rating, ReviewItem
+from reviews.rating_files import RatingRow, read_ratings, reviewer_name
+from reviews.ratings import Effect, fingerprint, store
 
 NUMBER = re.compile(r"\d+(\.\d+)?(e\+?\d+)?", re.IGNORECASE)
 ROUNDED_FROM = 1e11  # Excel saves a number of twelve digits or more as it shows it
@@ -35,33 +37,76 @@ class RatingImport:
     unchanged: int
     blank: int
     reviewers: list[str]  # so that one person under two spellings is seen
+    outdated_lines: list[int]  # among the unchanged: rows older than a change to their rating
 
 
 def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None) -> RatingImport:
+    """A sheet from a calibration round on this run's rubric goes to that round."""
     places = (settings or run.project.config.human_review).min_reviewers
-    rows, blank = read_ratings(upload, [criterion.name for criterion in run.rubric.criteria], run.project.config.zone)
-    placed = _place(run, rows)
+    rows, blank = _read(upload, run.project, run.rubric)
+    if round := _round_of(run, rows):
+        return import_round_ratings(round, upload)
+    placed = _place(rows, _Answers(run).find)
+    return _save(run.project, placed, lambda ids: items_for(ids, run.rubric, places), len(rows), blank)
 
+
+def import_round_ratings(round: CalibrationRound, upload: Upload) -> RatingImport:
+    if round.new_rubric is None:
+        raise Refusal("review.round_not_rated")
+    rows, blank = _read(upload, round.project, round.new_rubric)
+    items = ReviewItem.objects.filter(memberships__batch=round.batch).in_bulk()
+    labels = {item.answer_id: item.label for item in items.values()}
+
+    def find(row: RatingRow) -> int:
+        # A round mixes runs, so only the answer's id tells which answer to a case was rated.
+        named = _label(row, labels), row.trial, row.answer_id
+        if found := [pk for pk, item in items.items() if (item.label, item.trial, item.answer_id) == named]:
+            return found[0]
+        raise Refusal("ratings.not_in_round", case_id=named[0])
+
+    return _save(round.project, _place(rows, find), lambda ids: [items[pk] for pk in ids], len(rows), blank)
+
+
+def _read(upload: Upload, project: Project, rubric: Rubric) -> tuple[list[RatingRow], int]:
+    return read_ratings(upload, [criterion.name for criterion in rubric.criteria], project.config.zone)
+
+
+def _round_of(run: Run, rows: list[RatingRow]) -> CalibrationRound | None:
+    if not (rows and rows[0].answer_id):
+        return None
+    rounds = run.project.calibration_rounds.filter(rubric=run.rubric_id)
+    return rounds.filter(batch__members__item__answer_id=rows[0].answer_id).last()
+
+
+def _save(
+    project: Project,
+    placed: list[tuple[int, RatingRow]],
+    items_of: Callable[[list[int]], list[ReviewItem]],
+    rated: int,
+    blank: int,
+) -> RatingImport:
     changes: Counter[Effect] = Counter()
-    reviewers = reviewers_named(run.project, (row.reviewer for row in rows))
+    outdated: list[int] = []
+    reviewers = reviewers_named(project, (row.reviewer for _, row in placed))
     for some in in_batches(placed):
         with transaction.atomic():
-            lock_project(run.project_id)
-            result_ids = list(dict.fromkeys(result_id for result_id, _ in some))
-            items = dict(zip(result_ids, items_for(result_ids, run.rubric, places), strict=True))
-            drafts = [(items[result_id], reviewers[row.reviewer.casefold()], row) for result_id, row in some]
-            changes += store(_ratings(drafts), by_hand=False)
+            lock_project(project.pk)
+            ids = list(dict.fromkeys(pk for pk, _ in some))
+            items = dict(zip(ids, items_of(ids), strict=True))
+            drafts = [(items[pk], reviewers[row.reviewer.casefold()], row) for pk, row in some]
+            ratings, lines = _newer_ratings(drafts)
+            changes += store(ratings, by_hand=False)
+            outdated += lines
     refresh_estimates()
     new, changed = changes["new"], changes["changed"]
     names = sorted(user.username for user in reviewers.values())
-    return RatingImport(len(rows) + blank, new, changed, len(rows) - new - changed, blank, names)
+    return RatingImport(rated + blank, new, changed, rated - new - changed, blank, names, outdated)
 
 
 @transaction.atomic
 def reviewers_named(project: Project, names: Iterable[str]) -> dict[str, User]:
-    """By name in lower case. An unknown name becomes an account that cannot sign in."""
-    known = Q(pk__in=project.memberships.values("user")) | Q(is_superuser=True)
-    known |= Q(pk__in=Rating.objects.filter(item__project=project).values("reviewer"))
+    """By name in lower case. An unknown name becomes an account that cannot sign in until its person joins."""
+    known = Q(pk__in=project.memberships.values("user")) | Q(is_superuser=True) | _has_worked_in(project)
     team = list(User.objects.filter(known))
     exact, folded = {user.username: user for user in team}, {user.username.casefold(): user for user in team}
     reviewers = {}
@@ -71,6 +116,23 @@ def reviewers_named(project: Project, names: Iterable[str]) -> dict[str, User]:
     return reviewers
 
 
+def unclaimed_account(project: Project | None, name: str) -> User | None:
+    """The account that a sheet or a file made for this name, ready to be saved for the person who joins under it."""
+    user = None
+    with suppress(Refusal):
+        unclaimed = User.objects.filter(is_active=False, sso_subject=None, username__iexact=reviewer_name(name))
+        user = unclaimed.filter(_has_worked_in(project)).first() if project else None
+    if user is None or user.has_usable_password():
+        return None
+    user.is_active = True
+    return user
+
+
+def _has_worked_in(project: Project) -> Q:
+    rated, held = (work.filter(item__project=project) for work in (Rating.objects, Assignment.objects))
+    return Q(pk__in=rated.values("reviewer")) | Q(pk__in=held.values("reviewer"))
+
+
 def _account(name: str) -> User:
     user, _ = User.objects.get_or_create(username=name, defaults={"password": make_password(None), "is_active": False})
     if user.is_active:
@@ -78,18 +140,17 @@ def _account(name: str) -> User:
     return user
 
 
-def _place(run: Run, rows: list[RatingRow]) -> list[tuple[int, RatingRow]]:
-    """Each row with the id of its result, and a row that is repeated only once."""
-    answers = _Answers(run)
+def _place(rows: list[RatingRow], find: Callable[[RatingRow], int]) -> list[tuple[int, RatingRow]]:
+    """Each row with the id of what it rates, and a row that is repeated only once."""
     placed: dict[tuple[int, str], RatingRow] = {}
     for row in rows:
         try:
-            first = placed.setdefault((answers.find(row), row.reviewer.casefold()), row)
+            first = placed.setdefault((find(row), row.reviewer.casefold()), row)
             if (first.levels, first.note) != (row.levels, row.note):
                 raise Refusal("ratings.repeated", reviewer=row.reviewer, line=first.source.line)
         except Refusal as refusal:
             raise refusal.at(row.source.file, row.source.line) from None
-    return [(result_id, row) for (result_id, _), row in placed.items()]
+    return [(pk, row) for (pk, _), row in placed.items()]
 
 
 class _Answers:
@@ -106,7 +167,7 @@ class _Answers:
         self.labels = {answer_id: label for (label, _), answer_id in self.answer_ids.items()}
 
     def find(self, row: RatingRow) -> int:
-        label = self._restored(row) or cells.identifier(row.case_cell, "case_id")
+        label = _label(row, self.labels)
         key = label, row.trial
         if key not in self.results:
             raise Refusal("ratings.unknown_case", case_id=label, trial=row.trial, run=self.run.name)
@@ -116,24 +177,42 @@ class _Answers:
             raise Refusal("ratings.other_answer", case_id=label, run=self.run.name)
         return self.results[key]
 
-    def _restored(self, row: RatingRow) -> str | None:
-        """A spreadsheet turns 007 into 7 and a long id into 2.0241E+19. The answer's id still tells which was meant."""
-        meant, cell = self.labels.get(row.answer_id, ""), cells.text(row.case_cell).strip().replace(",", ".")
-        if not (NUMBER.fullmatch(meant) and NUMBER.fullmatch(cell)):
-            return None
+
+def _label(row: RatingRow, labels: Mapping[str, str]) -> str:
+    """A spreadsheet turns 007 into 7 and a long id into 2.0241E+19. The answer's id still tells which was meant."""
+    meant, cell = labels.get(row.answer_id, ""), cells.text(row.case_cell).strip().replace(",", ".")
+    if NUMBER.fullmatch(meant) and NUMBER.fullmatch(cell):
         was_rounded = float(meant) >= ROUNDED_FROM and isclose(float(meant), float(cell), rel_tol=0.01)
-        return meant if was_rounded or float(meant) == float(cell) else None
+        if was_rounded or float(meant) == float(cell):
+            return meant
+    return cells.identifier(row.case_cell, "case_id")
 
 
-def _ratings(drafts: list[tuple[ReviewItem, User, RatingRow]]) -> list[Rating]:
-    """What a file does not mention stays as it is stored."""
+def _newer_ratings(drafts: list[tuple[ReviewItem, User, RatingRow]]) -> tuple[list[Rating], list[int]]:
+    """The ratings to store, and the lines that would undo a later change. What a row does not mention stays."""
     earlier = Rating.objects.filter(item__in={item for item, _, _ in drafts})
     stored = {(rating.item_id, rating.reviewer_id): rating for rating in earlier}
-    ratings = []
+    ratings, outdated, remembering = [], [], []
     for item, reviewer, row in drafts:
-        old = stored.get((item.pk, reviewer.pk), Rating())
+        old, mark = stored.get((item.pk, reviewer.pk)), fingerprint(row.levels, row.note, row.wrong_step, row.dated_at)
         rating = Rating(item=item, reviewer=reviewer, levels=row.levels, first_levels=row.first_levels, blind=row.blind)
-        rating.note, rating.wrong_step = row.note or old.note, row.wrong_step or old.wrong_step
+        rating.note, rating.wrong_step, rating.history = row.note, row.wrong_step, [mark]
         rating.created_at = row.rated_at or rating.created_at
+        rating.amended_at, rating.row_dated_at = row.amended_at, row.dated_at
+        if old:
+            rating.note, rating.wrong_step = row.note or old.note, row.wrong_step or old.wrong_step
+            if rating.content != old.content and (mark in old.history or _is_older(row, old)):
+                outdated.append(row.source.line)
+                continue
+            if mark not in old.history:
+                old.history = [*old.history, mark]
+                remembering.append(old)
         ratings.append(rating)
-    return ratings
+    update_many(remembering, ["history"])
+    return ratings, outdated
+
+
+def _is_older(row: RatingRow, stored: Rating) -> bool:
+    if row.dated_at:  # so an export can be corrected again and again, until the rating is changed elsewhere
+        return row.dated_at < (stored.row_dated_at or stored.changed_at)
+    return row.levels == stored.first_levels != stored.levels

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 from django.db.models import F, QuerySet
+from django.db.models.functions import Greatest, Least
 from django.utils import timezone
 
 from evalhub.formats.base import digest
@@ -12,7 +13,7 @@ from evalhub.models import Project, Result, Rubric, Trace
 from evalhub.services.batches import in_batches
 from evalhub.services.bulk import update_many
 from evalhub.services.projects import lock_project
-from reviews.models import Assignment, ReviewBatch, ReviewItem
+from reviews.models import LEASE, Assignment, ItemQuerySet, ReviewBatch, ReviewItem
 
 Status = ReviewItem.Status
 
@@ -43,14 +44,31 @@ def items_for(result_ids: Sequence[int], rubric: Rubric, places: int) -> list[Re
 
 
 def enqueue(items: Sequence[ReviewItem], places: int, batch: ReviewBatch | None = None) -> None:
-    """In this order, behind whatever waits already. An erased answer is left out, as nobody could read it."""
+    """In this order, behind whatever waits already. An erased or dropped answer is left out."""
     now, erased = timezone.now(), erased_among(items)
-    items = [item for item in items if item.trace_id not in erased]
+    items = [item for item in items if item.trace_id not in erased and item.status != Status.DROPPED]
     for position, item in enumerate(items):
         item.batch, item.queued_at, item.position = batch, now, position
         item.places = item.places if item.rated else places  # ratings that have been shown cannot be hidden again
+        item.wanted = max(item.places, places)
         item.status = Status.CASE_WRONG if item.status == Status.CASE_WRONG else Status.QUEUED
-    update_many(items, ["batch", "queued_at", "position", "places", "status"])
+    update_many(items, ["batch", "queued_at", "position", "places", "wanted", "status"])
+
+
+@transaction.atomic
+def ask_for_more(batch: ReviewBatch, places: int) -> None:
+    """Offer the batch's items until each has this many ratings. Those that are complete stay complete."""
+    lock_project(batch.project_id)
+    if short := list(short_of(batch, places).order_by("memberships__position")):
+        enqueue(short, places, batch)
+        if batch.reviewers.count() < places:  # or the new reviewer would be offered nothing
+            batch.reviewers.clear()
+
+
+def short_of(batch: ReviewBatch, places: int) -> ItemQuerySet:
+    """The batch's items that ask for fewer ratings than this."""
+    items = ReviewItem.objects.filter(memberships__batch=batch, wanted__lt=places, rated__lt=places)
+    return items.exclude(status=Status.DROPPED).filter(trace__blanked=False)
 
 
 def erased_among(items: Iterable[ReviewItem]) -> set[int]:
@@ -80,22 +98,39 @@ def queue_by_hand(result: Result) -> ReviewItem:
 
 @transaction.atomic
 def put_back(item: ReviewItem) -> None:
-    """The case is right after all. Whoever doubted it is asked again, or a small team could never complete it."""
+    """Whoever skipped it is asked again, or a small team could never complete it."""
     lock_project(item.project_id)
-    if ReviewItem.objects.filter(pk=item.pk, status=Status.CASE_WRONG).update(status=Status.QUEUED):
-        item.assignments.filter(state=Assignment.State.CASE_WRONG).delete()
+    item.refresh_from_db()
+    check_readable(item)
+    item.status, item.changed_at, item.estimated = Status.QUEUED, timezone.now(), False
+    item.save(update_fields=["status", "changed_at", "estimated"])
+    item.assignments.exclude(state=Assignment.State.HELD).delete()
+    enqueue([item], item.project.config.human_review.min_reviewers, item.batch)
+
+
+@transaction.atomic
+def drop(item: ReviewItem) -> None:
+    """Its ratings stay stored, and leave every figure."""
+    chosen = ReviewItem.objects.filter(pk=item.pk)
+    stop_waiting(item.project, chosen)
+    chosen.update(status=Status.DROPPED, changed_at=timezone.now(), estimated=False)
 
 
 @transaction.atomic
 def stop_waiting(project: Project, items: QuerySet[ReviewItem]) -> int:
-    """Take items out of the queue. One that has a rating is then complete, and its ratings are shown."""
+    """Take items out of the queue. One that has a rating is then complete, and its ratings are shown.
+
+    Whoever has one open can still save their rating, unless the answer has been erased.
+    """
     lock_project(project.pk)
-    ids = list(items.values_list("pk", flat=True))
+    ids, now = list(items.values_list("pk", flat=True)), timezone.now()
     for some in in_batches(ids):
-        chosen = ReviewItem.objects.filter(pk__in=some)
-        Assignment.objects.filter(item__in=some, state=Assignment.State.HELD).delete()
-        chosen.filter(rated__gt=0, rated__lt=F("places")).update(places=F("rated"), changed_at=timezone.now())
-        chosen.update(status=Status.IDLE)
+        holds = Assignment.objects.filter(item__in=some, state=Assignment.State.HELD)
+        holds.filter(item__trace__blanked=True).delete()
+        holds.filter(held_until__gt=now + LEASE).update(held_until=now)  # reserved, and not open in a browser
+        chosen, enough = ReviewItem.objects.filter(pk__in=some), Greatest("rated", 1)
+        chosen.filter(rated__lt=F("wanted")).update(places=Least("places", enough), wanted=enough, changed_at=now)
+        chosen.exclude(status=Status.DROPPED).update(status=Status.IDLE)
     return len(ids)
 
 
@@ -112,4 +147,5 @@ def _draft(result: Result, rubric: Rubric, places: int) -> ReviewItem:
         trial=result.trial,
         answer_id=answer_id_of(result, rubric),
         places=places,
+        wanted=places,
     )

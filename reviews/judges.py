@@ -79,7 +79,7 @@ def checked_passes(run: Run) -> list[CheckedPass]:
     """The complete items that the run passed, from people's lowest score up."""
     people = human_verdicts(run)
     judged = dict(run.results.filter(verdict=Result.Verdict.PASS).values_list("trace", "judge_score"))
-    items = ReviewItem.objects.of_run(run).complete().select_related("project").defer("project__config")
+    items = ReviewItem.objects.of_run(run).counted().complete().select_related("project").defer("project__config")
     found = [
         CheckedPass(item, judged[item.trace_id], *people[item.trace_id]) for item in items if item.trace_id in judged
     ]

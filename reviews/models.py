@@ -1,3 +1,4 @@
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Self
 
@@ -14,6 +15,7 @@ from evalhub.models import CaseVersion, Project, Result, Rubric, Run, Suite, Tra
 from evalhub.models.fields import ValueField
 
 MAX_SEED = 2**63 - 1
+LEASE = timedelta(minutes=30)  # of an item in the workbench; renewed while the reviewer works
 
 Levels = dict[str, int]
 Frame = dict[str, list[int]]  # the ids of the traces in each stratum
@@ -35,7 +37,14 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
         return self.filter(rated__lt=F("places"))
 
     def waiting(self) -> Self:
-        return self.incomplete().filter(status=ReviewItem.Status.QUEUED)
+        return self.filter(rated__lt=F("wanted"), status=ReviewItem.Status.QUEUED)
+
+    def counted(self) -> Self:
+        """Those whose ratings enter the figures."""
+        return self.filter(rated__gt=0).exclude(status=ReviewItem.Status.DROPPED)
+
+    def dropped(self) -> Self:
+        return self.filter(status=ReviewItem.Status.DROPPED)
 
     def begun(self) -> Self:
         """Waiting, and already rated or passed on by someone."""
@@ -46,7 +55,7 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
         return self.filter(status=ReviewItem.Status.CASE_WRONG)
 
     def to_rule(self) -> Self:
-        return self.complete().filter(split=True, ruling=None)
+        return self.counted().complete().filter(split=True, ruling=None)
 
 
 class ReviewItem(models.Model):
@@ -56,6 +65,7 @@ class ReviewItem(models.Model):
         IDLE = "idle"
         QUEUED = "queued"
         CASE_WRONG = "case_wrong"  # says a reviewer, and a lead must look
+        DROPPED = "dropped"  # by a lead: it is in no figure and no later sample
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="review_items")
     trace = models.ForeignKey(Trace, models.CASCADE, related_name="review_items")
@@ -71,7 +81,8 @@ class ReviewItem(models.Model):
     batch = models.ForeignKey("ReviewBatch", models.SET_NULL, null=True, related_name="served_items")
     queued_at = models.DateTimeField(default=timezone.now)
     position = models.PositiveIntegerField(default=0)
-    places = models.PositiveSmallIntegerField()
+    places = models.PositiveSmallIntegerField()  # with this many ratings it is complete, and they are shown
+    wanted = models.PositiveSmallIntegerField()  # it is offered until it has this many; a later draw can ask for more
     rated = models.PositiveIntegerField(default=0)
     split = models.BooleanField(default=False)  # one reviewer's levels pass it and another's fail it
     rehearsed = models.BooleanField(default=False)  # discussed in a calibration round, so agreeing proves nothing
@@ -88,7 +99,7 @@ class ReviewItem(models.Model):
             ),
         ]
         indexes = [
-            models.Index(fields=["project", "status"], condition=Q(rated__lt=F("places")), name="items_waiting"),
+            models.Index(fields=["project", "status"], condition=Q(rated__lt=F("wanted")), name="items_waiting"),
             models.Index(fields=["id"], condition=Q(estimated=False), name="items_to_estimate"),
         ]
 
@@ -101,6 +112,10 @@ class ReviewItem(models.Model):
     @property
     def is_complete(self) -> bool:
         return self.rated >= self.places
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.status == self.Status.QUEUED and self.rated < self.wanted
 
     @cached_property
     def answer(self) -> Result:
@@ -139,6 +154,9 @@ class Rating(models.Model):
     wrong_step = models.PositiveIntegerField(null=True)
     seconds = models.FloatField(null=True)  # unknown for a rating from a file
     created_at = models.DateTimeField(default=timezone.now)
+    amended_at = models.DateTimeField(null=True)
+    row_dated_at = models.DateTimeField(null=True)  # if the last amendment came from a file, the time that its row gave
+    history = ValueField[list[str]](list[str], default=list)  # fingerprints of earlier versions and of imported rows
 
     class Meta:
         ordering = ["pk"]
@@ -146,6 +164,14 @@ class Rating(models.Model):
 
     def __str__(self) -> str:
         return f"{self.item} by {self.reviewer}"
+
+    @property
+    def content(self) -> tuple[Levels, str, int | None]:
+        return self.levels, self.note, self.wrong_step
+
+    @property
+    def changed_at(self) -> datetime:
+        return self.amended_at or self.created_at
 
 
 class Ruling(models.Model):
@@ -160,7 +186,7 @@ class Ruling(models.Model):
 
 
 class Sighting(models.Model):
-    """This person has seen what the judges made of this answer."""
+    """This person has been shown what the judges or other people made of this answer."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="sightings")
     trace = models.ForeignKey(Trace, models.CASCADE, related_name="sightings")
@@ -237,6 +263,10 @@ class CalibrationRound(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("reviews:round", args=[self.project.slug, self.pk])
+
+    @property
+    def is_closed(self) -> bool:
+        return bool(self.batch and self.batch.closed_at)
 
 
 class StoredEstimate(models.Model):

@@ -24,6 +24,7 @@ COLUMNS: Columns = {
     "wrong_step": (),
     "blind": (),
     "rated_at": (),
+    "amended_at": (),
     "answer_id": (),
     "first_levels": (),
 }
@@ -42,6 +43,11 @@ class RatingRow:
     wrong_step: int | None
     blind: bool
     rated_at: datetime | None
+    amended_at: datetime | None
+
+    @property
+    def dated_at(self) -> datetime | None:
+        return self.amended_at or self.rated_at
 
 
 def read_ratings(upload: Upload, dimensions: list[str], zone: tzinfo) -> tuple[list[RatingRow], int]:
@@ -85,6 +91,7 @@ def _rating(row: Row, dimensions: list[str], zone: tzinfo, values: dict[str, Any
         wrong_step=cells.count(values.get("wrong_step"), "wrong_step", least=1),
         blind=cells.yes_no(values.get("blind"), "blind") is not False,
         rated_at=cells.time(values.get("rated_at"), "rated_at", zone),
+        amended_at=cells.time(values.get("amended_at"), "amended_at", zone),
     )
 
 

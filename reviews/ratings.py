@@ -2,22 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from django.db import transaction
 from django.utils import timezone
 
+from evalhub.formats.base import digest
 from evalhub.formats.blanks import blank_text
 from evalhub.formats.messages import Refusal
-from evalhub.formats.rubric import LEVELS, levels_pass
+from evalhub.formats.rubric import LEVELS, Dimension, levels_pass
 from evalhub.models import Run, User
 from evalhub.scoring.verdict import pass_mark
 from evalhub.services.bulk import update_many
 from evalhub.services.projects import lock_project
 from reviews.assignment import State, with_room
 from reviews.items import check_readable, erased_among
-from reviews.models import Assignment, Levels, Rating, ReviewItem, Ruling, Sighting
+from reviews.models import Assignment, CalibrationRound, Levels, Rating, ReviewItem, Ruling, Sighting
 
 Effect = Literal["new", "changed", "unchanged"]
 
@@ -35,12 +36,12 @@ def rate(
     seconds: float | None = None,
     at: datetime | None = None,
 ) -> None:
-    """Take one of the item's places, or amend one's own rating. The same rating twice is stored once."""
+    """Add or amend one's own rating. Whoever was given the item may rate it, however late and however full it is."""
     _check_levels(item, levels)
     lock_project(item.project_id)
     check_readable(item)
-    amending = item.ratings.filter(reviewer=reviewer).exists()
-    if not amending and not with_room(ReviewItem.objects.filter(pk=item.pk), reviewer).exists():
+    was_given = item.ratings.filter(reviewer=reviewer).exists() or item.assignments.filter(reviewer=reviewer).exists()
+    if not was_given and not with_room(ReviewItem.objects.filter(pk=item.pk), reviewer).exists():
         raise Refusal("review.no_place")
     rating = Rating(item=item, reviewer=reviewer, levels=levels, note=note, wrong_step=wrong_step, seconds=seconds)
     rating.created_at = at or rating.created_at
@@ -63,12 +64,15 @@ def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Effect]:
         rating.blind &= (item.trace_id, rating.reviewer_id) not in seen
         rating.first_levels = rating.first_levels or rating.levels
         if item.trace_id in erased:  # a sheet from before the erasure: its levels count, and nobody can add to them
-            rating.note, item.places = blank_text(rating.note), 1
-        if old and _content(old) == _content(rating):
+            rating.note, item.places, item.wanted = blank_text(rating.note), 1, 1
+        if old and old.content == rating.content:
             changes["unchanged"] += 1
             continue
         if old and not (rating.blind and _is_slip(old, item, by_hand=by_hand)):
             rating.first_levels = old.first_levels
+        if old:
+            replaced = [fingerprint(*old.content, at) for at in (None, old.changed_at)]
+            rating.amended_at, rating.history = timezone.now(), [*old.history, *replaced]
         changes["changed" if old else "new"] += 1
         stored[item.pk][rating.reviewer_id] = rating
         changed.append(rating)
@@ -77,10 +81,15 @@ def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Effect]:
         changed,
         update_conflicts=True,
         unique_fields=["item", "reviewer"],
-        update_fields=["levels", "first_levels", "note", "wrong_step"],
+        update_fields=["levels", "first_levels", "note", "wrong_step", "amended_at", "row_dated_at", "history"],
     )
     _recount([items[pk] for pk in {rating.item_id for rating in changed}], stored)
     return changes
+
+
+def fingerprint(levels: Levels, note: str, wrong_step: int | None, at: datetime | None) -> str:
+    """Names one version of a rating, as a row of a file would give it."""
+    return digest([levels, note.split(), wrong_step, at and at.astimezone(UTC).isoformat()])[:12]
 
 
 @transaction.atomic
@@ -89,17 +98,34 @@ def rule(item: ReviewItem, lead: User, levels: Levels, note: str = "", at: datet
     _check_levels(item, levels)
     lock_project(item.project_id)
     check_readable(item)
-    if not ReviewItem.objects.filter(pk=item.pk).complete().update(estimated=False):
+    if not ReviewItem.objects.filter(pk=item.pk).complete().exists():
         raise Refusal("review.not_complete")
     ruling = {"lead": lead, "levels": levels, "note": note, "created_at": at or timezone.now()}
-    Ruling.objects.update_or_create(item=item, defaults=ruling)
+    for each in filter(None, [item, predecessor_of(item)]):
+        Ruling.objects.update_or_create(item=each, defaults=ruling)
+        ReviewItem.objects.filter(pk=each.pk).update(estimated=False)
+
+
+def predecessor_of(item: ReviewItem) -> ReviewItem | None:
+    """For an item that a calibration round discussed: the same answer under the rubric before, if levels carry over.
+
+    The run that gave the answer has that rubric, so its estimate reads that item.
+    """
+    if not item.rehearsed:
+        return None
+    rounds = CalibrationRound.objects.filter(batch__members__item=item)
+    discussed = ReviewItem.objects.filter(pk__in=rounds.values("items"), trace=item.trace_id)
+    earlier = discussed.counted().complete().select_related("rubric").first()
+    return earlier if earlier and _names(earlier) == _names(item) else None
 
 
 def passes(item: ReviewItem, levels: Levels) -> bool:
     """By the levels alone, whatever the rules found."""
     config = item.run.config
     mark = pass_mark(item.version.record if item.version else None, config)
-    return levels_pass(config.dimensions, levels, mark)
+    known = {dimension.name: dimension for dimension in config.dimensions}
+    # A round's rubric can have dimensions that the run lacked.
+    return levels_pass([known.get(name) or Dimension(name=name) for name in levels], levels, mark)
 
 
 def _is_slip(old: Rating, item: ReviewItem, *, by_hand: bool) -> bool:
@@ -116,17 +142,16 @@ def _recount(items: list[ReviewItem], ratings: dict[int, dict[int, Rating]]) -> 
         item.changed_at, item.estimated = timezone.now(), False
         if item.status == ReviewItem.Status.IDLE and not item.is_complete:
             item.status = ReviewItem.Status.QUEUED  # its ratings are withheld until someone finishes it
-    update_many(items, ["rated", "places", "split", "changed_at", "estimated", "status"])
+    update_many(items, ["rated", "places", "wanted", "split", "changed_at", "estimated", "status"])
     holds = Assignment.objects.filter(item__in=items, state=State.HELD).values_list("pk", "item", "reviewer")
     if ended := [pk for pk, item_id, reviewer_id in holds if reviewer_id in ratings[item_id]]:
         Assignment.objects.filter(pk__in=ended).delete()
 
 
-def _content(rating: Rating) -> tuple[Levels, str, int | None]:
-    return rating.levels, rating.note, rating.wrong_step
+def _names(item: ReviewItem) -> list[str]:
+    return sorted(criterion.name for criterion in item.rubric.criteria)
 
 
 def _check_levels(item: ReviewItem, levels: Levels) -> None:
-    names = [criterion.name for criterion in item.rubric.criteria]
-    if set(levels) != set(names) or not set(levels.values()) <= set(LEVELS):
-        raise Refusal("review.levels_needed", dimensions=names)
+    if sorted(levels) != _names(item) or not set(levels.values()) <= set(LEVELS):
+        raise Refusal("review.levels_needed", dimensions=_names(item))

@@ -80,6 +80,8 @@ class AgreementReport(Value):
     kappa_threshold: float
     dimensions: dict[str, DimensionKappas]
     judge: JudgeKappas
+    judge_standing: str | None  # against one more reviewer: behind, level or ahead; null with too few answers
+    judge_weak_on: list[str]
     source: BeforeRescoring | None
     estimate: CorrectedRun | None
     ratings_needed: dict[str, int]
@@ -97,6 +99,8 @@ def report_on(run: Run, threshold: float) -> AgreementReport:
             for name, found in agreement_of(run.rubric, run).items()
         },
         judge=_judge(alignment.overall if alignment else None),
+        judge_standing=alignment.overall.standing if alignment else None,
+        judge_weak_on=list(alignment.weak_dimensions(threshold)) if alignment else [],
         source=_source(run),
         estimate=_corrected(stats.estimate(observations)),
         ratings_needed=stats.shortfall(observations),

@@ -14,16 +14,19 @@ from evalhub.services.projects import lock_project
 from evalhub.stats.sampling import BudgetTooSmall, Drawn, allocate, draw, smallest_budget, stratum_of
 from reviews.assignment import live_holds
 from reviews.batches import close_batch
-from reviews.estimates import sampled_traces
-from reviews.items import enqueue, items_for
+from reviews.estimates import UNDECIDED, sampled_traces
+from reviews.items import ask_for_more, enqueue, items_for
 from reviews.models import BatchMember, Frame, ReviewBatch, ReviewItem
 
 WEEK = timedelta(days=7)
 
 
-def frame_of(run: Run) -> Frame:
-    frame = defaultdict(list)
-    for trace_id, verdict, disputed in run.results.order_by("pk").values_list("trace", "verdict", "disputed"):
+def frame_of(run: Run, *, budgeted: bool = False) -> Frame:
+    """A budget is spent on the estimate, so it draws only answers that the estimate counts."""
+    frame, dropped = defaultdict(list), ReviewItem.objects.of_run(run).dropped().values("trace")
+    results = run.results.exclude(trace__in=dropped).order_by("pk")
+    results = results.exclude(UNDECIDED) if budgeted else results
+    for trace_id, verdict, disputed in results.values_list("trace", "verdict", "disputed"):
         if trace_id and (stratum := stratum_of(verdict, disputed)):
             frame[stratum].append(trace_id)
     return dict(frame)
@@ -42,7 +45,7 @@ def draw_sample(
     settings: HumanReview | None = None,
     automatic: bool = False,
 ) -> ReviewBatch:
-    """Open a batch in place of the suite's open one. Asking for the same sample again changes nothing.
+    """Open a batch in place of the suite's open one. Asking for the same sample again keeps its batch.
 
     With no seed, what an earlier sample of the run has had rated counts towards the budget.
     """
@@ -52,8 +55,8 @@ def draw_sample(
         raise Refusal("review.partial_run", name=run.name)
     if run.results.filter(pending=True).exists():
         raise Refusal("review.run_not_scored", name=run.name)
-    if not (frame := frame_of(run)):
-        raise Refusal("review.nothing_to_sample", name=run.name)
+    if not (frame := frame_of(run, budgeted=budget is not None)):
+        raise Refusal("review.nothing_to_estimate" if frame_of(run) else "review.nothing_to_sample", name=run.name)
     if not _is_readable(run):
         raise Refusal("blanked.run")
     try:
@@ -64,6 +67,7 @@ def draw_sample(
     if earlier := open_batch_for(run):
         same_design = (earlier.run_id, earlier.frame) == (run.pk, frame) and seed in {None, earlier.seed}
         if same_design and Counter(earlier.members.values_list("stratum", flat=True)) == counts:
+            ask_for_more(earlier, settings.min_reviewers)
             return earlier
         close_batch(earlier)
     kept = sampled_traces(run, frame) if seed is None else set()
@@ -80,14 +84,15 @@ def sample_within_weekly_budget(run: Run) -> ReviewBatch | None:
     earlier = open_batch_for(run)
     if run.review_batches.exists() or (earlier and _is_in_use(earlier)):
         return None
-    settings, sizes = run.project.config.human_review, sizes_of(frame_of(run))
+    settings = run.project.config.human_review
     spent = BatchMember.objects.filter(
         batch__project=run.project, batch__automatic=True, batch__created_at__gt=timezone.now() - WEEK
     )
     left = settings.weekly_budget - spent.exclude(batch=earlier, item__rated=0).count()  # those would be dropped
-    if not _is_readable(run) or left < smallest_budget(sizes) or run.results.filter(pending=True).exists():
+    fits = sum(allocate(sizes_of(frame_of(run)), settings.sample_rate).values()) <= left
+    sizes = sizes_of(frame_of(run, budgeted=not fits))
+    if not sizes or left < smallest_budget(sizes) or not _is_readable(run) or run.results.filter(pending=True).exists():
         return None
-    fits = sum(allocate(sizes, settings.sample_rate).values()) <= left
     return draw_sample(run, budget=None if fits else left, automatic=True)
 
 

@@ -1,7 +1,10 @@
 """A blind sheet for one reviewer to fill in away from EvalHub."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from io import BytesIO
+from itertools import zip_longest
 from typing import Any
 
 from django.db import transaction
@@ -12,6 +15,7 @@ from evalhub.formats.jsontext import as_text
 from evalhub.formats.messages import Refusal, translated
 from evalhub.formats.records import Entry, Turn
 from evalhub.formats.rubric import Criterion
+from evalhub.formats.tables.grid import continued
 from evalhub.models import User
 from evalhub.scoring.prompt import SHOWN_OF_A_CASE
 from evalhub.services.batches import in_batches
@@ -22,6 +26,9 @@ from reviews.models import ReviewBatch, ReviewItem
 from reviews.rating_files import reviewer_name
 
 READ, ANCHORS = " (read)", " (anchors)"  # the endings keep these columns apart from any dimension
+WIDE, NARROW = 80, 16  # columns, in characters
+# Excel shows at most 409 points of a row, about 27 lines. Wrapping at spaces leaves some of each line empty.
+CELL_LINES, LINE_LENGTH = 23, 68
 
 
 def sheet_for(batch: ReviewBatch, reviewer: str, format: str, limit: int | None = None) -> StreamingHttpResponse:
@@ -29,7 +36,7 @@ def sheet_for(batch: ReviewBatch, reviewer: str, format: str, limit: int | None 
     with transaction.atomic():  # a refusal leaves no new account behind
         [user] = reviewers_named(batch.project, [name]).values()
         rows = sheet_rows(batch, user, limit)
-    response = download(rows, f"ratings-{user}", format)
+    response = download(_continued(rows) if format == "xlsx" else rows, f"ratings-{user}", format)
     if format == "xlsx":
         response.streaming_content = [_laid_out(response.getvalue())]
     return response
@@ -75,6 +82,38 @@ def _described(criterion: Criterion) -> str:
     return "\n".join(filter(None, [translated(criterion.description), *anchors, *criterion.examples]))
 
 
+def _is_to_read(column: str) -> bool:
+    return READ in column or ANCHORS in column
+
+
+def _continued(rows: Iterator[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Text too tall for one row goes on in the next columns, so that each item keeps one row."""
+    split = [{name: _pages(cell) if _is_to_read(name) else [cell] for name, cell in row.items()} for row in rows]
+    widths = {name: max(len(row[name]) for row in split) for name in split[0]}
+    return [
+        {
+            continued(name, part) if part > 1 else name: cell
+            for name, cells in row.items()
+            for part, cell in zip_longest(range(1, widths[name] + 1), cells)
+        }
+        for row in split
+    ]
+
+
+def _pages(text: str) -> list[str]:
+    """Pieces that each fit a cell, and that join to the whole text."""
+    pages, start, lines, length = [], 0, 1, 0
+    for word in re.finditer(r"[!-~]{1,20}|.", text, re.DOTALL):
+        width = sum(2 if unicodedata.east_asian_width(letter) in "WFA" else 1 for letter in word[0])
+        length += width
+        if word[0] == "\n" or length > LINE_LENGTH:
+            lines, length = lines + 1, width
+        if lines > CELL_LINES:
+            pages.append(text[start : word.start()])
+            start, lines = word.start(), 1
+    return [*pages, text[start:]]
+
+
 def _laid_out(workbook: bytes) -> bytes:
     """Wide, wrapped columns to read, and cells that take only a level."""
     from openpyxl import load_workbook
@@ -87,11 +126,12 @@ def _laid_out(workbook: bytes) -> bytes:
     sheet.add_data_validation(only_levels)
     names, wrapped = {cell.value for cell in sheet[1]}, Alignment(wrap_text=True, vertical="top")
     for header, *cells in sheet.columns:
-        sheet.column_dimensions[header.column_letter].width = 60 if header.value.endswith((READ, ANCHORS)) else 16
+        sheet.column_dimensions[header.column_letter].width = WIDE if _is_to_read(header.value) else NARROW
         if f"{header.value}{ANCHORS}" in names:
             only_levels.add(f"{cells[0].coordinate}:{cells[-1].coordinate}")
         for cell in cells:
             cell.alignment = wrapped
+    sheet.freeze_panes = "B2"
     saved = BytesIO()
     book.save(saved)
     return saved.getvalue()

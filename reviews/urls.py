@@ -23,6 +23,7 @@ urlpatterns = [
     path("agreement/rubrics/<int:pk>/", agreement.agreement, name="rubric_agreement"),
     path("agreement/rubrics/<int:pk>/round/", calibration.open_round, name="open_round"),
     path("agreement/rounds/<int:pk>/", calibration.lead_round, name="round"),
+    path("agreement/rounds/<int:pk>/import/", calibration.upload_ratings, name="round_import"),
     path("agreement/runs/<int:pk>/", agreement.run_agreement, name="run_agreement"),
     path("agreement/runs/<int:pk>/judges/", agreement.judges, name="judges"),
 ]

@@ -1,9 +1,10 @@
-// The workbench: keys, a draft that outlives the page, and sending a rating until it arrives.
+// The workbench: keys, drafts, and showing one item after another.
+
+const { drafts, outbox, post, flushed } = await import(document.getElementById("rating-outbox").src); // a hashed name
 
 const IDLE_SECONDS = 120; // a longer pause is a break, not work
 const RENEW_MS = 5 * 60_000;
-const RETRY_MS = 2_000;
-const TIMEOUT_MS = 15_000;
+const RENEW_RETRY_MS = 20_000;
 
 const bench = document.getElementById("bench");
 const all = (selector, within = bench) => [...within.querySelectorAll(selector)];
@@ -19,29 +20,27 @@ function show() {
   form = document.getElementById("rating");
   if (!form) return bench.querySelector("form[data-starts]")?.requestSubmit();
   [seconds, activeAt, renewedAt] = [0, Date.now(), Date.now()];
-  fill({ wrong_step: form.dataset.step, ...drafts.read() });
+  fill({ wrong_step: form.dataset.step });
+  restoreDraft();
   form.noValidate = true;
   focusDimension(Math.max(0, firstUnrated()));
 }
 
 // Drafts
 
-const drafts = {
-  key: () => `evalhub-draft:${form.dataset.draft}`,
-  read: () => withStorage((storage) => JSON.parse(storage.getItem(drafts.key()))),
-  forget: (key) => withStorage((storage) => storage.removeItem(key)),
-  save() {
-    const { csrfmiddlewaretoken, ...draft } = Object.fromEntries(new FormData(form));
-    withStorage((storage) => storage.setItem(drafts.key(), JSON.stringify({ wrong_step: "", ...draft, seconds })));
-  },
-};
+function typed() {
+  const { csrfmiddlewaretoken, ...fields } = Object.fromEntries(new FormData(form));
+  return { wrong_step: "", ...fields };
+}
 
-function withStorage(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    return null; // it is full or switched off, which must not stop the rating
-  }
+const saveDraft = () => drafts.set(form.owner.value, { ...typed(), seconds });
+
+function restoreDraft() {
+  const [draft, unsaved, shown] = [drafts.get(form.owner.value), document.getElementById("unsaved"), typed()];
+  if (unsaved && !unsaved.hidden) return saveDraft(); // the form is what the server refused
+  if (!draft || (draft.version ?? "") !== form.version.value) return; // the rating has been stored since
+  fill(draft);
+  if (unsaved) unsaved.hidden = Object.entries(typed()).every(([name, value]) => value === shown[name]);
 }
 
 function fill(draft) {
@@ -60,7 +59,7 @@ function noteActivity() {
   if (now - renewedAt < RENEW_MS) return;
   renewedAt = now;
   upcoming = null; // its own hold may have lapsed
-  post(form.dataset.keep, new FormData(form)).catch(() => (renewedAt -= RENEW_MS - 10 * RETRY_MS));
+  post(form.dataset.keep, {}).catch(() => (renewedAt -= RENEW_MS - RENEW_RETRY_MS));
 }
 
 // Dimensions and steps
@@ -88,7 +87,7 @@ const levelsOf = (index) => all("input", dimensions()[index]);
 
 function giveLevel(level) {
   levelsOf(current)[level - 1].checked = true;
-  drafts.save();
+  saveDraft();
   lookAhead();
   focusDimension(current + 1);
 }
@@ -98,44 +97,21 @@ function markNextStep() {
   const marked = steps.findIndex((step) => step.checked);
   steps.forEach((step, place) => (step.checked = place === marked + 1));
   steps[marked + 1]?.closest("li").scrollIntoView({ block: "nearest" });
-  drafts.save();
+  saveDraft();
 }
 
 // Sending
 
 const isBusy = () => bench.ariaBusy === "true";
 
-function post(url, body) {
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
-  return fetch(url, { method: "POST", body, headers: { "X-Workbench": "1" }, keepalive: true, signal });
-}
-
 // Not before a rating is begun, so that nobody reserves two items by only looking.
 function lookAhead() {
-  const [url, body] = [form.dataset.ahead, new FormData(form)];
+  const url = form.dataset.ahead;
   if (!url) return;
   upcoming ??= delivery
-    .then(() => post(url, body))
+    .then(() => post(url, {}))
     .then((response) => (response.status === 200 && !response.redirected ? response.text() : null))
     .catch(() => null);
-}
-
-// Sending twice is safe: the server stores one rating.
-async function deliver(url, body, draftKey) {
-  const offline = document.getElementById("offline");
-  for (;;) {
-    const response = await post(url, body).catch(() => null);
-    const html = response?.status < 500 ? await response.text().catch(() => null) : null;
-    offline.hidden = html !== null;
-    if (html === null) {
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-    } else if (response.redirected || response.status > 400) {
-      return new Promise(() => location.reload()); // signed out; the draft is still there after signing in
-    } else {
-      if (response.ok) drafts.forget(draftKey);
-      return { html, accepted: response.ok };
-    }
-  }
 }
 
 function swapIn(html) {
@@ -148,15 +124,19 @@ function swapIn(html) {
 
 async function send(source, submitter) {
   if (form) form.seconds.value = seconds.toFixed(1);
-  const [body, draftKey] = [new FormData(source, submitter), form && drafts.key()];
+  const { csrfmiddlewaretoken, ...fields } = Object.fromEntries(new FormData(source, submitter));
+  const entry = { url: source.action, fields };
+  outbox.add(entry); // before any waiting, since the tab may be closed meanwhile
   [bench.ariaBusy, source.inert] = ["true", true];
   const next = await upcoming;
   await delivery;
-  delivery = deliver(source.action, body, draftKey);
-  const movesOn = next && !body.has("skip");
+  delivery = outbox.deliver(entry);
+  const movesOn = next && !fields.skip;
   if (movesOn) swapIn(next);
 
-  const { html, accepted } = await delivery;
+  const reply = await delivery;
+  if (!reply) return location.reload(); // signed out; the outbox is sent after signing in
+  const { text: html, ok: accepted } = reply;
   if (!movesOn || !accepted) return swapIn(html);
   bench.prepend(...all("body > .notice", new DOMParser().parseFromString(html, "text/html")));
 }
@@ -170,6 +150,10 @@ bench.addEventListener("submit", (event) => {
   send(event.target, event.submitter);
 });
 
+bench.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-discards]")) drafts.remove(form.owner.value);
+});
+
 // A rating can be amended only once it has arrived.
 bench.addEventListener("click", (event) => {
   const back = event.target.closest("[data-key=b]");
@@ -181,7 +165,7 @@ bench.addEventListener("click", (event) => {
 // Pointer and keys
 
 bench.addEventListener("input", () => {
-  drafts.save();
+  saveDraft();
   lookAhead();
 });
 
@@ -236,4 +220,7 @@ document.addEventListener("keydown", (event) => {
 
 for (const name of ["pointerdown", "scroll"]) addEventListener(name, noteActivity, { passive: true });
 
+[bench.ariaBusy, bench.inert] = ["true", true]; // it may show an item whose rating is in the outbox
+await flushed;
+bench.inert = false;
 show();

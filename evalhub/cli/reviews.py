@@ -20,6 +20,12 @@ STANDINGS = {
     "too_few": "too few to tell",
     "alike": "nearly all ratings alike",
 }
+JUDGE_STANDINGS = {
+    "behind": "The judges agree with people less than people agree with each other.",
+    "level": "On average over the dimensions, no difference was found between the judges and another reviewer.",
+    "ahead": "On average over the dimensions, the judges agree with people more than people agree with each other.",
+    None: "Too few answers have two blind ratings to tell whether the judges are as good as a reviewer.",
+}
 
 
 @commands.command()
@@ -87,12 +93,16 @@ def import_ratings(
     """Add people's ratings to a run. One bad row stops the import before anything is written."""
     from evalhub.cli.client import connect
     from evalhub.cli.config_file import read_file
+    from evalhub.formats.messages import say, some_of
 
     upload = read_file(file)
     with connect(config, announce=False) as client:
         counts = client.upload(f"runs/{client.run_id(run)}/ratings/upload", [("file", upload)])
     text = "Rows: {new} new, {changed} changed, {unchanged} unchanged, {blank} not yet rated.".format(**counts)
-    answer(counts, f"{text} Reviewers: {', '.join(counts['reviewers']) or 'none'}.", as_json=as_json)
+    text += f" Reviewers: {', '.join(counts['reviewers']) or 'none'}."
+    if lines := counts["outdated_lines"]:
+        text += f"\n{say('ratings.outdated', lines=some_of(list(map(str, lines)), 20))}"
+    answer(counts, text, as_json=as_json)
 
 
 def _kappa(found: dict[str, Any], name: str) -> str:
@@ -102,7 +112,10 @@ def _kappa(found: dict[str, Any], name: str) -> str:
 
 def _estimate(found: dict[str, Any]) -> Iterator[str]:
     if found["left_out"]:
-        yield f"Answers not counted, which came after the draw or lack the calls that a rule needs: {found['left_out']}"
+        yield (
+            "Answers not counted, which came after the draw, lack the calls that a rule needs "
+            f"or were dropped from review: {found['left_out']}"
+        )
     if not (estimate := found["estimate"]):
         needed = ", ".join(f"{count} {stratum}" for stratum, count in found["ratings_needed"].items())
         yield "No human-corrected estimate yet." + (
@@ -141,6 +154,9 @@ def _judges(found: dict[str, Any]) -> Iterator[str]:
         ("People themselves", "people_"),
     ]:
         yield f"  {label:<19}{_kappa(judge, f'{prefix}weighted_kappa')}"
+    yield f"  {JUDGE_STANDINGS[found['judge_standing']]}"
+    for name in found["judge_weak_on"]:
+        yield f"  Under the threshold on {name}: {_kappa(found['dimensions'][name]['judge'], 'weighted_kappa')}"
     if source := found["source"]:
         before, after = (_kappa(source[when], "weighted_kappa") for when in ("before", "after"))
         yield f"  On the same {source['after']['n']} answers, {source['run']} had {before} and this run has {after}."

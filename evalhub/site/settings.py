@@ -62,6 +62,7 @@ MIDDLEWARE = [
     "evalhub.web.middleware.content_security_policy",
     "evalhub.services.submissions.SubmitOnceMiddleware",
     "evalhub.services.changes.actor_middleware",
+    "reviews.blindness.sightings_middleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "evalhub.site.urls"

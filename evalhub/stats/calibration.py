@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from evalhub.stats.agreement import ENOUGH_TO_TELL, FEWEST_TO_TELL
 from evalhub.stats.bootstrap import Array, CrossTable, Statistic, mean_of_defined, ratio, resample, statistic
 from evalhub.stats.coefficients import UNRATED, RatingGrid, cohen
 
@@ -30,16 +31,18 @@ class Alignment:
     arbitrated: Statistic
     calibrated: Statistic
     people: Statistic
-    gap: Statistic  # calibrated minus people
+    gap: Statistic  # arbitrated minus people: scores use the arbitrated levels, never the calibrated
 
     @property
     def standing(self) -> Literal["behind", "level", "ahead"] | None:
-        """Of the calibrated judge, beside one more reviewer."""
-        if self.gap.interval is None:
+        """Of the judges, beside one more reviewer. None while there are too few answers to tell."""
+        if self.gap.interval is None or self.gap.n < FEWEST_TO_TELL:
             return None
         low, high = self.gap.interval
         if high < 0:
             return "behind"
+        if self.gap.n < ENOUGH_TO_TELL:  # a wide interval would pass for "no difference"
+            return None
         return "ahead" if low > 0 else "level"
 
 
@@ -47,6 +50,12 @@ class Alignment:
 class Calibration:
     dimensions: Mapping[str, Alignment]
     overall: Alignment  # the mean over dimensions
+
+    def weak_dimensions(self, threshold: float) -> dict[str, Statistic]:
+        """Where the judges' kappa with people is under the threshold, weakest first."""
+        kappas = {name: each.arbitrated for name, each in self.dimensions.items()}
+        weak = [(round(kappa.value, 6), name) for name, kappa in kappas.items() if kappa.value is not None]
+        return {name: kappas[name] for value, name in sorted(weak) if value < threshold}
 
 
 def calibrate(answers: Iterable[RatedAnswer], dimensions: Sequence[str], levels: int = 5) -> Calibration | None:
@@ -127,5 +136,5 @@ def _alignment(kappas: Array, n: int, shared: int) -> Alignment:
         arbitrated=statistic(arbitrated, n),
         calibrated=statistic(calibrated, n),
         people=statistic(people, shared),
-        gap=statistic(calibrated - people, shared),
+        gap=statistic(arbitrated - people, shared),
     )

@@ -18,6 +18,7 @@ from evalhub.services.access import projects_of
 from evalhub.services.form_fields import TimeZoneField
 from evalhub.services.pages import posted, refusals_on
 from evalhub.services.projects import create_project
+from reviews.importing import unclaimed_account
 
 
 class JoinForm(UserCreationForm):
@@ -25,6 +26,14 @@ class JoinForm(UserCreationForm):
         model = User
         fields = ["username"]
         help_texts = {"username": _("Your team sees this name beside your ratings. No spaces.")}
+
+    def clean_username(self) -> str:
+        """Someone who has rated by sheet takes over that account, under the name that the sheet had."""
+        return self.instance.username if self.instance.pk else super().clean_username()
+
+    def _get_validation_exclusions(self) -> set[str]:
+        excluded: set[str] = super()._get_validation_exclusions()  # type: ignore[misc]
+        return excluded | {"username"} if self.instance.pk else excluded  # that name may hold a space
 
 
 class ProjectForm(forms.Form):
@@ -59,7 +68,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     invitation = members.find_invitation(token)
     if invitation is None:
         return render(request, "accounts/expired.html", status=404)
-    form = JoinForm(posted(request))
+    form = JoinForm(posted(request), instance=unclaimed_account(invitation.project, request.POST.get("username", "")))
     if request.method == "POST" and (request.user.is_authenticated or form.is_valid()):
         user = request.user if request.user.is_authenticated else form.save(commit=False)
         with refusals_on(request):

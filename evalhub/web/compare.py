@@ -3,11 +3,12 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from evalhub.models import Role, Run
+from evalhub.models import Result, Role, Run
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.comparing import compare_runs, diffs_of
 from evalhub.services.gating import pinned_baseline
 from evalhub.services.pages import page_of
+from reviews.blindness import note_shown
 
 OFFERED = 100
 CASES_A_PAGE = 20
@@ -33,6 +34,8 @@ def compare(request: ProjectRequest, pk: int) -> HttpResponse:
             (case_id, trial): pk for case_id, trial, pk in shown.values_list("version__case__case_id", "trial", "pk")
         }
         cases = [(case, links.get((case.case_id, case.trial or 0))) for case in diffs_of(base, run, list(page))]
+        both = Result.objects.filter(run__in=[base, run], version__case__case_id__in=list(page))
+        note_shown(request, both.values_list("trace", flat=True))
         context |= {"comparison": comparison, "page": page, "cases": cases}
     return render(request, "runs/compare.html", context)
 

@@ -8,6 +8,7 @@ from evalhub.models import Role
 from evalhub.monitoring.exports import export
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.pages import refusals_on
+from reviews.blindness import note_exported
 
 
 @project_view(Role.LEAD)
@@ -17,5 +18,7 @@ def download(request: ProjectRequest, kind: ExportKind, format: Format) -> HttpR
     chosen = request.GET.get("run", "")
     run = run_or_404(request.project, int(chosen)) if chosen.isdecimal() else None
     with refusals_on(request):
-        return export(request.project, kind, format, run=run)
+        response = export(request.project, kind, format, run=run)
+        note_exported(request, kind, run)
+        return response
     return redirect(run or request.project)

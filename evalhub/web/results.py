@@ -23,7 +23,7 @@ from evalhub.services.costs import spending_of
 from evalhub.services.pages import page_of
 from evalhub.services.reports import idle_rules, progress_of, reasons_of
 from evalhub.services.results import slices_of
-from reviews.blindness import note_opened
+from reviews.blindness import note_shown
 
 WORST_FIRST = Case(*(When(verdict=verdict, then=place) for place, verdict in enumerate(Result.Verdict.values)))
 
@@ -97,7 +97,7 @@ def progress(request: ProjectRequest, pk: int) -> HttpResponse:
 def result_page(request: ProjectRequest, pk: int) -> HttpResponse:
     results = Result.objects.filter(run__project=request.project).select_related("run", "version__case", "trace")
     result = get_object_or_404(results, pk=pk)
-    note_opened(request.user, result)
+    note_shown(request, [result.trace_id])
     config, calls = result.run.config, list(result.judge_calls.all())
     last_calls = {call.role: call for call in calls}.values()
     context = {

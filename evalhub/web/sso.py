@@ -13,11 +13,12 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from evalhub.formats.messages import Refusal
-from evalhub.models import User
+from evalhub.models import Project, User
 from evalhub.services import members
 from evalhub.services.names import first_free
 from evalhub.services.pages import refusals_on
 from evalhub.web.accounts import sign_in
+from reviews.importing import unclaimed_account
 
 logger = logging.getLogger(__name__)
 
@@ -76,16 +77,16 @@ def _account(request: HttpRequest, claims: dict[str, Any]) -> User:
         messages.success(request, _("You can now sign in with single sign-on."))
         return user
     if invitation := members.find_invitation(request.session.pop("invitation", "")):
-        known = known or _new_user(subject, claims)
+        known = known or _new_user(subject, claims, invitation.project)
         members.accept_invitation(invitation, known)
     if known is None or not known.is_active:
         raise Refusal("account.sso_unknown")
     return known
 
 
-def _new_user(subject: str, claims: dict[str, Any]) -> User:
+def _new_user(subject: str, claims: dict[str, Any], project: Project | None) -> User:
     stem = re.sub(r"[^\w.@+-]", "", str(claims.get("preferred_username") or claims.get("email") or ""))[:140] or "user"
-    name = first_free(stem, User.objects.all(), "username")
-    user = User(username=name, sso_subject=subject)
+    user = unclaimed_account(project, stem) or User(username=first_free(stem, User.objects.all(), "username"))
+    user.sso_subject = subject
     user.set_unusable_password()
     return user

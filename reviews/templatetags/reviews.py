@@ -11,13 +11,20 @@ from evalhub.formats import figures
 from evalhub.models import Result, Run
 from evalhub.stats.estimate import estimate, shortfall
 from reviews.agreement import low_kappas
-from reviews.assignment import left_for
-from reviews.blindness import visible
+from reviews.assignment import left_for, skipped_by_all
+from reviews.blindness import note_shown, visible
 from reviews.budgets import offers_for
 from reviews.estimates import Evidence
 from reviews.models import Rating, ReviewItem, Ruling
 
 register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def verdict_shown(context: template.RequestContext, result: Result) -> str:
+    if not result.pending:
+        note_shown(context.request, [result.trace_id])
+    return ""
 
 
 @register.inclusion_tag("reviews/run_review.html")
@@ -27,9 +34,9 @@ def run_review(run: Run) -> dict[str, Any]:
     items, evidence = ReviewItem.objects.of_run(run), Evidence(run)
     observations = evidence.observations()
     judged = [each.judge_score for each in observations if each.judge_score is not None]
-    in_review = items.exclude(rated=0, status=ReviewItem.Status.IDLE)
+    in_review = items.exclude(rated=0, status=ReviewItem.Status.IDLE).exclude(status=ReviewItem.Status.DROPPED)
     progress = in_review.aggregate(
-        items=Count("pk"), complete=Count("pk", filter=Q(rated__gte=F("places"))), ratings=Sum("rated")
+        items=Count("pk"), complete=Count("pk", filter=Q(rated__gte=F("wanted"))), ratings=Sum("rated")
     )
     return {
         "run": run,
@@ -71,6 +78,7 @@ def reviews_waiting(context: template.Context) -> dict[str, Any]:
         "for_you": left_for(project, context["user"]).count(),
         "to_rule": items.to_rule().count(),
         "case_wrong": items.case_wrong().count(),
+        "skipped": skipped_by_all(project).count(),
         "low": len(low_kappas(project)),
     }
 

@@ -1,4 +1,6 @@
-"""One item as a lead sees it: to rule on a split, or to answer a reviewer who says that the case is wrong."""
+"""One item as a lead sees it: to rule on a split, or to answer the reviewers who skipped it."""
+
+from typing import Any
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -8,15 +10,17 @@ from django.views.decorators.http import require_POST
 
 from evalhub.models import Result, Role
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import check_version, locked
 from evalhub.services.pages import posted, refusals_on
 from reviews import items, ratings
 from reviews.assignment import State
-from reviews.blindness import note_opened
+from reviews.blindness import note_shown
 from reviews.forms import LevelsForm
 from reviews.models import ReviewItem, Ruling
 
 
 @project_view(Role.LEAD)
+@locked
 def item(request: ProjectRequest, pk: int) -> HttpResponse:
     ours = ReviewItem.objects.filter(project=request.project)
     item = get_object_or_404(ours.whole(), pk=pk)
@@ -24,39 +28,41 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
     form = LevelsForm(item.rubric, posted(request), given=ruling)
     if form.is_valid():
         with refusals_on(form):
+            check_version(request, ruling and ruling.created_at)
             ratings.rule(item, request.user, form.levels(), form.cleaned_data["note"])
             messages.success(request, _("Your ruling on %(case)s is stored.") % {"case": item.label})
             following = ours.to_rule().order_by("pk").first()
             return redirect(following) if following else redirect("reviews:batches", request.project.slug)
 
-    context = {"item": item, "form": form, "ruling": ruling}
-    skips = item.assignments.exclude(state=State.HELD).select_related("reviewer")
+    skips = list(item.assignments.exclude(state=State.HELD).select_related("reviewer"))
+    context: dict[str, Any] = {"item": item, "form": form, "ruling": ruling, "skips": skips}
+    context["ruled_at"] = ruling and ruling.created_at
     if item.is_complete:
         result = item.run.results.filter(trace=item.trace_id).first()
         given = item.ratings.select_related("reviewer")
+        runs = item.rubric.runs.filter(results__trace=item.trace_id)
         context |= {
-            "skips": skips,
+            "in_no_run": not (runs.exists() or ratings.predecessor_of(item)),
             "ratings": [(rating, ratings.passes(item, rating.levels)) for rating in given],
             "problems": [(r.wrong_step, _("Marked by %(name)s") % {"name": r.reviewer}) for r in given],
             "result": result,
             "judge_calls": [call for call in result.judge_calls.all() if call.attempt.marks] if result else [],
         }
-    elif item.status == ReviewItem.Status.CASE_WRONG:
-        context["skips"] = skips.filter(state=State.CASE_WRONG)
-    if "skips" in context:
-        note_opened(request.user, item.answer)
+    if skips or item.is_complete:
+        note_shown(request, [item.trace_id])
     return render(request, "reviews/item.html", context)
 
 
 @require_POST
 @project_view(Role.LEAD)
+@locked
 def answer_flag(request: ProjectRequest, pk: int) -> HttpResponse:
     item = get_object_or_404(request.project.review_items, pk=pk)
-    if "drop" in request.POST:
-        items.stop_waiting(request.project, ReviewItem.objects.filter(pk=pk).case_wrong())
-    else:
-        items.put_back(item)
-    return redirect("reviews:batches", request.project.slug)
+    with refusals_on(request):
+        check_version(request, item.status)
+        (items.drop if "drop" in request.POST else items.put_back)(item)
+        return redirect("reviews:batches", request.project.slug)
+    return redirect(item)
 
 
 @require_POST

@@ -1,6 +1,7 @@
 """Whether reviewers agree with each other, and the judges with them."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from django.contrib import messages
@@ -13,6 +14,8 @@ from evalhub.models import Project, Role, Rubric, Run
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
 from evalhub.services.pages import posted, refusals_on
 from reviews.agreement import agreement_of, current_rubric, items_under, most_argued
+from reviews.blindness import note_shown
+from reviews.calibration import FRESH_ITEMS, count_fresh_answers
 from reviews.forms import JudgeForm
 from reviews.judges import alignment_of, checked_passes, compare, rivals_of, try_judges
 from reviews.models import Rating, ReviewItem
@@ -69,6 +72,7 @@ def judges(request: ProjectRequest, pk: int) -> HttpResponse:
     others = list(rivals_of(run)[:MOST_RIVALS])
     checked = checked_passes(run)
     missed = [each for each in checked if not each.upheld]
+    note_shown(request, [each.item.trace_id for each in missed[:MOST_LISTED]])
     context = {
         "run": run,
         "judged": _judges(run),
@@ -82,14 +86,18 @@ def judges(request: ProjectRequest, pk: int) -> HttpResponse:
     return render(request, "reviews/judges.html", context)
 
 
-def rows_of(project: Project, rubric: Rubric, run: Run | None = None) -> list[DimensionRow]:
-    threshold = project.config.human_review.kappa_threshold
-    return [DimensionRow(name, found, found.standing(threshold)) for name, found in agreement_of(rubric, run).items()]
+def rows_of(
+    project: Project, rubric: Rubric, run: Run | None = None, until: datetime | None = None
+) -> list[DimensionRow]:
+    threshold, measured = project.config.human_review.kappa_threshold, agreement_of(rubric, run, until)
+    return [DimensionRow(name, found, found.standing(threshold)) for name, found in measured.items()]
 
 
 def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict[str, Any]:
     rows, items = rows_of(project, rubric, run), items_under(rubric, run)
     below = [row.name for row in rows if row.standing == "below"]
+    round = project.calibration_rounds.filter(rubric=rubric).select_related("batch").defer("batch__frame").last()
+    offers_round = bool(below) and (round is None or round.is_closed)
     return {
         "rubric": rubric,
         "rows": rows,
@@ -101,10 +109,19 @@ def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict
         "argued": most_argued(items, below or [row.name for row in rows]),
         "not_blind": Rating.objects.filter(item__in=items, blind=False).count(),
         "incomplete": items.incomplete().count(),
-        "round": project.calibration_rounds.filter(rubric=rubric).order_by("pk").last(),
+        "round": round,
+        "offers_round": offers_round,
+        "fresh": count_fresh_answers(rubric) if offers_round else None,
+        "fresh_wanted": FRESH_ITEMS,
     }
 
 
 def _judges(run: Run) -> dict[str, Any] | None:
     alignment = alignment_of(run)
-    return {"run": run, "alignment": alignment} if alignment else None
+    if alignment is None:
+        return None
+    from evalhub.stats.agreement import ENOUGH_TO_TELL
+
+    threshold = run.project.config.human_review.kappa_threshold
+    weak = list(alignment.weak_dimensions(threshold).items())
+    return {"run": run, "alignment": alignment, "weak": weak, "threshold": threshold, "enough": ENOUGH_TO_TELL}

@@ -1,5 +1,7 @@
 """A calibration round, which reviewers may read and a lead concludes."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.db.models import Prefetch
 from django.http import HttpResponse
@@ -7,14 +9,19 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from evalhub.models import Role
+from evalhub.formats.messages import Refusal
+from evalhub.models import Role, Rubric
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import check_version, locked
+from evalhub.services.files import upload_of
 from evalhub.services.pages import posted, refusals_on
 from reviews import calibration
-from reviews.forms import CriterionForm
-from reviews.judges import FEWEST_TO_COMPARE
-from reviews.models import CalibrationRound, Rating
+from reviews.blindness import note_shown
+from reviews.forms import CriterionForm, RatingImportForm
+from reviews.importing import import_round_ratings
+from reviews.models import CalibrationRound, Rating, ReviewItem
 from reviews.views.agreement import rows_of
+from reviews.views.batches import announce_import
 
 
 @require_POST
@@ -28,37 +35,97 @@ def open_round(request: ProjectRequest, pk: int) -> HttpResponse:
 
 @project_view(Role.REVIEWER)
 def read_round(request: ProjectRequest, pk: int) -> HttpResponse:
-    return render(
-        request, "reviews/round.html", _discussion(get_object_or_404(request.project.calibration_rounds, pk=pk))
-    )
+    round = get_object_or_404(request.project.calibration_rounds, pk=pk)
+    return render(request, "reviews/round.html", _discussion(request, round))
 
 
 @project_view(Role.LEAD)
+@locked
 def lead_round(request: ProjectRequest, pk: int) -> HttpResponse:
     round = get_object_or_404(request.project.calibration_rounds, pk=pk)
-    data = posted(request)
-    forms = [
-        CriterionForm(criterion, data, prefix=f"d{place}")
-        for place, criterion in enumerate(round.rubric.criteria)
-        if criterion.name in round.dimensions
-    ]
-    if all(form.is_valid() for form in forms):
+    if action := request.POST.get("action"):
+        with refusals_on(request):
+            check_version(request, _stage(round))
+            return _act(request, round, action)
+        return redirect(round)
+
+    # After the round has its rubric, a page from before still gets its typed text back.
+    is_editing = round.new_rubric is None or request.method == "POST"
+    criteria = [d.criterion for d in calibration.settings_behind(round).dimensions] if is_editing else []
+    shown = [criterion for criterion in criteria if criterion.name in round.dimensions]
+    forms = [CriterionForm(each, posted(request), prefix=_prefix(round, each.name)) for each in shown]
+    if request.method == "POST" and all(form.is_valid() for form in forms):
         with refusals_on(request):
             calibration.sharpen(round, [form.criterion() for form in forms])
             messages.success(request, _("The new rubric is in force, and the round’s items are in the queue."))
             return redirect(round)
+        round.refresh_from_db()
 
-    context = _discussion(round) | {"forms": None if round.new_rubric else forms}
-    if round.new_rubric and round.batch:
-        rows = zip(rows_of(request.project, round.rubric), rows_of(request.project, round.new_rubric), strict=True)
-        context["changes"] = [(before, after) for before, after in rows if before.name in round.dimensions]
-        fresh = round.batch.members.filter(stratum=calibration.FRESH).count()
-        context["too_few_fresh"] = fresh < FEWEST_TO_COMPARE
-        context["baselines"] = round.baselines_to_pin.all()
+    context = _discussion(request, round) | {
+        "leading": True,
+        "forms": forms,
+        "stage": _stage(round),
+        "edited": round.new_rubric is None and criteria != round.rubric.criteria,
+        "fresh_wanted": calibration.FRESH_ITEMS,
+    }
+    if round.new_rubric:
+        context |= _outcome(round, round.new_rubric)
+    else:
+        context["fresh"] = calibration.count_fresh_answers(round.rubric, round)
     return render(request, "reviews/round.html", context)
 
 
-def _discussion(round: CalibrationRound) -> dict[str, object]:
+@require_POST
+@project_view(Role.LEAD)
+def upload_ratings(request: ProjectRequest, pk: int) -> HttpResponse:
+    round = get_object_or_404(request.project.calibration_rounds, pk=pk)
+    form = RatingImportForm(request.POST, request.FILES)
+    if form.is_valid():
+        with refusals_on(form):
+            announce_import(request, import_round_ratings(round, upload_of(form.cleaned_data["file"])))
+            return redirect(round)
+    return render(request, "reviews/import.html", {"round": round, "import_form": form})
+
+
+def _act(request: ProjectRequest, round: CalibrationRound, action: str) -> HttpResponse:
+    if action == "cancel":
+        calibration.cancel(round)
+        messages.success(request, _("The calibration round is cancelled."))
+        return redirect("reviews:rubric_agreement", request.project.slug, round.rubric_id)
+    if action == "add" and _stage(round) == "rating" and not calibration.add_fresh_answers(round):
+        raise Refusal("review.no_fresh_answers")
+    return redirect(round)
+
+
+def _stage(round: CalibrationRound) -> str:
+    if round.batch is None:
+        return "discussing"
+    return "closed" if round.is_closed else "rating"
+
+
+def _prefix(round: CalibrationRound, name: str) -> str:
+    """By its place in the round's rubric, which no edit under Settings can move."""
+    return f"d{[criterion.name for criterion in round.rubric.criteria].index(name)}"
+
+
+def _outcome(round: CalibrationRound, new_rubric: Rubric) -> dict[str, Any]:
+    # Ratings made under the old anchors after the round began must not move the figure that it is judged against.
+    before = {row.name: row for row in rows_of(round.project, round.rubric, until=round.created_at)}
+    after = [row for row in rows_of(round.project, new_rubric) if row.name in round.dimensions]
+    items = ReviewItem.objects.filter(memberships__batch=round.batch_id).select_related("project")
+    fresh = calibration.fresh_items(round).count()
+    is_short = fresh < calibration.FRESH_ITEMS and not round.is_closed
+    return {
+        "changes": [(before[row.name], row) for row in after],
+        "fresh": fresh if is_short else None,
+        "available": calibration.count_fresh_answers(round.rubric, round) if is_short else 0,
+        "to_rule": items.to_rule().defer("project__config").order_by("pk"),
+        "baselines": round.baselines_to_pin.all(),
+    }
+
+
+def _discussion(request: ProjectRequest, round: CalibrationRound) -> dict[str, Any]:
     given = Prefetch("ratings", Rating.objects.select_related("reviewer"))
-    items = round.items.select_related("trace", "version").prefetch_related("run", given).order_by("pk")
+    items = round.items.select_related("trace", "version", "ruling__lead").prefetch_related("run", given).order_by("pk")
+    note_shown(request, [item.trace_id for item in items])
     return {"round": round, "items": items, "rubric": round.new_rubric or round.rubric}

@@ -3,10 +3,12 @@
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -15,22 +17,23 @@ from evalhub.formats.messages import Refusal
 from evalhub.models import Role
 from evalhub.scoring.prompt import SHOWN_OF_A_CASE
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import locked, version_of
 from evalhub.services.pages import page_of, refusals_on
 from reviews import assignment, ratings
-from reviews.assignment import State, free_for, left_for
+from reviews.assignment import State, free_for, in_progress, left_for
 from reviews.batches import is_short_handed
 from reviews.blindness import has_seen
 from reviews.forms import NoteForm, RatingForm
 from reviews.models import Rating, ReviewItem
 
 FRAGMENT_HEADER = "X-Workbench"  # the script asks for the bench alone, and swaps it in
+OUTBOX_HEADER = "X-Outbox"  # saved on an earlier visit: no bench is on show, and no next item is wanted
 
 
 @never_cache
 @project_view(Role.REVIEWER)
 def rate(request: ProjectRequest) -> HttpResponse:
-    begun = free_for(request.project, request.user).filter(assignments__reviewer=request.user)
-    return _bench(request, begun.whole().first())
+    return _bench(request, in_progress(request.project, request.user).whole().first())
 
 
 @require_POST
@@ -41,25 +44,36 @@ def take_next(request: ProjectRequest) -> HttpResponse:
 
 @never_cache
 @project_view(Role.REVIEWER)
+@locked
 def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
     items = ReviewItem.objects.filter(project=request.project).whole()
     if request.method != "POST":
         return _bench(request, get_object_or_404(items, pk=pk, ratings__reviewer=request.user))
 
     item = get_object_or_404(items, pk=pk)
+    if request.POST.get("owner") not in {None, _owner(request, item)}:
+        raise PermissionDenied  # someone else has signed in since the page was shown
     skipping = request.POST.get("skip") in {State.CANNOT_TELL, State.CASE_WRONG}
     form = NoteForm(request.POST) if skipping else RatingForm(item.rubric, request.POST)
+    is_late = OUTBOX_HEADER in request.headers
     with refusals_on(request):
         _check_is_theirs(request, item)
         if not form.is_valid():
             messages.error(request, form.problem())
-            return _bench(request, item, RatingForm(item.rubric, request.POST), status=400)
+            return _refused(request, item, status=400)
         if isinstance(form, RatingForm):
+            if _would_undo_newer(request, item, form):
+                text = _("Not saved, because your rating of %(case)s was changed elsewhere. Open it to see both.")
+                if is_late:
+                    messages.error(request, text % {"case": item.label})
+                return _refused(request, item, status=409)
             details = {name: form.cleaned_data[name] for name in ("note", "wrong_step", "seconds")}
             ratings.rate(item, request.user, form.levels(), **details)
         else:
             assignment.skip(item, request.user, State(request.POST["skip"]), form.cleaned_data["note"])
-    return _advance(request)
+        if is_late:
+            messages.success(request, _("What you saved earlier for %(case)s has been sent.") % {"case": item.label})
+    return HttpResponse(status=204) if is_late else _advance(request)
 
 
 @require_POST
@@ -105,6 +119,29 @@ def _check_is_theirs(request: ProjectRequest, item: ReviewItem) -> None:
         raise Refusal("review.not_yours")
 
 
+def _owner(request: ProjectRequest, item: ReviewItem) -> str:
+    """Whose rating of which answer. The browser keeps drafts and unsent ratings under it."""
+    return f"{request.user.pk}:{item.pk}:{item.answer_id}"
+
+
+def _version(rating: Rating | None) -> str:
+    return version_of(rating.changed_at.timestamp()) if rating else ""
+
+
+def _would_undo_newer(request: ProjectRequest, item: ReviewItem, form: RatingForm) -> bool:
+    stored = _own_ratings(request).filter(item=item).first()
+    if stored is None or request.POST.get("version") in {None, _version(stored)}:
+        return False
+    return stored.content != (form.levels(), form.cleaned_data["note"], form.cleaned_data["wrong_step"])
+
+
+def _refused(request: ProjectRequest, item: ReviewItem, status: int) -> HttpResponse:
+    """What was typed comes back beside the stored rating, and sending it again applies it."""
+    if OUTBOX_HEADER in request.headers:
+        return HttpResponse(_version(_own_ratings(request).filter(item=item).first()), status=status)
+    return _bench(request, item, RatingForm(item.rubric, request.POST), status=status)
+
+
 def _advance(request: ProjectRequest) -> HttpResponse:
     item_id = assignment.claim(request.project, request.user)
     if FRAGMENT_HEADER not in request.headers:
@@ -120,6 +157,7 @@ def _bench(
     earlier = own.filter(pk__lt=rating.pk) if rating else own
     context: dict[str, Any] = {
         "previous": earlier.order_by("-pk").values_list("item", flat=True).first(),
+        "conflict": status == 409,
         "fragment": FRAGMENT_HEADER in request.headers,
         **_progress(request),
         **(_item_context(request, item, rating, form) if item else _idle_context(request)),
@@ -146,15 +184,18 @@ def _item_context(
         "entries": entries,
         "crashed": bool(item.answer.trace_record.error),
         "form": form or RatingForm(item.rubric, given=rating),
-        "amending": rating is not None,
+        "amending": rating,
+        "owner": _owner(request, item),
+        "version": _version(rating),
         "not_blind": rating is None and has_seen(request.user, item.trace_id),
     }
 
 
 def _idle_context(request: ProjectRequest) -> dict[str, Any]:
     project, user = request.project, request.user
+    rated = ReviewItem.objects.filter(project=project, ratings__reviewer=user)
     return {
         "has_free": free_for(project, user).exists(),
-        "need_another": ReviewItem.objects.filter(project=project, ratings__reviewer=user).waiting().count(),
+        "need_another": rated.waiting().incomplete().count(),
         "short_handed": is_short_handed(project),
     }

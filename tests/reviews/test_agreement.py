@@ -4,7 +4,7 @@ import pytest
 
 from reviews.agreement import low_kappas
 from reviews.judges import checked_passes
-from tests.factories import client_for, scored, url
+from tests.factories import JUDGED, answers, client_for, scored, scored_run, url
 from tests.judge import verdict
 from tests.reviews.people import load, row
 from tests.shared import shared
@@ -67,3 +67,20 @@ def test_another_judge_is_tried_on_the_rated_answers_alone(project, large_run, j
     assert "Agrees worse" in client.get(path).text
     compared = api.get(f"/api/v1/runs/{trial.pk}/agreement").json()["source"]
     assert compared["after"]["weighted_kappa"] < 0 < compared["before"]["weighted_kappa"] == 1
+
+
+@pytest.mark.parametrize(
+    ("rated", "harsher_by", "said"),
+    [(14, 0, "14 of the 30 needed"), (40, 0, "no difference was found"), (40, 1, "less than people agree")],
+)
+def test_the_verdict_on_the_judges_is_about_the_scores_in_use(project, judge, lead, api, rated, harsher_by, said):
+    judged = [1 + n % 4 for n in range(rated)]
+    run = scored_run(project, answers(*judged), config=JUDGED)
+    for place, name in enumerate(["ann", "bo"]):
+        accuracy = [1 + n // 4 % 2 * 2 + (n + place) % 2 * 2 for n in range(rated)]  # the judge cannot follow it
+        others = [",".join([str(level + harsher_by)] * 4) for level in judged]
+        load(run, *(f"c{n + 1},{name},{accuracy[n]},{others[n]}," for n in range(rated)))
+    page = client_for(lead).get(url("reviews:agreement", project)).text
+    assert said in page
+    assert "On “Accuracy”, the judges’ kappa with people is" in page
+    assert api.get(f"/api/v1/runs/{run.pk}/agreement").json()["judge_weak_on"][0] == "accuracy"

@@ -2,10 +2,13 @@ import re
 from datetime import timedelta
 from itertools import product
 
+import pytest
 from django.urls import NoReverseMatch, URLResolver, get_resolver, reverse
 from django.utils import timezone
 
 from evalhub.models import Case
+from evalhub.services.live import receive_traces
+from evalhub.services.projects import change_settings
 from reviews.agreement import agreement_of
 from reviews.exports import rating_rows
 from reviews.items import queue_by_hand
@@ -13,6 +16,7 @@ from reviews.models import Rating
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
 from reviews.timeline import ratings_of_case, withheld_of_case
+from tests import traffic
 from tests.factories import JUDGED, answers, client_for, scored_run, url
 from tests.reviews.people import levels, posted, rate_next, take
 
@@ -105,3 +109,41 @@ def test_the_case_timeline_and_the_export_count_what_they_withhold(project, run,
     assert (len(ratings_of_case(case, reviewer)), withheld_of_case(case, reviewer)) == (1, 0)
     rows, withheld = rating_rows(project)
     assert (list(rows), withheld) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("page", "seen"),
+    [
+        ("run", {"c1", "c2", "c3", "c4"}),
+        ("filtered run", {"c1", "c2"}),
+        ("case", {"c1"}),
+        ("compare", {"c1"}),
+        ("export", {"c1", "c2", "c3", "c4"}),
+        ("cases", set()),
+        ("sample", set()),
+    ],
+)
+def test_a_lead_is_not_blind_to_what_any_page_has_shown(project, run, lead, page, seen):
+    later = scored_run(project, answers(5, 2, 4, 5), config=JUDGED)
+    paths = {
+        "run": run.get_absolute_url(),
+        "filtered run": f"{run.get_absolute_url()}?verdict=fail",
+        "case": Case.objects.get(case_id="c1").get_absolute_url(),
+        "compare": url("compare", project, later.pk),
+        "export": f"{url('export', project, 'results', 'csv')}?run={run.pk}",
+        "cases": url("cases", project),
+        "sample": url("reviews:sample", project, run.pk),
+    }
+    assert client_for(lead).get(paths[page]).status_code == 200
+    for member in draw_sample(run).members.all():
+        rate(member.item, lead, levels(3))
+    assert {rating.item.label for rating in Rating.objects.filter(blind=False)} == seen
+
+
+def test_the_list_of_live_traces_shows_verdicts_too(project, lead):
+    change_settings(project, traffic.NEEDS_ORDER)
+    receive_traces(project, [traffic.row("one")])
+    run = traffic.rested(project.runs.get())
+    client_for(lead).get(url("traces", project))
+    rate(queue_by_hand(run.results.get()), lead, levels(3))
+    assert not Rating.objects.get().blind

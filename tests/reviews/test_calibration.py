@@ -1,26 +1,42 @@
-import pytest
+from itertools import product
 
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from evalhub.formats.exports import write_table
 from evalhub.formats.messages import Refusal
+from evalhub.services.conflicts import version_of
 from evalhub.services.projects import change_settings
 from evalhub.services.run_states import pin_baseline
 from reviews.agreement import agreement_of, current_rubric, low_kappas
 from reviews.calibration import open_round, sharpen
 from reviews.due import do_what_is_due
+from reviews.estimates import human_verdicts
 from reviews.ratings import rate
-from tests.factories import client_for, scored, url
-from tests.reviews.people import levels, load
+from reviews.sheets import sheet_rows
+from tests.factories import JUDGED, answers, client_for, scored, scored_run, url
+from tests.reviews.people import levels, load, posted, row
+
+
+def disagree(run, count):
+    """Two people who disagree on accuracy alone, most of all on every third case."""
+    rows = [
+        f"c{n},{name},{accuracy},{1 + n % 5},{1 + n % 5},{1 + n % 5},{1 + n % 5},Note of {name}"
+        for n in range(1, count + 1)
+        for name, accuracy in [("ann", 2 + n % 2), ("bo", 3 - n % 2 if n % 3 else 5)]
+    ]
+    load(run, *rows)
 
 
 @pytest.fixture
 def round(large_run):
-    """Two people who disagree on accuracy alone, most of all on every third case."""
-    rows = [
-        f"c{n},{name},{accuracy},{1 + n % 5},{1 + n % 5},{1 + n % 5},{1 + n % 5},Note of {name}"
-        for n in range(1, 31)
-        for name, accuracy in [("ann", 2 + n % 2), ("bo", 3 - n % 2 if n % 3 else 5)]
-    ]
-    load(large_run, *rows)
+    disagree(large_run, 30)
     return open_round(large_run.rubric)
+
+
+def form_on(client, round):
+    [form] = client.get(round.get_absolute_url()).context["forms"]
+    return {field.html_name: field.value() for field in form} | {"d0-version": ".".join(form._versions)}
 
 
 def reworded(round):
@@ -40,8 +56,7 @@ def test_a_round_shows_reviewers_the_most_argued_items_and_no_judge(project, rou
 def test_sharpening_makes_a_rubric_and_rescores_the_baseline(project, large_run, round, lead):
     pin_baseline(large_run)
     client = client_for(lead)
-    [form] = client.get(round.get_absolute_url()).context["forms"]
-    untouched = {field.html_name: field.value() for field in form}
+    untouched = form_on(client, round)
     assert "Nothing has changed" in client.post(round.get_absolute_url(), untouched).text
     client.post(round.get_absolute_url(), untouched | {"d0-anchor_3": "One date or sum is wrong."})
 
@@ -73,7 +88,88 @@ def test_the_new_kappa_is_measured_on_fresh_items_alone(project, round, reviewer
         sharpen(round, reworded(round))
 
 
-def test_a_round_cannot_undo_a_later_edit_of_the_rubric(project, round):
-    change_settings(project, {"dimensions": {"tone": 1}})
-    with pytest.raises(Refusal, match="another rubric"):
+def test_a_round_with_no_unrated_answers_says_so_first_and_takes_a_later_runs(project, judge, lead, reviewer, second):
+    run, client = scored_run(project, answers(*[5] * 30), config=JUDGED), client_for(lead)
+    disagree(run, 30)
+    assert "There are 0." in client.get(url("reviews:agreement", project)).text
+    round = open_round(run.rubric)
+    path = round.get_absolute_url()
+    assert "There are 0." in client.get(path).text
+    sharpen(round, reworded(round))
+    assert "Run the suite again, then" in client.post(path, {"action": "add"}, follow=True).text
+    [(before, _)] = client.get(path).context["changes"]
+
+    later = scored_run(project, answers(*[5] * 30), config=run.config.chosen())  # the same answers, and the old rubric
+    assert "rated under the old anchors" in client.get(url("reviews:sample", project, later.pk)).text
+    client.post(path, {"action": "add"})
+    for member in round.batch.members.all():
+        for user in (reviewer, second):
+            rate(member.item, user, levels(1 + member.position % 5))
+    load(later, *(row("c1", name, 3) for name in "ab"))
+    [(still, after)] = client.get(path).context["changes"]
+    assert (still, after.found.n, after.found.weighted_kappa.value) == (before, 20, 1)  # without the ten discussed
+
+
+@pytest.mark.parametrize("target", ["round", "run"])
+def test_a_round_can_be_rated_by_sheet(project, large_run, round, lead, reviewer, api, target):
+    sharpen(round, reworded(round))
+    client = client_for(lead)
+    assert "Reserve items and download" in client.get(round.batch.get_absolute_url()).text
+    asked = {"reviewer": "ann", "format": "csv", "limit": 1}
+    sheet = api.post(f"/api/v1/runs/{large_run.pk}/sheet", asked, content_type="application/json")
+    assert b"A wrong date is a 2." in sheet.getvalue()
+    rows = [each | levels(4) for each in sheet_rows(round.batch, reviewer)]
+    path = (
+        url("reviews:import", project, large_run.pk)
+        if target == "run"
+        else url("reviews:round_import", project, round.pk)
+    )
+
+    def upload(rows):
+        return client.post(path, {"file": SimpleUploadedFile("a.csv", b"".join(write_table(rows, "csv")))})
+
+    assert "not in the calibration round" in upload([rows[0], rows[1] | {"case_id": "c1"}]).text
+    upload(rows)
+    assert [rating.item.rubric_id for rating in reviewer.ratings.all()] == [round.new_rubric_id] * 40
+
+
+def test_a_ruling_on_a_discussed_item_moves_its_runs_estimate(project, large_run, round, lead, reviewer, second):
+    sharpen(round, reworded(round))
+    discussed, *_, fresh = (member.item for member in round.batch.members.all())
+    for item, (user, level) in product([discussed, fresh], [(reviewer, 1), (second, 5)]):
+        rate(item, user, levels(level))
+    client = client_for(lead)
+    assert discussed.get_absolute_url() in client.get(round.get_absolute_url()).text
+    client.post(discussed.get_absolute_url(), posted(5, version=version_of(None)))
+    assert (
+        "Keep me" in client.post(discussed.get_absolute_url(), posted(1, note="Keep me", version=version_of(None))).text
+    )
+    assert human_verdicts(large_run)[discussed.trace_id] == (1, True)
+    assert "counts in no estimate" in client.get(fresh.get_absolute_url()).text
+
+
+def test_an_edit_under_settings_becomes_part_of_the_rounds_rubric(project, large_run, round, lead, reviewer):
+    pin_baseline(large_run)
+    client, path = client_for(lead), round.get_absolute_url()
+    stale = form_on(client, round)
+    change_settings(project, {"dimensions": {"accuracy": {"description": "Edited."}, "tone": 1}})
+    assert "changed elsewhere" in client.post(path, stale | {"d0-anchor_3": "Typed."}).text
+    client.post(path, form_on(client, round))
+    round.refresh_from_db()
+    assert round.new_rubric.criteria[0].description == "Edited."
+    assert large_run.rescores.get().rubric == round.new_rubric
+    rate(round.batch.members.first().item, reviewer, {"accuracy": 3, "tone": 4})
+    assert client.get(path).context["changes"]
+
+
+@pytest.mark.parametrize("sharpened", [False, True])
+def test_a_round_can_be_cancelled(project, round, lead, sharpened):
+    if sharpened:
         sharpen(round, reworded(round))
+    else:
+        change_settings(project, {"dimensions": {"tone": 1}})
+        with pytest.raises(Refusal, match="Cancel the round"):
+            sharpen(round, [])
+    page = client_for(lead).post(round.get_absolute_url(), {"action": "cancel"}, follow=True).text
+    assert "Start a calibration round" in page
+    assert not project.review_items.waiting()

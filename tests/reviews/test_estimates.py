@@ -1,21 +1,25 @@
 import pytest
 
 from evalhub.formats.messages import Refusal
+from evalhub.services.conflicts import version_of
 from evalhub.services.live import receive_traces
 from evalhub.services.projects import change_settings
 from evalhub.services.runs import rescore
+from reviews.agreement import agreement_of
+from reviews.assignment import State, skip
 from reviews.batches import close_batch
 from reviews.budgets import offers_for
 from reviews.due import do_what_is_due
 from reviews.estimates import Evidence, estimate_of, stored_estimates
 from reviews.exports import rating_rows
+from reviews.items import drop
 from reviews.judges import try_judges
 from reviews.models import ReviewItem
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
 from tests import traffic
 from tests.factories import JUDGED, answers, client_for, scored, scored_run, url
-from tests.reviews.people import item_of, levels, load, posted, rate_next, row
+from tests.reviews.people import item_of, levels, load, posted, rate_next, row, take
 
 
 def rate_sample(batch, user):
@@ -137,3 +141,44 @@ def test_the_rated_answers_alone_give_no_estimate_and_cost_no_new_rating(large_r
     lenient = scored(rescore(large_run, large_run.config.overlaid({"evaluation": {"min_score": 0}, "rules": []})))
     *_, everything = offers_for(Evidence(lenient))
     assert (everything.items, everything.ratings) == (60, 2 * (60 - 22))
+
+
+def test_a_dropped_item_leaves_every_figure_until_it_is_put_back(project, run, reviewer, second, lead):
+    batch = draw_sample(run)
+    load(run, *(row(f"c{n}", name, 5) for n in (1, 2, 3) for name in "ab"), row("c4", "a", 1))
+    assert estimate_of(run).pass_rate.value == 0.75
+    skip(item := take(project, reviewer), reviewer, State.CASE_WRONG)
+    client, path = client_for(lead), url("reviews:answer_flag", project, item.pk)
+    client.post(path, {"drop": ""})
+    load(run, row("c4", "b", 5))  # a sheet that was still out
+    do_what_is_due()
+    assert (estimate_of(run).total, stored_estimates([run])[run.pk].pass_rate.value) == (3, 1)
+    assert (agreement_of(run.rubric)["accuracy"].n, ReviewItem.objects.to_rule().count()) == (3, 0)
+    assert "Not counted: 1 of 4" in client.get(run.get_absolute_url()).text
+    assert client.get(url("reviews:judges", project, run.pk)).context["checked_count"] == 1
+    assert (batch.members.count(), draw_sample(run).members.count()) == (4, 3)
+
+    client.post(path, {"version": version_of("case_wrong")})  # from the page before it was dropped
+    assert estimate_of(run).total == 3
+    client.post(path, {"version": version_of("dropped")})
+    assert estimate_of(run).total == agreement_of(run.rubric)["accuracy"].n == 4
+
+
+def test_dropping_an_item_keeps_the_rest_of_its_sample(large_run, reviewer):
+    batch = draw_sample(large_run, budget=12)
+    rate_sample(batch, reviewer)
+    drop(batch.members.first().item)
+    rate_sample(draw_sample(large_run, budget=20), reviewer)
+    assert (estimate_of(large_run).rated, estimate_of(large_run).total, reviewer.ratings.count()) == (20, 59, 21)
+
+
+def test_a_budget_draws_only_answers_that_the_estimate_counts(project, judge, reviewer):
+    traces = [trace | {"tool_calls": [] if n % 2 else None} for n, trace in enumerate(answers(*[5] * 40))]
+    cases = [{"case_id": trace["case_id"], "input": "?", "forbidden_tools": ["refund"]} for trace in traces]
+    run = scored_run(project, traces, cases, config=JUDGED)
+    assert max(offer.items for offer in offers_for(Evidence(run)) if offer.budget) == 20
+    rate_sample(draw_sample(run, budget=12), reviewer)
+    assert estimate_of(run).rated == 12
+    assert draw_sample(run).members.filter(stratum="unscored").count() == 20  # they still count for agreement
+    with pytest.raises(Refusal, match="Draw the default sample"):
+        draw_sample(scored_run(project, traces[:1], cases[:1], config=JUDGED, suite="other"), budget=5)

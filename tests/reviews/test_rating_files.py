@@ -2,20 +2,26 @@ from io import BytesIO
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+from django.urls import reverse
 from openpyxl import load_workbook
 
 from evalhub.formats.exports import write_table
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Upload
-from evalhub.models import User
+from evalhub.models import Role, User
+from evalhub.services.members import invite
+from evalhub.services.projects import create_project
 from reviews.estimates import estimate_of
 from reviews.exports import rating_rows
 from reviews.importing import import_ratings
+from reviews.items import queue_by_hand
 from reviews.models import Rating, ReviewItem
+from reviews.ratings import rate
 from reviews.sampling import draw_sample
 from reviews.sheets import sheet_for, sheet_rows
-from tests.factories import JUDGED, answers, client_for, scored, scored_run, started_run, url
-from tests.reviews.people import HEADER, levels, load, row, take
+from tests.factories import JUDGED, PASSWORD, answers, client_for, scored, scored_run, started_run, url
+from tests.reviews.people import HEADER, item_of, levels, load, row, take
 
 
 def as_file(rows, format="csv"):
@@ -51,7 +57,7 @@ def test_a_file_for_another_rubric_names_the_missing_columns(run):
 
 def test_blank_rows_are_not_yet_rated_and_a_second_import_adds_nothing(run):
     rows = [row("c1", "ann", 3), row("c2", "ann", ""), row("c3", "ann", "４")]
-    same = {"rows": 3, "changed": 0, "blank": 1, "reviewers": ["ann"]}
+    same = {"rows": 3, "changed": 0, "blank": 1, "reviewers": ["ann"], "outdated_lines": []}
     assert vars(load(run, *rows)) == same | {"new": 2, "unchanged": 0}
     assert vars(load(run, *rows)) == same | {"new": 0, "unchanged": 2}
 
@@ -149,3 +155,76 @@ def test_ratings_of_results_that_no_rule_has_checked_give_no_estimate(project):
     load(run, row("c1", "first", 5), row("c1", "second", 5))
     assert estimate_of(run) is None
     assert estimate_of(scored(run)).pass_rate.value == 1
+
+
+@pytest.mark.parametrize("dated", ["", "2020-01-01", "2999-01-01"])
+@pytest.mark.parametrize("change", [{"levels": levels(4), "note": "Unsure"}, {"levels": levels(3), "note": "Sure"}])
+def test_a_file_that_comes_again_never_undoes_an_amendment(run, reviewer, change, dated):
+    first, header = f"{row('c1', 'reviewer', 3, 'Unsure')},{dated}", f"{HEADER},rated_at"
+    load(run, first, header=header)
+    rate(item_of("c1"), reviewer, **change)
+    counts = load(run, f"{row('c2', 'reviewer', 5)},", first, header=header)  # with more of it filled in
+    assert (counts.new, counts.changed, counts.outdated_lines) == (1, 0, [3])
+    assert reviewer.ratings.values("levels", "note").first() == change
+
+
+def test_an_earlier_file_never_undoes_a_corrected_one(run):
+    assert [load(run, row("c1", "ann", level)).changed for level in (3, 4, 5, 4, 3)] == [0, 1, 1, 0, 0]
+    assert Rating.objects.get().levels == levels(5)
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv", "xlsx"])
+def test_an_export_can_be_corrected_until_the_rating_changes_elsewhere(project, run, reviewer, format):
+    def exported():
+        return next(rating_rows(project)[0])
+
+    def level_after(row):
+        import_ratings(run, as_file([row], format))
+        return reviewer.ratings.get().levels["accuracy"]
+
+    rate(item := queue_by_hand(run.results.first()), reviewer, levels(1), note="Two\r\nlines")
+    load(run, row("c1", "bo", 4))
+    old = exported()
+    assert [level_after(each) for each in (old | levels(2), old | levels(3), old, old | levels(2))] == [2, 3, 3, 3]
+    assert level_after(exported() | levels(1)) == 1
+    middle = exported()
+    rate(item, reviewer, levels(5))
+    assert [level_after(each) for each in (middle, middle | {"note": "Edited"})] == [5, 5]
+
+    latest = exported()
+    ReviewItem.objects.all().delete()  # as in another store
+    assert [level_after(each) for each in (latest, middle, old)] == [5, 5, 5]
+
+
+@pytest.mark.parametrize(
+    "text", ["line\n" * 200, "退款已经处理。" * 900, "word " * 9000], ids=["lines", "wide", "long"]
+)
+def test_a_long_conversation_goes_on_in_more_cells_of_its_row(project, text):
+    long, short = answers(1, 2)
+    batch = draw_sample(scored_run(project, [long | {"final_answer": f"{text}END"}, short]))
+    book = load_workbook(BytesIO(sheet_for(batch, "ann", "xlsx").getvalue()))
+    header, *rows = book.active.values
+    [cells] = [
+        [c for name, c in zip(header, row, strict=True) if "conversation" in name] for row in rows if "c1" in row
+    ]
+    assert "".join(cells).endswith(f"{text}END")
+    assert max(sum(1 + len(line.encode("gbk")) // 80 for line in cell.split("\n")) for cell in cells) <= 25
+    for cells in book.active.data_validations.dataValidation[0].sqref:
+        for [cell] in book.active[cells.coord]:
+            cell.value = 4
+    book.save(filled := BytesIO())
+    assert import_ratings(batch.run, Upload("ann.xlsx", filled.getvalue())).new == 2
+
+
+@pytest.mark.parametrize(("on_sheet", "typed"), [("ann", "ann"), ("Ann", "ann"), ("王 芳", "王 芳")])
+def test_whoever_had_a_sheet_can_join_under_its_name(project, run, on_sheet, typed):
+    def join(project):
+        form = {"username": typed, "password1": PASSWORD, "password2": PASSWORD}
+        return Client().post(reverse("join", args=[invite(project, Role.REVIEWER)]), form).status_code == 302
+
+    sheet_for(draw_sample(run), on_sheet, "csv")
+    assert not join(create_project("elsewhere"))
+    assert join(project)
+    assert project.memberships.get().user.assignments.count() == 4
+    assert Client().post(reverse("sign_in"), {"username": on_sheet, "password": PASSWORD}).status_code == 302
+    assert not join(project)

@@ -45,7 +45,8 @@ def test_it_reaches_the_reference(empathy):
     found = calibrate(empathy, list(empathy[0].primary)).overall
     kappas = [found.primary.value, found.arbitrated.value, found.calibrated.value, found.people.value]
     assert kappas == pytest.approx([0.498, 0.518, 0.549, 0.546], abs=0.0005)
-    assert found.gap.interval == pytest.approx((-0.07, 0.08), abs=0.015)
+    assert found.gap.interval == pytest.approx((-0.08, 0.04), abs=0.015)
+    assert found.gap.value == pytest.approx(0.518 - 0.546, abs=0.001)
 
 
 def test_more_trials_of_the_same_cases_neither_leak_nor_add_certainty(empathy):

@@ -21,7 +21,7 @@ from evalhub.services.files import rows_as_upload
 from evalhub.services.keys import create_key
 from evalhub.services.live import receive_traces
 from evalhub.services.run_states import pause
-from evalhub.web.settings.rules import _key
+from evalhub.web.settings.rules import _keys
 from feedback.models import Draft
 from feedback.topics import regroup
 from feedback.uploads import import_now
@@ -37,29 +37,30 @@ from tests.upkeep.stores import PERSON, filled_project
 from tests.web.test_access import FOR_KEYS, URLS
 
 CEILINGS = """
-    operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=2  overview=31  runs=6
-    new_run=4  cancel_run=9  resume_run=9  rescore_run=18  pin_run=9  run=25  run_progress=4  result=13  compare=13
+    operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=2  overview=32  runs=6
+    new_run=4  cancel_run=9  resume_run=9  rescore_run=20  pin_run=9  run=28  run_progress=4  result=13  compare=16
     schedules=7  new_schedule=7  edit_schedule=8  run_schedule=8  delete_schedule=13  new_agent=3  edit_agent=4
-    test_agent=7  delete_agent=17  cases=7  new_case=3  import_cases=4  case=13  edit_case=5  case_status=8  traces=10
+    test_agent=7  delete_agent=17  cases=7  new_case=3  import_cases=4  case=16  edit_case=5  case_status=9  traces=12
     alerts=9  dismiss_alert=7  resend_alert=7  destinations=4  add_destination=3  edit_destination=4
-    test_destination=9  remove_destination=8  settings=4  adopt_settings=8  rubric_settings=3  rule_settings=3
+    test_destination=9  remove_destination=8  settings=4  adopt_settings=10  rubric_settings=3  rule_settings=3
     new_rule=3  edit_rule=3  gate_settings=3  review_settings=3  cost_settings=3  project_settings=3  members=5
-    change_member=9  withdraw_invitation=6  keys=4  revoke_key=8  changes=5  data_settings=3  export=6
+    change_member=9  withdraw_invitation=6  keys=4  revoke_key=8  changes=5  data_settings=3  export=9
 
-    api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=4  api:preview_config=1
-    api:list_suites=2  api:add_cases=10  api:upload_cases=10  api:list_runs=3  api:start_run=21  api:upload_run=21
+    api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=5  api:preview_config=1
+    api:list_suites=2  api:add_cases=14  api:upload_cases=14  api:list_runs=3  api:start_run=23  api:upload_run=23
     api:estimate_run=7  api:show_run=4  api:show_report=8  api:cancel_run=6  api:pause_run=6  api:resume_run=7
-    api:rescore_run=16  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=10  api:sample_run=9
-    api:make_sheet=14  api:add_ratings=33  api:upload_ratings=33  api:show_agreement=16  api:add_feedback=5
+    api:rescore_run=18  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=10  api:sample_run=11
+    api:make_sheet=14  api:add_ratings=34  api:upload_ratings=34  api:show_agreement=17  api:add_feedback=5
     api:upload_feedback=5  api:get_import=3  api:download_rejected=3  api:export_rows=4  api:preview=28
-    api:erase_people=135
+    api:show_edits=2  api:erase_people=135
 
-    reviews:rate=9  reviews:next=8  reviews:rate_item=8  reviews:ahead=12  reviews:keep=8  reviews:mine=6
-    reviews:read_round=8  reviews:batches=13  reviews:stop_waiting=10  reviews:batch=17  reviews:sample=16
-    reviews:import=6  reviews:queue=13  reviews:item=12  reviews:answer_flag=8  reviews:agreement=20
-    reviews:rubric_agreement=21  reviews:open_round=8  reviews:round=8  reviews:run_agreement=16  reviews:judges=15
+    reviews:rate=10  reviews:next=8  reviews:rate_item=8  reviews:ahead=12  reviews:keep=9  reviews:mine=6
+    reviews:read_round=10  reviews:batches=15  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=18
+    reviews:import=6  reviews:queue=13  reviews:item=12  reviews:answer_flag=17  reviews:agreement=20
+    reviews:rubric_agreement=21  reviews:open_round=8  reviews:round=15  reviews:run_agreement=16  reviews:judges=17
+    reviews:round_import=6
 
-    feedback:triage=23  feedback:decide=8  feedback:drafts=9  feedback:draft=7  feedback:accept=20
+    feedback:triage=23  feedback:decide=11  feedback:drafts=9  feedback:draft=7  feedback:accept=23
     feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=5  feedback:source=4
     feedback:trends=8  feedback:health=13  feedback:retirement=9
 """
@@ -79,6 +80,7 @@ UNREAD = {
 TRACES, FEEDBACK = answers(5, 2), [{"id": "new", "rating": 1, "query": "Where is it?"}]
 RATINGS = [{"case_id": "c1", "reviewer": "outside", **dict.fromkeys(DIMENSIONS, 3)}]
 FILES = {
+    "api:show_edits": ("file", [{"case_id": "c1", "input": "Why?"}]),
     "api:upload_cases": ("file", [{"case_id": "new", "input": "Why?"}]),
     "api:upload_run": ("traces", TRACES),
     "api:estimate_run": ("traces", TRACES),
@@ -143,7 +145,7 @@ def address(route, run):
         "<str:slug>": project.slug,
         "<slug:service>": "webhook",
         "new/<slug:kind>": "new/limits",
-        "<slug:key>": _key(project.config.rules[0]),
+        "<slug:key>": _keys(project.config.rules)[0],
         "<slug:kind>.<slug:format>": f"results.csv?run={run.pk}",
         "<kind>": f"results?run_id={run.pk}",
     }

@@ -22,8 +22,12 @@ TEXTS = {
     ),
     "review.rubric_unchanged": _("Nothing has changed. Sharpen an anchor or add an example first."),
     "review.round_finished": _("This round already has its new rubric."),
-    "review.rubric_moved_on": _(
-        "The project’s settings hold another rubric than these ratings had. Edit it under Settings instead."
+    "review.round_not_rated": _("This round has nothing to rate until its new rubric is saved."),
+    "review.dimensions_gone": _("The rubric under Settings no longer has this round’s dimensions. Cancel the round."),
+    "review.no_fresh_answers": _("No new answers were found. Run the suite again, then add its answers."),
+    "review.nothing_to_estimate": _(
+        "No answer of the run %(name)s can count towards an estimate, because none recorded the calls that a rule "
+        "needs. Draw the default sample to measure agreement."
     ),
     "review.sheet_format": _("A sheet is a .csv or an .xlsx file."),
     "review.sheet_exists": _("%(file)s exists and may hold ratings. Choose another name."),
@@ -34,6 +38,13 @@ TEXTS = {
     "ratings.unknown_case": _("The run %(run)s has no answer to the case %(case_id)s in trial %(trial)s."),
     "ratings.other_answer": _(
         "This row rates another answer to %(case_id)s, or under another rubric, than that of the run %(run)s."
+    ),
+    "ratings.not_in_round": _(
+        "This row’s answer to %(case_id)s is not in the calibration round. Use the round’s sheet, with its answer_id."
+    ),
+    "ratings.outdated": _(
+        "These lines were not applied, because their ratings have been changed since: %(lines)s. "
+        "To change those ratings again, edit a new export."
     ),
     "ratings.repeated": _("%(reviewer)s has rated this answer differently on line %(line)s. Keep one of the rows."),
     "ratings.outsider": _("%(name)s is an account outside this project. Invite them first, or use another name."),
