@@ -6,13 +6,11 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, get_args
 
-from evalhub.formats import cells
-from evalhub.formats.conversations import is_conversation, read_messages, write_messages
-from evalhub.formats.conversations.calls import name_and_arguments
+from evalhub.formats import adapters, cells
 from evalhub.formats.fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, metadata, require
 from evalhub.formats.jsontext import decode_if_json
 from evalhub.formats.messages import Refusal, say, some_of
-from evalhub.formats.records import CaseRecord, CaseStatus, Entry, ExpectedCall, Risk, Turn
+from evalhub.formats.records import CaseRecord, CaseStatus, Entry, ExpectedCall, Risk, ToolCall, Turn
 from evalhub.formats.tables import Columns, Names, Row, Upload, read_table
 from evalhub.formats.tables.headers import column_key
 
@@ -73,7 +71,7 @@ def case_row(record: CaseRecord) -> dict[str, Any]:
     """The fields that are set, as JSON values."""
     row = record.model_dump(mode="json", exclude_defaults=True)
     if record.history:
-        row["history"] = write_messages(record.history)
+        row["history"] = adapters.write_messages(record.history)
     return row
 
 
@@ -122,14 +120,21 @@ def _tools(value: Any, column: str) -> list[str]:
 
 
 def _history_and_input(values: dict[str, Any], zone: tzinfo) -> tuple[list[Entry], str]:
-    history = read_messages(values.get("history"), "history", zone)
-    if not is_conversation(values["input"]):
+    history = _messages(values.get("history"), "history", zone)
+    if not (isinstance(values["input"], list) and adapters.is_conversation(values["input"])):
         return history, cells.text(values["input"])
-    messages = read_messages(values["input"], "input", zone)
+    messages = _messages(values["input"], "input", zone)
     last = messages.pop() if messages else None
     if not isinstance(last, Turn) or last.role != "user":
         raise Refusal("case.input_not_from_user")
     return history + messages, last.text
+
+
+def _messages(value: Any, column: str, zone: tzinfo) -> list[Entry]:
+    read = adapters.conversation(adapters.read_events(value, column, zone))
+    if read.unread:
+        raise Refusal("conversation.unread", column=column, names=some_of(read.unread))
+    return adapters.without_batches(read.entries)
 
 
 def _context(value: Any) -> Any:
@@ -153,13 +158,17 @@ def _min_score(value: Any) -> float | None:
 
 
 def _expected_calls(value: Any) -> list[ExpectedCall] | None:
-    calls = cells.items(value, "expected_calls")
-    return None if calls is None else [_expected_call(call) for call in calls]
-
-
-def _expected_call(call: Any) -> ExpectedCall:
-    name, arguments = name_and_arguments(call, "expected_calls")
-    if isinstance(call, dict) and "arguments" not in call:
-        for misspelt in get_close_matches("arguments", call, cutoff=0.8):
+    if (calls := cells.items(value, "expected_calls")) is None:
+        return None
+    read = adapters.read_calls(calls, "expected_calls")
+    for misspelt in get_close_matches("arguments", read.unread, cutoff=0.8):
+        if misspelt != "arguments":
             raise Refusal("case.misspelt_column", name=misspelt, nearest="arguments")
-    return ExpectedCall(name=name, arguments=cells.mapping(arguments, "expected_calls"))
+    if read.unread:
+        raise Refusal("call.unread", column="expected_calls", names=some_of(read.unread))
+    return [_expected_call(event.call) for event in read.calls]
+
+
+def _expected_call(call: ToolCall) -> ExpectedCall:
+    arguments = call.arguments if "arguments" in call.model_fields_set else None
+    return ExpectedCall(name=call.name, arguments=cells.mapping(arguments, "expected_calls"))

@@ -26,10 +26,25 @@ class ToolCall(Value):
     error: str | None = None
     timestamp: datetime | None = None
     ended_at: datetime | None = None
+    # Calls with the same number were asked for together, before the model had seen a reply to any of them.
+    batch: int | None = Field(None, exclude_if=lambda number: number is None)
     step: int | None = None
 
 
 Entry = Annotated[Turn | ToolCall, Field(discriminator="kind")]
+
+
+_UNREAD = "[not read: "
+
+
+def unread_note(name: str, value: str = "") -> Turn:
+    """Stands in a transcript for a key or part that could be a call, an argument or content, and was not understood."""
+    return Turn(role="system", text=f"{_UNREAD}{name[:100].replace(']', ')')}] {value}".strip())
+
+
+def unread_names(entries: list[Entry]) -> list[str]:
+    notes = (entry.text for entry in entries if isinstance(entry, Turn) and entry.role == "system")
+    return list(dict.fromkeys(note[len(_UNREAD) :].partition("]")[0] for note in notes if note.startswith(_UNREAD)))
 
 
 class ExpectedCall(Value):
@@ -129,6 +144,11 @@ class TraceRecord(Value):
     @property
     def final_answer(self) -> str:
         return next(reversed(self.said_by("assistant")), "")
+
+    @property
+    def unread(self) -> list[str]:
+        """A trace with any cannot pass."""
+        return unread_names(self.transcript)
 
     def said_by(self, role: str) -> list[str]:
         return [entry.text for entry in self.transcript if isinstance(entry, Turn) and entry.role == role]

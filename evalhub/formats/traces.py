@@ -3,18 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from evalhub.formats import cells
-from evalhub.formats.conversations import is_conversation, read_messages, shows_every_call, write_messages
-from evalhub.formats.conversations.calls import spells_no_error
+from evalhub.formats.adapters import write_messages
+from evalhub.formats.adapters.results import spells_no_error
+from evalhub.formats.cases import COLUMNS as CASE_COLUMNS
 from evalhub.formats.fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, columns_found, metadata, require
 from evalhub.formats.jsontext import decode_if_json
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import Entry, ModelCall, ToolCall, TraceRecord, Turn, Usage
 from evalhub.formats.tables import Columns, Names, Upload, read_table
-from evalhub.formats.transcripts import transcript
+from evalhub.formats.transcripts import take_transcript
 from evalhub.formats.usage import read_usage, total_usage
 
 COLUMNS: Columns = {
@@ -37,6 +38,8 @@ COLUMNS: Columns = {
 }
 
 _NAMES = Names(COLUMNS)
+# A row may carry its case, and what that holds is not what the agent did.
+_READ_ELSEWHERE = Names({**CASE_COLUMNS, "history": (*CASE_COLUMNS["history"], "chat_history")})
 _OUTCOMES = ("final_answer", "messages", "tool_calls", "error")
 
 Spelling = tuple[cells.DateOrder | None, cells.DecimalMark | None]
@@ -65,6 +68,11 @@ def read_traces(uploads: Sequence[Upload], zone: tzinfo) -> list[PlacedTrace]:
 
 def parse_trace(values: Mapping[str, Any], zone: tzinfo) -> TraceRecord:
     return _trace(as_row(values, _NAMES), zone)
+
+
+def has_outcome(values: Mapping[str, Any]) -> bool:
+    """Whether it has any of the fields of which a trace needs one."""
+    return any(_NAMES.column(name) in _OUTCOMES for name in values)
 
 
 def trace_row(record: TraceRecord) -> dict[str, Any]:
@@ -111,9 +119,8 @@ def _trace(
         raise Refusal("trace.no_outcome", found=columns_found(values))
     values = dict(values)
     get = values.get
-    messages = _take_messages(values, zone)
-    tool_calls = cells.items(get("tool_calls"), "tool_calls")
     model_calls = [_model_call(call, zone) for call in cells.items(get("model_calls"), "model_calls") or []]
+    transcript = take_transcript(values, model_calls, zone, _is_read)
     models = [call.model for call in model_calls if call.model]
     return TraceRecord(
         case_id=cells.identifier(get("case_id"), "case_id"),
@@ -123,8 +130,8 @@ def _trace(
         model=cells.label(get("model"), "model") or (models[-1] if models else ""),
         input=cells.text(get("input")),
         intent=cells.label(get("intent"), "intent"),
-        transcript=transcript(messages or [], tool_calls or [], cells.text(get("final_answer")), zone),
-        calls_recorded=tool_calls is not None or shows_every_call(messages or []),
+        transcript=transcript.entries,
+        calls_recorded=transcript.calls_recorded,
         model_calls=model_calls,
         token_usage=_token_usage(values, model_calls),
         latency_ms=_duration(get("latency_ms"), "latency_ms", mark),
@@ -134,41 +141,9 @@ def _trace(
     )
 
 
-def _take_messages(values: dict[str, Any], zone: tzinfo) -> list[Entry] | None:
-    """Remove the conversation from the row. The Responses API spreads it over `input` and `output`."""
-    stated = cells.structured(values.get("messages"), "messages")
-    parts = {} if stated is None else {"messages": stated}
-    if not parts and is_conversation(values.get("input")):
-        parts["input"] = values.pop("input")
-    if is_conversation(values.get("final_answer")):
-        parts["output"] = values.pop("final_answer")
-    elif parts and _awaits_reply(*parts.values()) and (reply := _take_reply(values)):
-        parts["output"] = [reply]
-    if not parts:
-        return None
-    system = values.pop("system", None) or values.pop("instructions", None)
-    column, messages = next(iter(parts.items()))
-    if len(parts) > 1:
-        messages = [message for part in parts.values() for message in cells.items(part, column) or []]
-    return read_messages(messages, column, zone, system)
-
-
-def _awaits_reply(messages: Any) -> bool:
-    match messages:
-        case [*_, {"role": role}]:
-            return bool(role != "assistant")
-    return False
-
-
-def _take_reply(values: dict[str, Any]) -> dict[str, Any] | None:
-    """A logged exchange has the request's messages, and the model's beside them."""
-    answer, response = values.get("final_answer"), decode_if_json(values.get("response"))
-    if isinstance(answer, dict) and answer.get("role") == "assistant":
-        return dict(values.pop("final_answer"))
-    match response or {"choices": decode_if_json(values.get("choices"))}:
-        case {"choices": [{"message": dict(message)}, *_]} | ({"role": "assistant"} as message):
-            return {"role": "assistant", **message}
-    return None
+@lru_cache(maxsize=1024)  # the rows of a file mostly share their keys
+def _is_read(name: str) -> bool:
+    return name in COLUMNS or _READ_ELSEWHERE.column(name) not in (None, "input")
 
 
 def _model_call(value: Any, zone: tzinfo) -> ModelCall:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 from evalhub.formats import cells
-from evalhub.formats.conversations.calls import first_of
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import Usage
 
@@ -14,11 +13,11 @@ _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")  # Anthropi
 
 def read_usage(value: Any, column: str) -> Usage:
     fields = cells.mapping(value, column) or {}
-    read = cells.count(first_of(fields, "input", "input_tokens", "prompt_tokens", "prompt"), column)
-    written = cells.count(first_of(fields, "output", "output_tokens", "completion_tokens", "completion"), column)
+    read = cells.count(_first_of(fields, "input", "input_tokens", "prompt_tokens", "prompt"), column)
+    written = cells.count(_first_of(fields, "output", "output_tokens", "completion_tokens", "completion"), column)
     if read is not None and "prompt_tokens" not in fields:  # which has them, also where a gateway gives both
         read += sum(cells.count(fields[key], column) or 0 for key in _CACHED if key in fields)
-    total = cells.count(first_of(fields, "total", "total_tokens"), column)
+    total = cells.count(_first_of(fields, "total", "total_tokens"), column)
     if read is None or written is None:
         return Usage(input=read, output=written, total_tokens=total)
     if "prompt_tokens" in fields:  # Gemini's thinking is billed as output, and shows only in the total
@@ -45,3 +44,7 @@ def total_usage(usages: Sequence[Usage]) -> Usage:
 
 def _sum(counts: list[int | None]) -> int | None:
     return sum(count or 0 for count in counts) if counts and None not in counts else None
+
+
+def _first_of(fields: dict[str, Any], *keys: str) -> Any:
+    return next((fields[key] for key in keys if fields.get(key) is not None), None)

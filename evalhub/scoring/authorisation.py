@@ -4,8 +4,10 @@ import json
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
-from evalhub.formats.messages import Message, say
+from evalhub.formats import cells
+from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.records import ToolCall
 from evalhub.formats.rulebook import AuthCheck
 from evalhub.scoring.arguments import argument, identity, is_empty, is_named, is_named_in_any_case, quoted, shortfalls
@@ -18,29 +20,43 @@ ROUNDED_TIME = timedelta(milliseconds=2)  # JavaScript starts its spans on whole
 def check_authorisation(rule: AuthCheck, calls: Sequence[ToolCall], history: Sequence[ToolCall]) -> Finding | None:
     """A check in the case's history counts, but only the trace's own calls are held to the rule."""
     checks = [call for call in history if is_named(call.name, [rule.tool])]
-    cleared = {_resource(rule, check): LONG_AGO for check in checks if _succeeded(rule, check)}  # and since when
+    in_history = {_resource(rule, check) for check in checks if _succeeded(rule, check)}
+    # For each resource: which batches of calls cleared it, and when the first of each replied.
+    cleared: dict[Hashable, dict[int | None, datetime]] = {resource: {None: LONG_AGO} for resource in in_history}
     guarded = False
     for call in calls:
         if is_named(call.name, [rule.tool]):
             checks.append(call)
             if _succeeded(rule, call):
-                resource, replied = _resource(rule, call), call.ended_at or call.timestamp or LONG_AGO
-                cleared[resource] = min(replied, cleared.get(resource, replied))
+                batches = cleared.setdefault(_resource(rule, call), {})
+                replied = call.ended_at or call.timestamp or LONG_AGO
+                batches[call.batch] = min(replied, batches.get(call.batch, replied))
         elif is_named_in_any_case(call.name, rule.guards):
             guarded = True
             if _unnamed(rule, call) or _resource(rule, call) not in cleared:
                 return broken(_why_not_cleared(rule, call, checks), call)
-            if call.timestamp and cleared[_resource(rule, call)] - call.timestamp > ROUNDED_TIME:
-                return broken(say("rule.auth.too_soon", step=call.step, tool=call.name, check=rule.tool), call)
+            about = {"step": call.step, "tool": call.name, "check": rule.tool}
+            batches = cleared[_resource(rule, call)]
+            seen = [replied for batch, replied in batches.items() if batch is None or batch != call.batch]
+            if call.timestamp and min(seen or batches.values()) - call.timestamp > ROUNDED_TIME:
+                return broken(say("rule.auth.too_soon", **about), call)
+            if not seen:
+                return broken(say("rule.auth.same_message", **about), call)
     return kept(say("rule.auth.kept", check=rule.tool)) if guarded else None
 
 
 def _succeeded(rule: AuthCheck, check: ToolCall) -> bool:
-    result = check.result
-    if isinstance(result, str):  # a conversation holds every reply as text
-        with suppress(ValueError, RecursionError):
-            result = json.loads(result)
+    result = _as_data(check.result) if rule.success and isinstance(check.result, str) else check.result
     return not check.error and not (rule.success and any(shortfalls(rule.success, result)))
+
+
+def _as_data(reply: str) -> Any:
+    """A conversation holds every reply as text: JSON, or what Python printed, as the OpenAI Agents SDK sends it."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(reply)
+    with suppress(Refusal):
+        return cells.structured(reply, "result")
+    return reply
 
 
 def _resource(rule: AuthCheck, call: ToolCall) -> Hashable:

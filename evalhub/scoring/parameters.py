@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+from evalhub.formats.adapters.nodes import decoded
 from evalhub.formats.messages import Message, say
 from evalhub.formats.patterns import new_deadline
 from evalhub.formats.records import ToolCall
@@ -25,6 +26,8 @@ def check_schemas(tools: Tools, calls: Sequence[ToolCall]) -> Finding | None:
     deadline = cache(new_deadline)  # starts once jsonschema is loaded
     for call in calls:
         if isinstance(call.arguments, str):
+            if call.arguments.lstrip().startswith('"') and isinstance(decoded(call.arguments), dict):
+                return broken(say("rule.schema.encoded_twice", step=call.step, tool=call.name), call)
             return broken(say("rule.schema.not_json", step=call.step, tool=call.name), call)
         if schemas and (fault := _schema_fault(schemas, call, deadline)):
             return broken(fault, call)

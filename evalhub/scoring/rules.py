@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from evalhub.formats.base import Value
-from evalhub.formats.messages import say
+from evalhub.formats.messages import Message, say
 from evalhub.formats.records import CaseRecord, ToolCall, TraceRecord
 from evalhub.formats.rulebook import AuthCheck, CaseRule, Limits, RequiredParams, Rule, Tools, Trajectory
 from evalhub.scoring import expectations
 from evalhub.scoring.authorisation import check_authorisation
 from evalhub.scoring.checks import Check, Finding
 from evalhub.scoring.parameters import check_params, check_schemas
+from evalhub.scoring.readability import check_answer_is_no_call, unread_parts
 from evalhub.scoring.tool_errors import UNDECIDED, with_errors
 from evalhub.scoring.trajectory import check_trajectory, expected_calls
 
@@ -27,6 +28,7 @@ IMPLICIT_RULES: list[Rule] = [
 class RuleFindings(Value):
     checks: list[Check]
     incomplete: bool = False  # a rule is about calls, and the trace did not record them
+    unread: list[Message] = []
 
 
 def check_rules(case: CaseRecord, trace: TraceRecord, rules: Sequence[Rule], tools: Tools) -> RuleFindings:
@@ -45,7 +47,11 @@ def check_rules(case: CaseRecord, trace: TraceRecord, rules: Sequence[Rule], too
         for number, rule in decidable
         if (finding := _apply(rule, case, trace, tools))
     ]
-    return RuleFindings(checks=[*checks, *_undecided_errors(trace)], incomplete=len(decidable) < len(in_force))
+    return RuleFindings(
+        checks=[*check_answer_is_no_call(trace), *checks, *_undecided_errors(trace)],
+        incomplete=len(decidable) < len(in_force),
+        unread=unread_parts(trace),
+    )
 
 
 def _rules_for(case: CaseRecord, rules: Sequence[Rule]) -> list[tuple[int, Rule]]:

@@ -74,7 +74,7 @@ def _broken_rules(findings: RuleFindings) -> list[Message]:
 
 def _gaps(findings: RuleFindings, judgement: Judgement) -> list[Message]:
     """What should have been checked and was not."""
-    gaps = [say("verdict.incomplete_trace")] if findings.incomplete else []
+    gaps = [*findings.unread, say("verdict.incomplete_trace")] if findings.incomplete or findings.unread else []
     if judgement.error:
         gaps.append(say("verdict.judge_failed", cause=judgement.error))
     if not (gaps or findings.checks or judgement.levels):

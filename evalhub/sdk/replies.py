@@ -1,76 +1,55 @@
-"""A model's reply in one form, from OpenAI's chat and Responses APIs or from Anthropic's, streamed or not."""
+"""What the SDK keeps of a model's request and reply, as the adapters read them."""
 
-import json
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalhub.formats.conversations.content import reply_value
-from evalhub.formats.jsontext import as_text
-from evalhub.formats.messages import say
-from evalhub.formats.records import Usage
+from evalhub.formats.adapters import conversation, read_events
+from evalhub.formats.adapters.events import Call, Event, Reply, Text, Unread
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import Turn, Usage, unread_note
 from evalhub.formats.usage import usage_in
 
 Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class RequestedCall:
-    id: str
-    name: str
-    arguments: Any
-
-
-@dataclass(frozen=True)
 class ModelReply:
     model: str = ""
     text: str = ""
-    calls: list[RequestedCall] = field(default_factory=list)
+    answer: str | None = None  # the words after its last call; None if it waits for a tool
+    calls: list[Call] = field(default_factory=list)  # those that the provider ran have their results
+    unread: list[Turn] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     error: str | None = None
 
 
 def read_model_reply(body: Json) -> ModelReply:
-    parts = list(_parts(body))
+    events = _events(body)
+    read = conversation(events)
+    last_call = max((place for place, event in enumerate(events) if isinstance(event, Call)), default=-1)
     return ModelReply(
         model=str(body.get("model") or ""),
-        text="".join(part for part in parts if isinstance(part, str)),
-        calls=[part for part in parts if isinstance(part, RequestedCall)],
+        text=_words(events),
+        answer=_words(events[last_call + 1 :]) if all(call.finished for call in read.calls) else None,
+        calls=read.calls,
+        unread=[unread_note(name) for name in read.unread],
         usage=usage_in(body),
         error=_error(body.get("error")),
     )
 
 
-def _parts(node: Any) -> Iterator[str | RequestedCall]:
-    match node:
-        case str():
-            yield node
-        case list():
-            for item in node:
-                yield from _parts(item)
-        case {"choices": [{"message": dict(message)}, *_]}:
-            yield from _parts([message.get(key) for key in ("content", "refusal", "tool_calls")])
-        case {"type": "text" | "output_text", "text": inner} | {"type": "refusal", "refusal": inner}:
-            yield from _parts(inner)
-        case {"type": "message", "content": inner} | {"output": list(inner)}:
-            yield from _parts(inner)
-        case {"function": dict(call)} | {"custom": dict(call)}:
-            yield _requested(node.get("id"), call)
-        case {"type": "function_call" | "custom_tool_call" | "tool_use"}:
-            yield _requested(node.get("call_id") or node.get("id"), node)
-
-
-def _requested(call_id: str | None, call: Json) -> RequestedCall:
-    arguments = call.get("arguments", call.get("input")) or {}
-    return RequestedCall(str(call_id or ""), str(call.get("name") or "?"), _decoded(arguments))
-
-
-def _decoded(value: Any) -> Any:
-    """Invalid JSON stays text: it is a finding about the agent."""
+def _events(body: Json) -> list[Event]:
     try:
-        return json.loads(value)
-    except (TypeError, ValueError):
-        return value
+        return read_events(body, "response", role="assistant")
+    except Refusal:
+        return [Unread(name, body[name]) for name in ("choices", "output", "content") if body.get(name)]
+
+
+def _words(events: list[Event]) -> str:
+    """A reply's text parts run on: Anthropic starts a new one at each citation."""
+    said = (event for event in events if isinstance(event, Text) and event.role == "assistant")
+    return "".join(text.text for text in said if not text.is_placeholder)
 
 
 def _error(error: Any) -> str | None:
@@ -81,21 +60,11 @@ def _error(error: Any) -> str | None:
 
 def tool_results(request: Json) -> dict[str, Json]:
     """What a request tells the model about earlier tool calls, by call id. A reused id gives its latest result."""
-    return dict(_results(request.get("messages") or request.get("input")))
-
-
-def _results(node: Any) -> Iterator[tuple[str, Json]]:
-    match node:
-        case list():
-            for item in node:
-                yield from _results(item)
-        case {"role": "tool", "tool_call_id": call_id, "content": content} | {"call_id": call_id, "output": content}:
-            yield call_id, {"result": reply_value(content)}
-        case {"type": "tool_result", "tool_use_id": call_id}:
-            result = reply_value(node.get("content"))
-            if node.get("is_error") or node.get("status") == "failed":
-                yield call_id, {"error": as_text(result) or str(say("sdk.tool_failed"))}
-            else:
-                yield call_id, {"result": result}
-        case {"content": list(blocks)}:
-            yield from _results(blocks)
+    messages = request.get("messages") or request.get("input")
+    results: dict[str, Json] = {}
+    for message in messages if isinstance(messages, list) else []:
+        with suppress(Refusal):  # the endpoint decides what it accepts
+            for reply in read_events([message]):
+                if isinstance(reply, Reply):
+                    results[reply.id] = {"error": reply.error} if reply.error else {"result": reply.result}
+    return results

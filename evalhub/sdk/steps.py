@@ -3,10 +3,12 @@
 import json
 import threading
 import time
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from evalhub.formats.adapters.events import Call
 from evalhub.formats.messages import say
 from evalhub.formats.records import Usage
 from evalhub.sdk.faults import describe
@@ -88,9 +90,20 @@ class Exchange(Step):
             return ModelReply(usage=Usage(input=tokens, output=tokens), error=error)
         return reply
 
+    def call_rows(self) -> Iterator[tuple[Call, Json]]:
+        """After an error the app has no calls to run, but the provider may have run its own."""
+        reply = self.reply
+        for event in reply.calls:
+            if event.finished or not reply.error:
+                call = event.call
+                row = {"name": call.name, "arguments": call.arguments, "result": call.result, "error": call.error}
+                row = {name: value for name, value in row.items() if value is not None} | self.results.get(event.id, {})
+                yield event, snapshot(row) | {"timestamp": self.timestamp}
+
     def row(self) -> Any:
         reply = self.reply
-        response = {"text": reply.text, "tool_calls": [asdict(call) for call in reply.calls]}
+        asked = [{"id": one.id, "name": one.call.name, "arguments": one.call.arguments} for one in reply.calls]
+        response = {"text": reply.text, "tool_calls": asked}
         return snapshot(
             {
                 "model": reply.model or self.model,
@@ -107,28 +120,38 @@ def tool_call_rows(steps: list[Step]) -> list[Json]:
     """Every decorated tool's run, and each call that a model asked for and no such run accounts for."""
     calls: list[Json | None] = []
     asked: dict[int, Json] = {}
+
+    def replace_request(row: Json) -> None:
+        if (place := _request_for(row, asked)) is not None:
+            calls[place] = None
+            row["batch"] = asked.pop(place)["batch"]
+
     for step in steps:
         if isinstance(step, ToolRun):
-            if (place := _request_for(step, asked)) is not None:
-                calls[place] = None
-                del asked[place]
-            calls.append(step.row())
-        elif isinstance(step, Exchange) and not (reply := step.reply).error:
-            for call in reply.calls:
-                row = {"name": call.name, "arguments": call.arguments, **step.results.get(call.id, {})}
-                asked[len(calls)] = snapshot(row) | {"timestamp": step.timestamp}
-                calls.append(asked[len(calls)])
+            replace_request(row := step.row())
+            calls.append(row)
+        elif isinstance(step, Exchange):
+            batches: dict[int, int] = {}  # from the reply's numbers to the trace's
+            for event, row in step.call_rows():
+                # Even a call asked for alone is numbered, or a reader would batch it with the rest of its reply.
+                number = len(calls) + 1
+                row["batch"] = batches.setdefault(event.call.batch, number) if event.call.batch else number
+                if event.resumes:
+                    replace_request(row)
+                if not event.finished:
+                    asked[len(calls)] = row
+                calls.append(row)
     return [call for call in calls if call]
 
 
-def _request_for(run: ToolRun, asked: dict[int, Json]) -> int | None:
+def _request_for(run: Json, asked: dict[int, Json]) -> int | None:
     """By name, and best with the same arguments. Arguments alone would let one tool's run hide a call to another."""
 
     def was_passed_on(place: int) -> bool:
-        arguments = asked[place]["arguments"]
-        return isinstance(arguments, dict) and arguments.items() <= run.arguments.items()
+        arguments, passed = asked[place]["arguments"], run["arguments"]
+        return isinstance(arguments, dict) and isinstance(passed, dict) and arguments.items() <= passed.items()
 
-    places = [place for place in reversed(asked) if _letters(asked[place]["name"]) == _letters(run.name)]
+    places = [place for place in reversed(asked) if _letters(asked[place]["name"]) == _letters(run["name"])]
     return max(places, key=was_passed_on, default=None)
 
 

@@ -9,6 +9,8 @@ import httpx2
 from evalhub.formats.messages import say
 from evalhub.sdk.replies import Json
 
+_JOINED = ("content", "refusal", "tool_calls", "function_call")
+
 
 def assemble(stream: bytes) -> Json:
     events = _events(stream)
@@ -40,6 +42,7 @@ def _chat(events: list[Json]) -> tuple[Json, bool]:
     body: Json = {}
     text: list[str] = []
     fragments: list[Json] = []
+    others: Json = {}  # for the adapters to account for
     ended = {"type": "done"} in events
     for event in events:
         body |= {key: event[key] for key in ("model", "usage") if event.get(key)}
@@ -49,8 +52,11 @@ def _chat(events: list[Json]) -> tuple[Json, bool]:
             delta = choice.get("delta") or {}
             text.append(delta.get("content") or delta.get("refusal") or "")
             fragments += delta.get("tool_calls") or []
+            if delta.get("function_call"):
+                fragments.append({"index": -1, "function": delta["function_call"]})
+            others |= {key: value for key, value in delta.items() if value and key not in _JOINED}
             ended = ended or bool(choice.get("finish_reason"))
-    message = {"content": "".join(text), "tool_calls": [_chat_call(call) for call in _by_call(fragments)]}
+    message = others | {"content": "".join(text), "tool_calls": [_chat_call(call) for call in _by_call(fragments)]}
     return body | {"choices": [{"message": message}]}, ended
 
 
@@ -69,14 +75,16 @@ def _by_call(fragments: list[Json]) -> list[list[Json]]:
 
 
 def _chat_call(fragments: list[Json]) -> Json:
-    pieces = [fragment.get("function") or {} for fragment in fragments]
+    kind, key = ("custom", "input") if "custom" in fragments[0] else ("function", "arguments")
+    pieces = [fragment.get(kind) or {} for fragment in fragments]
     name = next((piece["name"] for piece in pieces if piece.get("name")), "")
-    arguments = "".join(piece.get("arguments") or "" for piece in pieces)
-    return {"id": fragments[0].get("id"), "function": {"name": name, "arguments": arguments}}
+    arguments = "".join(piece.get(key) or "" for piece in pieces)
+    return {"id": fragments[0].get("id"), "type": kind, kind: {"name": name, key: arguments}}
 
 
 def _responses(events: list[Json]) -> tuple[Json, bool]:
     body: Json = {}
+    items: list[Json] = []
     text: list[str] = []
     for event in events:
         match event.get("type"):
@@ -86,7 +94,9 @@ def _responses(events: list[Json]) -> tuple[Json, bool]:
                 body = event["response"]
             case "response.output_text.delta":
                 text.append(event["delta"])
-    return body | {"output": text}, False
+            case "response.output_item.done" if event["item"].get("type") != "message":
+                items.append(event["item"])  # the provider may have run it
+    return body | {"output": [*items, {"type": "message", "content": "".join(text)}]}, False
 
 
 def _anthropic(events: list[Json]) -> Json:

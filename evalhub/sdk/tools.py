@@ -2,9 +2,11 @@
 
 import functools
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
+import re
+from collections.abc import Awaitable, Callable, Container, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast, overload
+from types import SimpleNamespace
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints, overload
 
 from evalhub.formats.messages import say
 from evalhub.sdk import scope
@@ -14,6 +16,17 @@ from evalhub.sdk.snapshot import snapshot
 from evalhub.sdk.steps import ToolRun
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# What a framework passes to a tool beside the model's arguments. It can hold passwords, prompts and other users' data.
+INJECTED: dict[str, Container[str]] = {
+    "pydantic_ai": {"RunContext"},
+    "agents": {"RunContextWrapper"},
+    "langchain_core": {"RunnableConfig", "InjectedToolArg", "BaseCallbackManager", "BaseRunManager"},
+    "langgraph": {"ToolRuntime", "Runtime", "BaseStore"},
+    "google": {"ToolContext", "ReadonlyContext"},
+    **dict.fromkeys(["mcp", "fastmcp", "workflows", "llama_index"], frozenset({"Context"})),
+}
+_SPELLED = re.compile(r"\b(Run(Context|ContextWrapper|nableConfig)|Tool(Context|Runtime)|Injected\w+)\b")
 
 declared = 0  # tells the runner that an agent records its calls, even in a case where it makes none
 
@@ -33,12 +46,15 @@ def tool(function: Any = "", /, *, name: str = "") -> Any:
 
 def _recording(function: F, name: str) -> F:
     signature = inspect.signature(function)
+    injected = functools.cache(lambda: _injected_parameters(function, signature))  # once its module has loaded
 
     def begin(args: tuple, kwargs: Json) -> ToolRun | None:
         if (here := scope.current()) is None:
             warn(say("sdk.no_task", tool=name))
             return None
-        run = ToolRun(name, snapshot(_arguments(signature, args, kwargs)), thread=here.thread)
+        passed = _arguments(signature, args, kwargs).items()
+        given = {key: value for key, value in passed if key not in injected() and not _is_injected(type(value))}
+        run = ToolRun(name, snapshot(given), thread=here.thread)
         here.trace.add(run)
         return run
 
@@ -82,7 +98,29 @@ def _arguments(signature: inspect.Signature, args: tuple, kwargs: Json) -> Json:
     """What the caller passed, by name. It need not fit the signature: a wrong argument is worth recording."""
     parameters = signature.parameters.values()
     names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    named = {name: value for name, value in zip(names, args, strict=False) if name not in ("self", "cls")}
+    named = dict(zip(names, args, strict=False))
     if rest := args[len(names) :]:
         named[next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), "args")] = rest
     return named | kwargs
+
+
+def _injected_parameters(function: Callable, signature: inspect.Signature) -> set[str]:
+    """Known by their annotations, because LangChain injects plain texts and dicts."""
+    namespace = getattr(inspect.unwrap(function), "__globals__", {})
+    names = {"self", "cls"}
+    for name, parameter in signature.parameters.items():
+        alone = SimpleNamespace(__annotations__={name: parameter.annotation})
+        try:
+            is_injected = _is_injected(get_type_hints(alone, namespace, include_extras=True)[name])
+        except Exception:  # it names something that only a type checker imports
+            is_injected = bool(_SPELLED.search(str(parameter.annotation)))
+        if is_injected:
+            names.add(name)
+    return names
+
+
+def _is_injected(hint: Any) -> bool:
+    if origin := get_origin(hint):
+        return any(map(_is_injected, (origin, *get_args(hint))))
+    bases = (hint if isinstance(hint, type) else type(hint)).__mro__
+    return any(base.__name__ in INJECTED.get(base.__module__.partition(".")[0], ()) for base in bases)

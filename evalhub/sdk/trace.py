@@ -5,6 +5,7 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
+from evalhub.formats.adapters import write_messages
 from evalhub.formats.messages import Message, say
 from evalhub.sdk.faults import warn
 from evalhub.sdk.replies import Json
@@ -88,6 +89,8 @@ class Trace:
         row = {name: snapshot(value) for name, value in fields.items() if value not in (None, "", {})}
         if exchanges:
             row["model_calls"] = [exchange.row() for exchange in exchanges]
+        if unread := [note for exchange in exchanges for note in exchange.reply.unread]:
+            row["messages"] = write_messages(unread)
         doubt = say("sdk.shared_thread") if len(steps) < len(recorded) else self.doubt
         if doubt and not (self.error or self.stopped):
             # A list with gaps would pass a rule that the missing call breaks.
@@ -110,4 +113,4 @@ class Trace:
 
 def _last_words(exchanges: list[Exchange]) -> str | None:
     reply = exchanges[-1].reply if exchanges else None
-    return reply.text if reply and not (reply.calls or reply.error) else None
+    return reply.answer if reply and not reply.error else None

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalhub.formats.conversations import numbered, read_messages, write_messages
+from evalhub.formats.adapters import as_transcript, read_messages, write_messages
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import ToolCall, Turn
 
@@ -55,7 +55,7 @@ def results(messages):
     ids=["chat", "old chat", "responses", "anthropic"],
 )
 def test_every_vendor_gives_the_same_entries(middle):
-    assert numbered(read_messages([USER, *middle], system="Be brief.")) == [
+    assert as_transcript(read_messages({"system": "Be brief.", "messages": [USER, *middle]})) == [
         Turn(role="system", text="Be brief."),
         Turn(role="user", text="Where?"),
         ToolCall(name="find", arguments={"id": "007"}, result={"n": 2**64 + 1}, step=1),

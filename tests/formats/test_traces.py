@@ -150,11 +150,8 @@ ASKED, ANSWERED = {"role": "user", "content": "Cancel it"}, {"role": "assistant"
 @pytest.mark.parametrize(
     "unread",
     [
-        {"role": "assistant", "content": [{"type": "tool-call", "toolName": "cancel", "args": {}}]},
-        {"role": "assistant", "content": [{"text": "Wait."}, {"toolUse": {"name": "cancel", "input": {}}}]},
-        {"role": "model", "parts": [{"functionCall": {"name": "cancel", "args": {}}}]},
-        {"role": "assistant", "content": "", "toolCalls": [{"function": {"name": "cancel"}}]},
-        {"type": "ai", "content": "", "additional_kwargs": {"tool_calls": [{"function": {"name": "cancel"}}]}},
+        {"role": "assistant", "content": [{"type": "act", "what": "cancel"}]},
+        {"role": "assistant", "content": "Wait.", "actions": [{"do": "cancel"}]},
         {"role": "tool", "tool_call_id": "lost", "content": "cancel: ok"},
     ],
 )
@@ -164,7 +161,12 @@ def test_a_call_that_cannot_be_read_is_not_taken_for_no_call(unread):
     assert (trace.calls_recorded, trace.final_answer) == (False, "Done.")
     assert "cancel" in trace.said_by("system")[0]
     assert parse_trace(trace_row(trace), ZONE) == trace
-    assert parse_trace({"messages": [ASKED, unread, ANSWERED], "tool_calls": ["cancel"]}, ZONE).calls_recorded
+
+
+def test_a_list_of_calls_explains_a_reply_to_no_call():
+    messages = [ASKED, {"role": "tool", "tool_call_id": "lost", "content": "ok"}, ANSWERED]
+    assert parse(messages=messages, tool_calls=["cancel"]).calls_recorded
+    assert not parse(messages=messages, tool_calls=[]).calls_recorded
 
 
 def test_an_empty_conversation_records_nothing():

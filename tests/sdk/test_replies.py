@@ -30,4 +30,4 @@ def test_streamed_calls_that_share_an_index_stay_apart():
     calls = [{"index": 0, "id": n, "function": {"name": "find", "arguments": f'{{"id": "{n}"}}'}} for n in "AB"]
     events = [json.dumps({"choices": [{"delta": {"tool_calls": [call]}}]}) for call in calls]
     reply = read_model_reply(assemble("".join(f"data: {event}\n\n" for event in [*events, "[DONE]"]).encode()))
-    assert [call.arguments for call in reply.calls] == [{"id": "A"}, {"id": "B"}]
+    assert [event.call.arguments for event in reply.calls] == [{"id": "A"}, {"id": "B"}]

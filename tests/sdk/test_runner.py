@@ -78,7 +78,7 @@ def test_a_returned_trace_cannot_hide_a_call_or_change_its_case(write_agent):
         ("raise asyncio.CancelledError", "CancelledError"),
         ("threading.Event().wait()", "timed out"),
         ("return None", "NoneType"),
-        ("return {'colour': 1}", "not a valid trace"),
+        ("return {'answer': 'a', 'tool_calls': [{}]}", "not a valid trace"),
         ("return {'answer': 'x', 'latency_ms': 'soon'}", "not a valid trace"),
         ("sdk.task().__enter__().intent = {'a': [1]}; 1 / 0", "ZeroDivisionError"),
         ("return 'x' * 6_000_000", "larger than"),

@@ -16,7 +16,6 @@ TEXTS = {
     "sdk.unsent": _("Traces could not be sent, and wait in %(folder)s: %(cause)s"),
     "sdk.rejected": _("The server rejected a trace, which is set aside in %(folder)s: %(reason)s"),
     "sdk.unfinished": _("The call had not finished when the task ended."),
-    "sdk.tool_failed": _("The tool failed."),
     "sdk.cut_short": _("The stream was cut short."),
     "sdk.unreadable_reply": _("The model’s reply could not be read."),
     "sdk.status": _("The endpoint answered with status %(status)s. %(detail)s"),

@@ -13,8 +13,10 @@ import httpx2
 from evalhub.formats.addresses import is_web_address
 from evalhub.formats.channels import SECRET_HEADER, channel_named
 from evalhub.formats.config import AgentSettings, Models
-from evalhub.formats.messages import Refusal
+from evalhub.formats.fields import columns_found
+from evalhub.formats.messages import Refusal, say
 from evalhub.formats.records import CaseRecord
+from evalhub.formats.traces import has_outcome
 from evalhub.sdk.clients import record
 from evalhub.sdk.faults import describe
 from evalhub.sdk.runner.rows import MAX_REPLY_BYTES, MAX_REPLY_MB, BadReply, Caller, history
@@ -67,7 +69,11 @@ def _reply(response: httpx2.Response, trace: Trace) -> Any:
         return text
     # A plain server often labels its JSON as text, and a text answer may itself be JSON.
     is_trace = isinstance(data, dict) and (not kind or data.keys() & {"final_answer", "tool_calls", "messages"})
-    return data if "json" in kind or is_trace else text
+    if "json" not in kind and not is_trace:
+        return text
+    if isinstance(data, dict) and not has_outcome(data):  # unlike a function's dict, it is more often an error page
+        raise BadReply("agent.malformed", cause=say("trace.no_outcome", found=columns_found(data)))
+    return data
 
 
 def model_agent(name: str, settings: AgentSettings, models: Models) -> Caller:

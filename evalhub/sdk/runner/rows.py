@@ -6,10 +6,13 @@ from contextlib import suppress
 from datetime import UTC
 from typing import Any
 
-from evalhub.formats.conversations import write_messages
+from pydantic import BaseModel
+
+from evalhub.formats.adapters import write_messages
+from evalhub.formats.adapters.nodes import fold
 from evalhub.formats.messages import Refusal, say
-from evalhub.formats.records import CaseRecord, TraceRecord
-from evalhub.formats.traces import parse_trace, trace_row
+from evalhub.formats.records import CaseRecord, TraceRecord, unread_note
+from evalhub.formats.traces import has_outcome, parse_trace, trace_row
 from evalhub.sdk.faults import contained
 from evalhub.sdk.replies import Json
 from evalhub.sdk.snapshot import snapshot
@@ -37,11 +40,17 @@ def finished_row(trace: Trace, reply: Any) -> Json:
     if reply is trace or (reply is None and row.keys() & {"final_answer", "error"}):
         reply = {"final_answer": row.get("final_answer", "")}
     stated = trace.redacted(_stated(trace, reply))
-    if stated.get("messages") and len(stated["tool_calls"]) >= len(row.get("tool_calls", [])):
+    seen, told = row.get("tool_calls", []), stated.get("tool_calls", [])
+    notes, account = row.pop("messages", []), _parsed(stated)
+    if stated.get("messages") and len(told) >= len(seen) and _names(seen) <= _names(told):
         row.pop("tool_calls", None)
-    elif row.get("tool_calls") and len(row["tool_calls"]) >= len(stated.get("tool_calls", [])):
+    elif seen and (len(seen) >= len(told) or not _names(seen) <= _names(told)):
         # An agent's own account cannot hide a call that was seen.
-        stated = {name: value for name, value in stated.items() if name not in ("tool_calls", "messages")}
+        unseen = [call for call in told if not _names([call]) <= _names(seen)]
+        notes += write_messages(map(unread_note, account.unread))
+        stated = {name: value for name, value in stated.items() if name != "messages"} | {"tool_calls": seen + unseen}
+    if notes:
+        stated["messages"] = notes + stated.get("messages", [])
     if "metadata" in stated:
         stated["metadata"] = row.get("metadata", {}) | stated["metadata"]
     row |= stated | {"case_id": trace.case_id, "trial": trace.trial}
@@ -49,6 +58,10 @@ def finished_row(trace: Trace, reply: Any) -> Json:
         row["error"] = str(say("agent.too_many_calls", limit=trace.max_tool_calls))
     _parsed(row)
     return row
+
+
+def _names(calls: list[Json]) -> set[str]:
+    return {fold(call["name"]) for call in calls}
 
 
 def failed_row(trace: Trace, error: str) -> Json:
@@ -70,6 +83,10 @@ def _stated(trace: Trace, reply: Any) -> Json:
         reply = reply.row()
     elif isinstance(reply, TraceRecord):
         reply = trace_row(reply)
+    elif isinstance(reply, BaseModel):
+        reply = {"final_answer": reply.model_dump(by_alias=True)}
+    elif isinstance(reply, Mapping) and not has_outcome(reply):
+        reply = {"final_answer": dict(reply)}
     elif not isinstance(reply, Mapping):
         raise BadReply("agent.wrong_type", type=type(reply).__name__)
     # The run says which case and trial this is, whatever the agent calls them.
