@@ -13,7 +13,7 @@ from ninja.errors import HttpError
 from evalhub.api.auth import IngestKey
 from evalhub.formats.limits import MAX_REQUESTS_A_MINUTE
 from evalhub.formats.messages import Message, Refusal, say
-from evalhub.formats.otlp import wire
+from evalhub.formats.otlp import sizes, wire
 from evalhub.models import Project
 from evalhub.models.spans import Rejection
 from evalhub.services.rejections import count_rejection
@@ -21,7 +21,13 @@ from evalhub.services.spans import receive_spans
 
 logger = logging.getLogger(__name__)
 
-STATUSES = {"otlp.content_type": 415, "otlp.unknown_packing": 415, "otlp.no_length": 411, "otlp.too_large": 413}
+STATUSES = {
+    "otlp.content_type": 415,
+    "otlp.unknown_packing": 415,
+    "otlp.no_length": 411,
+    "otlp.too_large": 413,
+    "otlp.too_many_values": 413,
+}
 
 
 @csrf_exempt
@@ -64,10 +70,10 @@ def _receive(request: HttpRequest, project: Project) -> HttpResponse:
 def _body(request: HttpRequest) -> bytes:
     """Waitress gives a chunked body its length. Under a server that does not, Django would read it as empty."""
     if request.META.get("CONTENT_LENGTH") or "Transfer-Encoding" not in request.headers:
-        return request.read(wire.MAX_BODY_BYTES + 1)
+        return request.read(sizes.MAX_BODY_BYTES + 1)
     if not request.META.get("wsgi.input_terminated"):
         raise Refusal("otlp.no_length")
-    return bytes(request.META["wsgi.input"].read(wire.MAX_BODY_BYTES + 1))
+    return bytes(request.META["wsgi.input"].read(sizes.MAX_BODY_BYTES + 1))
 
 
 def _try_again(request: HttpRequest, reason: Message) -> HttpResponse:

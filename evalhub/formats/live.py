@@ -1,5 +1,6 @@
 """A trace from production: the case that it implies, and the text by which it is found."""
 
+import re
 from contextlib import suppress
 
 from evalhub.formats.base import folded
@@ -8,18 +9,23 @@ from evalhub.formats.jsontext import as_text, unescaped
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord, Entry, ToolCall, TraceRecord
 
+_TERM = re.compile(r'["“”「『]([^"“”」』]*)["“”」』]|[^\s"“”「」『』]+')
+
 
 def case_of(trace: TraceRecord) -> CaseRecord:
     """Earlier turns and context travel in the metadata, so that rules count only this turn's calls."""
-    history: list[Entry] = []
-    with suppress(Refusal):  # an app may keep something else under that name
-        history = read_messages(trace.metadata.get("history") or [])
     return CaseRecord(
         case_id=trace.case_id or trace.trace_id,
         input=trace.question,
-        history=history,
+        history=_history(trace),
         context=trace.metadata.get("context"),
     )
+
+
+def _history(trace: TraceRecord) -> list[Entry]:
+    with suppress(Refusal):  # an app may keep something else under that name
+        return read_messages(trace.metadata.get("history") or [])
+    return []
 
 
 def can_be_judged(trace: TraceRecord) -> bool:
@@ -29,9 +35,19 @@ def can_be_judged(trace: TraceRecord) -> bool:
 
 
 def search_text(trace: TraceRecord) -> str:
+    """A line for each message or value, so that a phrase is found across line breaks but not across messages."""
     pieces = [trace.trace_id, trace.case_id, trace.user_id, trace.input, trace.error]
-    for entry in trace.transcript:
+    for entry in [*_history(trace), *trace.transcript]:
         pieces += (
             [entry.name, entry.arguments, entry.result, entry.error] if isinstance(entry, ToolCall) else [entry.text]
         )
-    return folded(unescaped("\n".join(as_text(piece) for piece in pieces if piece)))
+    return "\n".join(_searchable(unescaped(as_text(piece))) for piece in pieces if piece)
+
+
+def search_terms(query: str) -> list[str]:
+    """Its words, and each quoted phrase as one."""
+    return [term for match in _TERM.finditer(folded(query)) if (term := _searchable(match[match.lastindex or 0]))]
+
+
+def _searchable(text: str) -> str:
+    return " ".join(folded(text).split())

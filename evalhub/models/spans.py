@@ -57,6 +57,19 @@ class LiveTrace(models.Model):
         return self.outside_id
 
 
+class ErasedTrace(models.Model):
+    """The id of a trace whose words were erased, so that they are not stored when a sender repeats them."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="erased_traces", db_index=False)
+    trace_id = models.CharField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "trace_id"], name="one_erased_trace_per_id")]
+
+    def __str__(self) -> str:
+        return self.trace_id
+
+
 class Rejection(models.Model):
     """A day's count for one reason. Exporters tell nobody what a server turned away, so the Traces page does."""
 

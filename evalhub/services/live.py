@@ -24,6 +24,7 @@ from evalhub.services.bulk import insert_many
 from evalhub.services.live_runs import archive_of, lock_intake, open_day, recount
 from evalhub.services.masking import masker_for
 from evalhub.services.runs import add_results, result_of
+from evalhub.services.spans import erased_among
 
 EXCERPT_LENGTH = 200
 
@@ -88,6 +89,7 @@ def _add_unseen(project: Project, records: list[TraceRecord]) -> int:
     for record in records:
         by_id.setdefault(record.trace_id, record)
     seen = set(project.live_traces.filter(outside_id__in=by_id).values_list("outside_id", flat=True))
+    seen |= erased_among(project, by_id)
     add_traces(project, config, [Arrival(record) for trace_id, record in by_id.items() if trace_id not in seen])
     return len(by_id) - len(seen)
 

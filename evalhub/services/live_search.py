@@ -5,8 +5,8 @@ from datetime import date
 
 from django.db.models import Count, Q, QuerySet
 
-from evalhub.formats.base import folded
 from evalhub.formats.days import bounds
+from evalhub.formats.live import search_terms
 from evalhub.formats.report import Interval
 from evalhub.models import Project, Result
 from evalhub.models.spans import LiveTrace
@@ -47,9 +47,9 @@ class Counts:
 
 
 def find_traces(project: Project, since: date, until: date, words: str = "") -> QuerySet[LiveTrace]:
-    """Those that hold every word. Personal data is looked for by its token, and an id as it is typed."""
+    """Those that hold every word and quoted phrase. Personal data is looked for by its token, and an id as typed."""
     days = bounds(since, until, project.config.zone)
-    has_words = Q(*(Q(search_text__contains=word) for word in folded(masker_for(project)(words)).split()))
+    has_words = Q(*(Q(search_text__contains=term) for term in search_terms(masker_for(project)(words))))
     return project.live_traces.filter(has_words | Q(outside_id=words) if words else Q(), started_at__range=days)
 
 

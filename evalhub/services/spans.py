@@ -1,5 +1,8 @@
 """Taking spans in. They wait in their table for ``assembly``."""
 
+from collections.abc import Collection, Iterable
+
+from django.db import transaction
 from django.utils import timezone
 
 from evalhub.formats.masked_records import masked_span
@@ -9,10 +12,11 @@ from evalhub.formats.otlp.dialects import read_span
 from evalhub.formats.otlp.spans import SentSpan, SpanRecord
 from evalhub.formats.otlp.wire import SpanBatch
 from evalhub.models import Project
-from evalhub.models.spans import Span
+from evalhub.models.spans import ErasedTrace, Span
 from evalhub.services.batches import in_batches
 from evalhub.services.bulk import insert_many
 from evalhub.services.masking import masker_for
+from evalhub.services.projects import lock_project
 from evalhub.services.rejections import count_rejection
 
 
@@ -33,9 +37,32 @@ def receive_spans(project: Project, export: SpanBatch) -> None:
             )
             for span in batch
         ]
-        insert_many(rows, unique=["project", "trace_id", "span_id"])
+        _store(project, rows)
     if export.rejected:
         count_rejection(project, say("otlp.bad_id"), export.rejected)
+
+
+def erase_spans(project: Project, trace_ids: Iterable[str]) -> None:
+    """Delete the spans of these traces, and take no trace with one of these ids again."""
+    for batch in in_batches(trace_ids):
+        with transaction.atomic():
+            lock_project(project.pk)
+            erased = [ErasedTrace(project=project, trace_id=trace_id) for trace_id in batch]
+            ErasedTrace.objects.bulk_create(erased, ignore_conflicts=True)
+            project.spans.filter(trace_id__in=batch).delete()
+
+
+def erased_among(project: Project, trace_ids: Collection[str]) -> set[str]:
+    return set(project.erased_traces.filter(trace_id__in=trace_ids).values_list("trace_id", flat=True))
+
+
+@transaction.atomic
+def _store(project: Project, rows: list[Span]) -> None:
+    lock_project(project.pk)  # or an erasure could pass between the question and the insert
+    erased = erased_among(project, {row.trace_id for row in rows})
+    insert_many([row for row in rows if row.trace_id not in erased], unique=["project", "trace_id", "span_id"])
+    if erased:
+        count_rejection(project, say("otlp.erased"), sum(row.trace_id in erased for row in rows))
 
 
 def _safe_record(span: SentSpan, mask: Masker) -> SpanRecord:

@@ -11,6 +11,7 @@ from evalhub.models.schedules import Answer
 from evalhub.services import changes
 from evalhub.services.batches import in_batches
 from evalhub.services.projects import lock_project
+from evalhub.services.spans import erase_spans
 from evalhub.upkeep import blanking
 from evalhub.upkeep.footprint import Footprint, Stated, footprint_of, spanned_by, stored_forms
 from evalhub.upkeep.scrubbing import scrub
@@ -50,8 +51,7 @@ def erase(project: Project, user_ids: Collection[str]) -> Erasure:
     blanking.blank_answers(answers.alias(user=Stated("row", "user_id")).filter(user__in=names))
     blanking.blank_traces(project, found.linked_traces)
     blanking.blank_events(project, found.linked_events)
-    for batch in in_batches(found.trace_ids):
-        project.spans.filter(trace_id__in=batch).delete()
+    erase_spans(project, found.trace_ids)
     _replace_sources(found)
     blanking.blank_traces(project, found.traces, anonymous=True)
     blanking.blank_events(project, found.events, anonymous=True)

@@ -1,6 +1,7 @@
 import gzip
 import io
 import zlib
+from datetime import timedelta
 
 import pytest
 from django.db import OperationalError
@@ -8,9 +9,12 @@ from django.test import Client
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from evalhub.formats.otlp import wire
+from evalhub.formats.otlp import sizes, wire
 from evalhub.formats.otlp.wire import JSON, PROTOBUF
+from evalhub.services import assembly
 from evalhub.services.keys import create_key
+from evalhub.services.live import receive_traces
+from evalhub.upkeep.erasure import erase
 from tests.spans import TRACE_ID, body, captured, refund, span
 
 REFUND = body(*refund())
@@ -38,13 +42,51 @@ def test_it_takes_a_key_and_never_redirects(project, path):
 
 @pytest.mark.parametrize(("encoding", "pack"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
 def test_a_packed_body_is_limited_after_unpacking(api, project, monkeypatch, encoding, pack):
-    monkeypatch.setattr(wire, "MAX_BODY_BYTES", len(REFUND))
+    monkeypatch.setattr(sizes, "MAX_BODY_BYTES", len(REFUND))
     statuses = [
         send(api, data, **{"Content-Encoding": encoding}).status_code
         for data in (pack(REFUND), pack(REFUND + b" "), pack(REFUND)[:-9], REFUND)
     ]
     assert statuses == [200, 413, 400, 400]
     assert project.spans.count() == 4
+
+
+def field(number, content):
+    """A length-delimited protobuf field, of under 16 KB."""
+    return bytes([number << 3 | 2, len(content) & 0x7F | 0x80, len(content) >> 7]) + content
+
+
+def in_a_span(content):
+    return field(1, field(2, field(2, content)))
+
+
+@pytest.mark.parametrize(
+    ("data", "content_type"),
+    [
+        (field(1, field(2, b"\x12\x00" * 2000)), PROTOBUF),
+        (b"\x0a\x00" * 2000, PROTOBUF),
+        (in_a_span(b"\x4a\x00" * 2000), PROTOBUF),
+        (in_a_span(b"\x5a\x00" * 2000), PROTOBUF),
+        (in_a_span(field(9, field(2, field(5, b"\x0a\x00" * 2000)))), PROTOBUF),
+        (in_a_span(field(9, field(2, field(1, b"[" + b"{}," * 2000)))), PROTOBUF),
+        (body(*[{}] * 20), JSON),
+        (body({"events": [{}] * 2000}), JSON),
+    ],
+    ids=["spans", "resources", "attributes", "events", "a list", "JSON in an attribute", "JSON spans", "JSON events"],
+)
+def test_too_many_small_things_are_refused_before_they_are_built(api, monkeypatch, data, content_type):
+    monkeypatch.setattr(sizes, "MAX_VALUES", 1000)
+    monkeypatch.setattr(sizes, "MAX_SPANS", 10)
+    monkeypatch.setattr("google.protobuf.json_format.ParseDict", None)
+    spoilt = data if content_type == JSON else b"\x0a\x01\x0f" + data  # decoding it gives 400
+    assert send(api, spoilt, content_type).status_code == 413
+
+
+def test_counting_lets_a_real_request_through(api, project, monkeypatch):
+    monkeypatch.setattr(sizes, "MAX_VALUES", 1000)
+    data = max((data for data, _ in captured("openinference")), key=len)
+    assert len(data) > 2000
+    assert [send(api, sent, PROTOBUF).status_code for sent in (data, data[:-9])] == [200, 400]
 
 
 @pytest.mark.parametrize(
@@ -104,3 +146,21 @@ def test_a_chunked_body_with_no_length_is_never_taken_for_empty(api, project, te
     environ = {"wsgi.input": io.BytesIO(REFUND), "wsgi.input_terminated": terminated, "CONTENT_TYPE": JSON}
     assert api.generic("POST", "/v1/traces", headers={"Transfer-Encoding": "chunked"}, **environ).status_code == status
     assert project.spans.count() == stored
+
+
+@pytest.mark.parametrize("assembled", [True, False], ids=["a trace", "spans that were waiting"])
+def test_an_erased_trace_that_is_sent_again_is_not_stored(api, project, monkeypatch, assembled):
+    monkeypatch.setattr(assembly, "QUIET", timedelta(0))
+    monkeypatch.setattr("evalhub.upkeep.erasure.scrub", lambda: True)
+    _, *children = refund("My secret.")
+    sent = body(span(1, {"user.id": "u7"}), *children)
+    send(api, sent)
+    if assembled:
+        assembly.assemble_due()
+    erase(project, ["u7"])
+
+    assert send(api, sent).status_code == 200
+    assert receive_traces(project, [{"trace_id": TRACE_ID, "input": "My secret.", "final_answer": "Ok"}]).accepted == 0
+    assert not project.spans.exists()
+    assert not project.traces.filter(blanked=False).exists()
+    assert list(project.rejections.values_list("code", "count")) == [("otlp.erased", 4)]

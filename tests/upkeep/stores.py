@@ -25,7 +25,7 @@ from evalhub.services.live import receive_traces
 from evalhub.services.projects import change_settings, create_project
 from evalhub.services.rejections import count_rejection
 from evalhub.services.run_states import pin_baseline
-from evalhub.services.spans import receive_spans
+from evalhub.services.spans import erase_spans, receive_spans
 from evalhub.upkeep.tables import lasting_tables
 from feedback import triage
 from feedback.topics import regroup
@@ -104,6 +104,7 @@ def _live(project, word):
         project.spans.update(received_at=timezone.now() - 2 * QUIET)
         assemble_due()
         receive_spans(project, read_export(body(root, *children), JSON))
+    erase_spans(project, ["e" * 32])
     count_rejection(project, say("otlp.bad_id"), 1)
     for run in project.runs.filter(kind="live"):
         scored(run)

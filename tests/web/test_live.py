@@ -21,7 +21,7 @@ def traffic(project):
         row("old", started_at="2026-04-01T09:00:00Z"),
         row("zh", input="我的退款到哪了？电话13800138000", started_at="2026-05-03T16:30:00Z"),
         row("bad", input="<script>Über</script> 100%", tool_calls=["refund"]),
-        row("blind", tool_calls=None),
+        row("blind", tool_calls=None, metadata={"history": [{"role": "user", "content": "My blue\nkettle 坏了"}]}),
     ]
     receive_traces(project, rows)
     for run in project.runs.all():
@@ -47,6 +47,12 @@ def test_the_empty_page_prints_the_settings_and_what_was_turned_away(url, lead, 
         ({"q": "%"}, ["bad"]),
         ({"q": "138 0013 8000"}, ["zh"]),
         ({"q": "order"}, ["zh"]),
+        ({"q": "kettle blue"}, ["blind"]),
+        ({"q": '"Blue  kettle" my'}, ["blind"]),
+        ({"q": "“kettle 坏了”"}, ["blind"]),
+        ({"q": '"kettle blue"'}, []),
+        ({"q": '"kettle'}, ["blind"]),
+        ({"q": '"138 0013 8000"'}, ["zh"]),
         ({"since": "2026-05-04"}, ["zh"]),
         ({"until": "2026-04-01"}, ["old"]),
         ({"since": "2026-05-03", "until": "2026-04-01"}, ["blind", "bad", "old"]),

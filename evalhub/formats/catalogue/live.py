@@ -8,6 +8,9 @@ TEXTS = {
     "otlp.bad_packing": _("The body could not be unpacked as its content encoding says."),
     "otlp.no_length": _("This web server cannot read a chunked body. Send a Content-Length."),
     "otlp.too_large": _("A request may hold %(megabytes)s MB unpacked and %(spans)s spans. Send smaller batches."),
+    "otlp.too_many_values": _(
+        "A request may hold %(limit)s values, in its spans and in their messages. Send smaller batches."
+    ),
     "otlp.undecodable": _("The body is not an OTLP trace export."),
     "otlp.unavailable": _("The database is busy or unreachable. Send the spans again."),
     "otlp.bad_id": _(
@@ -15,6 +18,7 @@ TEXTS = {
     ),
     "otlp.not_ai": _("The trace has no model, tool or agent span. Check that the model’s client is instrumented."),
     "otlp.too_late": _("The span came after its trace was closed, or the SDK had already sent a trace with its id."),
+    "otlp.erased": _("The span belongs to a trace that was erased."),
     "otlp.unreadable": _("The trace could not be rebuilt from its spans. The log has the details."),
     "live.superseded": _("These traces were rebuilt when more of their spans came. They no longer count."),
 }

@@ -10,13 +10,11 @@ from typing import Any
 
 from evalhub.formats.base import storable
 from evalhub.formats.jsontext import as_text, clean, decode
-from evalhub.formats.limits import MB
 from evalhub.formats.messages import Message, Refusal, say
+from evalhub.formats.otlp import sizes
 from evalhub.formats.otlp.spans import Attributes, SentSpan
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
-MAX_BODY_BYTES = 64 * MB  # packed or unpacked
-MAX_SPANS = 50_000
 
 _STATUS_ERROR = 2
 _PARENT_IS_REMOTE = 0x200
@@ -29,13 +27,13 @@ class SpanBatch:
 
 
 def unpack(body: bytes, encoding: str) -> bytes:
-    if len(body) <= MAX_BODY_BYTES:
+    if len(body) <= sizes.MAX_BODY_BYTES:
         try:
-            body = _inflate(body, encoding.strip().lower(), MAX_BODY_BYTES + 1)
+            body = _inflate(body, encoding.strip().lower(), sizes.MAX_BODY_BYTES + 1)
         except (OSError, EOFError, zlib.error):
             raise Refusal("otlp.bad_packing") from None
-    if len(body) > MAX_BODY_BYTES:
-        raise _too_large()
+    if len(body) > sizes.MAX_BODY_BYTES:
+        raise sizes.too_large()
     return body
 
 
@@ -44,20 +42,19 @@ def read_export(body: bytes, content_type: str) -> SpanBatch:
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
     request = ExportTraceServiceRequest()
+    sizes.check_json_values(body)
     try:
         if content_type == PROTOBUF:
+            sizes.check_protobuf_fields(body, request.DESCRIPTOR)
             request.ParseFromString(body)
         elif body:
-            json_format.ParseDict(
-                _with_base64_ids(decode(body.decode("utf-8-sig"))), request, ignore_unknown_fields=True
-            )
-    except (message.DecodeError, json_format.ParseError, Refusal, AttributeError, TypeError, ValueError):
+            json_format.ParseDict(_with_base64_ids(_decoded(body)), request, ignore_unknown_fields=True)
+    except (message.DecodeError, json_format.ParseError, AttributeError, IndexError, TypeError, ValueError):
         raise Refusal("otlp.undecodable") from None
 
     scopes = [scope for resource in request.resource_spans for scope in resource.scope_spans]
     total = sum(len(scope.spans) for scope in scopes)
-    if total > MAX_SPANS:
-        raise _too_large()
+    sizes.check_span_count(total)
     spans = [_sent(span) for scope in scopes for span in scope.spans if _has_valid_ids(span)]
     return SpanBatch(spans, rejected=total - len(spans))
 
@@ -87,10 +84,6 @@ def _serialised(message: Any, content_type: str) -> bytes:
     return bytes(MessageToJson(message, indent=None, ensure_ascii=False), "utf-8")
 
 
-def _too_large() -> Refusal:
-    return Refusal("otlp.too_large", megabytes=MAX_BODY_BYTES // MB, spans=MAX_SPANS)
-
-
 def _inflate(body: bytes, encoding: str, limit: int) -> bytes:
     if encoding in ("", "identity") or not body:
         return body
@@ -105,14 +98,22 @@ def _inflate(body: bytes, encoding: str, limit: int) -> bytes:
     return data
 
 
+def _decoded(body: bytes) -> Any:
+    try:
+        return decode(body.decode("utf-8-sig"))
+    except Refusal:
+        raise Refusal("otlp.undecodable") from None
+
+
 def _with_base64_ids(request: Any) -> Any:
     """OTLP spells ids in hex. Protobuf's own parser would read them as base64, with no error."""
-    for resource in request.get("resourceSpans") or []:
-        for scope in resource.get("scopeSpans") or []:
-            for span in scope.get("spans") or []:
-                span.pop("links", None)
-                for key in ("traceId", "spanId", "parentSpanId"):
-                    span[key] = base64.b64encode(_id_bytes(span.get(key) or "")).decode()
+    scopes = [scope for resource in request.get("resourceSpans") or [] for scope in resource.get("scopeSpans") or []]
+    spans = [span for scope in scopes for span in scope.get("spans") or []]
+    sizes.check_span_count(len(spans))
+    for span in spans:
+        span.pop("links", None)
+        for key in ("traceId", "spanId", "parentSpanId"):
+            span[key] = base64.b64encode(_id_bytes(span.get(key) or "")).decode()
     return request
 
 
