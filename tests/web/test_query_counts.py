@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from evalhub.formats.messages import say
-from evalhub.models import Role, User
+from evalhub.models import Role, Suite, User
 from evalhub.models.alerts import Alert
 from evalhub.monitoring.alerts.raising import raise_alert
 from evalhub.monitoring.due import follow_up
@@ -39,6 +39,7 @@ from tests.web.test_access import FOR_KEYS, URLS
 CEILINGS = """
     operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=2  overview=32  runs=6
     new_run=4  cancel_run=9  resume_run=9  rescore_run=20  pin_run=9  run=28  run_progress=4  result=13  compare=16
+    unpin_run=9  delete_run=8  run_gate=18  api:unpin_run=7
     schedules=7  new_schedule=7  edit_schedule=8  run_schedule=8  delete_schedule=13  new_agent=3  edit_agent=4
     test_agent=7  delete_agent=17  cases=7  new_case=3  import_cases=4  case=16  edit_case=5  case_status=9  traces=12
     alerts=9  dismiss_alert=7  resend_alert=7  destinations=4  add_destination=3  edit_destination=4
@@ -178,6 +179,9 @@ def ask(client, name, path, run):
             response = client.post(
                 path, {"action": "reject", "cases": list(Draft.objects.values_list("pk", flat=True))}
             )
+        elif name == "api:unpin_run":
+            Suite.objects.filter(pk=run.suite_id).update(baseline=run)
+            response = client.post(path)
         elif name == "api:push_config":
             response = client.patch(path, {"evaluation": {"min_score": 0.5}}, content_type="application/json")
         elif name in bodies or (response := client.get(path)).status_code == 405:
