@@ -1,6 +1,7 @@
 from ninja import Router, Schema
 
 from evalhub.api.runs import ListedRun
+from evalhub.formats.base import Count
 from evalhub.formats.decision import Decision
 from evalhub.formats.messages import Refusal
 from evalhub.formats.report import Report
@@ -18,7 +19,7 @@ router = Router(tags=["comparing"])
 
 
 class Against(Overlay):
-    baseline_id: int | None = None
+    baseline_id: Count | None = None
     baseline_report: Report | None = None
 
 

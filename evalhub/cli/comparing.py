@@ -27,10 +27,11 @@ def diff(
 ) -> None:
     """Say what changed, case by case, worst first."""
     from evalhub.cli.client import connect
+    from evalhub.formats.notices import one_line
 
     with connect(config, announce=False) as client:
         found = client.post(f"runs/{client.run_id(name)}/diff", **_baseline(client, base))
-    cases = ["\n  ".join([f"\n{case['case_id']}", *case["changes"]]) for case in found["cases"]]
+    cases = ["\n" + "\n  ".join(map(one_line, [case["case_id"], *case["changes"]])) for case in found["cases"]]
     answer(found, "\n".join([found["headline"], *cases]), as_json=as_json)
 
 

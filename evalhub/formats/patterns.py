@@ -8,6 +8,7 @@ import regex
 from evalhub.formats.messages import Refusal
 
 MAX_SECONDS = 1.0
+SECONDS_A_CALL = 0.002  # more, so that a long trace does not run out of time on ordinary checks
 MAX_REPEATS = 100_000
 _COMMENT = r"\(\?#[^)]*+\)?"
 _ATOM = r"(\\.|\[\^?\]?(?:\\.|[^\]])*+\]?|.)"  # an escape, a set or one character
@@ -26,9 +27,9 @@ def compile_pattern(pattern: str) -> regex.Pattern:
         raise Refusal("pattern.invalid", pattern=pattern, problem=str(error)) from None
 
 
-def new_deadline() -> float:
+def new_deadline(calls: int = 0) -> float:
     """For all matches in one trace. A limit for each match would add up."""
-    return time.thread_time() + MAX_SECONDS
+    return time.thread_time() + MAX_SECONDS + calls * SECONDS_A_CALL
 
 
 def found(pattern: str, text: str, deadline: float) -> bool:

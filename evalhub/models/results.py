@@ -91,7 +91,12 @@ class Result(models.Model):
     @cached_property
     def trace_record(self) -> TraceRecord:
         """The trace as this run reads it: a reply that matches its error pattern is a failed call."""
-        return mark_errors(self.trace.record, self.run.config.tools) if self.trace else TraceRecord()
+        if not self.trace:
+            return TraceRecord()
+        tools = self.run.config.tools
+        checks = self.checks if tools.error_pattern else []
+        undecided = next((check.step for check in checks if check.type == "error_pattern"), None)
+        return mark_errors(self.trace.record, tools, undecided)
 
     @property
     def conversation(self) -> list[Entry]:

@@ -19,7 +19,7 @@ def mark_errors(trace: TraceRecord, tools: Tools, undecided_step: int | None = N
 
 
 def with_errors(entries: Sequence[Entry], tools: Tools, undecided_step: int | None = None) -> list[Entry]:
-    marked, deadline = list(entries), new_deadline()
+    marked, deadline = list(entries), new_deadline(len(entries))
     for index, call in enumerate(entries if tools.error_pattern else ()):
         if not isinstance(call, ToolCall) or call.error or call.result is None:
             continue

@@ -26,6 +26,7 @@ CASE_NAMES = Names(
 )
 # An agent may log its own, and a stored case's decide which rules and thresholds apply.
 LABELS = {"category", "risk_level"}
+REPLY_FIELDS = {"usage", "response", "choices"}  # of a vendor's reply, which are both read and kept as metadata
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,14 @@ def cover(
     holder = Suite.DEFAULT if Suite.DEFAULT in holders else holders[0]
     borrowed += [record for record in _active_in(project, holder) if record.case_id not in firsts]
     return Coverage(holder, brought, borrowed, joins_suite=False, kept_edits=kept)
+
+
+def unread_fields(project: Project, suite_name: str, traces: Sequence[PlacedTrace], *, has_cases: bool) -> list[str]:
+    """Those of the traces that nothing reads. A case's fields are read only where no file or suite has the cases."""
+    suite = project.suites.filter(name=suite_name.strip()).first()
+    define_cases = not has_cases and not (suite and active_cases(suite).exists())
+    names = dict.fromkeys(name for trace in traces for name in trace.record.metadata)
+    return [name for name in names if name not in REPLY_FIELDS and not (define_cases and CASE_NAMES.column(name))]
 
 
 def _active_in(project: Project, suite_name: str) -> list[CaseRecord]:

@@ -59,12 +59,22 @@ def report_of(run: Run) -> Report:
 
 def idle_rules(run: Run) -> list[str]:
     """A misspelt tool or category leaves a rule with nothing to check, and every result passes it by."""
-    labels = list(dict.fromkeys(rule.label for rule in run.config.rules))
+    labels = [rule.label for rule in run.config.rules]
     if not labels or run.status != Run.Status.FINISHED or run.kind == Run.Kind.LIVE or run.partial:
         return []
-    applied = [Exists(run.results.filter(checks__contains=f'"rule":{encode(label)}')) for label in labels]
+    applied = [Exists(run.results.filter(_has_check(label, n))) for n, label in enumerate(labels, 1)]
     found = Run.objects.values_list(*applied).get(pk=run.pk)
-    return [label for label, is_applied in zip(labels, found, strict=True) if not is_applied]
+    return [
+        label if labels.count(label) == 1 else f"{label} (rules[{n}])"
+        for n, (label, is_applied) in enumerate(zip(labels, found, strict=True), 1)
+        if not is_applied
+    ]
+
+
+def _has_check(label: str, number: int) -> Q:
+    """A check that 0.1.0 stored has no number, so its name alone must do."""
+    rule = f'"rule":{encode(label)}'
+    return Q(checks__contains=f'{rule},"number":{number},') | Q(checks__contains=f'{rule},"type":')
 
 
 def reasons_of(result: Result) -> list[Message]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
@@ -13,7 +14,7 @@ from evalhub.formats.base import digest
 from evalhub.formats.case_notes import CaseNotes
 from evalhub.formats.cases import read_cases
 from evalhub.formats.config import Config
-from evalhub.formats.messages import Refusal, say
+from evalhub.formats.messages import Refusal, say, some_of
 from evalhub.formats.records import CaseRecord, TraceRecord
 from evalhub.formats.tables import Upload
 from evalhub.formats.traces import PlacedTrace, read_traces
@@ -24,7 +25,7 @@ from evalhub.services.batches import in_batches
 from evalhub.services.bulk import insert_many
 from evalhub.services.case_edits import is_known_failure, merge_with_edits
 from evalhub.services.cases import add_versions, save_case_file
-from evalhub.services.coverage import Coverage, cover
+from evalhub.services.coverage import Coverage, cover, unread_fields
 from evalhub.services.names import clean_name, first_free
 from evalhub.services.projects import lock_project, open_suite
 from evalhub.services.queue import wake
@@ -34,8 +35,16 @@ def start_from_files(
     project: Project, config: Config, traces: Sequence[Upload], cases: Upload | None, **options: Any
 ) -> Run:
     """Both files are read to the end before anything is written."""
-    records = read_cases([cases], config.zone) if cases else None
-    return start_run(project, config, read_traces(traces, config.zone), cases=records, **options)
+    # One file may be given as both. Then a column is unread only if neither reading takes it.
+    is_both = cases is not None and any(cases.data == upload.data for upload in traces)
+    records = read_cases([replace(cases, notes=[]) if is_both else cases], config.zone) if cases else None
+    placed = read_traces(traces, config.zone)
+    unread = unread_fields(project, options.get("suite", ""), placed, has_cases=cases is not None)
+    if is_both:
+        unread = [name for name in unread if any(name in record.metadata for record in records or ())]
+    if unread:
+        traces[0].note(say("case.metadata", names=some_of(unread, 20)))
+    return start_run(project, config, placed, cases=records, **options)
 
 
 def start_run(

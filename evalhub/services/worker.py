@@ -2,8 +2,10 @@
 
 import logging
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, wait
 from datetime import timedelta
+from typing import TypeVar
 
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
@@ -26,7 +28,10 @@ SAVE_EVERY = 0.1  # seconds
 RENEW_EVERY = 2  # seconds, when there is nothing to save
 TURN = 60  # seconds, after which a long run goes to the back of the queue
 READ_AHEAD = 128  # results
+FEEDING = 1  # seconds for each half of reading ahead, during which the lease is not renewed
 COUNTING = timedelta(milliseconds=0.2)  # for each result, so that the lease outlasts summing a huge run
+
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -90,6 +95,15 @@ def _primary_replies(results: list[Result]) -> dict[int, Attempt]:
     return dict(calls.values_list("result", "attempt"))
 
 
+def _briefly(items: Iterable[T]) -> Iterator[T]:
+    """At least one, and the rest while there is time: a project's patterns can take a second for each trace."""
+    ends_at = time.monotonic() + FEEDING
+    for item in items:
+        yield item
+        if time.monotonic() >= ends_at:
+            return
+
+
 class _Turn:
     def __init__(self, run: Run, portal: BlockingPortal) -> None:
         self.run, self.portal = run, portal
@@ -135,11 +149,11 @@ class _Turn:
             return
         waiting = self.run.results.filter(pending=True, pk__gt=self.last_fed).select_related("version", "trace")
         results = list(waiting.order_by("pk")[: max(READ_AHEAD, self.run.config.evaluation.concurrency)])
-        jobs = [self.panel.prepare(r.case_record, r.trace_record, for_judges=r.for_judges) for r in results]
+        jobs = [self.panel.prepare(r.case_record, r.trace_record, for_judges=r.for_judges) for r in _briefly(results)]
         if self.run.kind != Run.Kind.WATCH:  # which exists to ask the same questions again
             self._recall_answers(jobs)
         stored = _primary_replies([result for result in results if result.arbiter_failed])
-        for result, job in zip(results, jobs, strict=True):
+        for result, job in _briefly(zip(results, jobs, strict=False)):
             job.stored = stored.get(result.pk)
             self.in_flight[self.portal.start_task_soon(self.panel.score, job)] = result, job
             self.last_fed = result.pk

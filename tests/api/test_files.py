@@ -1,10 +1,14 @@
 """What comes in with a file is the same by API and by page: its encoding, and what was not read."""
 
+import csv
+import io
+import json
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from evalhub.services.projects import change_settings
-from tests.factories import client_for
+from tests.factories import JUDGED, answers, client_for, scored_run
 from tests.shared import shared
 
 QUESTION = "請問我的訂單在哪裡？"
@@ -66,3 +70,49 @@ def test_the_case_form_splits_names_and_names_a_field_by_its_label(project, lead
     case = project.cases.get()
     assert case.record.forbidden_tools == ["cancel", "wipe", "refund"]
     assert {suite.name for suite in case.suites.all()} == {"smoke", "nightly"}
+
+
+ANSWERS = b"case_id,input,answer,expected_answer,Owner\nr1,Hi,No,Yes,x"
+
+
+@pytest.mark.parametrize(
+    ("cases", "unread"), [(None, "Owner"), (ANSWERS, "Owner"), (b"id,input\nr1,Hi", "expected_answer, Owner")]
+)
+def test_the_unread_columns_of_answers_are_named(send, cases, unread):
+    notes = json.loads(send(*PLACES[1], cases, traces=ANSWERS))["notes"]
+    assert notes == [f"Kept as metadata, which no rule or judge reads: {unread}."]
+
+
+def test_true_is_no_pass_mark(api):
+    for body in (
+        {"cases": [{"id": 1, "input": "Q", "min_score": True}]},
+        {"config": {"evaluation": {"min_score": True}}},
+    ):
+        response = api.post("/api/v1/runs", body | {"traces": []}, content_type="application/json")
+        assert (response.status_code, "min_score" in response.json()["detail"]) == (400, True)
+
+
+def test_results_have_a_column_for_each_dimension_also_when_there_are_none(project, api, judge):
+    def exported():
+        text = b"".join(api.get("/api/v1/exports/results?format=csv").streaming_content).decode("utf-8-sig")
+        return csv.DictReader(io.StringIO(text))
+
+    change_settings(project, JUDGED | {"dimensions": {"tone": 1, "score": 1}})
+    judge.reply = lambda request: json.dumps({name: {"reason": "Fair.", "score": 4} for name in ("tone", "score")})
+    header = exported().fieldnames
+    scored_run(project, answers(4))
+    [row] = exported()
+    assert list(row) == header
+    assert (row["tone"], row["dimensions.score"], json.loads(row["dimensions"])["tone"]) == ("0.75", "0.75", 0.75)
+
+
+@pytest.mark.parametrize(
+    ("path", "fields", "said"),
+    [
+        ("gate/", {"thresholds__pass_rate": "85"}, "” runs from 0 to 1"),
+        ("rules/", {"tools__error_pattern": "("}, "“Error pattern”: ( is not"),
+        ("cost/", {"cost__currency": "x" * 9}, "“Currency” may have 8"),
+    ],
+)
+def test_a_settings_form_names_a_field_by_its_label(project, lead, path, fields, said):
+    assert said in client_for(lead).post(f"/p/refunds/settings/{path}", fields).text

@@ -1,6 +1,8 @@
 from datetime import timedelta
 
 import pytest
+from django.db.models import TextField, Value
+from django.db.models.functions import Replace
 from django.utils import timezone
 
 from evalhub.formats.cases import parse_case
@@ -241,3 +243,35 @@ def test_a_rule_that_applied_to_nothing_is_named(project):
     ]
     trace = {"case_id": "a", "input": "Q", "final_answer": "A", "tool_calls": ["check", "refund"]}
     assert report_of(scored_run(project, [trace], config={"rules": rules})).idle_rules == ["misspelt"]
+
+
+def test_an_idle_rule_is_named_though_another_of_its_name_applied(project):
+    rules = [{"type": "auth_check", "tool": "check", "guards": [guard]} for guard in ("refund", "refnd", "pay")]
+    rules.append({"type": "forbidden_tools", "category": "misspelt"})
+    trace = {"case_id": "a", "input": "Q", "tool_calls": ["check", "refund"], "forbidden_tools": "wipe"}
+    run = scored_run(project, [trace], config={"rules": rules})
+    assert report_of(run).idle_rules == ["auth_check (rules[2])", "auth_check (rules[3])", "forbidden_tools"]
+
+    as_released = Replace(Replace("checks", Value('"number":1,')), Value('"number":0,'), output_field=TextField())
+    run.results.update(checks=as_released)
+    assert report_of(run).idle_rules == []
+
+
+def test_a_slow_error_pattern_lets_the_lease_be_renewed_and_is_paid_for_once(project, monkeypatch):
+    events = []
+
+    def slow(pattern, text, deadline):
+        events.extend(["match"] if deadline else [])
+        raise TimeoutError
+
+    renew = leases.renew
+    monkeypatch.setattr("evalhub.scoring.tool_errors.found", slow)
+    monkeypatch.setattr("evalhub.services.worker.FEEDING", 0)
+    monkeypatch.setattr("evalhub.services.worker.RENEW_EVERY", 0)
+    monkeypatch.setattr(leases, "renew", lambda *args: events.append("renew") or renew(*args))
+    traces = [{"case_id": n, "input": "Q", "tool_calls": [{"name": "f", "result": "ok"}]} for n in range(3)]
+
+    report = report_of(scored_run(project, traces, config={"tools": {"error_pattern": "error"}}))
+
+    assert (report.status, report.summary.failed, events.count("match")) == ("finished", 3, 3)
+    assert "match match" not in " ".join(events)
