@@ -1,16 +1,22 @@
+from datetime import datetime
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import File, Form, Router, Schema, Status, UploadedFile
+from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
 
+from evalhub.formats.feedback.rejected import ADDED_COLUMNS
 from evalhub.formats.file_kinds import Format
+from evalhub.formats.tables import Upload
+from evalhub.models import Project
 from evalhub.services.access import ApiRequest
 from evalhub.services.endpoints import Overlay, UploadedOverlay
 from evalhub.services.files import download, rows_as_upload, upload_of
 from feedback.exports import rejected_rows
-from feedback.models import FeedbackImport
-from feedback.sources import open_source
+from feedback.importing import undo_import
+from feedback.models import FeedbackImport, Source
+from feedback.sources import open_source, source_of_mended
 from feedback.uploads import start_import
 
 router = Router(tags=["feedback"])
@@ -28,6 +34,16 @@ class UploadedFeedback(UploadedOverlay):
 class Rejected(Schema):
     line: int
     reason: str
+
+
+class ListedImport(Schema):
+    id: int
+    file_name: str
+    source: str = Field(alias="source.name")
+    status: str
+    created_at: datetime
+    rows: int
+    new: int
 
 
 class ImportState(Schema):
@@ -60,7 +76,7 @@ class ImportState(Schema):
 
     @staticmethod
     def resolve_rejected(job: FeedbackImport) -> list[dict[str, Any]]:
-        rows = [] if job.status == job.Status.RUNNING else job.rejected_rows.values_list("line", "reason")
+        rows = [] if job.is_busy else job.rejected_rows.values_list("line", "reason")
         return [{"line": line, "reason": str(reason)} for line, reason in rows]
 
 
@@ -68,13 +84,22 @@ class ImportState(Schema):
 def add_feedback(request: ApiRequest, body: NewFeedback) -> Status:
     """Returns an import to poll. Sending a row twice is harmless. `source` names a saved mapping."""
     upload = rows_as_upload("feedback", body.feedback)
-    return Status(202, start_import(open_source(request.auth, body.source), upload, body.config))
+    source = _source(request.auth, body.source, upload)
+    return Status(202, start_import(source, upload, body.config, FeedbackImport.Origin.ROWS))
 
 
 @router.post("/feedback/upload", response={202: ImportState})
 def upload_feedback(request: ApiRequest, file: File[UploadedFile], form: Form[UploadedFeedback]) -> Status:
     """The same, from a file."""
-    return Status(202, start_import(open_source(request.auth, form.source), upload_of(file), form.config))
+    upload = upload_of(file, form.encoding, request.auth.config.region)
+    return Status(202, start_import(_source(request.auth, form.source, upload), upload, form.config))
+
+
+@router.get("/feedback/imports", response=list[ListedImport])
+def list_imports(request: ApiRequest) -> QuerySet[FeedbackImport]:
+    """The latest 100, newest first."""
+    started = request.auth.feedback_imports.exclude(status=FeedbackImport.Status.PREVIEW)
+    return started.select_related("source").order_by("-created_at")[:100]
 
 
 @router.get("/feedback/imports/{import_id}", response=ImportState)
@@ -83,7 +108,19 @@ def get_import(request: ApiRequest, import_id: int) -> FeedbackImport:
     return get_object_or_404(request.auth.feedback_imports, pk=import_id)
 
 
+@router.post("/feedback/imports/{import_id}/undo", response={202: ImportState})
+def undo(request: ApiRequest, import_id: int) -> Status:
+    """Takes back what only this import brought. Poll it: `undoing`, then `undone`."""
+    job = get_import(request, import_id)
+    undo_import(job)
+    return Status(202, job)
+
+
 @router.get("/feedback/imports/{import_id}/rejected")
 def download_rejected(request: ApiRequest, import_id: int, format: Format = "jsonl") -> StreamingHttpResponse:
     """The rejected rows, masked, each with its line and cause."""
-    return download(rejected_rows(get_import(request, import_id)), "rejected", format)
+    return download(rejected_rows(get_import(request, import_id)), "rejected", format, ADDED_COLUMNS)
+
+
+def _source(project: Project, name: str, upload: Upload) -> Source:
+    return (not name and source_of_mended(project, upload)) or open_source(project, name)

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalhub.formats.feedback.record import feedback_row
+from evalhub.formats.feedback.rejected import ADDED_COLUMNS
 from evalhub.models import Project
 from feedback.models import FeedbackImport
 
@@ -18,6 +19,7 @@ def feedback_rows(project: Project) -> Iterator[dict[str, Any]]:
 
 
 def rejected_rows(job: FeedbackImport) -> Iterator[dict[str, Any]]:
-    """Mend these and import them: the three added columns are left out again."""
+    """To mend and import again. The added columns come first, so that no stray cell is beyond them."""
     for row in job.rejected_rows.iterator():
-        yield row.values | {"rejected_file": row.file, "rejected_line": row.line, "rejected_because": str(row.reason)}
+        added = dict(zip(ADDED_COLUMNS, [str(job.source), row.file, row.line, str(row.reason)], strict=True))
+        yield added | {name: value for name, value in row.values.items() if name not in added}

@@ -142,5 +142,5 @@ def _take(source: Source, file: WatchedFile) -> bool:
         return False
     with transaction.atomic():
         if source.files.filter(pk=file.pk, taken=False).update(taken=True):
-            start_import(source, Upload(file.name, data))
+            start_import(source, Upload(file.name, data), origin=FeedbackImport.Origin.FOLDER)
     return True

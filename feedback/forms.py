@@ -9,7 +9,8 @@ from evalhub.formats.feedback.proposal import Proposal
 from evalhub.formats.feedback_settings import DEFAULT_SCALE, MEANINGS, RAW_FIELDS
 from evalhub.formats.masking import Masker
 from evalhub.models import Case, Project
-from evalhub.services.form_fields import LinesField
+from evalhub.services.conflicts import VersionedForm
+from evalhub.services.form_fields import EncodingField, LinesField
 from feedback.models import Source
 
 COLUMNS = {
@@ -35,17 +36,21 @@ MEANING_LABELS = [_("Asked"), _("Retried"), _("Completed"), _("Left"), _("Rated"
 
 
 class UploadForm(forms.Form):
+    NEW = "new"
+
     file = forms.FileField(label=_("File"), help_text=_("CSV, TSV, Excel, JSON or JSONL, also gzipped or zipped."))
-    source = forms.ModelChoiceField(
-        Source.objects.none(), label=_("Read it like"), required=False, empty_label=_("A new source")
-    )
+    source = forms.ChoiceField(label=_("Read it like"), required=False)
+    encoding = EncodingField()
 
     def __init__(self, project: Project, *args: Any) -> None:
         super().__init__(*args)
-        if sources := project.feedback_sources.exclude(name=Source.DEFAULT):
-            self.fields["source"].queryset = sources  # type: ignore[attr-defined]
-            self.initial["source"] = sources[0] if len(sources) == 1 else None
-        else:
+        self.sources = {str(source.pk): source for source in project.feedback_sources.exclude(name=Source.DEFAULT)}
+        self.fields["source"].choices = [  # type: ignore[attr-defined]
+            ("", _("The source that has its columns")),
+            *((pk, source.name) for pk, source in self.sources.items()),
+            (self.NEW, _("A new source")),
+        ]
+        if not self.sources:
             del self.fields["source"]
 
 
@@ -124,7 +129,7 @@ def _as_data(mapping: dict[str, Any]) -> dict[str, str]:
     }
 
 
-class SourceForm(forms.Form):
+class SourceForm(VersionedForm, forms.Form):
     daily = forms.BooleanField(label=_("Warn when a day is missing"), required=False)
     folder = forms.CharField(label=_("Watched folder"), required=False, max_length=1000)
 
@@ -151,7 +156,7 @@ class DecisionForm(forms.Form):
     def chosen(self, project: Project) -> QuerySet[Case]:
         if topic := self.cleaned_data["topic"]:
             return project.cases.filter(draft__topic=topic, status=Case.Status.DRAFT)
-        return project.cases.filter(pk__in=self.cleaned_data["cases"])
+        return project.cases.filter(pk__in=self.cleaned_data["cases"], status=Case.Status.DRAFT)
 
 
 class SearchForm(forms.Form):
@@ -163,12 +168,20 @@ class AcceptForm(forms.Form):
     suite = forms.CharField(required=False)
 
 
-class PointsForm(AcceptForm):
+class PointsForm(VersionedForm, AcceptForm):
     points = LinesField(
         label=_("What a good answer must say or do"),
         help_text=_("One point a line. The judges hold every answer against them."),
         rows=6,
     )
+
+    def __init__(self, case: Case, data: Any = None) -> None:
+        super().__init__(data, initial={"points": case.record.expected_answer_points})
+        self.case = case
+        self.fields["points"].widget.attrs["autofocus"] = True
+
+    def other_state(self) -> Any:
+        return self.case.status, self.case.record.question_key
 
 
 class RetirementForm(forms.Form):

@@ -70,7 +70,7 @@ def restore(project: Project, case_pks: list[int]) -> int:
 
 
 def _longest_streaks(project: Project) -> list[Streak]:
-    """A failure ends a streak. An unscored result neither ends one nor adds to it."""
+    """A failure ends a streak, as does bringing the case back. An unscored result neither ends one nor adds to it."""
     runs = dict(project.runs.on_trend().order_by("-created_at").values_list("pk", "created_at")[:RUNS_READ])
     eligible = active(project).filter(known_failure=False).exclude(current__risk_level="high")
     complained_of = _recent_complaints().filter(case__in=eligible.values("pk")).values("case")
@@ -87,8 +87,9 @@ def _longest_streaks(project: Project) -> list[Streak]:
 
     streaks = []
     for case in cases:
-        failed_at = last_failed.get(case.current_id)
-        times = [runs[run] for run in passed[case.current_id] if failed_at is None or runs[run] > failed_at]
+        ends = [last_failed[case.current_id]] if case.current_id in last_failed else []
+        ends += [case.status_changed_at] if case.current and case.status_changed_at > case.current.created_at else []
+        times = [runs[run] for run in passed[case.current_id] if all(runs[run] > end for end in ends)]
         if len(times) >= LEAST_RUNS_PASSED and max(times) - min(times) >= LEAST_STREAK:
             streaks.append(Streak(case, min(times), len(times)))
     return sorted(streaks, key=lambda streak: (streak.since, -streak.runs, streak.case.created_at, streak.case.pk))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from itertools import islice
 from tempfile import TemporaryFile
@@ -12,19 +13,21 @@ from django.db.models import F
 
 from evalhub.formats.feedback.columns import ColumnMap, MappedRow
 from evalhub.formats.feedback.reading import FeedbackReader, masked_message
+from evalhub.formats.feedback.revisions import Importer
 from evalhub.formats.feedback.spool import spooled, spooling
 from evalhub.formats.feedback.survey import survey
-from evalhub.formats.jsontext import decode_if_json
-from evalhub.formats.masking import Masker, Privacy
+from evalhub.formats.masking import Privacy
 from evalhub.formats.messages import Message, Refusal, say
-from evalhub.formats.tables import Row, Upload
+from evalhub.formats.tables import Upload
 from evalhub.models.leases import take_lease, unheld
+from evalhub.services import changes
 from evalhub.services.batches import in_batches
 from evalhub.services.masking import masker_for
 from evalhub.services.outages import is_outage
 from evalhub.services.queue import shutting_down, wake
 from feedback import events
 from feedback.models import FeedbackImport, RejectedRow
+from feedback.sources import recall_conventions
 
 logger = logging.getLogger(__name__)
 Status = FeedbackImport.Status
@@ -35,18 +38,34 @@ MOST_ATTEMPTS = 5  # without progress: a file that kills its worker must not do 
 
 def stored_upload(job: FeedbackImport) -> Upload:
     try:
-        return Upload(job.file_name, job.path.read_bytes())
+        return Upload(job.file_name, job.path.read_bytes(), job.encoding, job.config.region)
     except FileNotFoundError:
         raise Refusal("feedback.upload_gone") from None
 
 
 def wake_unheld() -> None:
-    for import_id in unheld(FeedbackImport.objects.filter(status=Status.RUNNING)).values_list("pk", flat=True):
+    for import_id in unheld(FeedbackImport.objects.filter(status__in=FeedbackImport.BUSY)).values_list("pk", flat=True):
         wake("import_feedback", import_id)
+
+
+@transaction.atomic
+def undo_import(job: FeedbackImport) -> None:
+    """A worker does it. Asking again changes nothing."""
+    if job.status in (Status.PREVIEW, Status.RUNNING):
+        raise Refusal("feedback.undo_running")
+    if not job.has_revisions:
+        raise Refusal("feedback.undo_too_old")
+    ended = FeedbackImport.objects.filter(pk=job.pk, status__in=[Status.FINISHED, Status.FAILED])
+    if ended.update(status=Status.UNDOING):
+        changes.record(job.project_id, say("change.import_undone", file=job.file_name))
+        wake("import_feedback", job.pk)
+    job.refresh_from_db()
 
 
 def process_import(import_id: int) -> None:
     """Safe to call twice, or after a crash: a batch is saved together with the count of rows done."""
+    if undone := take_lease(FeedbackImport.objects.filter(status=Status.UNDOING), import_id, LEASE):
+        _undo(undone)
     running = FeedbackImport.objects.filter(status=Status.RUNNING).select_related("source__project")
     if not (job := take_lease(running, import_id, LEASE, attempts=F("attempts") + 1)):
         return
@@ -64,35 +83,56 @@ def process_import(import_id: int) -> None:
         _end(job, say("feedback.import_broke"))
 
 
-def _is_resent(job: FeedbackImport) -> bool:
-    """A file that was taken whole before has nothing new to say. A lone row may be someone changing their mind back."""
-    taken = job.project.feedback_imports.filter(
-        fingerprint=job.fingerprint, status=Status.FINISHED, rejected=0, total__gt=1
-    )
-    latest = taken.order_by("pk").last()
-    return latest is not None and (latest.config.feedback, latest.config.zone) == (job.config.feedback, job.config.zone)
+def _undo(job: FeedbackImport) -> None:
+    for batch in in_batches(events.touched_by(job)):
+        with transaction.atomic():
+            if not job.renew_lease(LEASE):
+                return
+            events.take_back(job, batch)
+    job.rejected_rows.all().delete()
+    job.end_lease(status=Status.UNDONE, problem=None, notes=[])
+
+
+def _predates_revisions(job: FeedbackImport) -> bool:
+    """Events from before 0.2.0 do not know which rows made them. Only the file's fingerprint shows that it is old."""
+    taken = job.project.feedback_imports.filter(fingerprint=job.fingerprint, status=Status.FINISHED)
+    if not (latest := taken.filter(has_revisions=False).order_by("pk").last()):
+        return False
+    return (latest.config.feedback, latest.config.zone) == (job.config.feedback, job.config.zone)
 
 
 def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
-    settings = job.config.feedback
+    assert job.source is not None
+    settings, upload = job.config.feedback, stored_upload(job)
     columns = ColumnMap(settings)
-    rows = spooling(columns.rows(stored_upload(job)), spool)
-    surveyed = survey(_keeping_lease(job, map(columns.apply, rows)))
+    surveyed = survey(_keeping_lease(job, map(columns.apply, spooling(columns.rows(upload), spool))))
+    job.notes = list(upload.notes)
+    del upload  # the rows are on disk now
+    recall_conventions(job.source, surveyed)
     surveyed.check(job.file_name, settings)
-    job.notes = surveyed.notes(settings) if surveyed.rows else [say("feedback.no_rows")]
-    job.held().update(total=surveyed.rows)
+    job.notes += surveyed.notes(settings) if surveyed.rows else [say("feedback.no_rows")]
+    conventions = None if surveyed.is_export else surveyed.conventions
+    job.held().update(total=surveyed.rows, header_digest=surveyed.header_digest, conventions=conventions)
 
     reader = FeedbackReader(settings, job.config.zone, surveyed, masker_for(job.project, job.config.privacy))
-    resent = _is_resent(job)
-    for batch in in_batches(map(columns.apply, islice(spooled(spool), job.done, None))):
+    job.notes = [masked_message(note, reader.mask) for note in job.notes]
+    may_revert = job.origin == FeedbackImport.Origin.ROWS and surveyed.rows == 1
+    importer = Importer(job.pk, settings, reader.comparer, may_revert, not may_revert and _predates_revisions(job))
+    intake, rows = events.Intake(job.source, reader, importer), map(columns.apply, spooled(spool))
+    for mapped in _keeping_lease(job, islice(rows, job.done)):  # after a crash: the reader numbers equal rows
+        with suppress(Refusal):
+            reader.read(mapped)
+    for batch in in_batches(rows):
         if shutting_down.is_set():
             job.end_lease()
             return
-        if not _save_batch(job, batch, reader, resent=resent):
+        if not _save_batch(job, batch, intake):
             return
     if job.ignored and not job.rows:
         job.notes.append(say("feedback.all_ignored"))
-    _end(job)
+    if job.outdated:
+        job.notes.append(say("feedback.outdated_rows", count=job.outdated))
+    _end(job, say("feedback.all_rejected") if job.rejected and job.rejected == job.rows else None)
 
 
 def _keeping_lease(job: FeedbackImport, rows: Iterator[MappedRow]) -> Iterator[MappedRow]:
@@ -102,9 +142,8 @@ def _keeping_lease(job: FeedbackImport, rows: Iterator[MappedRow]) -> Iterator[M
         yield row
 
 
-def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: FeedbackReader, *, resent: bool) -> bool:
-    assert job.source is not None
-    records, refused = {}, {}
+def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], intake: events.Intake) -> bool:
+    reader, records, refused = intake.reader, {}, {}
     for place, mapped in enumerate(batch):
         try:
             if record := reader.read(mapped):
@@ -118,11 +157,11 @@ def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: Feedbac
     with transaction.atomic():
         if not job.renew_lease(LEASE, attempts=0):
             return False
-        stored = events.store(job.source, list(records.values()), reader, resent=resent)
+        stored = intake.store(list(records.values()))
         places = list(records)
         refused |= {places[index]: reason for index, reason in stored.refused.items()}
         RejectedRow.objects.bulk_create(
-            _set_aside(job, batch[place].row, refused[place], reader.mask) for place in sorted(refused)
+            _set_aside(job, batch[place], refused[place], reader) for place in sorted(refused)
         )
         counts = {**stored.counts, "done": len(batch), "rejected": len(refused), "ignored": ignored}
         totals = {name: getattr(job, name) + count for name, count in counts.items()}
@@ -132,14 +171,13 @@ def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], reader: Feedbac
     return True
 
 
-def _set_aside(job: FeedbackImport, row: Row, reason: Message, mask: Masker) -> RejectedRow:
-    values = {name: decode_if_json(value) for name, value in row.values.items()}
+def _set_aside(job: FeedbackImport, mapped: MappedRow, reason: Message, reader: FeedbackReader) -> RejectedRow:
     return RejectedRow(
         feedback_import=job,
-        file=mask(row.file),
-        line=row.line,
-        reason=masked_message(reason, mask),
-        values=mask(values),
+        file=reader.mask(mapped.row.file),
+        line=mapped.row.line,
+        reason=masked_message(reason, reader.mask),
+        values=reader.masked_cells(mapped),
     )
 
 

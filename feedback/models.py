@@ -9,7 +9,9 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from evalhub.formats.config import Config
-from evalhub.formats.feedback.record import FeedbackRecord, Signals
+from evalhub.formats.feedback.record import FeedbackRecord, Revision, Signals
+from evalhub.formats.feedback.revisions import History
+from evalhub.formats.feedback.survey import Conventions
 from evalhub.formats.messages import Message
 from evalhub.models import Case, Project
 from evalhub.models.fields import ValueField
@@ -70,13 +72,27 @@ class FeedbackImport(Leased):
         RUNNING = "running", _("Running")
         FINISHED = "finished", _("Finished")
         FAILED = "failed", pgettext_lazy("import", "Failed")
+        UNDOING = "undoing", _("Being undone")
+        UNDONE = "undone", _("Undone")
+
+    class Origin(models.TextChoices):
+        UPLOAD = "upload"
+        FOLDER = "folder"
+        ROWS = "rows"  # sent as JSON to the API
+
+    BUSY = (Status.RUNNING, Status.UNDOING)
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="feedback_imports")
     source = models.ForeignKey(Source, models.CASCADE, null=True, related_name="imports")  # none while a preview
     file_name = models.TextField()
     stored_as = models.CharField(max_length=32)
     fingerprint = models.CharField(max_length=64)
+    origin = models.CharField(max_length=10, choices=Origin, default=Origin.UPLOAD)
+    encoding = models.CharField(max_length=50, blank=True)  # as stated, now or for an earlier file of the source
     config = ValueField[Config](Config, sparse=True)
+    header_digest = models.CharField(max_length=32, blank=True)
+    conventions = ValueField[Conventions | None](Conventions, null=True)
+    has_revisions = models.BooleanField(default=True)  # false for an import that 0.1.0 made
     status = models.CharField(max_length=10, choices=Status, db_index=True)
     problem = ValueField[Message | None](Message, null=True)
     notes = ValueField[list[Message]](list[Message], default=list)
@@ -87,6 +103,7 @@ class FeedbackImport(Leased):
     done = models.PositiveIntegerField(default=0)  # saved with each batch, and where a resumed import goes on
     new = models.PositiveIntegerField(default=0)
     duplicates = models.PositiveIntegerField(default=0)
+    outdated = models.PositiveIntegerField(default=0)  # those of the duplicates that have been corrected since
     rejected = models.PositiveIntegerField(default=0)
     ignored = models.PositiveIntegerField(default=0)
     flagged = models.PositiveIntegerField(default=0)
@@ -104,6 +121,15 @@ class FeedbackImport(Leased):
     @property
     def rows(self) -> int:
         return self.new + self.duplicates + self.rejected
+
+    @property
+    def is_busy(self) -> bool:
+        return self.status in self.BUSY
+
+    @property
+    def can_be_undone(self) -> bool:
+        has_ended = self.status in (self.Status.FINISHED, self.Status.FAILED)
+        return has_ended and self.has_revisions and bool(self.new or self.duplicates)
 
     @property
     def path(self) -> Path:
@@ -131,7 +157,9 @@ class FeedbackEvent(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="feedback_events", db_index=False)
     source = models.ForeignKey(Source, models.CASCADE, related_name="events", db_index=False)
     outside_id = models.CharField(max_length=200)
+    content_key = models.CharField(max_length=32, blank=True)  # finds it when it comes again without this id
     record = ValueField[FeedbackRecord](FeedbackRecord, sparse=True)
+    revisions = ValueField[list[Revision] | None](list[Revision], sparse=True, null=True)  # what the record is made of
     case = models.ForeignKey(Case, models.SET_NULL, null=True, related_name="feedback_events", db_index=False)
     awaited_trace = models.CharField(max_length=200, blank=True)  # holds its question, and has not arrived
     occurred_at = models.DateTimeField()  # when it arrived, if it does not say
@@ -149,6 +177,7 @@ class FeedbackEvent(models.Model):
             models.Index(
                 fields=["project", "occurred_at"], condition=models.Q(blanked=False), name="feedback_with_text"
             ),
+            models.Index(fields=["content_key", "project"], name="feedback_content"),
             models.Index(fields=["source", "occurred_at"], name="feedback_days"),
             models.Index(fields=["case", "flagged", "occurred_at"], name="feedback_complaints"),
             models.Index(
@@ -158,6 +187,10 @@ class FeedbackEvent(models.Model):
 
     def __str__(self) -> str:
         return self.outside_id
+
+    @property
+    def history(self) -> History:
+        return History.of(self.record, self.revisions or [])
 
     @property
     def signals(self) -> Signals:

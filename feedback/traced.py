@@ -1,20 +1,35 @@
 """What feedback takes from the trace that it is about."""
 
+import re
 from collections.abc import Collection
+
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Lower, Upper
 
 from evalhub.formats.feedback.record import FeedbackRecord
 from evalhub.formats.live import case_of
 from evalhub.formats.masked_records import masked_entries
 from evalhub.formats.masking import Masker
 from evalhub.formats.records import CaseRecord, TraceRecord, Turn, conversation
-from evalhub.models import Project
+from evalhub.models import Project, Trace
+
+_HEX = r"^[0-9a-fA-F-]{16,}$"  # the same id in either letter case
 
 
 def traces_named(project: Project, trace_ids: Collection[str]) -> dict[str, TraceRecord]:
     """The latest of each, since a late span makes a trace that supersedes the first."""
-    traces = project.traces.filter(outside_id__in=trace_ids, blanked=False)
+    spellings = {name: [name, name.lower(), name.upper()] if re.search(_HEX, name) else [name] for name in trace_ids}
+    traces = project.traces.filter(outside_id__in=set().union(*spellings.values()), blanked=False)
     latest = dict(traces.order_by("pk").values_list("outside_id", "pk"))
-    return dict(project.traces.filter(pk__in=latest.values()).values_list("outside_id", "record"))
+    found = dict(project.traces.filter(pk__in=latest.values()).values_list("outside_id", "record"))
+    return {name: found[each] for name, names in spellings.items() for each in reversed(names) if each in found}
+
+
+def has_arrived() -> Q:
+    """For feedback whose awaited trace `traces_named` would find."""
+    traces, awaited = Trace.objects.filter(project=OuterRef("project"), blanked=False), OuterRef("awaited_trace")
+    in_other_case = Exists(traces.filter(outside_id__in=[Lower(awaited), Upper(awaited)]))
+    return Q(Exists(traces.filter(outside_id=awaited))) | Q(in_other_case, awaited_trace__regex=_HEX)
 
 
 def question_of(trace: TraceRecord, mask: Masker) -> CaseRecord:
@@ -34,6 +49,5 @@ def filled_from(trace: TraceRecord, record: FeedbackRecord, mask: Masker) -> Fee
     if not record.query:
         question = question_of(trace, mask)
         found |= {"query": question.input, "history": question.history, "context": question.context}
-    return record.model_copy(
-        update={name: value for name, value in found.items() if value and not getattr(record, name)}
-    )
+    missing = {name: value for name, value in found.items() if value and not getattr(record, name)}
+    return record.model_copy(update=missing | {"trace_id": trace.trace_id or record.trace_id})

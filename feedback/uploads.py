@@ -14,27 +14,31 @@ from django.utils import timezone
 
 from evalhub.formats.base import storable
 from evalhub.formats.config import Config
-from evalhub.formats.messages import say
+from evalhub.formats.messages import Refusal, say
 from evalhub.formats.tables import Upload
 from evalhub.models import Project
 from evalhub.services import changes
+from evalhub.services.conflicts import version_of
 from evalhub.services.masking import masker_for
+from evalhub.services.projects import lock_project
 from evalhub.services.queue import wake
 from feedback.importing import process_import
 from feedback.models import FeedbackImport, Source, upload_folder
-from feedback.sources import config_for, open_source
+from feedback.sources import config_for, open_source, stated_encoding
 
-Status = FeedbackImport.Status
+Status, Origin = FeedbackImport.Status, FeedbackImport.Origin
 
 PREVIEW_KEPT = timedelta(hours=1)
 
 
-def start_import(source: Source, upload: Upload, overlay: Mapping[str, Any] | None = None) -> FeedbackImport:
+def start_import(
+    source: Source, upload: Upload, overlay: Mapping[str, Any] | None = None, origin: str = Origin.UPLOAD
+) -> FeedbackImport:
     """The same file again, while its import is unfinished, takes that import up where it stopped."""
     config = config_for(source, overlay)
     same = source.imports.filter(status=Status.RUNNING, fingerprint=_fingerprint(upload), config=config)
     same.update(lease_until=timezone.now(), attempts=0)
-    job = same.first() or _receive(source.project, source, upload, config, Status.RUNNING)
+    job = same.first() or _receive(source.project, source, upload, config, Status.RUNNING, origin)
     wake("import_feedback", job.pk)
     return job
 
@@ -52,17 +56,29 @@ def hold_for_preview(project: Project, upload: Upload, source: Source | None) ->
     return _receive(project, source, upload, config_for(source) if source else project.config, Status.PREVIEW)
 
 
+def mapping_versions(project: Project) -> str:
+    """For a preview to carry. It may be saved as any source."""
+    return ".".join(version_of([source.pk, source.mapping]) for source in project.feedback_sources.all())
+
+
 @transaction.atomic
-def confirm_preview(job: FeedbackImport, source_name: str, mapping: dict[str, Any]) -> None:
+def confirm_preview(job: FeedbackImport, source_name: str, mapping: dict[str, Any], shown: str | None = None) -> None:
+    """`shown` is what `mapping_versions` gave when the preview was opened."""
+    lock_project(job.project_id)
+    previewed = FeedbackImport.objects.filter(pk=job.pk, status=Status.PREVIEW)
+    if not previewed.exists():
+        return
     source = open_source(job.project, source_name)
+    is_stale = shown is not None and version_of([source.pk, source.mapping]) not in shown.split(".")
+    if is_stale and source.mapping and source.mapping != mapping:
+        raise Refusal("feedback.source_changed", source=source.name)
     if source.mapping and source.mapping != mapping:
         summary = say("change.mapping", source=source.name)
         changes.record(job.project_id, summary, {"feedback": source.mapping}, {"feedback": mapping})
     source.mapping = mapping
     source.save(update_fields=["mapping"])
-    previewed = FeedbackImport.objects.filter(pk=job.pk, status=Status.PREVIEW)
-    if previewed.update(status=Status.RUNNING, source=source, config=config_for(source), created_at=timezone.now()):
-        wake("import_feedback", job.pk)
+    previewed.update(status=Status.RUNNING, source=source, config=config_for(source), created_at=timezone.now())
+    wake("import_feedback", job.pk)
 
 
 def discard_previews(jobs: QuerySet[FeedbackImport]) -> None:
@@ -82,9 +98,12 @@ def delete_stray_uploads() -> None:
                 path.unlink()
 
 
-def _receive(project: Project, source: Source | None, upload: Upload, config: Config, status: str) -> FeedbackImport:
+def _receive(
+    project: Project, source: Source | None, upload: Upload, config: Config, status: str, origin: str = Origin.UPLOAD
+) -> FeedbackImport:
     job = FeedbackImport(project=project, source=source, config=config, status=status, stored_as=uuid.uuid4().hex)
     job.file_name, job.fingerprint = masker_for(project)(storable(upload.name)), _fingerprint(upload)
+    job.origin, job.encoding = origin, upload.encoding or (stated_encoding(source) if source else "")
     job.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         with job.path.open("wb") as file:

@@ -12,6 +12,7 @@ pages = [
     path("from-result/<int:pk>/", triage.from_result, name="from_result"),
     path("imports/", imports.imports, name="imports"),
     path("imports/<int:pk>/", imports.one_import, name="import"),
+    path("imports/<int:pk>/undo/", imports.undo, name="undo"),
     path("imports/<int:pk>/rejected.csv", imports.rejected, name="rejected"),
     path("imports/sources/<int:pk>/", imports.one_source, name="source"),
     path("trends/", health.daily_trends, name="trends"),

@@ -68,9 +68,9 @@ def _explain(error: Exception) -> Exit:
 
     if isinstance(error, BAD_PATH) and error.filename:
         error = Refusal("cli.unusable_path", cause=error.strerror).at(str(error.filename))
-    expected = isinstance(error, Refusal | Unfinished | OSError)
+    expected = isinstance(error, Refusal | feedback.NothingImported | Unfinished | OSError)
     text = str(error) if expected else f"{type(error).__name__}: {error}"
     note(f"Error: {text}")
     if "--json" in sys.argv:
-        show_json({"error": text})
-    return Exit.BAD_INPUT if isinstance(error, Refusal) else Exit.UNFINISHED
+        show_json({"error": text} | (error.report if isinstance(error, feedback.NothingImported) else {}))
+    return Exit.BAD_INPUT if isinstance(error, Refusal | feedback.NothingImported) else Exit.UNFINISHED

@@ -59,7 +59,7 @@ class Client:
         while True:
             state = self.get(path)
             yield state
-            if state["status"] != "running":
+            if state["status"] not in ("running", "undoing"):
                 return
             time.sleep(pause)
             pause = min(pause * 1.2, longest_pause)

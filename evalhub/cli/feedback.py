@@ -3,7 +3,17 @@ from typing import Annotated, Any
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, JsonOption, Unfinished, answer, note, progress_bar
+from evalhub.cli.terminal import (
+    ConfigOption,
+    EncodingOption,
+    JsonOption,
+    Unfinished,
+    answer,
+    note,
+    progress_bar,
+    show,
+    show_notes,
+)
 from evalhub.formats.file_kinds import format_of
 
 imports = typer.Typer()
@@ -13,11 +23,20 @@ REJECTIONS_SHOWN = 10
 LONGEST_POLL = 1.0  # seconds. With no server, each poll takes its time from the import
 
 
+class NothingImported(Exception):
+    """Bad input. With --json, the report stands beside the error."""
+
+    def __init__(self, problem: str, report: dict[str, Any]) -> None:
+        super().__init__(problem)
+        self.report = report
+
+
 @imports.command("feedback")
 def import_feedback(
     file: Path,
-    source: Annotated[str, typer.Option(help="The source whose saved mapping to use.")] = "default",
+    source: Annotated[str, typer.Option(help="The source whose saved mapping to use.")] = "",
     rejected: Annotated[Path | None, typer.Option(help="Write the rejected rows to this file.")] = None,
+    encoding: EncodingOption = "",
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -25,22 +44,56 @@ def import_feedback(
     from evalhub.cli.client import Relayed, connect
     from evalhub.cli.config_file import read_file
 
-    upload = read_file(file)
+    upload = read_file(file, encoding)
     with connect(config, worker=True) as client:
         path = "feedback/imports/{id}".format(**client.upload("feedback/upload", [("file", upload)], source=source))
         del upload  # the worker in this process reads its own copy
         with progress_bar("Importing") as advance:
             for state in client.poll(path, longest_pause=LONGEST_POLL):
                 advance(state["done"], state["total"])
-        if state["problem"]:
-            raise Unfinished(state["problem"]) if state["server_fault"] else Relayed(state["problem"])
-        if rejected:
+        if rejected and (state["rejected"] or not state["problem"]):
             rejected.write_bytes(client.send("GET", f"{path}/rejected", params={"format": format_of(rejected)}).content)
-    for remark in state["notes"]:
-        note(remark)
+    show_notes(state)
+    report, problem = {name: state[name] for name in REPORTED}, state["problem"]
+    if state["server_fault"]:
+        raise Unfinished(problem)
+    if problem and state["rejected"]:
+        if not as_json:
+            show(_summary(state))
+        raise NothingImported(problem, report)
+    if problem:
+        raise Relayed(problem)
     if state["ignored"]:
         note(f"Rows left out because they are not feedback: {state['ignored']}.")
-    answer({name: state[name] for name in REPORTED}, _summary(state), as_json=as_json)
+    if state["new"] or state["duplicates"]:
+        note(f"To undo this import: evalhub import undo {state['id']}")
+    answer(report, _summary(state), as_json=as_json)
+
+
+@imports.command("list")
+def list_imports(config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """List the latest feedback imports, with their ids."""
+    from evalhub.cli.client import connect
+
+    with connect(config) as client:
+        listed = client.get("feedback/imports")
+    lines = ["{id}  {created_at:.10}  {file_name} ({source}): {status}, {new} new".format(**job) for job in listed]
+    answer({"imports": listed}, "\n".join(lines) or "No feedback has been imported.", as_json=as_json)
+
+
+@imports.command("undo")
+def undo_import(
+    import_id: Annotated[int, typer.Argument(metavar="ID", help="From `evalhub import list`.")],
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Undo a feedback import. Feedback that another import also brought stays."""
+    from evalhub.cli.client import connect
+
+    with connect(config, worker=True) as client:
+        client.send("POST", f"feedback/imports/{import_id}/undo")
+        *_, state = client.poll(f"feedback/imports/{import_id}", longest_pause=LONGEST_POLL)
+    answer({"id": import_id, "status": state["status"]}, f"Import {import_id} is undone.", as_json=as_json)
 
 
 def _summary(state: dict[str, Any]) -> str:

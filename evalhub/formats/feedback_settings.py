@@ -25,11 +25,12 @@ class FeedbackSettings(Value):
     max_retries: Count = Field(2, ge=0)
     min_dwell_seconds: Number = Field(3, ge=0)
     max_bad_rating: Number = 2
-    rating_scale: tuple[float, float] | None = None  # None is 1 to 5, unless the file suggests otherwise
+    rating_scale: tuple[Number, Number] | None = None  # None is 1 to 5, unless the file suggests otherwise
     dwell_unit: Literal["s", "ms"] = "s"
     date_order: Literal["day_first", "month_first"] | None = None  # None leaves it to the file's own dates
     columns: dict[str, str] = {}  # an empty name leaves the field unread
     events: dict[Meaning, list[str]] = {}
+    scores: list[str] = []  # the Langfuse scores that users give, if their names do not show it
     weekly_goal: Count = Field(10, ge=0)
 
     @field_validator("rating_scale")

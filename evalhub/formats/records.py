@@ -1,14 +1,19 @@
 """Cases and traces in their one normal form, whatever file or API they came from."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from evalhub.formats.base import Value, digest
+from evalhub.formats.base import Value, digest, folded
 
 Risk = Literal["low", "medium", "high"]
 CaseStatus = Literal["draft", "active", "retired", "rejected"]
+
+_PLAIN_MARKS = str.maketrans("、。〜", ",.~", "\u200b\ufeff")
+_NEEDS_NO_SPACE = r"[,.;:!?~()\u2e80-\u9fff]"
+_IDLE_SPACE = re.compile(rf" (?:(?<={_NEEDS_NO_SPACE} )|(?={_NEEDS_NO_SPACE}))")
 
 
 class Turn(Value):
@@ -156,7 +161,13 @@ class TraceRecord(Value):
 
 def question_key(question: str, history: list[Entry]) -> str:
     said = [entry.text if isinstance(entry, Turn) else entry.name for entry in history]
-    return digest([" ".join(text.casefold().split()).rstrip(" .?!。？！") for text in [*said, question]])
+    return digest([_normalised(text) for text in [*said, question]])
+
+
+def _normalised(text: str) -> str:
+    """Without letter case, full-width forms, closing punctuation, and spaces beside punctuation or Chinese."""
+    spaced = " ".join(folded(text).translate(_PLAIN_MARKS).split())
+    return _IDLE_SPACE.sub("", spaced).rstrip(",.;:!?~")
 
 
 def conversation(case: CaseRecord, trace: TraceRecord) -> list[Entry]:

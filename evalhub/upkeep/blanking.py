@@ -158,7 +158,7 @@ def _event(rename: Callable[[str], str], event: FeedbackEvent) -> dict[str, Any]
     record = blank_feedback(event.record)
     if user_id := rename(event.record.user_id):
         record = record.model_copy(update={"user_id": user_id})
-    return {"record": record, "awaited_trace": "", "blanked": True}
+    return {"record": record, "revisions": None, "awaited_trace": "", "blanked": True}
 
 
 def _rejected_row(row: RejectedRow) -> dict[str, Any]:

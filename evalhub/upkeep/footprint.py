@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import Func, Min, TextField
+from django.db.models.functions import Cast
 
 from evalhub.formats.blanks import BLANK
 from evalhub.formats.feedback.record import FeedbackRecord
@@ -76,6 +77,7 @@ def footprint_of(project: Project, names: set[str]) -> Footprint:
         found.events.add(pk)
         found.names.add(name)
         found.trace_ids.add(trace_id or "")
+    found.events.update(_once_theirs(project, names))
     found.own_trace_ids -= {""}
     found.trace_ids = (found.trace_ids | found.own_trace_ids) - {""}
 
@@ -88,6 +90,14 @@ def footprint_of(project: Project, names: set[str]) -> Footprint:
     _find_cases(project, names, found)
     _find_rejected_rows(project, names, found)
     return found
+
+
+def _once_theirs(project: Project, names: set[str]) -> Iterator[int]:
+    """Feedback that a correction gave to another user still holds the earlier row, for an undo."""
+    events = project.feedback_events.alias(rows=Cast("revisions", TextField())).filter(rows__contains='"user_id"')
+    for pk, revisions in events.values_list("pk", "revisions").iterator():
+        if any(revision.record and revision.record.user_id in names for revision in revisions or ()):
+            yield pk
 
 
 def sources_among(project: Project, trace_pks: Collection[int]) -> Iterator[CaseSource]:

@@ -4,10 +4,12 @@ from django.contrib import messages
 from django.db.models import Count, F, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from evalhub.models import Case, Role
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import locked
 from evalhub.services.pages import page_of, posted
 from feedback import drafts, health, topics, trends
 from feedback.forms import RetirementForm
@@ -31,6 +33,7 @@ def suite_health(request: ProjectRequest) -> HttpResponse:
 
 
 @project_view(Role.LEAD)
+@locked
 def retirement(request: ProjectRequest) -> HttpResponse:
     project, form = request.project, RetirementForm(posted(request))
     if form.is_valid():
@@ -40,7 +43,10 @@ def retirement(request: ProjectRequest) -> HttpResponse:
         else:
             count = health.restore(project, form.cleaned_data["cases"])
             text = ngettext("Brought back %(count)s case.", "Brought back %(count)s cases.", count)
-        messages.success(request, text % {"count": count})
+        if count:
+            messages.success(request, text % {"count": count})
+        else:
+            messages.warning(request, _("Nothing changed: no case was chosen, or the list has changed meanwhile."))
         return redirect("feedback:retirement", project.slug)
     since = Q(feedback_events__flagged=True, feedback_events__occurred_at__gt=F("status_changed_at"))
     retired = health.retired(project).annotate(complaints=Count("feedback_events", filter=since))

@@ -7,9 +7,13 @@ from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
+from evalhub.formats.feedback.rejected import ADDED_COLUMNS
+from evalhub.formats.tables import Upload
 from evalhub.models import Role
 from evalhub.services.access import ProjectRequest, project_view
+from evalhub.services.conflicts import locked
 from evalhub.services.files import download, upload_of
 from evalhub.services.masking import masker_for
 from evalhub.services.names import first_free
@@ -18,8 +22,8 @@ from feedback import folders, importing, uploads
 from feedback.exports import rejected_rows
 from feedback.forms import COLUMNS, MappingForm, SourceForm, UploadForm
 from feedback.models import FeedbackImport, Source
-from feedback.preview import is_of_source, preview_of, proposal_for
-from feedback.sources import missing_days
+from feedback.preview import preview_of, proposal_for
+from feedback.sources import missing_days, recognise_source, share_of_columns
 
 Status = FeedbackImport.Status
 
@@ -30,12 +34,8 @@ def imports(request: ProjectRequest) -> HttpResponse:
     form = UploadForm(project, posted(request), request.FILES or None)
     if form.is_valid():
         with refusals_on(form):
-            upload, source = upload_of(form.cleaned_data["file"]), form.cleaned_data.get("source")
-            if source and not is_of_source(upload, source):
-                text = _("This file lacks most of the columns of %(source)s, so it is read as a new source.")
-                messages.info(request, text % {"source": source})
-                source = None
-            return redirect(uploads.hold_for_preview(project, upload, source))
+            upload = upload_of(form.cleaned_data["file"], form.cleaned_data["encoding"], project.config.region)
+            return redirect(uploads.hold_for_preview(project, upload, _source_for(request, form, upload)))
     jobs = project.feedback_imports.select_related("source").defer("config").order_by("-created_at")
     missing = missing_days(project)
     sources = [(source, missing.get(source)) for source in project.feedback_sources.all()]
@@ -54,12 +54,23 @@ def one_import(request: ProjectRequest, pk: int) -> HttpResponse:
     return redirect("feedback:imports", request.project.slug)
 
 
+@require_POST
+@project_view(Role.LEAD)
+def undo(request: ProjectRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(request.project.feedback_imports, pk=pk)
+    with refusals_on(request):
+        importing.undo_import(job)
+    return redirect(job)
+
+
 @project_view(Role.LEAD)
 def rejected(request: ProjectRequest, pk: int) -> HttpResponseBase:
-    return download(rejected_rows(get_object_or_404(request.project.feedback_imports, pk=pk)), "rejected", "csv")
+    job = get_object_or_404(request.project.feedback_imports, pk=pk)
+    return download(rejected_rows(job), "rejected", "csv", ADDED_COLUMNS)
 
 
 @project_view(Role.LEAD)
+@locked
 def one_source(request: ProjectRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(request.project.feedback_sources, pk=pk)
     form = SourceForm(posted(request), initial={"daily": source.daily, "folder": source.folder})
@@ -76,6 +87,18 @@ def one_source(request: ProjectRequest, pk: int) -> HttpResponse:
     return render(request, "feedback/source.html", context)
 
 
+def _source_for(request: ProjectRequest, form: UploadForm, upload: Upload) -> Source | None:
+    """Another kind of file must not rewrite how the daily one is read."""
+    if not (chosen := form.cleaned_data.get("source")):
+        return recognise_source(request.project, upload)
+    source = form.sources.get(chosen)
+    if source and (share := share_of_columns(upload, source)) is not None and share < 0.5:
+        text = _("This file lacks most of the columns of %(source)s, so it is read as a new source.")
+        messages.info(request, text % {"source": source})
+        return None
+    return source
+
+
 def _preview(request: ProjectRequest, job: FeedbackImport) -> HttpResponse:
     upload, mask = importing.stored_upload(job), masker_for(request.project)
     proposal = proposal_for(upload, job.config)
@@ -84,10 +107,14 @@ def _preview(request: ProjectRequest, job: FeedbackImport) -> HttpResponse:
     context: dict[str, Any] = {"job": job, "form": form, "preset": proposal.preset}
     if form.is_valid():
         with refusals_on(form):
-            context["preview"] = preview_of(upload, job.config.overlaid({"feedback": form.mapping()}), mask)
+            config = job.config.overlaid({"feedback": form.mapping()})
+            source = request.project.feedback_sources.filter(name=form.cleaned_data["source"]).first()
+            context["preview"] = preview_of(upload, config, mask, source)
             if "import" in request.POST:
-                uploads.confirm_preview(job, form.cleaned_data["source"], form.mapping())
+                uploads.confirm_preview(job, form.cleaned_data["source"], form.mapping(), request.POST.get("version"))
                 return redirect(job)
+    shown = None if "import" in request.POST else request.POST.get("version")  # after a conflict, Import goes ahead
+    context["version"] = uploads.mapping_versions(request.project) if shown is None else shown
     return render(request, "feedback/preview.html", context)
 
 

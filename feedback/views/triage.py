@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -19,12 +19,15 @@ from evalhub.formats.days import midnight
 from evalhub.models import Case, Project, Result, Role, Suite
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.cases import main_line
+from evalhub.services.conflicts import check_version, locked
 from evalhub.services.pages import onward, page_of, posted, refusals_on
 from feedback import drafts, health, topics, triage
 from feedback.forms import AcceptForm, DecisionForm, PointsForm, SearchForm
 from feedback.models import Draft, FeedbackEvent, FeedbackImport
 from feedback.points import propose_points, save_points
-from feedback.sources import missing_days
+from feedback.sources import missing_days, unmended
+
+Status = FeedbackImport.Status
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ def largest_topics(request: ProjectRequest) -> HttpResponse:
         "cards": _cards(shown),
         "queue": waiting.aggregate(drafts=Count("*"), ungrouped=Count("pk", filter=Q(grouped=False))),
         "missing": missing_days(project),
+        "failed": unmended(project.feedback_imports.all()).defer("config").order_by("-pk")[:5],
         "unread": project.feedback_sources.exclude(folder_problem=None),
         "added": health.accepted_this_week(project).count(),
         **_latest_imports(project),
@@ -74,23 +78,23 @@ def all_drafts(request: ProjectRequest) -> HttpResponse:
 
 
 @project_view(Role.LEAD)
-def one_draft(request: ProjectRequest, pk: int) -> HttpResponse:
+def one_draft(request: ProjectRequest, pk: int) -> HttpResponseBase:
+    """Asking the judge saves nothing, and must not hold the project's lock."""
+    return (_draft_page if "propose" in request.POST else locked(_draft_page))(request, pk=pk)
+
+
+def _draft_page(request: ProjectRequest, pk: int) -> HttpResponse:
     project = request.project
     case = get_object_or_404(main_line(project), pk=pk)
-    if case.status not in (Case.Status.DRAFT, Case.Status.REJECTED):
+    if request.method != "POST" and case.status not in (Case.Status.DRAFT, Case.Status.REJECTED):
         return redirect(case)
-    form = PointsForm(posted(request), initial={"points": case.record.expected_answer_points})
-    proposed = False
+    form, proposed = PointsForm(case, posted(request)), False
     if form.is_valid():
         with refusals_on(form):
-            if "propose" in request.POST:
-                points = dict.fromkeys([*form.cleaned_data["points"], *propose_points(project, case)])
-                form, proposed = PointsForm(initial={"points": list(points)}), True
-            else:
-                save_points(project, case, form.cleaned_data["points"], request.user)
-                if "accept" in request.POST:
-                    _accept(request, project.cases.filter(pk=pk), form.cleaned_data["suite"])
-                return _back(request)
+            if "propose" not in request.POST:
+                return _save_draft(request, case, form)
+            points = dict.fromkeys([*form.cleaned_data["points"], *propose_points(project, case)])
+            form, proposed = PointsForm(case, {"points": "\n".join(points)}), True
     complaints = case.feedback_events.filter(flagged=True).order_by("-occurred_at")
     context = {
         "case": case,
@@ -102,13 +106,27 @@ def one_draft(request: ProjectRequest, pk: int) -> HttpResponse:
     return render(request, "feedback/draft.html", context | _suites(request))
 
 
+def _save_draft(request: ProjectRequest, case: Case, form: PointsForm) -> HttpResponse:
+    project = request.project
+    save_points(project, case, form.cleaned_data["points"], request.user)
+    if "edit" in request.POST:
+        return redirect(reverse("edit_case", args=[project.slug, case.pk], query={"next": request.get_full_path()}))
+    if "accept" in request.POST:
+        _accept(request, project.cases.filter(pk=case.pk), form.cleaned_data["suite"])
+    return _back(request)
+
+
 @require_POST
 @project_view(Role.LEAD)
+@locked
 def decide(request: ProjectRequest) -> HttpResponse:
     form = DecisionForm(request.POST)
     if not form.is_valid():
         raise BadRequest
     project, cases = request.project, form.chosen(request.project)
+    if 0 < (waiting := cases.count()) < len(form.cleaned_data["cases"]):
+        text = _("Some of the chosen drafts were decided elsewhere meanwhile, and stay as they are: %(count)s.")
+        messages.warning(request, text % {"count": len(form.cleaned_data["cases"]) - waiting})
     with refusals_on(request):
         match form.cleaned_data["action"]:
             case "accept":
@@ -124,11 +142,13 @@ def decide(request: ProjectRequest) -> HttpResponse:
 
 @require_POST
 @project_view(Role.LEAD)
+@locked
 def accept(request: ProjectRequest, pk: int) -> HttpResponse:
     case, form = get_object_or_404(main_line(request.project), pk=pk), AcceptForm(request.POST)
     if not form.is_valid():
         raise BadRequest
     with refusals_on(request):
+        check_version(request, case.status)
         _accept(request, request.project.cases.filter(pk=pk), form.cleaned_data["suite"])
     return _back(request, case)
 
@@ -156,7 +176,7 @@ def _cards(sizes: Mapping[int, topics.TopicSize | None]) -> list[Card]:
 
 def _latest_imports(project: Project) -> dict[str, Any]:
     """The totals of today or, if nothing came today, of the last day on which something did."""
-    imports = project.feedback_imports.exclude(status=FeedbackImport.Status.PREVIEW)
+    imports = project.feedback_imports.exclude(status__in=[Status.PREVIEW, Status.UNDOING, Status.UNDONE])
     if not (latest := imports.order_by("created_at").last()):
         return {}
     day = timezone.localdate(latest.created_at)

@@ -16,12 +16,12 @@ def _own_folders(settings, tmp_path):
 def load(project):
     """Imports rows, CSV text or a path, under these `[feedback]` settings."""
 
-    def run(content, **feedback):
+    def run(content, source="", **feedback):
         change_settings(project, {"feedback": feedback})
         if isinstance(content, list):
-            return import_now(project, rows_as_upload("rows.jsonl", content))
+            return import_now(project, rows_as_upload("rows.jsonl", content), source)
         if isinstance(content, str):
-            return import_now(project, Upload("rows.csv", content.encode()))
-        return import_now(project, Upload(content.name, content.read_bytes()))
+            return import_now(project, Upload("rows.csv", content.encode()), source)
+        return import_now(project, Upload(content.name, content.read_bytes()), source)
 
     return run

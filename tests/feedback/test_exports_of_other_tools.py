@@ -3,7 +3,9 @@ import random
 import pytest
 
 from feedback.exports import feedback_rows
+from tests.shared import shared
 
+FAULTS = shared("data/faults/feedback")
 EVENTS = {"asked": "ask", "retried": ["again"], "completed": "done", "left": "bye", "rated": "vote"}
 
 
@@ -110,3 +112,31 @@ def test_a_metric_is_a_rating_only_as_its_name_allows(project, load, name, ratin
 def test_times_to_the_minute_give_no_dwell_of_zero(project, load):
     load([raw("a", 0, "ask", query="A"), raw("a", 0, "bye", id="last")], events=EVENTS)
     assert picked(project, "dwell_time") == [(None,)]
+
+
+def test_a_posthog_survey_is_one_thumb_with_its_comment(project, load):
+    job = load(FAULTS / "posthog-survey.jsonl", columns={"id": "uuid"})
+    assert (job.flagged, load(FAULTS / "posthog-survey.jsonl").new) == (1, 0)
+    assert picked(project, "trace_id", "rating", "comment") == [
+        ("t1", "down", "It quoted the wrong order"),
+        ("t2", "up", None),
+    ]
+
+
+def test_a_survey_s_score_is_not_taken_for_a_thumb(load):
+    answer = {"$ai_trace_id": "t", "$survey_response_0194": 4}
+    rows = [{"uuid": str(n), "event": "survey sent", "distinct_id": "u", "properties": answer} for n in (7, 8)]
+    assert "not a thumb" in str(load(rows).problem)
+    assert load(rows, columns={"rating": "properties.$survey_response_0194"}).new == 2
+
+
+def test_langfuse_scores_that_programs_send_are_left_out_by_name(project, load):
+    job = load(FAULTS / "langfuse-scores.jsonl")
+    assert (job.flagged, picked(project, "id")) == (1, [("s1",), ("s4",)])
+    assert "contains_pii, faithfulness, output" in str(job.notes[0])
+    assert load(FAULTS / "langfuse-scores.jsonl", scores=["contains_pii"]).new == 1
+
+
+def test_dify(project, load):
+    assert load(FAULTS / "dify.csv").flagged == 2
+    assert picked(project, "id", "user_id", "comment", "answer")[0] == ("f-0", "u-0", "No help", "I cannot say.")

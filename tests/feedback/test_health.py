@@ -27,6 +27,7 @@ def test_a_tenth_may_retire_those_that_passed_longest_and_never_a_high_risk_one(
     assert b"Bring back" in client.get(page).content
     client.post(page, {"action": "restore", "cases": proposed[0].pk})
     assert project.suites.get().cases.filter(status="active").count() == 19
+    assert proposed[0] not in [streak.case for streak in health.retirement(project).proposed]
 
 
 def test_a_rate_is_of_the_events_that_carry_its_signal_on_the_project_s_day(project, load, lead):

@@ -53,16 +53,16 @@ def test_a_row_with_no_id_is_known_by_its_content(load):
 
 def test_a_crash_halfway_counts_nothing_twice(project, monkeypatch):
     rows = [{"id": n, "query": f"Question {n % 3}", "rating": 2} for n in range(1500)]
-    job, store = start_import(open_source(project), rows_as_upload("day", rows)), events.store
+    job, store = start_import(open_source(project), rows_as_upload("day", rows)), events.Intake.store
 
-    def dying(source, batch, *rest, **options):
-        stored = store(source, batch, *rest, **options)
+    def dying(intake, batch):
+        stored = store(intake, batch)
         if len(batch) == 500:
             raise SystemExit
         return stored
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
-        patch.setattr(events, "store", dying)
+        patch.setattr(events.Intake, "store", dying)
         process_import(job.pk)
     process_import(job.pk)  # still leased
     assert project.feedback_events.count() == 1000
@@ -193,9 +193,14 @@ def test_row_numbers_as_ids_do_not_overwrite_the_day_before(project, load):
     header = "id,query,timestamp,retry_count\n"
     load(f"{header}1,Where is my parcel?,2026-05-01,5\n2,Cancel my pln,2026-05-01,5")
     job = load(f"{header}1,What are your hours?,2026-05-02,0\n2,Cancel my plan,2026-05-01,5")
-    assert counts(job, ["duplicates", "rejected"]) == {"duplicates": 1, "rejected": [2]}
-    assert [row["query"] for row in exported(project).values()] == ["Where is my parcel?", "Cancel my plan"]
-    assert load(f"{header}1,What are your hours?,2026-05-02,0", columns={"id": ""}).new == 1
+    assert counts(job, ["new", "duplicates", "rejected"]) == {"new": 1, "duplicates": 1, "rejected": []}
+    queries = [row["query"] for row in exported(project).values()]
+    assert queries == ["Where is my parcel?", "Cancel my plan", "What are your hours?"]
+
+
+def test_an_id_that_is_no_row_number_is_not_given_to_another_question(load):
+    load("id,query,timestamp\nk7,Where is my parcel?,2026-05-01\n")
+    assert "k7 already names" in str(load("id,query,timestamp\nk7,Your hours?,2026-05-02\n").rejected_rows.get().reason)
 
 
 def test_the_usual_chinese_headers_need_no_mapping(project, load):
@@ -208,3 +213,32 @@ def test_a_second_column_that_could_be_the_field_is_kept_beside_it(project, load
     load("query,rating,评价,备注,评论\nA,,很慢,已回访,太差")
     [row] = exported(project).values()
     assert (row["comment"], row["metadata"]) == ("太差", {"评价": "很慢", "备注": "已回访"})
+
+
+@pytest.mark.parametrize("trace_first", [True, False])
+@pytest.mark.parametrize(
+    ("stored", "named", "links"), [("ab" * 16, "AB" * 16, True), ("AB" * 16, "ab" * 16, True), ("tx", "TX", False)]
+)
+def test_a_hexadecimal_trace_id_links_in_either_case(project, load, trace_first, stored, named, links):
+    trace = Trace.of(project, TraceRecord(trace_id=stored, input="Where?"))
+    if trace_first:
+        trace.save()
+    load([{"id": "a", "trace_id": named, "rating": "down"}])
+    trace.save()
+    events.link_late_traces()
+    assert (exported(project)["a"]["trace_id"] == stored) == project.cases.exists() == links
+
+
+@pytest.mark.parametrize(
+    ("again", "drafts"),
+    [
+        *((f"退款还没到,怎么办{end}", 0) for end in ("～", "…", "，", "？？", "。。。", " ~")),
+        ("退款 还没到 ， 怎么办", 0),
+        ("退款还没到、怎么办", 0),
+        ("退款还没到,怎么查", 1),
+    ],
+)
+def test_a_rejected_question_does_not_come_back_in_other_punctuation(project, load, again, drafts):
+    load([{"id": "a", "query": "退款还没到,怎么办", "rating": 2}])
+    project.cases.update(status="rejected")
+    assert load([{"id": "b", "query": again, "rating": 2}]).cases_created == drafts

@@ -1,8 +1,10 @@
+from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
+from feedback import triage
 from feedback.exports import feedback_rows
 from feedback.sources import open_source
-from tests.factories import scored_run
+from tests.factories import PASSWORD, scored_run
 
 EXPORT = """\
 Ticket Ref,Created At,Customer Message,Bot Reply,Regenerations,Time On Page,Solved,CSAT,Effort
@@ -62,3 +64,51 @@ def test_raw_events_are_proposed_and_drafts_merge_by_key(page_for, project, lead
         page.keyboard.press(key)
     expect(page.get_by_text("Flagged 2 times")).to_be_visible()
     assert [row["dwell_time"] for row in feedback_rows(project)] == [2, 2]
+
+
+def draft_page(page_for, project, lead, load):
+    load([{"query": "Where is my parcel?", "rating": 2}])
+    page = page_for(lead, f"/p/{project.slug}/feedback/")
+    page.locator(".draft").press("e")
+    expect(page.get_by_label("What a good answer")).to_be_focused()
+    page.keyboard.type("Gives the date")
+    return page
+
+
+def test_typed_points_outlive_an_expired_sign_in_and_the_whole_editor(page_for, project, lead, load):
+    page = draft_page(page_for, project, lead, load)
+    Session.objects.all().delete()
+    page.get_by_role("button", name="Save and accept").click()
+    page.locator("[name=username]").fill(lead.username)
+    page.locator("[name=password]").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_label("What a good answer")).to_have_value("Gives the date")
+    page.get_by_text("Edit the whole case").click()
+    expect(page.locator("[name=expected_answer_points]")).to_have_value("Gives the date")
+
+
+def test_accepting_a_draft_that_was_rejected_meanwhile_is_a_conflict(page_for, project, lead, load):
+    page = draft_page(page_for, project, lead, load)
+    triage.reject(project, project.cases.all())
+    page.get_by_role("button", name="Save and accept").click()
+    expect(page.get_by_text("changed elsewhere")).to_be_visible()
+    expect(page.get_by_label("What a good answer")).to_have_value("Gives the date")
+    assert project.cases.get().status == "rejected"
+    page.get_by_role("button", name="Save and accept").click()
+    expect(page.get_by_text("Accepted 1 case")).to_be_visible()
+
+
+def test_an_import_is_undone_on_its_page(page_for, project, lead, load):
+    page = page_for(lead, load([{"query": "Where is my parcel?", "rating": 2}]).get_absolute_url())
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Undo this import").click()
+    expect(page.get_by_text("was undone")).to_be_visible()
+    assert not project.cases.exists()
+
+
+def test_bring_back_fits_on_a_phone(page_for, project, lead, load):
+    load([{"query": "Where is my parcel, and why has nobody answered?", "rating": 2}])
+    project.cases.update(status="retired")
+    page = page_for(lead, f"/p/{project.slug}/feedback/retirement/")
+    page.set_viewport_size({"width": 320, "height": 700})
+    expect(page.get_by_role("button", name="Bring back")).to_be_in_viewport(ratio=1)

@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -6,6 +7,7 @@ from django.utils import timezone
 
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Upload
+from evalhub.monitoring.alerts.people import check_feedback, notice_failed_files
 from evalhub.services.projects import change_settings
 from feedback import due, folders
 from feedback.exports import feedback_rows
@@ -109,3 +111,56 @@ def test_the_command(evalhub):
     assert counts == {"rows": 8, "new": 8, "duplicates": 0, "flagged": 5, "cases_created": 5, "rejected": []}
     (evalhub.folder / "thumbs.csv").write_text("query,rating\nA,1\n")
     assert "rating_scale" in evalhub("import", "feedback", "thumbs.csv", expect=2).stderr
+
+
+def test_a_watched_file_whose_every_row_is_rejected_raises_an_alert(project, folder, tick, lead):
+    (folder / "bad.csv").write_text("query,rating\nA,9\n")
+    tick(60), tick(60)
+    (folder / "good.csv").write_text("query,rating\nB,2\n")
+    tick(60), tick(60)
+    notice_failed_files(), notice_failed_files(), check_feedback(project)
+    assert "bad.csv" in str(project.alerts.open().get().headline)
+    assert "bad.csv could not be imported" in client_for(lead).get(reverse("feedback:triage", args=[project.slug])).text
+    (folder / "bad.csv").write_text("query,rating\nA,2\nC,3\n")
+    tick(60), tick(60)
+    notice_failed_files()
+    assert not project.alerts.open()
+
+
+def test_the_command_fails_when_every_row_is_rejected_and_undoes_an_import(evalhub):
+    (evalhub.folder / "bad.csv").write_text("query,rating\nA,9\n")
+    failed = evalhub("import", "feedback", "bad.csv", "--source", "shop", "--rejected", "out.csv", "--json", expect=2)
+    assert json.loads(failed.stdout)["rejected"][0]["line"] == 2
+    mended = evalhub.folder / "out.csv"
+    mended.write_text(mended.read_text().replace(",9", ",1"))
+    assert evalhub.json("import", "feedback", "out.csv")["flagged"] == 1
+    latest = evalhub.json("import", "list")["imports"][0]
+    assert (latest["source"], evalhub.json("import", "undo", str(latest["id"]))["status"]) == ("shop", "undone")
+
+
+def test_the_api_undoes_an_import_once_it_has_ended(project, api, load, django_capture_on_commit_callbacks):
+    job, waiting = load("query,rating\nA,2\n"), hold_for_preview(project, Upload("a.csv", b"query\nA\n"), None)
+    assert api.post(f"/api/v1/feedback/imports/{waiting.pk}/undo").status_code == 400
+    for status in ("undoing", "undone"):
+        with django_capture_on_commit_callbacks(execute=True):
+            assert api.post(f"/api/v1/feedback/imports/{job.pk}/undo").json()["status"] == status
+    assert not project.feedback_events.exists()
+
+
+def test_an_old_preview_does_not_overwrite_how_a_source_is_read_now(project, lead):
+    client, upload = client_for(lead), Upload("a.csv", b"query,rating\nA,2\n")
+    pages = [hold_for_preview(project, upload, None).get_absolute_url() for _ in range(2)]
+
+    def send(page, shown, high):
+        form = shown.context["form"].data
+        return client.post(
+            page, {**dict(form.items()), "scale_high": high, "import": "", "version": shown.context["version"]}
+        )
+
+    first, second = map(client.get, pages)
+    send(pages[0], first, 10)
+    conflict = send(pages[1], second, 7)
+    assert "was changed elsewhere" in conflict.text
+    assert project.feedback_sources.get().mapping["rating_scale"] == [1, 10]
+    send(pages[1], conflict, 7)
+    assert project.feedback_sources.get().mapping["rating_scale"] == [1, 7]

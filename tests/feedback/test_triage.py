@@ -169,3 +169,13 @@ def test_the_overview_s_tile_appears_only_when_something_waits(project, load):
 @pytest.mark.parametrize("name", ["triage", "drafts", "imports", "trends", "health", "retirement"])
 def test_pages_work_when_empty(project, lead, name):
     assert client_for(lead).get(url(f"feedback:{name}", project)).status_code == 200
+
+
+def test_an_old_queue_does_not_accept_a_draft_that_was_rejected_since(project, lead, load):
+    load([{"query": query, "rating": 2} for query in "AB"])
+    first, second = project.cases.order_by("pk")
+    triage.reject(project, project.cases.filter(pk=first.pk))
+    form = {"action": "accept", "cases": [first.pk, second.pk]}
+    page = client_for(lead).post(url("feedback:decide", project), form, follow=True)
+    assert "decided elsewhere" in page.text
+    assert [case.status for case in project.cases.order_by("pk")] == ["rejected", "active"]

@@ -30,7 +30,7 @@ OPEN_TO = {
         reviews:run_agreement reviews:judges
         feedback:triage feedback:decide feedback:drafts feedback:draft feedback:accept feedback:from_result
         feedback:imports feedback:import feedback:rejected feedback:source feedback:trends feedback:health
-        feedback:retirement
+        feedback:retirement feedback:undo
     """,
     "admin": """
         members change_member withdraw_invitation keys revoke_key data_settings

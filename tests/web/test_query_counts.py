@@ -63,7 +63,7 @@ CEILINGS = """
 
     feedback:triage=23  feedback:decide=11  feedback:drafts=9  feedback:draft=7  feedback:accept=23
     feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=5  feedback:source=4
-    feedback:trends=8  feedback:health=13  feedback:retirement=9
+    feedback:trends=8  feedback:health=13  feedback:retirement=9  feedback:undo=14  api:undo=10  api:list_imports=2
 """
 MOST = {name: int(count) for name, count in re.findall(r"(\S+)=(\d+)", CEILINGS)}
 

@@ -8,9 +8,36 @@ TEXTS = {
         "Every rating is 0 or 1 (or -1), so 1 could be a thumb up or one star. "
         "Set the rating scale: under [feedback], rating_scale = [0, 1] for thumbs or [1, 5] for stars."
     ),
-    "feedback.off_scale": _("The rating %(value)s is not on the scale of %(low)s to %(high)s (rating_scale)."),
+    "feedback.off_scale": _("The rating %(value)s is not on the scale of %(low)s to %(high)s."),
     "feedback.not_a_rating": _("The rating %(value)s is neither a number nor a word such as up, down, 好评 or 差评."),
-    "feedback.not_a_dwell": _("The dwell_time %(value)s is not a length of time."),
+    "feedback.not_a_dwell": _("%(value)s is not a length of time."),
+    "feedback.in_column": _("Column %(column)s: %(cause)s"),
+    "feedback.not_a_thumb": _(
+        "The survey answer %(value)s is not a thumb (1 for up, 2 for down). "
+        "If the survey asks for a score, choose its answer as the rating column."
+    ),
+    "feedback.scores_left_out": _(
+        "These scores do not seem to come from users, and were left out: %(names)s. "
+        "To choose which are read, list their names as scores under [feedback]."
+    ),
+    "feedback.extra_cells": _(
+        "The row still has more cells than the file has columns. Move the text of %(column)s to where it belongs."
+    ),
+    "feedback.all_rejected": _("Every row was rejected, so nothing was imported."),
+    "feedback.outdated_rows": _(
+        "Rows that were corrected after they first came, and so changed nothing: %(count)s. "
+        "To go back to the earlier values, undo the import that corrected them."
+    ),
+    "feedback.several_sources": _("This file has the columns of several sources: %(names)s. Choose one."),
+    "feedback.source_changed": _(
+        "Not imported, because the source %(source)s was changed elsewhere after you opened this preview. "
+        "Import again to replace how it is read, or save this under another name."
+    ),
+    "feedback.undo_running": _("This import has not ended yet. Undo it when it has."),
+    "feedback.undo_too_old": _("This import was made before EvalHub 0.2.0, and cannot be undone."),
+    "change.import_undone": _("Undid the feedback import of %(file)s"),
+    "alert.feedback_file": _("The file %(file)s of the source %(source)s could not be imported."),
+    "alert.see_import": _("Its import page gives the cause. Mend the file, and it is read again."),
     "feedback.no_columns": _(
         "No usable column. Found: %(found)s. Needed: query, trace_id or case_id, with any of %(signals)s. Choose yours in the preview of an upload, or with columns under [feedback]."
     ),
@@ -22,7 +49,9 @@ TEXTS = {
         "Rows with no question, which are rejected unless they correct an event imported before: %(count)s."
     ),
     "feedback.no_rows": _("The file has no rows."),
-    "feedback.no_id": _("No column holds the row’s id, so a row that changes between two exports will count twice."),
+    "feedback.no_id": _(
+        "No column holds the row’s id or time, so a row that changes between two exports will count twice."
+    ),
     "change.mapping": _("Changed how the feedback source %(source)s is read"),
     "feedback.no_query": _("The row has no question (query), and no link to a trace, a case or an earlier row."),
     "feedback.id_reused": _(

@@ -5,32 +5,22 @@ from typing import Any
 
 from evalhub.formats.feedback.record import Action, FeedbackRecord
 from evalhub.formats.feedback_settings import FeedbackSettings, Meaning
-from evalhub.formats.messages import Refusal
 
-MOST_ACTIONS = 200
 _DECIDES: dict[Meaning, set[str]] = {
     "asked": {"query", "answer", "history", "context", "keywords", "trace_id", "case_id"},
     "rated": {"rating", "rating_scale", "max_bad_rating", "comment"},
 }
 
 
-def absorb(
-    known: FeedbackRecord | None, row: FeedbackRecord, settings: FeedbackSettings
-) -> tuple[FeedbackRecord, bool]:
-    """The event with one more row taken in, and whether that row is new."""
-    if not row.actions:
-        if known and known.is_another_than(row):
-            raise Refusal("feedback.id_reused", id=row.id)
-        return (known.corrected_by(row), False) if known else (row, True)
+def with_action(known: FeedbackRecord | None, row: FeedbackRecord, settings: FeedbackSettings) -> FeedbackRecord:
+    """The conversation, with one more raw event taken in."""
     known, action = known or FeedbackRecord(), row.actions[0]
-    others = [other for other in known.actions if other.id != action.id]
-    if len(others) >= MOST_ACTIONS:
-        raise Refusal("feedback.too_many_actions", conversation=row.id, limit=MOST_ACTIONS)
-    actions = sorted([*others, action], key=lambda each: (each.at, each.id))
+    actions = [*(other for other in known.actions if other.id != action.id), action]
+    actions.sort(key=lambda each: (each.at, each.id))
     decided = _DECIDES.get(action.meaning, set()) if _speaks_for_its_kind(action, actions) else set()
     fields = row.stated | known.stated | {name: value for name, value in row.stated.items() if name in decided}
     fields |= {"actions": actions, "timestamp": actions[0].at} | _derived(actions, settings.events)
-    return FeedbackRecord(**fields), len(others) == len(known.actions)
+    return FeedbackRecord(**fields)
 
 
 def _speaks_for_its_kind(action: Action, actions: list[Action]) -> bool:

@@ -1,14 +1,17 @@
 """Which column of an export holds which field."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+from evalhub.formats.feedback import rejected
 from evalhub.formats.feedback.presets import NESTED, PRESETS, Preset, preset_for
 from evalhub.formats.feedback_settings import FIELDS, RAW_FIELDS, SIGNALS, FeedbackSettings
-from evalhub.formats.jsontext import decode_if_json
+from evalhub.formats.jsontext import as_text, decode_if_json
+from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Row, Upload, read_table
 from evalhub.formats.tables.headers import column_key
 from evalhub.formats.tables.rows import none_if_blank
@@ -28,7 +31,9 @@ _IN_CHINESE = {
     "comment": ("评论", "备注"),
 }
 _OF_AN_EXPORT = {"id", "query", *SIGNALS, "reasons"}
-_NOT_METADATA = {"metadata", "rejected_file", "rejected_line", "rejected_because"}
+_NOT_METADATA = {"metadata", *rejected.ADDED_COLUMNS}
+_DATE = re.compile(r"(?!\d+$)([^:]+?)(?:[ T]00:00(?::00)?)?")
+_CLOCK = re.compile(r"(?:[上下]午 ?)?\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?", re.IGNORECASE)
 _key = lru_cache(maxsize=4096)(column_key)
 
 
@@ -40,6 +45,7 @@ class Layout:
     used: frozenset[str]
     preset: Preset | None
     is_export: bool  # EvalHub's own, which no mapping applies to
+    clock: str | None = None  # the column beside the date that may hold the time of day
 
 
 @dataclass(slots=True)
@@ -49,10 +55,19 @@ class MappedRow:
     flat: dict[str, Any]  # with nested values under names such as "properties.prompt"
     fields: dict[str, Any] | None  # without blanks; None where a preset knows that the row is not feedback
 
+    def column_of(self, field: str) -> str | None:
+        columns = self.layout.places.get(field, [])
+        return next((column for column in columns if self.flat[column] is not None), columns[0] if columns else None)
+
+    def header_of(self, field: str) -> str:
+        """As the file spells it."""
+        column = self.column_of(field) or field
+        return self.row.headers.get(column, column)
+
 
 class ColumnMap:
     def __init__(self, settings: FeedbackSettings, *, with_raw_fields: bool = False) -> None:
-        self.chosen = settings.columns
+        self.settings, self.chosen = settings, settings.columns
         self.fields: tuple[str, ...] = FIELDS + RAW_FIELDS if settings.events or with_raw_fields else FIELDS
         if self.chosen.get("conversation_id") and self.fields == FIELDS:
             self.fields += ("conversation_id",)
@@ -71,9 +86,13 @@ class ColumnMap:
         return read_table(upload, dict.fromkeys(known.values(), ()))
 
     def apply(self, row: Row) -> MappedRow:
+        row = rejected.as_mended(row)
         flat = self._flatten(row.values)
         layout = self.layout(tuple(flat))
-        derived = layout.preset.derive(flat) if layout.preset else {}
+        try:
+            derived = layout.preset.derive(flat, self.settings) if layout.preset else {}
+        except Refusal as refusal:
+            row, derived = replace(row, problem=refusal.message), {}
         if derived is None:
             return MappedRow(row, layout, flat, None)
         fields = {name: value for name, value in derived.items() if value is not None and name in self.fields}
@@ -82,6 +101,10 @@ class ColumnMap:
                 if flat[column] is not None:
                     fields[field] = flat[column]
                     break
+        if derived.get("id"):  # it joins rows that each have an id of their own
+            fields["id"] = derived["id"]
+        if layout.clock and "timestamp" in fields:
+            fields["timestamp"] = _with_clock(fields["timestamp"], flat[layout.clock])
         return MappedRow(row, layout, flat, fields)
 
     def _flatten(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -111,7 +134,14 @@ class ColumnMap:
                 places[field] = found
         stored = (found for field, found in places.items() if self.is_raw or field != "conversation_id")
         used = {column for found in stored for column in found}
-        return Layout(places, frozenset(used | _NOT_METADATA), preset, is_export=False)
+        beside = [_key(name).replace("date", "time").replace("日期", "时间") for name in places.get("timestamp", [])]
+        clock = next((column for column in present([*beside, "time", "时间"]) if column not in used), None)
+        return Layout(places, frozenset(used | _NOT_METADATA), preset, is_export=False, clock=clock)
+
+
+def _with_clock(when: Any, clock: Any) -> Any:
+    date, clock = _DATE.fullmatch(as_text(when).strip()[:100]), as_text(clock).strip()
+    return f"{date[1]} {clock}" if date and _CLOCK.fullmatch(clock) else when
 
 
 def _usual_names(field: str, preset: Preset | None) -> list[str]:

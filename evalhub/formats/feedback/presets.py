@@ -5,17 +5,27 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from evalhub.formats.cells.scalars import typed
+from evalhub.formats.cells.scalars import excerpt, typed
 from evalhub.formats.feedback.signal_cells import thumb
+from evalhub.formats.feedback_settings import FeedbackSettings
+from evalhub.formats.messages import Refusal
 from evalhub.formats.tables.headers import column_key
 
 Cells = dict[str, Any]
 _ABOUT_SATISFACTION = re.compile("rating|feedback|quality|thumb|helpful|satisf|csat|stars?(?![a-z])|like|vote")
 _AGAINST = re.compile("^(?!.*up).*down(?:vote|(?![a-z]))|dislike|unhelpful|dissatisf")  # true is a thumb down
 _MEASURED = re.compile("latency|duration|cost|token|(?<![a-z])(?:time|count)|error|halluc|toxic")  # and less is better
+# Code and model judges send scores too, under such names as quality, helpfulness and likelihood.
+_GIVEN_BY_A_USER = re.compile(
+    r"(?<![a-z])(?:rating|feedback|thumbs?|csat|nps|stars?|(?:dis)?like[sd]?|(?:up|down)?vote[sd]?|(?:un)?helpful"
+    r"|(?:dis)?satisf\w*|comment)(?![a-z])|user.?(?:score|rating|feedback)|thumbs?(?:up|down)|反馈|满意|评价|点赞|点踩"
+)
+_BY_A_MACHINE = re.compile(r"(?<![a-z])(?:llm|judge|auto|model|predicted)(?![a-z])")
+_ALSO_A_VERDICT = {"yes", "no", "true", "false", "good", "bad", "ok", "positive", "negative", "neutral", "是", "否"}
+_SURVEY_ANSWER = "properties.$survey_response"  # a later question's adds its number or its id
 
 
-def _nothing_more(values: Cells) -> Cells | None:
+def _nothing_more(values: Cells, settings: FeedbackSettings) -> Cells | None:
     return {}
 
 
@@ -26,10 +36,12 @@ class Preset:
     columns: dict[str, tuple[str, ...]]
     payload: str = ""  # the column under which the product's own fields lie
     in_utc: bool = False  # times that name no zone
-    derive: Callable[[Cells], Cells | None] = _nothing_more  # more fields, or None for a row that is not feedback
+    derive: Callable[[Cells, FeedbackSettings], Cells | None] = _nothing_more  # more fields; None if not feedback
 
 
-def _posthog(values: Cells) -> Cells | None:
+def _posthog(values: Cells, settings: FeedbackSettings) -> Cells | None:
+    if values.get("event") == "survey sent" and values.get("properties.$ai_trace_id"):
+        return _posthog_survey(values, settings)
     metric = typed(values.get("properties.$ai_metric_name"))
     if not _ABOUT_SATISFACTION.search(metric) or _MEASURED.search(metric):
         return {}
@@ -37,24 +49,36 @@ def _posthog(values: Cells) -> Cells | None:
     return {"rating": _against(value) if _AGAINST.search(metric) else value}
 
 
+def _posthog_survey(values: Cells, settings: FeedbackSettings) -> Cells:
+    """Each answer comes as an event of its own, and the submission joins them. A thumb is 1 for up and 2 for down."""
+    answers = [value for name, value in values.items() if name.startswith(_SURVEY_ANSWER) and value is not None]
+    numbers = [number for answer in answers if (number := typed(answer).removesuffix(".0")).isdecimal()]
+    words = [str(word) for answer in answers for word in (answer if isinstance(answer, list) else [answer])]
+    rating = {"1": "up", "2": "down"}.get(numbers[0]) if numbers else None
+    if numbers and not rating and not settings.columns.get("rating", "").startswith(_SURVEY_ANSWER):
+        raise Refusal("feedback.not_a_thumb", value=excerpt(numbers[0]))
+    comment = "\n".join(word for word in words if typed(word).removesuffix(".0") not in numbers)
+    return {"id": values.get("properties.$survey_submission_id"), "rating": rating, "comment": comment or None}
+
+
 def _against(value: Any) -> str | None:
     return "down" if typed(value) in ("true", "1", "1.0") else None
 
 
-def _amplitude(values: Cells) -> Cells | None:
+def _amplitude(values: Cells, settings: FeedbackSettings) -> Cells | None:
     """A session is named for the millisecond it began, which two users can share. -1 is no session."""
     session = typed(values.get("session_id"))
     return {} if session in ("", "-1") else {"conversation_id": f"{values.get('amplitude_id') or ''}-{session}"}
 
 
-def _langfuse(values: Cells) -> Cells | None:
+def _langfuse(values: Cells, settings: FeedbackSettings) -> Cells | None:
     """Files are in snake case. The API is in camel case, and puts text in `value` too."""
     score = {column_key(name): value for name, value in values.items()}
-    name = typed(score.get("name"))
-    if typed(score.get("source")) == "eval" or _MEASURED.search(name):  # a model judge, or no user's opinion
+    name, value = typed(score.get("name")), score.get("value")
+    text = score.get("stringvalue") or value
+    if not _is_users_score(score, text, settings):
         return None
     fields = {"trace_id": score.get("subjectid") if score.get("subjectkind") == "trace" else None}
-    value = score.get("value")
     match typed(score.get("datatype")):
         case "numeric" | "boolean" if _AGAINST.search(name):
             return fields | {"rating": _against(value)}
@@ -62,8 +86,19 @@ def _langfuse(values: Cells) -> Cells | None:
             return fields | {"rating": value}
         case "boolean":
             return fields | {"rating": {"1": "up", "0": "down"}.get(typed(value).removesuffix(".0"), value)}
-    text = score.get("stringvalue") or value
     return fields | {"rating" if thumb(text) else "comment": text}
+
+
+def _is_users_score(score: Cells, text: Any, settings: FeedbackSettings) -> bool:
+    """A user's click and a program's check both arrive through the API, so only the name tells them apart."""
+    if typed(score.get("source")) == "eval" or typed(score.get("datatype")) == "correction":
+        return False
+    if settings.scores:
+        return typed(score.get("name")) in map(typed, settings.scores)
+    name = typed(re.sub("(?<=[a-z])(?=[A-Z])", " ", str(score.get("name"))))
+    if _MEASURED.search(name) or _BY_A_MACHINE.search(name):
+        return False
+    return bool(_GIVEN_BY_A_USER.search(name) or (thumb(text) and typed(text) not in _ALSO_A_VERDICT))
 
 
 PRESETS = [
@@ -106,6 +141,19 @@ PRESETS = [
         columns={"trace_id": ("subject.traceId",), "updated_at": ("updated_at",)},
         in_utc=True,
         derive=_langfuse,
+    ),
+    Preset(
+        "Dify",
+        known_by=("feedback_id", "user_query", "feedback_rating"),
+        columns={
+            "id": ("feedback_id",),
+            "user_id": ("from_end_user_id",),
+            "answer": ("ai_response",),
+            "timestamp": ("feedback_date",),
+            "rating": ("feedback_rating",),
+            "comment": ("feedback_comment",),
+        },
+        in_utc=True,
     ),
 ]
 NESTED = ("properties", "event_properties", "subject")

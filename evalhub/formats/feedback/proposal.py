@@ -24,7 +24,8 @@ _HINTS = {
     "trace_id": r"trace",
     "conversation_id": r"(conversation|session|thread|chat) (id|key)|会话",
     "user_id": r"(user|customer|member|visitor|account) ?(id|no|key)|^(uid|user|customer)$|用户 ?(id|编号)|会员号",
-    "id": r"^((feedback|event|message|msg|row|record|ticket|log) )?(id|uuid|ref|no|key)$|编号|流水号|(记录|反馈) ?id",
+    "id": r"^((feedback|event|message|msg|row|record|ticket|log) )?(id|uuid|ref|no|key)$"
+    r"|^(记录|反馈|消息|评价|工单)? ?(id|编号|流水号)$",
     "retry_count": r"retr(y|ies)|regenerat|rephras|重试|重问|重新",
     "dwell_time": r"dwell|time (on|spent)|(view|read|stay)|duration|seconds|secs|停留|时长",
     "timestamp": r"time|date|created|when|\bat$|^ts$|^day$|时间|日期",
@@ -36,6 +37,11 @@ _HINTS = {
     "query": r"question|prompt|query|utterance|input|ask|message|said|text|问题|提问|输入|咨询",
     "event": r"^(event|action)( name| type)?$|事件|动作",
 }
+# A column about the question, such as its type, is not the question.
+_ABOUT_A_TEXT = (
+    r"\b(id|type|kind|category|topic|tags?|status|language|source|channel)$"
+    r"|(类型|分类|类别|标签|状态|来源|渠道|编号|人)$"
+)
 _EVENT_HINTS: dict[Meaning, str] = {
     "retried": r"retr[yi]|regenerat|rephras|重试|重新",
     "rated": r"\brat(e|ed|ing)\b|thumb|vote|feedback|评分|评价",
@@ -73,15 +79,15 @@ def propose(rows: Sequence[MappedRow], settings: FeedbackSettings) -> Proposal:
     if not any(layout.is_export for layout in layouts) and preset != "Langfuse":
         for field in [field for field in _HINTS if field not in {*columns, *derived, *settings.columns}]:
             free = (column for column in values if column not in columns.values())
-            if column := next((column for column in free if _suits(field, column, values[column])), None):
-                columns[field] = column
+            if suited := [column for column in free if _suits(field, column, values[column])]:
+                columns[field] = _most_varied(suited, values) if field == "query" else suited[0]
 
     def of(field: str) -> list[Any]:
         return values.get(columns.get(field, ""), [])
 
     mapping = settings.model_dump(mode="json") | {"columns": settings.columns | columns}
     if settings.rating_scale is None:
-        mapping |= _scale(_readable("rating", of("rating")))
+        mapping |= _scale(columns.get("rating", ""), _readable("rating", of("rating")))
     if "dwell_unit" not in settings.model_fields_set:
         mapping["dwell_unit"] = _unit(columns.get("dwell_time", ""), _readable("dwell_time", of("dwell_time")))
     if not settings.events and columns.keys().isdisjoint({"retry_count", "dwell_time", "task_completion"}):
@@ -105,6 +111,12 @@ def _by_column(rows: Sequence[MappedRow]) -> dict[str, list[Any]]:
     return dict(values)
 
 
+def _most_varied(columns: list[str], values: dict[str, list[Any]]) -> str:
+    """Questions differ from row to row, and their subjects repeat. The first column wins unless it varies little."""
+    variety = {column: len(set(map(str, values[column]))) for column in columns}
+    return next(column for column in columns if 2 * variety[column] > max(variety.values()))
+
+
 def _words(name: str) -> str:
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()
 
@@ -117,8 +129,8 @@ def _suits(field: str, column: str, values: list[Any]) -> bool:
         return len(_readable(field, values, blanks=True)) >= 0.8 * len(values)
     if field == "id":  # or rows that differ would be taken for one
         return len(set(map(str, values))) >= 0.8 * len(values)
-    is_prose = not re.search(r"\bid$", _words(last)) and any(isinstance(v, str) and not v.isdigit() for v in values)
-    return is_prose or field not in ("query", "answer", "comment")
+    is_prose = any(isinstance(value, str) and not value.isdigit() for value in values)
+    return (is_prose and not re.search(_ABOUT_A_TEXT, _words(last))) or field not in ("query", "answer", "comment")
 
 
 def _readable(field: str, values: list[Any], *, blanks: bool = False) -> list[Any]:
@@ -131,11 +143,17 @@ def _readable(field: str, values: list[Any], *, blanks: bool = False) -> list[An
     return [value for value in read if blanks or value is not None]
 
 
-def _scale(ratings: list[float]) -> dict[str, Any]:
-    """A stray 99 among stars does not make a scale of 100."""
+def _scale(column: str, ratings: list[float]) -> dict[str, Any]:
+    """A stray 9 among stars does not make a scale of 10. Its row is rejected, where the user sees it."""
     if not ratings:
         return {}
-    low, high = min(ratings), sorted(ratings)[len(ratings) * 98 // 100]
+    ratings = sorted(ratings)
+    strays = max(len(ratings) // 50, 1 if len(ratings) > 3 else 0)
+    low, high = ratings[0], ratings[-1 - strays]
+    if low < 1 <= ratings[strays] and 1 < high <= 5:
+        low = 1
+    if low == high == 1 and not re.search(r"thumb|vote|like|helpful|赞", _words(column)):
+        return {"rating_scale": [1, 5]}  # as thumbs, the worst rating would pass for the best
     top = next((top for top in (1, 5, 10) if high <= top), 100)
     bottom = -1 if low < 0 else 0 if low < 1 or top in (1, 100) else 1
     if (bottom, top) == (1, 5):

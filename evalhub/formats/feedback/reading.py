@@ -1,8 +1,10 @@
 """From a row to a masked record."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from functools import cached_property, lru_cache
 from typing import Any
@@ -10,15 +12,16 @@ from typing import Any
 from evalhub.formats import cells
 from evalhub.formats.base import digest
 from evalhub.formats.conversations import read_messages
-from evalhub.formats.feedback import signal_cells
+from evalhub.formats.feedback import rejected, signal_cells
 from evalhub.formats.feedback.columns import MappedRow
+from evalhub.formats.feedback.identity import Comparer, FeedbackRow, content_id, content_key
 from evalhub.formats.feedback.record import DEFAULT_RATING_RULE, Action, FeedbackRecord
 from evalhub.formats.feedback.survey import Survey
 from evalhub.formats.feedback_settings import DEFAULT_SCALE, SIGNALS, FeedbackSettings, Meaning
 from evalhub.formats.fields import metadata
 from evalhub.formats.jsontext import as_text, decode_if_json
 from evalhub.formats.masked_records import masked_entries
-from evalhub.formats.masking import Masker
+from evalhub.formats.masking import TOKEN, Masker
 from evalhub.formats.messages import Message, Refusal
 
 _SAYS_SOMETHING = {"query", "comment", *SIGNALS}
@@ -31,8 +34,13 @@ class FeedbackReader:
     zone: tzinfo
     survey: Survey
     mask: Masker
+    _copies: Counter[int] = field(default_factory=Counter)
 
-    def read(self, mapped: MappedRow) -> FeedbackRecord | None:
+    @cached_property
+    def comparer(self) -> Comparer:
+        return Comparer(self.mask, self.zone, self.survey.row_numbers)
+
+    def read(self, mapped: MappedRow) -> FeedbackRow | None:
         """None for a row that is not feedback, such as a page view. A bad row is refused."""
         if problem := mapped.row.problem:
             raise Refusal.of(problem)
@@ -44,14 +52,50 @@ class FeedbackReader:
         if is_raw and meaning is None:
             return None
 
-        fields = {name: read(given[name], name) for name, read in self._cells.items() if name in given}
-        fields |= self._measures(given, mapped)
+        fields: dict[str, Any] = {}
+        for name, value in given.items():
+            try:
+                fields |= self._cell(name, value, mapped)
+            except Refusal as refusal:
+                raise _naming_column(refusal, name, mapped.header_of(name)) from None
         if "metadata" in mapped.flat or not layout.used.issuperset(mapped.flat):
             fields["metadata"] = self.mask(metadata(mapped.row.values, layout.used))
         fields = {name: value for name, value in fields.items() if value or value == 0}
-        if "id" not in fields:
-            fields["id"] = _content_id(_telling(fields, meaning, given.get("conversation_id")))
-        return FeedbackRecord(**(self._as_action(fields, meaning, given) if meaning else fields))
+        return self._as_action(fields, meaning, mapped) if meaning else self._identified(fields, mapped)
+
+    def masked_cells(self, mapped: MappedRow) -> dict[str, Any]:
+        """A rejected row, whole. Its ids and its time stay as in an accepted row, so that it is known once mended."""
+        kept = self.mask({name: decode_if_json(value) for name, value in rejected.all_cells(mapped.row).items()})
+        for name in () if mapped.row.problem else ("id", "trace_id", "case_id", "timestamp"):  # or cells have shifted
+            if (column := mapped.column_of(name)) in kept and column and mapped.flat[column] is not None:
+                with suppress(Refusal):
+                    read = self._cell(name, mapped.flat[column], mapped)[name]
+                    kept[column] = read if name == "id" else mapped.flat[column]
+        return dict(kept)
+
+    def _identified(self, fields: dict[str, Any], mapped: MappedRow) -> FeedbackRow:
+        given, stated = mapped.fields or {}, fields.pop("id", "")
+        when, trace_id = fields.get("timestamp"), fields.get("trace_id", "")
+        has_clock_time, derived = self.comparer.has_clock_time(when), ""
+        if not stated or TOKEN.search(stated) or mapped.column_of("id") in self.comparer.row_numbers:
+            if "conversation_id" in given and when and "query" in fields:  # it stays itself when its rating comes
+                asked = {"conversation": given["conversation_id"], "timestamp": when, "query": fields["query"]}
+                derived = content_id(asked)
+            else:
+                derived = content_id(fields)
+                derived = derived if has_clock_time or trace_id else self._numbered(derived, mapped.row.file)
+        keys = []
+        if derived or has_clock_time or self.mask(stated) != stated:  # a broken line's id was masked when rejected
+            # As it is, as it was before a new pattern masked it, and as it is once erased.
+            questions = [fields.get("query", ""), cells.text(given.get("query")), *([""] if when else [])]
+            keys = [content_key(when, trace_id, question) for question in dict.fromkeys(questions)]
+        return FeedbackRow(FeedbackRecord(id=stated or derived, **fields), tuple(dict.fromkeys(keys)), derived)
+
+    def _numbered(self, derived: str, file: str) -> str:
+        """With no time to say otherwise, equal rows of one file are so many complaints."""
+        name = hash((derived, file))
+        self._copies[name] += 1
+        return derived if self._copies[name] == 1 else digest([derived, self._copies[name]])
 
     @cached_property
     def _meanings(self) -> dict[str, Meaning]:
@@ -85,31 +129,46 @@ class FeedbackReader:
         exact = cells.optional_id(value, name)
         return digest([self.mask.key.hex(), exact]) if "@" in exact and self.mask(exact) != exact else exact
 
-    def _measures(self, given: dict[str, Any], mapped: MappedRow) -> dict[str, Any]:
-        """The fields whose reading depends on the file: its zone, its unit and its scale."""
-        layout, fields = mapped.layout, dict[str, Any]()
-        zone = UTC if layout.preset and layout.preset.in_utc else self.zone
-        for name in ("timestamp", "updated_at"):
-            if name in given:
-                moment = cells.time(given[name], name, zone, self.settings.date_order or self.survey.date_order)
-                fields[name] = moment and moment.astimezone(UTC)
-        if "dwell_time" in given:
-            unit = "s" if layout.is_export else self.settings.dwell_unit
-            fields["dwell_time"] = signal_cells.dwell_seconds(given["dwell_time"], unit, self.survey.decimal_mark)
-        if "rating" in given:
-            rule = _exported_rule(given, self.settings) if layout.is_export else self.settings
-            scale = rule.rating_scale or DEFAULT_SCALE
-            fields["rating"] = self._rating(given["rating"], scale)
-            if isinstance(fields["rating"], float):
-                fields |= {"rating_scale": scale, "max_bad_rating": rule.bad_rating_limit}
-        return fields
+    def _cell(self, name: str, value: Any, mapped: MappedRow) -> dict[str, Any]:
+        """The fields that one cell gives. Some depend on the file: its zone, its unit and its scale."""
+        if read := self._cells.get(name):
+            return {name: read(value, name)}
+        layout = mapped.layout
+        match name:
+            case "timestamp" | "updated_at":
+                zone = UTC if layout.preset and layout.preset.in_utc else self.zone
+                moment = cells.time(value, name, zone, self.settings.date_order or self.survey.date_order)
+                return {name: moment and moment.astimezone(UTC)}
+            case "dwell_time":
+                unit = "s" if layout.is_export else self.settings.dwell_unit
+                return {name: signal_cells.dwell_seconds(value, unit, self.survey.decimal_mark)}
+            case "rating":
+                rule = _exported_rule(mapped.fields or {}, self.settings) if layout.is_export else self.settings
+                scale = rule.rating_scale or DEFAULT_SCALE
+                if isinstance(rating := self._rating(value, scale), float):
+                    return {name: rating, "rating_scale": scale, "max_bad_rating": rule.bad_rating_limit}
+                return {name: rating}
+        return {}
 
-    def _as_action(self, fields: dict[str, Any], meaning: Meaning, given: dict[str, Any]) -> dict[str, Any]:
-        conversation = self._id(given.get("conversation_id"), "conversation_id") or fields.get("trace_id")
+    def _as_action(self, fields: dict[str, Any], meaning: Meaning, mapped: MappedRow) -> FeedbackRow:
+        named = (mapped.fields or {}).get("conversation_id")
+        conversation = self._id(named, mapped.header_of("conversation_id")) or fields.get("trace_id")
         if not conversation or "timestamp" not in fields:
-            raise Refusal("row.blank", column="timestamp" if conversation else "conversation_id")
-        action = Action(id=fields["id"], meaning=meaning, at=fields["timestamp"])
-        return fields | {"id": conversation, "actions": [action]}
+            raise Refusal("row.blank", column=mapped.header_of("timestamp" if conversation else "conversation_id"))
+        stated, derived = fields.pop("id", ""), ""
+        if not stated or mapped.column_of("id") in self.comparer.row_numbers:
+            derived = content_id(fields | {"event": [meaning, named]} | ({"id": stated} if stated else {}))
+        action = Action(id=derived or stated, meaning=meaning, at=fields["timestamp"])
+        return FeedbackRow(FeedbackRecord(id=conversation, actions=[action], **fields), (), derived)
+
+
+def _naming_column(refusal: Refusal, name: str, header: str) -> Refusal:
+    message = refusal.message
+    if message.params.get("column") == name:
+        return Refusal(message.code, **message.params | {"column": header})
+    if name in ("rating", "dwell_time"):
+        return Refusal("feedback.in_column", column=header, cause=message)
+    return refusal
 
 
 def masked_message(message: Message, mask: Masker) -> Message:
@@ -139,20 +198,3 @@ def _exported_rule(given: dict[str, Any], settings: FeedbackSettings) -> Feedbac
         return FeedbackSettings(rating_scale=scale, max_bad_rating=given.get("max_bad_rating", 2))
     except ValueError:
         raise Refusal("feedback.scale_order") from None
-
-
-def _telling(fields: dict[str, Any], meaning: Meaning | None, conversation: Any) -> dict[str, Any]:
-    """What tells a row with no id from any other. One question of a conversation stays itself when its rating comes."""
-    if meaning:
-        return fields | {"event": [meaning, conversation]}
-    if conversation is None or not {"timestamp", "query"} <= fields.keys():
-        return fields
-    return {"conversation": conversation, "timestamp": fields["timestamp"], "query": fields["query"]}
-
-
-def _content_id(fields: dict[str, Any]) -> str:
-    """The same in CSV as in JSON, and under any rating rule."""
-    content = {name: value for name, value in fields.items() if name not in DEFAULT_RATING_RULE}
-    content["history"] = [entry.model_dump(mode="json", exclude_defaults=True) for entry in fields.get("history", [])]
-    content["metadata"] = sorted((key, as_text(value)) for key, value in fields.get("metadata", {}).items())
-    return digest({name: as_text(value) for name, value in content.items()})

@@ -60,18 +60,19 @@ class FeedbackRecord(Value):
     def stated(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.model_fields_set}
 
-    def is_another_than(self, other: "FeedbackRecord") -> bool:
-        """Another question, at another time or from another user, is no correction: the file's ids are row numbers."""
-        stated = self.model_fields_set & other.model_fields_set & {"query", "timestamp", "user_id"}
-        differing = {name for name in stated if getattr(self, name) != getattr(other, name)}
-        return differing > {"query"} and self.question_key != other.question_key
-
     def corrected_by(self, later: "FeedbackRecord") -> "FeedbackRecord":
         """A row that is older by its own clock was resent: it only fills in."""
         ours, theirs = self.updated_at or self.timestamp, later.updated_at or later.timestamp
         old, new = (later, self) if ours and theirs and theirs < ours else (self, later)
         metadata = old.metadata | new.metadata
         return old.model_copy(update=new.stated | ({"metadata": metadata} if metadata else {}))
+
+
+class Revision(Value):
+    """What a row said about an event, and the imports that held such a row."""
+
+    imports: list[int]
+    record: FeedbackRecord | None = None  # not stored a second time where it is the event's own record
 
 
 class Signals(NamedTuple):

@@ -1,18 +1,21 @@
 """Rows kept on disk between two passes. Parsing a file again costs more, and for a workbook far more."""
 
+import dataclasses
 import pickle
 from collections.abc import Iterator
 from itertools import islice
+from operator import attrgetter
 from typing import IO
 
 from evalhub.formats.tables import Row
 
 _AT_ONCE = 100
+_FIELDS = attrgetter(*(field.name for field in dataclasses.fields(Row)))  # a tuple is much quicker to pickle
 
 
 def spooling(rows: Iterator[Row], file: IO[bytes]) -> Iterator[Row]:
     while batch := list(islice(rows, _AT_ONCE)):
-        pickle.dump([(row.file, row.line, row.values, row.problem) for row in batch], file)
+        pickle.dump(list(map(_FIELDS, batch)), file)
         yield from batch
 
 

@@ -6,17 +6,28 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from evalhub.formats import cells
+from evalhub.formats.base import Value, digest
+from evalhub.formats.feedback import rejected
 from evalhub.formats.feedback.columns import MappedRow
 from evalhub.formats.feedback.signal_cells import rating_number
 from evalhub.formats.feedback_settings import LINKS, RAW_FIELDS, SIGNALS, FeedbackSettings
 from evalhub.formats.fields import columns_found
-from evalhub.formats.messages import Message, Refusal, say
+from evalhub.formats.jsontext import as_text
+from evalhub.formats.messages import Message, Refusal, say, some_of
 from evalhub.formats.tables.headers import column_key
 
 T = TypeVar("T")
 
 MOST_COLUMNS = 300
 THUMB_NUMBERS = {-1, 0, 1}
+
+
+class Conventions(Value):
+    """How a source writes its values. One file shows it, and the next may not."""
+
+    date_order: cells.DateOrder | None = None
+    decimal_mark: cells.DecimalMark | None = None
+    stars: bool = False  # so a rating of 1 is no thumb up
 
 
 @dataclass
@@ -29,22 +40,51 @@ class Survey:
     date_orders: set[cells.DateOrder | None] = field(default_factory=set)
     decimal_marks: set[cells.DecimalMark | None] = field(default_factory=set)
     is_export: bool = False
+    left_out_scores: dict[str, None] = field(default_factory=dict)
+    remembered: Conventions = field(default_factory=Conventions)  # from the source's earlier files
+    _counting: dict[str, int] = field(default_factory=dict)  # the columns that have counted so far, and how far
 
     @property
     def date_order(self) -> cells.DateOrder | None:
-        return _only(self.date_orders)
+        return _only(self.date_orders, self.remembered.date_order)
 
     @property
     def decimal_mark(self) -> cells.DecimalMark | None:
-        return _only(self.decimal_marks)
+        return _only(self.decimal_marks, self.remembered.decimal_mark)
+
+    @property
+    def conventions(self) -> Conventions:
+        """Only what this file shows."""
+        stars = not self.ratings <= THUMB_NUMBERS
+        return Conventions(date_order=_only(self.date_orders), decimal_mark=_only(self.decimal_marks), stars=stars)
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return self.ratings == {1} or {None} in (self.date_orders, self.decimal_marks)
+
+    @property
+    def header_digest(self) -> str:
+        return digest(sorted(set(map(column_key, self.columns))))
+
+    @property
+    def is_mended(self) -> bool:
+        return rejected.SOURCE in self.columns
+
+    @property
+    def row_numbers(self) -> frozenset[str]:
+        """The columns that count the rows from 0 or 1."""
+        return frozenset(self._counting if self.rows > 1 else ())
 
     def note(self, mapped: MappedRow) -> None:
         self.rows += 1
+        self._note_counters(mapped)
         if mapped.row.problem:
             self.first_problem = self.first_problem or (mapped.row.line, mapped.row.problem)
             return
         fields = mapped.fields or {}
         self.is_export |= mapped.layout.is_export
+        if mapped.fields is None and len(self.left_out_scores) < MOST_COLUMNS:
+            self.left_out_scores[cells.excerpt(mapped.flat.get("name"))] = None
         self.fields.update(mapped.layout.places, fields)
         if len(self.columns) < MOST_COLUMNS:
             self.columns |= dict.fromkeys(mapped.flat)
@@ -57,6 +97,19 @@ class Survey:
             with suppress(Refusal):
                 if (number := rating_number(fields["rating"])) is not None:
                     self.ratings.add(number)
+
+    def _note_counters(self, mapped: MappedRow) -> None:
+        values = mapped.row.values
+        if self.rows == 1:
+            self._counting = {name: int(n) for name, value in values.items() if (n := as_text(value)) in ("0", "1")}
+        for name, last in list(self._counting.items()) if self.rows > 1 else ():
+            number = as_text(values.get(name))
+            if number == str(last + 1) or mapped.row.problem:
+                self._counting[name] = last + 1
+            elif number in ("0", "1") and last > 1:  # two exports, joined or zipped
+                self._counting[name] = int(number)
+            else:
+                del self._counting[name]
 
     def check(self, file: str, settings: FeedbackSettings) -> None:
         if self.is_export or not self.rows:
@@ -71,7 +124,8 @@ class Survey:
                 raise Refusal("feedback.no_event_columns", found=found, needed=needed).at(file)
         elif self.fields.isdisjoint(LINKS) and not self._corrects_earlier_rows:
             raise Refusal("feedback.no_columns", found=found, signals=list(SIGNALS)).at(file)
-        if self.ratings and self.ratings <= THUMB_NUMBERS and settings.rating_scale is None:
+        is_one_star = self.ratings == {1} and self.remembered.stars
+        if self.ratings and self.ratings <= THUMB_NUMBERS and settings.rating_scale is None and not is_one_star:
             raise Refusal("feedback.scale_unclear").at(file)
 
     def notes(self, settings: FeedbackSettings) -> list[Message]:
@@ -83,6 +137,8 @@ class Survey:
         notes = [say("feedback.column_absent", columns=absent)] if absent and len(columns) < MOST_COLUMNS else []
         if self.fields.isdisjoint(SIGNALS) and not settings.events:
             notes.append(say("feedback.no_signals", signals=list(SIGNALS)))
+        if self.left_out_scores and not settings.scores:
+            notes.append(say("feedback.scores_left_out", names=some_of(list(self.left_out_scores))))
         return notes
 
     @property
@@ -97,6 +153,6 @@ def survey(rows: Iterable[MappedRow]) -> Survey:
     return result
 
 
-def _only(evidence: set[T]) -> T | None:
-    found = evidence - {None}
+def _only(evidence: set[T | None], without_evidence: T | None = None) -> T | None:
+    found = evidence - {None} or {without_evidence}
     return found.pop() if len(found) == 1 else None

@@ -106,7 +106,9 @@ def _lines(source: Iterable[str], delimiter: str, spaced: bool = False, tabs: in
             and all(text.count("\t") == tabs for text in taken if text.strip())
         ):
             yield from (_line(n, text.rstrip("\r\n").split("\t")) for n, text in enumerate(taken, number))
-        elif line.cells or line.problem:
+        elif line.problem:
+            yield line._replace(text="".join(taken).rstrip("\r\n"))
+        elif line.cells:
             yield line
 
 

@@ -20,6 +20,7 @@ class Line(NamedTuple):
     number: int
     cells: Sequence[Any]
     problem: Message | None = None
+    text: str = ""  # of a line that could not be split into cells
 
     @property
     def filled(self) -> int:
@@ -56,14 +57,15 @@ def read_grid(file: str, lines: Iterator[Line], names: Names) -> Iterator[Row]:
     unnamed = [column for column, cell in zip(columns, header.cells, strict=True) if none_if_blank(cell) is None]
     parts = {column: match[1] for column in columns if (match := _CONTINUED.fullmatch(column)) and match[1] in columns}
 
-    for number, cells, problem in chain(top[top.index(header) + 1 :], lines):
+    for number, cells, problem, text in chain(top[top.index(header) + 1 :], lines):
         if _is_furniture(cells, header):
             continue
         values = _by_column(cells, columns, parts, unnamed)
-        if any(none_if_blank(cell) is not None for cell in cells[len(columns) :]):
+        extra = cells[len(columns) :]
+        if any(none_if_blank(cell) is not None for cell in extra):
             problem = say("file.too_many_cells", found=len(cells), expected=len(columns))
         if problem or any(value is not None for value in values.values()):
-            yield Row(file, number, values, problem, headers)
+            yield Row(file, number, values, problem, headers, text, extra if problem else ())
 
 
 def _is_furniture(cells: Sequence[Any], header: Line) -> bool:

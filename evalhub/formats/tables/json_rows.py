@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, TextIO
 
-from evalhub.formats.jsontext import DECODER, clean, decode, decode_if_json, json_refusal
+from evalhub.formats.base import storable
+from evalhub.formats.jsontext import DECODER, as_text, clean, decode, decode_if_json, json_refusal
 from evalhub.formats.limits import MAX_ROW_CHARACTERS
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.formats.tables.headers import Names
@@ -47,7 +48,7 @@ def _read_lines(file: str, text: TextIO, names: Names) -> Iterator[Row]:
             try:
                 yield _row(file, number, decode(line), names)
             except Refusal as refusal:
-                yield Row(file, number, {}, refusal.message)
+                yield Row(file, number, {}, refusal.message, text=storable(line))
 
 
 def _read_document(file: str, text: TextIO, names: Names) -> Iterator[Row]:
@@ -160,4 +161,4 @@ def _opened(value: Any, names: Names) -> list[Any]:
 def _row(file: str, number: int, value: Any, names: Names) -> Row:
     if isinstance(value, dict):
         return Row(file, number, names.apply(value), None, names.headers(tuple(value)))
-    return Row(file, number, {}, say("file.not_an_object"))
+    return Row(file, number, {}, say("file.not_an_object"), text=as_text(value))

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple, TextIO, TypeVar
 
@@ -47,6 +47,9 @@ class Row:
     values: dict[str, Any]  # a blank cell is None
     problem: Message | None = None  # why the row cannot be read
     headers: Mapping[str, str] = field(default_factory=dict, compare=False)  # by column, where the file's name differs
+    # What a row with a problem held and `values` cannot, so that it can be handed back whole.
+    text: str = field(default="", compare=False)
+    extra: Sequence[Any] = field(default=(), compare=False)  # the cells beyond the last column
 
     def parse(self, parser: Callable[[dict[str, Any]], T]) -> T:
         """For imports that stop at a broken row: any refusal names this file and line, and the file's own header."""

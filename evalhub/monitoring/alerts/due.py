@@ -8,7 +8,7 @@ from evalhub.models import Project
 from evalhub.models.alerts import Checkup
 from evalhub.monitoring.alerts.delivery import deliver_due
 from evalhub.monitoring.alerts.digest import write_digest
-from evalhub.monitoring.alerts.people import check_agreement, check_feedback
+from evalhub.monitoring.alerts.people import check_agreement, check_feedback, notice_failed_files
 from evalhub.monitoring.alerts.runs import notice_finished_runs, notice_paused_runs
 
 CHECKUP_EVERY = timedelta(hours=1)
@@ -19,6 +19,7 @@ def do_what_is_due() -> None:
     try:
         notice_paused_runs()
         notice_finished_runs()
+        notice_failed_files()
         if project := _claim_checkup():
             check_agreement(project)
             check_feedback(project)

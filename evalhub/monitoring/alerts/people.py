@@ -13,7 +13,7 @@ from evalhub.models import Project
 from evalhub.models.alerts import Alert
 from evalhub.monitoring.alerts.raising import end_alerts, raise_alert
 from feedback.models import FeedbackImport, Source
-from feedback.sources import missing_days
+from feedback.sources import missing_days, unmended
 from reviews.agreement import low_kappas
 
 KAPPA_SETTLES = timedelta(days=1)
@@ -42,7 +42,7 @@ def check_feedback(project: Project) -> None:
     """One alert for a source's latest gap, however long it grows."""
     if project.feedback_imports.filter(status=FeedbackImport.Status.RUNNING).exists():
         return  # it may be filling the gap
-    alerts = project.alerts.filter(kind=Alert.Kind.MISSING_FEEDBACK)
+    alerts = project.alerts.filter(kind=Alert.Kind.MISSING_FEEDBACK, subject__startswith="source ")
     gaps = {_gap_name(source, days[-1]): (source, days) for source, days in missing_days(project).items()}
     end_alerts(alerts.exclude(subject__in=gaps))
     path = reverse("feedback:triage", args=[project.slug])
@@ -52,6 +52,22 @@ def check_feedback(project: Project) -> None:
             evidence = [say("alert.missing_days", days=[str(day) for day in days])] if len(days) > 1 else []
             evidence.append(source.folder_problem or say("alert.check_export"))
             raise_alert(project, Alert.Kind.MISSING_FEEDBACK, subject, headline, evidence, path)
+
+
+def notice_failed_files() -> None:
+    """Nobody is there to see a watched file fail. Its alert ends once that file is read, or after a week."""
+    alerts = Alert.objects.filter(kind=Alert.Kind.MISSING_FEEDBACK, subject__startswith="import ")
+    watched = unmended(FeedbackImport.objects.filter(origin=FeedbackImport.Origin.FOLDER))
+    failed = {f"import {job.pk}": job for job in watched.select_related("project", "source").defer("config")}
+    raised = set(alerts.filter(ended_at=None).values_list("subject", flat=True))
+    if ended := raised - failed.keys():
+        end_alerts(alerts.filter(subject__in=ended))
+    for subject, job in failed.items():
+        if subject not in raised:
+            headline = say("alert.feedback_file", file=job.file_name, source=str(job.source))
+            evidence = [say("feedback.all_rejected")] if job.rejected and job.rejected == job.rows else []
+            evidence.append(say("alert.see_import"))  # the cause may quote a cell, which no chat service should get
+            raise_alert(job.project, Alert.Kind.MISSING_FEEDBACK, subject, headline, evidence, job.get_absolute_url())
 
 
 def _rounded_down(kappa: float) -> str:
