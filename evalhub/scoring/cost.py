@@ -30,8 +30,6 @@ def with_missing_prices(config: Config, other: Config) -> Config:
         if price_of(model, config) is None
         and (price := price_of(model, other) or price_of(models.canonical(model), other))
     }
-    if not found:
-        return config
     changes = {"prices": config.cost.prices | found, "currency": other.cost.currency}
     return config.model_copy(update={"cost": config.cost.model_copy(update=changes)})
 

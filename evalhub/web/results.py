@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
+from django.core.paginator import Page
 from django.db.models import Case, Count, F, OuterRef, Q, QuerySet, Subquery, When
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -70,7 +71,6 @@ class Opinion:
 def run_page(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
     slices = slices_of(run)
-    listed = ResultFilter(request.GET).narrow(_listed(run))
     context = {
         "run": run,
         "summary": slices[RunSummary.Facet.ALL, ""],
@@ -80,7 +80,7 @@ def run_page(request: ProjectRequest, pk: int) -> HttpResponse:
         "facets": _facets(slices),
         "spending": spending_of(run),
         "verdicts": Result.Verdict.choices,
-        "page": page_of(request, listed.order_by(WORST_FIRST, "score", "pk")),
+        "page": _rows(request, run),
     }
     return render(request, "runs/run.html", context)
 
@@ -90,7 +90,13 @@ def progress(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
     if not run.is_running:
         return HttpResponseClientRefresh()
-    return render(request, "runs/progress.html", {"run": run, "progress": progress_of(run)})
+    context = {"run": run, "progress": progress_of(run), "page": _rows(request, run)}
+    return render(request, "runs/following.html", context)
+
+
+def _rows(request: ProjectRequest, run: Run) -> "Page[Result]":
+    listed = ResultFilter(request.GET).narrow(_listed(run))
+    return page_of(request, listed.order_by(WORST_FIRST, "score", "pk"))
 
 
 @project_view(Role.LEAD)

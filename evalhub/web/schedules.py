@@ -4,13 +4,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, Prefetch, QuerySet
+from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from evalhub.models import Project, Role
+from evalhub.models import Project, Role, Run
 from evalhub.models.schedules import Launch, Schedule
 from evalhub.monitoring.schedules import remove_schedule, run_now
 from evalhub.services.access import ProjectRequest, project_view
@@ -51,8 +51,10 @@ class ScheduleForm(VersionedForm, forms.ModelForm):
 def schedules(request: ProjectRequest) -> HttpResponse:
     launches = Launch.objects.select_related("run").defer("run__config").annotate(answered=Count("answers"))
     latest = Prefetch("launches", launches.order_by("-pk")[:LAUNCHES_SHOWN], to_attr="latest")
+    busy = Launch.objects.filter(Q(asking=True) | Q(run__status=Run.Status.RUNNING), schedule=OuterRef("pk"))
+    listed = _schedules_of(request.project).annotate(is_busy=Exists(busy))
     context = {
-        "schedules": _schedules_of(request.project).prefetch_related(latest).order_by("suite__name"),
+        "schedules": listed.prefetch_related(latest).order_by("suite__name"),
         "agents": request.project.agents.all(),
         "has_suites": request.project.suites.exists(),
     }

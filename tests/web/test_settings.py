@@ -47,6 +47,9 @@ def test_only_what_a_lead_touched_is_stored(project, save):
         ("", {"models__arbiter_judge": "alone"}, "needs a primary judge"),
         ("gate/", {"thresholds__pass_rate": "__import__('os')"}, "pass_rate"),
         ("rules/", {"tools__error_pattern": "("}, "error_pattern"),
+        ("", {"models__parameters": "enable_thinking = false"}, "not like the example"),
+        ("", {"models__parameters": 'judge = {"stream": true}'}, "cannot set stream"),
+        ("cost/", {"cost__prices": "judge = 2,5, 10"}, "not like the example"),
         ("cost/", {"cost__prices": "judge = cheap"}, "not like the example"),
         ("rubric/", {"form-1-name": "accuracy"}, "used twice"),
     ],
@@ -98,3 +101,11 @@ def test_settings_of_a_run_that_no_longer_fit_are_not_offered(project, lead, sav
     save("", models__primary_judge="")
     page = client_for(lead).post(f"/p/refunds/settings/adopt/{run.pk}/", follow=True)
     assert (page.context["differing"], "needs a primary judge" in page.text) == ([], True)
+
+
+def test_parameters_and_a_cached_price_are_typed_and_shown_again(project, save):
+    save("", models__parameters='qwen3:8b = {"enable_thinking": false, "stop": ["="]}')
+    save("cost/", cost__prices="judge = 2.5，10, 1.25")
+    assert [save(page).status_code for page in ["", "cost/"]] == [302, 302]
+    assert project.config.models.parameters == {"qwen3:8b": {"enable_thinking": False, "stop": ["="]}}
+    assert project.config.cost.prices["judge"].cached_input == 1.25
