@@ -76,8 +76,9 @@ def upload_ratings(
     request: ApiRequest, run_id: int, form: Form[UploadedOverlay], file: File[UploadedFile]
 ) -> RatingImport:
     """The same, from a file."""
-    settings = request.auth.config.overlaid(form.config).human_review
-    return import_ratings(run_or_404(request.auth, run_id), upload_of(file), settings)
+    config = request.auth.config.overlaid(form.config)
+    upload = upload_of(file, form.encoding, config.region)
+    return import_ratings(run_or_404(request.auth, run_id), upload, config.human_review)
 
 
 @router.get("/runs/{int:run_id}/agreement", response=AgreementReport)

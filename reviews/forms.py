@@ -6,9 +6,11 @@ from django.forms.models import model_to_dict
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.formats.rubric import LEVELS, Criterion
+from evalhub.formats.tables import Upload
 from evalhub.models import Project, Rubric, User
 from evalhub.services.conflicts import VersionedForm
-from evalhub.services.form_fields import LinesField, TextField, WordingField
+from evalhub.services.files import upload_of
+from evalhub.services.form_fields import EncodingField, LinesField, TextField, WordingField
 from reviews.batches import team_of
 from reviews.models import MAX_SEED, Levels, Rating, Ruling
 from reviews.rating_files import MAX_NOTE
@@ -94,6 +96,10 @@ class RatingImportForm(forms.Form):
         label=_("File of ratings"),
         help_text=_("A filled-in sheet, or any table with case_id, reviewer and a column for each dimension."),
     )
+    encoding = EncodingField()
+
+    def upload(self, project: Project) -> Upload:
+        return upload_of(self.cleaned_data["file"], self.cleaned_data["encoding"], project.config.region)
 
 
 class JudgeForm(forms.Form):

@@ -18,6 +18,7 @@ from evalhub.formats.tables import Upload
 from evalhub.models import Project, Rubric, Run, User
 from evalhub.services.batches import in_batches
 from evalhub.services.bulk import update_many
+from evalhub.services.files import notes_on
 from evalhub.services.projects import lock_project
 from reviews.due import refresh_estimates
 from reviews.items import answer_id_of, items_for, label_of
@@ -38,6 +39,7 @@ class RatingImport:
     blank: int
     reviewers: list[str]  # so that one person under two spellings is seen
     outdated_lines: list[int]  # among the unchanged: rows older than a change to their rating
+    notes: list[str]  # an encoding that was guessed
 
 
 def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None) -> RatingImport:
@@ -47,7 +49,7 @@ def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None
     if round := _round_of(run, rows):
         return import_round_ratings(round, upload)
     placed = _place(rows, _Answers(run).find)
-    return _save(run.project, placed, lambda ids: items_for(ids, run.rubric, places), len(rows), blank)
+    return _save(run.project, placed, lambda ids: items_for(ids, run.rubric, places), len(rows), blank, upload)
 
 
 def import_round_ratings(round: CalibrationRound, upload: Upload) -> RatingImport:
@@ -64,7 +66,7 @@ def import_round_ratings(round: CalibrationRound, upload: Upload) -> RatingImpor
             return found[0]
         raise Refusal("ratings.not_in_round", case_id=named[0])
 
-    return _save(round.project, _place(rows, find), lambda ids: [items[pk] for pk in ids], len(rows), blank)
+    return _save(round.project, _place(rows, find), lambda ids: [items[pk] for pk in ids], len(rows), blank, upload)
 
 
 def _read(upload: Upload, project: Project, rubric: Rubric) -> tuple[list[RatingRow], int]:
@@ -84,6 +86,7 @@ def _save(
     items_of: Callable[[list[int]], list[ReviewItem]],
     rated: int,
     blank: int,
+    upload: Upload,
 ) -> RatingImport:
     changes: Counter[Effect] = Counter()
     outdated: list[int] = []
@@ -100,7 +103,7 @@ def _save(
     refresh_estimates()
     new, changed = changes["new"], changes["changed"]
     names = sorted(user.username for user in reviewers.values())
-    return RatingImport(rated + blank, new, changed, rated - new - changed, blank, names, outdated)
+    return RatingImport(rated + blank, new, changed, rated - new - changed, blank, names, outdated, notes_on(upload))
 
 
 @transaction.atomic

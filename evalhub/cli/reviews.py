@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, JsonOption, RunArgument, answer
+from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, show_notes
 from evalhub.formats import figures
 from evalhub.formats.file_kinds import format_of
 
@@ -87,6 +87,7 @@ def agreement(run: RunArgument, config: ConfigOption = None, as_json: JsonOption
 def import_ratings(
     file: Path,
     run: Annotated[str, typer.Option(help="The run whose answers were rated.")],
+    encoding: EncodingOption = "",
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -95,7 +96,7 @@ def import_ratings(
     from evalhub.cli.config_file import read_file
     from evalhub.formats.messages import say, some_of
 
-    upload = read_file(file)
+    upload = read_file(file, encoding)
     with connect(config, announce=False) as client:
         counts = client.upload(f"runs/{client.run_id(run)}/ratings/upload", [("file", upload)])
     text = "Rows: {new} new, {changed} changed, {unchanged} unchanged, {blank} not yet rated.".format(**counts)
@@ -103,6 +104,7 @@ def import_ratings(
     if lines := counts["outdated_lines"]:
         text += f"\n{say('ratings.outdated', lines=some_of(list(map(str, lines)), 20))}"
     answer(counts, text, as_json=as_json)
+    show_notes(counts)
 
 
 def _kappa(found: dict[str, Any], name: str) -> str:

@@ -13,7 +13,6 @@ from django.views.decorators.http import require_POST
 from evalhub.formats.messages import say, some_of
 from evalhub.models import Role, User
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
-from evalhub.services.files import upload_of
 from evalhub.services.pages import page_of, posted, refusals_on
 from evalhub.services.projects import lock_project
 from evalhub.stats.estimate import estimate
@@ -96,7 +95,7 @@ def upload_ratings(request: ProjectRequest, pk: int) -> HttpResponse:
     run, form = run_or_404(request.project, pk), RatingImportForm(request.POST, request.FILES)
     if form.is_valid():
         with refusals_on(form):
-            announce_import(request, import_ratings(run, upload_of(form.cleaned_data["file"])))
+            announce_import(request, import_ratings(run, form.upload(request.project)))
             return redirect("reviews:run_agreement", request.project.slug, run.pk)
     return render(request, "reviews/import.html", {"run": run, "import_form": form})
 
@@ -106,6 +105,8 @@ def announce_import(request: ProjectRequest, counts: RatingImport) -> None:
     messages.success(request, text % vars(counts))
     if lines := list(map(str, counts.outdated_lines)):
         messages.warning(request, str(say("ratings.outdated", lines=some_of(lines, 20))))
+    for note in counts.notes:
+        messages.warning(request, note)
 
 
 @project_view(Role.LEAD)

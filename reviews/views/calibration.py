@@ -13,7 +13,6 @@ from evalhub.formats.messages import Refusal
 from evalhub.models import Role, Rubric
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.conflicts import check_version, locked
-from evalhub.services.files import upload_of
 from evalhub.services.pages import posted, refusals_on
 from reviews import calibration
 from reviews.blindness import note_shown
@@ -82,7 +81,7 @@ def upload_ratings(request: ProjectRequest, pk: int) -> HttpResponse:
     form = RatingImportForm(request.POST, request.FILES)
     if form.is_valid():
         with refusals_on(form):
-            announce_import(request, import_round_ratings(round, upload_of(form.cleaned_data["file"])))
+            announce_import(request, import_round_ratings(round, form.upload(request.project)))
             return redirect(round)
     return render(request, "reviews/import.html", {"round": round, "import_form": form})
 

@@ -8,7 +8,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from evalhub.services.projects import change_settings
-from tests.factories import JUDGED, answers, client_for, scored_run
+from reviews.models import Rating
+from tests.factories import JUDGED, answers, client_for, scored_run, url
 from tests.shared import shared
 
 QUESTION = "請問我的訂單在哪裡？"
@@ -116,3 +117,13 @@ def test_results_have_a_column_for_each_dimension_also_when_there_are_none(proje
 )
 def test_a_settings_form_names_a_field_by_its_label(project, lead, path, fields, said):
     assert said in client_for(lead).post(f"/p/refunds/settings/{path}", fields).text
+
+
+@pytest.mark.parametrize("by_page", [False, True])
+@pytest.mark.parametrize(("region", "stated"), [("TW", ""), ("CN", "big5")])
+def test_ratings_take_an_encoding_too(project, send, judge, by_page, region, stated):
+    change_settings(project, JUDGED | {"dimensions": {"tone": 1}, "project": {"region": region}})
+    run = scored_run(project, answers(5))
+    path = url("reviews:import", project, run.pk) if by_page else f"/api/v1/runs/{run.pk}/ratings/upload"
+    text = send(path, "file", "case_id,reviewer,tone,note\nc1,outside,4,退款".encode("big5"), encoding=stated)
+    assert (Rating.objects.get().note, "which is a guess" in text) == ("退款", not stated)

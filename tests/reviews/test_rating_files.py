@@ -57,7 +57,7 @@ def test_a_file_for_another_rubric_names_the_missing_columns(run):
 
 def test_blank_rows_are_not_yet_rated_and_a_second_import_adds_nothing(run):
     rows = [row("c1", "ann", 3), row("c2", "ann", ""), row("c3", "ann", "４")]
-    same = {"rows": 3, "changed": 0, "blank": 1, "reviewers": ["ann"], "outdated_lines": []}
+    same = {"rows": 3, "changed": 0, "blank": 1, "reviewers": ["ann"], "outdated_lines": [], "notes": []}
     assert vars(load(run, *rows)) == same | {"new": 2, "unchanged": 0}
     assert vars(load(run, *rows)) == same | {"new": 0, "unchanged": 2}
 
