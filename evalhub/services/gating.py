@@ -38,13 +38,11 @@ def scored_like(model: Run, run: Run) -> Run:
 
 def make_comparable(base: Run, run: Run) -> tuple[Run, Run]:
     """Rescores whichever of the two has the older settings, unless that has been done."""
-    if (alike := scored_like(run, base)).scorecard_id == run.scorecard_id:
-        return alike, run
-    if (alike := scored_like(base, run)).scorecard_id == base.scorecard_id:
-        return base, alike
-    if base.created_at > run.created_at:
-        return base, rescore(run, base.config)
-    return rescore(base, run.config), run
+    older, newer = sorted([base, run], key=lambda one: one.created_at)
+    alike = scored_like(newer, older)
+    if alike.scorecard_id != newer.scorecard_id:
+        alike = rescore(older, newer.config)
+    return (alike, run) if older == base else (base, alike)
 
 
 def gate(run: Run, baseline: Report | None, thresholds: Thresholds) -> Decision:
