@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponseBase
 
+from evalhub.formats.messages import Message
 from evalhub.models import Result, Run, Trace, User
 from evalhub.services.access import ProjectRequest
 from evalhub.services.batches import in_batches
 from evalhub.services.bulk import insert_many
 from reviews.models import ItemQuerySet, Rating, ReviewItem, Sighting
+
+NAMES_FAILING_CASES = {"gate.over_maximum_in", "alert.newly_failing", "drift.cases_that_fell"}
 
 
 def note_shown(request: HttpRequest, trace_ids: Iterable[int | None]) -> None:
@@ -19,6 +22,28 @@ def note_shown(request: HttpRequest, trace_ids: Iterable[int | None]) -> None:
     A template that includes ``partials/verdict.html`` need not call it.
     """
     vars(request).setdefault("shown_traces", set()).update(filter(None, trace_ids))
+
+
+def note_cases_shown(request: HttpRequest, shown: Iterable[tuple[list[str], QuerySet[Run]]]) -> None:
+    """For a page that tells how cases did, by their ids: each list in the latest of its runs that held one of them."""
+    answers = Q()
+    for case_ids, runs in shown:
+        if case_ids:
+            named = Q(version__case__case_id__in=case_ids)
+            latest = Result.objects.filter(named, run__in=runs).order_by("-run__created_at").values("run")[:1]
+            answers |= named & Q(run=Subquery(latest))
+    if answers:
+        note_shown(request, Result.objects.filter(answers).values_list("trace", flat=True))
+
+
+def failing_cases_in(lines: Iterable[Message | None]) -> list[str]:
+    """The case ids that a gate's reasons or an alert's evidence spell out."""
+    case_ids: list[str] = []
+    for line in lines:
+        if line and line.code in NAMES_FAILING_CASES:
+            cases = line.params["cases"]  # a list, or the first few of one
+            case_ids += cases if isinstance(cases, list) else Message.model_validate(cases).params["names"]
+    return case_ids
 
 
 def note_exported(request: ProjectRequest, kind: str, run: Run | None) -> None:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from evalhub.models import Role
+from evalhub.models import Role, Run
 from evalhub.models.alerts import Destination
 from evalhub.monitoring.alerts.delivery import send_again, send_test
 from evalhub.monitoring.alerts.destinations import save_destination
@@ -21,6 +21,7 @@ from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.conflicts import locked
 from evalhub.services.pages import onward, page_of, posted, refusals_on, site_url
 from evalhub.web.destination_form import DestinationForm
+from reviews.blindness import failing_cases_in, note_cases_shown
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 
@@ -30,9 +31,13 @@ def alerts(request: ProjectRequest) -> HttpResponse:
     project = request.project
     tab = "all" if request.GET.get("show") == "all" else "open"
     listed = project.alerts.all() if tab == "all" else open_alerts(project)
+    page = page_of(request, listed.prefetch_related("deliveries__destination"), size=25)
+    runs = project.runs.exclude(kind=Run.Kind.WATCH)
+    named = [(failing_cases_in(alert.evidence), runs.filter(created_at__lte=alert.created_at)) for alert in page]
+    note_cases_shown(request, named)
     context = {
         "tab": tab,
-        "page": page_of(request, listed.prefetch_related("deliveries__destination"), size=25),
+        "page": page,
         "open_count": open_alerts(project).count(),
         "destinations": project.destinations.all(),
     }

@@ -1,6 +1,6 @@
 """What the run, result and overview pages show of reviews, and the filters of this app's own pages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django import template
@@ -8,11 +8,12 @@ from django.db.models import Count, F, Q, Sum
 from django.utils.translation import gettext, ngettext
 
 from evalhub.formats import figures
-from evalhub.models import Result, Run
+from evalhub.formats.decision import Decision
+from evalhub.models import Case, Result, Run
 from evalhub.stats.estimate import estimate, shortfall
 from reviews.agreement import low_kappas
 from reviews.assignment import left_for, skipped_by_all
-from reviews.blindness import note_shown, visible
+from reviews.blindness import failing_cases_in, note_cases_shown, note_shown, visible
 from reviews.budgets import offers_for
 from reviews.estimates import Evidence
 from reviews.models import Rating, ReviewItem, Ruling
@@ -24,6 +25,20 @@ register = template.Library()
 def verdict_shown(context: template.RequestContext, result: Result) -> str:
     if not result.pending:
         note_shown(context.request, [result.trace_id])
+    return ""
+
+
+@register.simple_tag(takes_context=True)
+def gate_shown(context: template.RequestContext, run: Run, decision: Decision) -> str:
+    named = failing_cases_in(condition.message for condition in decision.conditions)
+    note_cases_shown(context.request, [(named, Run.objects.filter(pk=run.pk))])
+    return ""
+
+
+@register.simple_tag(takes_context=True)
+def latest_verdicts_shown(context: template.RequestContext, cases: Iterable[Case]) -> str:
+    runs = context["project"].runs.on_trend()
+    note_cases_shown(context.request, [([case.case_id], runs) for case in cases])
     return ""
 
 

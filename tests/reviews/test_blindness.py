@@ -6,13 +6,15 @@ import pytest
 from django.urls import NoReverseMatch, URLResolver, get_resolver, reverse
 from django.utils import timezone
 
+from evalhub.formats.messages import say, some_of
 from evalhub.models import Case
+from evalhub.models.alerts import Alert
 from evalhub.services.live import receive_traces
 from evalhub.services.projects import change_settings
 from reviews.agreement import agreement_of
 from reviews.exports import rating_rows
 from reviews.items import queue_by_hand
-from reviews.models import Rating
+from reviews.models import Rating, Sighting
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
 from reviews.timeline import ratings_of_case, withheld_of_case
@@ -147,3 +149,23 @@ def test_the_list_of_live_traces_shows_verdicts_too(project, lead):
     client_for(lead).get(url("traces", project))
     rate(queue_by_hand(run.results.get()), lead, levels(3))
     assert not Rating.objects.get().blind
+
+
+@pytest.mark.parametrize(
+    ("page", "seen"), [("run_gate", {"c1", "c2", "c3"}), ("alerts", {"c1", "c2", "c3"}), ("feedback:health", {"c4"})]
+)
+def test_a_page_that_names_how_a_case_did_shows_that_runs_answer(project, judge, lead, page, seen):
+    cases = [{"case_id": f"c{n}", "input": "?", "risk_level": "high" if n == 1 else "low"} for n in range(1, 5)]
+    scored_run(project, answers(5, 5, 5, 4), cases, config=JUDGED)
+    run = scored_run(project, answers(1, 2, 2, 5), cases, config=JUDGED)
+    change_settings(project, {"thresholds": {"high_risk_failures": 0}})
+    Case.objects.filter(case_id="c4").update(origin=Case.Origin.FEEDBACK)
+    evidence = [
+        say("alert.newly_failing", cases=some_of(["c1", "c2", "c4"], most=2)),
+        say("drift.cases_that_fell", cases=["c3"]),
+    ]
+    project.alerts.create(kind=Alert.Kind.DRIFT, subject="fall", headline=evidence[1], evidence=evidence)
+    text = client_for(lead).get(url(page, project, *[run.pk] * (page == "run_gate"))).text
+    assert page != "run_gate" or "See c1, c2, c3." in text
+    answered = {result.trace_id: result.case_id for result in run.results.all()}
+    assert {answered.get(sighting.trace_id) for sighting in Sighting.objects.all()} == seen
