@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from evalhub.formats.conversations import write_messages
+from evalhub.formats.adapters import write_messages
 from evalhub.formats.jsontext import decode, encode
 from evalhub.formats.messages import Refusal
 from evalhub.models import Case, Project, User

@@ -2,7 +2,7 @@
 
 import json
 
-from evalhub.formats.otlp.dialects import read_span
+from evalhub.formats.otlp.reading import read_span
 from evalhub.formats.otlp.rebuilding import rebuild
 from evalhub.formats.otlp.wire import JSON, PROTOBUF, read_export
 from tests.shared import shared

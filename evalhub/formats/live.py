@@ -3,8 +3,8 @@
 import re
 from contextlib import suppress
 
+from evalhub.formats.adapters import read_messages
 from evalhub.formats.base import folded
-from evalhub.formats.conversations import read_messages
 from evalhub.formats.jsontext import as_text, unescaped
 from evalhub.formats.messages import Refusal
 from evalhub.formats.records import CaseRecord, Entry, ToolCall, TraceRecord

@@ -2,27 +2,29 @@
 
 from typing import Any
 
+from evalhub.formats.base import Value
 from evalhub.formats.limits import MAX_ID_LENGTH
 from evalhub.formats.masking import Masker
-from evalhub.formats.otlp.spans import SpanRecord, ToolReply
-from evalhub.formats.records import Entry, ModelCall, TraceRecord, Turn
+from evalhub.formats.otlp.spans import SpanRecord
+from evalhub.formats.records import Entry, TraceRecord, Turn
 
 
 def masked_trace(trace: TraceRecord, mask: Masker) -> TraceRecord:
     changes = _masked_fields(trace, mask, "input", "intent", "error", "metadata") | {
         "user_id": _masked_user(trace.user_id, mask),
         "transcript": masked_entries(trace.transcript, mask),
-        "model_calls": [_masked_model_call(call, mask) for call in trace.model_calls],
+        "model_calls": [_masked(call, mask, "response", "error") for call in trace.model_calls],
     }
     return trace.model_copy(update=changes)
 
 
 def masked_span(span: SpanRecord, mask: Masker) -> SpanRecord:
-    changes = _masked_fields(span, mask, "error", "session_id") | {
+    changes = _masked_fields(span, mask, "error", "session_id", "unread") | {
         "user_id": _masked_user(span.user_id, mask),
         "inputs": masked_entries(span.inputs, mask),
         "outputs": masked_entries(span.outputs, mask),
-        "replies": [ToolReply(call_id=reply.call_id, result=mask(reply.result)) for reply in span.replies],
+        "replies": [_masked(reply, mask, "result", "error") for reply in span.replies],
+        "mentions": [_masked(mention, mask, "attribute", "name", "arguments") for mention in span.mentions],
     }
     return span.model_copy(update=changes)
 
@@ -41,8 +43,8 @@ def _masked_entry(entry: Entry, mask: Masker) -> Entry:
     return entry.model_copy(update=changes) if changes else entry
 
 
-def _masked_model_call(call: ModelCall, mask: Masker) -> ModelCall:
-    return call.model_copy(update=_masked_fields(call, mask, "response", "error"))
+def _masked(record: Value, mask: Masker, *names: str) -> Value:
+    return record.model_copy(update=_masked_fields(record, mask, *names))
 
 
 def _masked_fields(record: Any, mask: Masker, *names: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from django.utils import timezone
 from evalhub.formats.masked_records import masked_span
 from evalhub.formats.masking import Masker
 from evalhub.formats.messages import Refusal, say
-from evalhub.formats.otlp.dialects import read_span
+from evalhub.formats.otlp.reading import read_span
 from evalhub.formats.otlp.spans import SentSpan, SpanRecord
 from evalhub.formats.otlp.wire import SpanBatch
 from evalhub.models import Project

@@ -41,6 +41,18 @@ def holds_another_call(name: str, value: Any, known: Container[str]) -> bool:
     return any(mark not in known for mark in _calls_in(name, value, 0))
 
 
+def calls_under(name: str, value: Any) -> list[ToolCall]:
+    """Whatever looks like a call under this key. Where only a name shows, the arguments are None."""
+    calls = []
+    for mark in _calls_in(name, value, 0):
+        match decoded(mark):
+            case [str(tool), arguments]:
+                calls.append(ToolCall(name=tool, arguments=arguments))
+            case _:
+                calls.append(ToolCall(name=mark, arguments=None))
+    return calls
+
+
 def _calls_in(name: str, value: Any, depth: int) -> Iterator[str]:
     key = fold(name)
     if is_blank(value) or not isinstance(value, str | list | dict) or _NOT_DONE.search(key):

@@ -9,7 +9,7 @@ from statistics import median
 from typing import Any
 
 from evalhub.formats import cells
-from evalhub.formats.conversations import read_messages
+from evalhub.formats.adapters import read_messages
 from evalhub.formats.feedback import signal_cells
 from evalhub.formats.feedback.columns import MappedRow
 from evalhub.formats.feedback_settings import FeedbackSettings, Meaning

@@ -10,8 +10,8 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from evalhub.formats import cells
+from evalhub.formats.adapters import read_messages
 from evalhub.formats.base import digest
-from evalhub.formats.conversations import read_messages
 from evalhub.formats.feedback import rejected, signal_cells
 from evalhub.formats.feedback.columns import MappedRow
 from evalhub.formats.feedback.identity import Comparer, FeedbackRow, content_id, content_key

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, field_serializer
 
+from evalhub.formats.adapters import write_messages
 from evalhub.formats.base import Value
-from evalhub.formats.conversations import write_messages
 from evalhub.formats.feedback_settings import DEFAULT_SCALE, FIELDS, FeedbackSettings, Meaning
 from evalhub.formats.records import Entry, question_key
 

@@ -1,1 +1,1 @@
-"""OpenTelemetry traces: off the ``wire``, through the ``dialects`` into ``spans``, and ``rebuilding`` a trace."""
+"""OpenTelemetry traces: off the ``wire``, ``reading`` each span by its ``conventions``, and ``rebuilding`` a trace."""

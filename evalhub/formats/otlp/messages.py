@@ -1,152 +1,104 @@
-"""Each dialect's messages as one flat list of turns, calls and replies, which the conversation reader then pairs."""
+"""From an attribute's messages to events, through the vendors' adapters, and from events to what a span keeps."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC
 from typing import Any
 
-from evalhub.formats.conversations import content_text, read_messages
-from evalhub.formats.conversations.calls import first_of
-from evalhub.formats.conversations.content import reply_value
-from evalhub.formats.jsontext import as_text, decode_if_json
-from evalhub.formats.otlp.spans import Attributes, ToolReply
-from evalhub.formats.records import Entry
+from evalhub.formats.adapters import ADAPTERS, Adapter
+from evalhub.formats.adapters.events import Boundary, Call, Event, Extra, Reply, Role, Text, Unread
+from evalhub.formats.adapters.nodes import Parser, decoded, is_blank
+from evalhub.formats.adapters.reasoning import without_reasoning
+from evalhub.formats.messages import Refusal
+from evalhub.formats.records import Entry, ToolCall, Turn
 
-Part = dict[str, Any]
-
-_SPEAKERS = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "model": "assistant"}
-_WRAPPERS = ("message", "message_content", "tool_call")  # OpenInference names each level twice
-_CALLS = ("tool_call", "server_tool_call", "function_call", "custom_tool_call", "tool_use", "server_tool_use")
-_REPLIES = ("tool_call_response", "_call_output", "tool_result")
-_THOUGHTS = ("reasoning", "thinking", "redacted_thinking")
-_LONGEST_KEY = 120  # which also bounds how deep the messages nest
+_PART_TYPES = ("text", "tool_use", "tool_result", "_call", "_call_output", "_call_response", "thinking", "reasoning")
 
 
-def indexed(attributes: Attributes, prefix: str) -> list[Any]:
-    """The list that keys such as ``prefix.0.tool_calls.1.name`` spell. Indexes may have gaps."""
-    tree: dict[str, Any] = {}
-    for key in attributes:
-        if key.startswith(prefix) and len(key) <= _LONGEST_KEY:
-            path, leaf = _place(key.removeprefix(prefix))
-            node = tree
-            for part in path:
-                if not isinstance(node.get(part), dict):
-                    node[part] = {}
-                node = node[part]
-            node[leaf] = attributes[key]
-    return _as_list(tree)
+def read_attribute(name: str, value: Any, role: Role, adapters: Sequence[Adapter] = ADAPTERS) -> list[Event]:
+    """A list of messages. One that cannot be read, as when a limit has cut it off, does not cost the others."""
+    messages = decoded(value)
+    if not isinstance(messages, list):
+        return [] if is_blank(value) else [Unread(name, None)]
+    parser = Parser(adapters, name, UTC)
+    events: list[Event] = []
+    for message in map(decoded, messages):
+        try:
+            events += parser.messages([_with_role(message, role)], role)
+        except Refusal:
+            events.append(Unread(name, None))
+    return events
 
 
-@lru_cache(maxsize=4096)
-def _place(key: str) -> tuple[tuple[str, ...], str]:
-    *path, leaf = key.split(".")
-    return tuple(part for part in path if part not in _WRAPPERS), leaf
+def _with_role(message: Any, role: Role) -> Any:
+    if not isinstance(message, dict):
+        return {"role": role, "content": message}
+    return message if message.get("role") or message.get("type") else message | {"role": role}
 
 
-def _as_list(node: dict[str, Any]) -> list[Any]:
-    indexes = sorted(filter(str.isdecimal, node), key=lambda index: (len(index), index))
-    return [_with_lists(node[index]) for index in indexes]
+def read_choices(name: str, choices: list[Any], adapters: Sequence[Adapter] = ADAPTERS) -> list[Event]:
+    """The first of several alternative replies. The app may have run another one's call."""
+    return [*read_attribute(name, choices[:1], "assistant", adapters), Extra(name, choices[1:])]
 
 
-def _with_lists(node: Any) -> Any:
-    if not isinstance(node, dict):
-        return node
-    if all(map(str.isdecimal, node)):
-        return _as_list(node)
-    return node | {key: _with_lists(value) for key, value in node.items() if isinstance(value, dict)}
+def with_parts(message: Any) -> Any:
+    """Where messages are spelt out in indexed attributes, a list of parts is written as JSON text."""
+    match message:
+        case {"content": str(text)} if text.startswith("[{") and isinstance(parts := decoded(text), list):
+            if any(isinstance(part, dict) and str(part.get("type")).endswith(_PART_TYPES) for part in parts):
+                return message | {"content": parts}
+    return message
 
 
-def read_inputs(messages: list[Any]) -> tuple[list[Entry], list[ToolReply]]:
-    """The conversation so far, and the replies to calls that it does not repeat."""
-    items, replies, asked = [], [], set()
-    for item in _flattened(messages, "user"):
-        if item["type"] == "tool_call":
-            asked.add(item["id"])
-        elif item["type"] == "tool_result" and item["call_id"] not in asked:
-            if not asked:
-                replies.append(ToolReply(call_id=item["call_id"], result=reply_value(item["content"])))
-                continue
-            item["call_id"] = ""  # calls and replies are labelled differently, so pair them by position
-        items.append(item)
-    return read_messages(items), replies
+def words_in(value: Any, role: Role) -> list[Event]:
+    """A framework's whole state is not what was said. The model's messages tell that better."""
+    data = decoded(value)
+    if isinstance(data, dict):
+        keys = ("input", "query", "question") if role == "user" else ("output", "answer")
+        data = next((data[key] for key in keys if data.get(key) is not None), None)
+    return [Text(role, data)] if isinstance(data, str) else []
 
 
-def read_outputs(messages: list[Any]) -> tuple[list[Entry], list[str]]:
-    """What the model said and asked for, and the ids of its calls."""
-    items = list(_flattened(messages, "assistant"))
-    return read_messages(items), [item["id"] for item in items if item["type"] == "tool_call"]
+def calls_in(events: Sequence[Event]) -> list[ToolCall]:
+    return [event.call for event in events if isinstance(event, Call)]
 
 
-def _flattened(messages: list[Any], default_role: str) -> Iterator[Part]:
-    for message in messages:
-        if not isinstance(message, dict):
-            yield from _parts([message], default_role)
-        elif _is_step(message):  # an item of the Responses API
-            yield from _parts([message], "assistant")
-        else:
-            yield from _message(message, as_text(message.get("role") or message.get("type") or default_role).lower())
+def this_turn(events: list[Event]) -> list[Event]:
+    """What follows the user's last words."""
+    asked = (place for place, event in enumerate(events) if isinstance(event, Text) and event.role == "user")
+    return events[max(asked, default=-1) + 1 :]
 
 
-def _message(message: Part, role: str) -> Iterator[Part]:
-    content = first_of(message, "parts", "contents", "content")
-    parts = _as_parts(content)
-    if role in ("tool", "function") and not any(map(_is_step, parts)):
-        result = content_text(parts) if "parts" in message else content
-        yield _reply({"call_id": message.get("tool_call_id"), "content": result})
-    else:
-        yield from _parts(parts, role)
-    calls = message.get("tool_calls") or message.get("function_call") or []
-    yield from map(_call, calls if isinstance(calls, list) else [calls])
+def paired_by_position(events: list[Event]) -> list[Event]:
+    """Some instrumentors give a call one id and its reply another."""
+    asked: set[str] = set()
+    paired: list[Event] = []
+    for event in events:
+        if isinstance(event, Call):
+            asked.add(event.id)
+        is_astray = isinstance(event, Reply) and asked and event.id not in asked
+        paired.append(replace(event, id="") if isinstance(event, Reply) and is_astray else event)
+    return paired
 
 
-def _as_parts(content: Any) -> list[Any]:
-    """The indexed dialects write a list of parts as JSON text."""
-    if isinstance(content, list):
-        return content
-    parts = decode_if_json(content) if isinstance(content, str) and content.startswith("[{") else None
-    if isinstance(parts, list) and any(_is_step(part) or _type(part) in ("text", "input_text") for part in parts):
-        return parts
-    return [content]
+def as_one_reply(events: list[Event]) -> list[Event]:
+    """A model's output may be listed as several messages, but it heard from none of the app's tools between them."""
+    joined: list[Event] = []
+    is_waiting = False
+    for event in events:
+        if isinstance(event, Call | Reply):
+            is_waiting = isinstance(event, Call) and (is_waiting or not event.finished)
+        if not (is_waiting and isinstance(event, Boundary)):
+            joined.append(event)
+    return joined
 
 
-def _parts(parts: list[Any], role: str) -> list[Part]:
-    """System prompts and reasoning are left out, as in the SDK's traces."""
-    spoken, steps = [], []
-    for part in parts:
-        kind = _type(part)
-        if kind in _CALLS:
-            steps.append(_call(part))
-        elif kind.endswith(_REPLIES):
-            steps.append(_reply(part))
-        elif part and kind not in _THOUGHTS:
-            spoken.append(part)
-    if not (spoken and role in _SPEAKERS):
-        return steps
-    turn = {"type": "message", "role": _SPEAKERS[role], "content": content_text(spoken)}
-    return [*steps, turn] if _SPEAKERS[role] == "user" else [turn, *steps]
-
-
-def _call(part: Any) -> Part:
-    fields = part if isinstance(part, dict) else {}
-    call = {"arguments": fields.get("server_tool_call"), **fields}
-    if fields.get("type") in ("custom", "custom_tool_call"):  # these take free text
-        body = fields["custom"] if isinstance(fields.get("custom"), dict) else fields
-        call = {"name": body.get("name"), "arguments": {"input": body.get("input")}}
-    return call | {"type": "tool_call", "id": as_text(first_of(fields, "call_id", "id")), "call_id": None}
-
-
-def _reply(part: Part) -> Part:
-    return {
-        "type": "tool_result",
-        "call_id": as_text(first_of(part, "call_id", "tool_use_id", "id")),
-        "content": first_of(part, "response", "result", "output", "content", "server_tool_call_response"),
-        "is_error": part.get("is_error"),
-    }
-
-
-def _type(part: Any) -> str:
-    return str(part.get("type", "")) if isinstance(part, dict) else ""
-
-
-def _is_step(part: Any) -> bool:
-    kind = _type(part)
-    return kind in _CALLS or kind in _THOUGHTS or kind.endswith(_REPLIES)
+def worth_keeping(entries: list[Entry], *roles: Role) -> list[Entry]:
+    """Calls, and what these roles said. System prompts and reasoning are left out, as in the SDK's traces."""
+    kept: list[Entry] = []
+    for entry in entries:
+        if isinstance(entry, ToolCall):
+            kept.append(entry)
+        elif entry.role in roles and (text := entry.text if entry.role == "user" else without_reasoning(entry.text)):
+            kept.append(Turn(role=entry.role, text=text))
+    return kept

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evalhub.formats.conversations import numbered, write_messages
+from evalhub.formats.adapters import as_transcript, without_batches, write_messages
+from evalhub.formats.otlp.leftovers import unread_in
 from evalhub.formats.otlp.spans import SpanRecord
 from evalhub.formats.otlp.steps import Steps, last_question, moment
-from evalhub.formats.records import Entry, ModelCall, ToolCall, TraceRecord, Turn, Usage
+from evalhub.formats.records import Entry, ModelCall, ToolCall, TraceRecord, Turn, Usage, unread_note
 from evalhub.formats.usage import total_usage
 
 
@@ -31,7 +32,9 @@ def rebuild(trace_id: str, records: Sequence[SpanRecord], *, cut_short: bool = F
     has_orphans = any(span.parent_id not in known for span in spans)
     lost_spans = cut_short or not roots or has_orphans or steps.missed_a_model_call
     lacks_content = not (question and work) or steps.lacks_arguments or any(span.damaged for span in work)
-    breaks_off = bool(models and models[-1].call_ids) and not (answer or error)  # no model heard the last results
+    is_waiting = bool(models) and len(models[-1].call_ids) > models[-1].finished_calls
+    breaks_off = is_waiting and not (answer or error)  # no model heard the last results
+    unread = [*unread_in(spans, work), *_lost_with_a_twin(spans, steps)]
     sums_all = not (lost_spans or (breaks_off and models[-1].parent_id))  # a partial sum would pass for a cheap trace
     answered = [span for span in models if not span.error or span.usage.total is not None]
     return TraceRecord(
@@ -39,8 +42,8 @@ def rebuild(trace_id: str, records: Sequence[SpanRecord], *, cut_short: bool = F
         user_id=next((span.user_id for span in spans if span.user_id), ""),
         model=next((span.model for span in reversed(models) if span.model), ""),
         input=question,
-        transcript=numbered(_ending_with(answer, steps.entries)),
-        calls_recorded=not (lost_spans or lacks_content or breaks_off),
+        transcript=as_transcript([*map(unread_note, unread), *_ending_with(answer, steps.entries)]),
+        calls_recorded=not (lost_spans or lacks_content or breaks_off or unread),
         model_calls=[_model_call(span) for span in models],
         token_usage=total_usage([span.usage for span in answered]) if sums_all else Usage(),
         latency_ms=_latency(roots[0]) if roots else None,
@@ -78,6 +81,13 @@ def _is_same_call(first: SpanRecord, second: SpanRecord) -> bool:
 
 def _names(span: SpanRecord) -> list[str]:
     return [entry.name for entry in span.outputs if isinstance(entry, ToolCall)]
+
+
+def _lost_with_a_twin(spans: list[SpanRecord], steps: Steps) -> list[str]:
+    """Calls that only the other instrumentor saw."""
+    shown = {entry.name for entry in steps.entries if isinstance(entry, ToolCall)}
+    asked = dict.fromkeys(name for span in spans if span.kind == "model" for name in _names(span))
+    return [name for name in asked if name not in shown]
 
 
 def _around(work: list[SpanRecord], agents: list[SpanRecord]) -> list[SpanRecord]:
@@ -138,7 +148,7 @@ def _latency(span: SpanRecord) -> float | None:
 def _metadata(spans: list[SpanRecord], models: list[SpanRecord], history: list[Entry]) -> dict[str, Any]:
     cached = [span.cached_tokens for span in models if span.cached_tokens is not None]
     stated = {
-        "history": write_messages(history) or None,
+        "history": write_messages(without_batches(history)) or None,
         "session_id": next((span.session_id for span in spans if span.session_id), None),
         "cached_input_tokens": sum(cached) if cached else None,
     }

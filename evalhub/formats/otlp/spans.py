@@ -1,4 +1,4 @@
-"""A span as it was sent, and in its one normal form, whatever dialect it spoke."""
+"""A span as it was sent, and in its one normal form, whatever convention it followed."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -28,6 +28,15 @@ class ToolReply(Value):
 
     call_id: str
     result: Any
+    error: str | None = None
+
+
+class Mention(Value):
+    """Looks like a call, in a place where calls are not read. Harmless if the trace shows the same call."""
+
+    attribute: str
+    name: str
+    arguments: Any = None  # None where only the name shows
 
 
 class SpanRecord(Value):
@@ -46,6 +55,9 @@ class SpanRecord(Value):
     replies: list[ToolReply] = []
     outputs: list[Entry] = []  # for a tool span, its one call
     call_ids: list[str] = []  # of the calls among the outputs, in order
+    finished_calls: int = 0  # how many of those the provider or its SDK ran, so that the model went on
+    unread: list[str] = []  # the names of attributes and parts that were not understood
+    mentions: list[Mention] = []
     model: str = ""
     response_id: str = ""
     usage: Usage = Usage()

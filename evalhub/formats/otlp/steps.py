@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import count
 
-from evalhub.formats.base import IN_ORDER
+from evalhub.formats.adapters.plain import likeness
 from evalhub.formats.jsontext import as_text
 from evalhub.formats.otlp.spans import SpanRecord
 from evalhub.formats.records import Entry, ToolCall, Turn
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_ROUNDED_TIME = timedelta(milliseconds=2)  # JavaScript starts its spans on whole milliseconds
 
 
 @dataclass(eq=False)
@@ -17,6 +19,7 @@ class _Step:
     entry: Entry
     asked: bool = False  # a model's span shows it
     ran: bool = False  # it has its tool span
+    heard: bool = False  # a model's input holds its reply
 
     @property
     def is_answered(self) -> bool:
@@ -39,6 +42,7 @@ class Steps:
         self._by_id: dict[str, _Step] = {}
         self._unasked: dict[str, _Step] = {}  # by id
         self._last_asked: list[_Step] = []
+        self._batch_numbers = count(1)
 
     @property
     def entries(self) -> list[Entry]:
@@ -48,12 +52,19 @@ class Steps:
         self._read_history(span)
         self._read_replies(span)
         call_ids = iter(span.call_ids)
+        running = [step for step in self._last_asked if _is_unheard_at(step, moment(span.start))]
+        batches = self._new_batches()
         self._last_asked = []
         for entry in span.outputs:
             if isinstance(entry, ToolCall):
-                self._last_asked.append(self._ask(entry, next(call_ids)))
+                self._last_asked.append(self._ask(entry, next(call_ids), batches))
             elif entry.role == "assistant":
                 self.steps.append(_Step(entry))
+        if running and self._last_asked:  # asked for while those ran, so they are as good as one message
+            numbers = (step.entry.batch for step in running if isinstance(step.entry, ToolCall))
+            number = next(filter(None, numbers), None) or next(self._batch_numbers)
+            for step in [*running, *self._last_asked]:
+                step.fill_in(batch=number)
 
     def add_tool_span(self, span: SpanRecord) -> None:
         (call,), (call_id,) = span.outputs, span.call_ids
@@ -75,17 +86,19 @@ class Steps:
         for place, entry in reversed(list(enumerate(span.inputs))):
             if not isinstance(entry, ToolCall):
                 continue
-            key = _likeness(entry)
+            key = likeness(entry)
             taken[key] += 1
             if taken[key] <= len(self._alike[key]):
                 step = self._alike[key][-taken[key]]
                 unexplained |= not step.asked
+                step.heard |= entry.result is not None
                 if not step.is_answered:
                     step.fill_in(result=entry.result, error=entry.error)
             elif place > this_turn:
                 unseen.append(entry)
+        batches = self._new_batches()
         for call in reversed(unseen):
-            self._ask(call, "")
+            self._ask(call, "", batches)
         # With no parent span each model call is a trace, and its input is all that it can know of the earlier ones.
         self.missed_a_model_call |= bool((unseen or unexplained) and span.parent_id)
 
@@ -93,11 +106,20 @@ class Steps:
         by_position = iter(self._last_asked)
         for reply in span.replies:
             step = self._by_id.get(reply.call_id) or next(by_position, None)
-            if step and not step.is_answered:
-                step.fill_in(result=reply.result)
+            if step is None:
+                self.missed_a_model_call = True
+                continue
+            step.heard = True
+            if not step.is_answered:
+                step.fill_in(result=reply.result, error=reply.error)
 
-    def _ask(self, call: ToolCall, call_id: str) -> _Step:
+    def _new_batches(self) -> dict[int, int]:
+        """From one span's batch numbers to the trace's."""
+        return defaultdict(lambda: next(self._batch_numbers))
+
+    def _ask(self, call: ToolCall, call_id: str, batches: dict[int, int]) -> _Step:
         step = self._unasked.pop(call_id, None) or self._append(call, call_id)
+        step.fill_in(batch=call.batch and batches[call.batch])
         step.asked = True
         for key in _keys(call, call_id):
             self._not_run[key].append(step)
@@ -106,7 +128,7 @@ class Steps:
     def _append(self, call: ToolCall, call_id: str) -> _Step:
         step = _Step(call)
         self.steps.append(step)
-        self._alike[_likeness(call)].append(step)
+        self._alike[likeness(call)].append(step)
         if call_id:
             self._by_id[call_id] = step
         return step
@@ -131,10 +153,15 @@ def moment(nanoseconds: int) -> datetime | None:
     return _EPOCH + timedelta(microseconds=nanoseconds // 1000) if nanoseconds else None
 
 
+def _is_unheard_at(step: _Step, now: datetime | None) -> bool:
+    ended_at = step.entry.ended_at if isinstance(step.entry, ToolCall) else None
+    return bool(not step.heard and now and ended_at and ended_at - now > _ROUNDED_TIME)
+
+
 def _keys(call: ToolCall, call_id: str) -> list[tuple[str, str]]:
     """From the surest match to the loosest."""
     by_id = [("id", f"{call_id} {call.name}")] if call_id else []
-    return [*by_id, ("arguments", _likeness(call)), ("name", call.name)]
+    return [*by_id, ("arguments", likeness(call)), ("name", call.name)]
 
 
 def _could_be(asked: Entry, ran: ToolCall) -> bool:
@@ -142,7 +169,3 @@ def _could_be(asked: Entry, ran: ToolCall) -> bool:
     if not (isinstance(asked, ToolCall) and isinstance(asked.arguments, dict) and ran.arguments):
         return True
     return all(as_text(ran.arguments.get(name, value)) == as_text(value) for name, value in asked.arguments.items())
-
-
-def _likeness(call: ToolCall) -> str:
-    return IN_ORDER.encode([call.name, call.arguments])

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalhub.formats.live import case_of
-from evalhub.formats.otlp import dialects
+from evalhub.formats.otlp.attributes import HIDDEN
 from evalhub.formats.records import Usage
 from tests.spans import START, calls, chat, rebuilt, refund, replies, says, span, tool
 
@@ -103,8 +103,8 @@ def test_a_lost_first_model_call_is_noticed_behind_its_tool_span():
     "attributes",
     [
         {"gen_ai.output.messages": json.dumps([CALL])[:40]},
-        {"gen_ai.output.messages": dialects.HIDDEN},
-        {"gen_ai.input.messages": dialects.HIDDEN},
+        {"gen_ai.output.messages": HIDDEN},
+        {"gen_ai.input.messages": HIDDEN},
     ],
     ids=["cut off", "output hidden", "input hidden"],
 )
@@ -180,7 +180,9 @@ ANY_JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(WORDS), inner, max_size=4),
     max_leaves=12,
 )
-KEYS = [*dialects.INPUT, *dialects.OUTPUT, *dialects.INPUT_TOKENS, "gen_ai.input.messages", "gen_ai.output.messages"]
+KEYS = ["input.value", "output.value", "traceloop.entity.input", "traceloop.entity.output", "gen_ai.usage.input_tokens"]
+KEYS += ["gen_ai.input.messages", "gen_ai.output.messages", "ai.prompt", "ai.response.toolCalls", "app.state"]
+KEYS += ["llm.output_messages.0.message.contents", "llm.output_messages.0.message.role"]
 KEYS += ["gen_ai.prompt.0", "gen_ai.prompt.0.content", "gen_ai.completion.0.tool_calls", "gen_ai.completion.0.role.1"]
 
 
