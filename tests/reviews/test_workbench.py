@@ -170,11 +170,12 @@ def test_on_a_phone_fleiss_kappa_shows_and_the_offline_banner_leaves_save_free(b
     (save := bench.locator("#rating .primary")).scroll_into_view_if_needed()
     assert banner.bounding_box()["y"] + banner.bounding_box()["height"] < save.bounding_box()["y"]
 
-    load(project.runs.get(), *(row(f"c{n}", name, 1 + n % 5) for n in range(1, 13) for name in "ab"))
+    opposed = (row(f"c{n}", name, 1 + n * step % 5) for n in range(1, 13) for name, step in [("a", 1), ("b", 4)])
+    load(project.runs.get(), *opposed)  # negative intervals are the widest
     page = page_for(lead, url("reviews:agreement", project))
     page.set_viewport_size(PHONE)
-    (fleiss := page.get_by_text("Fleiss’ kappa").first).scroll_into_view_if_needed()
-    expect(fleiss).to_be_in_viewport(ratio=1)
+    expect(fleiss := page.get_by_text("Fleiss’ kappa").first).to_be_visible()
+    assert fleiss.evaluate("cell => cell.closest('.table').scrollWidth <= cell.closest('.table').clientWidth")
 
 
 def test_a_stale_amendment_comes_back_as_typed_and_another_persons_is_refused(project, run, reviewer, second):
