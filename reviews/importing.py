@@ -56,7 +56,7 @@ def import_round_ratings(round: CalibrationRound, upload: Upload) -> RatingImpor
     if round.new_rubric is None:
         raise Refusal("review.round_not_rated")
     rows, blank = _read(upload, round.project, round.new_rubric)
-    items = ReviewItem.objects.filter(memberships__batch=round.batch).in_bulk()
+    items: dict[int, ReviewItem] = ReviewItem.objects.filter(memberships__batch=round.batch).in_bulk()
     labels = {item.answer_id: item.label for item in items.values()}
 
     def find(row: RatingRow) -> int:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -34,7 +35,7 @@ class Channel:
             text = text.replace(secret, "[key]")
         return text
 
-    def client_options(self, http_client: type) -> dict[str, Any]:
+    def client_options(self, http_client: Callable[..., object]) -> dict[str, Any]:
         """For an ``openai`` client, which would otherwise send the default channel's headers to any address."""
         from openai import omit  # slow to load
 

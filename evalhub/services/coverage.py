@@ -71,10 +71,13 @@ def cover(
 
 def unread_fields(project: Project, suite_name: str, traces: Sequence[PlacedTrace], *, has_cases: bool) -> list[str]:
     """Those of the traces that nothing reads. A case's fields are read only where no file or suite has the cases."""
+    names = list(dict.fromkeys(name for trace in traces for name in trace.record.metadata if name not in REPLY_FIELDS))
+    if has_cases or not names:
+        return names
     suite = project.suites.filter(name=suite_name.strip()).first()
-    define_cases = not has_cases and not (suite and active_cases(suite).exists())
-    names = dict.fromkeys(name for trace in traces for name in trace.record.metadata)
-    return [name for name in names if name not in REPLY_FIELDS and not (define_cases and CASE_NAMES.column(name))]
+    if suite and active_cases(suite).exists():
+        return names
+    return [name for name in names if not CASE_NAMES.column(name)]
 
 
 def _active_in(project: Project, suite_name: str) -> list[CaseRecord]:
