@@ -95,7 +95,7 @@ def cancel(round: CalibrationRound) -> None:
 
 def settings_behind(round: CalibrationRound) -> Config:
     """The project's, unless the rubric came from a command's file and the project has none of its own."""
-    stored, latest = round.project.config, round.rubric.runs.order_by("created_at").last()
+    stored, latest = round.project.config, round.rubric.runs.listed().order_by("created_at").last()
     is_same = [dimension.criterion for dimension in stored.dimensions] == round.rubric.criteria
     return stored if is_same or latest is None or "dimensions" in stored.chosen() else latest.config
 

@@ -74,8 +74,9 @@ class StartedRun(ListedRun):
 @paginate
 def list_runs(request: ApiRequest, name: str | None = None) -> Any:
     """Newest first. Give `name` to find one run's id."""
-    listed = request.auth.runs.loaded().defer("config").order_by("-created_at")
-    return listed if name is None else listed.filter(name=" ".join(name.split()))
+    runs = request.auth.runs
+    found = runs.listed() if name is None else runs.loaded().filter(name=" ".join(name.split()))
+    return found.defer("config").order_by("-created_at")
 
 
 @router.post("/runs", response={202: StartedRun})

@@ -17,7 +17,7 @@ class CaseMeans(NamedTuple):
 
 
 class Incident(models.Model):
-    """A fall in a suite's results, and its cause."""
+    """A fall in a suite's results or in live traffic's, or a change in the judge, and its cause."""
 
     class Cause(models.TextChoices):
         AGENT = "agent"
@@ -25,15 +25,18 @@ class Incident(models.Model):
         BOTH = "both"
         CASE_MIX = "case_mix"
         UNCLEAR = "unclear"  # the agent or the judge, which could not be checked
+        LIVE = "live"  # live traffic, whose questions change too
 
     began_in = models.ForeignKey(Run, models.CASCADE, related_name="+")
-    found_in = models.OneToOneField(Run, models.CASCADE, related_name="incident")
+    found_in = models.ForeignKey(Run, models.CASCADE, related_name="incidents")
     ended_in = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
     reference = models.ManyToManyField(Run, related_name="+")  # the runs that it fell from
     judge_watch = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="+")
     cause = models.CharField(max_length=10, choices=Cause, blank=True, db_index=True)  # blank while the watch runs
     measure = models.CharField(max_length=10)  # a field of CaseMeans
     score_drop = models.FloatField()
+    # While the judge is changed: how far that moved the score of each case version's old answer.
+    judge_shifts = ValueField[dict[int, float]](dict[int, float], default=dict)
     model_change = ValueField[Message | None](Message, null=True)
     headline = ValueField[Message](Message)
     grounds = ValueField[list[Message]](list[Message], default=list)  # for the cause
@@ -45,6 +48,37 @@ class Incident(models.Model):
     @property
     def evidence(self) -> list[Message]:
         return [*self.grounds, *self.movements]
+
+    @property
+    def blames_judge(self) -> bool:
+        return self.cause in {self.Cause.JUDGE, self.Cause.BOTH}
+
+
+class JudgeCheck(models.Model):
+    """Old answers, scored again after a main-line run: a few of them, and all if their marks moved."""
+
+    class Outcome(models.TextChoices):
+        UNCHANGED = "unchanged"
+        DOUBTFUL = "doubtful"  # the next run gets a full watch too
+        CHANGED = "changed"
+        RESTORED = "restored"  # changed back
+        UNCHECKED = "unchecked"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="judge_checks")
+    source = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")  # of the old answers
+    spot_check = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="spot_check_of")
+    full_watch = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="full_watch_of")
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True, db_index=True)  # blank while a watch runs
+    evidence = ValueField[list[Message]](list[Message], default=list)
+    decided_at = models.DateTimeField(null=True)
+    replies_expire_at = models.DateTimeField(null=True, db_index=True)  # no reply older than this is reused
+
+    def __str__(self) -> str:
+        return f"{self.run}: {self.outcome}"
+
+    @property
+    def watch_ids(self) -> list[int]:
+        return [pk for pk in (self.spot_check_id, self.full_watch_id) if pk]
 
 
 class Reading(models.Model):

@@ -49,6 +49,10 @@ class RunQuerySet(models.QuerySet["Run"]):
     def loaded(self) -> Self:
         return self.exclude(status=Run.Status.LOADING)
 
+    def listed(self) -> Self:
+        """A judge watch follows almost every run, and is reached from that run or by its name."""
+        return self.loaded().exclude(kind=Run.Kind.WATCH)
+
     def on_trend(self) -> Self:
         return self.filter(kind=Run.Kind.SUITE, branch="", status=Run.Status.FINISHED)
 

@@ -6,16 +6,25 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from evalhub.models import Run, Suite
+from evalhub.models import Run
 from evalhub.models.drift import Reading
 from evalhub.models.schedules import Launch
 from evalhub.monitoring import asking
 from evalhub.monitoring.alerts.runs import check_judge
-from evalhub.monitoring.drift.check import Study, check_for_drift, study
-from evalhub.monitoring.drift.incidents import ready_for_a_cause, settle
+from evalhub.monitoring.drift.check import (
+    Study,
+    awaiting_no_check,
+    check_for_drift,
+    lock_suite,
+    settle_check,
+    settle_incident,
+    study,
+)
+from evalhub.monitoring.drift.judge_watch import ready_to_read
+from evalhub.monitoring.drift.live import check_live_traffic
 from evalhub.monitoring.schedules import launch_those_due, report_new_model
 from reviews.sampling import sample_within_weekly_budget
 
@@ -30,8 +39,12 @@ def do_what_is_due() -> None:
     launch_those_due()
     for run in _unread().filter(finished_at__lt=timezone.now() - HEAD_START).order_by("created_at")[:MOST_AT_A_TICK]:
         _apart(_read, run, judges_in_reach=not run.local)
-    for incident_id in ready_for_a_cause().values_list("pk", flat=True):
-        _apart(settle, incident_id)
+    # A command reads its own checks, since a full watch that a server started could not reach the command's judges.
+    just_ended = Q(run__local=True, spot_check__finished_at__gt=timezone.now() - HEAD_START)
+    for check_id in ready_to_read().exclude(just_ended).values_list("pk", flat=True):
+        _apart(settle_check, check_id)
+    for incident in awaiting_no_check():
+        _apart(settle_incident, incident)
     unsampled = Run.objects.filter(kind=Run.Kind.LIVE, status=Run.Status.FINISHED, branch="", reading=None)
     for run in unsampled.select_related("project").defer("config"):
         zone = run.project.config.zone
@@ -41,8 +54,10 @@ def do_what_is_due() -> None:
 
 def follow_up(run: Run) -> None:
     """For the worker that scored the run, whatever its kind and however its turn ended."""
-    for incident_id in ready_for_a_cause().filter(judge_watch=run).values_list("pk", flat=True):
-        settle(incident_id)
+    for check_id in ready_to_read().filter(Q(spot_check=run) | Q(full_watch=run)).values_list("pk", flat=True):
+        settle_check(check_id)
+    if run.kind == Run.Kind.LIVE and not run.branch:
+        check_live_traffic(run.project)
     if _unread().filter(pk=run.pk).exists():
         _read(run, judges_in_reach=True)
 
@@ -57,7 +72,7 @@ def _read(run: Run, *, judges_in_reach: bool) -> None:
 
 @transaction.atomic
 def _record(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
-    Suite.objects.select_for_update(no_key=True).filter(pk=run.suite_id or 0).first()
+    lock_suite(run)
     fresh = _unread().filter(pk=run.pk).select_related("project", "suite").first()
     if fresh is None:
         return

@@ -21,13 +21,6 @@ WHOLE_RUN: Slice = (RunSummary.Facet.ALL, "")
 
 
 @dataclass(frozen=True)
-class Headline:
-    run: Run
-    standing: str
-    sentences: list[Message]  # the answer, then what bears it out
-
-
-@dataclass(frozen=True)
 class TrendPoint:
     run: Run
     figures: Summary  # empty where the run has nothing in the slice
@@ -47,18 +40,6 @@ class TrendPoint:
 def newest_first(suite: Suite) -> QuerySet[Run]:
     runs = suite.project.runs.on_trend().filter(suite=suite).select_related("reading").defer("reading__cases")
     return runs.order_by("-created_at", "-pk")
-
-
-def headline_of(suite: Suite) -> Headline | None:
-    """How the suite stands after its latest run."""
-    run = newest_first(suite).first()
-    if run is None:
-        return None
-    reading = _reading_of(run)
-    if reading is None:
-        return Headline(run, Reading.Standing.UNKNOWN, [say("standing.not_read_yet")])
-    told = [reading.incident.headline, *reading.incident.evidence] if reading.incident else []
-    return Headline(run, reading.standing, [*told, *reading.sentences])
 
 
 def slices_in(run_pks: Sequence[int]) -> list[Slice]:
@@ -82,13 +63,13 @@ def trend(runs: Sequence[Run], part: Slice, project: Project) -> list[TrendPoint
     ]
 
 
-def _reading_of(run: Run) -> Reading | None:
+def reading_of(run: Run) -> Reading | None:
     reading: Reading | None = getattr(run, "reading", None)
     return reading if reading and reading.as_of == run.finished_at else None
 
 
 def _cost(run: Run, project: Project) -> float | None:
-    reading = _reading_of(run)
+    reading = reading_of(run)
     if reading is None:
         return None
     config = priced_config(run, project)
@@ -103,7 +84,7 @@ def _changes(before: Run, run: Run) -> list[Message]:
         changes.append(say("trend.new_model", model=run.agent_model))
     if run.scorecard_id != before.scorecard_id:
         changes.append(say("trend.new_scorecard"))
-    old, new = _reading_of(before), _reading_of(run)
+    old, new = reading_of(before), reading_of(run)
     if old and new and old.case_set != new.case_set:
         changes.append(say("trend.new_cases"))
     return changes

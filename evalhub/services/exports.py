@@ -42,7 +42,7 @@ def trace_rows(project: Project, run: Run | None = None) -> Rows:
 
 
 def result_rows(project: Project, run: Run | None = None) -> Rows:
-    for each in [run] if run else project.runs.loaded().order_by("pk"):
+    for each in [run] if run else project.runs.listed().order_by("pk"):
         about_run = {"run": each.name, "created_at": each.created_at.astimezone(project.config.zone).isoformat()}
         dimensions = _judged_dimensions(each.config)
         for result in whole_results(each).prefetch_related("judge_calls").iterator(CHUNK):

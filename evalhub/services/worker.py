@@ -10,7 +10,6 @@ from typing import TypeVar
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 
 from evalhub.formats.messages import Message, Refusal, say
 from evalhub.models import JudgeCall, Result, Run
@@ -19,6 +18,7 @@ from evalhub.scoring.verdict import Outcome
 from evalhub.services import leases
 from evalhub.services.costs import Allowance
 from evalhub.services.judges.panel import Job, Panel
+from evalhub.services.judges.reuse import reusable_replies
 from evalhub.services.outages import explain_outage, is_disk_full, is_outage
 from evalhub.services.queue import shutting_down
 from evalhub.services.results import Slices, count_slices, finish, save_outcomes
@@ -150,21 +150,12 @@ class _Turn:
         waiting = self.run.results.filter(pending=True, pk__gt=self.last_fed).select_related("version", "trace")
         results = list(waiting.order_by("pk")[: max(READ_AHEAD, self.run.config.evaluation.concurrency)])
         jobs = [self.panel.prepare(r.case_record, r.trace_record, for_judges=r.for_judges) for r in _briefly(results)]
-        if self.run.kind != Run.Kind.WATCH:  # which exists to ask the same questions again
-            self._recall_answers(jobs)
+        answered = reusable_replies(self.run, {question for job in jobs for question in job.questions.values()})
         stored = _primary_replies([result for result in results if result.arbiter_failed])
         for result, job in _briefly(zip(results, jobs, strict=False)):
-            job.stored = stored.get(result.pk)
+            job.answered, job.stored = answered, stored.get(result.pk)
             self.in_flight[self.portal.start_task_soon(self.panel.score, job)] = result, job
             self.last_fed = result.pk
-
-    def _recall_answers(self, jobs: list[Job]) -> None:
-        asked = {question for job in jobs for question in job.questions.values()}
-        # Not a join, which SQLite would start from the project, and so read every call that it has ever made.
-        ours = Result.objects.filter(pk=OuterRef("result"), run__project=self.run.project).exclude(run=self.run)
-        answered = dict(JudgeCall.objects.filter(Exists(ours), question__in=asked).values_list("question", "attempt"))
-        for job in jobs:
-            job.answered = answered
 
     @transaction.atomic
     def _save(self, done: set[Future[Outcome | None]]) -> bool:

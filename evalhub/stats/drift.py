@@ -1,4 +1,8 @@
-"""Has the agent got worse? A CUSUM of each run's drop against earlier runs, on the cases that they share."""
+"""Has the agent got worse, on the cases that runs share?
+
+A CUSUM finds a drop against recent runs. A comparison with the first runs finds what its reference would absorb:
+a fall before it has learnt the noise, and a slow decline.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -8,17 +12,23 @@ from math import copysign, fsum, log1p, sqrt
 from statistics import fmean
 from typing import TypeVar
 
+import numpy as np
+
 Key = TypeVar("Key", bound=Hashable)
 CaseValues = Mapping[Hashable, float]
 
 SLACK = 0.75
-LIMIT = 5.0
+LIMIT = 5.3
 WARM_UP = 3  # runs that only teach what noise to expect
 WINDOW = 28  # the most runs in the reference
 
 # A calm history understates the noise: rare failures come in lumps, and an agent that never varied shows none.
 LEAST_NOISE = 0.005
 LEAST_NOISE_IN_CASES = 1.25  # times the effect of the case that moved most
+
+FIRST_RUNS = (1, 2, 4, 8, 16)  # the sizes of the fixed reference, which grows with the history
+LATEST_RUNS = 10  # the most that are compared with it
+FIRST_RUNS_LIMIT = 4.2  # standard errors
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,13 @@ class DriftPoint:
     cases: int  # shared with the reference
     drop: float | None  # None if the run could not be checked: it is too early, or no case is shared
     alarm: Alarm | None
+
+
+@dataclass(frozen=True)
+class Decline:
+    first: int  # how many of the first runs it is measured from
+    latest: int  # and how many of the latest runs it is measured on
+    standard_errors: float
 
 
 def watch(history: Sequence[Mapping[Key, float]]) -> list[DriftPoint]:
@@ -70,6 +87,43 @@ def watch(history: Sequence[Mapping[Key, float]]) -> list[DriftPoint]:
         if run and (fall <= LIMIT / 2 or not shared):
             reference.add(place, dict(run.items()))
     return points
+
+
+def as_table(history: Sequence[Mapping[Key, float]]) -> np.ndarray:
+    """A row for each run and a column for each of the latest run's cases, with NaN where a run lacks the case."""
+    return np.array([[run.get(case, np.nan) for case in history[-1]] for run in history], dtype=float)
+
+
+def decline_from_first_runs(table: np.ndarray) -> Decline | None:
+    """The clearest drop from the first runs to the latest. None while there are too few runs."""
+    declines = [
+        Decline(first, latest, _standard_errors(table[:first], table[-latest:]))
+        for first in FIRST_RUNS
+        if (since := len(table) - first) >= 2 and (since <= 2 * LATEST_RUNS or first == FIRST_RUNS[-1])
+        for latest in [min(since, LATEST_RUNS)]
+    ]
+    return max(declines, key=lambda decline: decline.standard_errors, default=None)
+
+
+def _standard_errors(before: np.ndarray, after: np.ndarray) -> float:
+    """The drop, against how far it would vary if each case's values were shuffled between the runs."""
+    shared = ~(np.isnan(before).all(axis=0) | np.isnan(after).all(axis=0))
+    if not shared.any():
+        return 0.0
+    values, is_before = np.vstack([before, after])[:, shared], np.arange(len(before) + len(after)) < len(before)
+    known = ~np.isnan(values)
+    values = np.where(known, values, 0)
+    n_old, n_new = known[is_before].sum(axis=0), known[~is_before].sum(axis=0)
+    old, new = values[is_before].sum(axis=0) / n_old, values[~is_before].sum(axis=0) / n_new
+    drops, n = old - new, n_old + n_new
+    residuals = (values - np.where(is_before[:, None], old, new)) * known
+    within, weights = (residuals**2).sum(axis=0), 1 / n_old + 1 / n_new
+    of_cases = ((within + drops**2 / weights) / (n - 1) * weights).sum()
+    # What moves all cases together, such as a provider's bad day. It rests on a few runs, so it is taken generously.
+    freedom = len(values) - 2
+    of_runs = max(0.0, (residuals.sum(axis=1) ** 2).sum() - 2 * within.sum()) / freedom * weights.mean()
+    least = max(LEAST_NOISE * len(drops), LEAST_NOISE_IN_CASES * np.abs(drops).max())
+    return float(drops.sum() / sqrt(max(of_cases + of_runs * (1 + 16 / freedom), least**2)))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from evalhub.formats.messages import Refusal, say
-from evalhub.models import CaseSource, Project, Result, Role, Run
+from evalhub.models import CaseSource, Project, Result, Role, Run, RunSummary
+from evalhub.monitoring.drift.forgetting import forgetting, watches_lost_with
 from evalhub.services import changes
 from evalhub.services.batches import in_batches
 from evalhub.services.projects import lock_project
@@ -60,12 +61,14 @@ def delete_run(run: Run) -> None:
     traces = project.traces.filter(~Exists(_scored_elsewhere(doomed, "pk")), results__run=run)
     trace_pks = list(traces.values_list("pk", flat=True))
     CaseSource.objects.bulk_create(sources_among(project, trace_pks))
-    project.alerts.filter(path__startswith=run.get_absolute_url()).delete()
-    Result.objects.filter(run__in=doomed).only("pk").delete()
-    for batch in in_batches(trace_pks):
-        project.traces.filter(pk__in=batch).only("pk").delete()
     changes.record(project.pk, say("change.run_deleted", run=run.name))
-    project.runs.filter(pk__in=doomed).delete()
+    with forgetting(run):
+        project.alerts.filter(path__startswith=run.get_absolute_url()).delete()
+        Result.objects.filter(run__in=doomed).only("pk").delete()
+        for batch in in_batches(trace_pks):
+            RunSummary.objects.filter(run__results__trace__in=batch).delete()  # of watches that borrowed these
+            project.traces.filter(pk__in=batch).only("pk").delete()
+        project.runs.filter(pk__in=doomed).delete()
 
 
 def ratings_lost_with(run: Run) -> QuerySet[Rating]:
@@ -74,11 +77,11 @@ def ratings_lost_with(run: Run) -> QuerySet[Rating]:
 
 
 def _with_its_checks(run: Run) -> list[int]:
-    return [run.pk, *run.rescores.filter(kind=Run.Kind.WATCH).values_list("pk", flat=True)]
+    return [run.pk, *watches_lost_with(run).values_list("pk", flat=True)]
 
 
 def _scored_elsewhere(run_pks: list[int], trace: str) -> QuerySet[Result]:
-    return Result.objects.filter(trace=OuterRef(trace)).exclude(run__in=run_pks)
+    return Result.objects.filter(trace=OuterRef(trace)).exclude(run__in=run_pks).exclude(run__kind=Run.Kind.WATCH)
 
 
 @transaction.atomic

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -13,7 +13,9 @@ from django.utils.translation import gettext_lazy as _
 from evalhub.formats.days import midnight
 from evalhub.models import Project, Role, Run, RunSummary, Suite
 from evalhub.monitoring.alerts import open_alerts
-from evalhub.monitoring.trends import WHOLE_RUN, Slice, headline_of, newest_first, slices_in, trend
+from evalhub.monitoring.drift.live import open_live_fall
+from evalhub.monitoring.headlines import Headline, headlines_of
+from evalhub.monitoring.trends import WHOLE_RUN, Slice, newest_first, slices_in, trend
 from evalhub.services.access import ProjectRequest, project_view
 from evalhub.services.cases import main_line
 from evalhub.services.pages import page_of
@@ -65,19 +67,14 @@ def overview(request: ProjectRequest) -> HttpResponse:
     project = request.project
     if request.role < Role.LEAD:
         return redirect("reviews:rate", project.slug)
-    suites = _suites_by_latest_run(project)
-    context = _trend(request, suites) if suites else _first_steps(project)
-    template = "overview/trend.html" if suites else "overview/first_steps.html"
-    return render(request, template, context | {"alerts": open_alerts(project)})
+    headlines = {each.run.suite: each for each in headlines_of(list(project.suites.all())) if each.run.suite}
+    context = _trend(request, headlines) if headlines else _first_steps(project)
+    template = "overview/trend.html" if headlines else "overview/first_steps.html"
+    return render(request, template, context | {"alerts": open_alerts(project), "live_fall": open_live_fall(project)})
 
 
-def _suites_by_latest_run(project: Project) -> list[Suite]:
-    latest = project.runs.on_trend().filter(suite=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
-    return list(project.suites.alias(latest=Subquery(latest)).filter(latest__isnull=False).order_by("-latest"))
-
-
-def _trend(request: ProjectRequest, suites: list[Suite]) -> dict[str, Any]:
-    form = FilterForm(request.GET)
+def _trend(request: ProjectRequest, headlines: dict[Suite, Headline]) -> dict[str, Any]:
+    suites, form = list(headlines), FilterForm(request.GET)
     form.full_clean()
     asked = form.cleaned_data.get("suite") or suites[0].name
     suite = next((suite for suite in suites if suite.name == asked), suites[0])
@@ -92,7 +89,8 @@ def _trend(request: ProjectRequest, suites: list[Suite]) -> dict[str, Any]:
     is_whole = form.part == WHOLE_RUN
     return {
         "suite": suite,
-        "headline": headline_of(suite),
+        "headline": headlines[suite],
+        "other_trouble": [headline for other, headline in headlines.items() if other != suite and headline.is_trouble],
         "form": form,
         "page": page,
         "is_whole": is_whole,

@@ -46,9 +46,10 @@ class NewRunForm(forms.Form):
 def run_list(request: ProjectRequest) -> HttpResponse:
     search = RunFilter(request.GET)
     totals = Prefetch("summaries", RunSummary.objects.filter(facet=RunSummary.Facet.ALL), to_attr="totals")
-    listed = request.project.runs.loaded().select_related("suite").defer("config").prefetch_related(totals)
-    if search.is_valid():
-        listed = listed.filter(name__icontains=search.cleaned_data["q"])
+    listed = request.project.runs.listed()
+    if search.is_valid() and search.cleaned_data["q"]:
+        listed = request.project.runs.loaded().filter(name__icontains=search.cleaned_data["q"])
+    listed = listed.select_related("suite").defer("config").prefetch_related(totals)
     return render(request, "runs/list.html", {"page": page_of(request, listed.order_by("-created_at", "-pk"))})
 
 

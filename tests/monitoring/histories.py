@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from evalhub.models import Run
 from evalhub.monitoring.due import follow_up
-from evalhub.monitoring.trends import headline_of
+from evalhub.monitoring.headlines import headline_of
 from tests.factories import scored, started_run
 
 FIRST_DAY = datetime(2026, 5, 1, 16, 30, tzinfo=UTC)
@@ -14,16 +14,16 @@ def cases(n, first=1, **fields):
     return [{"case_id": f"c{i}", "input": f"Question {i}?", **fields} for i in range(first, first + n)]
 
 
-def play(project, suite_cases, trace_for, config=None, *, settle=True, **options):
-    """``trace_for`` takes a case's number. Its answer is new each day, so that no judge's reply is reused."""
+def play(project, suite_cases, trace_for, config=None, *, settle=True, repeat=False, **options):
+    """``trace_for`` takes a case's number. Unless they ``repeat``, answers are new each day, and no reply is reused."""
     day = project.runs.filter(kind=Run.Kind.SUITE).count()
     traces = [{"case_id": case["case_id"], **trace_for(int(case["case_id"][1:]))} for case in suite_cases]
     for trace in traces:
-        trace["final_answer"] = f"Day {day}: {trace.get('final_answer', 'Done.')}"
+        trace["final_answer"] = f"Day {0 if repeat else day}: {trace.get('final_answer', 'Done.')}"
     run = started_run(project, traces, suite_cases, config, **options)
     Run.objects.filter(pk=run.pk).update(created_at=FIRST_DAY + timedelta(days=day))
     follow_up(scored(run))
-    for watch in project.runs.filter(kind=Run.Kind.WATCH, status=Run.Status.RUNNING) if settle else ():
+    while settle and (watch := project.runs.filter(kind=Run.Kind.WATCH, status=Run.Status.RUNNING).first()):
         follow_up(scored(watch))
     return run
 
@@ -35,6 +35,15 @@ def ruled(n, first=1, **fields):
 
 def fails(numbers, **fields):
     return lambda n: {"tool_calls": [{"name": "wipe"}] if n in numbers else [], **fields}
+
+
+def poor(numbers, model="steady-1"):
+    return lambda n: {"final_answer": "At level 2." if n in numbers else "Fine.", "model": model}
+
+
+def drift_alerts(project):
+    alerts = project.alerts.filter(kind="drift").order_by("pk")
+    return [(str(alert.headline), " ".join(map(str, alert.evidence))) for alert in alerts]
 
 
 def told(project):

@@ -5,23 +5,14 @@ import pytest
 from django.utils import timezone
 
 from evalhub.models import Run
-from evalhub.models.drift import Incident, Reading
+from evalhub.models.drift import Incident, JudgeCheck, Reading
 from evalhub.monitoring.alerts import open_alerts
 from evalhub.monitoring.drift.check import study
 from evalhub.monitoring.due import do_what_is_due, follow_up
 from evalhub.services.run_states import resume
 from tests.factories import JUDGED, answers, scored, scored_run
 from tests.judge import Raw, by_answer, verdict
-from tests.monitoring.histories import cases, fails, play, ruled, told
-
-
-def poor(numbers, model="steady-1"):
-    return lambda n: {"final_answer": "At level 2." if n in numbers else "Fine.", "model": model}
-
-
-def drift_alerts(project):
-    alerts = project.alerts.filter(kind="drift").order_by("pk")
-    return [(str(alert.headline), " ".join(map(str, alert.evidence))) for alert in alerts]
+from tests.monitoring.histories import cases, drift_alerts, fails, play, poor, ruled, told
 
 
 @pytest.fixture
@@ -54,7 +45,7 @@ class TestPlantedCauses:
         assert Incident.objects.get().cause == "agent"
         assert told(project)[0] == "worse"
         assert told(project)[1][0] == headline
-        assert project.runs.filter(kind="watch").count() == 1
+        assert JudgeCheck.objects.exclude(full_watch=None).count() == 1
 
     def test_a_harsher_judge_is_blamed_even_when_the_model_changed_too(self, project, judge):
         def harsh(request):
@@ -66,9 +57,8 @@ class TestPlantedCauses:
             play(project, cases(12), poor({1}, model="steady-2"), JUDGED)
 
         [(headline, evidence)] = drift_alerts(project)
-        assert headline == "Pass rate fell 50 points since 2026-05-05. The judge got harsher."
-        assert "12 old answers were scored again, and fell by 0.25" in evidence
-        assert "from steady-1 to steady-2" in evidence
+        assert headline == "Old answers now score 0.27 lower. The judge got harsher."
+        assert "old answers were scored again, and fell by 0.27" in evidence
 
     def test_a_judge_that_explains_only_part_of_the_fall_shares_the_blame(self, project, judge):
         judge.reply = lambda request: verdict(1 if "level 2" in request["messages"][-1]["content"] else 4)
@@ -77,7 +67,7 @@ class TestPlantedCauses:
 
         assert Incident.objects.get().cause == "both"
 
-    def test_harder_cases_are_not_blamed_on_the_agent_and_cost_no_watch(self, project):
+    def test_harder_cases_are_not_blamed_on_the_agent_and_cost_no_full_watch(self, project):
         harder = poor({1, *range(13, 21)})
         play(project, cases(20), harder, JUDGED)
         assert told(project)[1][0] == "The cases got harder on 2026-05-05, and the pass rate is 37 points lower."
@@ -89,7 +79,7 @@ class TestPlantedCauses:
         assert "New or edited cases: 8, with a pass rate of 0%." in evidence
         assert Incident.objects.get().cause == "case_mix"
         assert told(project)[0] == "steady"
-        assert not project.runs.filter(kind="watch").exists()
+        assert not JudgeCheck.objects.exclude(full_watch=None).exists()
 
     def test_says_so_when_the_judge_cannot_be_checked(self, project, judge):
         for _ in range(3):
@@ -98,17 +88,17 @@ class TestPlantedCauses:
         assert not drift_alerts(project)
 
         judge.reply = lambda request: Raw(401, {"error": {"message": "Bad key"}})
-        scored(project.runs.get(kind="watch"))
+        watch = scored(Incident.objects.get().found_in.judge_checks.get().full_watch)
         do_what_is_due()
 
         [(headline, evidence)] = drift_alerts(project)
         assert headline.endswith("It may be the agent or the judge.")
         assert "The judge could not be checked." in evidence
-        assert project.runs.get(kind="watch").status == "cancelled"
+        assert project.runs.get(pk=watch.pk).status == "cancelled"
 
     def test_erased_answers_are_not_held_against_the_judge(self, project):
-        project.traces.update(blanked=True)
         for _ in range(3):
+            project.traces.update(blanked=True)
             play(project, cases(12), poor(range(1, 8)), JUDGED)
 
         assert "could not be checked. Too few old answers" in drift_alerts(project)[0][1]
@@ -122,7 +112,7 @@ class TestPlantedCauses:
 
         [(_, evidence)] = drift_alerts(project)
         assert "could not be checked. The run was scored by a command" in evidence
-        assert not project.runs.filter(kind="watch").exists()
+        assert not project.runs.filter(kind="watch", status="running").exists()
 
 
 def test_noise_stays_quiet_also_while_the_cases_rotate(project):
@@ -195,7 +185,7 @@ class TestAnIncidentsLife:
 
         assert told(project)[0] == "worse"
         assert told(project)[1][0].startswith("Pass rate fell 62 points")
-        assert drift_alerts(project)[0][0].startswith("Pass rate fell 85 points")
+        assert drift_alerts(project)[0][0] == told(project)[1][0]
 
     def test_a_resumed_run_is_read_again_and_not_retold(self, project):
         for _ in range(3):

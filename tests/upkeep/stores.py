@@ -166,6 +166,7 @@ def _monitor(project, word):
         began_in=last, found_in=last, measure="score", score_drop=0.1, headline=say("drift.cause.agent")
     )
     incident.reference.add(first)
+    last.judge_checks.create(source=first, outcome="unchanged", evidence=[say("standing.judge_held", n=10)])
     Reading.objects.update_or_create(run=last, defaults={"incident": incident})
     Checkup.objects.get_or_create(project=project)
     project.destinations.create(name="hook", service="webhook", address="http://127.0.0.1:9/", kinds=["schedule"])

@@ -8,7 +8,7 @@ from django.test import Client
 from evalhub.formats.blanks import BLANK
 from evalhub.formats.messages import Refusal
 from evalhub.models import Case, Result, Run, Trace
-from evalhub.monitoring.drift.judge_watch import start_watch
+from evalhub.monitoring.drift.judge_watch import start_check
 from evalhub.scoring.diff import diff_reports
 from evalhub.services.cases import active_cases, import_cases, set_status
 from evalhub.services.exports import trace_rows
@@ -225,7 +225,8 @@ def test_exported_blanks_are_not_taken_for_answers(store):
 def test_the_judge_watch_passes_over_blanked_traces(project, judge):
     run = scored_run(project, [trace | {"user_id": trace["case_id"]} for trace in answers(5, 5, 5)], config=JUDGED)
     erase(project, ["c1"])
-    assert sorted(result.case_id for result in start_watch(run, run).results.all()) == ["c2", "c3"]
+    watch = start_check(scored_run(project, answers(5, 5, 5), config=JUDGED), in_reach=True).spot_check
+    assert (watch.source, sorted(result.case_id for result in watch.results.all())) == (run, ["c2", "c3"])
 
 
 def test_resuming_does_not_take_a_blanked_results_score_away(project, judge):

@@ -13,7 +13,7 @@ from evalhub.models import Project, Result, Run
 from evalhub.models.alerts import Alert
 from evalhub.monitoring.alerts.raising import open_alerts, raise_alert
 from evalhub.monitoring.alerts.runs import pass_rate_of
-from evalhub.monitoring.trends import headline_of
+from evalhub.monitoring.headlines import headline_of
 from evalhub.services.results import summary_of
 from feedback.models import HAS_SIGNAL
 from reviews.models import Rating

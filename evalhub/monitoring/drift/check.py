@@ -1,20 +1,23 @@
-"""Checking one finished run against those before it."""
+"""Checking one finished run against those before it, and then its judge."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from django.db import transaction
 from django.db.models import QuerySet
 
-from evalhub.formats.messages import say
-from evalhub.models import Run
-from evalhub.models.drift import Incident, Reading
+from evalhub.formats.messages import Message, say
+from evalhub.models import Run, Suite
+from evalhub.models.alerts import Alert
+from evalhub.models.drift import Incident, JudgeCheck, Reading
+from evalhub.monitoring.alerts import end_alerts, raise_alert
+from evalhub.monitoring.drift import incidents
 from evalhub.monitoring.drift.case_mix import harder_cases
-from evalhub.monitoring.drift.detection import Watched, watch_latest
-from evalhub.monitoring.drift.incidents import announce, keep_up, open_incident, unended_under_another_scorecard
-from evalhub.monitoring.drift.readings import readings_before, take_reading
-from evalhub.monitoring.drift.standing import Standing, gaps_in, standing_of
+from evalhub.monitoring.drift.detection import Fall, Watched, still_open, watch_latest
+from evalhub.monitoring.drift.judge_watch import Decided, read_check, ready_to_read, start_check
+from evalhub.monitoring.drift.readings import on_same_scale, readings_before, since_level_was_set, take_reading
+from evalhub.monitoring.drift.standing import NOT_ANSWERING, Standing, gaps_in, standing_of
 from evalhub.monitoring.drift.wording import day_of
-from evalhub.stats.drift import WINDOW
 
 
 @dataclass(frozen=True)
@@ -26,42 +29,114 @@ class Study:
     watched: Watched
 
 
-def study(run: Run) -> Study:
-    history = [*reversed(readings_before(run)), take_reading(run)]
+def study(run: Run, reading: Reading | None = None) -> Study:
+    history = [*reversed(readings_before(run)), reading or take_reading(run)]
     falls = list(_falls_in(history))
-    return Study(history, falls, watch_latest(history, falls))
+    return Study(history, falls, _watch(history, falls))
+
+
+def lock_suite(run: Run) -> None:
+    """So that one fall, or one change in the judge, cannot open two incidents."""
+    Suite.objects.select_for_update(no_key=True).filter(pk=run.suite_id or 0).first()
 
 
 def check_for_drift(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
-    """The caller holds the suite's lock, so that one fall cannot open two incidents."""
+    """The caller holds the suite's lock."""
     if not _is_current(studied.history, run):
         studied = study(run)
     *earlier, latest = history = studied.history
     latest.pk = Reading.objects.filter(run=run).values_list("pk", flat=True).first()  # a resumed run has one
+    latest.run = run
     latest.save()
-    falls = list(_falls_in(history).select_for_update(of=["self"]))  # another worker may be naming a cause
+    falls = list(_falls_in(history))
     gaps = gaps_in(run)
     for incident in falls:
         if incident.ended_in_id is None and not gaps:  # the cases that fell may be the ones left out
-            keep_up(incident, history)
-    watched = studied.watched if _spans(falls) == _spans(studied.falls) else watch_latest(history, falls)
+            incidents.keep_up(incident, history)
+    watched = studied.watched if _spans(falls) == _spans(studied.falls) else _watch(history, falls)
 
+    fall = None
     if not _is_overtaken(run):
-        if watched.fall:
-            falls.append(open_incident(watched.fall, run, judges_in_reach=judges_in_reach))
+        if fall := watched.fall:
+            falls.append(incidents.open_incident(fall, run))
+            for incident in still_open(falls[:-1], history):
+                incidents.keep_up(incident, earlier)
         elif earlier and (mix := harder_cases(earlier[-1], latest)):
             mix.save()
-            announce(mix)
+            incidents.announce(mix)
+    _check_judge(run, fall, in_reach=judges_in_reach)
+    _alert_if_unanswered(run, gaps)
+    _save_standing(Study(history, falls, watched), gaps)
 
-    recent = {reading.run_id for reading in history[-WINDOW:]}  # by then, the lower level is the normal one
-    still_open = [each for each in falls if each.ended_in_id is None and each.found_in_id in recent]
-    if still_open:
-        latest.standing, latest.incident, latest.sentences = Standing.WORSE, still_open[-1], gaps
+
+@transaction.atomic
+def settle_check(check_id: int) -> None:
+    """Act on a check whose watch has ended."""
+    check = JudgeCheck.objects.filter(pk=check_id).first()
+    if check is None:
+        return
+    lock_suite(check.run)
+    if not (check := ready_to_read().filter(pk=check_id).first()):
+        return
+    decided = read_check(check, suite_fell=check.run.incidents.filter(cause="").exists())
+    if decided and incidents.apply_check(decided):
+        refresh_standing(check.run)
+
+
+def refresh_standing(run: Run) -> None:
+    """Of the latest run on this one's scale. The caller holds the suite's lock."""
+    if latest := Reading.objects.filter(run__in=on_same_scale(run)).order_by("run__created_at", "run").last():
+        _save_standing(study(latest.run, latest), gaps_in(latest.run))
+
+
+def awaiting_no_check() -> QuerySet[Incident]:
+    """Falls whose check is gone."""
+    return Incident.objects.filter(cause="").exclude(found_in__judge_checks__outcome="")
+
+
+@transaction.atomic
+def settle_incident(incident: Incident) -> None:
+    lock_suite(incident.found_in)
+    for unexplained in awaiting_no_check().filter(pk=incident.pk):
+        incidents.name_cause(unexplained, None)
+
+
+def _check_judge(run: Run, fall: Fall | None, *, in_reach: bool) -> None:
+    if not fall and run.judge_checks.exclude(outcome=JudgeCheck.Outcome.UNCHECKED).exists():  # it was resumed
+        return
+    good = fall.before[len(fall.before) // 2].run if fall and incidents.marks_fell(fall.before, fall.after) else None
+    check = start_check(run, in_reach=in_reach, marks_fell_from=good)
+    if check is None or check.outcome:
+        for incident in run.incidents.filter(cause=""):
+            incidents.name_cause(incident, check and Decided(check, run))
+
+
+def _alert_if_unanswered(run: Run, gaps: list[Message]) -> None:
+    subject = f"suite {run.suite_id} is unanswered"
+    if run.project.runs.on_trend().filter(suite=run.suite_id, created_at__gt=run.created_at).exists():
+        return
+    if gaps and gaps[0].code == NOT_ANSWERING:
+        where = say("drift.where", suite=str(run.suite), run=run.name)
+        raise_alert(run.project, Alert.Kind.DRIFT, subject, gaps[0], [where], run.get_absolute_url())
     else:
-        latest.standing, latest.sentences = standing_of(latest, earlier, watched, gaps)
+        end_alerts(run.project.alerts.filter(kind=Alert.Kind.DRIFT, subject=subject))
+
+
+def _save_standing(studied: Study, gaps: list[Message]) -> None:
+    *earlier, latest = studied.history
+    if unended := still_open(studied.falls, studied.history):
+        latest.standing, latest.incident, latest.sentences = Standing.WORSE, unended[-1], gaps
+    else:
+        latest.standing, latest.sentences = standing_of(latest, earlier, studied.watched, gaps)
         latest.incident = None
-        _add_news(latest, falls)
+        _add_news(latest, studied.falls)
     latest.save(update_fields=["standing", "incident", "sentences"])
+
+
+def _watch(history: Sequence[Reading], falls: Sequence[Incident]) -> Watched:
+    run = history[-1].run
+    until_now = incidents.incidents_of(run).filter(found_in__created_at__lte=run.created_at)
+    return watch_latest(history, since_level_was_set(history, until_now), falls)
 
 
 def _is_current(history: Sequence[Reading], run: Run) -> bool:
@@ -71,12 +146,11 @@ def _is_current(history: Sequence[Reading], run: Run) -> bool:
 
 
 def _falls_in(history: Sequence[Reading]) -> QuerySet[Incident]:
-    incidents = Incident.objects.filter(found_in__in=[each.run_id for each in history])
-    return incidents.exclude(cause=Incident.Cause.CASE_MIX).order_by("found_in__created_at")
+    return incidents.incidents_of(history[-1].run).filter(found_in__in=[each.run_id for each in history])
 
 
-def _spans(falls: Sequence[Incident]) -> list[tuple[int, int, int | None]]:
-    return [(fall.began_in_id, fall.found_in_id, fall.ended_in_id) for fall in falls]
+def _spans(falls: Sequence[Incident]) -> list[tuple[int, int, int | None, str]]:
+    return [(fall.began_in_id, fall.found_in_id, fall.ended_in_id, fall.cause) for fall in falls]
 
 
 def _is_overtaken(run: Run) -> bool:
@@ -88,10 +162,13 @@ def _is_overtaken(run: Run) -> bool:
 def _add_news(latest: Reading, falls: Sequence[Incident]) -> None:
     run = latest.run
     if ended := next((incident for incident in falls if incident.ended_in_id == run.pk), None):
-        over = say("standing.recovered", day=day_of(ended.began_in, run.project))
-        is_well = latest.standing == Standing.STEADY
-        latest.sentences = [over] if is_well else [*latest.sentences, over]
-    if unended := unended_under_another_scorecard(run):
+        day = day_of(ended.began_in, run.project)
+        if ended.blames_judge:  # this run may have been scored before the judge changed back, or after
+            latest.standing, latest.sentences = Standing.UNKNOWN, [say("standing.judge_restored", day=day)]
+        else:
+            over = say("standing.recovered", day=day)
+            latest.sentences = [over] if latest.standing == Standing.STEADY else [*latest.sentences, over]
+    if unended := incidents.unended_under_another_scorecard(run):
         latest.sentences = [*latest.sentences, say("standing.unended", day=day_of(unended.began_in, run.project))]
-    if mix := Incident.objects.filter(found_in=run, cause=Incident.Cause.CASE_MIX).first():
+    if mix := run.incidents.filter(cause=Incident.Cause.CASE_MIX).first():
         latest.standing, latest.incident, latest.sentences = Standing.UNKNOWN, mix, []

@@ -1,16 +1,17 @@
-"""Running the CUSUM over a suite's readings, for the pass rate and for the score."""
+"""Running both detectors over a suite's readings, for the pass rate and for the score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalhub.models.drift import Incident, Reading
-from evalhub.monitoring.drift.readings import MEASURES, PASS_RATE, change_between
-from evalhub.stats.drift import LIMIT, watch
+from evalhub.monitoring.drift.readings import MEASURES, PASS_RATE, change_between, means_over
+from evalhub.stats.drift import FIRST_RUNS_LIMIT, LIMIT, WINDOW, as_table, decline_from_first_runs, watch
 
 LATE = 3  # runs finish out of order, and the history slides, so an alarm may turn up a little behind the latest run
 RECOVERY_RUNS = 6
 RECOVERY_ALPHA = 0.001  # strict, because it is tried again after every run
 LASTING = 3  # runs
+NEAR_LIMIT = 0.75 * FIRST_RUNS_LIMIT
 
 Era = frozenset[int] | None  # the incidents open at a run, each by the run that found it
 
@@ -20,11 +21,12 @@ class Fall:
     measure: str
     before: list[Reading]
     after: list[Reading]
+    is_gradual: bool = False  # it began somewhere in the runs between the two
 
 
 @dataclass(frozen=True)
 class Watched:
-    """What the CUSUM makes of the latest run."""
+    """What the detectors make of the latest run."""
 
     reference: list[Reading]
     checked: bool
@@ -32,7 +34,8 @@ class Watched:
     fall: Fall | None
 
 
-def watch_latest(history: Sequence[Reading], incidents: Sequence[Incident]) -> Watched:
+def watch_latest(history: Sequence[Reading], level: Sequence[Reading], incidents: Sequence[Incident]) -> Watched:
+    """``level`` has the runs that should be level with their first ones."""
     eras = _eras(history, incidents)
     told = {incident.found_in_id for incident in incidents}
     last_told = max((place for place, reading in enumerate(history) if reading.run_id in told), default=-1)
@@ -48,12 +51,19 @@ def watch_latest(history: Sequence[Reading], incidents: Sequence[Incident]) -> W
         for point in points[measure]
         if point.alarm and point.alarm.began > last_told
     ]
+    # While an incident is open, the rest of its decline is no news.
+    size, decline = (0.0, None) if still_open(incidents, history) else _decline(level)
     return Watched(
-        reference=of_this_era(latest[0].reference),
+        reference=decline.before if decline and size > NEAR_LIMIT else of_this_era(latest[0].reference),
         checked=latest[0].drop is not None,
-        slipping=any(point.sum > LIMIT / 2 for point in latest),
-        fall=next(filter(None, falls), None),
+        slipping=size > NEAR_LIMIT or any(point.sum > LIMIT / 2 for point in latest),
+        fall=next(filter(None, falls), decline if size > FIRST_RUNS_LIMIT else None),
     )
+
+
+def still_open(incidents: Sequence[Incident], history: Sequence[Reading]) -> list[Incident]:
+    recent = {reading.run_id for reading in history[-WINDOW:]}  # by then, the lower level is the normal one
+    return [each for each in incidents if each.ended_in_id is None and each.found_in_id in recent]
 
 
 def has_recovered(good: Sequence[Reading], since: Sequence[Reading], measure: str) -> bool:
@@ -71,11 +81,24 @@ def has_recovered(good: Sequence[Reading], since: Sequence[Reading], measure: st
     return False
 
 
+def _decline(level: Sequence[Reading]) -> tuple[float, Fall | None]:
+    """The clearer measure's drop from the first runs, in standard errors."""
+    tables = {measure: as_table([means_over([each], measure) for each in level]) for measure in MEASURES if level}
+    declines = {measure: found for measure, table in tables.items() if (found := decline_from_first_runs(table))}
+    if not declines:
+        return 0.0, None
+    measure, decline = max(declines.items(), key=lambda item: item[1].standard_errors)
+    fall = _fall(measure, list(level[: decline.first]), list(level[-decline.latest :]))
+    return decline.standard_errors, fall and replace(fall, is_gradual=decline.first + decline.latest < len(level))
+
+
 def _eras(history: Sequence[Reading], incidents: Sequence[Incident]) -> list[Era]:
     """Runs compare only under the same open incidents, or the slower measure would raise an incident a second time.
 
-    The runs from an incident's start until it was found belong to neither side.
+    The runs from an incident's start until it was found belong to neither side. Nor do those after which the
+    judge was seen to change, since they can hold both judges' replies.
     """
+    mixed = {run for each in incidents if each.blames_judge for run in (each.found_in_id, each.ended_in_id)}
     began = {incident.began_in_id for incident in incidents}
     eras: list[Era] = []
     unended: frozenset[int] = frozenset()
@@ -85,7 +108,7 @@ def _eras(history: Sequence[Reading], incidents: Sequence[Incident]) -> list[Era
         ended = {incident.found_in_id for incident in incidents if incident.ended_in_id == reading.run_id}
         unended = (unended | found) - ended
         is_between = not found and (is_between or reading.run_id in began)
-        eras.append(None if is_between else unended)
+        eras.append(None if is_between or reading.run_id in mixed else unended)
     return eras
 
 

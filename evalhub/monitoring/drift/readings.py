@@ -9,8 +9,9 @@ from evalhub.formats.base import digest
 from evalhub.formats.records import Usage
 from evalhub.formats.report import too_few_scored
 from evalhub.models import Result, Run
-from evalhub.models.drift import CaseMeans, Reading
+from evalhub.models.drift import CaseMeans, Incident, Reading
 from evalhub.services.costs import bills_of
+from evalhub.stats.drift import FIRST_RUNS
 from evalhub.stats.paired import PairedChange, compare_paired
 
 PASS_RATE, SCORE, JUDGE_SCORE = CaseMeans._fields
@@ -24,10 +25,17 @@ def take_reading(run: Run) -> Reading:
     return Reading(
         run=run,
         as_of=run.finished_at,
-        cases=case_means(run),
+        cases={} if is_unanswered(run) else case_means(run),  # a dead agent is not a pass rate of 0
         case_set=digest(sorted(set(run.results.values_list("version", flat=True)))),
         judge_usage={bill.model: Usage() if bill.uncounted else bill.usage for bill in bills_of(run, run.config)},
     )
+
+
+def is_unanswered(run: Run) -> bool:
+    """Every trace is an error, or has neither an answer nor a call."""
+    traced = run.results.filter(trace__isnull=False)
+    records = traced.filter(agent_error=False).values_list("trace__record", flat=True).iterator(20)
+    return traced.exists() and not any(record.calls or (record.final_answer or "").strip() for record in records)
 
 
 def case_means(run: Run) -> dict[int, CaseMeans]:
@@ -40,12 +48,44 @@ def case_means(run: Run) -> dict[int, CaseMeans]:
     return {version: CaseMeans(rate, score, judge_score) for version, score, judge_score, rate in means}
 
 
-def readings_before(run: Run) -> QuerySet[Reading]:
-    """Of the same suite, newest first. Runs under another scorecard are on another scale."""
+def on_same_scale(run: Run) -> QuerySet[Run]:
+    """The trend's runs of the same suite. Those under another scorecard are on another scale."""
+    return Run.objects.on_trend().filter(suite=run.suite_id, scorecard=run.scorecard_id)
+
+
+def runs_before(run: Run) -> QuerySet[Run]:
+    """On the same scale, newest first."""
     earlier = Q(created_at__lt=run.created_at) | Q(created_at=run.created_at, pk__lt=run.pk)
-    runs = Run.objects.on_trend().filter(earlier, suite=run.suite, scorecard=run.scorecard_id)
-    readings = Reading.objects.filter(run__in=runs).select_related("run").defer("run__config")
-    return readings.order_by("-run__created_at", "-run_id")[:HISTORY]
+    return on_same_scale(run).filter(earlier).order_by("-created_at", "-pk")
+
+
+def readings_before(run: Run) -> QuerySet[Reading]:
+    return _readings_of(runs_before(run)).reverse()[:HISTORY]
+
+
+def since_level_was_set(history: Sequence[Reading], incidents: QuerySet[Incident]) -> list[Reading]:
+    """The runs that should be level: those since the pinned baseline or the last lasting incident, or else all.
+
+    Where these began before the history did, their first runs are read too. Runs inside an incident are left out.
+    """
+    *earlier, latest = history
+    run, baseline = latest.run, latest.run.suite and latest.run.suite.baseline
+    spans = list(incidents.values_list("began_in__created_at", "found_in__created_at", "ended_in__created_at"))
+    runs = runs_before(run)
+    if baseline and baseline.scorecard_id == run.scorecard_id:
+        runs = runs.filter(created_at__gte=baseline.created_at)
+    for began, found, ended in spans:
+        runs = runs.exclude(created_at__range=(began, ended)) if ended else runs.filter(created_at__gt=found)
+    level = set(runs.values_list("pk", flat=True))
+    older = runs.filter(created_at__lt=history[0].run.created_at)
+    first = list(_readings_of(older)[: FIRST_RUNS[-1]]) if len(earlier) == HISTORY else []
+    readings = [*first, *(reading for reading in earlier if reading.run_id in level), latest]
+    return [each for each in readings if 2 * len(each.cases.keys() & latest.cases.keys()) >= len(latest.cases) > 0]
+
+
+def _readings_of(runs: QuerySet[Run]) -> QuerySet[Reading]:
+    readings = Reading.objects.filter(run__in=runs.order_by()).select_related("run").defer("run__config")
+    return readings.order_by("run__created_at", "run_id")
 
 
 def means_over(readings: Iterable[Reading], measure: str) -> dict[int, float]:

@@ -6,13 +6,14 @@ from evalhub.formats.messages import Message, say
 from evalhub.models import Run
 from evalhub.models.drift import Reading
 from evalhub.monitoring.drift.detection import Watched
-from evalhub.monitoring.drift.readings import PASS_RATE, SCORE, change_between
+from evalhub.monitoring.drift.readings import PASS_RATE, SCORE, change_between, is_unanswered
 from evalhub.monitoring.drift.wording import day_of, size_of
 from evalhub.scoring.comparison import SCORE_ALPHA
 from evalhub.services.results import summary_of
 from evalhub.stats.drift import WARM_UP
 
 FEWEST_CASES = 10
+NOT_ANSWERING = "standing.not_answering"
 CLEAR = SCORE_ALPHA  # one run is weak evidence, and the headline is read every day
 
 Standing = Reading.Standing
@@ -21,10 +22,14 @@ Told = tuple[Standing, list[Message]]
 
 def gaps_in(run: Run) -> list[Message]:
     summary = summary_of(run)
+    if is_unanswered(run):
+        return [say(NOT_ANSWERING, run=run.name, n=summary.total)]
     return [say("standing.too_few_scored", scored=summary.scored, total=summary.total)] if summary.is_thin else []
 
 
 def standing_of(latest: Reading, earlier: Sequence[Reading], watched: Watched, gaps: list[Message]) -> Told:
+    if gaps and gaps[0].code == NOT_ANSWERING:
+        return Standing.WORSE, gaps
     standing, sentences = _compared(latest, watched) if earlier else _first(latest)
     if gaps and standing != Standing.DOUBTFUL:
         return Standing.UNKNOWN, gaps

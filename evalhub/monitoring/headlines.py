@@ -1,0 +1,100 @@
+"""How each suite stands now: its latest run's reading, and whatever has happened since that puts it in doubt."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import OuterRef, Subquery
+
+from evalhub.formats.messages import Message, say
+from evalhub.models import Run, Suite
+from evalhub.models.drift import JudgeCheck, Reading
+from evalhub.models.schedules import Launch
+from evalhub.monitoring.drift.standing import NOT_ANSWERING, Standing, Told
+from evalhub.monitoring.trends import reading_of
+
+ALL_CLEAR = {Standing.STEADY, Standing.BETTER}
+TROUBLE = [Standing.WORSE, Standing.DOUBTFUL]  # worst first
+
+
+@dataclass(frozen=True)
+class Headline:
+    run: Run
+    standing: str
+    sentences: list[Message]  # the answer, then what bears it out
+
+    @property
+    def is_trouble(self) -> bool:
+        return self.standing in TROUBLE
+
+
+def headline_of(suite: Suite) -> Headline | None:
+    return next(iter(headlines_of([suite])), None)
+
+
+def headlines_of(suites: Sequence[Suite]) -> list[Headline]:
+    """For those with a finished run: an open fall first, and then by the latest run."""
+    newest = Run.objects.on_trend().filter(suite=OuterRef("pk")).order_by("-created_at", "-pk").values("pk")[:1]
+    latest = Suite.objects.filter(pk__in=[suite.pk for suite in suites]).values(latest=Subquery(newest))
+    runs = Run.objects.filter(pk__in=latest).select_related("project", "suite", "reading__incident")
+    runs = runs.defer("reading__cases").order_by("-created_at", "-pk")
+    checks = {check.run_id: check for check in JudgeCheck.objects.filter(run__in=list(runs)).order_by("pk")}
+    interruptions = _interruptions(list(runs))
+    headlines = []
+    for run in runs:
+        standing, sentences = _with_judge(run, _as_read(reading_of(run)), checks.get(run.pk))
+        if interruption := interruptions.get(run):
+            kept = [] if standing in ALL_CLEAR else sentences
+            is_more_urgent = interruption[0] == Standing.WORSE or standing not in TROUBLE
+            sentences = [*interruption[1], *kept] if is_more_urgent else [*kept, *interruption[1]]
+            standing = interruption[0] if is_more_urgent else standing
+        headlines.append(Headline(run, standing, sentences))
+    return sorted(headlines, key=lambda headline: headline.standing != Standing.WORSE)
+
+
+def _as_read(reading: Reading | None) -> Told:
+    if reading is None:
+        return Standing.UNKNOWN, [say("standing.not_read_yet")]
+    told = [reading.incident.headline, *reading.incident.evidence] if reading.incident else []
+    sentences = sorted([*told, *reading.sentences], key=lambda sentence: sentence.code != NOT_ANSWERING)
+    return Standing(reading.standing), sentences or [say("standing.not_read_yet")]
+
+
+def _with_judge(run: Run, told: Told, check: JudgeCheck | None) -> Told:
+    standing, sentences = told
+    if check and check.outcome == JudgeCheck.Outcome.DOUBTFUL and standing != Standing.WORSE:
+        kept = sentences if standing == Standing.DOUBTFUL else []
+        return Standing.DOUBTFUL, [say("standing.judge_doubtful"), *check.evidence, *kept]
+    if standing not in ALL_CLEAR or not run.config.models.primary_judge:
+        return told
+    if check is None:
+        return standing, [*sentences, say("standing.judge_never_checked")]
+    if not check.outcome:
+        return Standing.UNKNOWN, [say("standing.judge_checking")]
+    if check.outcome == JudgeCheck.Outcome.UNCHECKED:
+        return Standing.UNKNOWN, [say("standing.judge_unchecked"), *check.evidence]
+    return standing, [*sentences, *check.evidence]
+
+
+def _interruptions(runs: Sequence[Run]) -> dict[Run, Told]:
+    """Later tries that gave no finished run, by the suite's last run that did finish."""
+    if not runs:
+        return {}
+    by_suite, since = {run.suite_id: run for run in runs}, runs[-1].created_at
+    found: dict[Run, Told] = {}
+    paused = Run.objects.filter(kind=Run.Kind.SUITE, branch="", status=Run.Status.PAUSED, suite__in=by_suite)
+    for each in paused.filter(created_at__gt=since).defer("config").order_by("created_at"):
+        if each.created_at > by_suite[each.suite_id].created_at:
+            reasons = [each.status_reason] if each.status_reason else []
+            found[by_suite[each.suite_id]] = Standing.UNKNOWN, [say("standing.paused", run=each.name), *reasons]
+
+    failures = defaultdict(list)
+    launches = Launch.objects.filter(schedule__suite__in=by_suite, failure__isnull=False, created_at__gt=since)
+    for suite, when, failure in launches.order_by("created_at").values_list("schedule__suite", "created_at", "failure"):
+        if when > by_suite[suite].created_at:
+            failures[by_suite[suite]].append(failure)
+    for run, (*_, last) in failures.items():
+        is_dead = last.code == "schedule.no_answer"
+        code = "standing.launch_unanswered" if is_dead else "standing.launch_failed"
+        found[run] = Standing.WORSE if is_dead else Standing.UNKNOWN, [say(code, n=len(failures[run])), last]
+    return found
