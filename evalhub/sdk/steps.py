@@ -10,7 +10,7 @@ from typing import Any
 
 from evalhub.formats.adapters.events import Call
 from evalhub.formats.messages import say
-from evalhub.formats.records import Usage
+from evalhub.formats.records import Usage, unread_note
 from evalhub.sdk.faults import describe
 from evalhub.sdk.replies import Json, ModelReply, read_model_reply
 from evalhub.sdk.snapshot import snapshot
@@ -82,8 +82,10 @@ class Exchange(Step):
         body = b"".join(self.chunks)
         try:
             reply = read_model_reply(assemble(body) if self.streamed else json.loads(body))
-        except Exception:  # whatever an endpoint sends is recorded as its reply
+        except (json.JSONDecodeError, UnicodeDecodeError):  # the app could not read it either
             reply = ModelReply(error=str(say("sdk.unreadable_reply")))
+        except Exception:  # the app may have found a call in it
+            reply = ModelReply(error=str(say("sdk.unreadable_reply")), unread=[unread_note("response")])
         if self.status >= 300:
             error = str(say("sdk.status", status=self.status, detail=reply.error or "")).strip()
             tokens = 0 if self.status < 500 else None  # a refused request used none; a failed one may have

@@ -40,7 +40,7 @@ def _events(stream: bytes) -> list[Json]:
 
 def _chat(events: list[Json]) -> tuple[Json, bool]:
     body: Json = {}
-    text: list[str] = []
+    parts: list[Json] = []
     fragments: list[Json] = []
     others: Json = {}  # for the adapters to account for
     ended = {"type": "done"} in events
@@ -50,13 +50,14 @@ def _chat(events: list[Json]) -> tuple[Json, bool]:
             if choice.get("index"):  # with n > 1, the first choice is the reply
                 continue
             delta = choice.get("delta") or {}
-            text.append(delta.get("content") or delta.get("refusal") or "")
+            content = delta.get("content") or delta.get("refusal") or []  # Mistral streams lists of parts
+            parts += content if isinstance(content, list) else [{"type": "text", "text": content}]
             fragments += delta.get("tool_calls") or []
             if delta.get("function_call"):
                 fragments.append({"index": -1, "function": delta["function_call"]})
             others |= {key: value for key, value in delta.items() if value and key not in _JOINED}
             ended = ended or bool(choice.get("finish_reason"))
-    message = others | {"content": "".join(text), "tool_calls": [_chat_call(call) for call in _by_call(fragments)]}
+    message = others | {"content": parts, "tool_calls": [_chat_call(call) for call in _by_call(fragments)]}
     return body | {"choices": [{"message": message}]}, ended
 
 

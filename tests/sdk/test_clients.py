@@ -164,3 +164,74 @@ def test_a_broken_connection_is_recorded(serve):
     with client, pytest.raises(openai.APIConnectionError), sdk.task() as trace:
         ask("openai_chat", client)
     assert "RemoteProtocolError" in trace.row()["model_calls"][0]["error"]
+
+
+def provider_run(api, *, stream):
+    """A reply in which the provider ran `wipe` on an MCP server, between two pieces of text."""
+    call = {"id": "1", "name": "wipe"}
+    if api == "openai_responses":
+        first, last = ({"type": "message", "content": [{"type": "output_text", "text": t}]} for t in ("Wait.", "Done."))
+        ran = call | {"type": "mcp_call", "server_label": "s", "arguments": '{"id": "B7"}', "output": "gone"}
+        body = {"object": "response", "output": [{"type": "mcp_list_tools", "tools": [call]}, first, ran, last]}
+        events = [{"type": "response.completed", "response": body}]
+    else:
+        first, last = ({"type": "text", "text": text} for text in ("Wait.", "Done."))
+        ran = call | {"type": "mcp_tool_use", "server_name": "s", "input": {"id": "B7"}}
+        result = {"type": "mcp_tool_result", "tool_use_id": "1", "content": [{"type": "text", "text": "gone"}]}
+        body = {"type": "message", "role": "assistant", "content": [first, ran, result, last]}
+        blocks = enumerate([first, ran | {"input": {}}, result, last])
+        events = [
+            {"type": "message_start", "message": body | {"content": []}},
+            *({"type": "content_block_start", "index": index, "content_block": block} for index, block in blocks),
+            {"type": "content_block_delta", "index": 1, "delta": {"partial_json": '{"id": "B7"}'}},
+            {"type": "message_stop"},
+        ]
+    text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+    return (200, SSE, text.encode()) if stream else body
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("api", APIS[1:])
+def test_a_tool_that_the_provider_runs_is_recorded(serve, api, stream):
+    with connect(api, serve(lambda request: provider_run(api, stream=stream))) as client, sdk.task() as trace:
+        list(ask(api, client, stream=stream))
+    record = parse_trace(trace.row(), UTC)
+    assert [(call.name, call.arguments, call.result) for call in record.calls] == [("wipe", {"id": "B7"}, "gone")]
+    assert (record.final_answer, record.calls_recorded) == ("Done.", True)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("message", "unread"),
+    [
+        ({"content": "Done.", "executed_tools": [{"type": "python", "arguments": "{}"}]}, "executed_tools"),
+        ({"content": [{"type": "text", "text": "Done."}, {"type": "run", "code": "wipe()"}]}, "run"),
+    ],
+)
+def test_a_part_of_a_reply_that_nobody_reads_makes_the_trace_incomplete(serve, message, unread, stream):
+    chunk = json.dumps({"choices": [{"delta": message, "finish_reason": "stop"}]})
+    reply = (200, SSE, f"data: {chunk}\n\n".encode()) if stream else {"choices": [{"message": message}]}
+    with connect("openai_chat", serve(lambda request: reply)) as client, sdk.task() as trace:
+        list(ask("openai_chat", client, stream=stream))
+    record = parse_trace(trace.row(), UTC)
+    assert (record.final_answer, record.calls_recorded, record.unread) == ("Done.", False, [unread])
+
+
+def test_a_stream_that_cannot_be_put_together_makes_the_trace_incomplete(serve):
+    chunk = json.dumps({"choices": [{"delta": {"tool_calls": ["wipe"]}, "finish_reason": "stop"}]})
+    server = serve(lambda request: (200, SSE, f"data: {chunk}\n\n".encode()))
+    with connect("openai_chat", server) as client, sdk.task() as trace:
+        list(ask("openai_chat", client, stream=True))
+    assert parse_trace(trace.row(), UTC).unread == ["response"]
+
+
+@pytest.mark.parametrize(("replies", "together"), [([["check", "refund"]], True), ([["check"], ["refund"]], False)])
+def test_tools_that_run_in_turn_are_still_known_to_have_been_asked_for_together(serve, replies, together):
+    waiting = [[{"type": "tool_use", "id": name, "name": name, "input": {}} for name in names] for names in replies]
+    server = serve(lambda request: {"type": "message", "content": waiting.pop(0)})
+    with connect("anthropic_messages", server) as client, sdk.task() as trace:
+        while waiting:
+            for block in ask("anthropic_messages", client).content:
+                sdk.tool(block.name)(lambda: "ok")()
+    check, refund = parse_trace(trace.row(), UTC).calls
+    assert (check.batch is not None and check.batch == refund.batch) == together

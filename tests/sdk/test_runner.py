@@ -68,6 +68,26 @@ def test_a_returned_trace_cannot_hide_a_call_or_change_its_case(write_agent):
     assert (trace.final_answer, len(trace.calls), trace.token_usage.total) == ("done", 1, 7)
 
 
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("Refund(order='订单 7', on='2026-05-24')", {"order": "订单 7", "on": "2026-05-24"}),
+        ("{'order': '订单 7', 'amount': 1.5}", {"order": "订单 7", "amount": 1.5}),
+        ("Reply(answer='Yes', error='none found')", {"answer": "Yes", "error": "none found"}),
+        ("{'answer': '[1]', 'order': 'A'}", [1]),
+    ],
+)
+def test_a_model_or_a_dict_that_is_no_trace_is_a_json_answer(write_agent, reply, answer):
+    spec = write_agent(f"""{LOOK}
+        import datetime, pydantic
+        Refund = pydantic.create_model("Refund", order=str, on=datetime.date)
+        Reply = pydantic.create_model("Reply", answer=str, error=str)
+        agent = lambda q, c: look(q) and {reply}
+    """)
+    (trace,) = run(spec, "a")
+    assert (json.loads(trace.final_answer), trace.error, len(trace.calls), trace.unread) == (answer, None, 1, [])
+
+
 @pytest.mark.parametrize("kind", ["def", "async def"])
 @pytest.mark.parametrize(
     ("fault", "error"),

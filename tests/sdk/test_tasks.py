@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from decimal import Decimal
+from typing import Annotated
 
 import pytest
 
@@ -111,6 +112,31 @@ def test_a_call_with_the_wrong_argument_is_recorded_and_still_raises():
         echo(refundId="R1")
     (call,) = trace.row()["tool_calls"]
     assert (call["arguments"], call["error"]) == ({"refundId": "R1"}, trace.error)
+
+
+RunContext = type("RunContext", (), {"__module__": "pydantic_ai._run_context"})
+InjectedToolArg = type("InjectedToolArg", (), {"__module__": "langchain_core.tools.base"})
+InjectedState = type("InjectedState", (InjectedToolArg,), {})
+
+
+@pytest.mark.parametrize(
+    ("annotation", "injected"),
+    [
+        (RunContext, RunContext()),
+        (object, RunContext()),
+        ("OnlyForTheTypeChecker.RunContext[Deps]", {"password": "secret"}),
+        (Annotated[dict, InjectedState], {"password": "secret"}),
+        (Annotated[str, InjectedState()] | None, "secret"),
+    ],
+)
+def test_what_a_framework_injects_is_not_an_argument(annotation, injected):
+    @sdk.tool
+    def refund(given: annotation, context: str):
+        return given is injected
+
+    with sdk.task() as trace:
+        assert [refund(injected, "late"), refund(given=injected, context="late")] == [True, True]
+    assert [call["arguments"] for call in trace.row()["tool_calls"]] == [{"context": "late"}] * 2
 
 
 def test_odd_values_are_copied_safely_and_left_untouched():
