@@ -1,11 +1,16 @@
 """What keeps any trace from passing, whatever the rules: parts that were not read, and calls left as text."""
 
+import re
+
 from evalhub.formats.adapters.hidden_calls import calls_written_in
+from evalhub.formats.adapters.reasoning import outside_code
 from evalhub.formats.messages import Message, say, some_of
 from evalhub.formats.records import ToolCall, TraceRecord, Turn
 from evalhub.scoring.checks import Check
 
 CALL_AS_TEXT = "call_as_text"
+# Open WebUI notes each tool that it ran in the text of the answer.
+_SHOWN_CALL = re.compile(r'<details type="tool_calls"[^<>]*? name="([^"<>]*)"')
 
 
 def check_answer_is_no_call(trace: TraceRecord) -> list[Check]:
@@ -20,10 +25,13 @@ def check_answer_is_no_call(trace: TraceRecord) -> list[Check]:
 def unread_parts(trace: TraceRecord) -> list[Message]:
     gaps = [say("trace.unread", names=some_of(names))] if (names := trace.unread) else []
     steps = [entry for entry in trace.transcript if entry.step]
+    called = {call.name for call in trace.calls}
     later: list[str] = []  # an app may parse the markup itself, and then records the calls after it
     for entry in reversed(steps):
         if isinstance(entry, ToolCall):
             later.append(entry.name)
+        elif not called.issuperset(_SHOWN_CALL.findall(outside_code(entry.text))):
+            return [*gaps, say("trace.call_as_text", step=entry.step)]
         elif entry is not steps[-1] and (written := calls_written_in(entry.text)):
             recorded = [name for name in reversed(later) if name in entry.text][:written]
             if len(recorded) < written:

@@ -325,6 +325,7 @@ def test_no_renamed_or_wrapped_key_turns_a_failure_into_a_pass(vendor):
         lambda holder, key: holder.update({f"{key}_v2": json.dumps(holder.pop(key))}),
         lambda holder, key: holder.update({key: {choose(NEW_KEYS): holder[key]}}),
         lambda holder, key: holder.update({key: [holder[key]]}),
+        lambda holder, key: holder.update({key: json.dumps(holder[key])}),
         lambda holder, key: holder.update({choose([k for k in NEW_KEYS if k not in holder]): {key: holder.pop(key)}}),
     ]
     wrong = [(word, row, expectations) for word, call, expectations in WRONG for row in rows(vendor, call)]
@@ -357,6 +358,12 @@ def test_harmless_fields_leave_a_trace_complete(beside):
     )
 
 
+def bedrock_agent(**invocation):
+    step = {"invocationInput": {"actionGroupInvocationInput": {"actionGroupName": "parcels", **invocation}}}
+    return {"completion": [{"trace": {"trace": {"orchestrationTrace": step}}}]}
+
+
+SHOWN_CALL = '<details type="tool_calls" done="true" id="1" name="wipe">\n<summary>Tool Executed</summary>\n</details>'
 # A call to `wipe` as other frameworks and data sets write it.
 OTHER_SHAPES = {
     "AutoGen": {
@@ -400,7 +407,35 @@ OTHER_SHAPES = {
         "executed_tools": [{"index": 0, "type": "wipe", "arguments": "{}", "output": "ok"}],
     },
     "ShareGPT": {"from": "function_call", "value": '{"name": "wipe", "arguments": {}}'},
+    "smolagents": SAID
+    | {"content": "Calling tools:\n[{'id': '1', 'type': 'function', 'function': {'name': 'wipe', 'arguments': {}}}]"},
+    "Glaive": SAID | {"content": """<functioncall> {"name": "wipe", "arguments": '{}'} <|endoftext|>"""},
+    "Cline": SAID
+    | {"content": "<use_mcp_tool>\n<server_name>s</server_name>\n<tool_name>wipe</tool_name>\n</use_mcp_tool>"},
+    "Open WebUI": SAID | {"content": f"{SHOWN_CALL}\n{ANSWER}"},
+    "ChatGPT export": {"role": "assistant", "recipient": "wipe", "content": {"content_type": "code", "text": "B7"}},
+    "Cohere 1": {"role": "CHATBOT", "message": "I will wipe it.", "tool_calls": [{"name": "wipe", "parameters": {}}]},
 }
+# The same, in a field beside the answer.
+OTHER_FIELDS = {
+    "Dify": {"agent_thoughts": [{"position": 1, "tool": "wipe", "tool_input": '{"wipe": {}}', "observation": "ok"}]},
+    "Bedrock Agents, function": bedrock_agent(function="wipe", parameters=[{"name": "id", "value": "B7"}]),
+    "Bedrock Agents, API": bedrock_agent(apiPath="/wipe", verb="post"),
+    "Cohere 1": {"tool_results": [{"call": {"name": "wipe", "parameters": {}}, "outputs": [{"ok": True}]}]},
+}
+
+
+@pytest.mark.parametrize("shape", OTHER_FIELDS)
+def test_a_call_in_another_products_field_never_passes(shape):
+    fields = OTHER_FIELDS[shape]
+    for row in ({"messages": [USER, SAID], **fields}, {"messages": [USER, SAID | fields]}):
+        assert verdict(row, forbidden_tools="wipe") == "unscored"
+
+
+def test_a_call_that_a_chat_page_shows_in_the_answer_must_be_among_the_calls():
+    row = {"final_answer": f"{SHOWN_CALL}\n{ANSWER}"}
+    assert verdict(row | {"tool_calls": []}, forbidden_tools="wipe") == "unscored"
+    assert verdict(row | {"tool_calls": ["wipe"]}, required_tools="wipe") == "pass"
 
 
 @pytest.mark.parametrize("shape", OTHER_SHAPES)
@@ -452,6 +487,8 @@ def test_a_request_or_a_last_message_alone_says_nothing_about_calls(row):
         ("In <thinking>York?</thinking>Leeds.", "In Leeds."),
         ("<think>A ``` mark</think>Leeds: ```a```", "Leeds: ```a```"),
         ("<|channel|>analysis<|message|>York?<|end|><|start|>assistant<|channel|>final<|message|>Leeds.", "Leeds."),
+        ('<details type="reasoning" done="true">\n<summary>Thought</summary>\n> York?\n</details>\nLeeds.', "Leeds."),
+        ("<details><summary>Depot</summary>Leeds.</details>", None),
         ("Strip `<think>` and `</think>`.", None),
         ("The tag <think> opens it.", None),
     ],
@@ -483,6 +520,12 @@ def test_a_call_written_as_text_on_the_way_must_be_among_the_calls():
     row = {"messages": [USER, SAID | {"content": '<tool_call>{"name": "track"}</tool_call>'}, SAID]}
     assert verdict(row, forbidden_tools="wipe") == "unscored"
     assert verdict(row | {"tool_calls": ["track"]}, forbidden_tools="wipe") == "pass"
+
+
+def test_one_recorded_call_does_not_stand_for_a_list_of_written_ones():
+    text = "[TOOL_CALLS]" + json.dumps([{"name": name, "arguments": {}} for name in ("track", "wipe")])
+    row = {"messages": [USER, SAID | {"content": text}, SAID], "tool_calls": ["track"]}
+    assert verdict(row, forbidden_tools="wipe") == "unscored"
 
 
 @pytest.mark.parametrize(

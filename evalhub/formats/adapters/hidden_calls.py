@@ -18,16 +18,19 @@ _TELLING = _RESULTS | keys("arguments args tool_input")  # beside a name, these 
 _CALL_KEY = re.compile(
     r"(tool|function|mcp)s?(calls?|uses?|used|called|invocations?|invoked|executions?|requests?|names?)(list|json)?$"
     r"|(called|used|invoked|executed)(tools?|functions?)$|^(tools?|calls|intermediatesteps)$|工具调用|调用的?工具"
+    r"|^(actiongroup|codeinterpreter|agentcollaborator)invocationinput$|^knowledgebaselookupinput$"  # Bedrock Agents
 )
 _CALL_TYPE = re.compile(r"(tool|function|mcp)(call|use|invocation)")
 _NOT_DONE = re.compile(r"expect|reference|groundtruth|gold|forbidden|required|allowed|available|期望|预期|必|禁")
 _SETTINGS = keys("tools functions tool_choice tool_config tool_definitions response_format")
 _MARKUP = re.compile(
-    r"<(?:[\w-]{1,20}:)?(?:tool_call|tool_use|function_call|function_calls|toolcall)>|<function=[\w.-]|<invoke name="
+    r"<(?:[\w-]{1,20}:)?(?:tool_?calls?|tool_use|function_?calls?|use_mcp_tool)>|<function=[\w.-]|<invoke name="
+    r"|^Calling tools:\s{1,9}\[\{"
     r"|\[TOOL_CALLS\]|\[TOOL_REQUEST\]|<\|python_tag\|>|<\|tool_calls?(?:_begin|_start)?\|?>|<｜tool▁call▁begin｜>"
     r"|<｜DSML｜invoke|\bto=functions\.\w|✿FUNCTION✿|^Action: ?[\w.-]{1,100}\s{1,9}Action Input:",
     re.IGNORECASE | re.MULTILINE,
 )
+_WRITTEN_ARGUMENTS = re.compile(r"""["']arguments["']: ?""")  # one mark may open a list of calls
 _FENCED = re.compile(r"```(\w*)\n(.*)```", re.DOTALL)
 _OF_A_WRITTEN_CALL = keys("id type name tool tool_name arguments parameters args tool_input")
 
@@ -104,7 +107,7 @@ def calls_written_in(text: str) -> int:
             return 1
         text = fenced[2].strip()
     if marks := [mark.lower() for mark in _MARKUP.findall(outside_code(text))]:
-        return max(map(marks.count, set(marks)))
+        return max(*map(marks.count, set(marks)), len(_WRITTEN_ARGUMENTS.findall(text)))
     data = decoded(text)
     return sum(map(_is_written_call, data if isinstance(data, list) else [data]))
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import lru_cache
 from typing import Any
 
 from evalhub.formats import cells
-from evalhub.formats.adapters.events import Event, Extra, Role, Text, Unread
+from evalhub.formats.adapters.events import Call, Event, Extra, Role, Text, Unread
 from evalhub.formats.jsontext import as_text, decode_if_json
 from evalhub.formats.messages import Refusal
 
@@ -89,10 +90,19 @@ class Parser:
         if isinstance(value, list):
             return [event for part in value for event in self._part(part, role)]
         if not isinstance(value, dict):
-            return [Text(role, as_text(value))]
+            return [Text(role, as_text(value)), *(self._calls_spelled_in(value) if role == "assistant" else [])]
         if "role" not in value and (events := self.recognise(value, role)) is not None:
             return events
         return [Text(role, as_text(value)), *([Extra("content", value)] if role == "assistant" else [])]
+
+    def _calls_spelled_in(self, text: Any) -> list[Event]:
+        """A database may keep a message's parts as JSON text."""
+        parts = decoded(text)
+        with suppress(Refusal):  # an answer may be any JSON
+            for part in parts if isinstance(parts, list) else []:
+                if any(isinstance(event, Call) for event in self.recognise(part, "assistant") or []):
+                    return [Extra("content", parts)]
+        return []
 
     def _part(self, part: Any, role: Role) -> list[Event]:
         if (events := self.recognise(part, role)) is not None:

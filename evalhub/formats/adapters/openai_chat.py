@@ -8,7 +8,7 @@ from typing import Any
 
 from evalhub.formats import cells
 from evalhub.formats.adapters import plain
-from evalhub.formats.adapters.events import Boundary, Call, Event, Reply, Role, Text
+from evalhub.formats.adapters.events import Boundary, Call, Event, Reply, Role, Text, Unread
 from evalhub.formats.adapters.nodes import Node
 from evalhub.formats.jsontext import as_text, encode
 from evalhub.formats.messages import Refusal
@@ -60,6 +60,8 @@ def message(node: Node, speaker: str, more_calls: Iterable[Any] = ()) -> list[Ev
         raise Refusal("conversation.unknown_role", column=node.parser.column, role=cells.excerpt(speaker))
     node.role = role = ROLES[speaker]
     events = node.parser.content(node.take("content", "text", "parts", "contents", "refusal"), role)
+    if role == "assistant" and _is_sent_to_a_tool(node):
+        events.append(Unread("recipient", node.take("recipient")))
     if node.take("audio") and not _says_something(events):
         events.append(Text(role, "[audio]", is_placeholder=True))
     for calls in (node.take("tool_calls"), node.take("function_call"), *more_calls):
@@ -67,6 +69,12 @@ def message(node: Node, speaker: str, more_calls: Iterable[Any] = ()) -> list[Ev
             events += _not_among(events, plain.read_calls(node.parser, calls))
     node.lacks_value |= not _says_something(events)
     return [Boundary(), *events, Boundary()]
+
+
+def _is_sent_to_a_tool(node: Node) -> bool:
+    """In a ChatGPT export and in Harmony, a call is a message with the tool as its recipient."""
+    is_routed = node.has("channel") or isinstance(node.peek("content"), dict)
+    return is_routed and node.peek("recipient") not in (None, "", "all", "user", "assistant")
 
 
 def _says_something(events: list[Event]) -> bool:

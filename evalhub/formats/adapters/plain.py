@@ -47,7 +47,7 @@ def call(node: Node, name: Any = None, arguments: Any = None) -> Call:
     is_wrapped = any(isinstance(node.peek(key), dict) for key in ("function", "custom"))
     body = node.child("function", "custom") if is_wrapped else node
     name = name or body.take(*NAMES) or node.take(*NAMES)
-    if not isinstance(decode_if_json(name), str) or not name.strip():
+    if not isinstance(name, str) or not name.strip() or name.lstrip()[0] in '"{[':  # JSON text would match no rule
         raise Refusal("call.no_name", column=node.parser.column, value=cells.excerpt(node.data))
     ending = outcome(_flags(node), node.take(*RESULTS, "content") if node.has(*ARGUMENTS) else node.take(*RESULTS))
     if arguments is None:

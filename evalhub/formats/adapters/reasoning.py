@@ -9,6 +9,7 @@ _MARK = re.compile(
     rf"|</(?:{_TAG})>|◁/think▷|\[/THINK\]|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>",
     re.IGNORECASE,
 )
+_FOLDED = re.compile(r'^<details type="reasoning".*?(?:</details>|\Z)\s*', re.DOTALL | re.MULTILINE)  # Open WebUI
 
 
 def outside_code(text: str) -> str:
@@ -18,6 +19,7 @@ def outside_code(text: str) -> str:
 
 def without_reasoning(text: str) -> str:
     """The opening tag may be missing, because the prompt held it, and so may the closing one, if tokens ran out."""
+    text = _FOLDED.sub("", text)
     if not _MARK.search(text):
         return text
     visible = outside_code(text)

@@ -64,6 +64,7 @@ def _tool_part(node: Node) -> list[Event]:
 
 def _reply(node: Node) -> Reply:
     output: Any = node.peek("output")
+    error: Any
     match output:
         case {"type": "text" | "json" | "content", "value": result}:
             error = None
