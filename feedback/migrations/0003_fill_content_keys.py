@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from django.db import migrations
 
 BATCH = 500
-CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?")
+CLOCK = re.compile(r"([上下]午)? ?([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)? ?([ap]m)?")
 
 
 def digest(data):
@@ -47,6 +47,15 @@ def batches(rows):
         last = batch[-1].pk
 
 
+def time_of_day(text):
+    if not (clock := CLOCK.fullmatch(folded(text).strip())):
+        return None
+    before, hour, minute, second, fraction, after = clock.groups("")
+    if half := before or after:
+        hour = int(hour) % 12 + (12 if half in ("下午", "pm") else 0)
+    return time(int(hour), int(minute), int(second or 0), int(fraction.ljust(6, "0")[:6]))
+
+
 def add_time_of_day(event, zone):
     """0.1.0 read a date column alone, and kept the time beside it as metadata."""
     record = event.record
@@ -57,9 +66,8 @@ def add_time_of_day(event, zone):
     if date_column := event.source.mapping.get("columns", {}).get("timestamp"):
         names.add(folded(date_column).replace("date", "time").replace("日期", "时间"))
     for name, value in record.get("metadata", {}).items():
-        if day.time() == time.min and folded(name) in names and (clock := CLOCK.fullmatch(str(value).strip())):
-            hour, minute, second = map(int, clock.groups("0"))
-            event.occurred_at = day.replace(hour=hour, minute=minute, second=second).astimezone(UTC)
+        if day.time() == time.min and folded(name) in names and (clock := time_of_day(str(value))):
+            event.occurred_at = datetime.combine(day, clock, zone).astimezone(UTC)
             record["timestamp"] = event.occurred_at.isoformat()
 
 

@@ -72,6 +72,8 @@ def test_an_order_number_is_no_id_and_a_type_is_no_question(project, load):
         ("日期,时间", "2026年5月24日,下午9:05"),
         ("日期,时间", "2026-05-24 00:00:00,21:05:00"),
         ("Date,Time", "2026-05-24 21:05,03:00"),
+        ("Date,Time", "46166,21:05"),
+        ("Date,Time", "20260524,21:05"),
     ],
 )
 def test_a_time_beside_the_date_is_read(project, load, header, cells):
@@ -125,7 +127,7 @@ def test_cells_beyond_the_last_column_come_back(project, load):
         "No idea",
         "1",
     ]
-    assert "still has more cells" in str(load(text).rejected_rows.get().reason)
+    assert "still has more cells" in str(load(text).problem)
     assert load(text.replace("Hi, my refund is late, why?", '"Hi, my refund is late, why?"')).flagged == 1
 
 
@@ -152,6 +154,19 @@ def test_mended_rows_keep_their_long_ids(project, load):
     assert load(downloaded(load(FAULTS / "long-ids.csv")).replace(",坏时间,", ",2026-12-29 09:00,")).flagged == 4
     assert load((FAULTS / "long-ids.csv").read_text().replace("坏时间", "2026-12-29 09:30")).new == 0
     assert "320106198506121234" in exported(project)
+
+
+@pytest.mark.parametrize("source", ["", "shop"])
+def test_a_mended_row_s_number_does_not_overwrite_the_day_before(project, load, source):
+    load("id,query,rating\n1,Late,2\n2,Broken,2\n", source)
+    job = load("id,query,rating\n1,Lost,2\n2,Wet,9\n", source)
+    assert load(downloaded(job).replace("Wet,9", "Wet,2"), source).new == 1
+    assert load("id,query,rating\n1,Lost,2\n2,Wet,2\n", source).new == 0
+    assert sorted(row["query"] for row in exported(project).values()) == ["Broken", "Late", "Lost", "Wet"]
+
+
+def test_row_numbers_may_have_a_decimal_point(load):
+    assert [load(f"id,query\n1.0,{one}\n2.0,{two}\n").new for one, two in ("AB", "BC")] == [2, 1]
 
 
 def test_a_broken_line_whose_id_was_masked_counts_once(project, load):

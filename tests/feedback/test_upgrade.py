@@ -3,10 +3,13 @@
 Release 0.1.0 made the backup. In Asia/Shanghai, it imported `FILES` in order, rejected every draft, and erased "gone".
 """
 
+from datetime import UTC
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from evalhub.formats import cells
 from evalhub.formats.feedback.identity import content_key
 from evalhub.formats.messages import Refusal
 from evalhub.formats.tables import Upload
@@ -59,3 +62,9 @@ def test_feedback_from_the_first_release_is_recognised(transactional_db):
     assert list(exported(project)) == [*before, "new"]
     with pytest.raises(Refusal, match="cannot be undone"):
         undo_import(old_import)
+
+
+@pytest.mark.parametrize("clock", ["9:05", "9:05 PM", "12:05 am", "12:05PM", "下午9:05", "上午 9:05:07", "21:05:07.5"])
+def test_the_migration_reads_a_time_of_day_as_an_import_does(clock):
+    migration = import_module("feedback.migrations.0003_fill_content_keys")
+    assert migration.time_of_day(clock) == cells.time(f"2026-05-24 {clock}", "time", UTC, None).time()

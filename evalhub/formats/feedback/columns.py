@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC
 from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+from evalhub.formats import cells
 from evalhub.formats.feedback import rejected
 from evalhub.formats.feedback.presets import NESTED, PRESETS, Preset, preset_for
 from evalhub.formats.feedback_settings import FIELDS, RAW_FIELDS, SIGNALS, FeedbackSettings
@@ -33,6 +36,7 @@ _IN_CHINESE = {
 _OF_AN_EXPORT = {"id", "query", *SIGNALS, "reasons"}
 _NOT_METADATA = {"metadata", *rejected.ADDED_COLUMNS}
 _DATE = re.compile(r"(?!\d+$)([^:]+?)(?:[ T]00:00(?::00)?)?")
+_DATE_AS_NUMBER = re.compile(r"(\d{5}|\d{8})(?:\.0)?")  # as a spreadsheet counts days, or as 20260524
 _CLOCK = re.compile(r"(?:[上下]午 ?)?\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?", re.IGNORECASE)
 _key = lru_cache(maxsize=4096)(column_key)
 
@@ -140,7 +144,11 @@ class ColumnMap:
 
 
 def _with_clock(when: Any, clock: Any) -> Any:
-    date, clock = _DATE.fullmatch(as_text(when).strip()[:100]), as_text(clock).strip()
+    day, clock = as_text(when).strip()[:100], as_text(clock).strip()
+    if number := _DATE_AS_NUMBER.fullmatch(day):
+        with suppress(Refusal):
+            day = f"{cells.time(number[1], '', UTC, None):%Y-%m-%d}"
+    date = _DATE.fullmatch(day)
     return f"{date[1]} {clock}" if date and _CLOCK.fullmatch(clock) else when
 
 

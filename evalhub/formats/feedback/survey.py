@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from evalhub.formats import cells
 from evalhub.formats.base import Value, digest
@@ -28,6 +28,7 @@ class Conventions(Value):
     date_order: cells.DateOrder | None = None
     decimal_mark: cells.DecimalMark | None = None
     stars: bool = False  # so a rating of 1 is no thumb up
+    numbered_ids: bool = False  # its ids are row numbers, which a file of its rejected rows no longer shows
 
 
 @dataclass
@@ -42,6 +43,7 @@ class Survey:
     is_export: bool = False
     left_out_scores: dict[str, None] = field(default_factory=dict)
     remembered: Conventions = field(default_factory=Conventions)  # from the source's earlier files
+    _id_columns: set[str] = field(default_factory=set)
     _counting: dict[str, int] = field(default_factory=dict)  # the columns that have counted so far, and how far
 
     @property
@@ -55,12 +57,16 @@ class Survey:
     @property
     def conventions(self) -> Conventions:
         """Only what this file shows."""
-        stars = not self.ratings <= THUMB_NUMBERS
-        return Conventions(date_order=_only(self.date_orders), decimal_mark=_only(self.decimal_marks), stars=stars)
+        return Conventions(
+            date_order=_only(self.date_orders),
+            decimal_mark=_only(self.decimal_marks),
+            stars=not self.ratings <= THUMB_NUMBERS,
+            numbered_ids=not self._id_columns.isdisjoint(self.row_numbers),
+        )
 
     @property
     def is_ambiguous(self) -> bool:
-        return self.ratings == {1} or {None} in (self.date_orders, self.decimal_marks)
+        return self.is_mended or self.ratings == {1} or {None} in (self.date_orders, self.decimal_marks)
 
     @property
     def header_digest(self) -> str:
@@ -73,7 +79,8 @@ class Survey:
     @property
     def row_numbers(self) -> frozenset[str]:
         """The columns that count the rows from 0 or 1."""
-        return frozenset(self._counting if self.rows > 1 else ())
+        counted = frozenset(self._counting if self.rows > 1 else ())
+        return counted | self._id_columns if self.is_mended and self.remembered.numbered_ids else counted
 
     def note(self, mapped: MappedRow) -> None:
         self.rows += 1
@@ -86,6 +93,7 @@ class Survey:
         if mapped.fields is None and len(self.left_out_scores) < MOST_COLUMNS:
             self.left_out_scores[cells.excerpt(mapped.flat.get("name"))] = None
         self.fields.update(mapped.layout.places, fields)
+        self._id_columns.update(mapped.layout.places.get("id", ()))
         if len(self.columns) < MOST_COLUMNS:
             self.columns |= dict.fromkeys(mapped.flat)
         if cells.needs_order(when := fields.get("timestamp")):
@@ -101,9 +109,9 @@ class Survey:
     def _note_counters(self, mapped: MappedRow) -> None:
         values = mapped.row.values
         if self.rows == 1:
-            self._counting = {name: int(n) for name, value in values.items() if (n := as_text(value)) in ("0", "1")}
+            self._counting = {name: int(n) for name, value in values.items() if (n := _whole(value)) in ("0", "1")}
         for name, last in list(self._counting.items()) if self.rows > 1 else ():
-            number = as_text(values.get(name))
+            number = _whole(values.get(name))
             if number == str(last + 1) or mapped.row.problem:
                 self._counting[name] = last + 1
             elif number in ("0", "1") and last > 1:  # two exports, joined or zipped
@@ -151,6 +159,11 @@ def survey(rows: Iterable[MappedRow]) -> Survey:
     for row in rows:
         result.note(row)
     return result
+
+
+def _whole(value: Any) -> str:
+    """pandas writes 1.0 once a column has a blank."""
+    return as_text(value).removesuffix(".0")
 
 
 def _only(evidence: set[T | None], without_evidence: T | None = None) -> T | None:
