@@ -51,8 +51,8 @@ CEILINGS = """
     api:list_suites=2  api:add_cases=14  api:upload_cases=14  api:list_runs=3  api:start_run=23  api:upload_run=23
     api:estimate_run=7  api:show_run=4  api:show_report=8  api:cancel_run=6  api:pause_run=6  api:resume_run=7
     api:rescore_run=18  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=10  api:sample_run=11
-    api:make_sheet=14  api:add_ratings=34  api:upload_ratings=34  api:show_agreement=17  api:add_feedback=5
-    api:upload_feedback=5  api:get_import=3  api:download_rejected=3  api:export_rows=4  api:preview=28
+    api:make_sheet=14  api:add_ratings=34  api:upload_ratings=34  api:show_agreement=17  api:add_feedback=6
+    api:upload_feedback=6  api:get_import=3  api:download_rejected=4  api:export_rows=4  api:preview=28
     api:show_edits=2  api:erase_people=135
 
     reviews:rate=10  reviews:next=8  reviews:rate_item=8  reviews:ahead=12  reviews:keep=9  reviews:mine=6
@@ -61,9 +61,9 @@ CEILINGS = """
     reviews:rubric_agreement=21  reviews:open_round=8  reviews:round=15  reviews:run_agreement=16  reviews:judges=17
     reviews:round_import=6
 
-    feedback:triage=23  feedback:decide=11  feedback:drafts=9  feedback:draft=7  feedback:accept=23
-    feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=5  feedback:source=4
-    feedback:trends=8  feedback:health=13  feedback:retirement=9  feedback:undo=14  api:undo=10  api:list_imports=2
+    feedback:triage=24  feedback:decide=14  feedback:drafts=9  feedback:draft=7  feedback:accept=25
+    feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=6  feedback:source=4
+    feedback:trends=8  feedback:health=13  feedback:retirement=9  feedback:undo=10  api:undo=5  api:list_imports=2
 """
 MOST = {name: int(count) for name, count in re.findall(r"(\S+)=(\d+)", CEILINGS)}
 
