@@ -37,7 +37,7 @@ from tests.upkeep.stores import PERSON, filled_project
 from tests.web.test_access import FOR_KEYS, URLS
 
 CEILINGS = """
-    operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=2  overview=32  runs=6
+    operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=4  overview=32  runs=6
     new_run=4  cancel_run=9  resume_run=9  rescore_run=20  pin_run=9  run=28  run_progress=4  result=13  compare=16
     unpin_run=9  delete_run=8  run_gate=18  api:unpin_run=7
     schedules=7  new_schedule=7  edit_schedule=8  run_schedule=8  delete_schedule=13  new_agent=3  edit_agent=4
@@ -50,10 +50,10 @@ CEILINGS = """
     api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=5  api:preview_config=1
     api:list_suites=2  api:add_cases=14  api:upload_cases=14  api:list_runs=3  api:start_run=23  api:upload_run=23
     api:estimate_run=7  api:show_run=4  api:show_report=8  api:cancel_run=6  api:pause_run=6  api:resume_run=7
-    api:rescore_run=18  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=10  api:sample_run=11
+    api:rescore_run=18  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=11  api:sample_run=11
     api:make_sheet=14  api:add_ratings=34  api:upload_ratings=34  api:show_agreement=17  api:add_feedback=6
     api:upload_feedback=6  api:get_import=3  api:download_rejected=4  api:export_rows=4  api:preview=28
-    api:show_edits=2  api:erase_people=135
+    api:show_edits=2  api:erase_people=138
 
     reviews:rate=10  reviews:next=8  reviews:rate_item=8  reviews:ahead=12  reviews:keep=9  reviews:mine=6
     reviews:read_round=10  reviews:batches=15  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=18

@@ -66,7 +66,7 @@ def _message(message: Any) -> Any:
 
 
 def _request(request: dict[str, Any]) -> list[Event]:
-    messages = next((request[key] for key in ("messages", "input", "contents", "prompt") if request.get(key)), [])
+    messages: Any = next((request[key] for key in ("messages", "input", "contents", "prompt") if request.get(key)), [])
     return read_attribute(_REQUEST, messages if isinstance(messages, list) else [messages], "user")
 
 
