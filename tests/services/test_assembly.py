@@ -167,8 +167,11 @@ def test_spans_are_masked_before_they_are_stored_and_other_attributes_are_not_ke
         span(1, {"user.id": "ann@example.com", "http.request.header.authorization": "Bearer secret"}),
         chat(2, [asked], says("assistant", "好")),
         tool(3, "mail", {"body": '{"to": "ann\\u0040example.com"}'}, **failed),
+        span(4, {"app.step": {"name": "mail", "arguments": {"to": "bob@example.com"}}}),
+        chat(5, [asked], {"role": "assistant", "parts": [{"type": "eve@example.com"}]}),
     )
     stored = " ".join(row.record.model_dump_json() for row in Span.objects.all())
+    assert "app.step" in stored
     assert "我的手机是[phone:" in stored
     assert not [leak for leak in ("example.com", "13800138000", "secret") if leak in stored]
 

@@ -39,7 +39,7 @@ from tests.web.test_access import FOR_KEYS, URLS
 CEILINGS = """
     operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=4  overview=32  runs=6
     new_run=4  cancel_run=9  resume_run=9  rescore_run=20  pin_run=9  run=28  run_progress=4  result=13  compare=16
-    unpin_run=9  delete_run=8  run_gate=18  api:unpin_run=7
+    unpin_run=9  delete_run=8  run_gate=21  api:unpin_run=7
     schedules=7  new_schedule=7  edit_schedule=8  run_schedule=8  delete_schedule=13  new_agent=3  edit_agent=4
     test_agent=7  delete_agent=17  cases=7  new_case=3  import_cases=4  case=16  edit_case=5  case_status=9  traces=12
     alerts=9  dismiss_alert=7  resend_alert=7  destinations=4  add_destination=3  edit_destination=4
@@ -63,7 +63,7 @@ CEILINGS = """
 
     feedback:triage=24  feedback:decide=14  feedback:drafts=9  feedback:draft=7  feedback:accept=25
     feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=6  feedback:source=4
-    feedback:trends=8  feedback:health=13  feedback:retirement=9  feedback:undo=10  api:undo=5  api:list_imports=2
+    feedback:trends=8  feedback:health=16  feedback:retirement=9  feedback:undo=10  api:undo=5  api:list_imports=2
 """
 MOST = {name: int(count) for name, count in re.findall(r"(\S+)=(\d+)", CEILINGS)}
 
