@@ -52,6 +52,7 @@ def report_of(run: Run) -> Report:
         scorecard=run.scorecard.digest,
         summary=summary_of(run),
         idle_rules=idle_rules(run),
+        case_notes=run.case_notes,
         reused_replies=JudgeCall.objects.filter(result__run=run, reused=True).count(),
         results=[reported(result) for result in whole_results(run).iterator(chunk_size=200)],
     )
