@@ -53,7 +53,7 @@ def version_input(state: Any) -> SafeString:
 
 
 def check_version(request: HttpRequest, state: Any) -> None:
-    """For a form that has ``{% version_input state %}``."""
+    """For a form that has ``{% version_input state %}``, or a button whose ``version`` is ``state|version_of``."""
     if request.POST.get("version") not in {None, version_of(state)}:
         raise Refusal("form.stale")
 
@@ -78,6 +78,11 @@ class VersionedForm(forms.BaseForm):
         super().full_clean()
         for name, text in conflicts.items():
             self.add_error(name, forms.ValidationError(text, code="conflict"))
+
+    def check_unchanged(self) -> None:
+        """For a view that acts on what the form showed, and does not show the form again."""
+        if self.has_conflict():
+            raise Refusal("form.stale")
 
     def has_conflict(self) -> bool:
         """For a button, such as Delete, that needs no valid fields."""

@@ -45,7 +45,8 @@ class AgentForm(VersionedForm, forms.ModelForm):
         self.fields["header_value"].validators.append(HEADER_VALUE)
 
     def other_state(self) -> Any:
-        return self.initial["header_value"]
+        schedules = self.instance.pk and list(self.instance.schedules.order_by("pk").values_list("pk"))
+        return self.initial["header_value"], schedules  # they are removed with it
 
     def clean_name(self) -> str:
         name = " ".join(self.cleaned_data["name"].split())
@@ -103,7 +104,11 @@ def test(request: ProjectRequest, pk: int) -> HttpResponse:
 
 @require_POST
 @project_view(Role.ADMIN)
+@locked
 def delete(request: ProjectRequest, pk: int) -> HttpResponse:
-    remove_agent(get_object_or_404(request.project.agents, pk=pk))
-    messages.success(request, _("The agent and its schedules are removed. Their runs stay."))
+    agent = get_object_or_404(request.project.agents, pk=pk)
+    with refusals_on(request):
+        AgentForm(request.POST, instance=agent).check_unchanged()
+        remove_agent(agent)
+        messages.success(request, _("The agent and its schedules are removed. Their runs stay."))
     return redirect("schedules", request.project.slug)

@@ -99,9 +99,13 @@ def try_destination(request: ProjectRequest, pk: int) -> HttpResponse:
 
 @require_POST
 @project_view(Role.ADMIN)
+@locked
 def remove_destination(request: ProjectRequest, pk: int) -> HttpResponse:
-    get_object_or_404(request.project.destinations, pk=pk).delete()
-    messages.success(request, _("The destination is removed."))
+    destination = get_object_or_404(request.project.destinations, pk=pk)
+    with refusals_on(request):
+        DestinationForm(request.POST, destination).check_unchanged()
+        destination.delete()
+        messages.success(request, _("The destination is removed."))
     return redirect("destinations", request.project.slug)
 
 

@@ -11,7 +11,7 @@ from evalhub.formats.figures import amount, money, percent, percent_range, point
 from evalhub.formats.jsontext import laid_out
 from evalhub.formats.messages import translated
 from evalhub.models import Result
-from evalhub.services.conflicts import version_input
+from evalhub.services.conflicts import version_input, version_of
 from evalhub.web.case_forms import RISKS, changed_fields
 from evalhub.web.markdown import to_html
 
@@ -22,6 +22,7 @@ register.filter(laid_out)
 register.filter(translated)
 register.filter(changed_fields)
 register.simple_tag(version_input)
+register.filter(version_of)
 
 
 def _add_figure(spell: Callable[[Any], str]) -> None:

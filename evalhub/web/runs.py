@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from evalhub.models import Role, RunSummary
 from evalhub.services import gating, run_states, runs
 from evalhub.services.access import ProjectRequest, project_view, run_or_404
-from evalhub.services.conflicts import check_version
+from evalhub.services.conflicts import check_version, locked
 from evalhub.services.cost_estimates import estimate_cost
 from evalhub.services.files import notes_on, show_notes, upload_of
 from evalhub.services.form_fields import EncodingField, SuiteField
@@ -84,9 +84,12 @@ def cancel(request: ProjectRequest, pk: int) -> HttpResponse:
 
 @require_POST
 @project_view(Role.LEAD)
+@locked
 def resume(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    run_states.resume(run, request.project.config)
+    with refusals_on(request):
+        check_version(request, run.status)
+        run_states.resume(run, request.project.config)
     return redirect(run)
 
 
@@ -101,9 +104,11 @@ def rescore(request: ProjectRequest, pk: int) -> HttpResponse:
 
 @require_POST
 @project_view(Role.LEAD)
+@locked
 def pin(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
     with refusals_on(request):
+        check_version(request, run.suite and run.suite.baseline_id)
         run_states.pin_baseline(run)
         messages.success(request, _("The gate now measures this suite’s runs against this one."))
     return redirect(run)

@@ -82,9 +82,13 @@ def start(request: ProjectRequest, pk: int) -> HttpResponse:
 
 @require_POST
 @project_view(Role.LEAD)
+@locked
 def delete(request: ProjectRequest, pk: int) -> HttpResponse:
-    remove_schedule(get_object_or_404(_schedules_of(request.project), pk=pk))
-    messages.success(request, _("The schedule is removed. Its runs stay."))
+    schedule = get_object_or_404(_schedules_of(request.project), pk=pk)
+    with refusals_on(request):
+        ScheduleForm(request.project, request.POST, instance=schedule).check_unchanged()
+        remove_schedule(schedule)
+        messages.success(request, _("The schedule is removed. Its runs stay."))
     return redirect("schedules", request.project.slug)
 
 

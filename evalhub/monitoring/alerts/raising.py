@@ -36,5 +36,5 @@ def end_alerts(alerts: QuerySet[Alert]) -> None:
 
 
 def dismiss_alert(alert: Alert) -> None:
-    alert.dismissed_at = timezone.now()
+    alert.dismissed_at = alert.dismissed_at or timezone.now()
     alert.save(update_fields=["dismissed_at"])

@@ -1,0 +1,410 @@
+"""Every form, sent twice and then from a stale page. A new form or button fails here until it has a ``Press``."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+from django.db import transaction
+from django.forms import model_to_dict
+from django.test import Client
+
+from evalhub.formats.messages import say
+from evalhub.models import Case, Project, Role, Run, User
+from evalhub.models.alerts import Delivery
+from evalhub.models.schedules import Launch, Schedule
+from evalhub.services import members, run_states
+from evalhub.services.files import rows_as_upload
+from evalhub.services.live import receive_traces
+from evalhub.services.projects import change_settings
+from feedback import health
+from feedback.models import Draft
+from feedback.uploads import hold_for_preview
+from reviews import calibration
+from reviews.assignment import State, skip
+from reviews.models import Assignment
+from reviews.ratings import rate
+from tests.factories import PASSWORD, answers, client_for, member, scored, scored_run, started_run, url
+from tests.judge import DIMENSIONS, by_answer
+from tests.receivers import Receiver
+from tests.upkeep.stores import PERSON, contents, filled_project, talk
+from tests.web.html_forms import Page
+from tests.web.test_access import PAGES
+from tests.web.test_query_counts import address, grow
+
+# A form, or a button that makes its form do something else.
+SENDER = re.compile(r'<(form(?=[^>]* method="post")|button(?![^>]* hidden)(?=[^>]* (?:name|formaction)=))')
+COMPLAINT = {"id": "new", "rating": 1, "query": "Why?"}
+ONLY_FOR_THE_SESSION = {"base.html", "partials/language.html", "accounts/sign_in.html"}
+
+
+@dataclass
+class Press:
+    """Two tabs show ``page``. The first is sent twice, and acts once. The second, now stale, changes nothing."""
+
+    page: str | Callable  # a URL's name, or a method of ``Store`` that prepares a page and returns its path
+    button: str = ""  # how its label begins
+    typed: dict = field(default_factory=dict)
+    stale: dict = field(default_factory=dict)  # what the second tab types instead, and must get back
+    meanwhile: Callable | None = None  # a change to try the second tab against, in place of the first tab's
+    asks: bool = False  # a second page asks for confirmation
+    adds: bool = False  # the second tab may add rows of its own
+    stores: bool = True
+    signed_in: bool = True
+
+
+class Store:
+    """A project with something on every page, and the steps that bring out its rarer forms."""
+
+    def __init__(self, project):
+        self.project, self.owner = project, User.objects.create_superuser("owner", password=PASSWORD)
+        self.run = grow(project, self.owner, 2)
+        self.idler = member(project, "idler", Role.REVIEWER)
+        self.draft = Draft.objects.filter(case__status="draft").last().case
+        self.earlier = project.runs.on_trend().filter(suite=self.run.suite).earliest("pk")
+
+    @cached_property
+    def paths(self):
+        return dict(zip(dict(PAGES), address(" ".join(dict(PAGES).values()), self.run).split(), strict=True))
+
+    def paused_run(self):
+        run_states.pause(run := started_run(self.project, answers(5)), say("channel.quota_spent"))
+        return run.get_absolute_url()
+
+    def cancel_runs(self):
+        run_states.cancel(self.project.runs.latest("pk"))
+
+    def run_with_unscored(self):
+        self.run.results.update(verdict="unscored", score=None, judge_failed=True)
+        return self.paths["run"]
+
+    def baseline(self):
+        run_states.pin_baseline(self.run)
+        return self.paths["run"]
+
+    def pin_another(self):
+        run_states.pin_baseline(self.earlier)
+
+    def run_with_own_settings(self):
+        scored_run(self.project, answers(5), config={"evaluation": {"min_score": 0.5}})
+        self.project.runs.update(own_settings={"evaluation": {"min_score": 0.5}})
+        return self.paths["settings"]
+
+    def change_pass_mark(self):
+        self.project.refresh_from_db()
+        change_settings(self.project, {"evaluation": {"min_score": 0.9}})
+
+    def incomparable_runs(self):
+        run = scored_run(self.project, answers(5, 5, 5), config={"rules": [{"type": "limits", "max_tokens": 9}]})
+        return f"{url('compare', self.project, run.pk)}?base={self.earlier.pk}"
+
+    def idle_schedule(self):
+        Launch.objects.all().delete()
+        return self.paths["schedules"]
+
+    def change_schedule(self):
+        Schedule.objects.update(trials=7)
+
+    def add_schedule(self):
+        Schedule.objects.create(suite=self.run.suite, agent=self.project.agents.get(), every="never")
+
+    def change_destination(self):
+        self.project.destinations.update(name="renamed")
+
+    def undelivered_alert(self):
+        for alert in self.project.alerts.all():
+            Delivery.objects.get_or_create(alert=alert, destination=self.project.destinations.get())
+        Delivery.objects.update(state="failed")
+        return self.paths["alerts"]
+
+    def draft_as_case(self):
+        return self.draft.get_absolute_url()
+
+    def reject_drafts(self):
+        self.project.cases.filter(status="draft").update(status="rejected")
+
+    def retired_case(self):
+        self.project.cases.filter(case_id="c1").update(
+            status=Case.Status.RETIRED, status_changed_at=self.run.created_at
+        )
+        return self.paths["feedback:retirement"]
+
+    def case_due_to_retire(self):
+        rows = answers(*[5] * 12)
+        for month in (1, 2):
+            run = scored_run(self.project, rows, [{"case_id": row["case_id"], "input": row["input"]} for row in rows])
+            Run.objects.filter(pk=run.pk).update(created_at=run.created_at.replace(year=2020, month=month, day=1))
+        self.project.runs.filter(created_at__year__gt=2020).update(branch="old")
+        assert health.retirement(self.project).proposed
+        return self.paths["feedback:retirement"]
+
+    def topic(self):
+        Draft.objects.update(topic=(topic := self.project.feedback_topics.first()), grouped=True)
+        return f"{self.paths['feedback:drafts']}?topic={topic.pk}"
+
+    def preview(self):
+        return hold_for_preview(self.project, rows_as_upload("new.json", [COMPLAINT]), None).get_absolute_url()
+
+    def live_result(self):
+        receive_traces(self.project, [talk("new", trace_id="new")])
+        result = self.project.live_traces.get(outside_id="new").result
+        scored(result.run)
+        return result.get_absolute_url()
+
+    def live_traces(self):
+        self.live_result()
+        return self.paths["traces"]
+
+    def invitation(self):
+        return f"/join/{members.invite(self.project, Role.REVIEWER)}/"
+
+    def idle_bench(self):
+        Assignment.objects.filter(reviewer=self.owner).delete()
+        return self.paths["reviews:rate"]
+
+    def skipped_item(self):
+        item = Assignment.objects.get(reviewer=self.owner).item
+        skip(item, self.owner, State.CASE_WRONG, "Wrong.")
+        return item.get_absolute_url()
+
+    def begun_item(self):
+        rate(Assignment.objects.get(reviewer=self.owner).item, self.owner, dict.fromkeys(DIMENSIONS, 3))
+        return self.paths["reviews:batches"]
+
+    def short_batch(self):
+        change_settings(self.project, {"human_review": {"min_reviewers": 3}})
+        return self.paths["reviews:batch"]
+
+    def unsampled_run(self):
+        return url("reviews:sample", self.project, self.earlier.pk)
+
+    def disagreement(self):
+        self.project.calibration_rounds.all().delete()
+        run = grow(self.project, self.owner, 5)
+        return url("reviews:rubric_agreement", self.project, run.rubric_id)
+
+    def sharpened_round(self):
+        round = self.project.calibration_rounds.get()
+        criterion = next(each for each in round.rubric.criteria if each.name == "format")
+        calibration.sharpen(round, [criterion.model_copy(update={"description": "Is it tidy?"})])
+        return round.get_absolute_url()
+
+    def round_with_new_answers(self):
+        self.project.runs.filter(kind="suite").update(branch="old")
+        path = self.sharpened_round()
+        self.project.refresh_from_db()
+        scored_run(self.project, [{"case_id": "new", "input": "New?", "final_answer": "New at level 5."}])
+        return path
+
+
+def rows(*listed):
+    return ("rows.json", json.dumps(listed).encode())
+
+
+def levels(level):
+    return {f"level_{place}": level for place in range(len(DIMENSIONS))}
+
+
+def edit(page, name, first, second, button="", **typed):
+    return Press(page, button, typed | {name: first}, {name: second})
+
+
+RATINGS = rows({"case_id": "c1", "reviewer": "outside", **dict.fromkeys(DIMENSIONS, 3)})
+PRESSES = [
+    Press("projects", typed={"name": "Second"}),
+    Press("password", typed={"old_password": PASSWORD} | dict.fromkeys(["new_password1", "new_password2"], "a new phrase 7")),
+    Press(Store.invitation, typed={"username": "new"} | dict.fromkeys(["password1", "password2"], PASSWORD), signed_in=False),
+
+    Press("new_run", typed={"traces": rows(*answers(5))}, adds=True),
+    Press("run", "Rescore", adds=True),
+    Press("run", "Pin as", meanwhile=Store.pin_another),
+    Press(Store.baseline, "Unpin", meanwhile=Store.pin_another),
+    Press(Store.paused_run, "Resume", meanwhile=Store.cancel_runs),
+    Press(Store.paused_run, "Cancel"),
+    Press(Store.run_with_unscored, "Retry"),
+    Press("delete_run", "Delete", meanwhile=Store.begun_item),
+    Press(Store.incomparable_runs, "Rescore with"),
+
+    Press("new_schedule", typed={"suite": lambda store: store.run.suite_id}),
+    edit("edit_schedule", "trials", "13", "17"),
+    Press("edit_schedule", "Remove", meanwhile=Store.change_schedule),
+    Press(Store.idle_schedule, "Run now"),
+    Press("new_agent", typed={"name": "Second", "model": "m"}),
+    edit("edit_agent", "name", "First name", "Second name"),
+    Press("edit_agent", "Remove", meanwhile=Store.add_schedule),
+    Press("schedules", "Test call", stores=False),
+
+    edit("new_case", "input", "First text?", "Second text?", case_id="new"),
+    edit("edit_case", "input", "First text?", "Second text?"),
+    Press("import_cases", typed={"file": rows({"case_id": "new", "input": "Why?"})}),
+    Press("case", "Retire"),
+    Press(Store.draft_as_case, "Accept", meanwhile=Store.reject_drafts),
+
+    Press("alerts", "Dismiss"),
+    Press(Store.undelivered_alert, "Send again"),
+    edit("edit_destination", "name", "First name", "Second name"),
+    Press("edit_destination", "Remove", meanwhile=Store.change_destination),
+    Press("destinations", "Send a test", stores=False),
+
+    edit("settings", "evaluation__min_score", "0.61", "0.62"),
+    edit("cost_settings", "cost__currency", "EUR", "JPY"),
+    edit("rubric_settings", "form-0-description", "First text?", "Second text?"),
+    edit("edit_rule", "weight", "13", "17"),
+    Press("new_rule", typed={"max_tokens": "9"}, adds=True),
+    Press("edit_rule", "Delete"),
+    Press(Store.run_with_own_settings, "Adopt", meanwhile=Store.change_pass_mark),
+    Press("members", "Make an invitation", adds=True),
+    Press("members", "Change", {"role": str(Role.ADMIN.value)}, {"role": str(Role.REVIEWER.value)}),
+    Press("members", "Password link", adds=True),
+    Press("members", "Remove", asks=True),
+    Press("members", "Withdraw"),
+    Press("keys", typed={"name": "Second"}, adds=True),
+    Press("keys", "Revoke", asks=True),
+    Press("data_settings", "Save", {"days": "313"}, {"days": "317"}, asks=True),
+    Press("data_settings", "Find their words", {"user_id": PERSON}, asks=True, adds=True),
+    Press("data_settings", "Delete the project", {"name": "refunds"}),
+
+    Press("reviews:rate", "Save", levels("4") | {"note": "First note"}, {"note": "Second note"}),
+    Press("reviews:rate", "1", {"skip": "cannot_tell"}),
+    Press("reviews:rate", "2", {"skip": "case_wrong"}),
+    Press(Store.idle_bench, "Start rating"),
+    edit("reviews:rate_item", "note", "First note", "Second note"),
+    edit("reviews:item", "note", "First note", "Second note", **levels("4")),
+    Press(Store.skipped_item, "Drop it"),
+    Press(Store.begun_item, "Stop waiting"),
+    Press(Store.live_result, "Queue for review"),
+    Press(Store.unsampled_run, "Draw"),
+    Press(Store.unsampled_run, "Draw the sample", {"seed": "1"}),
+    Press("reviews:sample", typed={"file": RATINGS}),
+    Press("reviews:batch", "Save", {"reviewers": lambda store: store.owner.pk}, {"reviewers": []}),
+    Press("reviews:batch", "Reassign", {"leaving": lambda store: store.owner.pk, "taking": lambda store: store.idler.pk}),
+    Press(Store.short_batch, "Offer them"),
+    Press("reviews:batch", "Reserve", {"reviewer": "outside", "limit": "1", "format": "csv"}),
+    Press("reviews:batch", "Close the batch"),
+    Press("reviews:judges", typed={"primary_judge": "rival"}, adds=True),
+    Press(Store.disagreement, "Start a calibration round"),
+    edit("reviews:round", f"d{DIMENSIONS.index('format')}-description", "First text?", "Second text?"),
+    Press("reviews:round", "Cancel the round", meanwhile=Store.sharpened_round),
+    Press(Store.round_with_new_answers, "Add new answers"),
+
+    Press("feedback:drafts", "Accept selected", {"cases": lambda store: store.draft.pk}, meanwhile=Store.reject_drafts),
+    Press("feedback:drafts", "Reject selected", {"cases": lambda store: store.draft.pk}),
+    Press("feedback:drafts", "Merge into it", {"cases": lambda store: store.draft.pk, "into": "c1"}),
+    Press("feedback:drafts", "Accept", meanwhile=Store.reject_drafts),
+    Press("feedback:drafts", "Reject"),
+    Press(Store.topic, "Merge the topic", {"into": "c1"}),
+    Press(Store.topic, "Reject the topic"),
+    edit("feedback:draft", "points", "First point", "Second point", "Save"),
+    edit("feedback:draft", "points", "First point", "Second point", "Edit the whole case"),
+    Press("feedback:draft", "Save and accept", meanwhile=Store.reject_drafts),
+    Press("feedback:draft", "Ask the judge", stores=False),
+    Press(Store.live_result, "Make this a case"),
+    Press(Store.live_traces, "Make this a case"),
+    Press("feedback:imports", typed={"file": rows(COMPLAINT)}, adds=True),
+    Press(Store.preview, "Import"),
+    Press(Store.preview, "Discard"),
+    Press("feedback:import", "Undo"),
+    edit("feedback:source", "folder", "first-folder", "second-folder"),
+    Press(Store.case_due_to_retire, "Retire the ticked"),
+    Press(Store.retired_case, "Bring back"),
+]  # fmt: skip
+
+
+class Tab:
+    def __init__(self, client, path, press, typed):
+        self.client, self.typed = client, typed
+        self.form, self.button = self._find(client.get(path), press.button, typed)
+        self.senders = self._senders()
+        if press.asks:
+            self.form, self.button = self._find(self.send(), "", ["confirmed"])
+            self.typed, self.senders = {}, self.senders | self._senders()
+
+    def send(self):
+        response = self.form.send(self.client, self.button, **self.typed)
+        response.getvalue()  # a download acts as it is read
+        return response
+
+    def _senders(self):
+        return {self.form.attributes["data-source"], self.button.get("data-source")} - {None}
+
+    @staticmethod
+    def _find(response, label, names):
+        forms = [form for form in Page(response).forms if form.names >= set(names)]
+        found = [(form, button) for form in forms for button in form.buttons if button["label"].startswith(label)]
+        assert found, "no such button"
+        return min(found, key=lambda pair: len(label and pair[1]["label"]))
+
+
+def stored():
+    """A hold on an item may grow longer, and each rule counts as a row."""
+    projects = list(Project.objects.order_by("pk"))
+    return contents() | {
+        "reviews_assignment": list(Assignment.objects.order_by("pk").values_list("item", "reviewer", "state", "note")),
+        "evalhub_project": [
+            model_to_dict(each) | {"config": each.config.model_dump(exclude={"rules"})} for each in projects
+        ],
+        "rules": [rule for each in projects for rule in each.config.rules],
+    }
+
+
+def changed_tables(before, now, *, adding=False):
+    return {name for name, rows in before.items() if rows != now[name][: len(rows) if adding else None]}
+
+
+def try_out(press, store):
+    client = client_for(store.owner) if press.signed_in else Client()
+    path = press.page(store) if callable(press.page) else store.paths[press.page]
+    typed = {name: value(store) if callable(value) else value for name, value in press.typed.items()}
+    first, second = (Tab(client, path, press, each) for each in (typed, typed | press.stale))
+
+    with transaction.atomic():
+        before = stored()
+        assert first.send().status_code < 400
+        assert changed_tables(before, after := stored()) or not press.stores, "it did not act"
+        first.send()
+        assert not changed_tables(after, stored()), "it acted twice"
+        transaction.set_rollback(press.meanwhile is not None)
+    if press.meanwhile:
+        press.meanwhile(store)
+        after = stored()
+
+    response = second.send()
+    assert not changed_tables(after, stored(), adding=press.adds), "the stale page changed what was stored"
+    for text in press.stale.values() if response.status_code != 302 else ():
+        assert not text or text in response.text, "what was typed is lost"
+    return first.senders
+
+
+@pytest.fixture
+def senders(settings, tmp_path):
+    """The pages come from a copy of the templates, in which each form and button says where it was written."""
+    [engine], found = settings.TEMPLATES, set()
+    [folder] = map(Path, engine["DIRS"])
+    for file in folder.rglob("*.*"):
+        name, text = file.relative_to(folder).as_posix(), file.read_text()
+        for match in reversed(list(SENDER.finditer(text))):
+            source = f"{name}:{len(text[: match.end()].splitlines())} {match[1]}"
+            text = f'{text[: match.end()]} data-source="{source}"{text[match.end() :]}'
+            found |= set() if name in ONLY_FOR_THE_SESSION else {source}
+        (copy := tmp_path / "templates" / name).parent.mkdir(parents=True, exist_ok=True)
+        copy.write_text(text)
+    settings.TEMPLATES = [engine | {"DIRS": [tmp_path / "templates"]}]
+    return found
+
+
+def test_every_form_acts_once_and_undoes_nothing_newer(db, judge, senders, subtests):
+    project = filled_project(judge)
+    judge.reply = by_answer
+    store, pressed = Store(project), set()
+    with Receiver() as receiver:
+        project.destinations.update(address=receiver.address("webhook"))
+        for press in PRESSES:
+            with subtests.test(f"{getattr(press.page, '__name__', press.page)} {press.button}"), transaction.atomic():
+                project.refresh_from_db()
+                pressed |= try_out(press, store)
+                transaction.set_rollback(True)
+        receiver.shutdown()
+    assert not senders - pressed, f"no Press tries {sorted(senders - pressed)}"
