@@ -184,15 +184,39 @@ PRICE = {"input": 1, "output": 2}
 @pytest.mark.parametrize(
     ("section", "first", "edited", "second", "merged"),
     [
-        ("thresholds", {"pass_rate": 0.5}, {"pass_rate": 0.9}, {"pass_rate": 0.5, "avg_tokens": 9}, {"pass_rate": 0.9, "avg_tokens": 9}),
+        (
+            "thresholds",
+            {"pass_rate": 0.5},
+            {"pass_rate": 0.9},
+            {"pass_rate": 0.5, "avg_tokens": 9},
+            {"pass_rate": 0.9, "avg_tokens": 9},
+        ),
         ("dimensions", {"tone": 1, "facts": 1}, {"tone": 3, "facts": 1}, {"tone": 1}, {"tone": 3}),
-        ("dimensions", {"tone": 1, "facts": 1}, {"tone": 1, "facts": 1}, {"facts": 1, "tone": 1}, {"facts": 1, "tone": 1}),
+        (
+            "dimensions",
+            {"tone": 1, "facts": 1},
+            {"tone": 1, "facts": 1},
+            {"facts": 1, "tone": 1},
+            {"facts": 1, "tone": 1},
+        ),
         ("rules", [LIMIT], [LIMIT, KEYWORDS], [LIMIT, INTENT], [LIMIT, INTENT, KEYWORDS]),
         ("rules", [LIMIT, KEYWORDS], [KEYWORDS], [INTENT, LIMIT, KEYWORDS], [INTENT, KEYWORDS]),
-        ("rules", [LIMIT], [LIMIT | {"weight": 0}], [LIMIT | {"max_tokens": 5}], [LIMIT | {"weight": 0, "max_tokens": 5}]),
-        ("cost", {"prices": {}}, {"prices": {"a": PRICE}}, {"prices": {"b": PRICE}}, {"prices": {"b": PRICE, "a": PRICE}}),
+        (
+            "rules",
+            [LIMIT],
+            [LIMIT | {"weight": 0}],
+            [LIMIT | {"max_tokens": 5}],
+            [LIMIT | {"weight": 0, "max_tokens": 5}],
+        ),
+        (
+            "cost",
+            {"prices": {}},
+            {"prices": {"a": PRICE}},
+            {"prices": {"b": PRICE}},
+            {"prices": {"b": PRICE, "a": PRICE}},
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_change_elsewhere_in_a_table_leaves_an_edit(section, first, edited, second, merged):
     pushed = merge_file(Config(), {}, {section: first})
     found = merge_file(pushed.config.overlaid({section: edited}), pushed.pushed, {section: second})

@@ -64,8 +64,9 @@ class Page(HTMLParser):
                 control["values"] = []
             self._controls.append((self._form, control))
             self._open = control if tag in {"textarea", "button"} else None
-        elif tag == "option" and (select := self._controls[-1][1])["tag"] == "select":
-            if "selected" in element or not select["values"]:
+        elif tag == "option":
+            _, select = self._controls[-1]
+            if select["tag"] == "select" and ("selected" in element or not select["values"]):
                 select["values"] = [element.get("value") or ""]
 
     def handle_data(self, data):

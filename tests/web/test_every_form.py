@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -47,7 +48,7 @@ class Press:
 
     page: str | Callable  # a URL's name, or a method of ``Store`` that prepares a page and returns its path
     button: str = ""  # how its label begins
-    typed: dict = field(default_factory=dict)
+    typed: dict = field(default_factory=dict)  # a callable value is given the ``Store``
     stale: dict = field(default_factory=dict)  # what the second tab types instead, and must get back
     meanwhile: Callable | None = None  # a change to try the second tab against, in place of the first tab's
     asks: bool = False  # a second page asks for confirmation
@@ -86,7 +87,8 @@ class Store:
         return self.paths["run"]
 
     def pin_another(self):
-        run_states.pin_baseline(self.earlier)
+        others = self.run.suite.runs.on_trend().exclude(pk__in=[self.run.pk, self.earlier.pk])
+        run_states.pin_baseline(others.first())
 
     def run_with_own_settings(self):
         scored_run(self.project, answers(5), config={"evaluation": {"min_score": 0.5}})
@@ -213,10 +215,11 @@ def edit(page, name, first, second, button="", **typed):
 
 
 RATINGS = rows({"case_id": "c1", "reviewer": "outside", **dict.fromkeys(DIMENSIONS, 3)})
+OWNER, DRAFT = attrgetter("owner.pk"), attrgetter("draft.pk")
 PRESSES = [
     Press("projects", typed={"name": "Second"}),
-    Press("password", typed={"old_password": PASSWORD} | dict.fromkeys(["new_password1", "new_password2"], "a new phrase 7")),
-    Press(Store.invitation, typed={"username": "new"} | dict.fromkeys(["password1", "password2"], PASSWORD), signed_in=False),
+    Press("password", typed={"old_password": PASSWORD, "new_password1": "new phrase", "new_password2": "new phrase"}),
+    Press(Store.invitation, typed={"username": "new", "password1": PASSWORD, "password2": PASSWORD}, signed_in=False),
 
     Press("new_run", typed={"traces": rows(*answers(5))}, adds=True),
     Press("run", "Rescore", adds=True),
@@ -228,7 +231,7 @@ PRESSES = [
     Press("delete_run", "Delete", meanwhile=Store.begun_item),
     Press(Store.incomparable_runs, "Rescore with"),
 
-    Press("new_schedule", typed={"suite": lambda store: store.run.suite_id}),
+    Press("new_schedule", typed={"suite": attrgetter("run.suite_id")}),
     edit("edit_schedule", "trials", "13", "17"),
     Press("edit_schedule", "Remove", meanwhile=Store.change_schedule),
     Press(Store.idle_schedule, "Run now"),
@@ -279,8 +282,8 @@ PRESSES = [
     Press(Store.unsampled_run, "Draw"),
     Press(Store.unsampled_run, "Draw the sample", {"seed": "1"}),
     Press("reviews:sample", typed={"file": RATINGS}),
-    Press("reviews:batch", "Save", {"reviewers": lambda store: store.owner.pk}, {"reviewers": []}),
-    Press("reviews:batch", "Reassign", {"leaving": lambda store: store.owner.pk, "taking": lambda store: store.idler.pk}),
+    Press("reviews:batch", "Save", {"reviewers": OWNER}, {"reviewers": []}),
+    Press("reviews:batch", "Reassign", {"leaving": OWNER, "taking": attrgetter("idler.pk")}),
     Press(Store.short_batch, "Offer them"),
     Press("reviews:batch", "Reserve", {"reviewer": "outside", "limit": "1", "format": "csv"}),
     Press("reviews:batch", "Close the batch"),
@@ -290,9 +293,9 @@ PRESSES = [
     Press("reviews:round", "Cancel the round", meanwhile=Store.sharpened_round),
     Press(Store.round_with_new_answers, "Add new answers"),
 
-    Press("feedback:drafts", "Accept selected", {"cases": lambda store: store.draft.pk}, meanwhile=Store.reject_drafts),
-    Press("feedback:drafts", "Reject selected", {"cases": lambda store: store.draft.pk}),
-    Press("feedback:drafts", "Merge into it", {"cases": lambda store: store.draft.pk, "into": "c1"}),
+    Press("feedback:drafts", "Accept selected", {"cases": DRAFT}, meanwhile=Store.reject_drafts),
+    Press("feedback:drafts", "Reject selected", {"cases": DRAFT}),
+    Press("feedback:drafts", "Merge into it", {"cases": DRAFT, "into": "c1"}),
     Press("feedback:drafts", "Accept", meanwhile=Store.reject_drafts),
     Press("feedback:drafts", "Reject"),
     Press(Store.topic, "Merge the topic", {"into": "c1"}),
