@@ -91,7 +91,7 @@ def _interruptions(runs: Sequence[Run]) -> dict[Run, Told]:
     failures = defaultdict(list)
     launches = Launch.objects.filter(schedule__suite__in=by_suite, failure__isnull=False, created_at__gt=since)
     for suite, when, failure in launches.order_by("created_at").values_list("schedule__suite", "created_at", "failure"):
-        if when > by_suite[suite].created_at:
+        if failure and when > by_suite[suite].created_at:
             failures[by_suite[suite]].append(failure)
     for run, (*_, last) in failures.items():
         is_dead = last.code == "schedule.no_answer"

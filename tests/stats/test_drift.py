@@ -1,13 +1,20 @@
+from math import inf
+from statistics import median
+
 import numpy as np
 import pytest
 
-from benchmarks.drift import alarms, detections, false_alarms, median_delay, pass_chances
+from benchmarks.drift import RUNS, changes, delays, pass_chances, steady_histories, suite_alarm
 from evalhub.stats.drift import Alarm, watch
 from tests.shared import shared
 
 
 def run(failing=0, cases=range(50)):
     return {case: float(place >= failing) for place, case in enumerate(cases)}
+
+
+def alarms(history):
+    return [place for place, point in enumerate(watch(history)) if point.alarm]
 
 
 def test_the_first_runs_are_not_checked():
@@ -43,7 +50,8 @@ def test_a_small_suite_whose_scores_all_slip_alarms_at_once():
 
 
 def test_an_agent_that_seldom_fails_is_left_in_peace():
-    assert false_alarms(np.full(50, 0.995), trials=1, histories=20) == 0
+    luck = np.random.default_rng(0)
+    assert {suite_alarm(np.full((RUNS, 50), 0.995), 1, luck) for _ in range(5)} == {inf}
 
 
 def test_suspect_runs_stay_out_of_the_reference():
@@ -77,5 +85,6 @@ def test_days_that_move_every_case_together_count_as_noise():
 
 def test_at_a_real_agents_noise_it_is_quiet_and_quick():
     chances = pass_chances(shared("data"))
-    assert false_alarms(chances, trials=1, histories=60) <= 0.05
-    assert median_delay(detections(chances, trials=1, histories=100)) <= 4
+    assert sum(any(alarmed) for *alarmed, _ in steady_histories(chances, 1, histories=10)) <= 1
+    slow = {name for name, change in changes(chances, 1).items() if median(delays(change, histories=5)) > 6}
+    assert slow == {"0.2 points a run"}

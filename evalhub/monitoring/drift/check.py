@@ -108,7 +108,7 @@ def _check_judge(run: Run, fall: Fall | None, *, in_reach: bool) -> None:
     check = start_check(run, in_reach=in_reach, marks_fell_from=good)
     if check is None or check.outcome:
         for incident in run.incidents.filter(cause=""):
-            incidents.name_cause(incident, check and Decided(check, run))
+            incidents.name_cause(incident, Decided(check, run) if check else None)
 
 
 def _alert_if_unanswered(run: Run, gaps: list[Message]) -> None:

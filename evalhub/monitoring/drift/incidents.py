@@ -28,7 +28,8 @@ from evalhub.stats.paired import compare_paired
 REFERENCE_RUNS = 8  # for a change in the judge
 LATER_ALPHA = 0.01  # stricter, because it is tried after several runs
 
-Cause, Outcome = Incident.Cause, JudgeCheck.Outcome
+Cause = Incident.Cause
+Outcome = JudgeCheck.Outcome
 
 
 def incidents_of(run: Run) -> QuerySet[Incident]:
@@ -61,7 +62,7 @@ def open_incident(fall: Fall, run: Run) -> Incident:
 def marks_fell(before: Sequence[Reading], after: Sequence[Reading]) -> bool | None:
     """None where rules alone scored."""
     marks = change_between(before, after, JUDGE_SCORE)
-    return marks and marks.change < 0
+    return marks.change < 0 if marks else None
 
 
 def name_cause(incident: Incident, decided: Decided | None) -> None:

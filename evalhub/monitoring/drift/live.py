@@ -67,7 +67,7 @@ def _find(days: Days, last: Incident | None) -> tuple[Days, Days] | None:
         days = {run: day for run, day in days.items() if not began <= run.created_at <= ended}
         earliest = sum(run.created_at < began for run in days)
     items, fall = list(days.items()), find_fall(list(days.values()), earliest)
-    return fall and (dict(items[fall.reference.start : fall.began]), dict(items[fall.began :]))
+    return (dict(items[fall.reference.start : fall.began]), dict(items[fall.began :])) if fall else None
 
 
 @transaction.atomic
