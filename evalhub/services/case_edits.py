@@ -77,7 +77,7 @@ def _merge(merged: MergedCases, case: Case, record: CaseRecord, number: int | No
     assert case.current
     if case.current.input == BLANK:  # erasure has left no edit to keep
         case.replaced = {}
-    life = {"status": record.status, "known_failure": record.known_failure}
+    life: dict[str, Any] = {"status": record.status, "known_failure": record.known_failure}
     content = record
     if old_content := _is_outdated(case, "version", number, case.current.number):
         content = case.current.record
