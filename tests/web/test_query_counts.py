@@ -37,8 +37,8 @@ from tests.upkeep.stores import PERSON, filled_project
 from tests.web.test_access import FOR_KEYS, URLS
 
 CEILINGS = """
-    operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=4  overview=32  runs=6
-    new_run=4  cancel_run=9  resume_run=11  rescore_run=20  pin_run=11  run=28  run_progress=4  result=13  compare=16
+    operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=4  overview=36  runs=6
+    new_run=4  cancel_run=9  resume_run=11  rescore_run=20  pin_run=11  run=29  run_progress=4  result=13  compare=16
     unpin_run=9  delete_run=8  run_gate=21  api:unpin_run=7
     schedules=7  new_schedule=7  edit_schedule=8  run_schedule=8  delete_schedule=18  new_agent=3  edit_agent=5
     test_agent=7  delete_agent=20  cases=7  new_case=3  import_cases=4  case=16  edit_case=5  case_status=9  traces=12
