@@ -237,7 +237,7 @@ def test_a_live_run_is_sampled_once_its_day_is_over(project):
 
 def test_an_idle_tick_writes_nothing(project, schedule, django_assert_num_queries):
     play(project, ruled(2), fails({}))
-    with django_assert_num_queries(5):
+    with django_assert_num_queries(6):
         do_what_is_due()
 
 

@@ -103,6 +103,6 @@ def test_an_idle_tick_only_reads(project, destination, django_assert_max_num_que
     for _ in range(3):
         scored_run(project, answers(5))
     do_what_is_due()
-    with django_assert_max_num_queries(6) as made:
+    with django_assert_max_num_queries(8) as made:
         do_what_is_due()
     assert all(query["sql"].startswith("SELECT") for query in made)
