@@ -16,14 +16,14 @@ from django.utils import timezone
 
 from benchmarks import scripted
 from benchmarks.feedback_load import write_day
-from evalhub.formats.tables import Upload
+from evalhub.core.tables.rows import Upload
+from evalhub.live.intake import receive_traces
 from evalhub.models import Case, JudgeCall, Project, Result, Role, Run, RunSummary, Trace
 from evalhub.models.drift import Reading
 from evalhub.models.spans import LiveTrace
-from evalhub.monitoring.due import follow_up
-from evalhub.services.live import receive_traces
-from evalhub.services.projects import change_settings, open_project
-from evalhub.services.results import finish
+from evalhub.monitoring.periodic import follow_up
+from evalhub.projects.projects import change_settings, open_project
+from evalhub.runs.results import finish
 from evalhub.tasks import tick
 from feedback.uploads import import_now
 from reviews.models import Rating

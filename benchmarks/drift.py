@@ -14,10 +14,10 @@ from statistics import fmean, median
 
 import numpy as np
 
-from evalhub.stats import judge_drift, live_drift
-from evalhub.stats.drift import FIRST_RUNS_LIMIT, decline_from_first_runs, watch
-from evalhub.stats.judge_drift import AnswerMarks, Finding
-from evalhub.stats.live_drift import Day
+from evalhub.core.stats import judge_drift, live_drift
+from evalhub.core.stats.drift import FIRST_RUNS_LIMIT, decline_from_first_runs, watch
+from evalhub.core.stats.judge_drift import AnswerMarks, Finding
+from evalhub.core.stats.live_drift import Day
 
 HISTORY = 14
 RUNS = 90

@@ -11,8 +11,8 @@ from itertools import product
 from pathlib import Path
 from statistics import fmean, variance
 
-from evalhub.stats.estimate import Corrected, HumanVerdict, Observation, estimate
-from evalhub.stats.sampling import allocate, draw
+from evalhub.core.stats.estimate import Corrected, HumanVerdict, Observation, estimate
+from evalhub.core.stats.sampling import allocate, draw
 
 PASS_MARKS = {"hanna": 0.4, "mtrag": 0.8}
 LEAST_COVERAGE = 0.93

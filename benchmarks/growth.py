@@ -27,7 +27,7 @@ def rows() -> Iterator[Row]:
 def _fill(folder: Path) -> None:
     """Two runs of each size, scored by rules."""
     open_store_in(folder)
-    from evalhub.services.projects import change_settings, create_project
+    from evalhub.projects.projects import change_settings, create_project
     from tests.factories import scored_run
 
     for size in (USUAL, 10 * USUAL):
@@ -50,8 +50,8 @@ def _runs(size: int) -> list:
 
 
 def _diff(size: int) -> Job:
-    from evalhub.scoring.diff import diff_reports
-    from evalhub.services.reports import report_of
+    from evalhub.core.scoring.diff import diff_reports
+    from evalhub.runs.reports import report_of
 
     return lambda: diff_reports(*map(report_of, _runs(size)))
 
@@ -70,7 +70,7 @@ def _sample(size: int) -> Job:
 
 
 def _bootstrap(size: int) -> Job:
-    from evalhub.stats.agreement import agreement
+    from evalhub.core.stats.agreement import agreement
 
     chance = random.Random(0)
     return partial(agreement, [{reviewer: chance.randint(1, 5) for reviewer in "abc"} for _ in range(size)])
@@ -78,7 +78,7 @@ def _bootstrap(size: int) -> Job:
 
 def _topics(size: int) -> Job:
     from benchmarks.feedback_load import GOODS, OPENINGS, TROUBLES
-    from evalhub.formats.feedback.topics import group_by_topic
+    from feedback.parsing.topics import group_by_topic
 
     chance = random.Random(0)
     questions = [f"{''.join(map(chance.choice, (OPENINGS, GOODS, TROUBLES)))}，订单{n}" for n in range(size)]

@@ -45,8 +45,8 @@ def measure(way: Callable[[int], Sending], count: int, database_url: str) -> tup
     os.environ["DATABASE_URL"] = database_url
     with scratch() as folder:
         open_store_in(folder)
-        from evalhub.services.keys import create_key
-        from evalhub.services.projects import create_project
+        from evalhub.projects.keys import create_key
+        from evalhub.projects.projects import create_project
         from evalhub.site.server import listen
 
         server, url = listen("127.0.0.1", 0)
@@ -72,8 +72,8 @@ def as_live_traces(count: int) -> Sending:
 
 def as_spans(count: int) -> Sending:
     """The three conventions in turn. Ticks come back to back, with no quiet period."""
+    from evalhub.live import assembly
     from evalhub.models.spans import Span
-    from evalhub.services import assembly
 
     assembly.QUIET = timedelta(0)
     bodies = [_export(DIALECTS[number % len(DIALECTS)]) for number in range(count // TRACES_PER_EXPORT)]

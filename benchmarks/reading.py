@@ -140,7 +140,7 @@ def _workbench(url: str, cookies: dict[str, str], database: str) -> Iterator[Row
 def _clockwork(env: dict[str, str], database: str) -> list[Row]:
     _open(env)
     from evalhub.models import Project
-    from evalhub.monitoring.due import follow_up
+    from evalhub.monitoring.periodic import follow_up
     from evalhub.tasks import tick
     from tests.factories import scored_run
 

@@ -19,9 +19,9 @@ def rows() -> Iterator[Row]:
 
 def _after_a_month(folder: Path) -> Row:
     open_store_in(folder)
-    from evalhub.formats.tables import Upload
+    from evalhub.core.tables.rows import Upload
     from evalhub.models import Role
-    from evalhub.services.projects import open_project
+    from evalhub.projects.projects import open_project
     from feedback import drafts, topics
     from feedback.uploads import import_now
     from tests.factories import client_for, member

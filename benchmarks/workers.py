@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from benchmarks.endpoint import Endpoint
 from benchmarks.harness import Row, peak_mb, scratch
 from benchmarks.judging import start_run, wait_for_runs
-from evalhub.services.lanes import SEATS
+from evalhub.common.job_slots import SLOTS
 from tests.servers import until
 from tests.team.deployments import Team
 
@@ -25,7 +25,7 @@ def rows() -> Iterator[Row]:
             alone = alone or rate
             yield Row(
                 f"{RUNS_A_WORKER * count} runs of {RESULTS} results, a judge of {LATENCY} s: {name}",
-                f"{rate:.0f} results a second of an ideal {count * SEATS * AT_ONCE // LATENCY}; "
+                f"{rate:.0f} results a second of an ideal {count * SLOTS * AT_ONCE // LATENCY}; "
                 f"{rate / alone:.1f} times one worker",
                 peak_mb=max(peak_mb(site.processes[worker].pid) for worker in workers),
             )

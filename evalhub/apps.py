@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.utils.translation import gettext
 
-from evalhub.formats.messages import translate_with
+from evalhub.core.messages import translate_with
 
 
 class EvalHubConfig(AppConfig):

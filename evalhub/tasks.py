@@ -8,16 +8,18 @@ from functools import lru_cache, wraps
 
 from celery import shared_task
 
-import feedback.due
-import reviews.due
+import feedback.periodic
+import reviews.periodic
+from evalhub.alerts import periodic as alerts
+from evalhub.common import processes
+from evalhub.common.job_slots import JobClass, NoFreeSlot, job_class_for_run, slot_for
+from evalhub.common.outages import is_outage
+from evalhub.live.assembly import assemble_due
+from evalhub.maintenance import retention
 from evalhub.models import Result, Run
-from evalhub.monitoring import alerts, asking
-from evalhub.monitoring import due as monitoring
-from evalhub.services import leases, processes, worker
-from evalhub.services.assembly import assemble_due
-from evalhub.services.lanes import Lane, NoSeat, lane_for_run, seat_in
-from evalhub.services.outages import is_outage
-from evalhub.upkeep import retention
+from evalhub.monitoring import periodic as monitoring
+from evalhub.runs import leases, worker
+from evalhub.schedules import agent_runs
 from feedback.importing import process_import
 
 logger = logging.getLogger(__name__)
@@ -31,27 +33,27 @@ def _once_a_minute(duty: Callable[[], None]) -> Callable[[], None]:
 DUTIES = {
     duty: threading.Lock()
     for duty in [
-        leases.wake_unheld,
+        leases.requeue_unleased,
         processes.note_tick,
         assemble_due,
-        reviews.due.do_what_is_due,
-        monitoring.do_what_is_due,
-        alerts.do_what_is_due,
-        feedback.due.do_what_is_due,
-        _once_a_minute(feedback.due.tidy),
+        reviews.periodic.run_periodic,
+        monitoring.run_periodic,
+        alerts.run_periodic,
+        feedback.periodic.run_periodic,
+        _once_a_minute(feedback.periodic.tidy),
         _once_a_minute(retention.expire_everywhere),
     ]
 }
 
 # With no seat on this worker, it goes round the others until the next tick offers the work afresh.
-long_task = shared_task(autoretry_for=(NoSeat,), throws=(NoSeat,), default_retry_delay=1, max_retries=4)
+long_task = shared_task(autoretry_for=(NoFreeSlot,), throws=(NoFreeSlot,), default_retry_delay=1, max_retries=4)
 
 
 @long_task
 def score_run(run_id: int) -> None:
     if not leases.is_free(run_id):
         return
-    with seat_in(lane_for_run(Result.objects.filter(run=run_id, pending=True).count())):
+    with slot_for(job_class_for_run(Result.objects.filter(run=run_id, pending=True).count())):
         worker.score_run(run_id)
     if run := Run.objects.filter(pk=run_id).first():
         monitoring.follow_up(run)
@@ -59,13 +61,13 @@ def score_run(run_id: int) -> None:
 
 @long_task
 def ask_agent(launch_id: int) -> None:
-    with seat_in(Lane.AGENTS):
-        asking.ask_agent(launch_id)
+    with slot_for(JobClass.AGENTS):
+        agent_runs.ask_agent(launch_id)
 
 
 @long_task
 def import_feedback(import_id: int) -> None:
-    with seat_in(Lane.IMPORTS):
+    with slot_for(JobClass.IMPORTS):
         process_import(import_id)
 
 

@@ -6,16 +6,16 @@ from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
 
-from evalhub.formats.feedback.rejected import ADDED_COLUMNS
-from evalhub.formats.file_kinds import Format
-from evalhub.formats.tables import Upload
+from evalhub.common.access import ApiRequest
+from evalhub.common.endpoints import Overlay, UploadedOverlay
+from evalhub.common.files import download, rows_as_upload, upload_of
+from evalhub.core.tables.file_kinds import Format
+from evalhub.core.tables.rows import Upload
 from evalhub.models import Project
-from evalhub.services.access import ApiRequest
-from evalhub.services.endpoints import Overlay, UploadedOverlay
-from evalhub.services.files import download, rows_as_upload, upload_of
 from feedback.exports import rejected_rows
 from feedback.importing import undo_import
 from feedback.models import FeedbackImport, Source
+from feedback.parsing.rejected import ADDED_COLUMNS
 from feedback.sources import open_source, source_of_mended
 from feedback.uploads import start_import
 

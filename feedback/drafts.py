@@ -7,14 +7,15 @@ from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from evalhub.formats.blanks import BLANK
-from evalhub.formats.feedback.record import FeedbackRecord
-from evalhub.formats.records import CaseRecord, TraceRecord
+from evalhub.cases.cases import save_cases
+from evalhub.common.bulk import insert_many
+from evalhub.core.privacy.erased_records import ERASED
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.trace import TraceRecord
 from evalhub.models import Case, CaseSource, CaseVersion, Project
-from evalhub.services.bulk import insert_many
-from evalhub.services.cases import save_cases
-from evalhub.services.masking import masker_for
+from evalhub.projects.masking import masker_for
 from feedback.models import Draft, FeedbackEvent
+from feedback.parsing.record import FeedbackRecord
 
 PATIENCE = timedelta(days=14)
 _PREFERRED: list[str] = [Case.Status.ACTIVE, Case.Status.DRAFT, Case.Status.RETIRED, Case.Status.REJECTED]
@@ -25,7 +26,7 @@ def queue(project: Project) -> QuerySet[Draft]:
 
 
 def cases_named(project: Project, case_ids: Collection[str]) -> dict[str, int]:
-    cases = project.cases.filter(case_id__in=case_ids, current__isnull=False).exclude(current__input=BLANK)
+    cases = project.cases.filter(case_id__in=case_ids, current__isnull=False).exclude(current__input=ERASED)
     return {name: merged or pk for name, pk, merged in cases.values_list("case_id", "pk", "draft__merged_into")}
 
 

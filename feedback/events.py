@@ -11,20 +11,20 @@ from django.db.models import TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from evalhub.formats.blanks import BLANK
-from evalhub.formats.feedback.identity import FeedbackRow, Matcher, content_key
-from evalhub.formats.feedback.reading import FeedbackReader
-from evalhub.formats.feedback.record import Signals, signals_of
-from evalhub.formats.feedback.revisions import History, Importer
-from evalhub.formats.feedback_settings import FeedbackSettings
-from evalhub.formats.masking import Masker
-from evalhub.formats.messages import Message, Refusal
+from evalhub.common.bulk import insert_many, update_many
+from evalhub.common.conflicts import lock_project
+from evalhub.core.config.feedback import FeedbackSettings
+from evalhub.core.messages import Message, UserError
+from evalhub.core.privacy.erased_records import ERASED
+from evalhub.core.privacy.masking import Masker
 from evalhub.models import Project
-from evalhub.services.bulk import insert_many, update_many
-from evalhub.services.masking import masker_for
-from evalhub.services.projects import lock_project
+from evalhub.projects.masking import masker_for
 from feedback import drafts
 from feedback.models import Draft, FeedbackEvent, FeedbackImport, Source
+from feedback.parsing.identity import FeedbackRow, Matcher, content_key
+from feedback.parsing.reading import FeedbackReader
+from feedback.parsing.record import Signals, signals_of
+from feedback.parsing.revisions import History, Importer
 from feedback.sources import config_for
 from feedback.traced import filled_from, has_arrived, traces_named
 
@@ -66,8 +66,8 @@ class Intake:
         for place, row in enumerate(rows):
             try:
                 counts.update(self._add(self._with_event_id(row), names_a_case=row.record.case_id in cases))
-            except Refusal as refusal:
-                refused[place] = refusal.message
+            except UserError as error:
+                refused[place] = error.message
         sources = {event_id: event.source_id for event_id, event in self.stored.items()}
         updates = {
             event_id: Update(history, sources.get(event_id, self.source.pk), self.importer.settings)
@@ -140,7 +140,7 @@ class Intake:
         history = self.histories.get(record.id) or (stored.history if stored else History())
         is_linked = record.trace_id or record.actions or history.record or names_a_case
         if not (record.query or is_linked or self.reader.survey.is_export):
-            raise Refusal("feedback.no_query")
+            raise UserError("feedback.no_query")
         outcome = history.add(row, self.importer)
         self.histories[record.id] = history
         return {"new": ["new"], "duplicate": ["duplicates"], "outdated": ["duplicates", "outdated"]}[outcome]
@@ -185,7 +185,7 @@ def link_late_traces() -> None:
     """Feedback often arrives before the trace that holds its question."""
     ready = FeedbackEvent.objects.exclude(awaited_trace="").filter(has_arrived(), blanked=False)
     for project in Project.objects.filter(pk__in=set(ready.values_list("project", flat=True))):
-        with suppress(Refusal), transaction.atomic():  # one project's slow pattern must not hold up the others
+        with suppress(UserError), transaction.atomic():  # one project's slow pattern must not hold up the others
             lock_project(project.pk)
             events, mask = list(ready.filter(project=project)[:1000]), masker_for(project)
             traces = traces_named(project, {event.awaited_trace for event in events})
@@ -216,7 +216,7 @@ def _events(project: Project, updates: dict[str, Update], mask: Masker) -> Itera
             awaited_trace="" if trace or record.query else record.trace_id,
             occurred_at=record.timestamp or now,
             flagged=any(signals),
-            blanked=record.comment == BLANK,  # it has come back from an export
+            blanked=record.comment == ERASED,  # it has come back from an export
             **signals._asdict(),
         )
 

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from evalhub.formats.feedback.record import feedback_row
-from evalhub.formats.feedback.rejected import ADDED_COLUMNS
 from evalhub.models import Project
 from feedback.models import FeedbackImport
+from feedback.parsing.record import feedback_row
+from feedback.parsing.rejected import ADDED_COLUMNS
 
 
 def feedback_rows(project: Project) -> Iterator[dict[str, Any]]:

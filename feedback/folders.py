@@ -10,10 +10,10 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from evalhub.formats.file_kinds import LINE_SUFFIXES, REFUSED_SUFFIXES, TABLE_SUFFIXES
-from evalhub.formats.limits import MAX_UPLOAD_BYTES, MB
-from evalhub.formats.messages import Refusal
-from evalhub.formats.tables import Upload
+from evalhub.core.limits import MAX_UPLOAD_BYTES, MB
+from evalhub.core.messages import UserError
+from evalhub.core.tables.file_kinds import LINE_SUFFIXES, REFUSED_SUFFIXES, TABLE_SUFFIXES
+from evalhub.core.tables.rows import Upload
 from evalhub.models import Project, User
 from feedback.models import FeedbackImport, Source, WatchedFile
 from feedback.uploads import start_import
@@ -44,8 +44,8 @@ def look_in_folders() -> None:
             problem = None
             try:
                 _look(source)
-            except Refusal as refusal:
-                problem = refusal.message
+            except UserError as error:
+                problem = error.message
             Source.objects.filter(pk=source.pk).update(folder_problem=problem)
 
 
@@ -56,12 +56,12 @@ def _allowed(project: Project, folder: str, admin: User) -> Path:
         if path.is_relative_to(inbox):
             path.mkdir(parents=True, exist_ok=True)
         elif not admin.is_superuser:
-            raise Refusal("feedback.folder_outside", inbox=str(inbox))
+            raise UserError("feedback.folder_outside", inbox=str(inbox))
         elif path.is_relative_to(home) or home.is_relative_to(path):
-            raise Refusal("feedback.folder_private")
+            raise UserError("feedback.folder_private")
         next(path.iterdir(), None)
     except (OSError, RuntimeError):
-        raise Refusal("feedback.folder_unreadable", folder=folder) from None
+        raise UserError("feedback.folder_unreadable", folder=folder) from None
     return path
 
 
@@ -70,28 +70,28 @@ def _look(source: Source) -> None:
     waiting = _note_files(source)
     if source.imports.filter(status=FeedbackImport.Status.RUNNING).exists():
         return
-    refusal = None
+    error = None
     for file in waiting:
         try:
             if _take(source, file):
                 break
-        except Refusal as problem:
-            refusal = problem.at(file.name)
-    if refusal:
-        raise refusal
+        except UserError as problem:
+            error = problem.at(file.name)
+    if error:
+        raise error
 
 
 def _note_files(source: Source) -> list[WatchedFile]:
     folder = Path(source.folder)
     try:
         if folder.resolve() != folder:  # it has been swapped for a link
-            raise Refusal("feedback.folder_unreadable", folder=source.folder)
+            raise UserError("feedback.folder_unreadable", folder=source.folder)
         entries = list(islice(_entries(folder), MOST_FILES + 1))
         stats = {os.path.relpath(e.path, folder): e.stat() for e in entries if _is_table(e)}
     except OSError:
-        raise Refusal("feedback.folder_unreadable", folder=source.folder) from None
+        raise UserError("feedback.folder_unreadable", folder=source.folder) from None
     if len(entries) > MOST_FILES:
-        raise Refusal("feedback.folder_crowded", limit=MOST_FILES)
+        raise UserError("feedback.folder_crowded", limit=MOST_FILES)
 
     known = {file.name: file for file in source.files.all()}
     current = {name: file for name, file in known.items() if name in stats and file.stamp == _stamp(stats[name])}
@@ -131,12 +131,12 @@ def _take(source: Source, file: WatchedFile) -> bool:
     path = Path(source.folder, file.name)
     try:
         if path.stat().st_size > MAX_UPLOAD_BYTES:
-            raise Refusal("file.too_large", limit=MAX_UPLOAD_BYTES // MB)
+            raise UserError("file.too_large", limit=MAX_UPLOAD_BYTES // MB)
         data = path.read_bytes()
         if _stamp(path.lstat()) != file.stamp:
             return False
     except OSError:
-        raise Refusal("feedback.file_unreadable") from None
+        raise UserError("feedback.file_unreadable") from None
     mid_line = file.name.lower().endswith(LINE_SUFFIXES) and not data.endswith((b"\n", b"\r", b"\n\x00", b"}"))
     if not data or (mid_line and file.unchanged_since > timezone.now() - SETTLED_MID_LINE):
         return False

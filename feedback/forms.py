@@ -4,14 +4,14 @@ from django import forms
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats import cells
-from evalhub.formats.feedback.proposal import Proposal
-from evalhub.formats.feedback_settings import DEFAULT_SCALE, MEANINGS, RAW_FIELDS
-from evalhub.formats.masking import Masker
+from evalhub.common.conflicts import VersionedForm
+from evalhub.common.form_fields import EncodingField, LinesField
+from evalhub.core.config.feedback import DEFAULT_SCALE, MEANINGS, RAW_FIELDS
+from evalhub.core.privacy.masking import Masker
+from evalhub.core.tables import cells
 from evalhub.models import Case, Project
-from evalhub.services.conflicts import VersionedForm
-from evalhub.services.form_fields import EncodingField, LinesField
 from feedback.models import Source
+from feedback.parsing.proposal import Proposal
 
 COLUMNS = {
     "query": _("The user’s question"),

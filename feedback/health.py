@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from evalhub.formats.days import midnight, monday_of
+from evalhub.cases.cases import main_line, set_status
+from evalhub.core.days import midnight, monday_of
 from evalhub.models import Case, CaseVersion, Project, Result
-from evalhub.services.cases import main_line, set_status
 from feedback.models import FeedbackEvent
 
 RETIRED_SHARE = 0.1

@@ -11,22 +11,22 @@ from typing import IO
 from django.db import transaction
 from django.db.models import F
 
-from evalhub.formats.feedback.columns import ColumnMap, MappedRow
-from evalhub.formats.feedback.reading import FeedbackReader, masked_message
-from evalhub.formats.feedback.revisions import Importer
-from evalhub.formats.feedback.spool import spooled, spooling
-from evalhub.formats.feedback.survey import survey
-from evalhub.formats.masking import Privacy
-from evalhub.formats.messages import Message, Refusal, say
-from evalhub.formats.tables import Upload
+from evalhub.common import audit_log
+from evalhub.common.batches import in_batches
+from evalhub.common.outages import is_outage
+from evalhub.common.queue import enqueue, shutting_down
+from evalhub.core.messages import Message, UserError, message
+from evalhub.core.privacy.masking import Privacy
+from evalhub.core.tables.rows import Upload
 from evalhub.models.leases import take_lease, unheld
-from evalhub.services import changes
-from evalhub.services.batches import in_batches
-from evalhub.services.masking import masker_for
-from evalhub.services.outages import is_outage
-from evalhub.services.queue import shutting_down, wake
+from evalhub.projects.masking import masker_for
 from feedback import events
 from feedback.models import FeedbackImport, RejectedRow
+from feedback.parsing.columns import ColumnMap, MappedRow
+from feedback.parsing.reading import FeedbackReader, masked_message
+from feedback.parsing.revisions import Importer
+from feedback.parsing.spool import spooled, spooling
+from feedback.parsing.survey import survey
 from feedback.sources import recall_conventions
 
 logger = logging.getLogger(__name__)
@@ -40,25 +40,25 @@ def stored_upload(job: FeedbackImport) -> Upload:
     try:
         return Upload(job.file_name, job.path.read_bytes(), job.encoding, job.config.region)
     except FileNotFoundError:
-        raise Refusal("feedback.upload_gone") from None
+        raise UserError("feedback.upload_gone") from None
 
 
-def wake_unheld() -> None:
+def requeue_unleased() -> None:
     for import_id in unheld(FeedbackImport.objects.filter(status__in=FeedbackImport.BUSY)).values_list("pk", flat=True):
-        wake("import_feedback", import_id)
+        enqueue("import_feedback", import_id)
 
 
 @transaction.atomic
 def undo_import(job: FeedbackImport) -> None:
     """A worker does it. Asking again changes nothing."""
     if job.status in (Status.PREVIEW, Status.RUNNING):
-        raise Refusal("feedback.undo_running")
+        raise UserError("feedback.undo_running")
     if not job.has_revisions:
-        raise Refusal("feedback.undo_too_old")
+        raise UserError("feedback.undo_too_old")
     ended = FeedbackImport.objects.filter(pk=job.pk, status__in=[Status.FINISHED, Status.FAILED])
     if ended.update(status=Status.UNDOING):
-        changes.record(job.project_id, say("change.import_undone", file=job.file_name))
-        wake("import_feedback", job.pk)
+        audit_log.record(job.project_id, message("change.import_undone", file=job.file_name))
+        enqueue("import_feedback", job.pk)
     job.refresh_from_db()
 
 
@@ -71,16 +71,16 @@ def process_import(import_id: int) -> None:
         return
     try:
         if job.attempts > MOST_ATTEMPTS:
-            raise Refusal("feedback.import_broke")
+            raise UserError("feedback.import_broke")
         with TemporaryFile() as spool:
             _load(job, spool)
-    except Refusal as refusal:
+    except UserError as refusal:
         _end(job, masked_message(refusal.message, masker_for(job.project, Privacy())))
     except Exception as error:
         if is_outage(error):  # the lease lapses, and the tick offers it again
             raise
         logger.exception("Feedback import %s broke.", job.pk)
-        _end(job, say("feedback.import_broke"))
+        _end(job, message("feedback.import_broke"))
 
 
 def _undo(job: FeedbackImport) -> None:
@@ -110,7 +110,7 @@ def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
     del upload  # the rows are on disk now
     recall_conventions(job.source, surveyed)
     surveyed.check(job.file_name, settings)
-    job.notes += surveyed.notes(settings) if surveyed.rows else [say("feedback.no_rows")]
+    job.notes += surveyed.notes(settings) if surveyed.rows else [message("feedback.no_rows")]
     conventions = None if surveyed.is_export else surveyed.conventions
     job.held().update(total=surveyed.rows, header_digest=surveyed.header_digest, conventions=conventions)
 
@@ -120,7 +120,7 @@ def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
     importer = Importer(job.pk, settings, reader.comparer, may_revert, not may_revert and _predates_revisions(job))
     intake, rows = events.Intake(job.source, reader, importer), map(columns.apply, spooled(spool))
     for mapped in _keeping_lease(job, islice(rows, job.done)):  # after a crash: the reader numbers equal rows
-        with suppress(Refusal):
+        with suppress(UserError):
             reader.read(mapped)
     for batch in in_batches(rows):
         if shutting_down.is_set():
@@ -129,10 +129,10 @@ def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
         if not _save_batch(job, batch, intake):
             return
     if job.ignored and not job.rows:
-        job.notes.append(say("feedback.all_ignored"))
+        job.notes.append(message("feedback.all_ignored"))
     if job.outdated:
-        job.notes.append(say("feedback.outdated_rows", count=job.outdated))
-    _end(job, say("feedback.all_rejected") if job.rejected and job.rejected == job.rows else None)
+        job.notes.append(message("feedback.outdated_rows", count=job.outdated))
+    _end(job, message("feedback.all_rejected") if job.rejected and job.rejected == job.rows else None)
 
 
 def _keeping_lease(job: FeedbackImport, rows: Iterator[MappedRow]) -> Iterator[MappedRow]:
@@ -148,10 +148,10 @@ def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], intake: events.
         try:
             if record := reader.read(mapped):
                 records[place] = record
-        except Refusal as refusal:
-            if refusal.message.code == "masking.too_slow":  # no fault of the row's, and every row would wait as long
+        except UserError as error:
+            if error.message.code == "masking.too_slow":  # no fault of the row's, and every row would wait as long
                 raise
-            refused[place] = refusal.message
+            refused[place] = error.message
     ignored = len(batch) - len(records) - len(refused)
 
     with transaction.atomic():

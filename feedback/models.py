@@ -8,14 +8,14 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from evalhub.formats.config import Config
-from evalhub.formats.feedback.record import FeedbackRecord, Revision, Signals
-from evalhub.formats.feedback.revisions import History
-from evalhub.formats.feedback.survey import Conventions
-from evalhub.formats.messages import Message
+from evalhub.core.config.settings import Config
+from evalhub.core.messages import Message
 from evalhub.models import Case, Project
 from evalhub.models.fields import ValueField
 from evalhub.models.leases import Leased
+from feedback.parsing.record import FeedbackRecord, Revision, Signals
+from feedback.parsing.revisions import History
+from feedback.parsing.survey import Conventions
 
 REASONS = {
     "retries": _("Retried"),

@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
-from evalhub.formats.adapters import write_messages
-from evalhub.formats.jsontext import decode, encode
-from evalhub.formats.messages import Refusal
+from evalhub.cases.cases import save_cases
+from evalhub.core.adapters import write_messages
+from evalhub.core.json_text import decode, encode
+from evalhub.core.messages import UserError
+from evalhub.core.scoring.prompt import Prompt, object_schema
+from evalhub.judges.one_call import call_once
 from evalhub.models import Case, Project, User
-from evalhub.scoring.prompt import Prompt, object_schema
-from evalhub.services.cases import save_cases
-from evalhub.services.judges.one_call import call_once
-from evalhub.services.masking import masker_for
+from evalhub.projects.masking import masker_for
 
 MOST_POINTS = 8
 LONGEST_WAIT = 60  # seconds: a person is watching the page
@@ -30,7 +30,7 @@ SCHEMA = object_schema({"points": {"type": "array", "items": {"type": "string"}}
 def propose_points(project: Project, case: Case) -> list[str]:
     """The model never sees the bad answer, so it cannot hand that back as the expected one."""
     if not project.config.models.primary_judge:
-        raise Refusal("feedback.no_judge")
+        raise UserError("feedback.no_judge")
     record, complaints = case.record, case.feedback_events.filter(flagged=True).order_by("-occurred_at")[:20]
     document = {
         "question": record.input,
@@ -42,7 +42,7 @@ def propose_points(project: Project, case: Case) -> list[str]:
     config = project.config.overlaid({"channel": {"timeout": min(project.config.channel.timeout, LONGEST_WAIT)}})
     attempt = call_once(config.models.primary_judge, "", config, prompt)
     if attempt.error:
-        raise Refusal.of(attempt.error)
+        raise UserError.of(attempt.error)
     return _points_in(attempt.raw.rpartition("</think>")[2])
 
 
@@ -51,8 +51,8 @@ def save_points(project: Project, case: Case, points: list[str], author: User) -
 
 
 def _points_in(reply: str) -> list[str]:
-    with suppress(Refusal, LookupError, TypeError, AttributeError):
+    with suppress(UserError, LookupError, TypeError, AttributeError):
         points = decode(reply[reply.find("{") : reply.rfind("}") + 1])["points"]
         if isinstance(points, list) and (lines := [" ".join(point.split()) for point in points if point.strip()]):
             return lines[:MOST_POINTS]
-    raise Refusal("feedback.no_points")
+    raise UserError("feedback.no_points")

@@ -4,17 +4,17 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import islice
 
-from evalhub.formats.config import Config
-from evalhub.formats.feedback.columns import ColumnMap
-from evalhub.formats.feedback.proposal import Proposal, propose
-from evalhub.formats.feedback.reading import FeedbackReader, masked_message
-from evalhub.formats.feedback.record import FeedbackRecord, signals_of
-from evalhub.formats.feedback.revisions import History, Importer
-from evalhub.formats.feedback.survey import survey
-from evalhub.formats.masking import Masker
-from evalhub.formats.messages import Message, Refusal, say
-from evalhub.formats.tables import Upload
+from evalhub.core.config.settings import Config
+from evalhub.core.messages import Message, UserError, message
+from evalhub.core.privacy.masking import Masker
+from evalhub.core.tables.rows import Upload
 from feedback.models import REASONS, Source
+from feedback.parsing.columns import ColumnMap
+from feedback.parsing.proposal import Proposal, propose
+from feedback.parsing.reading import FeedbackReader, masked_message
+from feedback.parsing.record import FeedbackRecord, signals_of
+from feedback.parsing.revisions import History, Importer
+from feedback.parsing.survey import survey
 from feedback.sources import recall_conventions
 
 PROPOSED_FROM = 1000
@@ -59,19 +59,19 @@ def preview_of(upload: Upload, config: Config, mask: Masker, source: Source | No
             if row := reader.read(mapped):
                 histories[row.record.id if row.record.actions else row.content_id or row.record.id].add(row, importer)
             preview.ignored += row is None
-        except Refusal as refusal:
-            if refusal.message.code == "masking.too_slow":
+        except UserError as error:
+            if error.message.code == "masking.too_slow":
                 raise
             preview.rejected += 1
             if len(preview.rejections) < SHOWN:
-                preview.rejections.append((mapped.row.line, masked_message(refusal.message, mask)))
+                preview.rejections.append((mapped.row.line, masked_message(error.message, mask)))
 
     if not (surveyed.is_export or surveyed.fields & {"id", "timestamp"}):
-        preview.notes.append(say("feedback.no_id"))
+        preview.notes.append(message("feedback.no_id"))
     records = [history.record for history in histories.values() if history.record]
     usable = [r for r in records if r.query or r.trace_id or r.case_id or r.actions]
     if unasked := len(records) - len(usable):
-        preview.notes.append(say("feedback.rows_without_query", count=unasked))
+        preview.notes.append(message("feedback.rows_without_query", count=unasked))
     for record in usable:
         reasons = [str(REASONS[reason]) for reason in signals_of(record, settings).reasons]
         preview.events += 1

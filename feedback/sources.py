@@ -9,19 +9,19 @@ from typing import Any
 from django.db.models import Exists, Max, OuterRef, QuerySet
 from django.utils import timezone
 
-from evalhub.formats.config import Config
-from evalhub.formats.days import bounds
-from evalhub.formats.feedback import rejected
-from evalhub.formats.feedback.columns import ColumnMap
-from evalhub.formats.feedback.survey import Conventions, Survey
-from evalhub.formats.feedback_settings import FeedbackSettings
-from evalhub.formats.jsontext import as_text
-from evalhub.formats.messages import Refusal
-from evalhub.formats.tables import Upload
-from evalhub.formats.tables.headers import column_key
+from evalhub.common.names import clean_name
+from evalhub.core.config.feedback import FeedbackSettings
+from evalhub.core.config.settings import Config
+from evalhub.core.days import bounds
+from evalhub.core.json_text import as_text
+from evalhub.core.messages import UserError
+from evalhub.core.tables.headers import column_key
+from evalhub.core.tables.rows import Upload
 from evalhub.models import Project
-from evalhub.services.names import clean_name
 from feedback.models import FeedbackImport, Source
+from feedback.parsing import rejected
+from feedback.parsing.columns import ColumnMap
+from feedback.parsing.survey import Conventions, Survey
 
 FAILURE_SHOWN = timedelta(days=7)
 ROWS_SAMPLED = 200
@@ -43,7 +43,7 @@ def config_for(source: Source, overlay: Mapping[str, Any] | None = None) -> Conf
 
 def source_of_mended(project: Project, upload: Upload) -> Source | None:
     """A file of rejected rows names the source that rejected them."""
-    with suppress(Refusal):  # the import will say what is wrong with the file
+    with suppress(UserError):  # the import will say what is wrong with the file
         for row in islice(ColumnMap(FeedbackSettings()).rows(upload), 1):
             return project.feedback_sources.filter(name=as_text(row.values.get(rejected.SOURCE))).first()
     return None
@@ -62,7 +62,7 @@ def recognise_source(project: Project, upload: Upload) -> Source | None:
         return source
     fitting = [source for source in project.feedback_sources.all() if share_of_columns(upload, source) == 1]
     if len(fitting) > 1:
-        raise Refusal("feedback.several_sources", names=[source.name for source in fitting])
+        raise UserError("feedback.several_sources", names=[source.name for source in fitting])
     return fitting[0] if fitting else None
 
 

@@ -8,9 +8,9 @@ from django.db.models import Count, QuerySet, Sum
 from django.db.models.functions import Left
 from django.utils import timezone
 
+from evalhub.common.batches import in_batches
+from evalhub.common.conflicts import lock_project
 from evalhub.models import Case, Project
-from evalhub.services.batches import in_batches
-from evalhub.services.projects import lock_project
 from feedback import drafts
 from feedback.models import Draft, FeedbackImport, Topic
 
@@ -38,7 +38,7 @@ def regroup(project: Project) -> None:
 
 
 def _group(project: Project) -> None:
-    from evalhub.formats.feedback.topics import LONGEST, group_by_topic
+    from feedback.parsing.topics import LONGEST, group_by_topic
 
     waiting = (
         drafts.queue(project).order_by("pk").values_list("pk", "complaints", Left("case__current__input", LONGEST))
@@ -62,7 +62,7 @@ def regroup_if_quick(project: Project) -> None:
         regroup(project)
 
 
-def regroup_where_due() -> None:
+def regroup_due() -> None:
     """Not in the middle of an import, nor for every row that trickles in over the API."""
     due = Project.objects.filter(pk__in=Draft.objects.filter(grouped=False).values("case__project"))
     due = due.exclude(feedback_imports__status=FeedbackImport.Status.RUNNING)

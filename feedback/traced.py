@@ -6,12 +6,14 @@ from collections.abc import Collection
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Lower, Upper
 
-from evalhub.formats.feedback.record import FeedbackRecord
-from evalhub.formats.live import case_of
-from evalhub.formats.masked_records import masked_entries
-from evalhub.formats.masking import Masker
-from evalhub.formats.records import CaseRecord, TraceRecord, Turn, conversation
+from evalhub.core.privacy.masked_records import masked_entries
+from evalhub.core.privacy.masking import Masker
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.entries import Turn
+from evalhub.core.records.live import case_of
+from evalhub.core.records.trace import TraceRecord, conversation
 from evalhub.models import Project, Trace
+from feedback.parsing.record import FeedbackRecord
 
 _HEX = r"^[0-9a-fA-F-]{16,}$"  # the same id in either letter case
 

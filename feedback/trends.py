@@ -7,13 +7,13 @@ from django.db.models import Count, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from evalhub.formats import figures
-from evalhub.formats.charts import Chart, Point, Slot, chart
-from evalhub.formats.days import bounds
-from evalhub.formats.feedback.record import Signals
+from evalhub.common.charts import Chart, Point, Slot, chart
+from evalhub.core import figures
+from evalhub.core.days import bounds
+from evalhub.core.stats.intervals import wilson
 from evalhub.models import Project, RunSummary
-from evalhub.stats.intervals import wilson
 from feedback.models import HAS_SIGNAL, REASONS
+from feedback.parsing.record import Signals
 
 DAYS = 30
 

@@ -6,13 +6,14 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from evalhub.formats.blanks import BLANK
-from evalhub.formats.messages import Refusal
+from evalhub.cases.cases import set_status
+from evalhub.common.batches import in_batches
+from evalhub.common.conflicts import lock_project
+from evalhub.core.messages import UserError
+from evalhub.core.privacy.erased_records import ERASED
 from evalhub.models import Case, Project, Result
-from evalhub.services.batches import in_batches
-from evalhub.services.cases import set_status
-from evalhub.services.masking import masker_for
-from evalhub.services.projects import lock_project, open_suite
+from evalhub.projects.masking import masker_for
+from evalhub.projects.projects import open_suite
 from feedback import drafts
 from feedback.models import Draft, FeedbackEvent, Topic
 from feedback.traced import question_of
@@ -23,7 +24,7 @@ def accept(project: Project, cases: QuerySet[Case], suite: str = "") -> int:
     """Drafts, or rejected ones on second thought, join a suite as known failures: reported, but not yet gated."""
     lock_project(project.pk)
     joined, accepted = open_suite(project, suite), 0
-    waiting = cases.filter(status__in=[Case.Status.DRAFT, Case.Status.REJECTED]).exclude(current__input=BLANK)
+    waiting = cases.filter(status__in=[Case.Status.DRAFT, Case.Status.REJECTED]).exclude(current__input=ERASED)
     for pks in _batches(project, waiting):
         batch = Case.objects.filter(pk__in=pks)
         batch.filter(fixed_at=None).exclude(origin=Case.Origin.WRITTEN).update(known_failure=True)
@@ -50,7 +51,7 @@ def merge(project: Project, cases: QuerySet[Case], into: str) -> int:
     lock_project(project.pk)
     open_cases = project.cases.filter(status__in=[Case.Status.DRAFT, Case.Status.ACTIVE], current__isnull=False)
     if not (target := open_cases.filter(case_id=into).first()):
-        raise Refusal("feedback.no_target", case_id=into)
+        raise UserError("feedback.no_target", case_id=into)
     merged = 0
     for pks in _batches(project, cases.filter(status=Case.Status.DRAFT).exclude(pk=target.pk)):
         FeedbackEvent.objects.filter(case__in=pks).update(case=target)
@@ -67,11 +68,11 @@ def draft_from_result(project: Project, result: Result) -> Case:
     if result.version and result.version.case.current_id:
         return result.version.case
     if result.trace and result.trace.blanked:
-        raise Refusal("blanked.trace")
+        raise UserError("blanked.trace")
     # A version here is of a case that only a branch has seen.
     record = result.version.record if result.version else question_of(result.trace_record, masker_for(project))
     if not record.input.strip():
-        raise Refusal("feedback.no_question")
+        raise UserError("feedback.no_question")
     key = record.question_key
     if not (pk := drafts.cases_asking(project, [key]).get(key)):
         named = record.model_copy(update={"case_id": f"tr-{key[:12]}"})

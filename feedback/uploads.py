@@ -12,16 +12,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from evalhub.formats.base import storable
-from evalhub.formats.config import Config
-from evalhub.formats.messages import Refusal, say
-from evalhub.formats.tables import Upload
+from evalhub.common import audit_log
+from evalhub.common.conflicts import lock_project, version_of
+from evalhub.common.queue import enqueue
+from evalhub.core.config.settings import Config
+from evalhub.core.messages import UserError, message
+from evalhub.core.tables.rows import Upload
+from evalhub.core.values import storable
 from evalhub.models import Project
-from evalhub.services import changes
-from evalhub.services.conflicts import version_of
-from evalhub.services.masking import masker_for
-from evalhub.services.projects import lock_project
-from evalhub.services.queue import wake
+from evalhub.projects.masking import masker_for
 from feedback.importing import process_import
 from feedback.models import FeedbackImport, Source, upload_folder
 from feedback.sources import config_for, open_source, stated_encoding
@@ -39,7 +38,7 @@ def start_import(
     same = source.imports.filter(status=Status.RUNNING, fingerprint=_fingerprint(upload), config=config)
     same.update(lease_until=timezone.now(), attempts=0)
     job = same.first() or _receive(source.project, source, upload, config, Status.RUNNING, origin)
-    wake("import_feedback", job.pk)
+    enqueue("import_feedback", job.pk)
     return job
 
 
@@ -71,14 +70,14 @@ def confirm_preview(job: FeedbackImport, source_name: str, mapping: dict[str, An
     source = open_source(job.project, source_name)
     is_stale = shown is not None and version_of([source.pk, source.mapping]) not in shown.split(".")
     if is_stale and source.mapping and source.mapping != mapping:
-        raise Refusal("feedback.source_changed", source=source.name)
+        raise UserError("feedback.source_changed", source=source.name)
     if source.mapping and source.mapping != mapping:
-        summary = say("change.mapping", source=source.name)
-        changes.record(job.project_id, summary, {"feedback": source.mapping}, {"feedback": mapping})
+        summary = message("change.mapping", source=source.name)
+        audit_log.record(job.project_id, summary, {"feedback": source.mapping}, {"feedback": mapping})
     source.mapping = mapping
     source.save(update_fields=["mapping"])
     previewed.update(status=Status.RUNNING, source=source, config=config_for(source), created_at=timezone.now())
-    wake("import_feedback", job.pk)
+    enqueue("import_feedback", job.pk)
 
 
 def discard_previews(jobs: QuerySet[FeedbackImport]) -> None:

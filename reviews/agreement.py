@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from django.core.cache import cache
 from django.db.models import Count, F, Max
 
-from evalhub.formats.base import digest
+from evalhub.core.values import digest
 from evalhub.models import Project, Rubric, Run
 from reviews.models import ItemQuerySet, Levels, Rating, ReviewItem
 
 if TYPE_CHECKING:
-    from evalhub.stats.agreement import Agreement
+    from evalhub.core.stats.agreement import Agreement
 
 ByReviewer = dict[str, Levels]  # by reviewer
 
@@ -92,7 +92,7 @@ def _variance(levels: list[int]) -> float:
 
 
 def _measure(rubric: Rubric, by_item: dict[int, ByReviewer]) -> dict[str, "Agreement"]:
-    from evalhub.stats.agreement import agreement
+    from evalhub.core.stats.agreement import agreement
 
     given = by_item.values()
     return {

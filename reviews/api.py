@@ -4,10 +4,10 @@ from django.db.models import Q
 from django.http import StreamingHttpResponse
 from ninja import Field, File, Form, Query, Router, Schema, UploadedFile
 
-from evalhub.formats.messages import Refusal
-from evalhub.services.access import ApiRequest, run_or_404
-from evalhub.services.endpoints import Overlay, UploadedOverlay
-from evalhub.services.files import rows_as_upload, upload_of
+from evalhub.common.access import ApiRequest, run_or_404
+from evalhub.common.endpoints import Overlay, UploadedOverlay
+from evalhub.common.files import rows_as_upload, upload_of
+from evalhub.core.messages import UserError
 from reviews.importing import RatingImport, import_ratings
 from reviews.models import MAX_SEED, ReviewBatch
 from reviews.report import AgreementReport, report_on
@@ -60,7 +60,7 @@ def make_sheet(request: ApiRequest, run_id: int, body: SheetRequest) -> Streamin
     in_round = Q(round__rubric=run.rubric_id, closed_at=None, members__item__trace__results__run=run)
     batch = request.auth.review_batches.filter(Q(run=run) | Q(pk__in=ReviewBatch.objects.filter(in_round))).last()
     if batch is None:
-        raise Refusal("review.no_sample", name=run.name)
+        raise UserError("review.no_sample", name=run.name)
     return sheet_for(batch, body.reviewer, body.format, body.limit)
 
 

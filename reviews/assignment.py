@@ -8,10 +8,10 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from evalhub.formats.blanks import blank_text
-from evalhub.formats.messages import Refusal
+from evalhub.common.conflicts import lock_project
+from evalhub.core.messages import UserError
+from evalhub.core.privacy.erased_records import erase_text
 from evalhub.models import Project, Role, User
-from evalhub.services.projects import lock_project
 from reviews.items import erased_among
 from reviews.models import LEASE, Assignment, ItemQuerySet, Rating, ReviewBatch, ReviewItem
 
@@ -113,8 +113,8 @@ def skip(item: ReviewItem, user: User, reason: State, note: str = "") -> None:
     lock_project(item.project_id)
     own = item.assignments.filter(reviewer=user)
     if not own.exists():
-        raise Refusal("review.not_yours")
-    note = blank_text(note) if erased_among([item]) else note
+        raise UserError("review.not_yours")
+    note = erase_text(note) if erased_among([item]) else note
     if own.filter(state=State.HELD).update(state=reason, note=note) and reason == State.CASE_WRONG:
         flagged = ReviewItem.objects.filter(pk=item.pk).exclude(status=ReviewItem.Status.DROPPED)
         flagged.update(status=ReviewItem.Status.CASE_WRONG)

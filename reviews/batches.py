@@ -9,8 +9,8 @@ from django.db import transaction
 from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from evalhub.common.conflicts import lock_project
 from evalhub.models import Project, User
-from evalhub.services.projects import lock_project
 from reviews.assignment import State, live_holds
 from reviews.models import Assignment, Rating, ReviewBatch, ReviewItem
 

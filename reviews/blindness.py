@@ -6,11 +6,11 @@ from typing import Any
 from django.db.models import F, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponseBase
 
-from evalhub.formats.messages import Message
+from evalhub.common.access import ProjectRequest
+from evalhub.common.batches import in_batches
+from evalhub.common.bulk import insert_many
+from evalhub.core.messages import Message
 from evalhub.models import Result, Run, Trace, User
-from evalhub.services.access import ProjectRequest
-from evalhub.services.batches import in_batches
-from evalhub.services.bulk import insert_many
 from reviews.models import ItemQuerySet, Rating, ReviewItem, Sighting
 
 NAMES_FAILING_CASES = {"gate.over_maximum_in", "alert.newly_failing", "drift.cases_that_fell"}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import ceil
 from statistics import median
 
+from evalhub.core.stats import estimate as stats
+from evalhub.core.stats.sampling import allocate, smallest_budget
 from evalhub.models import Project
-from evalhub.stats import estimate as stats
-from evalhub.stats.sampling import allocate, smallest_budget
 from reviews.estimates import Evidence, without
 from reviews.models import Rating
 from reviews.sampling import frame_of, sizes_of

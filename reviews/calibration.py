@@ -8,14 +8,15 @@ from contextlib import suppress
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 
-from evalhub.formats.config import Config
-from evalhub.formats.messages import Refusal
-from evalhub.formats.rubric import Criterion, Dimension
+from evalhub.common.bulk import update_many
+from evalhub.common.conflicts import lock_project
+from evalhub.core.config.settings import Config
+from evalhub.core.messages import UserError
+from evalhub.core.records.rubric import Criterion, Dimension
+from evalhub.core.stats.sampling import Drawn, allocate, draw, stratum_of
 from evalhub.models import Result, Rubric, Run
-from evalhub.services.bulk import update_many
-from evalhub.services.projects import change_settings, lock_project
-from evalhub.services.runs import rescore, rubric_for
-from evalhub.stats.sampling import Drawn, allocate, draw, stratum_of
+from evalhub.projects.projects import change_settings
+from evalhub.runs.runs import rescore, rubric_for
 from reviews.agreement import items_under, low_kappas, most_argued
 from reviews.batches import close_batch
 from reviews.items import answer_id_of, enqueue, items_for
@@ -35,7 +36,7 @@ def open_round(rubric: Rubric) -> CalibrationRound:
         return begun
     dimensions = [low.dimension for low in low_kappas(project, rubric)] or [c.name for c in rubric.criteria]
     if not (items := most_argued(items_under(rubric), dimensions)):
-        raise Refusal("review.nothing_argued")
+        raise UserError("review.nothing_argued")
     round = project.calibration_rounds.create(rubric=rubric, dimensions=dimensions)
     round.items.set(items)
     return round
@@ -51,15 +52,15 @@ def sharpen(round: CalibrationRound, criteria: Sequence[Criterion]) -> None:
     lock_project(project.pk)
     round.refresh_from_db()
     if round.new_rubric_id:
-        raise Refusal("review.round_finished")
+        raise UserError("review.round_finished")
     settings = settings_behind(round)
     if not any(dimension.name in round.dimensions for dimension in settings.dimensions):
-        raise Refusal("review.dimensions_gone")
+        raise UserError("review.dimensions_gone")
     wording = {criterion.name: criterion.model_dump() for criterion in criteria}
     table = {d.name: d.model_dump() | wording.get(d.name, {}) for d in settings.dimensions}
     config = change_settings(project, {"dimensions": table})
     if (new_rubric := rubric_for(project, config)) == round.rubric:
-        raise Refusal("review.rubric_unchanged")
+        raise UserError("review.rubric_unchanged")
 
     round.new_rubric, round.batch = new_rubric, project.review_batches.create(seed=secrets.randbelow(10**9))
     round.save()
@@ -70,7 +71,7 @@ def sharpen(round: CalibrationRound, criteria: Sequence[Criterion]) -> None:
         assert suite.baseline
         reworded = _reworded(suite.baseline.config, config.dimensions)
         name = f"{suite.baseline.name[:150]}-round-{round.pk}"
-        with suppress(Refusal):  # a baseline whose answers have been erased cannot be rescored
+        with suppress(UserError):  # a baseline whose answers have been erased cannot be rescored
             round.baselines_to_pin.add(rescore(suite.baseline, reworded, name))
 
 

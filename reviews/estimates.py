@@ -6,17 +6,17 @@ from statistics import fmean
 
 from django.db.models import Q
 
-from evalhub.formats.base import digest
-from evalhub.formats.config import Config
-from evalhub.formats.records import CaseRecord
-from evalhub.formats.report import Figure
-from evalhub.formats.rubric import levels_pass, weighted_score
+from evalhub.core.config.settings import Config
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.report import Figure
+from evalhub.core.records.rubric import levels_pass, weighted_score
+from evalhub.core.scoring.causes import INCOMPLETE_TRACE
+from evalhub.core.scoring.checks import Check
+from evalhub.core.scoring.verdict import pass_mark
+from evalhub.core.stats import estimate as stats
+from evalhub.core.stats.sampling import stratum_of
+from evalhub.core.values import digest
 from evalhub.models import Result, Run
-from evalhub.scoring.causes import INCOMPLETE_TRACE
-from evalhub.scoring.checks import Check
-from evalhub.scoring.verdict import pass_mark
-from evalhub.stats import estimate as stats
-from evalhub.stats.sampling import stratum_of
 from reviews.models import BatchMember, Frame, Levels, Rating, ReviewBatch, ReviewItem, Ruling, StoredEstimate
 
 Draw = tuple[Frame, set[int]]  # the strata, and the rated traces that chance chose from them

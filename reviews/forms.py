@@ -5,12 +5,12 @@ from django.db.models import QuerySet
 from django.forms.models import model_to_dict
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.rubric import LEVELS, Criterion
-from evalhub.formats.tables import Upload
+from evalhub.common.conflicts import VersionedForm
+from evalhub.common.files import upload_of
+from evalhub.common.form_fields import EncodingField, LinesField, TextField, WordingField
+from evalhub.core.records.rubric import LEVELS, Criterion
+from evalhub.core.tables.rows import Upload
 from evalhub.models import Project, Rubric, User
-from evalhub.services.conflicts import VersionedForm
-from evalhub.services.files import upload_of
-from evalhub.services.form_fields import EncodingField, LinesField, TextField, WordingField
 from reviews.batches import team_of
 from reviews.models import MAX_SEED, Levels, Rating, Ruling
 from reviews.rating_files import MAX_NOTE

@@ -11,18 +11,18 @@ from django.contrib.auth.hashers import make_password
 from django.db import transaction
 from django.db.models import Q
 
-from evalhub.formats import cells
-from evalhub.formats.config import HumanReview
-from evalhub.formats.messages import Refusal
-from evalhub.formats.tables import Upload
+from evalhub.common.batches import in_batches
+from evalhub.common.bulk import update_many
+from evalhub.common.conflicts import lock_project
+from evalhub.common.files import notes_on
+from evalhub.core.config.settings import HumanReview
+from evalhub.core.messages import UserError
+from evalhub.core.tables import cells
+from evalhub.core.tables.rows import Upload
 from evalhub.models import Project, Rubric, Run, User
-from evalhub.services.batches import in_batches
-from evalhub.services.bulk import update_many
-from evalhub.services.files import notes_on
-from evalhub.services.projects import lock_project
-from reviews.due import refresh_estimates
 from reviews.items import answer_id_of, items_for, label_of
 from reviews.models import Assignment, CalibrationRound, Rating, ReviewItem
+from reviews.periodic import refresh_estimates
 from reviews.rating_files import RatingRow, read_ratings, reviewer_name
 from reviews.ratings import Effect, fingerprint, store
 
@@ -54,7 +54,7 @@ def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None
 
 def import_round_ratings(round: CalibrationRound, upload: Upload) -> RatingImport:
     if round.new_rubric is None:
-        raise Refusal("review.round_not_rated")
+        raise UserError("review.round_not_rated")
     rows, blank = _read(upload, round.project, round.new_rubric)
     items: dict[int, ReviewItem] = ReviewItem.objects.filter(memberships__batch=round.batch).in_bulk()
     labels = {item.answer_id: item.label for item in items.values()}
@@ -64,7 +64,7 @@ def import_round_ratings(round: CalibrationRound, upload: Upload) -> RatingImpor
         named = _label(row, labels), row.trial, row.answer_id
         if found := [pk for pk, item in items.items() if (item.label, item.trial, item.answer_id) == named]:
             return found[0]
-        raise Refusal("ratings.not_in_round", case_id=named[0])
+        raise UserError("ratings.not_in_round", case_id=named[0])
 
     return _save(round.project, _place(rows, find), lambda ids: [items[pk] for pk in ids], len(rows), blank, upload)
 
@@ -122,7 +122,7 @@ def reviewers_named(project: Project, names: Iterable[str]) -> dict[str, User]:
 def unclaimed_account(project: Project | None, name: str) -> User | None:
     """The account that a sheet or a file made for this name, ready to be saved for the person who joins under it."""
     user = None
-    with suppress(Refusal):
+    with suppress(UserError):
         unclaimed = User.objects.filter(is_active=False, sso_subject=None, username__iexact=reviewer_name(name))
         user = unclaimed.filter(_has_worked_in(project)).first() if project else None
     if user is None or user.has_usable_password():
@@ -139,7 +139,7 @@ def _has_worked_in(project: Project) -> Q:
 def _account(name: str) -> User:
     user, _ = User.objects.get_or_create(username=name, defaults={"password": make_password(None), "is_active": False})
     if user.is_active:
-        raise Refusal("ratings.outsider", name=name)
+        raise UserError("ratings.outsider", name=name)
     return user
 
 
@@ -150,9 +150,9 @@ def _place(rows: list[RatingRow], find: Callable[[RatingRow], int]) -> list[tupl
         try:
             first = placed.setdefault((find(row), row.reviewer.casefold()), row)
             if (first.levels, first.note) != (row.levels, row.note):
-                raise Refusal("ratings.repeated", reviewer=row.reviewer, line=first.source.line)
-        except Refusal as refusal:
-            raise refusal.at(row.source.file, row.source.line) from None
+                raise UserError("ratings.repeated", reviewer=row.reviewer, line=first.source.line)
+        except UserError as error:
+            raise error.at(row.source.file, row.source.line) from None
     return [(pk, row) for (pk, _), row in placed.items()]
 
 
@@ -173,11 +173,11 @@ class _Answers:
         label = _label(row, self.labels)
         key = label, row.trial
         if key not in self.results:
-            raise Refusal("ratings.unknown_case", case_id=label, trial=row.trial, run=self.run.name)
+            raise UserError("ratings.unknown_case", case_id=label, trial=row.trial, run=self.run.name)
         if row.answer_id and key not in self.answer_ids:
             self.answer_ids[key] = answer_id_of(self.run.results.get(pk=self.results[key]), self.run.rubric)
         if row.answer_id and row.answer_id != self.answer_ids[key]:
-            raise Refusal("ratings.other_answer", case_id=label, run=self.run.name)
+            raise UserError("ratings.other_answer", case_id=label, run=self.run.name)
         return self.results[key]
 
 

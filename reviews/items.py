@@ -7,12 +7,12 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Greatest, Least
 from django.utils import timezone
 
-from evalhub.formats.base import digest
-from evalhub.formats.messages import Refusal
+from evalhub.common.batches import in_batches
+from evalhub.common.bulk import update_many
+from evalhub.common.conflicts import lock_project
+from evalhub.core.messages import UserError
+from evalhub.core.values import digest
 from evalhub.models import Project, Result, Rubric, Trace
-from evalhub.services.batches import in_batches
-from evalhub.services.bulk import update_many
-from evalhub.services.projects import lock_project
 from reviews.models import LEASE, Assignment, ItemQuerySet, ReviewBatch, ReviewItem
 
 Status = ReviewItem.Status
@@ -79,13 +79,13 @@ def erased_among(items: Iterable[ReviewItem]) -> set[int]:
 
 def check_readable(item: ReviewItem) -> None:
     if erased_among([item]):
-        raise Refusal("blanked.trace")
+        raise UserError("blanked.trace")
 
 
 @transaction.atomic
 def queue_by_hand(result: Result) -> ReviewItem:
     if result.trace_id is None:
-        raise Refusal("review.nothing_to_read")
+        raise UserError("review.nothing_to_read")
     run = result.run
     lock_project(run.project_id)
     places = run.project.config.human_review.min_reviewers

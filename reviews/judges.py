@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from django.db.models import QuerySet
 
-from evalhub.formats.config import Config
-from evalhub.formats.messages import Refusal
+from evalhub.core.config.settings import Config
+from evalhub.core.messages import UserError
 from evalhub.models import JudgeCall, Result, Run
-from evalhub.services.runs import rescore
+from evalhub.runs.runs import rescore
 from reviews.agreement import first_levels_of, items_under
 from reviews.estimates import human_verdicts
 from reviews.models import ReviewItem
 
 if TYPE_CHECKING:
-    from evalhub.stats.calibration import Alignment, Calibration, RatedAnswer
+    from evalhub.core.stats.calibration import Alignment, Calibration, RatedAnswer
 
 FEWEST_TO_COMPARE = 10
 
@@ -71,7 +71,7 @@ def try_judges(run: Run, config: Config) -> Run:
     """Score the rated answers alone under other settings, as a new run."""
     rated = run.results.filter(trace__in=items_under(run.rubric, run).values("trace"))
     if not rated.exists():
-        raise Refusal("review.nothing_rated")
+        raise UserError("review.nothing_rated")
     return rescore(run, config, only=rated)
 
 
@@ -87,7 +87,7 @@ def checked_passes(run: Run) -> list[CheckedPass]:
 
 
 def _rated_answers(run: Run) -> dict[int, "RatedAnswer"]:
-    from evalhub.stats.calibration import RatedAnswer
+    from evalhub.core.stats.calibration import RatedAnswer
 
     items = items_under(run.rubric, run)
     given, results = first_levels_of(items), run.results.filter(trace__in=items.values("trace"))
@@ -102,6 +102,6 @@ def _rated_answers(run: Run) -> dict[int, "RatedAnswer"]:
 
 
 def _calibrate(run: Run, answers: Iterable["RatedAnswer"]) -> "Calibration | None":
-    from evalhub.stats.calibration import calibrate
+    from evalhub.core.stats.calibration import calibrate
 
     return calibrate(answers, [criterion.name for criterion in run.rubric.criteria])

@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.messages import translated
-from evalhub.formats.report import Figure
+from evalhub.core.messages import translated
+from evalhub.core.records.report import Figure
 from evalhub.models import CaseVersion, Project, Result, Rubric, Run, Suite, Trace, User
 from evalhub.models.fields import ValueField
 

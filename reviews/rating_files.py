@@ -6,11 +6,13 @@ from datetime import datetime, tzinfo
 from functools import partial
 from typing import Any
 
-from evalhub.formats import cells
-from evalhub.formats.fields import CASE_ID_IN_CHINESE, columns_found, require
-from evalhub.formats.messages import Refusal
-from evalhub.formats.rubric import LEVELS
-from evalhub.formats.tables import Columns, Row, Upload, read_table
+from evalhub.core.messages import UserError
+from evalhub.core.records.row_fields import CASE_ID_IN_CHINESE, columns_found, require
+from evalhub.core.records.rubric import LEVELS
+from evalhub.core.tables import cells
+from evalhub.core.tables.headers import Columns
+from evalhub.core.tables.reader import read_table
+from evalhub.core.tables.rows import Row, Upload
 from reviews.models import Levels
 
 MAX_NOTE = 10_000
@@ -55,14 +57,14 @@ def read_ratings(upload: Upload, dimensions: list[str], zone: tzinfo) -> tuple[l
     table = read_table(upload, dict.fromkeys(dimensions, ()) | dict(COLUMNS))
     rows = [row.parse(partial(_rating, row, dimensions, zone)) for row in table]
     if not rows:
-        raise Refusal("ratings.none_in_file").at(upload.name)
+        raise UserError("ratings.none_in_file").at(upload.name)
     return [row for row in rows if row], rows.count(None)
 
 
 def reviewer_name(cell: Any) -> str:
     name = " ".join(unicodedata.normalize("NFKC", cells.text(cell)).split())
     if not name or len(name) > MAX_NAME or not name.isprintable():
-        raise Refusal("name.invalid", limit=MAX_NAME)
+        raise UserError("name.invalid", limit=MAX_NAME)
     return name
 
 
@@ -72,13 +74,13 @@ def _rating(row: Row, dimensions: list[str], zone: tzinfo, values: dict[str, Any
     if not (levels or values.get("note") or values.get("wrong_step")):
         return None
     if unrated := [name for name in dimensions if name not in levels]:
-        raise Refusal("ratings.half_filled", columns=unrated)
+        raise UserError("ratings.half_filled", columns=unrated)
     require(values, "case_id")
     require(values, "reviewer")
     first = cells.mapping(values.get("first_levels"), "first_levels")
     note = cells.text(values.get("note"))
     if len(note) > MAX_NOTE:
-        raise Refusal("cell.too_long", column="note", value=cells.excerpt(note), limit=MAX_NOTE)
+        raise UserError("cell.too_long", column="note", value=cells.excerpt(note), limit=MAX_NOTE)
     return RatingRow(
         source=row,
         case_cell=values["case_id"],
@@ -97,15 +99,15 @@ def _rating(row: Row, dimensions: list[str], zone: tzinfo, values: dict[str, Any
 
 def _levels(values: dict[str, Any], dimensions: list[str]) -> Levels:
     if absent := [name for name in dimensions if name not in values]:
-        raise Refusal("ratings.columns_missing", columns=absent, found=columns_found(values))
+        raise UserError("ratings.columns_missing", columns=absent, found=columns_found(values))
     return {name: level for name in dimensions if (level := _level(values[name], name))}
 
 
 def _level(cell: Any, dimension: str) -> int | None:
     try:
         level = cells.number(cell, dimension)
-    except Refusal:
+    except UserError:
         level = 0
     if level is not None and level not in LEVELS:
-        raise Refusal("ratings.not_a_level", column=dimension, value=cells.excerpt(cell))
+        raise UserError("ratings.not_a_level", column=dimension, value=cells.excerpt(cell))
     return None if level is None else int(level)

@@ -8,14 +8,14 @@ from typing import Literal
 from django.db import transaction
 from django.utils import timezone
 
-from evalhub.formats.base import digest
-from evalhub.formats.blanks import blank_text
-from evalhub.formats.messages import Refusal
-from evalhub.formats.rubric import LEVELS, Dimension, levels_pass
+from evalhub.common.bulk import update_many
+from evalhub.common.conflicts import lock_project
+from evalhub.core.messages import UserError
+from evalhub.core.privacy.erased_records import erase_text
+from evalhub.core.records.rubric import LEVELS, Dimension, levels_pass
+from evalhub.core.scoring.verdict import pass_mark
+from evalhub.core.values import digest
 from evalhub.models import Run, User
-from evalhub.scoring.verdict import pass_mark
-from evalhub.services.bulk import update_many
-from evalhub.services.projects import lock_project
 from reviews.assignment import State, with_room
 from reviews.items import check_readable, erased_among
 from reviews.models import Assignment, CalibrationRound, Levels, Rating, ReviewItem, Ruling, Sighting
@@ -42,7 +42,7 @@ def rate(
     check_readable(item)
     was_given = item.ratings.filter(reviewer=reviewer).exists() or item.assignments.filter(reviewer=reviewer).exists()
     if not was_given and not with_room(ReviewItem.objects.filter(pk=item.pk), reviewer).exists():
-        raise Refusal("review.no_place")
+        raise UserError("review.no_place")
     rating = Rating(item=item, reviewer=reviewer, levels=levels, note=note, wrong_step=wrong_step, seconds=seconds)
     rating.created_at = at or rating.created_at
     store([rating], by_hand=True)
@@ -64,7 +64,7 @@ def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Effect]:
         rating.blind &= (item.trace_id, rating.reviewer_id) not in seen
         rating.first_levels = rating.first_levels or rating.levels
         if item.trace_id in erased:  # a sheet from before the erasure: its levels count, and nobody can add to them
-            rating.note, item.places, item.wanted = blank_text(rating.note), 1, 1
+            rating.note, item.places, item.wanted = erase_text(rating.note), 1, 1
         if old and old.content == rating.content:
             changes["unchanged"] += 1
             continue
@@ -99,7 +99,7 @@ def rule(item: ReviewItem, lead: User, levels: Levels, note: str = "", at: datet
     lock_project(item.project_id)
     check_readable(item)
     if not ReviewItem.objects.filter(pk=item.pk).complete().exists():
-        raise Refusal("review.not_complete")
+        raise UserError("review.not_complete")
     ruling = {"lead": lead, "levels": levels, "note": note, "created_at": at or timezone.now()}
     for each in filter(None, [item, predecessor_of(item)]):
         Ruling.objects.update_or_create(item=each, defaults=ruling)
@@ -154,4 +154,4 @@ def _names(item: ReviewItem) -> list[str]:
 
 def _check_levels(item: ReviewItem, levels: Levels) -> None:
     if sorted(levels) != _names(item) or not set(levels.values()) <= set(LEVELS):
-        raise Refusal("review.levels_needed", dimensions=_names(item))
+        raise UserError("review.levels_needed", dimensions=_names(item))

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from evalhub.formats.base import Value
-from evalhub.formats.report import Interval
+from evalhub.core.records.report import Interval
+from evalhub.core.stats import estimate as stats
+from evalhub.core.values import Value
 from evalhub.models import Run
-from evalhub.stats import estimate as stats
 from reviews.agreement import agreement_of
 from reviews.blindness import withheld_in
 from reviews.estimates import Evidence
@@ -13,9 +13,9 @@ from reviews.judges import alignment_of, compare
 from reviews.models import ReviewItem
 
 if TYPE_CHECKING:
-    from evalhub.stats.agreement import Agreement
-    from evalhub.stats.bootstrap import Statistic
-    from evalhub.stats.calibration import Alignment
+    from evalhub.core.stats.agreement import Agreement
+    from evalhub.core.stats.bootstrap import Statistic
+    from evalhub.core.stats.calibration import Alignment
 
 
 class Kappas(Value):

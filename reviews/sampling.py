@@ -7,11 +7,11 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from evalhub.formats.config import HumanReview
-from evalhub.formats.messages import Refusal
+from evalhub.common.conflicts import lock_project
+from evalhub.core.config.settings import HumanReview
+from evalhub.core.messages import UserError
+from evalhub.core.stats.sampling import BudgetTooSmall, Drawn, allocate, draw, smallest_budget, stratum_of
 from evalhub.models import Run
-from evalhub.services.projects import lock_project
-from evalhub.stats.sampling import BudgetTooSmall, Drawn, allocate, draw, smallest_budget, stratum_of
 from reviews.assignment import live_holds
 from reviews.batches import close_batch
 from reviews.estimates import UNDECIDED, sampled_traces
@@ -52,17 +52,17 @@ def draw_sample(
     settings = settings or run.project.config.human_review
     lock_project(run.project_id)
     if run.partial:
-        raise Refusal("review.partial_run", name=run.name)
+        raise UserError("review.partial_run", name=run.name)
     if run.results.filter(pending=True).exists():
-        raise Refusal("review.run_not_scored", name=run.name)
+        raise UserError("review.run_not_scored", name=run.name)
     if not (frame := frame_of(run, budgeted=budget is not None)):
-        raise Refusal("review.nothing_to_estimate" if frame_of(run) else "review.nothing_to_sample", name=run.name)
+        raise UserError("review.nothing_to_estimate" if frame_of(run) else "review.nothing_to_sample", name=run.name)
     if not _is_readable(run):
-        raise Refusal("blanked.run")
+        raise UserError("blanked.run")
     try:
         counts = allocate(sizes_of(frame), settings.sample_rate, budget)
     except BudgetTooSmall as small:
-        raise Refusal("review.budget_too_small", budget=small.budget, minimum=small.minimum) from None
+        raise UserError("review.budget_too_small", budget=small.budget, minimum=small.minimum) from None
 
     if earlier := open_batch_for(run):
         same_design = (earlier.run_id, earlier.frame) == (run.pk, frame) and seed in {None, earlier.seed}

@@ -11,15 +11,15 @@ from django.db import transaction
 from django.http import StreamingHttpResponse
 from django.utils.translation import gettext as _
 
-from evalhub.formats.jsontext import as_text
-from evalhub.formats.messages import Refusal, translated
-from evalhub.formats.records import Entry, Turn
-from evalhub.formats.rubric import Criterion
-from evalhub.formats.tables.grid import continued
+from evalhub.common.batches import in_batches
+from evalhub.common.files import download
+from evalhub.core.json_text import as_text
+from evalhub.core.messages import UserError, translated
+from evalhub.core.records.entries import Entry, Turn
+from evalhub.core.records.rubric import Criterion
+from evalhub.core.scoring.prompt import SHOWN_OF_A_CASE
+from evalhub.core.tables.grid import continued
 from evalhub.models import User
-from evalhub.scoring.prompt import SHOWN_OF_A_CASE
-from evalhub.services.batches import in_batches
-from evalhub.services.files import download
 from reviews.assignment import reserve
 from reviews.importing import reviewers_named
 from reviews.models import ReviewBatch, ReviewItem
@@ -46,7 +46,7 @@ def sheet_rows(batch: ReviewBatch, reviewer: User, limit: int | None = None) -> 
     """Its items are reserved for the reviewer, so that nobody else takes their places meanwhile."""
     ids = reserve(batch, reviewer, limit)
     if not ids:
-        raise Refusal("review.empty_sheet", reviewer=reviewer.username)
+        raise UserError("review.empty_sheet", reviewer=reviewer.username)
     return (_row(item, reviewer) for some in in_batches(ids, 100) for item in _in_order(some))
 
 

@@ -8,8 +8,8 @@ import pytest
 from django.test import Client, override_settings
 
 from evalhub.models import Role
-from evalhub.services.keys import create_key
-from evalhub.services.projects import create_project
+from evalhub.projects.keys import create_key
+from evalhub.projects.projects import create_project
 from tests.command import Command
 from tests.factories import PASSWORD, member
 from tests.judge import Judge
@@ -54,7 +54,7 @@ def _inline_tasks(monkeypatch):
         module, _, task = name.rpartition(".")
         getattr(import_module(module), task)(*ids)
 
-    monkeypatch.setattr("evalhub.services.queue._send", run)
+    monkeypatch.setattr("evalhub.common.queue._send", run)
 
 
 @pytest.fixture(autouse=True)
@@ -65,8 +65,8 @@ def _own_uploads(tmp_path):
 
 @pytest.fixture
 def judge(monkeypatch):
-    monkeypatch.setattr("evalhub.services.judges.client.FIRST_BACKOFF", 0.001)
-    monkeypatch.setattr("evalhub.services.judges.client._dialects", {})
+    monkeypatch.setattr("evalhub.judges.client.FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("evalhub.judges.client._dialects", {})
     with Judge() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         yield server
@@ -76,7 +76,7 @@ def judge(monkeypatch):
 @pytest.fixture
 def replay(monkeypatch):
     """Call it with a file of recorded replies under ``../shared``."""
-    monkeypatch.setattr("evalhub.services.judges.client.FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("evalhub.judges.client.FIRST_BACKOFF", 0.001)
     servers = []
 
     def start(replies):

@@ -1,10 +1,10 @@
 from django.test import Client
 from django.urls import reverse
 
+from evalhub.common.files import rows_as_upload
 from evalhub.models import User
-from evalhub.services.files import rows_as_upload
-from evalhub.services.runs import start_from_files
-from evalhub.services.worker import score_run
+from evalhub.runs.runs import start_from_files
+from evalhub.runs.worker import score_run
 
 JUDGED = {"models": {"primary_judge": "judge"}}
 ARBITRATED = {"models": {"primary_judge": "judge", "arbiter_judge": "arbiter"}, "evaluation": {"audit_rate": 0}}

@@ -2,9 +2,9 @@
 
 import json
 
-from evalhub.formats.otlp.reading import read_span
-from evalhub.formats.otlp.rebuilding import rebuild
-from evalhub.formats.otlp.wire import JSON, PROTOBUF, read_export
+from evalhub.core.adapters.otlp.reading import read_span
+from evalhub.core.adapters.otlp.rebuilding import rebuild
+from evalhub.core.adapters.otlp.wire import JSON, PROTOBUF, read_export
 from tests.shared import shared
 
 TRACE_ID = "0af7651916cd43dd8448eb211c80319c"

@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 
 from evalhub.cli import config_file
-from evalhub.formats.cases import parse_case
-from evalhub.formats.config import Config, parse_config
-from evalhub.formats.thresholds import read_thresholds
-from evalhub.formats.traces import parse_trace
-from evalhub.services.keys import create_key
+from evalhub.core.config.settings import Config, parse_config
+from evalhub.core.config.thresholds import read_thresholds
+from evalhub.core.records.case_rows import parse_case
+from evalhub.core.records.trace_rows import parse_trace
+from evalhub.projects.keys import create_key
 from tests.command import Command
 
 ROOT = Path(__file__).parents[1]

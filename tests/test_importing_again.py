@@ -10,11 +10,11 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from evalhub.formats.config import Config
-from evalhub.formats.config_merge import merge_file
+from evalhub.core.config.merge import merge_file
+from evalhub.core.config.settings import Config
 from evalhub.models import Case, CaseChange, Project
-from evalhub.services import runs
-from evalhub.services.reports import report_of
+from evalhub.runs import runs
+from evalhub.runs.reports import report_of
 from feedback.folders import look_in_folders
 from feedback.models import Source
 from feedback.sources import open_source

@@ -8,9 +8,9 @@ from datetime import UTC
 
 import pytest
 
-from evalhub.formats.cases import read_cases
-from evalhub.formats.exports import write_table
-from evalhub.formats.tables import Upload
+from evalhub.core.records.case_rows import read_cases
+from evalhub.core.tables.rows import Upload
+from evalhub.core.tables.writer import write_table
 from reviews.rating_files import read_ratings
 
 CASES = [

@@ -9,10 +9,10 @@ import polib
 import pytest
 from django.utils import translation
 
-from evalhub.formats.cases import COLUMNS
-from evalhub.formats.messages import say, translated
-from evalhub.formats.tables import Names
-from evalhub.services.projects import change_settings
+from evalhub.core.messages import message, translated
+from evalhub.core.records.case_rows import COLUMNS
+from evalhub.core.tables.headers import Names
+from evalhub.projects.projects import change_settings
 from evalhub.web.case_forms import CaseForm
 from tests.factories import JUDGED, answers, client_for, scored_run
 from tests.web.forms import as_shown
@@ -115,7 +115,7 @@ def test_a_stored_reason_is_shown_in_the_readers_language(project, lead, scored_
 
 def test_a_message_translates_default_dimensions_and_leaves_a_teams_own():
     with translation.override("zh-hans"):
-        assert "安全性、tone" in str(say("alert.low_kappa", dimensions=["safety", "tone"]))
+        assert "安全性、tone" in str(message("alert.low_kappa", dimensions=["safety", "tone"]))
         assert translated("Context") == "Context" != translation.gettext("Context")
 
 

@@ -11,10 +11,10 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError
 from ninja.renderers import JSONRenderer
 
-from evalhub.api import cases, comparing, exports, project, runs, traces, upkeep
+from evalhub.api import cases, comparing, exports, maintenance, project, runs, traces
 from evalhub.api.auth import ProjectKey
-from evalhub.formats.limits import MAX_JSON_REQUEST_BYTES, MB
-from evalhub.formats.messages import Refusal, say
+from evalhub.core.limits import MAX_JSON_REQUEST_BYTES, MB
+from evalhub.core.messages import UserError, message
 from feedback.api import router as feedback_router
 from reviews.api import router as reviews_router
 
@@ -41,14 +41,14 @@ for router in (
     reviews_router,
     feedback_router,
     exports.router,
-    upkeep.router,
+    maintenance.router,
 ):
     api.add_router("", router)
 
 
-@api.exception_handler(Refusal)
-def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
-    return api.create_response(request, {"detail": str(refusal), "code": refusal.message.code}, status=400)
+@api.exception_handler(UserError)
+def refused(request: HttpRequest, error: UserError) -> HttpResponse:
+    return api.create_response(request, {"detail": str(error), "code": error.message.code}, status=400)
 
 
 @api.exception_handler(HttpError)
@@ -61,7 +61,7 @@ def turned_away(request: HttpRequest, error: HttpError) -> HttpResponse:
 
 @api.exception_handler(RequestDataTooBig)
 def too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
-    detail = say("request.too_large", megabytes=MAX_JSON_REQUEST_BYTES // MB)
+    detail = message("request.too_large", megabytes=MAX_JSON_REQUEST_BYTES // MB)
     return api.create_response(request, {"detail": str(detail)}, status=413)
 
 

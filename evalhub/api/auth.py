@@ -3,11 +3,11 @@ from typing import Any
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
-from evalhub.formats.limits import MAX_REQUESTS_A_MINUTE
-from evalhub.formats.messages import say
+from evalhub.common.access import LOCAL_PROJECT
+from evalhub.core.limits import MAX_REQUESTS_A_MINUTE
+from evalhub.core.messages import message
 from evalhub.models import Project
-from evalhub.services.access import LOCAL_PROJECT
-from evalhub.services.keys import find_key, is_over_its_rate
+from evalhub.projects.keys import find_key, is_over_its_rate
 
 
 class ProjectKey(HttpBearer):
@@ -24,11 +24,11 @@ class ProjectKey(HttpBearer):
         if key is None:
             return None
         if is_over_its_rate(key):
-            raise HttpError(429, str(say("key.too_fast", limit=MAX_REQUESTS_A_MINUTE)))
+            raise HttpError(429, str(message("key.too_fast", limit=MAX_REQUESTS_A_MINUTE)))
         if key.ingest_only and not self.admits_ingest_only:
-            raise HttpError(403, str(say("key.ingest_only")))
+            raise HttpError(403, str(message("key.ingest_only")))
         if self.needs_admin and not key.admin:
-            raise HttpError(403, str(say("key.not_admin")))
+            raise HttpError(403, str(message("key.not_admin")))
         return key.project
 
 

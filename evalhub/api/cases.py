@@ -4,14 +4,14 @@ from typing import Any
 from django.db.models import Count, Q
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
-from evalhub.formats.cases import case_row, read_cases
-from evalhub.formats.tables import Upload
+from evalhub.cases.cases import CaseImport, import_cases
+from evalhub.cases.edits import merge_with_edits
+from evalhub.common.access import ApiRequest
+from evalhub.common.endpoints import UploadedOverlay
+from evalhub.common.files import notes_on, rows_as_upload, upload_of
+from evalhub.core.records.case_rows import case_row, read_cases
+from evalhub.core.tables.rows import Upload
 from evalhub.models import Case
-from evalhub.services.access import ApiRequest
-from evalhub.services.case_edits import merge_with_edits
-from evalhub.services.cases import CaseImport, import_cases
-from evalhub.services.endpoints import UploadedOverlay
-from evalhub.services.files import notes_on, rows_as_upload, upload_of
 
 router = Router(tags=["cases"])
 

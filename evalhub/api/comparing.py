@@ -1,19 +1,19 @@
 from ninja import Router, Schema
 
+from evalhub.alerts.runs import gate_decided
 from evalhub.api.runs import ListedRun
-from evalhub.formats.base import Count
-from evalhub.formats.decision import Decision
-from evalhub.formats.messages import Refusal
-from evalhub.formats.report import Report
+from evalhub.common.access import ApiRequest, run_or_404
+from evalhub.common.endpoints import Overlay
+from evalhub.core.messages import UserError
+from evalhub.core.records.decision import Decision
+from evalhub.core.records.report import Report
+from evalhub.core.scoring.comparison import compare_reports
+from evalhub.core.scoring.diff import diff_reports
+from evalhub.core.values import Count
 from evalhub.models import Run
-from evalhub.monitoring.alerts import gate_decided
-from evalhub.scoring.comparison import compare_reports
-from evalhub.scoring.diff import diff_reports
-from evalhub.services import gating
-from evalhub.services.access import ApiRequest, run_or_404
-from evalhub.services.endpoints import Overlay
-from evalhub.services.reports import report_of
-from evalhub.services.run_states import pin_baseline, unpin_baseline
+from evalhub.runs import gating
+from evalhub.runs.reports import report_of
+from evalhub.runs.states import pin_baseline, unpin_baseline
 
 router = Router(tags=["comparing"])
 
@@ -40,7 +40,7 @@ def diff_run(request: ApiRequest, run_id: int, body: Against) -> Diff:
     """What changed since the baseline, worst first."""
     report, baseline = report_of(run_or_404(request.auth, run_id)), _baseline(request, body)
     if baseline is None:
-        raise Refusal("run.diff_needs_baseline")
+        raise UserError("run.diff_needs_baseline")
     comparison = compare_reports(baseline, report)
     cases = [
         ChangedCase(case_id=case.case_id, kind=case.kind, changes=[str(change) for change in case.changes])

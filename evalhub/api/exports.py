@@ -1,9 +1,9 @@
 from django.http import StreamingHttpResponse
 from ninja import Router
 
-from evalhub.formats.file_kinds import ExportKind, Format
+from evalhub.common.access import ApiRequest, run_or_404
+from evalhub.core.tables.file_kinds import ExportKind, Format
 from evalhub.monitoring.exports import export
-from evalhub.services.access import ApiRequest, run_or_404
 
 router = Router(tags=["exports"])
 

@@ -11,13 +11,13 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja.errors import HttpError
 
 from evalhub.api.auth import IngestKey
-from evalhub.formats.limits import MAX_REQUESTS_A_MINUTE
-from evalhub.formats.messages import Message, Refusal, say
-from evalhub.formats.otlp import sizes, wire
+from evalhub.core.adapters.otlp import sizes, wire
+from evalhub.core.limits import MAX_REQUESTS_A_MINUTE
+from evalhub.core.messages import Message, UserError, message
+from evalhub.live.rejections import count_rejection
+from evalhub.live.spans import receive_spans
 from evalhub.models import Project
 from evalhub.models.spans import Rejection
-from evalhub.services.rejections import count_rejection
-from evalhub.services.spans import receive_spans
 
 logger = logging.getLogger(__name__)
 
@@ -34,35 +34,35 @@ STATUSES = {
 @login_not_required
 def export(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        return _failure(request, 405, say("otlp.not_post"), {"Allow": "POST"})
+        return _failure(request, 405, message("otlp.not_post"), {"Allow": "POST"})
     try:
         return _admit(request)
     except (OperationalError, InterfaceError) as error:
         logger.warning("Spans could not be stored: %s", error)
-        return _try_again(request, say("otlp.unavailable"))
+        return _try_again(request, message("otlp.unavailable"))
 
 
 def _admit(request: Any) -> HttpResponse:
     try:
         project = IngestKey()(request)
     except HttpError:  # the key is past its rate
-        reason = say("key.too_fast", limit=MAX_REQUESTS_A_MINUTE)
+        reason = message("key.too_fast", limit=MAX_REQUESTS_A_MINUTE)
         count_rejection(request.api_key.project, reason, 1, Rejection.Unit.REQUESTS)
         return _try_again(request, reason)
     if project is None:
-        return _failure(request, 401, say("otlp.no_key"), {"WWW-Authenticate": "Bearer"})
+        return _failure(request, 401, message("otlp.no_key"), {"WWW-Authenticate": "Bearer"})
     return _receive(request, project)
 
 
 def _receive(request: HttpRequest, project: Project) -> HttpResponse:
     try:
         if request.content_type not in (wire.PROTOBUF, wire.JSON):
-            raise Refusal("otlp.content_type")
+            raise UserError("otlp.content_type")
         body = wire.unpack(_body(request), request.headers.get("Content-Encoding", ""))
         sent = wire.read_export(body, request.content_type)
-    except Refusal as refusal:
-        count_rejection(project, refusal.message, 1, Rejection.Unit.REQUESTS)
-        return _failure(request, STATUSES.get(refusal.message.code, 400), refusal.message)
+    except UserError as error:
+        count_rejection(project, error.message, 1, Rejection.Unit.REQUESTS)
+        return _failure(request, STATUSES.get(error.message.code, 400), error.message)
     receive_spans(project, sent)
     return HttpResponse(wire.write_success(sent.rejected, request.content_type), request.content_type)
 
@@ -72,7 +72,7 @@ def _body(request: HttpRequest) -> bytes:
     if request.META.get("CONTENT_LENGTH") or "Transfer-Encoding" not in request.headers:
         return request.read(sizes.MAX_BODY_BYTES + 1)
     if not request.META.get("wsgi.input_terminated"):
-        raise Refusal("otlp.no_length")
+        raise UserError("otlp.no_length")
     return bytes(request.META["wsgi.input"].read(sizes.MAX_BODY_BYTES + 1))
 
 

@@ -2,9 +2,9 @@ from typing import Any
 
 from ninja import Body, Router, Schema
 
-from evalhub.formats.config import Config
-from evalhub.services.access import ApiRequest
-from evalhub.services.projects import push_settings
+from evalhub.common.access import ApiRequest
+from evalhub.core.config.settings import Config
+from evalhub.projects.projects import push_settings
 
 router = Router(tags=["project"])
 

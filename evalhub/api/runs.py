@@ -5,16 +5,16 @@ from typing import Any
 from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
 from ninja.pagination import paginate
 
-from evalhub.formats.messages import say
-from evalhub.formats.report import Report
-from evalhub.formats.tables import Upload
+from evalhub.common.access import ApiRequest, is_local, run_or_404
+from evalhub.common.endpoints import Overlay, UploadedOverlay
+from evalhub.common.files import notes_on, rows_as_upload, upload_of
+from evalhub.core.messages import message
+from evalhub.core.records.report import Report
+from evalhub.core.tables.rows import Upload
 from evalhub.models import Run
-from evalhub.services import run_states, runs
-from evalhub.services.access import ApiRequest, is_local, run_or_404
-from evalhub.services.cost_estimates import CostEstimate, estimate_cost
-from evalhub.services.endpoints import Overlay, UploadedOverlay
-from evalhub.services.files import notes_on, rows_as_upload, upload_of
-from evalhub.services.reports import Progress, progress_of, report_of
+from evalhub.runs import runs, states
+from evalhub.runs.cost_estimates import CostEstimate, estimate_cost
+from evalhub.runs.reports import Progress, progress_of, report_of
 
 router = Router(tags=["runs"])
 
@@ -124,14 +124,14 @@ def show_report(request: ApiRequest, run_id: int) -> Report:
 @router.post("/runs/{int:run_id}/cancel", response=RunState)
 def cancel_run(request: ApiRequest, run_id: int) -> Run:
     run = run_or_404(request.auth, run_id)
-    run_states.cancel(run)
+    states.cancel(run)
     return run
 
 
 @router.post("/runs/{int:run_id}/pause", response=RunState)
 def pause_run(request: ApiRequest, run_id: int) -> Run:
     run = run_or_404(request.auth, run_id)
-    run_states.pause(run, say("run.interrupted"))
+    states.pause(run, message("run.interrupted"))
     return run
 
 
@@ -139,7 +139,7 @@ def pause_run(request: ApiRequest, run_id: int) -> Run:
 def resume_run(request: ApiRequest, run_id: int, body: Overlay) -> Status[Run]:
     """Go on with a stopped run, and retry the results whose judge failed."""
     run = run_or_404(request.auth, run_id)
-    run_states.resume(run, request.auth.config.overlaid(body.config), local=is_local(request))
+    states.resume(run, request.auth.config.overlaid(body.config), local=is_local(request))
     return Status(202, run)
 
 

@@ -3,8 +3,8 @@ from typing import Any
 from ninja import Router, Schema
 
 from evalhub.api.auth import IngestKey
-from evalhub.services.access import ApiRequest
-from evalhub.services.live import receive_traces
+from evalhub.common.access import ApiRequest
+from evalhub.live.intake import receive_traces
 
 router = Router(tags=["traces"])
 

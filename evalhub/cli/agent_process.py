@@ -16,11 +16,11 @@ from typing import Any
 from filelock import FileLock
 
 from evalhub.cli.terminal import STARTING_ENVIRONMENT, Unfinished, progress_bar
-from evalhub.formats.base import Value
-from evalhub.formats.config import AgentSettings, Models
-from evalhub.formats.messages import Message, Refusal, say
-from evalhub.formats.records import CaseRecord
-from evalhub.upkeep.private_files import written_whole
+from evalhub.core.config.settings import AgentSettings, Models
+from evalhub.core.messages import Message, UserError, message
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.values import Value
+from evalhub.maintenance.private_files import written_whole
 
 
 class Answers(Value):
@@ -69,19 +69,20 @@ def ask_agent(job: AgentJob) -> None:
         command = [sys.executable, "-P", "-m", __name__, str(folder)]
         code = subprocess.run(command, cwd=job.folder, env=env, stdout=sys.stderr).returncode
         if (folder / "refusal.json").exists():
-            raise Refusal.of(Message.model_validate_json((folder / "refusal.json").read_bytes()))
+            raise UserError.of(Message.model_validate_json((folder / "refusal.json").read_bytes()))
         if not (folder / "done").exists():
-            raise Unfinished(say("cli.agent_died", code=code))
+            raise Unfinished(message("cli.agent_died", code=code))
 
 
 def _work(folder: Path) -> None:
-    from evalhub.sdk.runner import load_agent, run_agent
+    from evalhub.runner.agents import load_agent
+    from evalhub.runner.trials import run_agent
 
     job = AgentJob.model_validate_json((folder / "job.json").read_bytes())
     try:
         agent = load_agent(job.spec, job.settings, run_name=job.run_name, models=job.models)
-    except Refusal as refusal:
-        (folder / "refusal.json").write_text(refusal.message.model_dump_json(), encoding="utf-8")
+    except UserError as error:
+        (folder / "refusal.json").write_text(error.message.model_dump_json(), encoding="utf-8")
         return
     with job.answers.lock, job.answers.path.open("a", buffering=1) as file, progress_bar("Asking the agent") as advance:
         answered = {(row["case_id"], row["trial"]) for row in job.answers.rows()}

@@ -19,14 +19,14 @@ from evalhub.cli.agent_process import AgentJob, Answers, ask_agent
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
 from evalhub.cli.terminal import note
-from evalhub.formats.base import Value, digest
-from evalhub.formats.cases import parse_case, read_cases
-from evalhub.formats.jsontext import encode
-from evalhub.formats.messages import Refusal
-from evalhub.formats.records import CaseRecord
-from evalhub.formats.tables import Upload
+from evalhub.core.json_text import encode
+from evalhub.core.messages import UserError
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.case_rows import parse_case, read_cases
+from evalhub.core.tables.rows import Upload
+from evalhub.core.values import Value, digest
+from evalhub.maintenance.private_files import written_whole
 from evalhub.site.home import home_folder
-from evalhub.upkeep.private_files import written_whole
 
 
 class Plan(Value):
@@ -68,7 +68,7 @@ class AgentRun:
         self._make_folder()
         with self._held():
             if self.answers.exist:
-                raise Refusal("cli.run_unfinished", name=shlex.quote(self.name))
+                raise UserError("cli.run_unfinished", name=shlex.quote(self.name))
             job = AgentJob(
                 spec=spec,
                 run_name=self.name,
@@ -124,7 +124,7 @@ class AgentRun:
         except BaseException as error:
             if self.answers.exist:
                 note(f"The agent's answers so far are kept in {self.answers.path}")
-            if self.answers.exist or not isinstance(error, Refusal):
+            if self.answers.exist or not isinstance(error, UserError):
                 note(f"To go on: evalhub resume {shlex.quote(self.name)}")
             raise
         self.answers.path.unlink()
@@ -146,11 +146,11 @@ class AgentRun:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            raise Refusal("cli.run_in_use", name=self.name) from None
+            raise UserError("cli.run_in_use", name=self.name) from None
         try:
             yield
         except BaseException as error:
-            was_cut_short = self.is_unfinished and not isinstance(error, Refusal)
+            was_cut_short = self.is_unfinished and not isinstance(error, UserError)
             raise
         finally:
             lock.release()
@@ -175,7 +175,7 @@ def _cases_to_ask(client: Client, case_file: Upload | None, suite: str) -> list[
     if case_file is None:
         listed = client.get("suites")
         if not any(each["name"] == (suite or "default") and each["cases"] for each in listed):
-            raise Refusal("cli.no_cases", suite=suite or "default")
+            raise UserError("cli.no_cases", suite=suite or "default")
         case_file = Upload("suite", client.send("GET", "exports/cases", params={"suite": suite or "default"}).content)
     else:  # the run will be scored against the edits, so the agent must get their questions
         edits = [parse_case(row, client.config.zone) for row in client.upload("cases/edits", [("file", case_file)])]

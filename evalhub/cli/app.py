@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from evalhub.cli import comparing, data, feedback, reviews, runs, settings, store, team, upkeep
+from evalhub.cli import comparing, data, feedback, maintenance, reviews, runs, settings, store, team
 from evalhub.cli.terminal import Exit, Unfinished, note, show, show_json
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ imports = typer.Typer(help="Load a file of cases, ratings or feedback.", no_args
 for commands in (data.imports, reviews.imports, feedback.imports):
     imports.add_typer(commands)
 
-for commands in (store.commands, runs.commands, comparing.commands, data.commands, upkeep.commands, team.commands):
+for commands in (store.commands, runs.commands, comparing.commands, data.commands, maintenance.commands, team.commands):
     app.add_typer(commands)
 app.add_typer(imports, name="import")
 app.add_typer(reviews.commands, name="review")
@@ -64,13 +64,13 @@ def run() -> None:
 
 
 def _explain(error: Exception) -> Exit:
-    from evalhub.formats.messages import Refusal
+    from evalhub.core.messages import UserError
 
     if isinstance(error, BAD_PATH) and error.filename:
-        error = Refusal("cli.unusable_path", cause=error.strerror).at(str(error.filename))
-    expected = isinstance(error, Refusal | feedback.NothingImported | Unfinished | OSError)
+        error = UserError("cli.unusable_path", cause=error.strerror).at(str(error.filename))
+    expected = isinstance(error, UserError | feedback.NothingImported | Unfinished | OSError)
     text = str(error) if expected else f"{type(error).__name__}: {error}"
     note(f"Error: {text}")
     if "--json" in sys.argv:
         show_json({"error": text} | (error.report if isinstance(error, feedback.NothingImported) else {}))
-    return Exit.BAD_INPUT if isinstance(error, Refusal | feedback.NothingImported) else Exit.UNFINISHED
+    return Exit.BAD_INPUT if isinstance(error, UserError | feedback.NothingImported) else Exit.UNFINISHED

@@ -14,9 +14,9 @@ import httpx2
 from evalhub.cli import config_file
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.terminal import Unfinished, note
-from evalhub.formats.addresses import is_web_address
-from evalhub.formats.config import Config, parse_config
-from evalhub.formats.messages import Refusal, say
+from evalhub.core.addresses import is_web_address
+from evalhub.core.config.settings import Config, parse_config
+from evalhub.core.messages import UserError, message
 
 FIRST_PAUSE = 0.05  # seconds
 
@@ -47,7 +47,7 @@ class Client:
         try:
             response = self.http.send(self.http.build_request(method, path, **options), stream=stream)
         except httpx2.TransportError as error:
-            raise Unfinished(say("cli.no_server", cause=str(error) or type(error).__name__)) from None
+            raise Unfinished(message("cli.no_server", cause=str(error) or type(error).__name__)) from None
         if not response.is_success:
             response.read()
             raise _failure(response)
@@ -70,7 +70,7 @@ class Client:
     def run_id(self, name: str) -> int:
         run_id = self.find_run(name)
         if run_id is None:
-            raise Refusal("run.unknown", name=name, project=self.project)
+            raise UserError("run.unknown", name=name, project=self.project)
         return run_id
 
 
@@ -92,11 +92,11 @@ def connect(config_path: Path | None, *, worker: bool = False, announce: bool = 
 def _remote(url: str) -> httpx2.Client:
     key = os.environ.get("EVALHUB_API_KEY", "").strip()
     if not key:
-        raise Refusal("cli.no_key")
+        raise UserError("cli.no_key")
     if not (key.isascii() and key.isprintable()):
-        raise Refusal("cli.bad_key")
+        raise UserError("cli.bad_key")
     if not is_web_address(url):
-        raise Refusal("channel.bad_address", variable="EVALHUB_URL")
+        raise UserError("channel.bad_address", variable="EVALHUB_URL")
     base_url = url.rstrip("/").removesuffix("/api/v1") + "/api/v1/"
     timeout = httpx2.Timeout(600, connect=10)
     return httpx2.Client(base_url=base_url, headers={"Authorization": f"Bearer {key}"}, timeout=timeout)
@@ -110,12 +110,12 @@ def _settle(client: Client, *, announce: bool) -> None:
         raise refusal.at(str(client.file.path)) from None
     client.project, client.config = settled["project"], parse_config(settled["config"])
     if client.file.local.get("name", client.project) != client.project:
-        note(str(say("cli.other_project", named=client.file.project_name, project=client.project)))
+        note(str(message("cli.other_project", named=client.file.project_name, project=client.project)))
     if announce and settled["overridden"]:
-        note(str(say("cli.overrides", file=str(client.file.path), keys=settled["overridden"])))
+        note(str(message("cli.overrides", file=str(client.file.path), keys=settled["overridden"])))
 
 
-class Relayed(Refusal):
+class Relayed(UserError):
     """A refusal in the server's words."""
 
     def __init__(self, detail: Any) -> None:
@@ -127,12 +127,12 @@ class Relayed(Refusal):
 def _failure(response: httpx2.Response) -> Exception:
     status = response.status_code
     if status == 401:
-        return Refusal("cli.bad_key")
+        return UserError("cli.bad_key")
     if response.headers.get("content-type", "").startswith("application/json"):
         detail = response.json().get("detail")
         return Unfinished(detail) if status == 429 or status >= 500 else Relayed(detail)
     if status == 413:
-        return Refusal("cli.request_too_large")
+        return UserError("cli.request_too_large")
     if status >= 500:
-        return Unfinished(say("cli.server_error", status=status))
-    return Refusal("cli.not_evalhub", status=status)
+        return Unfinished(message("cli.server_error", status=status))
+    return UserError("cli.not_evalhub", status=status)

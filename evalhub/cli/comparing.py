@@ -27,7 +27,7 @@ def diff(
 ) -> None:
     """Say what changed, case by case, worst first."""
     from evalhub.cli.client import connect
-    from evalhub.formats.notices import one_line
+    from evalhub.core.values import one_line
 
     with connect(config, announce=False) as client:
         found = client.post(f"runs/{client.run_id(name)}/diff", **_baseline(client, base))
@@ -48,11 +48,11 @@ def gate(
     from evalhub.cli.client import connect
     from evalhub.cli.config_file import read_file
     from evalhub.cli.printing import print_decision
-    from evalhub.formats.decision import Decision
-    from evalhub.formats.junit import junit_xml
-    from evalhub.formats.report import Report
-    from evalhub.formats.step_summary import step_summary
-    from evalhub.formats.thresholds import read_thresholds
+    from evalhub.core.config.thresholds import read_thresholds
+    from evalhub.core.records.decision import Decision
+    from evalhub.core.records.report import Report
+    from evalhub.core.scoring.junit import junit_xml
+    from evalhub.core.scoring.step_summary import step_summary
 
     limits = read_thresholds(thresholds.name, read_file(thresholds).data) if thresholds else {}
     step_summary_path = os.environ.get("GITHUB_STEP_SUMMARY")
@@ -94,16 +94,16 @@ def unpin(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = 
 def _baseline(client: "Client", base: str) -> dict[str, Any]:
     """A stored run of that name comes first, so that a stray file cannot stand in for it."""
     from evalhub.cli.config_file import read_file
-    from evalhub.formats.messages import Refusal
-    from evalhub.formats.report import Report
-    from evalhub.formats.text import read_text
+    from evalhub.core.messages import UserError
+    from evalhub.core.records.report import Report
+    from evalhub.core.tables.encodings import read_text
 
     if run_id := client.find_run(base):
         return {"baseline_id": run_id}
     if not os.path.isfile(base):  # noqa: PTH113 - pathlib raises on a name that is too long
-        raise Refusal("cli.no_baseline", name=base, project=client.project)
+        raise UserError("cli.no_baseline", name=base, project=client.project)
     try:
         saved = Report.model_validate(json.loads(read_text(read_file(Path(base)).data)))
     except (ValueError, RecursionError):
-        raise Refusal("cli.not_a_report").at(base) from None
+        raise UserError("cli.not_a_report").at(base) from None
     return {"baseline_report": saved.model_dump(mode="json")}

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evalhub.formats.channels import forget_default_headers
-from evalhub.formats.config_errors import LOCAL_KEYS
-from evalhub.formats.limits import MAX_UPLOAD_BYTES, MB
-from evalhub.formats.messages import Refusal
-from evalhub.formats.tables import Upload
-from evalhub.formats.text import read_text
+from evalhub.core.config.channels import forget_default_headers
+from evalhub.core.config.errors import LOCAL_KEYS
+from evalhub.core.limits import MAX_UPLOAD_BYTES, MB
+from evalhub.core.messages import UserError
+from evalhub.core.tables.encodings import read_text
+from evalhub.core.tables.rows import Upload
 
 DEFAULT_PATH = Path("evalhub.toml")
 
@@ -44,10 +44,10 @@ class ConfigFile:
 def read_file(path: Path, encoding: str = "") -> Upload:
     try:
         if path.stat().st_size > MAX_UPLOAD_BYTES:
-            raise Refusal("cli.too_large", megabytes=MAX_UPLOAD_BYTES // MB).at(str(path))
+            raise UserError("cli.too_large", megabytes=MAX_UPLOAD_BYTES // MB).at(str(path))
         return Upload(path.name, path.read_bytes(), encoding)
     except OSError as error:
-        raise Refusal("cli.unreadable", cause=error.strerror).at(str(path)) from None
+        raise UserError("cli.unreadable", cause=error.strerror).at(str(path)) from None
 
 
 def load(path: Path | None) -> ConfigFile:
@@ -61,8 +61,8 @@ def load(path: Path | None) -> ConfigFile:
         _read_tool_schemas(settings, path.parent)
         settings = json.loads(json.dumps(settings, default=str), parse_constant=str)  # a date or nan, refused by name
     except (ValueError, TypeError, RecursionError) as error:
-        raise Refusal("cli.bad_toml", cause=str(error)).at(str(path)) from None
-    except Refusal as refusal:
+        raise UserError("cli.bad_toml", cause=str(error)).at(str(path)) from None
+    except UserError as refusal:
         raise refusal.at(str(path)) from None
     return ConfigFile(path, settings, local)
 
@@ -75,7 +75,7 @@ def _take_local_keys(settings: dict[str, Any]) -> dict[str, str]:
             if isinstance(table, dict) and key in table:
                 local[key] = table.pop(key)
                 if not isinstance(local[key], str):
-                    raise Refusal("cli.needs_text", key=f"{section}.{key}")
+                    raise UserError("cli.needs_text", key=f"{section}.{key}")
     return local
 
 
@@ -85,5 +85,5 @@ def _read_tool_schemas(settings: dict[str, Any], folder: Path) -> None:
             try:
                 listed = json.loads(read_text(read_file(folder / name).data))
             except ValueError as error:
-                raise Refusal("cli.bad_json", cause=str(error)).at(name) from None
+                raise UserError("cli.bad_json", cause=str(error)).at(name) from None
             tools["schemas"] = listed.get("tools", [listed]) if isinstance(listed, dict) else listed

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, answer, note, show_json, show_notes
-from evalhub.formats.file_kinds import ExportKind, Format, format_of
+from evalhub.core.tables.file_kinds import ExportKind, Format, format_of
 
 commands = typer.Typer()
 imports = typer.Typer()

@@ -10,7 +10,7 @@ from kombu.connection import Connection
 
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.local import local_project
-from evalhub.formats.config import Config
+from evalhub.core.config.settings import Config
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def _broker(url: str) -> Checked:
 
 
 def _judges(config: Config) -> Iterator[Checked]:
-    from evalhub.services.judges.one_call import try_judge
+    from evalhub.judges.one_call import try_judge
 
     models = config.models
     if not models.primary_judge:

@@ -14,7 +14,7 @@ from evalhub.cli.terminal import (
     show,
     show_notes,
 )
-from evalhub.formats.file_kinds import format_of
+from evalhub.core.tables.file_kinds import format_of
 
 imports = typer.Typer()
 

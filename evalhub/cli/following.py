@@ -10,7 +10,7 @@ import typer
 from evalhub.cli.client import Client
 from evalhub.cli.printing import print_report
 from evalhub.cli.terminal import Exit, Unfinished, note, progress_bar
-from evalhub.formats.base import digest
+from evalhub.core.values import digest
 
 LONGEST_STEM = 240  # bytes, of the 255 that file systems allow
 LONGEST_POLL = 0.5  # seconds

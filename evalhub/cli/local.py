@@ -9,8 +9,8 @@ import httpx2
 
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.terminal import Unfinished
-from evalhub.formats.config import parse_config
-from evalhub.formats.messages import Refusal
+from evalhub.core.config.settings import parse_config
+from evalhub.core.messages import UserError
 from evalhub.site.logs import log_to_file
 from evalhub.site.store import open_store
 
@@ -25,19 +25,19 @@ def local_project(file: ConfigFile) -> "Project":
     file.apply_channel()
     open_store()
     log_to_file()
-    from evalhub.services.projects import open_project
+    from evalhub.projects.projects import open_project
 
     try:
         zone = parse_config({"project": file.settings.get("project", {})}).chosen()["project"].get("time_zone", "")
         return open_project(file.project_name, zone)
-    except Refusal as refusal:
-        raise refusal.at(str(file.path)) from None
+    except UserError as error:
+        raise error.at(str(file.path)) from None
 
 
 @contextmanager
 def local_http(file: ConfigFile, *, worker: bool) -> Iterator[httpx2.Client]:
     project = local_project(file)
-    from evalhub.services.access import LOCAL_PROJECT
+    from evalhub.common.access import LOCAL_PROJECT
     from evalhub.site.embedded import embedded_worker, outage, wait_until_idle
     from evalhub.site.wsgi import application
 

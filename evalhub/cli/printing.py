@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalhub.cli.terminal import show, show_json
-from evalhub.formats import figures
-from evalhub.formats.decision import Decision
-from evalhub.formats.messages import say
-from evalhub.formats.notices import one_line
-from evalhub.formats.report import Report, Summary
+from evalhub.core import figures
+from evalhub.core.messages import message
+from evalhub.core.records.decision import Decision
+from evalhub.core.records.report import Report, Summary
+from evalhub.core.values import one_line
 
 MOST_LISTED = 20
 SIGNS = {"pass": "✓", "fail": "✕", "inconclusive": "?"}
@@ -30,7 +30,7 @@ def print_report(document: dict[str, Any], *, as_json: bool) -> None:
     for note in report.case_notes.messages:
         show(f"\n{one_line(str(note))}")
     if report.idle_rules:
-        show(f"\n{say('run.idle_rules', rules=report.idle_rules)}")
+        show(f"\n{message('run.idle_rules', rules=report.idle_rules)}")
 
 
 def print_decision(decision: Decision) -> None:

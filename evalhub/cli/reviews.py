@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, show_notes
-from evalhub.formats import figures
-from evalhub.formats.file_kinds import format_of
+from evalhub.core import figures
+from evalhub.core.tables.file_kinds import format_of
 
 commands = typer.Typer(help="Sample results for people to rate, and see whether they agree.", no_args_is_help=True)
 imports = typer.Typer()
@@ -57,13 +57,13 @@ def sheet(
 ) -> None:
     """Write a blind sheet of the run's sample for one reviewer, and reserve its items for a week."""
     from evalhub.cli.client import connect
-    from evalhub.formats.messages import Refusal
+    from evalhub.core.messages import UserError
 
     format = format_of(output)
     if format == "jsonl":
-        raise Refusal("review.sheet_format")
+        raise UserError("review.sheet_format")
     if output.exists():
-        raise Refusal("review.sheet_exists", file=str(output))
+        raise UserError("review.sheet_exists", file=str(output))
     with connect(config, announce=False) as client:
         asked = {"reviewer": reviewer, "format": format, "limit": limit}
         output.write_bytes(client.send("POST", f"runs/{client.run_id(run)}/sheet", json=asked).content)
@@ -94,7 +94,7 @@ def import_ratings(
     """Add people's ratings to a run. One bad row stops the import before anything is written."""
     from evalhub.cli.client import connect
     from evalhub.cli.config_file import read_file
-    from evalhub.formats.messages import say, some_of
+    from evalhub.core.messages import message, some_of
 
     upload = read_file(file, encoding)
     with connect(config, announce=False) as client:
@@ -102,7 +102,7 @@ def import_ratings(
     text = "Rows: {new} new, {changed} changed, {unchanged} unchanged, {blank} not yet rated.".format(**counts)
     text += f" Reviewers: {', '.join(counts['reviewers']) or 'none'}."
     if lines := counts["outdated_lines"]:
-        text += f"\n{say('ratings.outdated', lines=some_of(list(map(str, lines)), 20))}"
+        text += f"\n{message('ratings.outdated', lines=some_of(list(map(str, lines)), 20))}"
     answer(counts, text, as_json=as_json)
     show_notes(counts)
 

@@ -16,13 +16,13 @@ def push(
     """Store the file's settings in the project."""
     from evalhub.cli.client import connect
     from evalhub.cli.config_file import DEFAULT_PATH
-    from evalhub.formats.messages import say
+    from evalhub.core.messages import message
 
     with connect(config or DEFAULT_PATH, announce=False) as client:
         stored = client.send("PATCH", "config", json=client.file.settings, params={"force": force}).json()
     answer(stored["config"], f"Stored the settings of {client.file.path} in {client.project}.", as_json=as_json)
     if kept := stored.get("kept_edits"):
-        note(f"{say('push.kept_edits', keys=kept)} To use the file's values, add --force.")
+        note(f"{message('push.kept_edits', keys=kept)} To use the file's values, add --force.")
 
 
 @commands.command()

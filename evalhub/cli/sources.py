@@ -9,9 +9,9 @@ from typing import Any
 from evalhub.cli.agent_runs import AgentRun
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
-from evalhub.formats.file_kinds import TABLE_SUFFIXES
-from evalhub.formats.messages import Refusal
-from evalhub.formats.tables import Upload
+from evalhub.core.messages import UserError
+from evalhub.core.tables.file_kinds import TABLE_SUFFIXES
+from evalhub.core.tables.rows import Upload
 
 
 def files_given(
@@ -38,17 +38,17 @@ def start_run(
 ) -> dict[str, Any]:
     """Returns the state of the run once it is stored."""
     if traces and agent:
-        raise Refusal("cli.traces_and_agent")
+        raise UserError("cli.traces_and_agent")
     if traces and trials > 1:
-        raise Refusal("cli.trials_need_agent")
+        raise UserError("cli.trials_need_agent")
     if name and client.find_run(name):  # known now, before the agent is run and paid for
-        raise Refusal("run.name_taken", name=name)
+        raise UserError("run.name_taken", name=name)
 
     given = files_given(client, cases, suite, traces, encoding)
     if traces:
         return dict(client.upload("runs/upload", given, name=name, suite=suite, branch=branch))
     if not agent and not client.config.models.agent_model:
-        raise Refusal("cli.no_source")
+        raise UserError("cli.no_source")
     spec = agent.strip() or f"model:{client.config.models.agent_model}"
     run = AgentRun(client, name) if name else AgentRun.unnamed(client)
     return run.start(spec, dict(given).get("cases"), is_named=bool(name), suite=suite, branch=branch, trials=trials)
@@ -60,7 +60,7 @@ def _folder_as_zip(folder: Path) -> Upload:
         p for p in inside if p.suffix.lower() in TABLE_SUFFIXES and not any(s.startswith((".", "~$")) for s in p.parts)
     ]
     if not names:
-        raise Refusal("cli.no_trace_files").at(str(folder))
+        raise UserError("cli.no_trace_files").at(str(folder))
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name in names:

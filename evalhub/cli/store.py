@@ -42,7 +42,7 @@ def serve(host: str = USUAL_HOST, port: PortOption = USUAL_PORT, config: ConfigO
     open_store()
     from django.urls import reverse
 
-    from evalhub.services.members import invite_owner
+    from evalhub.projects.members import invite_owner
     from evalhub.site.embedded import embedded_worker, start_clock
     from evalhub.site.server import listen
 
@@ -86,14 +86,14 @@ def password(username: str, as_json: JsonOption = False) -> None:
 
     open_store()
 
-    from evalhub.formats.messages import Refusal
+    from evalhub.core.messages import UserError
     from evalhub.models import User
-    from evalhub.services.members import reset_path
+    from evalhub.projects.members import reset_path
 
     note_if_server_is_ignored()
     user = User.objects.filter(username=username).first()
     if user is None:
-        raise Refusal("account.unknown", name=username)
+        raise UserError("account.unknown", name=username)
     note("This link works once, for a day.")
     answer_with_link(reset_path(user), as_json=as_json)
 
@@ -112,7 +112,7 @@ def create(
 
     note_if_server_is_ignored()
     project = local_project(config_file.load(config))
-    from evalhub.services.keys import create_key
+    from evalhub.projects.keys import create_key
 
     key = create_key(project, name, ingest_only=ingest_only, admin=admin)
     note(f"This key opens the project {project}, and will not be shown again.")

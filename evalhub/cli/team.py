@@ -64,7 +64,7 @@ def alive(role: Background, as_json: JsonOption = False) -> None:
     from evalhub.site.store import open_store
 
     open_store()
-    from evalhub.services.processes import is_alive_here
+    from evalhub.common.processes import is_alive_here
 
     found = is_alive_here(role)
     answer({"alive": found}, f"The {role} is {'running' if found else 'not running'}.", as_json=as_json)
@@ -79,22 +79,22 @@ def invite_owner(as_json: JsonOption = False) -> None:
     open_store()
     from django.urls import reverse
 
-    from evalhub.formats.messages import Refusal
-    from evalhub.services import members
+    from evalhub.core.messages import UserError
+    from evalhub.projects import members
 
     token = members.invite_owner()
     if token is None:
-        raise Refusal("team.has_owner")
+        raise UserError("team.has_owner")
     answer_with_link(reverse("join", args=[token]), as_json=as_json)
 
 
 def _as_process(role: str, config: ConfigOption) -> AbstractContextManager[None]:
     from evalhub.cli import config_file
-    from evalhub.formats.messages import Refusal
+    from evalhub.core.messages import UserError
     from evalhub.site.store import open_store
 
     if not os.environ.get("REDIS_URL"):
-        raise Refusal("team.needs_redis")
+        raise UserError("team.needs_redis")
     config_file.load(config).apply_channel()
     open_store()
     from evalhub.models.operations import Process

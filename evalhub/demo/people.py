@@ -6,12 +6,12 @@ from typing import Any
 
 from django.utils import timezone
 
+from evalhub.common.files import rows_as_upload
 from evalhub.demo import agent, script
+from evalhub.live.intake import receive_traces
 from evalhub.models import Project, Run, User
-from evalhub.services.files import rows_as_upload
-from evalhub.services.live import receive_traces
 from feedback.uploads import import_now
-from reviews import due
+from reviews import periodic
 from reviews.batches import close_batch
 from reviews.models import ReviewBatch
 from reviews.ratings import rate
@@ -52,7 +52,7 @@ def review(run: Run, reviewers: list[User], *, share: float) -> None:
     ReviewBatch.objects.filter(pk=batch.pk).update(created_at=run.created_at)
     if share == 1:
         close_batch(batch)
-    due.do_what_is_due()
+    periodic.run_periodic()
 
 
 def give_feedback(project: Project) -> None:

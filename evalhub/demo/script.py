@@ -5,7 +5,7 @@ import tomllib
 from importlib.resources import files
 from typing import Any, Literal
 
-from evalhub.formats.base import Value
+from evalhub.core.values import Value
 
 Quality = Literal["good", "thin", "wrong"]
 QUALITIES: list[Quality] = ["good", "thin", "wrong"]

@@ -3,7 +3,7 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from evalhub.formats.messages import Refusal
+from evalhub.core.messages import UserError
 from evalhub.site.store import open_store
 
 USUAL_PORT = 8000
@@ -46,7 +46,7 @@ def _listen(port: int | None) -> tuple[Any, str]:
 
     try:
         return listen("127.0.0.1", USUAL_PORT if port is None else port)
-    except Refusal:
+    except UserError:
         if port is not None:
             raise
         return listen("127.0.0.1", 0)

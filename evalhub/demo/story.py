@@ -5,13 +5,13 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from evalhub.common.files import rows_as_upload
 from evalhub.demo import agent, judge, people, script
 from evalhub.models import CaseVersion, Project, Role, Run, User
 from evalhub.models.schedules import Agent, Schedule
-from evalhub.services.files import rows_as_upload
-from evalhub.services.projects import change_settings, create_project, open_suite
-from evalhub.services.run_states import pin_baseline
-from evalhub.services.runs import start_from_files
+from evalhub.projects.projects import change_settings, create_project, open_suite
+from evalhub.runs.runs import start_from_files
+from evalhub.runs.states import pin_baseline
 from evalhub.site.embedded import wait_until_idle
 
 DAYS_AGO = [30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0]

@@ -5,7 +5,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.messages import Message
+from evalhub.core.messages import Message
 from evalhub.models.fields import ValueField
 from evalhub.models.projects import Project
 

@@ -1,13 +1,12 @@
-from typing import Any
+from typing import Any, Protocol
 
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.feedback.record import FeedbackRecord
-from evalhub.formats.masking import Masker
-from evalhub.formats.records import CaseRecord, TraceRecord
+from evalhub.core.privacy.masking import Masker
+from evalhub.core.records.case import CaseRecord
 from evalhub.models.fields import ValueField
 from evalhub.models.projects import Project, User
 
@@ -34,7 +33,7 @@ class Case(models.Model):
     fixed_at = models.DateTimeField(null=True)  # when a known failure first passed
     created_at = models.DateTimeField(default=timezone.now)
     status_changed_at = models.DateTimeField(default=timezone.now)
-    replaced = ValueField[dict[str, list[Any]]](dict[str, list[Any]], default=dict)  # see services.case_edits
+    replaced = ValueField[dict[str, list[Any]]](dict[str, list[Any]], default=dict)  # see cases.edits
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "case_id"], name="one_case_per_id")]
@@ -76,6 +75,15 @@ class CaseVersion(models.Model):
         return f"{self.case} v{self.number}"
 
 
+class FromUser(Protocol):
+    """A trace or a piece of feedback."""
+
+    @property
+    def user_id(self) -> str: ...
+    @property
+    def trace_id(self) -> str: ...
+
+
 class CaseSource(models.Model):
     """Whose conversation a case version was made from. Erasure follows this, since the conversation may be gone."""
 
@@ -87,7 +95,7 @@ class CaseSource(models.Model):
         return f"{self.version} from {self.user or self.trace_id}"
 
     @classmethod
-    def of(cls, version: CaseVersion, source: FeedbackRecord | TraceRecord, mask: Masker) -> "CaseSource":
+    def of(cls, version: CaseVersion, source: FromUser, mask: Masker) -> "CaseSource":
         return cls(version=version, user=mask.pseudonym(source.user_id), trace_id=source.trace_id)
 
 

@@ -2,8 +2,8 @@ from typing import NamedTuple
 
 from django.db import models
 
-from evalhub.formats.messages import Message
-from evalhub.formats.records import Usage
+from evalhub.core.messages import Message
+from evalhub.core.records.trace import Usage
 from evalhub.models.fields import ValueField
 from evalhub.models.runs import Run
 

@@ -6,7 +6,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.config import Config
+from evalhub.core.config.settings import Config
 from evalhub.models.fields import ValueField
 
 
@@ -30,7 +30,7 @@ class Project(models.Model):
     slug = models.SlugField(max_length=110, unique=True, allow_unicode=True)
     config = ValueField[Config](Config, sparse=True, default=Config)
     pushed = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # each setting as a file last gave it
-    masking_key = models.CharField(max_length=64, default=secrets.token_hex)  # see formats.masking
+    masking_key = models.CharField(max_length=64, default=secrets.token_hex)  # see core.privacy.masking
     retention_days = models.PositiveIntegerField(
         null=True, blank=True
     )  # not a setting: no pushed file may destroy data

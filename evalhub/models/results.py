@@ -5,18 +5,20 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.live import case_of
-from evalhub.formats.messages import Message
-from evalhub.formats.records import CaseRecord, Entry, TraceRecord, conversation
-from evalhub.formats.rubric import level_value
+from evalhub.core.messages import Message
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.entries import Entry
+from evalhub.core.records.live import case_of
+from evalhub.core.records.rubric import level_value
+from evalhub.core.records.trace import TraceRecord, conversation
+from evalhub.core.scoring.behaviour import BehaviourDigest
+from evalhub.core.scoring.checks import Check
+from evalhub.core.scoring.reply import Attempt
+from evalhub.core.scoring.tool_errors import mark_errors
 from evalhub.models.cases import CaseVersion
 from evalhub.models.fields import ValueField
 from evalhub.models.runs import Run
 from evalhub.models.traces import Trace
-from evalhub.scoring.checks import Check
-from evalhub.scoring.conduct import Conduct
-from evalhub.scoring.reply import Attempt
-from evalhub.scoring.tool_errors import mark_errors
 
 
 class Result(models.Model):
@@ -47,7 +49,9 @@ class Result(models.Model):
     checks = ValueField[list[Check]](list[Check], default=list)
     reasons = ValueField[list[Message]](list[Message], default=list)
     causes = ValueField[list[str]](list[str], default=list)  # see scoring.causes
-    conduct = ValueField[Conduct | None](Conduct, null=True)  # none until it is scored, and once it is blanked
+    conduct = ValueField[BehaviourDigest | None](
+        BehaviourDigest, null=True
+    )  # none until it is scored, and once it is blanked
     broke_rule = models.BooleanField(null=True)
     floor_breach = models.BooleanField(default=False)
     agent_error = models.BooleanField(default=False)

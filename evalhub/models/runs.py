@@ -5,11 +5,11 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.case_notes import CaseNotes
-from evalhub.formats.config import Config, keys_of
-from evalhub.formats.messages import Message
-from evalhub.formats.report import Summary
-from evalhub.formats.rubric import Criterion
+from evalhub.core.config.settings import Config, keys_of
+from evalhub.core.messages import Message
+from evalhub.core.records.case_notes import CaseNotes
+from evalhub.core.records.report import Summary
+from evalhub.core.records.rubric import Criterion
 from evalhub.models.cases import Suite
 from evalhub.models.fields import ValueField
 from evalhub.models.leases import Leased

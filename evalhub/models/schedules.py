@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.messages import Message
+from evalhub.core.messages import Message
 from evalhub.models.cases import CaseVersion, Suite
 from evalhub.models.fields import ValueField
 from evalhub.models.leases import Leased

@@ -4,8 +4,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.messages import Message
-from evalhub.formats.otlp.spans import SpanRecord
+from evalhub.core.adapters.otlp.spans import SpanRecord
+from evalhub.core.messages import Message
 from evalhub.models.fields import ValueField
 from evalhub.models.projects import Project
 from evalhub.models.results import Result

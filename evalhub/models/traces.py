@@ -1,8 +1,8 @@
 from django.db import models
 from django.utils import timezone
 
-from evalhub.formats.blanks import BLANK
-from evalhub.formats.records import TraceRecord
+from evalhub.core.privacy.erased_records import ERASED
+from evalhub.core.records.trace import TraceRecord
 from evalhub.models.fields import ValueField
 from evalhub.models.projects import Project
 
@@ -29,5 +29,5 @@ class Trace(models.Model):
 
     @classmethod
     def of(cls, project: Project, record: TraceRecord) -> "Trace":
-        blanked = record.input == BLANK  # it has come back from an export
+        blanked = record.input == ERASED  # it has come back from an export
         return cls(project=project, outside_id=record.trace_id, user_id=record.user_id, record=record, blanked=blanked)

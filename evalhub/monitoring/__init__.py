@@ -1,0 +1,1 @@
+"""Trends, drift, and other views across runs, ratings and feedback."""

@@ -2,11 +2,11 @@
 
 from django.http import StreamingHttpResponse
 
-from evalhub.formats.file_kinds import ExportKind, Format
-from evalhub.formats.messages import Refusal
+from evalhub.common.files import download
+from evalhub.core.messages import UserError
+from evalhub.core.tables.file_kinds import ExportKind, Format
 from evalhub.models import Project, Run
-from evalhub.services.exports import case_rows, result_columns, result_rows, trace_rows
-from evalhub.services.files import download
+from evalhub.runs.exports import case_rows, result_columns, result_rows, trace_rows
 from feedback.exports import feedback_rows
 from reviews.exports import rating_rows
 
@@ -32,7 +32,7 @@ def export(
         case "ratings":
             rows, withheld = rating_rows(project, run)
         case "feedback" if run:
-            raise Refusal("export.run_has_no_feedback")
+            raise UserError("export.run_has_no_feedback")
         case "feedback":
             rows = feedback_rows(project)
     header = result_columns((run or project).config) if kind == "results" else KEY_COLUMNS[kind]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from django.db.models import OuterRef, Subquery
 
-from evalhub.formats.messages import Message, say
+from evalhub.core.messages import Message, message
 from evalhub.models import Run, Suite
 from evalhub.models.drift import JudgeCheck, Reading
 from evalhub.models.schedules import Launch
-from evalhub.monitoring.drift.standing import NOT_ANSWERING, Standing, Told
+from evalhub.monitoring.drift.trend_status import NOT_ANSWERING, Standing, Told
 from evalhub.monitoring.trends import reading_of
 
 ALL_CLEAR = {Standing.STEADY, Standing.BETTER}
@@ -54,25 +54,25 @@ def headlines_of(suites: Sequence[Suite]) -> list[Headline]:
 
 def _as_read(reading: Reading | None) -> Told:
     if reading is None:
-        return Standing.UNKNOWN, [say("standing.not_read_yet")]
+        return Standing.UNKNOWN, [message("standing.not_read_yet")]
     told = [reading.incident.headline, *reading.incident.evidence] if reading.incident else []
     sentences = sorted([*told, *reading.sentences], key=lambda sentence: sentence.code != NOT_ANSWERING)
-    return Standing(reading.standing), sentences or [say("standing.not_read_yet")]
+    return Standing(reading.standing), sentences or [message("standing.not_read_yet")]
 
 
 def _with_judge(run: Run, told: Told, check: JudgeCheck | None) -> Told:
     standing, sentences = told
     if check and check.outcome == JudgeCheck.Outcome.DOUBTFUL and standing != Standing.WORSE:
         kept = sentences if standing == Standing.DOUBTFUL else []
-        return Standing.DOUBTFUL, [say("standing.judge_doubtful"), *check.evidence, *kept]
+        return Standing.DOUBTFUL, [message("standing.judge_doubtful"), *check.evidence, *kept]
     if standing not in ALL_CLEAR or not run.config.models.primary_judge:
         return told
     if check is None:
-        return standing, [*sentences, say("standing.judge_never_checked")]
+        return standing, [*sentences, message("standing.judge_never_checked")]
     if not check.outcome:
-        return Standing.UNKNOWN, [say("standing.judge_checking")]
+        return Standing.UNKNOWN, [message("standing.judge_checking")]
     if check.outcome == JudgeCheck.Outcome.UNCHECKED:
-        return Standing.UNKNOWN, [say("standing.judge_unchecked"), *check.evidence]
+        return Standing.UNKNOWN, [message("standing.judge_unchecked"), *check.evidence]
     return standing, [*sentences, *check.evidence]
 
 
@@ -86,7 +86,7 @@ def _interruptions(runs: Sequence[Run]) -> dict[Run, Told]:
     for each in paused.filter(created_at__gt=since).defer("config").order_by("created_at"):
         if each.created_at > by_suite[each.suite_id].created_at:
             reasons = [each.status_reason] if each.status_reason else []
-            found[by_suite[each.suite_id]] = Standing.UNKNOWN, [say("standing.paused", run=each.name), *reasons]
+            found[by_suite[each.suite_id]] = Standing.UNKNOWN, [message("standing.paused", run=each.name), *reasons]
 
     failures = defaultdict(list)
     launches = Launch.objects.filter(schedule__suite__in=by_suite, failure__isnull=False, created_at__gt=since)
@@ -96,5 +96,5 @@ def _interruptions(runs: Sequence[Run]) -> dict[Run, Told]:
     for run, (*_, last) in failures.items():
         is_dead = last.code == "schedule.no_answer"
         code = "standing.launch_unanswered" if is_dead else "standing.launch_failed"
-        found[run] = Standing.WORSE if is_dead else Standing.UNKNOWN, [say(code, n=len(failures[run])), last]
+        found[run] = Standing.WORSE if is_dead else Standing.UNKNOWN, [message(code, n=len(failures[run])), last]
     return found

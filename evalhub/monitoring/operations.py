@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from evalhub.formats.messages import Message
+from evalhub.core.messages import Message
 from evalhub.models import Project, Result, Run
 from evalhub.models.alerts import Delivery, Destination
 from evalhub.models.schedules import Launch

@@ -7,9 +7,9 @@ from typing import Any
 
 from django.db.models import Count, F, Q
 
-from evalhub.formats.messages import Message
+from evalhub.core.messages import Message
+from evalhub.core.scoring.comparison import SCORED
 from evalhub.models import Case, CaseVersion, Result, Run, User
-from evalhub.scoring.comparison import SCORED
 from feedback.models import HAS_SIGNAL
 from feedback.timeline import events_of_case
 from reviews.timeline import ratings_of_case, withheld_of_case

@@ -9,12 +9,12 @@ from itertools import pairwise
 from django.db.models import QuerySet
 from django.utils.timezone import localdate
 
-from evalhub.formats.messages import Message, say
-from evalhub.formats.report import Summary
+from evalhub.core.messages import Message, message
+from evalhub.core.records.report import Summary
+from evalhub.core.scoring.cost import cost_of, total
 from evalhub.models import Project, Run, RunSummary, Suite
 from evalhub.models.drift import Reading
-from evalhub.scoring.cost import cost_of, total
-from evalhub.services.costs import priced_config
+from evalhub.runs.costs import priced_config
 
 Slice = tuple[str, str]  # a facet of RunSummary, and its value
 WHOLE_RUN: Slice = (RunSummary.Facet.ALL, "")
@@ -81,10 +81,10 @@ def _cost(run: Run, project: Project) -> float | None:
 def _changes(before: Run, run: Run) -> list[Message]:
     changes = []
     if run.agent_model and run.agent_model != before.agent_model:
-        changes.append(say("trend.new_model", model=run.agent_model))
+        changes.append(message("trend.new_model", model=run.agent_model))
     if run.scorecard_id != before.scorecard_id:
-        changes.append(say("trend.new_scorecard"))
+        changes.append(message("trend.new_scorecard"))
     old, new = reading_of(before), reading_of(run)
     if old and new and old.case_set != new.case_set:
-        changes.append(say("trend.new_cases"))
+        changes.append(message("trend.new_cases"))
     return changes

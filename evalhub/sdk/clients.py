@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from httpx2 import Request, Response
 
-from evalhub.formats.messages import say
+from evalhub.core.messages import message
 from evalhub.sdk import scope
-from evalhub.sdk.faults import contained, warn
+from evalhub.sdk.errors import log_exceptions, warn
 from evalhub.sdk.replies import Json, tool_results
 from evalhub.sdk.steps import Exchange
 from evalhub.sdk.trace import Trace
@@ -26,7 +26,7 @@ def record(client: C) -> C:
     """Make the client, and its `with_options` copies, record into whichever task is calling. Returns the client."""
     http: Any = getattr(client, "_client", None)
     if not hasattr(http, "send"):
-        warn(say("sdk.not_a_client", type=type(client).__name__))
+        warn(message("sdk.not_a_client", type=type(client).__name__))
     elif not getattr(http, "evalhub_records", False):
         http.send = _recording_async(http.send) if inspect.iscoroutinefunction(http.send) else _recording(http.send)
         http.evalhub_records = True
@@ -56,7 +56,7 @@ def _recording_async(send: Callable) -> Callable:
 def _begin(request: Request) -> Exchange | None:
     if (here := scope.current()) is None:
         return None
-    with contained():
+    with log_exceptions():
         for header in KEY_HEADERS:
             here.trace.hide(request.headers.get(header, "").removeprefix("Bearer "))
         if request.method == "POST" and request.url.path.endswith(MODEL_PATHS):
@@ -80,7 +80,7 @@ def _note_results(trace: Trace, request: Json) -> None:
 
 def _listen(exchange: Exchange, response: Response) -> Response:
     """Copy the body as the agent reads it: nothing is read ahead, so a stream stays a stream."""
-    with contained():
+    with log_exceptions():
         exchange.status = response.status_code
         exchange.streamed &= "json" not in response.headers.get("content-type", "")
         if response.is_closed:

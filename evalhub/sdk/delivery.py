@@ -9,9 +9,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalhub.formats.messages import say
+from evalhub.core.messages import message
 from evalhub.sdk import scope
-from evalhub.sdk.faults import contained, warn
+from evalhub.sdk.errors import log_exceptions, warn
 from evalhub.sdk.outbox import Outbox
 from evalhub.sdk.trace import Trace
 
@@ -27,7 +27,7 @@ class Route:
     outbox: Path | None
 
 
-class Courier:
+class Exporter:
     def __init__(self, route: Route) -> None:
         self.file = route.file
         self.waiting: queue.Queue[bytes | threading.Event] = queue.Queue(MAX_WAITING)
@@ -42,10 +42,10 @@ class Courier:
                 item.set()
                 continue
             if self.outbox:
-                with contained():
+                with log_exceptions():
                     self.outbox.put(item)
             if self.file:
-                with contained():
+                with log_exceptions():
                     _append(self.file, item)
 
     def flush(self, timeout: float) -> bool:
@@ -67,12 +67,12 @@ def _append(path: Path, line: bytes) -> None:
         written = file.write(line + b"\n")
         if written <= len(line):  # the disk filled up, and half a line would spoil the next one too
             file.truncate(file.tell() - written)
-            warn(say("sdk.disk_full", file=str(path)))
+            warn(message("sdk.disk_full", file=str(path)))
 
 
 _lock = threading.Lock()
 _route: Route | None = None
-_couriers: dict[Route, Courier] = {}
+_exporters: dict[Route, Exporter] = {}
 
 
 def configure(
@@ -92,43 +92,43 @@ def _resolve(file: str | Path | None, url: str, api_key: str, outbox: str | Path
     )
 
 
-def _courier() -> Courier | None:
+def _exporter() -> Exporter | None:
     chosen = _route or _resolve(os.environ.get("EVALHUB_TRACE_FILE"), os.environ.get("EVALHUB_URL", ""), "", None)
     if not (chosen.file or chosen.url):
         return None
     with _lock:
-        if chosen not in _couriers:
-            _couriers[chosen] = Courier(chosen)
-        return _couriers[chosen]
+        if chosen not in _exporters:
+            _exporters[chosen] = Exporter(chosen)
+        return _exporters[chosen]
 
 
 def deliver(trace: Trace) -> None:
-    if courier := _courier():
+    if exporter := _exporter():
         try:
-            courier.waiting.put_nowait(json.dumps(trace.row(), ensure_ascii=False).encode())
+            exporter.waiting.put_nowait(json.dumps(trace.row(), ensure_ascii=False).encode())
         except queue.Full:
-            warn(say("sdk.backlog"))
+            warn(message("sdk.backlog"))
 
 
 def flush(timeout: float = 10) -> bool:
     """Wait for the traces so far, and any left by an earlier process. False if some are still waiting."""
-    with contained():
-        courier = _courier()
-        return courier is None or courier.flush(timeout)
+    with log_exceptions():
+        exporter = _exporter()
+        return exporter is None or exporter.flush(timeout)
     return False
 
 
 @atexit.register
 def _flush_at_exit() -> None:
-    for courier in list(_couriers.values()):
-        courier.flush(EXIT_SECONDS)
+    for exporter in list(_exporters.values()):
+        exporter.flush(EXIT_SECONDS)
 
 
 def _forget_threads() -> None:
     """A forked worker inherits the couriers but not their threads."""
     global _lock
     _lock = threading.Lock()
-    _couriers.clear()
+    _exporters.clear()
 
 
 if hasattr(os, "register_at_fork"):

@@ -17,9 +17,9 @@ from pathlib import Path
 import httpx2
 import platformdirs
 
-from evalhub.formats.base import digest
-from evalhub.formats.messages import say
-from evalhub.sdk.faults import describe, warn
+from evalhub.core.messages import message
+from evalhub.core.values import digest
+from evalhub.sdk.errors import describe, warn
 
 MAX_BYTES = 500_000_000
 BATCH_TRACES = 100
@@ -42,7 +42,7 @@ class Outbox:
 
     def put(self, trace: bytes) -> None:
         if self.size + len(trace) > MAX_BYTES:
-            warn(say("sdk.outbox_full", folder=str(self.folder)))
+            warn(message("sdk.outbox_full", folder=str(self.folder)))
             return
         draft = self.folder / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
         try:
@@ -83,7 +83,7 @@ class Outbox:
                 self._send(batch)
         except Exception as error:
             cause = describe(error).replace(self.api_key, "[key]") if self.api_key else describe(error)
-            warn(say("sdk.unsent", folder=str(self.folder), cause=cause.splitlines()[0]))
+            warn(message("sdk.unsent", folder=str(self.folder), cause=cause.splitlines()[0]))
             return False
         return True
 
@@ -120,11 +120,11 @@ class Outbox:
         """The places of the traces that were rejected, or None if the whole request was."""
         response = self._client.post(f"{self.url}/api/v1/traces", content=b'{"traces":[%s]}' % b",".join(traces))
         if response.status_code in NEVER_ACCEPTED:
-            warn(say("sdk.rejected", folder=str(self.folder), reason=f"HTTP {response.status_code}"))
+            warn(message("sdk.rejected", folder=str(self.folder), reason=f"HTTP {response.status_code}"))
             return None
         rejected = response.raise_for_status().json()["rejected"]
         for entry in rejected:
-            warn(say("sdk.rejected", folder=str(self.folder), reason=str(entry["reason"])))
+            warn(message("sdk.rejected", folder=str(self.folder), reason=str(entry["reason"])))
         return {entry["index"] for entry in rejected}
 
     @cached_property

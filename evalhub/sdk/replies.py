@@ -4,11 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalhub.formats.adapters import conversation, read_events
-from evalhub.formats.adapters.events import Call, Event, Reply, Text, Unread
-from evalhub.formats.messages import Refusal
-from evalhub.formats.records import Turn, Usage, unread_note
-from evalhub.formats.usage import usage_in
+from evalhub.core.adapters import conversation, read_events
+from evalhub.core.adapters.events import Call, Event, Reply, Text, Unread
+from evalhub.core.messages import UserError
+from evalhub.core.records.entries import Turn, unread_note
+from evalhub.core.records.trace import Usage
+from evalhub.core.records.usage import usage_in
 
 Json = dict[str, Any]
 
@@ -42,7 +43,7 @@ def read_model_reply(body: Json) -> ModelReply:
 def _events(body: Json) -> list[Event]:
     try:
         return read_events(body, "response", role="assistant")
-    except Refusal:
+    except UserError:
         return [Unread(name, body[name]) for name in ("choices", "output", "content") if body.get(name)]
 
 
@@ -63,7 +64,7 @@ def tool_results(request: Json) -> dict[str, Json]:
     messages = request.get("messages") or request.get("input")
     results: dict[str, Json] = {}
     for message in messages if isinstance(messages, list) else []:
-        with suppress(Refusal):  # the endpoint decides what it accepts
+        with suppress(UserError):  # the endpoint decides what it accepts
             for reply in read_events([message]):
                 if isinstance(reply, Reply):
                     results[reply.id] = {"error": reply.error} if reply.error else {"result": reply.result}

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from evalhub.formats.messages import say
+from evalhub.core.messages import message
 from evalhub.sdk.trace import Trace
 
 P = ParamSpec("P")
@@ -44,7 +44,7 @@ def entered(scope: Scope | None) -> Iterator[None]:
             _scope.set(outer)
         else:  # a generator has carried the task off, so its calls went nowhere or to that other trace
             for strayed in filter(None, [scope, ended_in]):
-                strayed.trace.doubt = say("sdk.strayed")
+                strayed.trace.incomplete_reason = message("sdk.strayed")
 
 
 def carry(function: Callable[P, R]) -> Callable[P, R]:

@@ -15,7 +15,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from evalhub.formats.base import storable
+from evalhub.core.values import storable
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 30

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from evalhub.formats.adapters.events import Call
-from evalhub.formats.messages import say
-from evalhub.formats.records import Usage, unread_note
-from evalhub.sdk.faults import describe
+from evalhub.core.adapters.events import Call
+from evalhub.core.messages import message
+from evalhub.core.records.entries import unread_note
+from evalhub.core.records.trace import Usage
+from evalhub.sdk.errors import describe
 from evalhub.sdk.replies import Json, ModelReply, read_model_reply
 from evalhub.sdk.snapshot import snapshot
 from evalhub.sdk.streams import assemble
@@ -42,7 +43,7 @@ class ToolRun(Step):
         self.outcome = {name: snapshot(value) for name, value in outcome.items()} | {"ended_at": now()}
 
     def row(self) -> Json:
-        outcome = self.outcome or {"error": str(say("sdk.unfinished"))}
+        outcome = self.outcome or {"error": str(message("sdk.unfinished"))}
         return {"name": self.name, "arguments": self.arguments, **outcome, "timestamp": self.timestamp}
 
 
@@ -78,16 +79,16 @@ class Exchange(Step):
         if self.final is not None:
             return self.final
         if not self.status:
-            return ModelReply(error=str(say("sdk.unfinished")))
+            return ModelReply(error=str(message("sdk.unfinished")))
         body = b"".join(self.chunks)
         try:
             reply = read_model_reply(assemble(body) if self.streamed else json.loads(body))
         except (json.JSONDecodeError, UnicodeDecodeError):  # the app could not read it either
-            reply = ModelReply(error=str(say("sdk.unreadable_reply")))
+            reply = ModelReply(error=str(message("sdk.unreadable_reply")))
         except Exception:  # the app may have found a call in it
-            reply = ModelReply(error=str(say("sdk.unreadable_reply")), unread=[unread_note("response")])
+            reply = ModelReply(error=str(message("sdk.unreadable_reply")), unread=[unread_note("response")])
         if self.status >= 300:
-            error = str(say("sdk.status", status=self.status, detail=reply.error or "")).strip()
+            error = str(message("sdk.status", status=self.status, detail=reply.error or "")).strip()
             tokens = 0 if self.status < 500 else None  # a refused request used none; a failed one may have
             return ModelReply(usage=Usage(input=tokens, output=tokens), error=error)
         return reply

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import httpx2
 
-from evalhub.formats.messages import say
+from evalhub.core.messages import message
 from evalhub.sdk.replies import Json
 
 _JOINED = ("content", "refusal", "tool_calls", "function_call")
@@ -23,7 +23,7 @@ def assemble(stream: bytes) -> Json:
         body, ended = _chat(events)
     errors = [event.get("error") or event for event in events if event.get("error") or event.get("type") == "error"]
     if errors or not ended:
-        body["error"] = errors[0] if errors else str(say("sdk.cut_short"))
+        body["error"] = errors[0] if errors else str(message("sdk.cut_short"))
     return body
 
 

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from evalhub.sdk import delivery, scope
-from evalhub.sdk.faults import contained, describe
+from evalhub.sdk.errors import describe, log_exceptions
 from evalhub.sdk.trace import Trace
 
 
@@ -69,5 +69,5 @@ def _recorded(trace: Trace, send: bool) -> Iterator[Trace]:
     finally:
         trace.closed = True
         if send:
-            with contained():
+            with log_exceptions():
                 delivery.deliver(trace)

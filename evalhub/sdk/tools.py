@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints, overload
 
-from evalhub.formats.messages import say
+from evalhub.core.messages import message
 from evalhub.sdk import scope
-from evalhub.sdk.faults import describe, warn
+from evalhub.sdk.errors import describe, warn
 from evalhub.sdk.replies import Json
 from evalhub.sdk.snapshot import snapshot
 from evalhub.sdk.steps import ToolRun
@@ -50,7 +50,7 @@ def _recording(function: F, name: str) -> F:
 
     def begin(args: tuple, kwargs: Json) -> ToolRun | None:
         if (here := scope.current()) is None:
-            warn(say("sdk.no_task", tool=name))
+            warn(message("sdk.no_task", tool=name))
             return None
         passed = _arguments(signature, args, kwargs).items()
         given = {key: value for key, value in passed if key not in injected() and not _is_injected(type(value))}

@@ -5,9 +5,9 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalhub.formats.adapters import write_messages
-from evalhub.formats.messages import Message, say
-from evalhub.sdk.faults import warn
+from evalhub.core.adapters import write_messages
+from evalhub.core.messages import Message, message
+from evalhub.sdk.errors import warn
 from evalhub.sdk.replies import Json
 from evalhub.sdk.snapshot import snapshot
 from evalhub.sdk.steps import Exchange, Step, now, tool_call_rows
@@ -37,7 +37,7 @@ class Trace:
     max_tool_calls: int | None = None  # set by the runner alone
     instrumented: bool = True
     stopped: Message | None = None
-    doubt: Message | None = None  # why calls may be missing from it
+    incomplete_reason: Message | None = None  # why calls may be missing from it
     closed: bool = False
     steps: list[Step] = field(default_factory=list, repr=False)
     keys: set[str] = field(default_factory=set, repr=False)
@@ -56,7 +56,7 @@ class Trace:
         self.instrumented = True
         self.steps.append(step)
         if self.max_tool_calls is not None and len(tool_call_rows(self.steps[:])) > self.max_tool_calls:
-            self.stop(say("agent.too_many_calls", limit=self.max_tool_calls))
+            self.stop(message("agent.too_many_calls", limit=self.max_tool_calls))
             raise Stopped(str(self.stopped))
 
     def stop(self, reason: Message) -> None:
@@ -91,10 +91,10 @@ class Trace:
             row["model_calls"] = [exchange.row() for exchange in exchanges]
         if unread := [note for exchange in exchanges for note in exchange.reply.unread]:
             row["messages"] = write_messages(unread)
-        doubt = say("sdk.shared_thread") if len(steps) < len(recorded) else self.doubt
-        if doubt and not (self.error or self.stopped):
+        incomplete_reason = message("sdk.shared_thread") if len(steps) < len(recorded) else self.incomplete_reason
+        if incomplete_reason and not (self.error or self.stopped):
             # A list with gaps would pass a rule that the missing call breaks.
-            warn(doubt)
+            warn(incomplete_reason)
             row["metadata"] = row.get("metadata", {}) | {"partial_tool_calls": tool_call_rows(steps)}
         elif self.instrumented:
             row["tool_calls"] = tool_call_rows(steps)

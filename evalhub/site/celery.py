@@ -4,11 +4,11 @@ from celery import Celery
 from celery.signals import setup_logging, worker_shutting_down
 from django.conf import settings
 
-from evalhub.services.lanes import SEATS, Lane
-from evalhub.services.queue import shutting_down
+from evalhub.common.job_slots import SLOTS, JobClass
+from evalhub.common.queue import shutting_down
 
 TICK_SECONDS = 5
-THREADS = SEATS * len(Lane) + 10  # those beyond the seats are for ticks, which a slow duty makes overlap
+THREADS = SLOTS * len(JobClass) + 10  # those beyond the seats are for ticks, which a slow duty makes overlap
 # A request must not wait long for Redis, since the tick makes up for any message that is not sent.
 REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive": True}
 

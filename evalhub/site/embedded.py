@@ -9,10 +9,10 @@ from typing import Any
 
 from celery.signals import before_task_publish, task_failure, task_postrun
 
-from evalhub.formats.messages import Message
+from evalhub.common.outages import explain_outage, is_outage
+from evalhub.common.queue import enqueue, shutting_down
+from evalhub.core.messages import Message
 from evalhub.models.operations import Process
-from evalhub.services.outages import explain_outage, is_outage
-from evalhub.services.queue import shutting_down, wake
 from evalhub.site.celery import TICK_SECONDS, app
 from evalhub.site.heartbeat import heartbeat
 
@@ -57,9 +57,9 @@ def start_clock() -> None:
 
 
 def _tick() -> None:
-    wake("tick")
+    enqueue("tick")
     while not shutting_down.wait(TICK_SECONDS):
-        wake("tick")
+        enqueue("tick")
 
 
 def _sent(headers: dict[str, Any], **_: Any) -> None:

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 
 from django.db import Error, connection
 
+from evalhub.common.processes import report
 from evalhub.models.operations import LoggedError, Process
-from evalhub.services.processes import report
 from evalhub.site.logs import latest_errors
 
 EVERY = 10  # seconds

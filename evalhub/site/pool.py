@@ -9,7 +9,7 @@ from typing import Any
 
 from celery.concurrency.base import BasePool, apply_target
 
-from evalhub.services.queue import shutting_down
+from evalhub.common.queue import shutting_down
 
 GRACE = 3  # seconds in which a task can save and hand back its work; after that, its lease has to lapse
 

@@ -5,8 +5,8 @@ from typing import Any
 import waitress
 from django.conf import settings
 
-from evalhub.formats.limits import MAX_UPLOAD_BYTES
-from evalhub.formats.messages import Refusal
+from evalhub.core.limits import MAX_UPLOAD_BYTES
+from evalhub.core.messages import UserError
 from evalhub.site.wsgi import application
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}
@@ -30,6 +30,6 @@ def listen(host: str, port: int) -> tuple[Any, str]:
             max_request_body_size=MAX_UPLOAD_BYTES,
         )
     except (OSError, ValueError) as error:
-        raise Refusal("server.cannot_listen", host=host, port=port, cause=str(error)) from error
+        raise UserError("server.cannot_listen", host=host, port=port, cause=str(error)) from error
     shown = "127.0.0.1" if host in EVERY_ADDRESS else name
     return server, settings.PUBLIC_URL or f"http://{shown}:{getattr(server, 'effective_port', port)}"

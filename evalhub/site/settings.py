@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 import django_stubs_ext
 
-from evalhub.formats.limits import MAX_JSON_REQUEST_BYTES
+from evalhub.core.limits import MAX_JSON_REQUEST_BYTES
 from evalhub.site.home import database_file, home_folder, secret_key
 
 django_stubs_ext.monkeypatch()
@@ -60,8 +60,8 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "evalhub.web.middleware.SignInRequiredMiddleware",
     "evalhub.web.middleware.content_security_policy",
-    "evalhub.services.submissions.SubmitOnceMiddleware",
-    "evalhub.services.changes.actor_middleware",
+    "evalhub.common.submissions.SubmitOnceMiddleware",
+    "evalhub.common.audit_log.actor_middleware",
     "reviews.blindness.sightings_middleware",
     "axes.middleware.AxesMiddleware",
 ]

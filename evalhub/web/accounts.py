@@ -12,12 +12,12 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
+from evalhub.common.access import projects_of
+from evalhub.common.form_fields import TimeZoneField
+from evalhub.common.pages import posted, user_errors_on
 from evalhub.models import User
-from evalhub.services import members
-from evalhub.services.access import projects_of
-from evalhub.services.form_fields import TimeZoneField
-from evalhub.services.pages import posted, refusals_on
-from evalhub.services.projects import create_project
+from evalhub.projects import members
+from evalhub.projects.projects import create_project
 from reviews.importing import unclaimed_account
 
 
@@ -57,7 +57,7 @@ def projects(request: HttpRequest) -> HttpResponse:
     if request.method == "POST" and not user.is_superuser:
         raise PermissionDenied
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             return redirect(create_project(**form.cleaned_data))
     return render(request, "accounts/projects.html", {"projects": projects_of(user), "form": form})
 
@@ -71,7 +71,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     form = JoinForm(posted(request), instance=unclaimed_account(invitation.project, request.POST.get("username", "")))
     if request.method == "POST" and (request.user.is_authenticated or form.is_valid()):
         user = request.user if request.user.is_authenticated else form.save(commit=False)
-        with refusals_on(request):
+        with user_errors_on(request):
             members.accept_invitation(invitation, user)
             sign_in(request, user)
         return redirect(invitation.project or "home")

@@ -13,13 +13,13 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import VersionedForm, locked
+from evalhub.common.form_fields import validate_address
+from evalhub.common.pages import posted, user_errors_on
 from evalhub.models import Role
 from evalhub.models.schedules import Agent
-from evalhub.monitoring.agents import remove_agent, save_agent, try_agent
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import VersionedForm, locked
-from evalhub.services.form_fields import validate_address
-from evalhub.services.pages import posted, refusals_on
+from evalhub.schedules.agents import remove_agent, save_agent, try_agent
 
 HEADER_NAME = RegexValidator(r"\A[\w-]+\Z", _("A header’s name has only letters, digits and hyphens."), flags=re.ASCII)
 HEADER_VALUE = RegexValidator(r"\A[ -~]+\Z", _("A header’s value is one line of plain ASCII."))
@@ -96,7 +96,7 @@ def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
 @require_POST
 @project_view(Role.ADMIN)
 def test(request: ProjectRequest, pk: int) -> HttpResponse:
-    with refusals_on(request):
+    with user_errors_on(request):
         answer = try_agent(get_object_or_404(request.project.agents, pk=pk))
         messages.success(request, _("The agent answered: “%(answer)s”") % {"answer": Truncator(answer).chars(300)})
     return redirect("schedules", request.project.slug)
@@ -107,7 +107,7 @@ def test(request: ProjectRequest, pk: int) -> HttpResponse:
 @locked
 def delete(request: ProjectRequest, pk: int) -> HttpResponse:
     agent = get_object_or_404(request.project.agents, pk=pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         AgentForm(request.POST, instance=agent).check_unchanged()
         remove_agent(agent)
         messages.success(request, _("The agent and its schedules are removed. Their runs stay."))

@@ -11,15 +11,15 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from evalhub.alerts.delivery import send_again, send_test
+from evalhub.alerts.destinations import save_destination
+from evalhub.alerts.mail import can_send_mail
+from evalhub.alerts.raising import dismiss_alert, open_alerts
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import locked
+from evalhub.common.pages import onward, page_of, posted, site_url, user_errors_on
 from evalhub.models import Role, Run
 from evalhub.models.alerts import Destination
-from evalhub.monitoring.alerts.delivery import send_again, send_test
-from evalhub.monitoring.alerts.destinations import save_destination
-from evalhub.monitoring.alerts.mail import can_send_mail
-from evalhub.monitoring.alerts.raising import dismiss_alert, open_alerts
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import locked
-from evalhub.services.pages import onward, page_of, posted, refusals_on, site_url
 from evalhub.web.destination_form import DestinationForm
 from reviews.blindness import failing_cases_in, note_cases_shown
 
@@ -88,7 +88,7 @@ def edit_destination(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.ADMIN)
 def try_destination(request: ProjectRequest, pk: int) -> HttpResponse:
     destination = get_object_or_404(request.project.destinations, pk=pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         if failure := send_test(destination):
             facts = {"name": destination, "cause": failure.message}
             messages.error(request, _("The test did not reach %(name)s. %(cause)s") % facts)
@@ -102,7 +102,7 @@ def try_destination(request: ProjectRequest, pk: int) -> HttpResponse:
 @locked
 def remove_destination(request: ProjectRequest, pk: int) -> HttpResponse:
     destination = get_object_or_404(request.project.destinations, pk=pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         DestinationForm(request.POST, destination).check_unchanged()
         destination.delete()
         messages.success(request, _("The destination is removed."))
@@ -113,7 +113,7 @@ def remove_destination(request: ProjectRequest, pk: int) -> HttpResponse:
 def _edit(request: ProjectRequest, destination: Destination) -> HttpResponse:
     form = DestinationForm(posted(request), destination)
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             save_destination(destination, site_url=site_url(request), **form.cleaned_data)
             messages.success(request, _("Saved. Send a test to see that it works."))
             return redirect("destinations", request.project.slug)

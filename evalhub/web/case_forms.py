@@ -4,17 +4,17 @@ from django import forms
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.base import split_names
-from evalhub.formats.cases import case_row, parse_case
-from evalhub.formats.jsontext import laid_out
-from evalhub.formats.limits import MAX_ID_LENGTH
-from evalhub.formats.messages import Refusal
-from evalhub.formats.records import CaseRecord
-from evalhub.formats.tables import with_labels
+from evalhub.cases.cases import main_line
+from evalhub.common.conflicts import VersionedForm
+from evalhub.common.form_fields import EncodingField, JsonField, LinesField, NamesField, SuiteField, TextField
+from evalhub.core.json_text import laid_out
+from evalhub.core.limits import MAX_ID_LENGTH
+from evalhub.core.messages import UserError
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.case_rows import case_row, parse_case
+from evalhub.core.tables.rows import with_labels
+from evalhub.core.values import split_names
 from evalhub.models import Case, Project
-from evalhub.services.cases import main_line
-from evalhub.services.conflicts import VersionedForm
-from evalhub.services.form_fields import EncodingField, JsonField, LinesField, NamesField, SuiteField, TextField
 
 RISKS = [("", "–"), ("low", _("Low")), ("medium", _("Medium")), ("high", _("High"))]
 ONE_A_LINE = _("One a line.")
@@ -110,9 +110,9 @@ class CaseForm(VersionedForm, forms.Form):
         edited = {name: self.cleaned_data[name] for name in self.changed_data if name != "suites"}
         try:
             return parse_case((case_row(self.case.record) if self.case else {}) | edited, self.project.config.zone)
-        except Refusal as refusal:
+        except UserError as error:
             labels = {name: str(field.label) for name, field in self.fields.items()}
-            raise Refusal.of(with_labels(refusal.message, labels)) from None
+            raise UserError.of(with_labels(error.message, labels)) from None
 
 
 def changed_fields(before: CaseRecord, after: CaseRecord) -> list[tuple[str, str, str]]:

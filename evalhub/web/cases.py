@@ -6,14 +6,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from evalhub.formats.cases import read_cases
+from evalhub.cases import cases
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import check_version, locked
+from evalhub.common.files import show_notes, upload_of
+from evalhub.common.pages import onward, page_of, posted, user_errors_on
+from evalhub.core.records.case_rows import read_cases
 from evalhub.models import Case, Role
 from evalhub.monitoring.timeline import timeline_of
-from evalhub.services import cases
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import check_version, locked
-from evalhub.services.files import show_notes, upload_of
-from evalhub.services.pages import onward, page_of, posted, refusals_on
 from evalhub.web.case_forms import CaseFilter, CaseForm, CaseImportForm
 
 
@@ -45,7 +45,7 @@ def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     case = get_object_or_404(cases.main_line(request.project), pk=pk) if pk else None
     form = CaseForm(posted(request), request.project, case)
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             saved = cases.edit_case(request.project, form.record(), form.cleaned_data["suites"], request.user)
             return onward(request, saved)
     return render(request, "cases/edit.html", {"form": form, "case": case})
@@ -56,7 +56,7 @@ def import_file(request: ProjectRequest) -> HttpResponse:
     project = request.project
     form = CaseImportForm(posted(request), request.FILES or None)
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             upload = upload_of(form.cleaned_data["file"], form.cleaned_data["encoding"], project.config.region)
             records = read_cases([upload], project.config.zone)
             suite, force = form.cleaned_data["suite"], form.cleaned_data["force"]
@@ -76,7 +76,7 @@ def import_file(request: ProjectRequest) -> HttpResponse:
 def retire_or_restore(request: ProjectRequest, pk: int) -> HttpResponse:
     settled = request.project.cases.filter(status__in=[Case.Status.ACTIVE, Case.Status.RETIRED])
     case = get_object_or_404(settled, pk=pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         check_version(request, case.status)
         cases.set_status(settled.filter(pk=pk), Case.Status.RETIRED if "retire" in request.POST else Case.Status.ACTIVE)
     return redirect(case)

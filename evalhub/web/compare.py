@@ -4,12 +4,12 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.pages import page_of, user_errors_on
 from evalhub.models import Result, Role, Run
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.comparing import compare_runs, diffs_of
-from evalhub.services.gating import make_comparable, usual_baseline
-from evalhub.services.pages import page_of, refusals_on
-from evalhub.services.reports import progress_of
+from evalhub.runs.comparing import compare_runs, diffs_of
+from evalhub.runs.gating import make_comparable, usual_baseline
+from evalhub.runs.reports import progress_of
 from reviews.blindness import note_shown
 
 OFFERED = 100
@@ -23,7 +23,7 @@ def compare(request: ProjectRequest, pk: int) -> HttpResponse:
     chosen = request.GET.get("base", "")
     base = get_object_or_404(comparable, pk=int(chosen)) if chosen.isdecimal() else usual_baseline(run)
     if base and request.method == "POST":
-        with refusals_on(request):
+        with user_errors_on(request):
             base, run = make_comparable(base, run)
         return redirect(reverse("compare", args=[request.project.slug, run.pk], query={"base": base.pk}))
     others = comparable.exclude(kind=Run.Kind.WATCH)

@@ -4,9 +4,9 @@ from django import forms
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.common.conflicts import VersionedForm
+from evalhub.common.form_fields import validate_address
 from evalhub.models.alerts import Alert, Destination
-from evalhub.services.conflicts import VersionedForm
-from evalhub.services.form_fields import validate_address
 
 Service = Destination.Service
 

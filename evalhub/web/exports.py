@@ -3,11 +3,11 @@ from typing import get_args
 from django.http import Http404, HttpResponseBase
 from django.shortcuts import redirect
 
-from evalhub.formats.file_kinds import ExportKind, Format
+from evalhub.common.access import ProjectRequest, project_view, run_or_404
+from evalhub.common.pages import user_errors_on
+from evalhub.core.tables.file_kinds import ExportKind, Format
 from evalhub.models import Role
 from evalhub.monitoring.exports import export
-from evalhub.services.access import ProjectRequest, project_view, run_or_404
-from evalhub.services.pages import refusals_on
 from reviews.blindness import note_exported
 
 
@@ -17,7 +17,7 @@ def download(request: ProjectRequest, kind: ExportKind, format: Format) -> HttpR
         raise Http404
     chosen = request.GET.get("run", "")
     run = run_or_404(request.project, int(chosen)) if chosen.isdecimal() else None
-    with refusals_on(request):
+    with user_errors_on(request):
         response = export(request.project, kind, format, run=run)
         note_exported(request, kind, run)
         return response

@@ -7,11 +7,11 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import capfirst
 from django.utils.translation import gettext
 
-from evalhub.formats.figures import amount, money, percent, percent_range, points, score, score_range
-from evalhub.formats.jsontext import laid_out
-from evalhub.formats.messages import translated
+from evalhub.common.conflicts import version_input, version_of
+from evalhub.core.figures import amount, money, percent, percent_range, points, score, score_range
+from evalhub.core.json_text import laid_out
+from evalhub.core.messages import translated
 from evalhub.models import Result
-from evalhub.services.conflicts import version_input, version_of
 from evalhub.web.case_forms import RISKS, changed_fields
 from evalhub.web.markdown import to_html
 

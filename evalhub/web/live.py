@@ -11,11 +11,11 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.pages import page_of, site_url, user_errors_on
+from evalhub.live.rejections import recent_rejections
+from evalhub.live.search import KINDS, count_traces, find_traces
 from evalhub.models import Role, Run
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.live_search import KINDS, count_traces, find_traces
-from evalhub.services.pages import page_of, refusals_on, site_url
-from evalhub.services.rejections import recent_rejections
 
 WEEK = timedelta(days=6)  # with both ends
 LABELS = {
@@ -59,7 +59,7 @@ def traces(request: ProjectRequest) -> HttpResponse:
         "paused": project.runs.filter(kind=Run.Kind.LIVE, branch="", status=Run.Status.PAUSED).order_by("-pk")[:3],
     }
     if latest and form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             context |= _listing(request, form, timezone.localdate(latest))
     return render(request, "live/traces.html", context)
 

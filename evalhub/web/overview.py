@@ -10,15 +10,15 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.days import midnight
+from evalhub.alerts.raising import open_alerts
+from evalhub.cases.cases import main_line
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.pages import page_of
+from evalhub.core.days import midnight
 from evalhub.models import Project, Role, Run, RunSummary, Suite
-from evalhub.monitoring.alerts import open_alerts
 from evalhub.monitoring.drift.live import open_live_fall
 from evalhub.monitoring.headlines import Headline, headlines_of
 from evalhub.monitoring.trends import WHOLE_RUN, Slice, newest_first, slices_in, trend
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.cases import main_line
-from evalhub.services.pages import page_of
 from evalhub.web.trend_charts import main_panels, small_panels
 from reviews.estimates import stored_estimates
 

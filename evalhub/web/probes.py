@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonRespons
 from django.template.loader import render_to_string
 from django.views import defaults
 
+from evalhub.common.outages import explain_outage, is_outage
 from evalhub.models.operations import Process
-from evalhub.services.outages import explain_outage, is_outage
 from evalhub.web.middleware import Handler
 
 logger = logging.getLogger("evalhub.requests")

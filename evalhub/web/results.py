@@ -13,17 +13,17 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django_htmx.http import HttpResponseClientRefresh
 
-from evalhub.formats.messages import Message, say
-from evalhub.formats.rubric import Dimension, weighted_score
+from evalhub.common.access import ProjectRequest, project_view, run_or_404
+from evalhub.common.pages import page_of
+from evalhub.core.messages import Message, message
+from evalhub.core.records.rubric import Dimension, weighted_score
+from evalhub.core.scoring.causes import describe
+from evalhub.core.scoring.reply import Mark
+from evalhub.core.scoring.verdict import pass_mark
 from evalhub.models import JudgeCall, Result, Role, Run, RunSummary
-from evalhub.scoring.causes import describe
-from evalhub.scoring.reply import Mark
-from evalhub.scoring.verdict import pass_mark
-from evalhub.services.access import ProjectRequest, project_view, run_or_404
-from evalhub.services.costs import spending_of
-from evalhub.services.pages import page_of
-from evalhub.services.reports import idle_rules, progress_of, reasons_of
-from evalhub.services.results import slices_of
+from evalhub.runs.costs import spending_of
+from evalhub.runs.reports import idle_rules, progress_of, reasons_of
+from evalhub.runs.results import slices_of
 from reviews.blindness import note_shown
 
 WORST_FIRST = Case(*(When(verdict=verdict, then=place) for place, verdict in enumerate(Result.Verdict.values)))
@@ -76,7 +76,7 @@ def run_page(request: ProjectRequest, pk: int) -> HttpResponse:
         "summary": slices[RunSummary.Facet.ALL, ""],
         "progress": progress_of(run),
         "causes": _causes(run),
-        "idle_rules": (idle := idle_rules(run)) and say("run.idle_rules", rules=idle),
+        "idle_rules": (idle := idle_rules(run)) and message("run.idle_rules", rules=idle),
         "facets": _facets(slices),
         "spending": spending_of(run),
         "verdicts": Result.Verdict.choices,

@@ -10,15 +10,15 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from evalhub.common.access import ProjectRequest, project_view, run_or_404
+from evalhub.common.conflicts import check_version, locked
+from evalhub.common.files import notes_on, show_notes, upload_of
+from evalhub.common.form_fields import EncodingField, SuiteField
+from evalhub.common.pages import page_of, posted, user_errors_on
+from evalhub.maintenance.deletion import delete_run, ratings_lost_with
 from evalhub.models import Role, RunSummary
-from evalhub.services import gating, run_states, runs
-from evalhub.services.access import ProjectRequest, project_view, run_or_404
-from evalhub.services.conflicts import check_version, locked
-from evalhub.services.cost_estimates import estimate_cost
-from evalhub.services.files import notes_on, show_notes, upload_of
-from evalhub.services.form_fields import EncodingField, SuiteField
-from evalhub.services.pages import page_of, posted, refusals_on
-from evalhub.upkeep.deletion import delete_run, ratings_lost_with
+from evalhub.runs import gating, runs, states
+from evalhub.runs.cost_estimates import estimate_cost
 
 
 class RunFilter(forms.Form):
@@ -62,7 +62,7 @@ def new_run(request: ProjectRequest) -> HttpResponse:
         asked = form.cleaned_data
         read = partial(upload_of, encoding=asked["encoding"], region=project.config.region)
         traces, cases = [read(asked["traces"])], asked["cases"] and read(asked["cases"])
-        with refusals_on(form):
+        with user_errors_on(form):
             if not request.htmx:
                 options = {"name": asked["name"], "suite": asked["suite"]}
                 run = runs.start_from_files(project, project.config, traces, cases, **options)
@@ -78,7 +78,7 @@ def new_run(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.LEAD)
 def cancel(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    run_states.cancel(run)
+    states.cancel(run)
     return redirect(run)
 
 
@@ -87,9 +87,9 @@ def cancel(request: ProjectRequest, pk: int) -> HttpResponse:
 @locked
 def resume(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         check_version(request, run.status)
-        run_states.resume(run, request.project.config)
+        states.resume(run, request.project.config)
     return redirect(run)
 
 
@@ -97,7 +97,7 @@ def resume(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 def rescore(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         run = runs.rescore(run, request.project.config)
     return redirect(run)
 
@@ -107,9 +107,9 @@ def rescore(request: ProjectRequest, pk: int) -> HttpResponse:
 @locked
 def pin(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         check_version(request, run.suite and run.suite.baseline_id)
-        run_states.pin_baseline(run)
+        states.pin_baseline(run)
         messages.success(request, _("The gate now measures this suite’s runs against this one."))
     return redirect(run)
 
@@ -118,8 +118,8 @@ def pin(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 def unpin(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    with refusals_on(request):
-        run_states.unpin_baseline(run)
+    with user_errors_on(request):
+        states.unpin_baseline(run)
         messages.success(request, _("This suite now has no baseline."))
     return redirect(run)
 
@@ -130,7 +130,7 @@ def delete(request: ProjectRequest, pk: int) -> HttpResponse:
     ratings = ratings_lost_with(run).count()
     if request.method != "POST":
         return render(request, "runs/delete.html", {"run": run, "ratings": ratings})
-    with refusals_on(request):
+    with user_errors_on(request):
         check_version(request, ratings)
         delete_run(run)
         messages.success(request, _("The run %(name)s is deleted.") % {"name": run.name})

@@ -10,12 +10,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import VersionedForm, locked
+from evalhub.common.pages import posted, user_errors_on
 from evalhub.models import Project, Role, Run
 from evalhub.models.schedules import Launch, Schedule
-from evalhub.monitoring.schedules import remove_schedule, run_now
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import VersionedForm, locked
-from evalhub.services.pages import posted, refusals_on
+from evalhub.schedules.schedules import remove_schedule, run_now
 
 MOST_TRIALS = 20
 LAUNCHES_SHOWN = 5
@@ -75,7 +75,7 @@ def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
 @require_POST
 @project_view(Role.LEAD)
 def start(request: ProjectRequest, pk: int) -> HttpResponse:
-    with refusals_on(request):
+    with user_errors_on(request):
         run_now(get_object_or_404(_schedules_of(request.project), pk=pk))
     return redirect("schedules", request.project.slug)
 
@@ -85,7 +85,7 @@ def start(request: ProjectRequest, pk: int) -> HttpResponse:
 @locked
 def delete(request: ProjectRequest, pk: int) -> HttpResponse:
     schedule = get_object_or_404(_schedules_of(request.project), pk=pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         ScheduleForm(request.project, request.POST, instance=schedule).check_unchanged()
         remove_schedule(schedule)
         messages.success(request, _("The schedule is removed. Its runs stay."))

@@ -12,11 +12,11 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from evalhub.formats.messages import Refusal
+from evalhub.common.names import first_free
+from evalhub.common.pages import user_errors_on
+from evalhub.core.messages import UserError
 from evalhub.models import Project, User
-from evalhub.services import members
-from evalhub.services.names import first_free
-from evalhub.services.pages import refusals_on
+from evalhub.projects import members
 from evalhub.web.accounts import sign_in
 from reviews.importing import unclaimed_account
 
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 def start(request: HttpRequest) -> HttpResponse:
     provider = _provider()
     request.session["invitation"] = request.GET.get("invitation", "")
-    with refusals_on(request):
+    with user_errors_on(request):
         callback = request.build_absolute_uri(reverse("sso_return"))
         return cast(HttpResponse, _asking(lambda: provider.authorize_redirect(request, callback)))
     return redirect("sign_in")
@@ -36,7 +36,7 @@ def start(request: HttpRequest) -> HttpResponse:
 @login_not_required
 def finish(request: HttpRequest) -> HttpResponse:
     provider = _provider()
-    with refusals_on(request):
+    with user_errors_on(request):
         claims = _asking(lambda: provider.authorize_access_token(request)["userinfo"])
         sign_in(request, _account(request, claims))
         return redirect("home")
@@ -62,7 +62,7 @@ def _asking(call: Any) -> Any:
         return call()
     except Exception as error:  # authlib, joserfc and requests each raise their own
         logger.warning("Single sign-on failed: %s: %s", type(error).__name__, error)
-        raise Refusal("account.sso_failed") from None
+        raise UserError("account.sso_failed") from None
 
 
 def _account(request: HttpRequest, claims: dict[str, Any]) -> User:
@@ -71,7 +71,7 @@ def _account(request: HttpRequest, claims: dict[str, Any]) -> User:
     known = User.objects.filter(sso_subject=subject).first()
     if isinstance(user := request.user, User):
         if known and known != user:
-            raise Refusal("account.sso_taken")
+            raise UserError("account.sso_taken")
         user.sso_subject = subject
         user.save(update_fields=["sso_subject"])
         messages.success(request, _("You can now sign in with single sign-on."))
@@ -80,7 +80,7 @@ def _account(request: HttpRequest, claims: dict[str, Any]) -> User:
         known = known or _new_user(subject, claims, invitation.project)
         members.accept_invitation(invitation, known)
     if known is None or not known.is_active:
-        raise Refusal("account.sso_unknown")
+        raise UserError("account.sso_unknown")
     return known
 
 

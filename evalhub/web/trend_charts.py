@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from django.utils.translation import gettext as _
 
-from evalhub.formats import figures
-from evalhub.formats.charts import Chart, Point, Slot, Unit, chart
-from evalhub.formats.messages import translated
-from evalhub.formats.report import Figure, Summary
+from evalhub.common.charts import Chart, Point, Slot, Unit, chart
+from evalhub.core import figures
+from evalhub.core.messages import translated
+from evalhub.core.records.report import Figure, Summary
 from evalhub.monitoring.trends import TrendPoint
 from evalhub.web.filters import sentences
 from reviews.models import StoredEstimate

@@ -3,7 +3,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import path, reverse_lazy
 from django.views.i18n import set_language
 
-from evalhub.services.members import PasswordLinks
+from evalhub.projects.members import PasswordLinks
 from evalhub.web import (
     accounts,
     agents,
@@ -12,13 +12,13 @@ from evalhub.web import (
     compare,
     exports,
     live,
+    maintenance,
     operations,
     overview,
     results,
     runs,
     schedules,
     sso,
-    upkeep,
 )
 from evalhub.web.settings import access, rubric, rules, sections
 
@@ -105,6 +105,6 @@ project_urls = [
     path("settings/keys/", access.key_list, name="keys"),
     path("settings/keys/<int:pk>/revoke/", access.revoke, name="revoke_key"),
     path("settings/changes/", access.change_log, name="changes"),
-    path("settings/data/", upkeep.data_settings, name="data_settings"),
+    path("settings/data/", maintenance.data_settings, name="data_settings"),
     path("exports/<slug:kind>.<slug:format>", exports.download, name="export"),
 ]

@@ -7,10 +7,10 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import locked
+from evalhub.common.pages import page_of, posted
 from evalhub.models import Case, Role
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import locked
-from evalhub.services.pages import page_of, posted
 from feedback import drafts, health, topics, trends
 from feedback.forms import RetirementForm
 

@@ -9,19 +9,19 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from evalhub.formats.feedback.rejected import ADDED_COLUMNS
-from evalhub.formats.tables import Upload
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import locked
+from evalhub.common.files import download, upload_of
+from evalhub.common.names import first_free
+from evalhub.common.pages import page_of, posted, user_errors_on
+from evalhub.core.tables.rows import Upload
 from evalhub.models import Role
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import locked
-from evalhub.services.files import download, upload_of
-from evalhub.services.masking import masker_for
-from evalhub.services.names import first_free
-from evalhub.services.pages import page_of, posted, refusals_on
+from evalhub.projects.masking import masker_for
 from feedback import folders, importing, uploads
 from feedback.exports import rejected_rows
 from feedback.forms import COLUMNS, MappingForm, SourceForm, UploadForm
 from feedback.models import FeedbackImport, Source
+from feedback.parsing.rejected import ADDED_COLUMNS
 from feedback.preview import preview_of, proposal_for
 from feedback.sources import missing_days, recognise_source, share_of_columns
 
@@ -33,7 +33,7 @@ def imports(request: ProjectRequest) -> HttpResponse:
     project = request.project
     form = UploadForm(project, posted(request), request.FILES or None)
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             upload = upload_of(form.cleaned_data["file"], form.cleaned_data["encoding"], project.config.region)
             return redirect(uploads.hold_for_preview(project, upload, _source_for(request, form, upload)))
     jobs = project.feedback_imports.select_related("source").defer("config").order_by("-created_at")
@@ -48,7 +48,7 @@ def one_import(request: ProjectRequest, pk: int) -> HttpResponse:
     if job.status != Status.PREVIEW:
         return render(request, "feedback/import.html", {"job": job, "page": page_of(request, job.rejected_rows.all())})
     if "discard" not in request.POST:
-        with refusals_on(request):
+        with user_errors_on(request):
             return _preview(request, job)
     uploads.discard_previews(request.project.feedback_imports.filter(pk=pk))
     return redirect("feedback:imports", request.project.slug)
@@ -58,7 +58,7 @@ def one_import(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 def undo(request: ProjectRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(request.project.feedback_imports, pk=pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         importing.undo_import(job)
     return redirect(job)
 
@@ -76,7 +76,7 @@ def one_source(request: ProjectRequest, pk: int) -> HttpResponse:
     form = SourceForm(posted(request), initial={"daily": source.daily, "folder": source.folder})
     form.fields["folder"].disabled = request.role < Role.ADMIN
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             if "folder" in form.changed_data:
                 folders.watch(source, form.cleaned_data["folder"], request.user)
             Source.objects.filter(pk=pk).update(daily=form.cleaned_data["daily"])
@@ -106,7 +106,7 @@ def _preview(request: ProjectRequest, job: FeedbackImport) -> HttpResponse:
     form = MappingForm(proposal, name, mask, request.POST)
     context: dict[str, Any] = {"job": job, "form": form, "preset": proposal.preset}
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             config = job.config.overlaid({"feedback": form.mapping()})
             source = request.project.feedback_sources.filter(name=form.cleaned_data["source"]).first()
             context["preview"] = preview_of(upload, config, mask, source)

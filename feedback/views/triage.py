@@ -15,12 +15,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
-from evalhub.formats.days import midnight
+from evalhub.cases.cases import main_line
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import check_version, locked
+from evalhub.common.pages import onward, page_of, posted, user_errors_on
+from evalhub.core.days import midnight
 from evalhub.models import Case, Project, Result, Role, Suite
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.cases import main_line
-from evalhub.services.conflicts import check_version, locked
-from evalhub.services.pages import onward, page_of, posted, refusals_on
 from feedback import drafts, health, topics, triage
 from feedback.forms import AcceptForm, DecisionForm, PointsForm, SearchForm
 from feedback.models import Draft, FeedbackEvent, FeedbackImport
@@ -90,7 +90,7 @@ def _draft_page(request: ProjectRequest, pk: int) -> HttpResponse:
         return redirect(case)
     form, proposed = PointsForm(case, posted(request)), False
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             if "propose" not in request.POST:
                 return _save_draft(request, case, form)
             points = dict.fromkeys([*form.cleaned_data["points"], *propose_points(project, case)])
@@ -127,7 +127,7 @@ def decide(request: ProjectRequest) -> HttpResponse:
     if 0 < (waiting := cases.count()) < len(form.cleaned_data["cases"]):
         text = _("Some of the chosen drafts were decided elsewhere meanwhile, and stay as they are: %(count)s.")
         messages.warning(request, text % {"count": len(form.cleaned_data["cases"]) - waiting})
-    with refusals_on(request):
+    with user_errors_on(request):
         match form.cleaned_data["action"]:
             case "accept":
                 _accept(request, cases, form.cleaned_data["suite"])
@@ -147,7 +147,7 @@ def accept(request: ProjectRequest, pk: int) -> HttpResponse:
     case, form = get_object_or_404(main_line(request.project), pk=pk), AcceptForm(request.POST)
     if not form.is_valid():
         raise BadRequest
-    with refusals_on(request):
+    with user_errors_on(request):
         check_version(request, case.status)
         _accept(request, request.project.cases.filter(pk=pk), form.cleaned_data["suite"])
     return _back(request, case)
@@ -157,7 +157,7 @@ def accept(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 def from_result(request: ProjectRequest, pk: int) -> HttpResponse:
     result = get_object_or_404(Result, run__in=request.project.runs.loaded(), pk=pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         case = triage.draft_from_result(request.project, result)
         if case.status != Case.Status.DRAFT:
             messages.info(request, _("This question already has a case."))

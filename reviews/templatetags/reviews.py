@@ -7,10 +7,10 @@ from django import template
 from django.db.models import Count, F, Q, Sum
 from django.utils.translation import gettext, ngettext
 
-from evalhub.formats import figures
-from evalhub.formats.decision import Decision
+from evalhub.core import figures
+from evalhub.core.records.decision import Decision
+from evalhub.core.stats.estimate import estimate, shortfall
 from evalhub.models import Case, Result, Run
-from evalhub.stats.estimate import estimate, shortfall
 from reviews.agreement import low_kappas
 from reviews.assignment import left_for, skipped_by_all
 from reviews.blindness import failing_cases_in, note_cases_shown, note_shown, visible

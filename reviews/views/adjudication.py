@@ -8,10 +8,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import check_version, locked
+from evalhub.common.pages import posted, user_errors_on
 from evalhub.models import Result, Role
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import check_version, locked
-from evalhub.services.pages import posted, refusals_on
 from reviews import items, ratings
 from reviews.assignment import State
 from reviews.blindness import note_shown
@@ -27,7 +27,7 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
     ruling = Ruling.objects.filter(item=item).select_related("lead").first()
     form = LevelsForm(item.rubric, posted(request), given=ruling)
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             check_version(request, ruling and ruling.created_at)
             ratings.rule(item, request.user, form.levels(), form.cleaned_data["note"])
             messages.success(request, _("Your ruling on %(case)s is stored.") % {"case": item.label})
@@ -58,7 +58,7 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
 @locked
 def answer_flag(request: ProjectRequest, pk: int) -> HttpResponse:
     item = get_object_or_404(request.project.review_items, pk=pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         check_version(request, item.status)
         (items.drop if "drop" in request.POST else items.put_back)(item)
         return redirect("reviews:batches", request.project.slug)
@@ -69,7 +69,7 @@ def answer_flag(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 def queue_result(request: ProjectRequest, pk: int) -> HttpResponse:
     result = get_object_or_404(Result.objects.filter(run__in=request.project.runs.loaded()), pk=pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         items.queue_by_hand(result)
         messages.success(request, _("This answer is in the review queue."))
     return redirect(result)

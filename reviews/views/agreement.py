@@ -10,9 +10,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
+from evalhub.common.access import ProjectRequest, project_view, run_or_404
+from evalhub.common.pages import posted, user_errors_on
 from evalhub.models import Project, Role, Rubric, Run
-from evalhub.services.access import ProjectRequest, project_view, run_or_404
-from evalhub.services.pages import posted, refusals_on
 from reviews.agreement import agreement_of, current_rubric, items_under, most_argued
 from reviews.blindness import note_shown
 from reviews.calibration import FRESH_ITEMS, count_fresh_answers
@@ -21,7 +21,7 @@ from reviews.judges import alignment_of, checked_passes, compare, rivals_of, try
 from reviews.models import Rating, ReviewItem
 
 if TYPE_CHECKING:
-    from evalhub.stats.agreement import Agreement
+    from evalhub.core.stats.agreement import Agreement
 
 MOST_RIVALS = 5
 MOST_LISTED = 50
@@ -64,7 +64,7 @@ def judges(request: ProjectRequest, pk: int) -> HttpResponse:
     initial = run.config.models.model_dump() | run.config.evaluation.model_dump()
     form = JudgeForm(posted(request), initial=initial)
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             rescored = try_judges(run, run.config.overlaid(form.changes()))
             messages.success(request, _("The run %(name)s is scoring the rated answers.") % {"name": rescored})
             return redirect(request.path)
@@ -120,7 +120,7 @@ def _judges(run: Run) -> dict[str, Any] | None:
     alignment = alignment_of(run)
     if alignment is None:
         return None
-    from evalhub.stats.agreement import ENOUGH_TO_TELL
+    from evalhub.core.stats.agreement import ENOUGH_TO_TELL
 
     threshold = run.project.config.human_review.kappa_threshold
     weak = list(alignment.weak_dimensions(threshold).items())

@@ -10,12 +10,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from evalhub.formats.messages import say, some_of
+from evalhub.common.access import ProjectRequest, project_view, run_or_404
+from evalhub.common.conflicts import lock_project
+from evalhub.common.pages import page_of, posted, user_errors_on
+from evalhub.core.messages import message, some_of
+from evalhub.core.stats.estimate import estimate
 from evalhub.models import Role, User
-from evalhub.services.access import ProjectRequest, project_view, run_or_404
-from evalhub.services.pages import page_of, posted, refusals_on
-from evalhub.services.projects import lock_project
-from evalhub.stats.estimate import estimate
 from reviews import items
 from reviews.assignment import State, reassign, skipped_by_all
 from reviews.batches import close_batch, is_short_handed, participants_in, with_progress
@@ -70,7 +70,7 @@ def sample(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
     form = SampleForm(request.project, posted(request))
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             batch = draw_sample(run, budget=form.cleaned_data["budget"], seed=form.cleaned_data["seed"])
             if reviewers := form.cleaned_data["reviewers"]:
                 batch.reviewers.set(reviewers)
@@ -94,7 +94,7 @@ def sample(request: ProjectRequest, pk: int) -> HttpResponse:
 def upload_ratings(request: ProjectRequest, pk: int) -> HttpResponse:
     run, form = run_or_404(request.project, pk), RatingImportForm(request.POST, request.FILES)
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             announce_import(request, import_ratings(run, form.upload(request.project)))
             return redirect("reviews:run_agreement", request.project.slug, run.pk)
     return render(request, "reviews/import.html", {"run": run, "import_form": form})
@@ -104,7 +104,7 @@ def announce_import(request: ProjectRequest, counts: RatingImport) -> None:
     text = _("Rows: %(new)s new, %(changed)s changed, %(unchanged)s unchanged, %(blank)s not yet rated.")
     messages.success(request, text % vars(counts))
     if lines := list(map(str, counts.outdated_lines)):
-        messages.warning(request, str(say("ratings.outdated", lines=some_of(lines, 20))))
+        messages.warning(request, str(message("ratings.outdated", lines=some_of(lines, 20))))
     for note in counts.notes:
         messages.warning(request, note)
 
@@ -122,7 +122,7 @@ def batch(request: ProjectRequest, pk: int) -> HttpResponseBase:
     sheet = SheetForm(sent.get("sheet"))
 
     if sheet.is_valid():
-        with refusals_on(sheet):
+        with user_errors_on(sheet):
             return sheet_for(batch, **sheet.cleaned_data)
     if "name" in sent:
         with transaction.atomic():  # not the whole view: writing a large sheet must not hold the lock

@@ -9,11 +9,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from evalhub.formats.messages import Refusal
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import check_version, locked
+from evalhub.common.pages import posted, user_errors_on
+from evalhub.core.messages import UserError
 from evalhub.models import Role, Rubric
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import check_version, locked
-from evalhub.services.pages import posted, refusals_on
 from reviews import calibration
 from reviews.blindness import note_shown
 from reviews.forms import CriterionForm, RatingImportForm
@@ -27,7 +27,7 @@ from reviews.views.batches import announce_import
 @project_view(Role.LEAD)
 def open_round(request: ProjectRequest, pk: int) -> HttpResponse:
     rubric = get_object_or_404(request.project.rubrics, pk=pk)
-    with refusals_on(request):
+    with user_errors_on(request):
         return redirect(calibration.open_round(rubric))
     return redirect("reviews:rubric_agreement", request.project.slug, pk)
 
@@ -43,7 +43,7 @@ def read_round(request: ProjectRequest, pk: int) -> HttpResponse:
 def lead_round(request: ProjectRequest, pk: int) -> HttpResponse:
     round = get_object_or_404(request.project.calibration_rounds, pk=pk)
     if action := request.POST.get("action"):
-        with refusals_on(request):
+        with user_errors_on(request):
             check_version(request, _stage(round))
             return _act(request, round, action)
         return redirect(round)
@@ -54,7 +54,7 @@ def lead_round(request: ProjectRequest, pk: int) -> HttpResponse:
     shown = [criterion for criterion in criteria if criterion.name in round.dimensions]
     forms = [CriterionForm(each, posted(request), prefix=_prefix(round, each.name)) for each in shown]
     if request.method == "POST" and all(form.is_valid() for form in forms):
-        with refusals_on(request):
+        with user_errors_on(request):
             calibration.sharpen(round, [form.criterion() for form in forms])
             messages.success(request, _("The new rubric is in force, and the round’s items are in the queue."))
             return redirect(round)
@@ -80,7 +80,7 @@ def upload_ratings(request: ProjectRequest, pk: int) -> HttpResponse:
     round = get_object_or_404(request.project.calibration_rounds, pk=pk)
     form = RatingImportForm(request.POST, request.FILES)
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             announce_import(request, import_round_ratings(round, form.upload(request.project)))
             return redirect(round)
     return render(request, "reviews/import.html", {"round": round, "import_form": form})
@@ -92,7 +92,7 @@ def _act(request: ProjectRequest, round: CalibrationRound, action: str) -> HttpR
         messages.success(request, _("The calibration round is cancelled."))
         return redirect("reviews:rubric_agreement", request.project.slug, round.rubric_id)
     if action == "add" and _stage(round) == "rating" and not calibration.add_fresh_answers(round):
-        raise Refusal("review.no_fresh_answers")
+        raise UserError("review.no_fresh_answers")
     return redirect(round)
 
 

@@ -12,13 +12,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from evalhub.formats.days import midnight
-from evalhub.formats.messages import Refusal
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import locked, version_of
+from evalhub.common.pages import page_of, user_errors_on
+from evalhub.core.days import midnight
+from evalhub.core.messages import UserError
+from evalhub.core.scoring.prompt import SHOWN_OF_A_CASE
 from evalhub.models import Role
-from evalhub.scoring.prompt import SHOWN_OF_A_CASE
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import locked, version_of
-from evalhub.services.pages import page_of, refusals_on
 from reviews import assignment, ratings
 from reviews.assignment import State, free_for, in_progress, left_for
 from reviews.batches import is_short_handed
@@ -56,7 +56,7 @@ def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
     skipping = request.POST.get("skip") in {State.CANNOT_TELL, State.CASE_WRONG}
     form = NoteForm(request.POST) if skipping else RatingForm(item.rubric, request.POST)
     is_late = OUTBOX_HEADER in request.headers
-    with refusals_on(request):
+    with user_errors_on(request):
         _check_is_theirs(request, item)
         if not form.is_valid():
             messages.error(request, form.problem())
@@ -116,7 +116,7 @@ def _check_is_theirs(request: ProjectRequest, item: ReviewItem) -> None:
         or item.ratings.filter(**own).exists()
         or left_for(request.project, request.user).filter(pk=item.pk).exists()
     ):
-        raise Refusal("review.not_yours")
+        raise UserError("review.not_yours")
 
 
 def _owner(request: ProjectRequest, item: ReviewItem) -> str:

@@ -6,9 +6,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from evalhub.api import api as ninja_api
-from evalhub.formats.tables import Upload, read_table
-from evalhub.services.keys import create_key
-from evalhub.services.projects import change_settings
+from evalhub.core.tables.reader import read_table
+from evalhub.core.tables.rows import Upload
+from evalhub.projects.keys import create_key
+from evalhub.projects.projects import change_settings
 from tests.factories import JUDGED, answers, client_for, scored_run
 
 OPERATIONS = [
@@ -112,7 +113,7 @@ def test_a_request_past_a_limit_is_told_which(api, settings, monkeypatch):
     too_large = post(api, "runs", traces=answers(*[5] * 9))
     assert (too_large.status_code, "64 MB" in too_large.text) == (413, True)
 
-    monkeypatch.setattr("evalhub.services.keys.MAX_REQUESTS_A_MINUTE", 0)
+    monkeypatch.setattr("evalhub.projects.keys.MAX_REQUESTS_A_MINUTE", 0)
     too_fast = api.get("/api/v1/runs")
     assert (too_fast.status_code, "requests a minute" in too_fast.text) == (429, True)
     assert 0 < int(too_fast["Retry-After"]) <= 60

@@ -7,7 +7,7 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from evalhub.services.projects import change_settings
+from evalhub.projects.projects import change_settings
 from reviews.models import Rating
 from tests.factories import JUDGED, answers, client_for, scored_run, url
 from tests.shared import shared

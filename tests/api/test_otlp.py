@@ -9,12 +9,12 @@ from django.test import Client
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from evalhub.formats.otlp import sizes, wire
-from evalhub.formats.otlp.wire import JSON, PROTOBUF
-from evalhub.services import assembly
-from evalhub.services.keys import create_key
-from evalhub.services.live import receive_traces
-from evalhub.upkeep.erasure import erase
+from evalhub.core.adapters.otlp import sizes, wire
+from evalhub.core.adapters.otlp.wire import JSON, PROTOBUF
+from evalhub.live import assembly
+from evalhub.live.intake import receive_traces
+from evalhub.maintenance.erasure import erase
+from evalhub.projects.keys import create_key
 from tests.spans import TRACE_ID, body, captured, refund, span
 
 REFUND = body(*refund())
@@ -136,7 +136,7 @@ def test_storage_trouble_asks_for_a_quick_retry(api, monkeypatch):
 
 
 def test_a_key_past_its_rate_is_told_to_retry_and_the_project_hears_of_it(api, project, monkeypatch):
-    monkeypatch.setattr("evalhub.services.keys.MAX_REQUESTS_A_MINUTE", 0)
+    monkeypatch.setattr("evalhub.projects.keys.MAX_REQUESTS_A_MINUTE", 0)
     assert send(api, REFUND).status_code == 503
     assert project.rejections.get().code == "key.too_fast"
 
@@ -151,7 +151,7 @@ def test_a_chunked_body_with_no_length_is_never_taken_for_empty(api, project, te
 @pytest.mark.parametrize("assembled", [True, False], ids=["a trace", "spans that were waiting"])
 def test_an_erased_trace_that_is_sent_again_is_not_stored(api, project, monkeypatch, assembled):
     monkeypatch.setattr(assembly, "QUIET", timedelta(0))
-    monkeypatch.setattr("evalhub.upkeep.erasure.scrub", lambda: True)
+    monkeypatch.setattr("evalhub.maintenance.erasure.scrub", lambda: True)
     _, *children = refund("My secret.")
     sent = body(span(1, {"user.id": "u7"}), *children)
     send(api, sent)

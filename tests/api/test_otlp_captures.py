@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import pytest
 
-from evalhub.formats.otlp.wire import PROTOBUF
+from evalhub.core.adapters.otlp.wire import PROTOBUF
+from evalhub.live import assembly
 from evalhub.models import Result
-from evalhub.services import assembly
 from tests.shared import shared
 from tests.spans import captured
 

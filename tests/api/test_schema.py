@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis.checks import not_a_server_error
 
 from evalhub.api import api as ninja_api
-from evalhub.services.keys import create_key
+from evalhub.projects.keys import create_key
 from tests.factories import answers, scored_run
 
 

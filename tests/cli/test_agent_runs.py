@@ -6,7 +6,7 @@ import pytest
 
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.following import report_file_name
-from evalhub.formats.channels import channel_named
+from evalhub.core.config.channels import channel_named
 
 # It stops at the third question for as long as the file "hold" is there.
 AGENT = """

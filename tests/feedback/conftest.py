@@ -1,8 +1,8 @@
 import pytest
 
-from evalhub.formats.tables import Upload
-from evalhub.services.files import rows_as_upload
-from evalhub.services.projects import change_settings
+from evalhub.common.files import rows_as_upload
+from evalhub.core.tables.rows import Upload
+from evalhub.projects.projects import change_settings
 from feedback.uploads import import_now
 
 

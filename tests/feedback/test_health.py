@@ -2,7 +2,7 @@ from datetime import date, timedelta
 
 from django.urls import reverse
 
-from evalhub.services.projects import change_settings
+from evalhub.projects.projects import change_settings
 from feedback import health, trends
 from tests.factories import answers, client_for, scored_run, url
 

@@ -6,18 +6,18 @@ import zipfile
 
 import pytest
 
-from evalhub.formats.tables import Upload
-from evalhub.services.files import rows_as_upload
-from evalhub.services.projects import change_settings
-from evalhub.upkeep.blanking import blank_events
-from evalhub.upkeep.erasure import erase
+from evalhub.common.files import rows_as_upload
+from evalhub.core.tables.rows import Upload
+from evalhub.maintenance.erasing import erase_events
+from evalhub.maintenance.erasure import erase
+from evalhub.projects.projects import change_settings
 from feedback import events, importing
 from feedback.models import Draft, FeedbackImport
 from feedback.sources import open_source
 from feedback.uploads import import_now, start_import
 from tests.feedback.exported import exported
+from tests.maintenance.stores import places_of
 from tests.shared import shared
-from tests.upkeep.stores import places_of
 
 FAULTS = shared("data/faults/feedback")
 DAYS = [(FAULTS / f"row-numbers-day{day}.csv").read_text(encoding="utf-8-sig") for day in (1, 2)]
@@ -121,7 +121,7 @@ def test_raw_events_with_row_numbers_are_not_counted_again(project, load):
 
 def test_an_erased_row_does_not_come_back_under_another_number(project, load):
     load(DAYS[0])
-    blank_events(project, project.feedback_events.values_list("pk", flat=True))
+    erase_events(project, project.feedback_events.values_list("pk", flat=True))
     assert load(DAYS[1]).new == 3
 
 
@@ -186,7 +186,7 @@ def test_undo_leaves_what_the_other_imports_would_have_made(project, load, seed)
 
 def test_undo_does_not_let_erased_words_back_in(project, load):
     job = load(DAYS[0])
-    blank_events(project, project.feedback_events.values_list("pk", flat=True))
+    erase_events(project, project.feedback_events.values_list("pk", flat=True))
     undo(job)
     assert (events.touched_by(job), load(DAYS[0]).new) == ([], 0)
 

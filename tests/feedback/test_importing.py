@@ -6,14 +6,16 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from django.utils import timezone
 
-from evalhub.formats.blanks import blank_feedback
-from evalhub.formats.records import CaseRecord, TraceRecord, Turn
+from evalhub.cases.cases import import_cases
+from evalhub.common.files import rows_as_upload
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.entries import Turn
+from evalhub.core.records.trace import TraceRecord
 from evalhub.models import Trace
-from evalhub.services.cases import import_cases
-from evalhub.services.files import rows_as_upload
 from feedback import events
 from feedback.exports import feedback_rows, rejected_rows
 from feedback.importing import process_import
+from feedback.parsing.record import erase_feedback
 from feedback.sources import open_source
 from feedback.uploads import start_import
 from tests.factories import client_for
@@ -86,7 +88,7 @@ def test_nothing_personal_is_kept(project, load):
 def test_a_resend_does_not_undo_an_erasure(project, load):
     row = {"id": 1, "query": "My secret", "rating": 2}
     load([row])
-    project.feedback_events.update(record=blank_feedback(project.feedback_events.get().record), blanked=True)
+    project.feedback_events.update(record=erase_feedback(project.feedback_events.get().record), blanked=True)
     assert load([row]).duplicates == 1
     assert exported(project)["1"]["query"] is None
 

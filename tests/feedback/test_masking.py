@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from evalhub.formats.config import parse_config
-from evalhub.formats.masking import Masker, Privacy
-from evalhub.formats.messages import Refusal
+from evalhub.core.config.settings import parse_config
+from evalhub.core.messages import UserError
+from evalhub.core.privacy.masking import Masker, Privacy
 
 mask = Masker(b"key")
 
@@ -140,13 +140,13 @@ def test_a_project_adds_patterns_that_leave_tokens_alone():
 
 @pytest.mark.parametrize("patterns", [{"member": "("}, {"Member No": "a"}])
 def test_an_unusable_pattern_is_refused(patterns):
-    with pytest.raises(Refusal):
+    with pytest.raises(UserError):
         parse_config({"privacy": {"patterns": patterns}})
 
 
 def test_a_pattern_that_would_hang_is_refused(monkeypatch):
-    monkeypatch.setattr("evalhub.formats.masking.MAX_SECONDS", 0.01)
-    with pytest.raises(Refusal, match="too long"):
+    monkeypatch.setattr("evalhub.core.privacy.masking.MAX_SECONDS", 0.01)
+    with pytest.raises(UserError, match="too long"):
         Masker(b"key", Privacy(patterns={"slow": r"(a|aa)+$"}))("a" * 80 + "b")
 
 

@@ -7,10 +7,10 @@ from functools import partial
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from evalhub.formats.exports import write_table
-from evalhub.formats.tables import Upload
-from evalhub.services.masking import masker_for
-from evalhub.services.projects import change_settings
+from evalhub.core.tables.rows import Upload
+from evalhub.core.tables.writer import write_table
+from evalhub.projects.masking import masker_for
+from evalhub.projects.projects import change_settings
 from feedback.exports import rejected_rows
 from feedback.preview import preview_of, proposal_for
 from feedback.uploads import import_now

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from evalhub.formats.exports import write_table
-from evalhub.formats.tables import Upload
-from evalhub.services.projects import change_settings, create_project
+from evalhub.core.tables.rows import Upload
+from evalhub.core.tables.writer import write_table
+from evalhub.projects.projects import change_settings, create_project
 from feedback.exports import rejected_rows
 from feedback.uploads import import_now
 from tests.feedback.exported import counts, exported

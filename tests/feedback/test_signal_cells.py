@@ -1,13 +1,13 @@
 import pytest
 
-from evalhub.formats.feedback.signal_cells import dwell_seconds, rating
-from evalhub.formats.messages import Refusal
+from evalhub.core.messages import UserError
+from feedback.parsing.signal_cells import dwell_seconds, rating
 
 
 @pytest.mark.parametrize("value", ["4/10", "4／10", "4  /  10"])
 def test_a_rating_out_of_another_top_is_refused(value):
     assert rating(value, (0, 10)) == 4
-    with pytest.raises(Refusal):
+    with pytest.raises(UserError):
         rating(value, (1, 5))
 
 

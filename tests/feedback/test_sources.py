@@ -5,11 +5,11 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from evalhub.formats.messages import Refusal
-from evalhub.formats.tables import Upload
-from evalhub.monitoring.alerts.people import check_feedback, notice_failed_files
-from evalhub.services.projects import change_settings
-from feedback import due, folders
+from evalhub.alerts.people import check_feedback, notice_failed_files
+from evalhub.core.messages import UserError
+from evalhub.core.tables.rows import Upload
+from evalhub.projects.projects import change_settings
+from feedback import folders, periodic
 from feedback.exports import feedback_rows
 from feedback.models import Source, WatchedFile
 from feedback.sources import missing_days, open_source
@@ -30,7 +30,7 @@ def tick(django_capture_on_commit_callbacks):
         Source.objects.update(looked_at=timezone.now() - folders.LOOK_EVERY)
         WatchedFile.objects.update(unchanged_since=timezone.now() - timedelta(seconds=seconds))
         with django_capture_on_commit_callbacks(execute=True):
-            due.do_what_is_due()
+            periodic.run_periodic()
 
     return after
 
@@ -65,10 +65,10 @@ def test_only_the_owner_points_outside_the_inbox_and_nobody_at_the_store(project
     source, outside = open_source(project), tmp_path / "exports"
     outside.mkdir()
     for name in (str(outside), "../elsewhere"):
-        with pytest.raises(Refusal, match="owner"):
+        with pytest.raises(UserError, match="owner"):
             folders.watch(source, name, admin)
     admin.is_superuser = True
-    with pytest.raises(Refusal, match="own files"):
+    with pytest.raises(UserError, match="own files"):
         folders.watch(source, str(settings.MEDIA_ROOT), admin)
     folders.watch(source, str(outside), admin)
     assert open_source(project).folder == str(outside)
@@ -91,7 +91,7 @@ def test_missing_days(project, load):
 def test_an_abandoned_preview_is_deleted(project):
     job = hold_for_preview(project, Upload("a.csv", b"query\nA\n"), None)
     project.feedback_imports.update(created_at=timezone.now() - timedelta(hours=2))
-    due.tidy()
+    periodic.tidy()
     assert not job.path.exists()
 
 

@@ -7,12 +7,13 @@ from django.template import Context, Template
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from evalhub.formats.feedback.topics import group_by_topic
-from evalhub.formats.records import TraceRecord, Turn
+from evalhub.core.records.entries import Turn
+from evalhub.core.records.trace import TraceRecord
 from evalhub.models import Trace
-from evalhub.services.projects import change_settings
-from feedback import drafts, due, topics, triage
+from evalhub.projects.projects import change_settings
+from feedback import drafts, periodic, topics, triage
 from feedback.models import Draft
+from feedback.parsing.topics import group_by_topic
 from feedback.points import save_points
 from tests.factories import JUDGED, client_for, scored_run, url
 from tests.judge import Raw
@@ -47,7 +48,7 @@ def test_an_untouched_draft_leaves_after_14_days_and_only_a_new_complaint_brings
     save_points(project, asking(project, "Edited").get(), ["Say when"], lead)
     triage.accept(project, asking(project, "Accepted"))
     Draft.objects.update(last_heard_at=timezone.now() - timedelta(days=15))
-    due.tidy()
+    periodic.tidy()
     assert sorted(case.record.input for case in project.cases.all()) == ["Accepted", "Edited"]
     assert [load(complaints("Untouched", day=day)).cases_created for day in (1, 2)] == [0, 1]
 
@@ -102,7 +103,7 @@ def test_the_page_shows_20_topics_in_as_many_queries_as_two(project, load, lead)
 def test_a_grouping_that_failed_is_tried_again(project, load, monkeypatch):
     load(complaints("refund late", "refund very late"))
     with monkeypatch.context() as patch:
-        patch.setattr("evalhub.formats.feedback.topics.group_by_topic", lambda *_: 1 / 0)
+        patch.setattr("feedback.parsing.topics.group_by_topic", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             topics.regroup(project)
     topics.regroup(project)

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from evalhub.formats import cells
-from evalhub.formats.feedback.identity import content_key
-from evalhub.formats.messages import Refusal
-from evalhub.formats.tables import Upload
+from evalhub.core.messages import UserError
+from evalhub.core.tables import cells
+from evalhub.core.tables.rows import Upload
+from evalhub.maintenance.restore import restore
 from evalhub.models import CaseVersion, Project
-from evalhub.upkeep.restore import restore
 from feedback.importing import process_import, undo_import
+from feedback.parsing.identity import content_key
 from feedback.uploads import import_now
 from tests.feedback.exported import exported
 
@@ -60,7 +60,7 @@ def test_feedback_from_the_first_release_is_recognised(transactional_db):
         undo_import(job)
         process_import(job.pk)
     assert list(exported(project)) == [*before, "new"]
-    with pytest.raises(Refusal, match="cannot be undone"):
+    with pytest.raises(UserError, match="cannot be undone"):
         undo_import(old_import)
 
 

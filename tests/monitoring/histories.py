@@ -3,8 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 from evalhub.models import Run
-from evalhub.monitoring.due import follow_up
 from evalhub.monitoring.headlines import headline_of
+from evalhub.monitoring.periodic import follow_up
 from tests.factories import scored, started_run
 
 FIRST_DAY = datetime(2026, 5, 1, 16, 30, tzinfo=UTC)

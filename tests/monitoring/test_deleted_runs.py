@@ -2,11 +2,11 @@
 
 import pytest
 
+from evalhub.alerts.raising import open_alerts
+from evalhub.maintenance.deletion import delete_run
 from evalhub.models.drift import Incident
-from evalhub.monitoring.alerts import open_alerts
-from evalhub.services.results import summary_of
-from evalhub.services.runs import rescore
-from evalhub.upkeep.deletion import delete_run
+from evalhub.runs.results import summary_of
+from evalhub.runs.runs import rescore
 from tests.factories import JUDGED, client_for, scored
 from tests.judge import by_answer, verdict
 from tests.monitoring.histories import cases, drift_alerts, fails, play, poor, ruled, told

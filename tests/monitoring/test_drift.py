@@ -4,12 +4,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from evalhub.alerts.raising import open_alerts
 from evalhub.models import Run
 from evalhub.models.drift import Incident, JudgeCheck, Reading
-from evalhub.monitoring.alerts import open_alerts
 from evalhub.monitoring.drift.check import study
-from evalhub.monitoring.due import do_what_is_due, follow_up
-from evalhub.services.run_states import resume
+from evalhub.monitoring.periodic import follow_up, run_periodic
+from evalhub.runs.states import resume
 from tests.factories import JUDGED, answers, scored, scored_run
 from tests.judge import Raw, by_answer, verdict
 from tests.monitoring.histories import cases, drift_alerts, fails, play, poor, ruled, told
@@ -89,7 +89,7 @@ class TestPlantedCauses:
 
         judge.reply = lambda request: Raw(401, {"error": {"message": "Bad key"}})
         watch = scored(Incident.objects.get().found_in.judge_checks.get().full_watch)
-        do_what_is_due()
+        run_periodic()
 
         [(headline, evidence)] = drift_alerts(project)
         assert headline.endswith("It may be the agent or the judge.")
@@ -108,7 +108,7 @@ class TestPlantedCauses:
             scored_run(project, answers(*[2] * 12), cases(12), JUDGED, local=True)
         Run.objects.filter(reading=None).update(finished_at=timezone.now() - timedelta(minutes=5))
         judge.requests.clear()
-        do_what_is_due()
+        run_periodic()
 
         [(_, evidence)] = drift_alerts(project)
         assert "could not be checked. The run was scored by a command" in evidence
@@ -265,7 +265,7 @@ class TestNeverSteadyWithoutGrounds:
         assert told(project)[0] == "unknown"
 
         Run.objects.filter(pk=run.pk).update(finished_at=timezone.now() - timedelta(minutes=5))
-        do_what_is_due()
+        run_periodic()
         assert told(project)[0] == "steady"
 
 
@@ -277,7 +277,7 @@ def test_a_check_begins_again_if_other_workers_read_runs_meanwhile(project, monk
     for run in earlier:
         follow_up(run)
 
-    monkeypatch.setattr("evalhub.monitoring.due.study", lambda run: too_soon)
+    monkeypatch.setattr("evalhub.monitoring.periodic.study", lambda run: too_soon)
     follow_up(latest)
 
     assert told(project)[0] == "steady"

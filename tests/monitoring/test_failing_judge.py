@@ -1,6 +1,6 @@
-from evalhub.monitoring.alerts import open_alerts
-from evalhub.monitoring.due import follow_up
-from evalhub.services.run_states import resume
+from evalhub.alerts.raising import open_alerts
+from evalhub.monitoring.periodic import follow_up
+from evalhub.runs.states import resume
 from tests.factories import JUDGED, scored
 from tests.monitoring.histories import fails, play, ruled, told
 

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from evalhub.alerts.raising import open_alerts
 from evalhub.models.drift import Incident, JudgeCheck
-from evalhub.monitoring.alerts import open_alerts
-from evalhub.services.results import summary_of
-from evalhub.services.runs import rescore
+from evalhub.runs.results import summary_of
+from evalhub.runs.runs import rescore
 from tests.factories import JUDGED, client_for, scored, url
 from tests.judge import DIMENSIONS, Raw, by_answer, verdict
 from tests.monitoring.histories import cases, drift_alerts, play, poor, told

@@ -5,14 +5,14 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from evalhub.formats.messages import say
+from evalhub.alerts.raising import open_alerts
+from evalhub.core.messages import message
+from evalhub.live.intake import receive_traces
 from evalhub.models import Run
 from evalhub.models.schedules import Agent, Schedule
-from evalhub.monitoring.alerts import open_alerts
-from evalhub.monitoring.due import follow_up
-from evalhub.services.live import receive_traces
-from evalhub.services.projects import change_settings
-from evalhub.services.run_states import pause, pin_baseline
+from evalhub.monitoring.periodic import follow_up
+from evalhub.projects.projects import change_settings
+from evalhub.runs.states import pause, pin_baseline
 from tests.factories import client_for, scored, scored_run, started_run
 from tests.monitoring.histories import drift_alerts, fails, play, ruled, told
 
@@ -43,11 +43,11 @@ def test_a_fall_in_the_first_runs_alerts_once_and_keeps_its_size(project, good_r
 @pytest.fixture
 def short_memory(monkeypatch):
     """A decline that the CUSUM's reference follows takes hundreds of runs, so it is made to follow at once."""
-    monkeypatch.setattr("evalhub.stats.drift.WINDOW", 1)
+    monkeypatch.setattr("evalhub.core.stats.drift.WINDOW", 1)
     monkeypatch.setattr("evalhub.monitoring.drift.readings.HISTORY", 5)
     monkeypatch.setattr("evalhub.monitoring.drift.detection.LIMIT", 100)
-    monkeypatch.setattr("evalhub.stats.drift.LATEST_RUNS", 3)
-    monkeypatch.setattr("evalhub.stats.drift.FIRST_RUNS", (2,))
+    monkeypatch.setattr("evalhub.core.stats.drift.LATEST_RUNS", 3)
+    monkeypatch.setattr("evalhub.core.stats.drift.FIRST_RUNS", (2,))
     monkeypatch.setattr("evalhub.monitoring.drift.readings.FIRST_RUNS", (2,))
 
 
@@ -83,8 +83,8 @@ def test_runs_with_no_answer_are_one_alert_until_the_agent_is_back(project, trac
 @pytest.mark.parametrize(
     ("failure", "standing", "words"),
     [
-        (say("schedule.no_answer", error="Refused"), "worse", "The agent is not answering."),
-        (say("schedule.keeps_stopping"), "unknown", "The suite is not being checked."),
+        (message("schedule.no_answer", error="Refused"), "worse", "The agent is not answering."),
+        (message("schedule.keeps_stopping"), "unknown", "The suite is not being checked."),
     ],
 )
 def test_a_schedule_that_gets_no_run_is_not_steady(project, failure, standing, words):
@@ -98,7 +98,7 @@ def test_a_schedule_that_gets_no_run_is_not_steady(project, failure, standing, w
 
 @pytest.mark.usefixtures("steady")
 def test_a_paused_run_is_not_steady(project):
-    pause(started_run(project, [{"case_id": "c1", "final_answer": "Done."}], name="late"), say("run.interrupted"))
+    pause(started_run(project, [{"case_id": "c1", "final_answer": "Done."}], name="late"), message("run.interrupted"))
     assert told(project)[1][0].startswith("The latest run, late, is paused")
 
 

@@ -1,9 +1,9 @@
 import pytest
 from django.utils import timezone
 
-from evalhub.formats.report import Figure
+from evalhub.core.records.report import Figure
 from evalhub.models import Run
-from evalhub.services.projects import change_settings
+from evalhub.projects.projects import change_settings
 from reviews.models import StoredEstimate
 from tests.factories import JUDGED, client_for
 from tests.monitoring.histories import cases, fails, play, ruled

@@ -1,6 +1,6 @@
 """Shorthand for what reviewers do."""
 
-from evalhub.formats.tables import Upload
+from evalhub.core.tables.rows import Upload
 from reviews.assignment import claim
 from reviews.importing import import_ratings
 from reviews.models import ReviewItem

@@ -7,9 +7,9 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from evalhub.formats.messages import Refusal
+from evalhub.core.messages import UserError
 from evalhub.models import Role
-from evalhub.services.projects import change_settings
+from evalhub.projects.projects import change_settings
 from reviews.agreement import agreement_of
 from reviews.assignment import State, claim, reassign, renew, reserve, skip, skipped_by_all
 from reviews.batches import close_batch, participants_in, with_progress
@@ -75,7 +75,7 @@ def test_a_lapsed_hold_frees_its_place_and_its_late_rating_is_kept(project, item
     assert take(project, second) == take(project, lead) == item
     renew(item, reviewer)
     assert take(project, reviewer) is None
-    with pytest.raises(Refusal, match="Others took"):
+    with pytest.raises(UserError, match="Others took"):
         rate(item, member(project, "never-given-it", Role.REVIEWER), levels(3))
     for user in (reviewer, second, lead):
         rate(item, user, levels(3))

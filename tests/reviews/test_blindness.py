@@ -6,11 +6,11 @@ import pytest
 from django.urls import NoReverseMatch, URLResolver, get_resolver, reverse
 from django.utils import timezone
 
-from evalhub.formats.messages import say, some_of
+from evalhub.core.messages import message, some_of
+from evalhub.live.intake import receive_traces
 from evalhub.models import Case
 from evalhub.models.alerts import Alert
-from evalhub.services.live import receive_traces
-from evalhub.services.projects import change_settings
+from evalhub.projects.projects import change_settings
 from reviews.agreement import agreement_of
 from reviews.exports import rating_rows
 from reviews.items import queue_by_hand
@@ -161,8 +161,8 @@ def test_a_page_that_names_how_a_case_did_shows_that_runs_answer(project, judge,
     change_settings(project, {"thresholds": {"high_risk_failures": 0}})
     Case.objects.filter(case_id="c4").update(origin=Case.Origin.FEEDBACK)
     evidence = [
-        say("alert.newly_failing", cases=some_of(["c1", "c2", "c4"], most=2)),
-        say("drift.cases_that_fell", cases=["c3"]),
+        message("alert.newly_failing", cases=some_of(["c1", "c2", "c4"], most=2)),
+        message("drift.cases_that_fell", cases=["c3"]),
     ]
     project.alerts.create(kind=Alert.Kind.DRIFT, subject="fall", headline=evidence[1], evidence=evidence)
     text = client_for(lead).get(url(page, project, *[run.pk] * (page == "run_gate"))).text

@@ -3,15 +3,15 @@ from itertools import product
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from evalhub.formats.exports import write_table
-from evalhub.formats.messages import Refusal
-from evalhub.services.conflicts import version_of
-from evalhub.services.projects import change_settings
-from evalhub.services.run_states import pin_baseline
+from evalhub.common.conflicts import version_of
+from evalhub.core.messages import UserError
+from evalhub.core.tables.writer import write_table
+from evalhub.projects.projects import change_settings
+from evalhub.runs.states import pin_baseline
 from reviews.agreement import agreement_of, current_rubric, low_kappas
 from reviews.calibration import open_round, sharpen
-from reviews.due import do_what_is_due
 from reviews.estimates import human_verdicts
+from reviews.periodic import run_periodic
 from reviews.ratings import rate
 from reviews.sheets import sheet_rows
 from tests.factories import JUDGED, answers, client_for, scored, scored_run, url
@@ -70,7 +70,7 @@ def test_sharpening_makes_a_rubric_and_rescores_the_baseline(project, large_run,
     assert low_kappas(project) == []
 
     rescored = scored(large_run.rescores.get())
-    do_what_is_due()
+    run_periodic()
     assert (project.suites.get().baseline, rescored.rubric) == (rescored, round.new_rubric)
 
 
@@ -84,7 +84,7 @@ def test_the_new_kappa_is_measured_on_fresh_items_alone(project, round, reviewer
     assert len(members) == 40
     assert agreement_of(round.new_rubric)["accuracy"].n == 30
     assert "Agree enough" in client_for(lead).get(round.get_absolute_url()).text
-    with pytest.raises(Refusal, match="already"):
+    with pytest.raises(UserError, match="already"):
         sharpen(round, reworded(round))
 
 
@@ -168,7 +168,7 @@ def test_a_round_can_be_cancelled(project, round, lead, sharpened):
         sharpen(round, reworded(round))
     else:
         change_settings(project, {"dimensions": {"tone": 1}})
-        with pytest.raises(Refusal, match="Cancel the round"):
+        with pytest.raises(UserError, match="Cancel the round"):
             sharpen(round, [])
     page = client_for(lead).post(round.get_absolute_url(), {"action": "cancel"}, follow=True).text
     assert "Start a calibration round" in page

@@ -1,20 +1,20 @@
 import pytest
 
-from evalhub.formats.messages import Refusal
-from evalhub.services.conflicts import version_of
-from evalhub.services.live import receive_traces
-from evalhub.services.projects import change_settings
-from evalhub.services.runs import rescore
+from evalhub.common.conflicts import version_of
+from evalhub.core.messages import UserError
+from evalhub.live.intake import receive_traces
+from evalhub.projects.projects import change_settings
+from evalhub.runs.runs import rescore
 from reviews.agreement import agreement_of
 from reviews.assignment import State, skip
 from reviews.batches import close_batch
 from reviews.budgets import offers_for
-from reviews.due import do_what_is_due
 from reviews.estimates import Evidence, estimate_of, stored_estimates
 from reviews.exports import rating_rows
 from reviews.items import drop
 from reviews.judges import try_judges
 from reviews.models import ReviewItem
+from reviews.periodic import run_periodic
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
 from tests import traffic
@@ -103,11 +103,11 @@ def test_a_ruling_stands_in_for_the_mean_and_the_ratings_stay(project, run, lead
 def test_the_tick_keeps_the_stored_estimate_fresh(project, run, reviewer, django_assert_num_queries):
     draw_sample(run)
     rate_next(project, reviewer, 5)
-    do_what_is_due()
+    run_periodic()
     assert stored_estimates([run])[run.pk].score is None
     for _ in range(3):
         rate_next(project, reviewer, 1)
-    do_what_is_due()
+    run_periodic()
     with django_assert_num_queries(1):
         stored = stored_estimates([run])[run.pk]
     assert (stored.pass_rate.value, stored.score.n) == (0.25, 4)
@@ -134,7 +134,7 @@ def test_the_rated_answers_alone_give_no_estimate_and_cost_no_new_rating(large_r
     rate_sample(draw_sample(large_run), reviewer)
     part = scored(try_judges(large_run, large_run.config))
     assert estimate_of(part) is None
-    with pytest.raises(Refusal, match="only some"):
+    with pytest.raises(UserError, match="only some"):
         draw_sample(part)
     assert "no longer in the run" not in client_for(lead).get(url("compare", part.project, part.pk)).text
 
@@ -151,7 +151,7 @@ def test_a_dropped_item_leaves_every_figure_until_it_is_put_back(project, run, r
     client, path = client_for(lead), url("reviews:answer_flag", project, item.pk)
     client.post(path, {"drop": ""})
     load(run, row("c4", "b", 5))  # a sheet that was still out
-    do_what_is_due()
+    run_periodic()
     assert (estimate_of(run).total, stored_estimates([run])[run.pk].pass_rate.value) == (3, 1)
     assert (agreement_of(run.rubric)["accuracy"].n, ReviewItem.objects.to_rule().count()) == (3, 0)
     assert "Not counted: 1 of 4" in client.get(run.get_absolute_url()).text
@@ -180,5 +180,5 @@ def test_a_budget_draws_only_answers_that_the_estimate_counts(project, judge, re
     rate_sample(draw_sample(run, budget=12), reviewer)
     assert estimate_of(run).rated == 12
     assert draw_sample(run).members.filter(stratum="unscored").count() == 20  # they still count for agreement
-    with pytest.raises(Refusal, match="Draw the default sample"):
+    with pytest.raises(UserError, match="Draw the default sample"):
         draw_sample(scored_run(project, traces[:1], cases[:1], config=JUDGED, suite="other"), budget=5)

@@ -6,12 +6,12 @@ from django.test import Client
 from django.urls import reverse
 from openpyxl import load_workbook
 
-from evalhub.formats.exports import write_table
-from evalhub.formats.messages import Refusal
-from evalhub.formats.tables import Upload
+from evalhub.core.messages import UserError
+from evalhub.core.tables.rows import Upload
+from evalhub.core.tables.writer import write_table
 from evalhub.models import Role, User
-from evalhub.services.members import invite
-from evalhub.services.projects import create_project
+from evalhub.projects.members import invite
+from evalhub.projects.projects import create_project
 from reviews.estimates import estimate_of
 from reviews.exports import rating_rows
 from reviews.importing import import_ratings
@@ -43,15 +43,15 @@ def as_file(rows, format="csv"):
     ],
 )
 def test_a_bad_row_is_named_and_nothing_is_written(run, bad, cause):
-    with pytest.raises(Refusal) as refusal:
+    with pytest.raises(UserError) as error:
         load(run, row("c1", "ann", 3), bad)
-    assert str(refusal.value).startswith("ratings.csv, line 3: ")
-    assert cause in str(refusal.value)
+    assert str(error.value).startswith("ratings.csv, line 3: ")
+    assert cause in str(error.value)
     assert Rating.objects.count() == ReviewItem.objects.count() == User.objects.count() == 0
 
 
 def test_a_file_for_another_rubric_names_the_missing_columns(run):
-    with pytest.raises(Refusal, match="needs a column for safety"):
+    with pytest.raises(UserError, match="needs a column for safety"):
         load(run, row("c1", "ann", 3), header=HEADER.replace("safety", "tone"))
 
 
@@ -104,7 +104,7 @@ def test_a_sheet_is_blind_reserves_its_items_and_comes_back_filled_in(project, r
 
 def test_a_sheet_is_refused_by_a_run_with_other_answers(project, run, reviewer):
     rows = [each | levels(4) for each in sheet_rows(draw_sample(run), reviewer)]
-    with pytest.raises(Refusal, match="another answer"):
+    with pytest.raises(UserError, match="another answer"):
         import_ratings(scored_run(project, answers(5, 5, 5, 1), config=JUDGED), as_file(rows))
 
 
@@ -140,12 +140,12 @@ def test_an_excel_sheet_takes_only_levels_and_keeps_text_as_text(project, lead):
 def test_a_copied_row_with_another_case_id_is_not_taken_for_the_original(project, reviewer):
     run = scored_run(project, [trace | {"case_id": str(n)} for n, trace in enumerate(answers(1, 2), 1000)])
     first, second = sheet_rows(draw_sample(run), reviewer)
-    with pytest.raises(Refusal, match="another answer"):
+    with pytest.raises(UserError, match="another answer"):
         import_ratings(run, as_file([first | levels(4) | {"case_id": second["case_id"]}]))
 
 
 def test_a_rating_is_never_put_in_an_outsiders_name(run, outsider):
-    with pytest.raises(Refusal, match="outside this project"):
+    with pytest.raises(UserError, match="outside this project"):
         load(run, row("c1", "new", 3), row("c1", "outsider", 3))
     assert not User.objects.filter(username="new").exists()
 

@@ -4,11 +4,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from evalhub.formats.messages import Refusal
-from evalhub.formats.records import TraceRecord, Turn
+from evalhub.core.messages import UserError
+from evalhub.core.records.entries import Turn
+from evalhub.core.records.trace import TraceRecord
 from evalhub.models import Run, Trace
-from evalhub.services.projects import change_settings
-from evalhub.services.runs import add_results, new_run, rescore, result_of
+from evalhub.projects.projects import change_settings
+from evalhub.runs.runs import add_results, new_run, rescore, result_of
 from reviews.batches import close_batch
 from reviews.exports import rating_rows
 from reviews.items import queue_by_hand
@@ -53,9 +54,9 @@ def test_a_larger_budget_keeps_what_has_been_rated(project, large_run, reviewer)
 
 
 def test_refusals_say_what_would_work(project, large_run):
-    with pytest.raises(Refusal, match="at least 10"):
+    with pytest.raises(UserError, match="at least 10"):
         draw_sample(large_run, budget=9)
-    with pytest.raises(Refusal, match="not fully scored"):
+    with pytest.raises(UserError, match="not fully scored"):
         draw_sample(started_run(project, answers(5), suite="other"))
 
 
@@ -107,7 +108,7 @@ def test_an_erased_answer_is_never_queued_but_an_earlier_sheet_keeps_its_levels(
     erased = run.results.first()
     Trace.objects.filter(pk=erased.trace_id).update(blanked=True)
     draw_sample(run)
-    with pytest.raises(Refusal):
+    with pytest.raises(UserError):
         queue_by_hand(erased)
     load(run, row("c1", "ann", 3, "Their address is wrong"))
     assert {item.label for item in ReviewItem.objects.waiting()} == {"c2", "c3", "c4"}

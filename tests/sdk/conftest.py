@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from evalhub.sdk import delivery, faults
+from evalhub.sdk import delivery, errors
 
 
 @pytest.fixture(autouse=True)
@@ -17,8 +17,8 @@ def isolated(monkeypatch, tmp_path):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("EVALHUB_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(delivery, "_route", None)
-    monkeypatch.setattr(delivery, "_couriers", {})
-    monkeypatch.setattr(faults, "_last_warned", {})
+    monkeypatch.setattr(delivery, "_exporters", {})
+    monkeypatch.setattr(errors, "_last_warned", {})
 
 
 class Server(ThreadingHTTPServer):

@@ -9,7 +9,7 @@ import openai
 import pytest
 
 from evalhub import sdk
-from evalhub.formats.traces import parse_trace
+from evalhub.core.records.trace_rows import parse_trace
 from tests.shared import shared
 
 KEY = "sk-made-up-for-this-test"

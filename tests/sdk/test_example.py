@@ -4,10 +4,11 @@ import tomllib
 from datetime import UTC
 from pathlib import Path
 
-from evalhub.formats.cases import parse_case
-from evalhub.formats.config import parse_config
-from evalhub.formats.thresholds import read_thresholds
-from evalhub.sdk.runner import load_agent, run_agent
+from evalhub.core.config.settings import parse_config
+from evalhub.core.config.thresholds import read_thresholds
+from evalhub.core.records.case_rows import parse_case
+from evalhub.runner.agents import load_agent
+from evalhub.runner.trials import run_agent
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "refund-agent"
 

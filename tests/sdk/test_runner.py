@@ -7,11 +7,13 @@ from datetime import UTC
 import pytest
 
 from evalhub import sdk
-from evalhub.formats.config import AgentSettings
-from evalhub.formats.messages import Refusal
-from evalhub.formats.records import CaseRecord, Turn
-from evalhub.formats.traces import parse_trace
-from evalhub.sdk.runner import load_agent, run_agent
+from evalhub.core.config.settings import AgentSettings
+from evalhub.core.messages import UserError
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.entries import Turn
+from evalhub.core.records.trace_rows import parse_trace
+from evalhub.runner.agents import load_agent
+from evalhub.runner.trials import run_agent
 
 LOOK = """
         @sdk.tool
@@ -154,9 +156,9 @@ def test_a_tool_hung_in_a_pool_does_not_keep_the_process_alive(write_agent, inte
     """)
     script = f"""
 import signal
-from evalhub.formats.config import AgentSettings
-from evalhub.formats.records import CaseRecord
-from evalhub.sdk.runner import load_agent, run_agent
+from evalhub.core.config.settings import AgentSettings
+from evalhub.core.records.trace import CaseRecord
+from evalhub.runner import load_agent, run_agent
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings = AgentSettings(timeout={3600 if interrupt else 0.5})
 agent = load_agent("{spec}", settings, run_name="r")
@@ -187,9 +189,9 @@ except KeyboardInterrupt:
     ],
 )
 def test_an_agent_that_cannot_be_loaded_is_refused(write_agent, source, code):
-    with pytest.raises(Refusal) as refusal:
+    with pytest.raises(UserError) as error:
         run(write_agent(source))
-    assert refusal.value.message.code == code
+    assert error.value.message.code == code
 
 
 @pytest.mark.parametrize(
@@ -203,9 +205,9 @@ def test_an_agent_that_cannot_be_loaded_is_refused(write_agent, source, code):
     ],
 )
 def test_a_spec_that_names_nothing_is_refused(spec, code):
-    with pytest.raises(Refusal) as refusal:
+    with pytest.raises(UserError) as error:
         run(spec)
-    assert refusal.value.message.code == code
+    assert error.value.message.code == code
 
 
 def test_a_url_is_posted_the_case_and_told_that_it_is_a_test(serve):

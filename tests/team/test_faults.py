@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 from celery import Celery
 
-from evalhub.services.lanes import MEDIUM_RUN, SEATS
+from evalhub.common.job_slots import MEDIUM_RUN, SLOTS
 from tests.factories import answers
 from tests.judge import Drip, Raw, verdict
 from tests.servers import PATIENCE, until
@@ -128,14 +128,14 @@ def test_a_small_run_and_the_tick_pass_more_large_runs_than_there_are_seats(site
     turnstile = site.judge.reply
     source = start_run(site, MEDIUM_RUN + 1, concurrency=1)
     settings = {"models": {"primary_judge": "judge"}, "evaluation": {"concurrency": 1}}
-    for _ in range(SEATS + 1):
+    for _ in range(SLOTS + 1):
         site.post(f"{source}/rescore", config=settings)
-    turnstile.wait_until_holding(SEATS)
+    turnstile.wait_until_holding(SLOTS)
     [latest_tick] = site.sql("SELECT max(ticked_at) FROM evalhub_process")
 
     assert site.ended(start_run(site, 5, judged=False))["status"] == "finished"
     until(lambda: site.sql("SELECT max(ticked_at) FROM evalhub_process") != [latest_tick])
-    assert len(turnstile.held) == SEATS
+    assert len(turnstile.held) == SLOTS
 
 
 def test_reviewers_rate_while_a_run_and_an_import_write(site):

@@ -6,11 +6,12 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from evalhub.formats.messages import say
+from evalhub.common import processes
+from evalhub.common.secrets import new_token
+from evalhub.core.messages import message
 from evalhub.models import User
 from evalhub.models.operations import LoggedError, Process
-from evalhub.services import processes, run_states
-from evalhub.services.tokens import new_token
+from evalhub.runs import states
 from evalhub.site.home import secret_key
 from evalhub.site.logs import DiscreetFormatter
 from tests.factories import answers, client_for, started_run
@@ -49,7 +50,7 @@ def test_the_page_shows_the_queue_and_the_failures(project, owner):
     processes.report(Process.Role.WEB, [LoggedError(timezone.now(), "django.request", "KeyError")])
     for _ in range(5):
         started_run(project, answers(5, 5, 5))
-        run_states.pause(started_run(project, answers(5)), say("channel.quota_spent"))
+        states.pause(started_run(project, answers(5)), message("channel.quota_spent"))
     page = owner.get("/operations/")
     assert (page.context["backlog"].runs, page.context["backlog"].results) == (5, 15)
     assert (page.text.count("Paused run"), page.text.count("Waiting for a worker")) == (5, 5)

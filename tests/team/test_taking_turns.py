@@ -8,11 +8,11 @@ import pytest
 from django.db import OperationalError
 
 from evalhub import tasks
+from evalhub.common.job_slots import SLOTS, JobClass, NoFreeSlot, slot_for
+from evalhub.common.outages import is_outage
 from evalhub.models import Run
-from evalhub.services import leases, worker
-from evalhub.services.lanes import SEATS, Lane, NoSeat, seat_in
-from evalhub.services.outages import is_outage
-from evalhub.services.results import summary_of
+from evalhub.runs import leases, worker
+from evalhub.runs.results import summary_of
 from tests.factories import JUDGED, answers, scored, started_run
 from tests.servers import PATIENCE
 from tests.team.workload import Turnstile
@@ -25,13 +25,13 @@ def failure(cause):
 
 
 def test_a_run_waits_only_for_runs_of_its_own_size(project, monkeypatch):
-    monkeypatch.setattr("evalhub.services.lanes.SMALL_RUN", 1)
+    monkeypatch.setattr("evalhub.common.job_slots.SMALL_RUN", 1)
     small, larger = started_run(project, answers(5)), started_run(project, answers(5, 5))
     with ExitStack() as seats:
-        for _ in range(SEATS):
-            seats.enter_context(seat_in(Lane.MEDIUM_RUNS))
+        for _ in range(SLOTS):
+            seats.enter_context(slot_for(JobClass.MEDIUM_RUNS))
         tasks.score_run(small.pk)
-        with pytest.raises(NoSeat):
+        with pytest.raises(NoFreeSlot):
             tasks.score_run(larger.pk)
     assert dict(Run.objects.values_list("pk", "status")) == {small.pk: "finished", larger.pk: "running"}
 
@@ -47,7 +47,7 @@ def test_a_seat_goes_to_the_run_that_has_waited_longest(project, django_capture_
 def test_calls_stop_when_the_database_outwaits_the_lease(project, judge, monkeypatch):
     judge.reply, dropped = Turnstile(), threading.Event()
     run = started_run(project, answers(*[5] * 10), config=JUDGED | {"evaluation": {"concurrency": 2}})
-    drop_calls, held = worker._Turn.drop_calls, Run.held
+    drop_calls, held = worker.TimeSlice.drop_calls, Run.held
 
     def stall(leased):
         assert dropped.wait(PATIENCE)
@@ -56,7 +56,7 @@ def test_calls_stop_when_the_database_outwaits_the_lease(project, judge, monkeyp
     with monkeypatch.context() as patch:
         patch.setattr(leases, "LEASE", timedelta(seconds=0.5))
         patch.setattr(Run, "held", stall)
-        patch.setattr(worker._Turn, "drop_calls", lambda turn: (drop_calls(turn), dropped.set()))
+        patch.setattr(worker.TimeSlice, "drop_calls", lambda turn: (drop_calls(turn), dropped.set()))
         assert scored(run).is_running
     judge.reply.admit()
     assert summary_of(scored(run)).passed == 10

@@ -9,7 +9,7 @@ from django.urls import URLResolver, get_resolver
 
 from evalhub.models import Membership, User
 from tests.factories import client_for
-from tests.upkeep.stores import SECRET, contents, filled_project
+from tests.maintenance.stores import SECRET, contents, filled_project
 
 OPEN_TO = {
     "anonymous": "join sign_in reset_password sso sso_return set_language",

@@ -6,12 +6,12 @@ from axe_playwright_python.sync_playwright import Axe
 from django.urls import resolve, reverse
 from playwright.sync_api import expect
 
-from evalhub.formats.messages import say
+from evalhub.core.messages import message
 from evalhub.models import Role, User
-from evalhub.services import members
-from evalhub.services.run_states import pause
+from evalhub.projects import members
+from evalhub.runs.states import pause
 from tests.factories import JUDGED, PASSWORD, answers, scored_run, started_run
-from tests.upkeep.stores import filled_project
+from tests.maintenance.stores import filled_project
 
 DESKTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 844}
 NOT_OURS = {"api:openapi-view", "export", "feedback:rejected"}  # Swagger's page, and downloads
@@ -60,13 +60,13 @@ def test_every_kind_of_page_is_accessible_and_fits_a_phone(page_for, new_page, l
     owner.goto(site + project.feedback_imports.get(status="preview").get_absolute_url())
     faults["a preview"] = faults_of(owner, axe)
 
-    monkeypatch.setattr("evalhub.services.queue._send", lambda name, ids: None)  # no worker takes the run
+    monkeypatch.setattr("evalhub.common.queue._send", lambda name, ids: None)  # no worker takes the run
     run = started_run(project, answers(5, 4))
     owner.goto(site + run.get_absolute_url())
     expect(owner.get_by_role("progressbar")).to_be_visible()
     faults["a running run"] = faults_of(owner, axe)
     owner.goto("about:blank")  # or the pause would reload the page
-    pause(run, say("run.interrupted"))
+    pause(run, message("run.interrupted"))
     owner.goto(site + run.get_absolute_url())
     faults["a paused run"] = faults_of(owner, axe)
 

@@ -4,9 +4,9 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from evalhub.common.access import role_in
 from evalhub.models import ApiKey, Invitation, Role, User
-from evalhub.services.access import role_in
-from evalhub.services.members import invite, invite_owner
+from evalhub.projects.members import invite, invite_owner
 from tests.factories import PASSWORD, client_for, member
 
 

@@ -1,9 +1,9 @@
 import pytest
 from django.urls import reverse
 
-from evalhub.formats.messages import say
+from evalhub.alerts.raising import open_alerts, raise_alert
+from evalhub.core.messages import message
 from evalhub.models.alerts import Alert, Delivery
-from evalhub.monitoring.alerts import open_alerts, raise_alert
 from tests.factories import client_for, url
 from tests.receivers import SECRET, TOKEN, Receiver
 
@@ -13,7 +13,7 @@ FORM = {"name": "Team", "address": ADDRESS, "secret": SECRET, "kinds": ["drift"]
 
 def drift(project, text="The pass rate fell."):
     return raise_alert(
-        project, Alert.Kind.DRIFT, text, say("alert.quoted", text=text), [say("alert.quoted", text=text)]
+        project, Alert.Kind.DRIFT, text, message("alert.quoted", text=text), [message("alert.quoted", text=text)]
     )
 
 
@@ -108,7 +108,7 @@ def test_the_test_button_sends_a_link_to_where_the_admin_is(project, admin):
 
 def test_a_failure_is_shown_and_can_be_sent_again(project, destination, lead):
     alert = drift(project, "<script>")
-    Delivery.objects.update(state="failed", problem=say("delivery.gone", code=404))
+    Delivery.objects.update(state="failed", problem=message("delivery.gone", code=404))
     page = client_for(lead).get(url("alerts", project)).text
     assert all(words in page for words in ["&lt;script&gt;", "Not delivered", "(code 404)", "Send again"])
     client_for(lead).post(url("resend_alert", project, alert.pk))

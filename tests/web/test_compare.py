@@ -1,14 +1,14 @@
 import pytest
 
-from evalhub.formats.messages import say
+from evalhub.core.messages import message
+from evalhub.core.scoring.comparison import compare_reports
+from evalhub.core.scoring.diff import diff_reports
 from evalhub.models import Run, Trace
-from evalhub.scoring.comparison import compare_reports
-from evalhub.scoring.diff import diff_reports
-from evalhub.services.gating import gate
-from evalhub.services.projects import change_settings
-from evalhub.services.reports import report_of
-from evalhub.services.run_states import pause, pin_baseline
-from evalhub.services.runs import rescore
+from evalhub.projects.projects import change_settings
+from evalhub.runs.gating import gate
+from evalhub.runs.reports import report_of
+from evalhub.runs.runs import rescore
+from evalhub.runs.states import pause, pin_baseline
 from reviews.items import queue_by_hand
 from reviews.models import Rating
 from reviews.ratings import rate
@@ -41,7 +41,7 @@ def test_a_partly_scored_run_is_never_said_to_be_unchanged(project, lead, status
     run.results.filter(pk__in=list(run.results.values_list("pk", flat=True)[3:])).update(verdict="unscored", score=None)
     if status == "paused":
         Run.objects.filter(pk=run.pk).update(status="running")
-        pause(run, say("run.interrupted"))
+        pause(run, message("run.interrupted"))
     shown = client_for(lead).get(f"{run.get_absolute_url()}compare/").context["comparison"]
     assert (shown.outcome, str(shown.headline)[: len(first_words)]) == ("unknown", first_words)
     assert compare_reports(report_of(run), report_of(base)).outcome == "unknown"

@@ -13,14 +13,15 @@ from django.db import transaction
 from django.forms import model_to_dict
 from django.test import Client
 
-from evalhub.formats.messages import say
+from evalhub.common.files import rows_as_upload
+from evalhub.core.messages import message
+from evalhub.live.intake import receive_traces
 from evalhub.models import Case, Project, Role, Run, User
 from evalhub.models.alerts import Delivery
 from evalhub.models.schedules import Launch, Schedule
-from evalhub.services import members, run_states
-from evalhub.services.files import rows_as_upload
-from evalhub.services.live import receive_traces
-from evalhub.services.projects import change_settings
+from evalhub.projects import members
+from evalhub.projects.projects import change_settings
+from evalhub.runs import states
 from feedback import health
 from feedback.models import Draft
 from feedback.uploads import hold_for_preview
@@ -30,8 +31,8 @@ from reviews.models import Assignment
 from reviews.ratings import rate
 from tests.factories import PASSWORD, answers, client_for, member, scored, scored_run, started_run, url
 from tests.judge import DIMENSIONS, by_answer
+from tests.maintenance.stores import PERSON, contents, filled_project, talk
 from tests.receivers import Receiver
-from tests.upkeep.stores import PERSON, contents, filled_project, talk
 from tests.web.html_forms import Page
 from tests.web.test_access import PAGES
 from tests.web.test_query_counts import address, grow
@@ -72,23 +73,23 @@ class Store:
         return dict(zip(dict(PAGES), address(" ".join(dict(PAGES).values()), self.run).split(), strict=True))
 
     def paused_run(self):
-        run_states.pause(run := started_run(self.project, answers(5)), say("channel.quota_spent"))
+        states.pause(run := started_run(self.project, answers(5)), message("channel.quota_spent"))
         return run.get_absolute_url()
 
     def cancel_runs(self):
-        run_states.cancel(self.project.runs.latest("pk"))
+        states.cancel(self.project.runs.latest("pk"))
 
     def run_with_unscored(self):
         self.run.results.update(verdict="unscored", score=None, judge_failed=True)
         return self.paths["run"]
 
     def baseline(self):
-        run_states.pin_baseline(self.run)
+        states.pin_baseline(self.run)
         return self.paths["run"]
 
     def pin_another(self):
         others = self.run.suite.runs.on_trend().exclude(pk__in=[self.run.pk, self.earlier.pk])
-        run_states.pin_baseline(others.first())
+        states.pin_baseline(others.first())
 
     def run_with_own_settings(self):
         scored_run(self.project, answers(5), config={"evaluation": {"min_score": 0.5}})

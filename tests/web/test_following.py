@@ -4,14 +4,14 @@ from playwright.sync_api import expect
 
 from evalhub.models import Result
 from evalhub.models.schedules import Launch, Schedule
-from evalhub.services.projects import open_suite
+from evalhub.projects.projects import open_suite
 from tests.factories import JUDGED, answers, scored, started_run, url
 
 PATIENCE = {"timeout": 20_000}
 
 
 def test_a_schedule_and_a_runs_rows_follow_the_scoring(page_for, project, lead, judge, monkeypatch):
-    monkeypatch.setattr("evalhub.services.queue._send", lambda name, ids: None)  # the test plays the worker
+    monkeypatch.setattr("evalhub.common.queue._send", lambda name, ids: None)  # the test plays the worker
     agent = project.agents.create(name="shop", model="shop")
     Schedule.objects.create(suite=open_suite(project), agent=agent)
     run = started_run(project, answers(5, 2, 5), config=JUDGED)

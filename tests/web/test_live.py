@@ -1,9 +1,9 @@
 import pytest
 from django.urls import reverse
 
-from evalhub.services.live import receive_traces
-from evalhub.services.projects import change_settings
-from evalhub.services.runs import rescore
+from evalhub.live.intake import receive_traces
+from evalhub.projects.projects import change_settings
+from evalhub.runs.runs import rescore
 from tests.factories import client_for, scored
 from tests.spans import body, span
 from tests.traffic import NEEDS_ORDER, row

@@ -5,7 +5,7 @@ import pytest
 from django.conf import settings
 from django.utils import translation
 
-from evalhub.services.projects import change_settings
+from evalhub.projects.projects import change_settings
 from evalhub.web.filters import laid_out
 from evalhub.web.markdown import to_html
 from tests.factories import client_for, scored_run

@@ -11,29 +11,29 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from evalhub.formats.messages import say
+from evalhub.alerts.raising import raise_alert
+from evalhub.common.files import rows_as_upload
+from evalhub.core.messages import message
+from evalhub.live.intake import receive_traces
 from evalhub.models import Role, Suite, User
 from evalhub.models.alerts import Alert
-from evalhub.monitoring.alerts.raising import raise_alert
-from evalhub.monitoring.due import follow_up
-from evalhub.services import members
-from evalhub.services.files import rows_as_upload
-from evalhub.services.keys import create_key
-from evalhub.services.live import receive_traces
-from evalhub.services.run_states import pause
+from evalhub.monitoring.periodic import follow_up
+from evalhub.projects import members
+from evalhub.projects.keys import create_key
+from evalhub.runs.states import pause
 from evalhub.web.settings.rules import _keys
 from feedback.models import Draft
 from feedback.topics import regroup
 from feedback.uploads import import_now
 from reviews.assignment import hold
-from reviews.due import refresh_estimates
+from reviews.periodic import refresh_estimates
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
 from tests.factories import answers, client_for, scored_run, started_run
 from tests.judge import DIMENSIONS, by_answer
+from tests.maintenance.stores import PERSON, filled_project
 from tests.spans import body, refund
 from tests.traffic import rested, row
-from tests.upkeep.stores import PERSON, filled_project
 from tests.web.test_access import FOR_KEYS, URLS
 
 CEILINGS = """
@@ -96,8 +96,8 @@ def grow(project, owner, size):
     cases = [{"case_id": trace["case_id"], "input": trace["input"]} for trace in traces]
     for n in range(size):
         follow_up(scored_run(project, answers(5, 5, 5), cases))
-        pause(started_run(project, answers(5), cases), say("channel.quota_spent"))
-        raise_alert(project, Alert.Kind.FINISHED_RUN, f"{size} {n}", say("run.interrupted"), [], "/")
+        pause(started_run(project, answers(5), cases), message("channel.quota_spent"))
+        raise_alert(project, Alert.Kind.FINISHED_RUN, f"{size} {n}", message("run.interrupted"), [], "/")
         project.memberships.create(user=User.objects.create_user(f"member-{size}-{n}"), role=Role.REVIEWER)
         members.invite(project, Role.REVIEWER)
         create_key(project, f"key {size} {n}")

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from evalhub.services.projects import change_settings
+from evalhub.projects.projects import change_settings
 from tests.factories import ARBITRATED, JUDGED, answers, client_for, scored_run, started_run
 
 RULES = {"rules": [{"type": "auth_check", "name": "归属", "tool": "check", "guards": ["refund"]}]}

@@ -1,7 +1,7 @@
 import pytest
 
-from evalhub.services.projects import change_settings
-from evalhub.services.runs import rubric_for
+from evalhub.projects.projects import change_settings
+from evalhub.runs.runs import rubric_for
 from tests.factories import answers, client_for, scored_run
 from tests.web.forms import as_shown
 

@@ -12,9 +12,9 @@ from django.test import Client
 from joserfc import jwt
 from joserfc.jwk import RSAKey
 
+from evalhub.common.access import role_in
 from evalhub.models import Role, User
-from evalhub.services.access import role_in
-from evalhub.services.members import invite
+from evalhub.projects.members import invite
 from tests.factories import PASSWORD, client_for
 
 KEY, FORGED_KEY = (RSAKey.generate_key(2048, {"kid": "1"}) for _ in range(2))

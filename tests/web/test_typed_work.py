@@ -5,8 +5,8 @@ import json
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from evalhub.formats.cases import parse_case
-from evalhub.services.cases import import_cases
+from evalhub.cases.cases import import_cases
+from evalhub.core.records.case_rows import parse_case
 from tests.factories import PASSWORD, answers, scored_run, url
 
 

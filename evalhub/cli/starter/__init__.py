@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from evalhub.cli.config_file import DEFAULT_PATH
-from evalhub.formats.messages import Refusal
+from evalhub.core.messages import UserError
 
 
 def write_starter(config: Path | None) -> tuple[list[Path], str]:
@@ -19,7 +19,7 @@ def write_starter(config: Path | None) -> tuple[list[Path], str]:
         folder / "eval" / "traces.jsonl": "traces.jsonl",
     }
     if taken := [str(path) for path in sources if path.exists()]:
-        raise Refusal("cli.would_overwrite", files=taken)
+        raise UserError("cli.would_overwrite", files=taken)
 
     name = json.dumps(folder.resolve().name[:100] or "default", ensure_ascii=False)
     for path, source in sources.items():

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from math import sqrt
 from statistics import fmean, variance
 
-from evalhub.formats import figures
-from evalhub.formats.messages import say
+from evalhub.core import figures
+from evalhub.core.messages import message
 from evalhub.models.drift import Incident, Reading
 from evalhub.monitoring.drift.readings import MEASURES, PASS_RATE, SCORE, change_between, means_over
 from evalhub.monitoring.drift.wording import day_of, size_of
@@ -42,11 +42,15 @@ def _incident(before: Reading, now: Reading, measure: str, fall: float) -> Incid
     came, went = (
         [means for version, means in reading.cases.items() if version not in shared] for reading in (now, before)
     )
-    evidence = [say("drift.shared_held", n=len(shared))]
+    evidence = [message("drift.shared_held", n=len(shared))]
     if came:
-        evidence.append(say("drift.cases_came", n=len(came), rate=figures.percent(fmean(c.pass_rate for c in came))))
+        evidence.append(
+            message("drift.cases_came", n=len(came), rate=figures.percent(fmean(c.pass_rate for c in came)))
+        )
     if went:
-        evidence.append(say("drift.cases_went", n=len(went), rate=figures.percent(fmean(c.pass_rate for c in went))))
+        evidence.append(
+            message("drift.cases_went", n=len(went), rate=figures.percent(fmean(c.pass_rate for c in went)))
+        )
     fell = {"size": size_of(fall, measure), "day": day_of(now.run, now.run.project)}
     return Incident(
         began_in=now.run,
@@ -54,6 +58,6 @@ def _incident(before: Reading, now: Reading, measure: str, fall: float) -> Incid
         cause=Incident.Cause.CASE_MIX,
         measure=measure,
         score_drop=fmean(means_over([before], SCORE).values()) - fmean(means_over([now], SCORE).values()),
-        headline=say("drift.mix_pass_rate", **fell) if measure == PASS_RATE else say("drift.mix_score", **fell),
+        headline=message("drift.mix_pass_rate", **fell) if measure == PASS_RATE else message("drift.mix_score", **fell),
         grounds=evidence,
     )

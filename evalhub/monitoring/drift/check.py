@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import QuerySet
 
-from evalhub.formats.messages import Message, say
+from evalhub.alerts.raising import end_alerts, raise_alert
+from evalhub.core.messages import Message, message
 from evalhub.models import Run, Suite
 from evalhub.models.alerts import Alert
 from evalhub.models.drift import Incident, JudgeCheck, Reading
-from evalhub.monitoring.alerts import end_alerts, raise_alert
 from evalhub.monitoring.drift import incidents
 from evalhub.monitoring.drift.case_mix import harder_cases
 from evalhub.monitoring.drift.detection import Fall, Watched, still_open, watch_latest
 from evalhub.monitoring.drift.judge_watch import Decided, read_check, ready_to_read, start_check
 from evalhub.monitoring.drift.readings import on_same_scale, readings_before, since_level_was_set, take_reading
-from evalhub.monitoring.drift.standing import NOT_ANSWERING, Standing, gaps_in, standing_of
+from evalhub.monitoring.drift.trend_status import NOT_ANSWERING, Standing, gaps_in, standing_of
 from evalhub.monitoring.drift.wording import day_of
 
 
@@ -116,7 +116,7 @@ def _alert_if_unanswered(run: Run, gaps: list[Message]) -> None:
     if run.project.runs.on_trend().filter(suite=run.suite_id, created_at__gt=run.created_at).exists():
         return
     if gaps and gaps[0].code == NOT_ANSWERING:
-        where = say("drift.where", suite=str(run.suite), run=run.name)
+        where = message("drift.where", suite=str(run.suite), run=run.name)
         raise_alert(run.project, Alert.Kind.DRIFT, subject, gaps[0], [where], run.get_absolute_url())
     else:
         end_alerts(run.project.alerts.filter(kind=Alert.Kind.DRIFT, subject=subject))
@@ -164,11 +164,11 @@ def _add_news(latest: Reading, falls: Sequence[Incident]) -> None:
     if ended := next((incident for incident in falls if incident.ended_in_id == run.pk), None):
         day = day_of(ended.began_in, run.project)
         if ended.blames_judge:  # this run may have been scored before the judge changed back, or after
-            latest.standing, latest.sentences = Standing.UNKNOWN, [say("standing.judge_restored", day=day)]
+            latest.standing, latest.sentences = Standing.UNKNOWN, [message("standing.judge_restored", day=day)]
         else:
-            over = say("standing.recovered", day=day)
+            over = message("standing.recovered", day=day)
             latest.sentences = [over] if latest.standing == Standing.STEADY else [*latest.sentences, over]
     if unended := incidents.unended_under_another_scorecard(run):
-        latest.sentences = [*latest.sentences, say("standing.unended", day=day_of(unended.began_in, run.project))]
+        latest.sentences = [*latest.sentences, message("standing.unended", day=day_of(unended.began_in, run.project))]
     if mix := run.incidents.filter(cause=Incident.Cause.CASE_MIX).first():
         latest.standing, latest.incident, latest.sentences = Standing.UNKNOWN, mix, []

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from evalhub.core.stats.drift import FIRST_RUNS_LIMIT, LIMIT, WINDOW, as_table, decline_from_first_runs, watch
 from evalhub.models.drift import Incident, Reading
 from evalhub.monitoring.drift.readings import MEASURES, PASS_RATE, change_between, means_over
-from evalhub.stats.drift import FIRST_RUNS_LIMIT, LIMIT, WINDOW, as_table, decline_from_first_runs, watch
 
 LATE = 3  # runs finish out of order, and the history slides, so an alarm may turn up a little behind the latest run
 RECOVERY_RUNS = 6

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from evalhub.formats import figures
-from evalhub.formats.messages import Message, say
+from evalhub.core import figures
+from evalhub.core.messages import Message, message
 from evalhub.models import CaseVersion, Result
 from evalhub.models.drift import Reading
 from evalhub.monitoring.drift.detection import Fall
@@ -21,7 +21,7 @@ def model_change(fall: Fall) -> Message | None:
     new = fall.after[-1].run.agent_model
     recent = [reading.run.agent_model for reading in fall.before[-RUNS_EACH_SIDE:]]
     old = next((model for model in reversed(recent) if model and model != new), "")
-    return say("drift.cause.new_model", old=old, new=new) if old and new else None
+    return message("drift.cause.new_model", old=old, new=new) if old and new else None
 
 
 def movements_in(fall: Fall) -> list[Message]:
@@ -29,10 +29,10 @@ def movements_in(fall: Fall) -> list[Message]:
     drops = {version: before[version] - value for version, value in after.items() if version in before}
     old, new = fmean(before[version] for version in drops), fmean(after[version] for version in drops)
     if fall.measure == PASS_RATE:
-        shift = say("drift.pass_rates", n=len(drops), before=figures.percent(old), after=figures.percent(new))
+        shift = message("drift.pass_rates", n=len(drops), before=figures.percent(old), after=figures.percent(new))
     else:
-        shift = say("drift.scores", n=len(drops), before=figures.score(old), after=figures.score(new))
-    return [shift, say("drift.cases_that_fell", cases=_worst_cases(drops)), *_faults_that_rose(fall, set(drops))]
+        shift = message("drift.scores", n=len(drops), before=figures.score(old), after=figures.score(new))
+    return [shift, message("drift.cases_that_fell", cases=_worst_cases(drops)), *_faults_that_rose(fall, set(drops))]
 
 
 def _worst_cases(drops: dict[int, float]) -> list[str]:
@@ -56,7 +56,9 @@ def _faults_that_rose(fall: Fall, shared: set[int]) -> Iterator[Message]:
     for rule, rise in rises.most_common(MOST_NAMED):
         if old.results and rise * new.results > 1:  # one more result is no pattern
             counts = {"now": new.by_rule[rule], "n": new.results, "then": old.by_rule[rule], "of": old.results}
-            yield say("drift.agent_errors", **counts) if rule is None else say("drift.rule", rule=rule, **counts)
+            yield (
+                message("drift.agent_errors", **counts) if rule is None else message("drift.rule", rule=rule, **counts)
+            )
 
 
 def _faults_in(readings: Sequence[Reading], shared: set[int]) -> _Faults:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
-from evalhub.formats.messages import Message, say
+from evalhub.alerts.raising import end_alerts, raise_alert
+from evalhub.core.messages import Message, message
+from evalhub.core.stats.paired import compare_paired
 from evalhub.models import JudgeCall, Run
 from evalhub.models.alerts import Alert
 from evalhub.models.drift import Incident, JudgeCheck, Reading
-from evalhub.monitoring.alerts import end_alerts, raise_alert
 from evalhub.monitoring.drift.detection import LASTING, Fall, has_recovered
 from evalhub.monitoring.drift.evidence import model_change, movements_in
 from evalhub.monitoring.drift.judge_watch import Decided
@@ -23,7 +24,6 @@ from evalhub.monitoring.drift.readings import (
     readings_before,
 )
 from evalhub.monitoring.drift.wording import day_of, size_of
-from evalhub.stats.paired import compare_paired
 
 REFERENCE_RUNS = 8  # for a change in the judge
 LATER_ALPHA = 0.01  # stricter, because it is tried after several runs
@@ -51,8 +51,8 @@ def open_incident(fall: Fall, run: Run) -> Incident:
         measure=fall.measure,
         score_drop=-score.change,
         model_change=model_change(fall),
-        headline=_fell(fall.measure, change.change, day, say("drift.cause.checking")),
-        grounds=[say("drift.gradual", first=first, last=last)] if fall.is_gradual else [],
+        headline=_fell(fall.measure, change.change, day, message("drift.cause.checking")),
+        grounds=[message("drift.gradual", first=first, last=last)] if fall.is_gradual else [],
         movements=movements_in(fall),
     )
     incident.reference.set(reading.run for reading in fall.before)
@@ -69,18 +69,18 @@ def name_cause(incident: Incident, decided: Decided | None) -> None:
     """For a fall after which the judge was not found to have changed, or was not checked."""
     fell = marks_fell(_reference(incident), _since(incident, incident.found_in))
     if not fell:
-        _tell(incident, Cause.AGENT, [] if fell is None else [say("drift.marks_held")])
+        _tell(incident, Cause.AGENT, [] if fell is None else [message("drift.marks_held")])
         return
     shifts = list(decided.score_shifts.values()) if decided else []
     change = compare_paired([0] * len(shifts), shifts, ALPHA)
     if change is None:
         was_tried = decided and decided.check.outcome == Outcome.UNCHECKED
-        reason = decided.check.evidence[0] if decided and was_tried else say("drift.watch_cancelled")
-        _tell(incident, Cause.UNCLEAR, [say("drift.judge_unchecked", reason=reason)])
+        reason = decided.check.evidence[0] if decided and was_tried else message("drift.watch_cancelled")
+        _tell(incident, Cause.UNCLEAR, [message("drift.judge_unchecked", reason=reason)])
     elif change.interval[0] < 0 and -change.interval[0] >= incident.score_drop - 1e-6:
-        _tell(incident, Cause.UNCLEAR, [say("drift.judge_too_noisy", n=change.n)])
+        _tell(incident, Cause.UNCLEAR, [message("drift.judge_too_noisy", n=change.n)])
     else:
-        _tell(incident, Cause.AGENT, [say("drift.judge_held", n=change.n)])
+        _tell(incident, Cause.AGENT, [message("drift.judge_held", n=change.n)])
 
 
 def apply_check(decided: Decided) -> bool:
@@ -109,7 +109,7 @@ def apply_check(decided: Decided) -> bool:
 def announce(incident: Incident) -> None:
     """Once. After that its alert only takes the incident's words, so that one event has one number."""
     run = incident.found_in
-    where = [say("drift.where", suite=str(run.suite), run=run.name)] if run.suite else []
+    where = [message("drift.where", suite=str(run.suite), run=run.name)] if run.suite else []
     headline, evidence = incident.headline, [*where, *incident.evidence]
     if not alerts_of(incident).update(headline=headline, evidence=evidence) and incident.ended_in is None:
         raise_alert(run.project, Alert.Kind.DRIFT, _subject(incident), headline, evidence, run.get_absolute_url())
@@ -175,7 +175,7 @@ def _judge_incident(decided: Decided) -> Incident:
         found_in=decided.check.run,
         measure=JUDGE_SCORE,
         score_drop=0,
-        headline=say(code, size=size_of(decided.shift.change, SCORE), cause=say("drift.cause.checking")),
+        headline=message(code, size=size_of(decided.shift.change, SCORE), cause=message("drift.cause.checking")),
     )
     incident.reference.set(reading.run_id for reading in readings_before(decided.since)[:REFERENCE_RUNS])
     return incident
@@ -190,9 +190,9 @@ def _blame_judge(incident: Incident, decided: Decided) -> None:
     shifts = {version: 0 if version in stale else shift for version, shift in incident.judge_shifts.items()}
     is_fall = incident.measure != JUDGE_SCORE
     is_both = (is_fall and is_lenient) or _agent_fell(_reference(incident), [run.reading], shifts, ALPHA)
-    evidence = [*decided.check.evidence, *([say("drift.agent_too")] if is_both else [])]
+    evidence = [*decided.check.evidence, *([message("drift.agent_too")] if is_both else [])]
     if stale:
-        evidence.append(say("drift.stale_replies", run=run.name, n=reused.count()))
+        evidence.append(message("drift.stale_replies", run=run.name, n=reused.count()))
     if incident.cause:  # it was told with another cause, while the judge was in doubt
         incident.grounds = []
     _tell(incident, Cause.BOTH if is_both else Cause.JUDGE, evidence, is_lenient=is_lenient)
@@ -212,7 +212,7 @@ def _blame_agent_too(incident: Incident, run: Run) -> bool:
         return False
     if not _agent_fell(_reference(incident), fresh, incident.judge_shifts, LATER_ALPHA):
         return False
-    _tell(incident, Cause.BOTH, [say("drift.agent_too")], is_lenient=sum(incident.judge_shifts.values()) > 0)
+    _tell(incident, Cause.BOTH, [message("drift.agent_too")], is_lenient=sum(incident.judge_shifts.values()) > 0)
     return True
 
 
@@ -232,8 +232,8 @@ def _judge_is_back(incident: Incident, run: Run) -> None:
         return
     day = day_of(incident.began_in, run.project)
     incident.measure, incident.grounds = SCORE, []
-    incident.headline = _fell(SCORE, change.change, day, say("drift.cause.checking"))
-    _tell(incident, Cause.AGENT, [say("standing.judge_restored", day=day)])
+    incident.headline = _fell(SCORE, change.change, day, message("drift.cause.checking"))
+    _tell(incident, Cause.AGENT, [message("standing.judge_restored", day=day)])
 
 
 def _reference(incident: Incident) -> list[Reading]:
@@ -247,7 +247,7 @@ def _since(incident: Incident, run: Run) -> list[Reading]:
 
 def _fell(measure: str, change: float, day: str, cause: Message) -> Message:
     code = "drift.pass_rate_fell" if measure == PASS_RATE else "drift.score_fell"
-    return say(code, size=size_of(change, measure), day=day, cause=cause)
+    return message(code, size=size_of(change, measure), day=day, cause=cause)
 
 
 def _tell(incident: Incident, cause: Cause, evidence: list[Message], *, is_lenient: bool = False) -> None:
@@ -266,12 +266,12 @@ def _reword(incident: Incident, **params: Message | str) -> None:
 def _in_words(cause: Cause, new_model: Message | None, *, is_lenient: bool) -> Message:
     match cause:
         case Cause.AGENT:
-            return new_model or say("drift.cause.agent")
+            return new_model or message("drift.cause.agent")
         case Cause.JUDGE:
-            return say("drift.cause.lenient" if is_lenient else "drift.cause.judge")
+            return message("drift.cause.lenient" if is_lenient else "drift.cause.judge")
         case Cause.BOTH:
-            return say("drift.cause.both_lenient" if is_lenient else "drift.cause.both")
-    return new_model or say("drift.cause.unclear")
+            return message("drift.cause.both_lenient" if is_lenient else "drift.cause.both")
+    return new_model or message("drift.cause.unclear")
 
 
 def _subject(incident: Incident) -> str:

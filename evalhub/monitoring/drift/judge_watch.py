@@ -9,16 +9,16 @@ from typing import NamedTuple
 from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 from django.utils import timezone
 
-from evalhub.formats.messages import Message, say
+from evalhub.common.names import first_free
+from evalhub.core.messages import Message, message
+from evalhub.core.stats import judge_drift
+from evalhub.core.stats.judge_drift import AnswerMarks, Finding, Shift
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.models.drift import JudgeCheck
 from evalhub.monitoring.drift.readings import JUDGE_SCORE, SCORE, runs_before
 from evalhub.monitoring.drift.wording import size_of
-from evalhub.services.names import first_free
-from evalhub.services.run_states import cancel
-from evalhub.services.runs import add_results, new_run
-from evalhub.stats import judge_drift
-from evalhub.stats.judge_drift import AnswerMarks, Finding, Shift
+from evalhub.runs.runs import add_results, new_run
+from evalhub.runs.states import cancel
 
 FEWEST_ANSWERS = 2
 SOURCES_TRIED = 5  # runs
@@ -51,7 +51,7 @@ def start_check(run: Run, *, in_reach: bool, marks_fell_from: Run | None = None)
         return None
     check = JudgeCheck(run=run, source=_choose_source(run, marks_fell_from))
     if not in_reach or check.source is None:
-        _give_up(check, say("drift.watch_unscored" if in_reach else "drift.judges_out_of_reach"))
+        _give_up(check, message("drift.watch_unscored" if in_reach else "drift.judges_out_of_reach"))
         return check
     record = _Record(check)
     if marks_fell_from or record.doubts:
@@ -74,8 +74,8 @@ def read_check(check: JudgeCheck, *, suite_fell: bool) -> Decided | None:
     """Its watch has ended, one way or another. None if a full watch now follows."""
     watch = check.full_watch or check.spot_check
     if watch is None or check.source is None:
-        return _give_up(check, say("drift.watch_cancelled"))
-    reason = watch.status_reason or say(f"drift.watch_{'unscored' if watch.finished_at else 'cancelled'}")
+        return _give_up(check, message("drift.watch_cancelled"))
+    reason = watch.status_reason or message(f"drift.watch_{'unscored' if watch.finished_at else 'cancelled'}")
     if watch.status == Run.Status.PAUSED:
         cancel(watch)  # the next run brings its own check, so nobody should pay to resume this one
     if 2 * watch.results.filter(JUDGED).count() < watch.results.count():
@@ -87,20 +87,20 @@ def read_check(check: JudgeCheck, *, suite_fell: bool) -> Decided | None:
         if judge_drift.have_moved(marks):
             _start_full_watch(check, record.answers)
             return None
-        _decide(check, Outcome.UNCHANGED, [say("standing.judge_held", n=watch.results.filter(JUDGED).count())])
+        _decide(check, Outcome.UNCHANGED, [message("standing.judge_held", n=watch.results.filter(JUDGED).count())])
         return Decided(check, check.run)
 
     shift = judge_drift.measure_shift(marks)
     if shift is None:
-        return _give_up(check, say("drift.watch_unscored"))
+        return _give_up(check, message("drift.watch_unscored"))
     outcome = _outcome(shift, record, suite_fell=suite_fell)
     if outcome in {Outcome.UNCHANGED, Outcome.DOUBTFUL} and not shift.repeats:
         check.replies_expire_at = None  # a noisy judge's new replies would move the trend for no reason
     if outcome == Outcome.UNCHANGED:
-        _decide(check, outcome, [say("standing.judge_held", n=sum(bool(answer.latest) for answer in marks))])
+        _decide(check, outcome, [message("standing.judge_held", n=sum(bool(answer.latest) for answer in marks))])
     else:
         code = "drift.marks_fell" if shift.change < 0 else "drift.marks_rose"
-        moved = say(code, n=shift.n, size=size_of(shift.change, SCORE))
+        moved = message(code, n=shift.n, size=size_of(shift.change, SCORE))
         _decide(check, outcome, [moved, *_served_model_change(check.source, watch)])
     return Decided(check, (record.doubts[0] if record.doubts else check).run, shift, record.score_shifts())
 
@@ -248,7 +248,7 @@ def _decide(check: JudgeCheck, outcome: Outcome, evidence: list[Message]) -> Non
 
 def _served_model_change(source: Run, watch: Run) -> list[Message]:
     old, new = _served_model(source), _served_model(watch)
-    return [say("drift.judge_model", old=old, new=new)] if old and new and old != new else []
+    return [message("drift.judge_model", old=old, new=new)] if old and new and old != new else []
 
 
 def _served_model(run: Run) -> str:

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from evalhub.formats.figures import percent
-from evalhub.formats.messages import say
+from evalhub.common.conflicts import lock_project
+from evalhub.core.figures import percent
+from evalhub.core.messages import message
+from evalhub.core.stats.live_drift import REFERENCE_DAYS, SPANS, Day, find_fall, is_back, pooled, rate
 from evalhub.models import Project, Result, Run, RunSummary
 from evalhub.models.drift import Incident
 from evalhub.monitoring.drift.incidents import alerts_of, announce, end
 from evalhub.monitoring.drift.readings import PASS_RATE
 from evalhub.monitoring.drift.wording import day_of, size_of
-from evalhub.services.projects import lock_project
-from evalhub.stats.live_drift import REFERENCE_DAYS, SPANS, Day, find_fall, is_back, pooled, rate
 
 Days = dict[Run, Day]  # oldest first
 
@@ -103,8 +103,8 @@ def _keep_up(incident: Incident, days: Days) -> None:
 def _describe(incident: Incident, before: Sequence[Day], since: Sequence[Day]) -> None:
     day, old, new = day_of(incident.began_in, incident.began_in.project), rate(before), rate(since)
     counts = {"of": pooled(before).scored, "n": pooled(since).scored}
-    incident.headline = say("drift.live_fell", size=size_of(old - new, PASS_RATE), day=day)
+    incident.headline = message("drift.live_fell", size=size_of(old - new, PASS_RATE), day=day)
     incident.movements = [
-        say("drift.live_rates", before=percent(old), after=percent(new), **counts),
-        say("drift.live_causes"),
+        message("drift.live_rates", before=percent(old), after=percent(new), **counts),
+        message("drift.live_causes"),
     ]

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from django.db.models import Avg, Case, Count, Q, QuerySet, When
 
-from evalhub.formats.base import digest
-from evalhub.formats.records import Usage
-from evalhub.formats.report import too_few_scored
+from evalhub.core.records.report import too_few_scored
+from evalhub.core.records.trace import Usage
+from evalhub.core.stats.drift import FIRST_RUNS
+from evalhub.core.stats.paired import PairedChange, compare_paired
+from evalhub.core.values import digest
 from evalhub.models import Result, Run
 from evalhub.models.drift import CaseMeans, Incident, Reading
-from evalhub.services.costs import bills_of
-from evalhub.stats.drift import FIRST_RUNS
-from evalhub.stats.paired import PairedChange, compare_paired
+from evalhub.runs.costs import bills_of
 
 PASS_RATE, SCORE, JUDGE_SCORE = CaseMeans._fields
 MEASURES = (PASS_RATE, SCORE)

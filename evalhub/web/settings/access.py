@@ -9,13 +9,13 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import check_version, locked
+from evalhub.common.pages import page_of, posted, user_errors_on
+from evalhub.common.submissions import acted
 from evalhub.models import Role
-from evalhub.services import members
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import check_version, locked
-from evalhub.services.keys import create_key, revoke_key
-from evalhub.services.pages import page_of, posted, refusals_on
-from evalhub.services.submissions import acted
+from evalhub.projects import members
+from evalhub.projects.keys import create_key, revoke_key
 
 
 class RoleForm(forms.Form):
@@ -71,12 +71,12 @@ def change_member(request: ProjectRequest, pk: int) -> HttpResponse:
             return render(request, "settings/remove_member.html", {"membership": membership, "keys": keys})
         members.remove_member(membership, revoke_keys="revoke_keys" in request.POST)
     elif "reset" in request.POST:
-        with refusals_on(request):
+        with user_errors_on(request):
             link = request.build_absolute_uri(members.reset_by_admin(membership, request.user))
             page = _members_page(request, link=link, resetting=membership.user.username)
             return acted(page, reverse("members", args=[request.project.slug]))
     elif form.is_valid():
-        with refusals_on(request):
+        with user_errors_on(request):
             check_version(request, membership.role)
             members.change_role(membership, form.cleaned_data["role"])
     return redirect("members", request.project.slug)
@@ -94,7 +94,7 @@ def withdraw(request: ProjectRequest, pk: int) -> HttpResponse:
 def key_list(request: ProjectRequest) -> HttpResponse:
     form, token = KeyForm(posted(request)), None
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             token, form = create_key(request.project, **form.cleaned_data, created_by=request.user), KeyForm()
     keys = request.project.keys.select_related("created_by").order_by("pk")
     page = render(request, "settings/keys.html", {"form": form, "token": token, "keys": keys})

@@ -7,15 +7,15 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.config import Config
-from evalhub.formats.config_merge import merge
-from evalhub.formats.messages import Refusal
-from evalhub.formats.rubric import GENERAL_ANCHORS, LEVELS
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import CONFLICT, locked
+from evalhub.common.form_fields import LinesField, NumberField, ShareField, WordingField
+from evalhub.common.pages import posted, user_errors_on
+from evalhub.core.config.merge import merge
+from evalhub.core.config.settings import Config
+from evalhub.core.messages import UserError
+from evalhub.core.records.rubric import GENERAL_ANCHORS, LEVELS
 from evalhub.models import Role
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import CONFLICT, locked
-from evalhub.services.form_fields import LinesField, NumberField, ShareField, WordingField
-from evalhub.services.pages import posted, refusals_on
 from evalhub.web.settings.sections import save
 
 Table = dict[str, Any]  # a rubric as the settings hold it, by the dimensions' names
@@ -57,7 +57,7 @@ def edit(request: ProjectRequest) -> HttpResponse:
     context = {"formset": formset, "version": json.dumps(shown)}
     if formset.is_valid():
         kept = [form for form in formset if form.cleaned_data and form not in formset.deleted_forms]
-        with refusals_on(request):
+        with user_errors_on(request):
             changes = {"dimensions": _table(kept)}
             typed = _table_in(config.overlaid(changes))
             if stored in (shown, typed):
@@ -77,7 +77,7 @@ def _shown(request: ProjectRequest, config: Config) -> Table:
         return _table_in(config)
     try:
         return _table_in(config.overlaid({"dimensions": json.loads(request.POST["version"])}))
-    except (ValueError, Refusal):
+    except (ValueError, UserError):
         raise BadRequest from None
 
 
@@ -97,6 +97,6 @@ def _table(kept: list[DimensionForm]) -> Table:
     for form in kept:
         name = form.cleaned_data["name"]
         if name in table:
-            raise Refusal("config.dimension_name", name=name)
+            raise UserError("config.dimension_name", name=name)
         table[name] = form.settings()
     return table

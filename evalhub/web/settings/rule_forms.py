@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.services.conflicts import VersionedForm
-from evalhub.services.form_fields import JsonField, NamesField, NumberField
+from evalhub.common.conflicts import VersionedForm
+from evalhub.common.form_fields import JsonField, NamesField, NumberField
 
 PATTERNS = _("One a line. A * stands for any text.")
 

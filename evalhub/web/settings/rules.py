@@ -6,12 +6,12 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from evalhub.formats.config_merge import rules_by_key
-from evalhub.formats.rulebook import Rule
+from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.conflicts import locked
+from evalhub.common.pages import posted, user_errors_on
+from evalhub.core.config.merge import rules_by_key
+from evalhub.core.config.rules import Rule
 from evalhub.models import Role
-from evalhub.services.access import ProjectRequest, project_view
-from evalhub.services.conflicts import locked
-from evalhub.services.pages import posted, refusals_on
 from evalhub.web.settings.rule_forms import RULE_FORMS, RuleForm
 from evalhub.web.settings.section_forms import ToolsForm
 from evalhub.web.settings.sections import edit_settings, save
@@ -41,7 +41,7 @@ def edit(request: ProjectRequest, key: str = "", kind: str = "") -> HttpResponse
     if deleting or form.is_valid():
         changed = [rule.model_dump(exclude_unset=True) for rule in rules]
         changed[place : place + 1] = [] if deleting else [{"type": kind, **form.settings()}]
-        with refusals_on(form):
+        with user_errors_on(form):
             return save(request, {"rules": changed}, reverse("rule_settings", args=[request.project.slug]))
     return render(request, "settings/rule.html", {"form": form, "kind": kind, "purpose": purpose, "stored": stored})
 

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.formats.config import Config, Price
-from evalhub.services.conflicts import VersionedForm
-from evalhub.services.form_fields import JsonField, NumberField, PairsField, ShareField, TextField, TimeZoneField
+from evalhub.common.conflicts import VersionedForm
+from evalhub.common.form_fields import JsonField, NumberField, PairsField, ShareField, TextField, TimeZoneField
+from evalhub.core.config.settings import Config, Price
 
 
 class SettingsForm(VersionedForm, forms.Form):

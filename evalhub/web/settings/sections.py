@@ -7,16 +7,16 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from evalhub.formats.channels import channel_named
-from evalhub.formats.config import Config, keys_of
-from evalhub.formats.figures import score
-from evalhub.formats.messages import Refusal
+from evalhub.common.access import ProjectRequest, project_view, run_or_404
+from evalhub.common.conflicts import check_version, locked
+from evalhub.common.pages import posted, user_errors_on
+from evalhub.core.config.channels import channel_named
+from evalhub.core.config.settings import Config, keys_of
+from evalhub.core.figures import score
+from evalhub.core.messages import UserError
+from evalhub.core.scoring.gate import DEFAULT_MINIMUM
 from evalhub.models import Role, Run
-from evalhub.scoring.gate import DEFAULT_MINIMUM
-from evalhub.services.access import ProjectRequest, project_view, run_or_404
-from evalhub.services.conflicts import check_version, locked
-from evalhub.services.pages import posted, refusals_on
-from evalhub.services.projects import change_settings
+from evalhub.projects.projects import change_settings
 from evalhub.web.settings import section_forms
 from evalhub.web.settings.section_forms import SettingsForm
 
@@ -26,7 +26,7 @@ def edit_settings(
 ) -> HttpResponse:
     form = form_class(posted(request), request.project.config)
     if form.is_valid():
-        with refusals_on(form):
+        with user_errors_on(form):
             return save(request, form.changes(), request.path)
     return render(request, f"settings/{template}.html", {"form": form, **context})
 
@@ -52,7 +52,7 @@ def scoring(request: ProjectRequest) -> HttpResponse:
 def adopt(request: ProjectRequest, pk: int) -> HttpResponse:
     changes = run_or_404(request.project, pk).own_settings
     page = reverse("settings", args=[request.project.slug])
-    with refusals_on(request):
+    with user_errors_on(request):
         check_version(request, request.project.config)
         return save(request, changes, page)
     return redirect(page)
@@ -85,13 +85,13 @@ def project(request: ProjectRequest) -> HttpResponse:
 def _adoptable(stored: Config, run: Run) -> list[str]:
     try:
         return keys_of(stored.changes_to(stored.overlaid(run.own_settings)))
-    except Refusal:  # they no longer fit, such as an arbiter whose primary judge has gone
+    except UserError:  # they no longer fit, such as an arbiter whose primary judge has gone
         return []
 
 
 def _channel_problem() -> str:
     try:
         channel_named()
-    except Refusal as refusal:
-        return str(refusal)
+    except UserError as error:
+        return str(error)
     return ""

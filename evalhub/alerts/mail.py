@@ -1,0 +1,59 @@
+"""Alerts by e-mail. The mail server's own words are never quoted, because they repeat the address."""
+
+import smtplib
+import ssl
+from contextlib import suppress
+from email.utils import parseaddr
+
+from django.conf import settings
+from django.core.mail import EmailMessage, get_connection
+from django.utils.text import Truncator
+
+from evalhub.alerts.notices import Failure, Notice
+from evalhub.core.messages import Message, message
+
+SUBJECT_LENGTH = 150
+SILENCE = 30  # seconds, after which a connection that outlived its deadline is closed
+
+
+def can_send_mail() -> bool:
+    return bool(settings.EMAIL_HOST and settings.DEFAULT_FROM_EMAIL)
+
+
+def send_mail(address: str, notice: Notice) -> Failure | None:
+    if not can_send_mail():
+        return Failure(message("mail.unset"))
+    subject = Truncator(notice.title).chars(SUBJECT_LENGTH)
+    domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
+    headers = {"Message-ID": f"<{notice.id}@{domain}>", "Auto-Submitted": "auto-generated"}
+    connection = get_connection(timeout=SILENCE)
+    try:
+        connection.open()
+        connection.send_messages([EmailMessage(subject, notice.text, to=[address], headers=headers)])
+    except OSError as error:
+        return _failure(error)
+    finally:
+        with suppress(OSError):  # a rude goodbye does not unsend the message
+            connection.close()
+    return None
+
+
+def _failure(error: OSError) -> Failure:
+    match error:
+        case smtplib.SMTPRecipientsRefused():
+            [(code, _)] = error.recipients.values()
+            return _by_code(code, message("mail.recipient", code=code))
+        case smtplib.SMTPAuthenticationError(smtp_code=code):
+            return _by_code(code, message("mail.sign_in", code=code))
+        case smtplib.SMTPSenderRefused(smtp_code=code):
+            return _by_code(code, message("mail.sender", code=code))
+        case smtplib.SMTPResponseException(smtp_code=code):
+            return _by_code(code, message("delivery.refused", code=code))
+        case smtplib.SMTPNotSupportedError() | ssl.SSLCertVerificationError():
+            return Failure(message("mail.insecure"))
+    return Failure(message("mail.unreachable"), retryable=True)
+
+
+def _by_code(code: int, refusal: Message) -> Failure:
+    """In SMTP, 5xx is for good and 4xx is for now."""
+    return Failure(refusal) if code >= 500 else Failure(message("delivery.out_of_order", code=code), retryable=True)

@@ -1,0 +1,39 @@
+"""What the tick does for alerts."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from evalhub.alerts.delivery import deliver_due
+from evalhub.alerts.digest import write_digest
+from evalhub.alerts.people import check_agreement, check_feedback, notice_failed_files
+from evalhub.alerts.runs import notice_finished_runs, notice_paused_runs
+from evalhub.models import Project
+from evalhub.models.alerts import Checkup
+
+CHECKUP_EVERY = timedelta(hours=1)
+
+
+def run_periodic() -> None:
+    """Safe on any number of workers at once. With nothing due it makes a few reads and no write."""
+    try:
+        notice_paused_runs()
+        notice_finished_runs()
+        notice_failed_files()
+        if project := _claim_checkup():
+            check_agreement(project)
+            check_feedback(project)
+            write_digest(project)
+    finally:
+        deliver_due()  # a fault in looking for new trouble must not hold back what is known
+
+
+def _claim_checkup() -> Project | None:
+    """The slower checks take one project a tick, so that no tick is long."""
+    now = timezone.now()
+    project = Project.objects.exclude(checkup__due_at__gt=now).first()
+    if project is None:
+        return None
+    Checkup.objects.get_or_create(project=project, defaults={"due_at": now})
+    claimed = Checkup.objects.filter(project=project, due_at__lte=now).update(due_at=now + CHECKUP_EVERY)
+    return project if claimed else None

@@ -1,0 +1,1 @@
+"""Storing and editing cases and suites."""

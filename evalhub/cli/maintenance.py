@@ -1,0 +1,83 @@
+"""Saving the store, loading it, and erasing people."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, answer, note, note_if_server_is_ignored
+
+if TYPE_CHECKING:
+    from evalhub.maintenance.backup import Manifest
+
+commands = typer.Typer()
+
+
+@commands.command()
+def backup(
+    file: Path,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace FILE, once the new backup is whole.")] = False,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Save this machine's whole store, even while a server runs."""
+    store = _open_unchanged()
+    from evalhub.maintenance.backup import back_up
+
+    manifest = back_up(file, replace=replace)
+    answer(_document(file, manifest), f"Saved {manifest.rows:,} rows from {store} to {file}.", as_json=as_json)
+
+
+@commands.command()
+def restore(file: Path, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Load a backup into an empty store, SQLite or PostgreSQL."""
+    store = _open_unchanged()
+    from evalhub.maintenance.restore import restore
+
+    manifest = restore(file)
+    text = f"Restored {manifest.rows:,} rows, as of {manifest.taken_at:%Y-%m-%d %H:%M} UTC, to {store}."
+    answer(_document(file, manifest), text, as_json=as_json)
+    note("A server on this store will run its schedules and send its alerts. Stop the old server first.")
+
+
+@commands.command()
+def erase(
+    user_ids: Annotated[list[str], typer.Argument(metavar="USER_ID...", help="As your app sends it.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Erase. Without this, it only counts.")] = False,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Blank a person's words in the project, and keep the scores. It cannot be undone."""
+    from evalhub.cli.client import connect
+    from evalhub.core.messages import message
+
+    with connect(config, announce=False) as client:
+        found = client.send("POST", "erasures" if yes else "erasures/preview", json={"user_ids": user_ids}).json()
+    matched = bool({user_id.strip() for user_id in user_ids} - set(found["not_found"]))
+    counts = [
+        f"Erased in the project {client.project}:" if yes else f"Found in the project {client.project}:",
+        "  traces: {traces}\n  feedback: {feedback}\n  rejected rows: {rejected_rows}".format(**found),
+        f"  cases: {', '.join(found['cases']) or 0}",
+    ]
+    unknown = [str(message("erase.not_found", user_id=user_id)) for user_id in found["not_found"]]
+    answer({"erased": yes and matched, **found}, "\n".join(counts + unknown if matched else unknown), as_json=as_json)
+    if not (yes and found["scrubbed"]):
+        note(str(message("erase.bytes_left")) if yes else "Nothing was erased. Add --yes to erase whatever is listed.")
+        raise typer.Exit(Exit.UNFINISHED)
+
+
+def _open_unchanged() -> str:
+    """Returns the store's name."""
+    from evalhub.site.store import open_store
+
+    note_if_server_is_ignored()
+    open_store(migrate=False)
+    from django.db import connection
+
+    name = connection.settings_dict["NAME"]
+    return str(name) if connection.vendor == "sqlite" else f"the PostgreSQL database {name}"
+
+
+def _document(file: Path, manifest: "Manifest") -> dict[str, Any]:
+    tables = {name: table.rows for name, table in manifest.tables.items()}
+    return {"file": str(file), "taken_at": manifest.taken_at.isoformat(), "rows": manifest.rows, "tables": tables}

@@ -1,0 +1,40 @@
+"""What pages and endpoints share when a file comes in or goes out."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpRequest, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from evalhub.core.tables.rows import Upload
+from evalhub.core.tables.writer import CONTENT_TYPES, write_table
+
+
+def upload_of(file: UploadedFile, encoding: str = "", region: str = "") -> Upload:
+    return Upload(file.name or "upload", file.read(), encoding, region)
+
+
+def notes_on(*uploads: Upload | None) -> list[str]:
+    """What reading them had to guess or leave unread. Every import says so."""
+    return [str(note) for upload in uploads if upload for note in upload.notes]
+
+
+def show_notes(request: HttpRequest, *uploads: Upload | None) -> None:
+    for note in notes_on(*uploads):
+        messages.warning(request, note)
+
+
+def rows_as_upload(name: str, rows: Iterable[Mapping[str, Any]]) -> Upload:
+    """Rows from a JSON request take the same way in as a file, and a row's place is its line."""
+    return Upload(name, "\n".join(map(json.dumps, rows)).encode())
+
+
+def download(
+    rows: Iterable[Mapping[str, Any]], name: str, format: str, if_empty: Sequence[str] = ()
+) -> StreamingHttpResponse:
+    response = StreamingHttpResponse(write_table(rows, format, if_empty), content_type=CONTENT_TYPES[format])
+    response["Content-Disposition"] = content_disposition_header(True, f"{name}.{format}") or ""
+    return response

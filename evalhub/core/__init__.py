@@ -1,0 +1,1 @@
+"""Plain Python, with no database and no Django."""

@@ -1,0 +1,166 @@
+"""One span in its normal form, from what the conventions say about it."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from evalhub.core.adapters import conversation, outcome
+from evalhub.core.adapters.events import Event, Reply, Unread
+from evalhub.core.adapters.nodes import decoded
+from evalhub.core.adapters.otlp.attributes import HIDDEN, SpanAttributes
+from evalhub.core.adapters.otlp.conventions import CONVENTIONS
+from evalhub.core.adapters.otlp.conventions.base import Exchange
+from evalhub.core.adapters.otlp.leftovers import Leftovers
+from evalhub.core.adapters.otlp.messages import as_one_reply, calls_in, paired_by_position, this_turn, worth_keeping
+from evalhub.core.adapters.otlp.spans import Mention, SentSpan, SpanKind, SpanRecord, ToolReply
+from evalhub.core.messages import UserError
+from evalhub.core.records.entries import ToolCall
+from evalhub.core.records.trace import Usage
+from evalhub.core.tables import cells
+
+Fields = dict[str, Any]
+
+_MOST_UNREAD = 20  # names kept for one span
+_MODEL_ONLY = re.compile(r"(?:gen_ai\.prompt|gen_ai\.completion|llm\.input_messages)\.\d|gen_ai\.usage\.output_tokens")
+_TOOL_TITLE = re.compile(r"execute_tool (\S+)|(\S+)\.tool")  # span names that a convention prescribes
+_STOPPED_FOR_A_TOOL = re.compile(r"\b(tool[_-](calls?|use)|function_call)\b")
+
+
+def read_span(sent: SentSpan) -> SpanRecord:
+    span = SpanAttributes(sent)
+    kind = _kind(span)
+    people = {name: span.label(*_keys(name)) for name in ("user_id", "session_id")}
+    fields = _READERS[kind](span)
+    if kind in ("model", "tool") and sent.dropped_attributes:
+        fields["damaged"] = True
+    fields["unread"] = [name[:100] for name in dict.fromkeys(fields.get("unread", []))][:_MOST_UNREAD]
+    timing = {"start": sent.start, "end": sent.end}
+    return SpanRecord(
+        span_id=sent.span_id, parent_id=sent.parent_id, kind=kind, error=sent.error, **timing | people | fields
+    )
+
+
+def _keys(label: str) -> list[str]:
+    return [key for convention in CONVENTIONS for key in convention.labels.get(label, ())]
+
+
+def _kind(span: SpanAttributes) -> SpanKind:
+    if stated := [kind for convention in CONVENTIONS if (kind := convention.kind(span))]:
+        return next((kind for kind in stated if kind != "other"), "other")
+    # Old OpenLLMetry marks no Responses span, and loses its mark when a span has too many attributes.
+    return "model" if any(map(_MODEL_ONLY.match, span.values)) else "other"
+
+
+def _model(span: SpanAttributes) -> Fields:
+    exchanges = [convention.read_model(span) for convention in CONVENTIONS]
+    fields = _accounts(span, exchanges) | _messages(exchanges)
+    stopped_for_a_tool = _STOPPED_FOR_A_TOOL.search(span.label(*_keys("finish_reason")))
+    is_hidden = any(value == HIDDEN and "output_messages" in key for key, value in span.span.attributes.items())
+    has_output = span.span.error or any(exchange.answered for exchange in exchanges)
+    leftovers = Leftovers(span)
+    return fields | {
+        "damaged": is_hidden
+        or not has_output
+        or bool(fields["unread"] or (stopped_for_a_tool and not fields["call_ids"])),
+        "unread": [*fields["unread"], *leftovers.model_output()],
+        "mentions": [*fields["mentions"], *leftovers.mentions()],
+    }
+
+
+def _accounts(span: SpanAttributes, exchanges: list[Exchange]) -> Fields:
+    usage = Usage(input=span.count(*_keys("input_tokens")), output=span.count(*_keys("output_tokens")))
+    if usage.total is None:
+        usage = next((exchange.usage for exchange in exchanges if exchange.usage), usage)
+    ids = [span.label(*_keys("response_id")), *(exchange.response_id for exchange in exchanges)]
+    return {
+        "model": span.label(*_keys("model"), *_keys("requested_model")),
+        "response_id": next(filter(None, ids), ""),
+        "usage": usage,
+        "cached_tokens": span.count(*_keys("cached_tokens")),
+    }
+
+
+def _messages(exchanges: list[Exchange]) -> Fields:
+    """As the first convention tells them. Another's account of the output must show no further call."""
+    asked = paired_by_position(next((exchange.asked for exchange in exchanges if exchange.asked), []))
+    answered, *retold = [exchange.answered for exchange in exchanges if exchange.answered] or [[]]
+    inputs = conversation(asked, calls_in(answered))
+    outputs = conversation(paired_by_position(as_one_reply(answered)), calls_in(asked))
+    recent = {id(event) for event in this_turn(asked) if isinstance(event, Reply)} if inputs.unpaired else set()
+    others: list[Event] = [event for events in retold for event in events]
+    return {
+        "inputs": worth_keeping(inputs.entries, "user", "assistant"),
+        "replies": [
+            ToolReply(call_id=reply.id, result=reply.result, error=reply.error)
+            for reply in inputs.unpaired
+            if id(reply) in recent
+        ],
+        "outputs": worth_keeping(outputs.entries, "assistant"),
+        "call_ids": [call.id for call in outputs.calls],
+        "finished_calls": sum(call.finished for call in outputs.calls),
+        "unread": [
+            *inputs.unread,
+            *outputs.unread,
+            *(reply.name or "tool result" for reply in outputs.unpaired),
+            *(event.name for event in others if isinstance(event, Unread)),
+        ],
+        "mentions": _as_mentions(calls_in(others)),
+    }
+
+
+def _as_mentions(calls: list[ToolCall]) -> list[Mention]:
+    return [Mention(attribute=call.name, name=call.name, arguments=call.arguments) for call in calls]
+
+
+def _tool(span: SpanAttributes) -> Fields:
+    runs = [convention.read_tool(span) for convention in CONVENTIONS]
+    name = next((run.name for run in runs if run.name), "")
+    if not name and (titled := _TOOL_TITLE.fullmatch(span.span.name)):
+        name = titled[1] or titled[2]
+    arguments = next((run.arguments for run in runs if run.arguments is not None), None)
+    result = next((run.result for run in runs if run.result is not None), None)
+    call = ToolCall(
+        name=name or span.span.name,
+        arguments=_arguments(arguments),
+        **({"error": span.span.error} if span.span.error else outcome({}, result)),
+    )
+    leftovers = Leftovers(span)
+    return {
+        "outputs": [call],
+        "call_ids": [next((run.call_id for run in runs if run.call_id), "")],
+        "damaged": not call.name,
+        "unread": [
+            *([] if name else leftovers.names()),
+            *([] if call.arguments else leftovers.could_be_arguments()),
+            *([name] if name.startswith(("{", "[")) else []),
+        ],
+        "mentions": leftovers.mentions(),
+    }
+
+
+def _arguments(stated: Any) -> dict[str, Any] | None:
+    arguments = decoded(stated)
+    match arguments:
+        case {"args": [], "kwargs": dict(named)}:  # as a decorator records a function's call
+            return named
+        case str() if arguments.startswith("{"):  # as Python prints it
+            with suppress(UserError):
+                arguments = cells.structured(arguments, "arguments")
+    return arguments if arguments is None or isinstance(arguments, dict) else {"input": arguments}
+
+
+def _agent(span: SpanAttributes) -> Fields:
+    """Only its words count. Its calls are the model and tool spans' to show."""
+    fields = _messages([convention.read_agent(span) for convention in CONVENTIONS])
+    calls = [entry for entry in fields["outputs"] if isinstance(entry, ToolCall)]
+    return {
+        **{name: fields[name] for name in ("inputs", "outputs", "unread")},
+        "mentions": [*fields["mentions"], *_as_mentions(calls), *Leftovers(span).mentions()],
+    }
+
+
+def _other(span: SpanAttributes) -> Fields:
+    return {"mentions": Leftovers(span).mentions()}
+
+
+_READERS = {"model": _model, "tool": _tool, "agent": _agent, "other": _other}

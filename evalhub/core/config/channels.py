@@ -1,0 +1,87 @@
+"""Where models are reached. Only the environment defines a channel; settings may only choose among them."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from evalhub.core.addresses import is_web_address
+from evalhub.core.messages import UserError
+
+DEFAULT_PREFIX = "OPENAI"
+ACCOUNT_HEADERS = {"ORG_ID": "OpenAI-Organization", "PROJECT_ID": "OpenAI-Project"}  # by the end of the variable's name
+SECRET_HEADER = re.compile("auth|key|token|secret", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Channel:
+    base_url: str = field(repr=False)
+    api_key: str = field(repr=False)
+    url_variable: str
+    key_variable: str
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def secrets(self) -> list[str]:
+        """A short key is a placeholder, and could be any word."""
+        tokens = [value.rpartition(" ")[2] for name, value in self.headers.items() if SECRET_HEADER.search(name)]
+        return [secret for secret in [self.api_key, *tokens] if len(secret) >= 8]
+
+    def redacted(self, text: str) -> str:
+        """Some endpoints repeat the key in their error."""
+        for secret in self.secrets:
+            text = text.replace(secret, "[key]")
+        return text
+
+    def client_options(self, http_client: Callable[..., object]) -> dict[str, Any]:
+        """For an ``openai`` client, which would otherwise send the default channel's headers to any address."""
+        from openai import omit  # slow to load
+
+        address, key = urlsplit(self.base_url), self.api_key or "none"  # the client insists on a key
+        # Azure shows a deployment's address with this ending.
+        path = address.path.removesuffix("/chat/completions") if is_azure_deployment(self.base_url) else address.path
+        inherited = dict.fromkeys([*ACCOUNT_HEADERS.values(), *_headers_of(DEFAULT_PREFIX)], omit)
+        return {
+            "base_url": address._replace(path=path, query="").geturl(),
+            "api_key": key,
+            "default_query": dict(parse_qsl(address.query)),
+            "default_headers": inherited | {"authorization": f"Bearer {key}"} | self.headers,
+            # A redirect to another host loses Authorization, but would take every other header along.
+            "http_client": http_client(follow_redirects=not self.headers),
+        }
+
+
+def channel_named(name: str = "") -> Channel:
+    prefix = f"EVALHUB_CHANNEL_{name.upper()}" if name else DEFAULT_PREFIX
+    url_variable, key_variable = f"{prefix}_BASE_URL", f"{prefix}_API_KEY"
+    base_url, api_key = os.environ.get(url_variable, "").strip(), os.environ.get(key_variable, "")
+    if not base_url:
+        raise UserError("channel.unset", variable=url_variable)
+    if not is_web_address(base_url):
+        raise UserError("channel.bad_address", variable=url_variable)
+    if not (api_key.isascii() and api_key.isprintable()) or " " in api_key:
+        raise UserError("channel.untidy_key", variable=key_variable)
+    azure_key = {"api-key": api_key} if api_key and is_azure_deployment(base_url) else {}
+    return Channel(base_url.rstrip("/"), api_key, url_variable, key_variable, azure_key | _headers_of(prefix))
+
+
+def is_azure_deployment(base_url: str) -> bool:
+    return "/openai/deployments/" in urlsplit(base_url).path
+
+
+def forget_default_headers() -> None:
+    """For a process whose default channel is no longer the endpoint that its environment named."""
+    for ending in [*ACCOUNT_HEADERS, "CUSTOM_HEADERS"]:
+        os.environ.pop(f"{DEFAULT_PREFIX}_{ending}", None)
+
+
+def _headers_of(prefix: str) -> dict[str, str]:
+    """From the variables that the ``openai`` client reads, under any channel's prefix."""
+    lines = [line.partition(":") for line in os.environ.get(f"{prefix}_CUSTOM_HEADERS", "").split("\n")]
+    custom = {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
+    # The client replaces these two only under its own spelling.
+    account = {name: os.environ.get(f"{prefix}_{ending}", "") for ending, name in ACCOUNT_HEADERS.items()}
+    account = {name: custom.pop(name.lower(), value) for name, value in account.items()}
+    return {name: value for name, value in account.items() if value} | custom

@@ -1,0 +1,222 @@
+"""A project's settings: what ``evalhub.toml`` holds and the settings page edits."""
+
+import zoneinfo
+from collections.abc import Mapping
+from typing import Any, Self
+
+from babel.core import get_global
+from pydantic import Field, ValidationError, field_serializer, field_validator, model_validator
+
+from evalhub.core.config.errors import explain
+from evalhub.core.config.feedback import FeedbackSettings
+from evalhub.core.config.rules import Rule, Tools
+from evalhub.core.config.thresholds import Thresholds
+from evalhub.core.messages import UserError
+from evalhub.core.privacy.masking import Privacy
+from evalhub.core.records.rubric import DEFAULT_DIMENSIONS, Dimension
+from evalhub.core.values import Count, Number, Value, storable
+
+# Mixing two of these key by key would give a rubric or a gate that nobody wrote.
+REPLACED_WHOLE = {"dimensions", "rules", "thresholds"}
+RESERVED_PARAMETERS = {"model", "messages", "stream"}
+RATING_COLUMNS = {
+    "case_id",
+    "trial",
+    "reviewer",
+    "note",
+    "wrong_step",
+    "blind",
+    "rated_at",
+    "answer_id",
+    "first_levels",
+}
+
+
+class ProjectSettings(Value):
+    time_zone: str = "UTC"
+    region: str = ""
+
+    @field_validator("time_zone")
+    @classmethod
+    def is_known(cls, name: str) -> str:
+        try:
+            zoneinfo.ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise UserError("config.unknown_zone", name=name) from None
+        return name
+
+    @field_validator("region")
+    @classmethod
+    def is_a_country(cls, code: str) -> str:
+        code = code.strip().upper()
+        if code and code not in get_global("territory_zones"):
+            raise UserError("config.unknown_region", name=code)
+        return code
+
+
+class ChannelSettings(Value):
+    timeout: Number = Field(60, gt=0, le=3600)
+    max_retries: Count = Field(3, ge=0, le=20)
+
+
+class Models(Value):
+    primary_judge: str = Field("", max_length=200)
+    arbiter_judge: str = Field("", max_length=200)
+    agent_model: str = Field("", max_length=200)
+    arbiter_channel: str = Field("", pattern=r"^[A-Za-z0-9_]*$")
+    aliases: dict[str, str] = {}
+    parameters: dict[str, dict[str, Any]] = {}  # more fields for each model's requests
+
+    @field_validator("parameters")
+    @classmethod
+    def leave_the_request_whole(cls, parameters: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        for model, fields in parameters.items():
+            if reserved := RESERVED_PARAMETERS & fields.keys():
+                raise UserError("config.reserved_parameter", name=min(reserved), model=model)
+        return parameters
+
+    @model_validator(mode="after")
+    def arbiter_has_a_primary(self) -> Self:
+        if self.arbiter_judge and not self.primary_judge:
+            raise UserError("config.arbiter_alone")
+        return self
+
+    def canonical(self, name: str) -> str:
+        return self.aliases.get(name, name)
+
+    def parameters_of(self, name: str) -> dict[str, Any]:
+        return self.parameters.get(name) or self.parameters.get(self.canonical(name), {})
+
+
+class Evaluation(Value):
+    min_score: Number = Field(0.7, ge=0, le=1)
+    disagreement_threshold: Number = Field(0.2, ge=0, le=1)
+    audit_rate: Number = Field(0.1, ge=0, le=1)
+    concurrency: Count = Field(8, ge=1, le=256)
+    judge_weight: Number = Field(1, ge=0)
+    judge_instructions: str = ""
+    live_judge_rate: Number = Field(0, ge=0, le=1)
+
+
+class AgentSettings(Value):
+    timeout: Number = Field(300, gt=0)
+    max_tool_calls: Count = Field(50, ge=0)
+    system_prompt: str = ""
+
+
+class HumanReview(Value):
+    sample_rate: Number = Field(0.15, ge=0, le=1)
+    weekly_budget: Count = Field(100, ge=0)
+    min_reviewers: Count = Field(2, ge=1, le=10)
+    kappa_threshold: Number = Field(0.6, ge=0, le=1)
+
+
+class Price(Value):
+    """Per million tokens."""
+
+    input: Number = Field(ge=0)
+    output: Number = Field(ge=0)
+    cached_input: Number | None = Field(None, ge=0, exclude_if=lambda price: price is None)  # by default, as input
+
+
+class CostSettings(Value):
+    currency: str = Field("USD", max_length=8)
+    prices: dict[str, Price] = {}
+    cap_per_run: Number | None = Field(None, gt=0)
+
+
+class Config(Value):
+    project: ProjectSettings = ProjectSettings()
+    channel: ChannelSettings = ChannelSettings()
+    models: Models = Models()
+    evaluation: Evaluation = Evaluation()
+    agent: AgentSettings = AgentSettings()
+    dimensions: list[Dimension] = DEFAULT_DIMENSIONS
+    tools: Tools = Tools()
+    rules: list[Rule] = []
+    human_review: HumanReview = HumanReview()
+    feedback: FeedbackSettings = FeedbackSettings()
+    thresholds: Thresholds = Thresholds()
+    privacy: Privacy = Privacy()
+    cost: CostSettings = CostSettings()
+
+    @field_validator("dimensions", mode="before")
+    @classmethod
+    def from_table(cls, table: Any) -> Any:
+        """A bare number is a weight, and a default dimension keeps whatever the table leaves unsaid."""
+        if not isinstance(table, dict):
+            return table
+        defaults = {dimension.name: dimension.model_dump() for dimension in DEFAULT_DIMENSIONS}
+        return [
+            defaults.get(name.strip().casefold(), {})
+            | (entry if isinstance(entry, dict) else {"weight": entry})
+            | {"name": name}
+            for name, entry in table.items()
+        ]
+
+    @field_validator("dimensions")
+    @classmethod
+    def can_be_scored(cls, dimensions: list[Dimension]) -> list[Dimension]:
+        if not any(dimension.weight for dimension in dimensions):
+            raise UserError("config.no_weight")
+        taken = {"", *RATING_COLUMNS}
+        for dimension in dimensions:
+            if dimension.name.strip().casefold() in taken:
+                raise UserError("config.dimension_name", name=dimension.name)
+            taken.add(dimension.name.strip().casefold())
+        return dimensions
+
+    @field_serializer("dimensions")
+    def as_table(self, dimensions: list[Dimension]) -> dict[str, Any]:
+        return {d.name: d.model_dump(mode="json", exclude={"name"}) for d in dimensions}
+
+    @property
+    def zone(self) -> zoneinfo.ZoneInfo:
+        return zoneinfo.ZoneInfo(self.project.time_zone)
+
+    @property
+    def region(self) -> str:
+        """The country whose phone numbers and legacy encodings to expect. Empty for a zone such as UTC."""
+        zone = get_global("zone_aliases").get(self.project.time_zone, self.project.time_zone)
+        country = self.project.region or get_global("zone_territories").get(zone, "")
+        return "" if country in {"ZZ", "001"} else str(country)
+
+    def chosen(self) -> dict[str, Any]:
+        """The settings that someone set, as against those left to their defaults."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def overlaid(self, changes: Mapping[str, Any]) -> "Config":
+        merged = self.chosen()
+        for name, section in changes.items():
+            by_key = name not in REPLACED_WHOLE and isinstance(section, dict)
+            merged[name] = merged.get(name, {}) | section if by_key else section
+        return parse_config(merged)
+
+    def changes_to(self, other: "Config") -> dict[str, Any]:
+        """The least overlay that turns these settings into those."""
+        ours, changes = self.model_dump(mode="json"), {}
+        for name, section in other.model_dump(mode="json").items():
+            if section != ours[name]:
+                whole = name in REPLACED_WHOLE
+                changes[name] = section if whole else {k: v for k, v in section.items() if v != ours[name][k]}
+        return changes
+
+    def overridden_in(self, other: "Config") -> list[str]:
+        """The keys that someone chose here, and that have another value there."""
+        chosen = keys_of(self.chosen())
+        return [key for key in keys_of(self.changes_to(other)) if key in chosen]
+
+
+def keys_of(settings: Mapping[str, Any]) -> list[str]:
+    return [
+        key
+        for name, section in settings.items()
+        for key in ([name] if name in REPLACED_WHOLE else [f"{name}.{key}" for key in section])
+    ]
+
+
+def parse_config(data: Mapping[str, Any]) -> Config:
+    try:
+        return Config.model_validate(storable(data))
+    except ValidationError as error:
+        raise explain(error, data, Config) from None

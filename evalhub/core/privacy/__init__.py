@@ -1,0 +1,1 @@
+"""Masking personal data, and erasing the text of records."""

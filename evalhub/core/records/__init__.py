@@ -1,0 +1,1 @@
+"""Cases, traces, rubrics and reports as values, and their rows in files."""

@@ -1,0 +1,75 @@
+"""A case in its normal form, whatever file or API it came from."""
+
+import re
+from typing import Any, Literal
+
+from evalhub.core.records.entries import Entry, Turn
+from evalhub.core.values import Value, digest, folded
+
+Risk = Literal["low", "medium", "high"]
+
+
+CaseStatus = Literal["draft", "active", "retired", "rejected"]
+
+
+_PLAIN_MARKS = str.maketrans("、。〜", ",.~", "\u200b\ufeff")
+
+
+_NEEDS_NO_SPACE = r"[,.;:!?~()\u2e80-\u9fff]"
+
+
+_IDLE_SPACE = re.compile(rf" (?:(?<={_NEEDS_NO_SPACE} )|(?={_NEEDS_NO_SPACE}))")
+
+
+class ExpectedCall(Value):
+    name: str
+    arguments: dict[str, Any] | None = None  # None accepts any
+
+
+class CaseRecord(Value):
+    case_id: str
+    input: str
+    history: list[Entry] = []
+    context: Any = None
+    category: str = ""
+    risk_level: Risk | None = None
+    min_score: float | None = None
+    expected_answer: str = ""
+    expected_answer_points: list[str] = []
+    expected_keywords: list[str] = []
+    expected_intent: str = ""
+    required_tools: list[str] = []
+    forbidden_tools: list[str] = []
+    expected_calls: list[ExpectedCall] | None = None  # empty expects no call; None expects nothing
+    metadata: dict[str, Any] = {}
+    # These two describe the case's life, not a version of it. None leaves them as they are.
+    known_failure: bool | None = None
+    status: CaseStatus | None = None
+
+    @property
+    def is_in_use(self) -> bool:
+        return self.status in {None, "active"}
+
+    @property
+    def content(self) -> "CaseRecord":
+        return self.model_copy(update={"known_failure": None, "status": None})
+
+    @property
+    def digest(self) -> str:
+        return digest(self.content.model_dump(mode="json", exclude_defaults=True))
+
+    @property
+    def question_key(self) -> str:
+        """Equal for repeats of one question with the same history."""
+        return question_key(self.input, self.history)
+
+
+def question_key(question: str, history: list[Entry]) -> str:
+    said = [entry.text if isinstance(entry, Turn) else entry.name for entry in history]
+    return digest([_normalised(text) for text in [*said, question]])
+
+
+def _normalised(text: str) -> str:
+    """Without letter case, full-width forms, closing punctuation, and spaces beside punctuation or Chinese."""
+    spaced = " ".join(folded(text).translate(_PLAIN_MARKS).split())
+    return _IDLE_SPACE.sub("", spaced).rstrip(",.;:!?~")

@@ -1,0 +1,1 @@
+"""From a trace to its verdict, and from two runs to a diff and the gate's decision."""

@@ -1,0 +1,153 @@
+"""Is a run better or worse than another? Only shared case versions count, each as the mean of its trials."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from math import fsum
+from typing import Literal
+
+from evalhub.core.messages import Message, message, some_of
+from evalhub.core.records.report import Report, ReportedResult, too_few_scored
+from evalhub.core.stats.paired import PairedChange, compare_paired
+
+Trials = Sequence[ReportedResult]
+Measure = Callable[[Trials], float | None]
+CasePair = tuple[Trials, Trials]  # one case version's trials, before and after
+PairedValues = tuple[list[float], list[float]]  # of the same cases, before and after
+
+SCORED = ("pass", "fail")
+PASS_RATE_ALPHA = 0.05
+SCORE_ALPHA = 0.01
+
+
+@dataclass(frozen=True)
+class Comparison:
+    outcome: Literal["better", "worse", "no_change", "unknown"]
+    headline: Message
+    shared: int  # case versions that both runs scored
+    pass_rate: PairedChange | None = None
+    score: PairedChange | None = None
+
+
+def compare_reports(base: Report, run: Report) -> Comparison:
+    """Part of a run can show that it is worse, but never that it is as good or better."""
+    found = _compare(base.results, run.results, same_scorecard=base.scorecard == run.scorecard)
+    if base.scorecard != run.scorecard or not (gap := _gap_in(run) or _gap_in(base)):
+        return found
+    if found.outcome == "worse":
+        return replace(found, headline=message("compare.worse_so_far", gap=gap, n=found.shared))
+    return Comparison("unknown", message("compare.cannot_tell", gap=gap), found.shared)
+
+
+def _gap_in(report: Report) -> Message | None:
+    counts = {"run": report.run, "scored": len(scored(report.results)), "n": len(report.results)}
+    if report.status != "finished":
+        return message("compare.unfinished", **counts)
+    if report.partial:
+        return message("compare.partial", run=report.run)
+    return (
+        message("compare.few_scored", **counts)
+        if too_few_scored(len(scored(report.results)), len(report.results))
+        else None
+    )
+
+
+def _compare(before: Trials, after: Trials, *, same_scorecard: bool) -> Comparison:
+    """Worse by the gate's own tests, and better by the same tests turned round."""
+    pairs = shared_cases(testable(before), testable(after))
+    shared = len(pairs)
+    if not same_scorecard:
+        return Comparison("unknown", message("compare.other_scorecard"), shared)
+    if shared < 2:
+        return Comparison("unknown", message("compare.too_few_shared", n=shared), shared)
+    rates, scores = _values(pairs, pass_rate), _values(pairs, mean_score)
+    changes = _tested(rates, scores)
+    if any(change and change.dropped for change in changes):
+        return Comparison("worse", message("compare.worse", n=shared), shared, *changes)
+    if shared < len(after) and (doubt := drop_behind_edits(before, after)):
+        return Comparison("unknown", doubt, shared, *changes)
+    if any(change and change.dropped for change in _tested(rates[::-1], scores[::-1])):
+        return Comparison("better", message("compare.better", n=shared), shared, *changes)
+    return Comparison("no_change", message("compare.no_change", n=shared), shared, *changes)
+
+
+def by_case(results: Iterable[ReportedResult]) -> dict[str, list[ReportedResult]]:
+    cases = defaultdict(list)
+    for result in results:
+        cases[result.case_id].append(result)
+    return dict(cases)
+
+
+def shared_cases(before: Trials, after: Trials) -> list[CasePair]:
+    """The case versions that have a scored result on both sides."""
+    return [pair for pair in _scored_in_both(before, after) if is_same_version(*pair)]
+
+
+def is_outage(results: Trials) -> bool:
+    """Whether the judge left so many unscored that the failures which need no judge would set the figures."""
+    lost = sum(result.judge_failed and result.verdict not in SCORED for result in results)
+    return too_few_scored(len(results) - lost, len(results))
+
+
+def testable(results: Trials) -> Trials:
+    return [one for one in results if not (one.judge_failed or one.agent_error)] if is_outage(results) else results
+
+
+def drop_behind_edits(before: Trials, after: Trials) -> Message | None:
+    """Edited cases are not compared. If they would make it a drop, nobody can say whether edit or agent did that."""
+    pairs = _scored_in_both(testable(before), testable(after))
+    edited = [pair for pair in pairs if not is_same_version(*pair)]
+    fallen = [new[0].case_id for old, new in edited if min(change_in(m, old, new) for m in (pass_rate, mean_score)) < 0]
+    if fallen and any(change and change.dropped for change in paired_changes(pairs)):
+        return message("compare.edits_fell", n=len(fallen), cases=some_of(fallen))
+    return None
+
+
+def _scored_in_both(before: Trials, after: Trials) -> list[CasePair]:
+    earlier = by_case(before)
+    pairs = [(earlier.get(case_id, []), trials) for case_id, trials in by_case(after).items()]
+    return [(old, new) for old, new in pairs if scored(old) and scored(new)]
+
+
+def is_same_version(old: Trials, new: Trials) -> bool:
+    return old[0].case_version == new[0].case_version
+
+
+def paired_changes(pairs: Sequence[CasePair]) -> tuple[PairedChange | None, PairedChange | None]:
+    """In the pass rate, and in the score."""
+    return _tested(_values(pairs, pass_rate), _values(pairs, mean_score))
+
+
+def _tested(rates: PairedValues, scores: PairedValues) -> tuple[PairedChange | None, PairedChange | None]:
+    return compare_paired(*rates, PASS_RATE_ALPHA), compare_paired(*scores, SCORE_ALPHA)
+
+
+def _values(pairs: Sequence[CasePair], measure: Measure) -> PairedValues:
+    values = [(measure(old), measure(new)) for old, new in pairs]
+    known = [(old, new) for old, new in values if old is not None and new is not None]
+    return [old for old, _ in known], [new for _, new in known]
+
+
+def scored(results: Trials) -> list[ReportedResult]:
+    return [result for result in results if result.verdict in SCORED]
+
+
+def pass_rate(results: Trials) -> float | None:
+    return mean([result.verdict == "pass" for result in results if result.verdict in SCORED])
+
+
+def mean_score(results: Trials) -> float | None:
+    """Without the judge's part, a score is on another scale."""
+    return mean([result.score for result in scored(results) if not result.judge_failed])
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    """Of the values that are known."""
+    known = [value for value in values if value is not None]
+    return fsum(known) / len(known) if known else None
+
+
+def change_in(measure: Measure, old: Trials, new: Trials) -> float:
+    """0 where either side is unknown."""
+    before, after = measure(old), measure(new)
+    return 0 if before is None or after is None else round(after - before, 6)

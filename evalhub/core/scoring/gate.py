@@ -1,0 +1,183 @@
+"""Whether a run may ship. What cannot be told is inconclusive, never a pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from evalhub.core.config.thresholds import Thresholds, parse_relative
+from evalhub.core.messages import Message, message, some_of
+from evalhub.core.records.decision import Condition, Decision, GateOutcome, NewlyFailing
+from evalhub.core.records.report import Report, too_few_scored
+from evalhub.core.scoring.comparison import (
+    PASS_RATE_ALPHA,
+    SCORE_ALPHA,
+    CasePair,
+    Trials,
+    by_case,
+    change_in,
+    drop_behind_edits,
+    is_outage,
+    paired_changes,
+    pass_rate,
+    scored,
+    shared_cases,
+    testable,
+)
+from evalhub.core.scoring.conditions import completeness, condition, label, paired_test, plain, threshold
+from evalhub.core.scoring.diff import diff_case
+from evalhub.core.scoring.measures import COUNTS, SCORES, USAGE, count, measure
+from evalhub.core.stats.paired import PairedChange
+
+DEFAULT_MINIMUM = 0.85
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The baseline, paired with the run's gated cases."""
+
+    results: Trials
+    pairs: list[CasePair]
+    tested: list[CasePair]  # those of the pairs that a paired test may read
+    same_scorecard: bool
+
+    @property
+    def before(self) -> Trials:
+        return [result for old, _ in self.pairs for result in old]
+
+    @property
+    def after(self) -> Trials:
+        return [result for _, new in self.pairs for result in new]
+
+    @property
+    def newly_failing(self) -> list[CasePair]:
+        """Cases that always passed and no longer do, or sometimes passed and now never do."""
+        fallen = [(old, new) for old, new in self.pairs if change_in(pass_rate, old, new) < 0]
+        return [(old, new) for old, new in fallen if pass_rate(old) == 1 or pass_rate(new) == 0]
+
+
+def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Decision:
+    gated = [result for result in run.results if not result.known_failure]
+    known_failures = list(by_case(result for result in run.results if result.known_failure))
+    base = None
+    if baseline:
+        pairs, tested = shared_cases(baseline.results, gated), shared_cases(testable(baseline.results), testable(gated))
+        base = Baseline(baseline.results, pairs, tested, baseline.scorecard == run.scorecard)
+    conditions = [_held_to(name, limit, gated, base) for name, limit in _limits(thresholds, base).items()]
+    if is_outage(gated):
+        conditions = [_allowing_for_the_judge(one, gated) for one in conditions]
+    notes = [message("gate.known_failures", cases=some_of(known_failures))] if known_failures else []
+    pass_rate_change = None
+    if base and (doubt := _why_not_comparable(base)):
+        conditions.append(condition("baseline", "inconclusive", doubt, n=len(base.tested)))
+    elif base:
+        pass_rate_change, score_change = paired_changes(base.tested)
+        conditions.append(paired_test("pass_rate_drop", message("gate.pass_rate"), pass_rate_change, PASS_RATE_ALPHA))
+        conditions.append(paired_test("score_drop", message("gate.score"), score_change, SCORE_ALPHA))
+        notes.append(_sensitivity(pass_rate_change))
+        if doubt := drop_behind_edits(base.results, gated):
+            conditions.append(condition("edited_cases", "inconclusive", doubt))
+        if doubt := _gaps_in(base, gated):
+            conditions.append(condition("baseline", "inconclusive", doubt))
+    if base:
+        notes.extend(_not_compared(run, base))
+    notes += run.case_notes.messages
+    if run.idle_rules:
+        notes.append(message("run.idle_rules", rules=run.idle_rules))
+    conditions.append(completeness(run, gated))
+
+    failures, doubts = ([one.text for one in conditions if one.outcome == bad] for bad in ("fail", "inconclusive"))
+    outcome: GateOutcome = "fail" if failures else "inconclusive" if doubts else "pass"
+    return Decision(
+        outcome=outcome,
+        reasons=failures + doubts,
+        run=run.run,
+        baseline=baseline.run if baseline else None,
+        conditions=conditions,
+        newly_failing=_listed(base.newly_failing) if base else [],
+        known_failures=known_failures,
+        detectable_drop=pass_rate_change.detectable_drop if pass_rate_change else None,
+        notes=[str(note) for note in notes],
+    )
+
+
+def _limits(thresholds: Thresholds, base: Baseline | None) -> dict[str, float | str]:
+    minima = {} if base else dict.fromkeys(SCORES, DEFAULT_MINIMUM)
+    return {**minima, **dict.fromkeys(COUNTS, 0), **thresholds.model_dump(exclude_none=True)}
+
+
+def _held_to(name: str, limit: float | str, gated: Trials, base: Baseline | None) -> Condition:
+    relative = parse_relative(limit) if isinstance(limit, str) else None
+    if not relative and name != "newly_failing":
+        return threshold(name, measure(name, gated), float(limit))
+    if base is None:
+        return condition(name, "inconclusive", message("gate.needs_baseline", name=label(name)))
+    if not base.same_scorecard and name not in USAGE:
+        return condition(name, "inconclusive", message("gate.needs_same_scorecard", name=label(name)))
+    if not relative:
+        fallen = {new[0].case_id for _, new in base.newly_failing}
+        figure = count(lambda result: result.verdict == "fail" and result.case_id in fallen, base.after)
+        return threshold(name, figure, float(limit))
+    if (was := measure(name, base.before).value) is None:
+        return condition(name, "inconclusive", message("gate.no_baseline_figure", name=label(name)))
+    # A mean is compared on the same cases. A count covers the whole run, or a new case could break any rule.
+    figure = measure(name, gated if name in COUNTS else base.after)
+    return threshold(name, figure, relative.of(was), message("gate.basis", formula=limit, baseline=plain(was)))
+
+
+def _allowing_for_the_judge(found: Condition, gated: Trials) -> Condition:
+    """A minimum stays broken only if the best that the judge could have said would break it too."""
+    if found.outcome != "fail" or found.name not in SCORES:
+        return found
+    at_best = [
+        one.model_copy(update={"verdict": "fail" if one.verdict == "fail" else "pass", "score": 1})
+        if one.judge_failed
+        else one
+        for one in gated
+    ]
+    if (measure(found.name, at_best).value or 0) < (found.limit or 0):
+        return found
+    return condition(
+        found.name, "inconclusive", message("gate.needs_the_judge", name=label(found.name)), limit=found.limit
+    )
+
+
+def _why_not_comparable(base: Baseline) -> Message | None:
+    if not base.same_scorecard:
+        return message("compare.other_scorecard")
+    return message("compare.too_few_shared", n=len(base.tested)) if len(base.tested) < 2 else None
+
+
+def _gaps_in(base: Baseline, gated: Trials) -> Message | None:
+    """A baseline that was saved during an outage must not turn the check off."""
+    known, in_run = by_case(scored(testable(base.results))), by_case(gated)
+    wanted = [case_id for case_id in by_case(base.results) if case_id in in_run]
+    gaps = [case_id for case_id in wanted if case_id not in known]
+    if not too_few_scored(len(wanted) - len(gaps), len(wanted)):
+        return None
+    return message("gate.baseline_has_gaps", gaps=len(gaps), n=len(wanted))
+
+
+def _sensitivity(change: PairedChange | None) -> Message:
+    if change is None or change.detectable_drop is None:
+        return message("gate.detectable_unknown")
+    return message("gate.detectable", points=f"{change.detectable_drop * 100:.1f}")
+
+
+def _not_compared(run: Report, base: Baseline) -> Iterator[Message]:
+    cases, paired = by_case(run.results), by_case(base.after)
+    alone = [case_id for case_id, trials in cases.items() if case_id not in paired and not trials[0].known_failure]
+    if alone:
+        failing = sum(any(result.verdict == "fail" for result in cases[case_id]) for case_id in alone)
+        yield message("gate.not_compared", n=len(alone), failing=failing, cases=some_of(alone))
+    if not run.partial and (gone := [case_id for case_id in by_case(base.results) if case_id not in cases]):
+        yield message("gate.gone", cases=some_of(gone))
+
+
+def _listed(pairs: list[CasePair]) -> list[NewlyFailing]:
+    """High-risk cases first."""
+    listed = []
+    for old, new in sorted(pairs, key=lambda pair: pair[1][0].risk_level != "high"):
+        diff = diff_case(old, new)
+        shown = next(result for result in new if result.trial == diff.trial)
+        change = str(diff.changes[0])
+        listed.append(NewlyFailing(case_id=shown.case_id, trial=shown.trial, change=change, reasons=shown.reasons))
+    return listed

@@ -1,0 +1,100 @@
+"""Reading a judge's reply. Anything short of one level for every dimension is a failed call, never a score."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from evalhub.core.messages import Message, UserError
+from evalhub.core.records.rubric import LEVELS, Level
+from evalhub.core.records.trace import Usage
+from evalhub.core.scoring.prompt import Prompt
+from evalhub.core.values import Value, storable
+
+OBJECT_START = re.compile(r'\{\s*"')
+MOST_OBJECTS = 500  # each failed start costs a pass over the text
+DECODER = json.JSONDecoder(strict=False)  # models put raw newlines in strings
+
+
+class Mark(Value):
+    dimension: str
+    level: Level
+    reason: str = ""
+
+
+class Attempt(Value):
+    """One call to a judge, with marks or with an error."""
+
+    raw: str = ""
+    served_model: str = ""
+    marks: list[Mark] = []
+    error: Message | None = None
+    usage: Usage = Usage()
+    latency_ms: float | None = None
+    billed: bool = False  # a call that the endpoint turns away is free
+    reused: bool = False  # the same question was paid for in an earlier run
+    dropped: list[str] = []  # parameters that the endpoint rejected, and was asked without
+
+    @property
+    def levels(self) -> dict[str, float]:
+        return {mark.dimension: mark.level for mark in self.marks}
+
+
+def read_marks(reply: str, prompt: Prompt) -> list[Mark]:
+    offered = list(_verdicts(_without_thinking(reply), prompt.dimensions))
+    if not offered:
+        raise UserError("judge.no_verdict")
+    planted = [verdict for text in prompt.quotable for verdict in _verdicts(text, prompt.dimensions)]
+    own = [verdict for verdict in offered if verdict not in planted]
+    if not own:
+        raise UserError("judge.copied_verdict")
+
+    readings, problems = [], []
+    for verdict in own:
+        try:
+            readings.append([_mark(verdict, name) for name in prompt.dimensions])
+        except UserError as problem:
+            problems.append(problem)
+    if not readings:
+        raise problems[-1]
+    if len({tuple(mark.level for mark in marks) for marks in readings}) > 1:
+        raise UserError("judge.several_verdicts")
+    return readings[-1]
+
+
+def _without_thinking(reply: str) -> str:
+    if reply.lstrip().startswith(("{", "```")):  # here a tag can only be part of a reason
+        return reply
+    _, closed, answer = reply.partition("</think>")
+    if closed:
+        return answer
+    return "" if reply.lstrip().startswith("<think>") else reply
+
+
+def _verdicts(text: str, dimensions: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    """The JSON objects in the text that name a dimension, with their keys in lower case."""
+    names = {name.casefold() for name in dimensions}
+    end = 0
+    for start in islice(OBJECT_START.finditer(text), MOST_OBJECTS):
+        if start.start() < end:
+            continue
+        try:
+            found, stop = DECODER.raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            continue
+        verdict = {key.strip().casefold(): value for key, value in found.items()}
+        if names & verdict.keys():
+            end = stop
+            yield verdict
+
+
+def _mark(verdict: dict[str, Any], dimension: str) -> Mark:
+    entry = verdict.get(dimension.casefold())
+    score, reason = (entry.get("score"), entry.get("reason")) if isinstance(entry, dict) else (entry, "")
+    if score is None:
+        raise UserError("judge.missing_dimension", dimension=dimension)
+    spelt = str(score).strip().removesuffix(".0")
+    if spelt not in map(str, LEVELS):
+        raise UserError("judge.bad_level", dimension=dimension, level=storable(spelt[:40]))
+    return Mark(dimension=dimension, level=int(spelt), reason=storable(str(reason or "")))

@@ -1,0 +1,92 @@
+"""From one trace to its verdict: the rules, then the judges, then what they add up to."""
+
+from dataclasses import dataclass, field
+
+from evalhub.core import figures
+from evalhub.core.config.settings import Config
+from evalhub.core.messages import Message, message
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.report import Verdict
+from evalhub.core.records.rubric import under_floor, weighted_score
+from evalhub.core.records.trace import TraceRecord
+from evalhub.core.scoring.checks import Check
+from evalhub.core.scoring.judging import Ask, Judgement, judge
+from evalhub.core.scoring.rules import RuleFindings, check_rules
+from evalhub.core.scoring.tool_errors import has_unrecovered_error
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    reasons: list[Message]  # why it is not a pass
+    score: float | None = None
+    judge_score: float | None = None
+    checks: list[Check] = field(default_factory=list)
+    judgement: Judgement = field(default_factory=Judgement)
+    floor_breach: bool = False
+    agent_error: bool = False
+
+
+def pass_mark(case: CaseRecord | None, config: Config) -> float:
+    return config.evaluation.min_score if case is None or case.min_score is None else case.min_score
+
+
+async def evaluate(case: CaseRecord, trace: TraceRecord, config: Config, ask: Ask | None, *, audit: bool) -> Outcome:
+    findings = check_rules(case, trace, config.rules, config.tools)
+    if trace.error:
+        reasons = [message("verdict.agent_failed", error=trace.error), *_broken_rules(findings)]
+        return Outcome("fail", reasons, score=0, checks=findings.checks, agent_error=True)
+
+    min_score = pass_mark(case, config)
+    judgement = Judgement()
+    if ask:
+        audit = audit and not _broken_rules(findings)
+        judgement = await judge(ask, config, min_score=min_score, tool_failed=has_unrecovered_error(trace), audit=audit)
+    return conclude(findings, judgement, config, min_score)
+
+
+def conclude(findings: RuleFindings, judgement: Judgement, config: Config, min_score: float) -> Outcome:
+    judge_score = weighted_score(config.dimensions, judgement.levels) if judgement.levels else None
+    breached = {d.name: d for levels in judgement.opinions for d in under_floor(config.dimensions, levels)}
+    low_marks = [message("verdict.under_floor", dimension=name, floor=d.floor) for name, d in breached.items()]
+    if judge_score is not None and judge_score < min_score:
+        rounded = float(figures.score(judge_score))
+        shown = rounded if rounded < min_score else judge_score
+        low_marks.append(message("verdict.low_score", score=shown, min_score=min_score))
+
+    broken, gaps = _broken_rules(findings), _gaps(findings, judgement)
+    verdict: Verdict = "fail" if broken or low_marks else "pass"
+    if gaps and not broken:
+        verdict = "unscored"
+    return Outcome(
+        verdict,
+        reasons=[*broken, *gaps, *low_marks],
+        score=None if verdict == "unscored" else _score(findings.checks, judge_score, config),
+        judge_score=judge_score,
+        checks=findings.checks,
+        judgement=judgement,
+        floor_breach=bool(breached),
+    )
+
+
+def _broken_rules(findings: RuleFindings) -> list[Message]:
+    return [check.reason for check in findings.checks if check.required and not check.passed]
+
+
+def _gaps(findings: RuleFindings, judgement: Judgement) -> list[Message]:
+    """What should have been checked and was not."""
+    gaps = [*findings.unread, message("verdict.incomplete_trace")] if findings.incomplete or findings.unread else []
+    if judgement.error:
+        gaps.append(message("verdict.judge_failed", cause=judgement.error))
+    if not (gaps or findings.checks or judgement.levels):
+        gaps.append(message("verdict.nothing_to_check"))
+    return gaps
+
+
+def _score(checks: list[Check], judge_score: float | None, config: Config) -> float:
+    parts = [(float(check.passed), check.weight) for check in checks]
+    if judge_score is not None:
+        parts.append((judge_score, config.evaluation.judge_weight))
+    if not any(weight for _, weight in parts):
+        parts = [(value, 1) for value, _ in parts]
+    return round(sum(value * weight for value, weight in parts) / sum(weight for _, weight in parts), 6)

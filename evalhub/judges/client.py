@@ -1,0 +1,143 @@
+"""One judge model behind one channel, with all of the retrying in one place."""
+
+import random
+from collections import Counter
+
+import anyio
+import httpx2
+import openai
+from anyio import sleep
+
+from evalhub.core.config.channels import Channel
+from evalhub.core.config.settings import Config
+from evalhub.core.messages import Message, UserError, message
+from evalhub.core.scoring.prompt import Prompt
+from evalhub.core.scoring.reply import Attempt, read_marks
+from evalhub.core.values import digest, storable
+from evalhub.judges import errors
+from evalhub.judges.completions import Completion, read_completion
+from evalhub.judges.dialects import NAMES_A_PARAMETER, Dialect
+from evalhub.judges.errors import JudgeError
+from evalhub.judges.limiter import AdaptiveLimiter
+
+ERRORS_IN_A_ROW = 5
+FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30  # seconds
+
+# What each judge was last seen to accept, for the life of the process.
+_dialects: dict[str, Dialect] = {}
+
+
+class JudgeClient:
+    def __init__(self, channel: Channel, model: str, config: Config) -> None:
+        self.channel, self.model, self.settings = channel, model, config.channel
+        self.parameters = config.models.parameters_of(model)
+        self.limiter = AdaptiveLimiter(config.evaluation.concurrency)
+        self.down: Message | None = None  # set once it is plain that further calls would fail too
+        self.errors_in_a_row = 0
+        self.failures: list[Message] = []  # one for each answer that got no marks
+        self.scored = 0
+        options = channel.client_options(openai.DefaultAsyncHttpx2Client)
+        self.sdk = openai.AsyncOpenAI(**options, max_retries=0, timeout=None)
+
+    @property
+    def identity(self) -> list[object]:
+        """All that decides its reply to a prompt."""
+        return [self.channel.base_url, self.model, *([self.parameters] if self.parameters else [])]
+
+    @property
+    def silence(self) -> Message | None:
+        """Why it has failed several answers and scored none, if that is so."""
+        return self.failures[-1] if len(self.failures) >= ERRORS_IN_A_ROW and not self.scored else None
+
+    async def ask(self, prompt: Prompt) -> list[Attempt]:
+        attempts, scored_before = [], self.scored
+        tries: Counter[bool] = Counter()  # rate limits are counted apart from other faults
+        while True:
+            attempt, fault = await self.attempt(prompt)
+            attempts.append(attempt)
+            if fault is None or self.down:
+                break
+            retries = tries[fault.rate_limit]
+            if retries >= (self.settings.max_retries if fault.retries is None else fault.retries):
+                break
+            tries[fault.rate_limit] += 1
+            backoff = min(FIRST_BACKOFF * 2**retries, LONGEST_BACKOFF) * random.uniform(1, 1.25)
+            await sleep(max(backoff, fault.wait))
+
+        self.failures += [fault.message] if fault else []
+        self.scored += fault is None
+        self.errors_in_a_row = self.errors_in_a_row + 1 if fault and fault.of_channel else 0
+        nothing_gets_through = fault and fault.rate_limit and self.scored == scored_before
+        if fault and (fault.fatal or nothing_gets_through or self.errors_in_a_row >= ERRORS_IN_A_ROW):
+            self.down = self.down or fault.message
+        return attempts
+
+    async def attempt(self, prompt: Prompt) -> tuple[Attempt, JudgeError | None]:
+        """One call, with its reply read as marks if the prompt asks for some."""
+        async with self.limiter.slots:
+            await self.limiter.wait()
+            sent_at = anyio.current_time()
+            try:
+                with anyio.fail_after(self.settings.timeout):  # the SDK's limit is per read, which a drip outlasts
+                    body, outcome, dialect = await self._negotiate(prompt)
+            except TimeoutError:
+                fault = JudgeError(message("judge.timed_out", seconds=self.settings.timeout))
+                return Attempt(error=fault.message, billed=True), fault
+            except openai.APIConnectionError:
+                fault = errors.of_connection(self.channel)
+                return Attempt(error=fault.message), fault
+
+        if isinstance(outcome, JudgeError):
+            if outcome.rate_limit:
+                self.limiter.slow_down(sent_at, outcome.wait)
+            return Attempt(raw=storable(body), error=outcome.message), outcome
+        self.limiter.speed_up()
+        attempt = Attempt(
+            raw=outcome.text or storable(body),
+            served_model=outcome.model,
+            usage=outcome.usage,
+            latency_ms=(anyio.current_time() - sent_at) * 1000,
+            billed=True,
+            dropped=dialect.dropped_from(Dialect.beside(self.parameters)),
+        )
+        return _marked(attempt, outcome, prompt)
+
+    async def _negotiate(self, prompt: Prompt) -> tuple[str, Completion | JudgeError, Dialect]:
+        """Asks in plainer and plainer dialects, for as long as the endpoint may be rejecting a parameter."""
+        proven = _dialects.get(digest(self.identity))
+        dialect = proven or Dialect.beside(self.parameters)
+        while True:
+            response = await self._post(prompt, dialect)
+            body = self.channel.redacted(response.text)
+            if response.is_success and (completion := read_completion(body)):
+                _dialects[digest(self.identity)] = dialect
+                return body, completion, dialect
+            fault = errors.of_response(response, self.channel, self.model)
+            in_doubt = fault.bad_request and (not proven or NAMES_A_PARAMETER.search(body))
+            if not (in_doubt and (plainer := dialect.plainer(body))):
+                return body, fault, dialect
+            dialect = plainer
+
+    async def _post(self, prompt: Prompt, dialect: Dialect) -> httpx2.Response:
+        messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.document}]
+        body = {"model": self.model, "messages": messages, **dialect.parameters(prompt), **self.parameters}
+        try:
+            return await self.sdk.post("/chat/completions", body=body, cast_to=httpx2.Response)
+        except openai.APIStatusError as error:
+            return error.response
+
+
+def _marked(attempt: Attempt, completion: Completion, prompt: Prompt) -> tuple[Attempt, JudgeError | None]:
+    if problem := completion.problem(prompt):
+        fault = JudgeError(problem, retries=0)
+    else:
+        try:
+            marks = read_marks(completion.text, prompt) if prompt.dimensions else []
+            return attempt.model_copy(update={"marks": marks}), None
+        except UserError as error:
+            fault = (
+                JudgeError(message("judge.out_of_tokens"), retries=0)
+                if completion.ran_out
+                else JudgeError(error.message)
+            )
+    return attempt.model_copy(update={"error": fault.message}), fault

@@ -1,0 +1,36 @@
+"""A question that was paid for is not asked again, for as long as the judge is believed to be the same."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.db.models import Exists, Max, OuterRef
+from django.utils import timezone
+
+from evalhub.core.scoring.reply import Attempt
+from evalhub.models import JudgeCall, Result, Run
+from evalhub.models.drift import Incident, JudgeCheck
+
+# A judge that has just changed may change back, and its replies must not outlive that.
+DISTRUST = timedelta(days=14)
+
+
+def reusable_replies(run: Run, questions: Collection[str]) -> dict[str, Attempt]:
+    """By question. A judge watch exists to ask again, so it neither takes replies nor gives them."""
+    if not questions or run.kind == Run.Kind.WATCH or _judge_has_just_changed(run):
+        return {}
+    # Not a join, which SQLite would start from the project, and so read every call that it has ever made.
+    ours = Result.objects.filter(pk=OuterRef("result"), run__project=run.project_id)
+    ours = ours.exclude(run=run).exclude(run__kind=Run.Kind.WATCH)
+    calls = JudgeCall.objects.filter(Exists(ours), question__in=questions)
+    if expiry := JudgeCheck.objects.filter(run__project=run.project_id).aggregate(at=Max("replies_expire_at"))["at"]:
+        calls = calls.filter(created_at__gt=expiry)
+    return dict(calls.order_by("-pk").values_list("question", "attempt"))  # the oldest wins, so the marks stay put
+
+
+def _judge_has_just_changed(run: Run) -> bool:
+    return Incident.objects.filter(
+        found_in__project=run.project_id,
+        found_in__finished_at__gt=timezone.now() - DISTRUST,
+        cause__in=[Incident.Cause.JUDGE, Incident.Cause.BOTH],
+        ended_in=None,
+    ).exists()

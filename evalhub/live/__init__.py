@@ -1,0 +1,1 @@
+"""Traces and spans from production."""

@@ -1,0 +1,58 @@
+"""Finding live traces, and counting their verdicts."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from django.db.models import Count, Q, QuerySet
+
+from evalhub.core.days import bounds
+from evalhub.core.records.live import search_terms
+from evalhub.core.records.report import Interval
+from evalhub.core.stats.intervals import wilson
+from evalhub.models import Project, Result
+from evalhub.models.spans import LiveTrace
+from evalhub.projects.masking import masker_for
+
+KINDS = {
+    "failed": Q(result__verdict=Result.Verdict.FAIL),
+    "passed": Q(result__verdict=Result.Verdict.PASS),
+    "unscored": Q(result__verdict=Result.Verdict.UNSCORED, result__pending=False),
+    "waiting": Q(result__verdict=Result.Verdict.UNSCORED, result__pending=True),
+    "judged": Q(result__judge_score__isnull=False, result__score__isnull=False),
+    "incomplete": Q(complete=False),
+}
+
+
+@dataclass(frozen=True)
+class Counts:
+    total: int
+    failed: int
+    passed: int
+    unscored: int
+    waiting: int
+    judged: int  # of the scored
+    incomplete: int
+
+    @property
+    def scored(self) -> int:
+        return self.passed + self.failed
+
+    @property
+    def pass_rate(self) -> float | None:
+        return self.passed / self.scored if self.scored else None
+
+    @property
+    def pass_rate_ci(self) -> Interval | None:
+        return wilson(self.passed, self.scored)
+
+
+def find_traces(project: Project, since: date, until: date, words: str = "") -> QuerySet[LiveTrace]:
+    """Those that hold every word and quoted phrase. Personal data is looked for by its token, and an id as typed."""
+    days = bounds(since, until, project.config.zone)
+    has_words = Q(*(Q(search_text__contains=term) for term in search_terms(masker_for(project)(words))))
+    return project.live_traces.filter(has_words | Q(outside_id=words) if words else Q(), started_at__range=days)
+
+
+def count_traces(traces: QuerySet[LiveTrace]) -> Counts:
+    by_kind = {name: Count("pk", filter=condition) for name, condition in KINDS.items()}
+    return Counts(**traces.aggregate(total=Count("pk"), **by_kind))

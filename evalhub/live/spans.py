@@ -1,0 +1,74 @@
+"""Taking spans in. They wait in their table for ``assembly``."""
+
+from collections.abc import Collection, Iterable
+
+from django.db import transaction
+from django.utils import timezone
+
+from evalhub.common.batches import in_batches
+from evalhub.common.bulk import insert_many
+from evalhub.common.conflicts import lock_project
+from evalhub.core.adapters.otlp.reading import read_span
+from evalhub.core.adapters.otlp.spans import SentSpan, SpanRecord
+from evalhub.core.adapters.otlp.wire import SpanBatch
+from evalhub.core.messages import UserError, message
+from evalhub.core.privacy.masked_records import masked_span
+from evalhub.core.privacy.masking import Masker
+from evalhub.live.rejections import count_rejection
+from evalhub.models import Project
+from evalhub.models.spans import ErasedTrace, Span
+from evalhub.projects.masking import masker_for
+
+
+def receive_spans(project: Project, export: SpanBatch) -> None:
+    """Safe to deliver twice: the first copy of a span stands."""
+    mask = masker_for(project)
+    # In one order, so that two deliveries of the same spans cannot deadlock.
+    for batch in in_batches(sorted(export.spans, key=lambda span: (span.trace_id, span.span_id))):
+        now = timezone.now()
+        rows = [
+            Span(
+                project_id=project.pk,
+                trace_id=span.trace_id,
+                span_id=span.span_id,
+                is_root=not span.parent_id,
+                received_at=now,
+                record=_safe_record(span, mask),
+            )
+            for span in batch
+        ]
+        _store(project, rows)
+    if export.rejected:
+        count_rejection(project, message("otlp.bad_id"), export.rejected)
+
+
+def erase_spans(project: Project, trace_ids: Iterable[str]) -> None:
+    """Delete the spans of these traces, and take no trace with one of these ids again."""
+    for batch in in_batches(trace_ids):
+        with transaction.atomic():
+            lock_project(project.pk)
+            erased = [ErasedTrace(project=project, trace_id=trace_id) for trace_id in batch]
+            ErasedTrace.objects.bulk_create(erased, ignore_conflicts=True)
+            project.spans.filter(trace_id__in=batch).delete()
+
+
+def erased_among(project: Project, trace_ids: Collection[str]) -> set[str]:
+    return set(project.erased_traces.filter(trace_id__in=trace_ids).values_list("trace_id", flat=True))
+
+
+@transaction.atomic
+def _store(project: Project, rows: list[Span]) -> None:
+    lock_project(project.pk)  # or an erasure could pass between the question and the insert
+    erased = erased_among(project, {row.trace_id for row in rows})
+    insert_many([row for row in rows if row.trace_id not in erased], unique=["project", "trace_id", "span_id"])
+    if erased:
+        count_rejection(project, message("otlp.erased"), sum(row.trace_id in erased for row in rows))
+
+
+def _safe_record(span: SentSpan, mask: Masker) -> SpanRecord:
+    record = read_span(span)
+    try:
+        return masked_span(record, mask)
+    except UserError:  # a project's pattern ran out of time, and what cannot be masked is not kept
+        shell = record.model_dump(include={"span_id", "parent_id", "kind", "start", "end"})
+        return SpanRecord(**shell, error=record.error and "failed", damaged=True)

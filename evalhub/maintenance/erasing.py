@@ -1,0 +1,166 @@
+"""Taking the words out of stored rows, and out of every row that quotes them. Rows, levels and scores stay.
+
+Each batch is one transaction, so none holds SQLite's write lock for long, and an interrupted call can be repeated.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from evalhub.cases.cases import set_status
+from evalhub.common.batches import in_batches
+from evalhub.common.bulk import insert_many, update_many
+from evalhub.common.conflicts import lock_project
+from evalhub.core.privacy.erased_records import ERASED, erase_case, erase_message, erase_text, erase_trace
+from evalhub.core.values import digest, folded
+from evalhub.maintenance.personal_data import sources_among
+from evalhub.models import Case, CaseSource, CaseVersion, JudgeCall, Project, Result, Run, Trace
+from evalhub.models.alerts import Alert
+from evalhub.models.schedules import Answer, Launch
+from evalhub.models.spans import LiveTrace
+from evalhub.projects.masking import masker_for
+from feedback.models import Draft, FeedbackEvent, RejectedRow
+from feedback.parsing.record import erase_feedback
+from reviews.items import stop_waiting
+from reviews.models import Assignment, Rating, ReviewItem, Ruling
+
+BATCH = 200
+
+
+def erase_traces(project: Project, pks: Iterable[int], *, anonymous: bool = False) -> None:
+    """A pseudonym takes the place of the user's id, unless the traces are to be `anonymous`."""
+    rename = _renaming(project, anonymous)
+    for batch in in_batches(pks, BATCH):
+        with transaction.atomic():
+            lock_project(project.pk)
+            results = Result.objects.filter(trace__in=batch)
+            # A worker saves under this lock. Either its judges' replies are here to blank, or it sees the flag.
+            scoring = Run.objects.filter(pk__in=results.filter(pending=True).values("run"))
+            list(scoring.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+
+            if not anonymous:
+                insert_many(list(sources_among(project, batch)))
+            _rewrite(Trace.objects.filter(pk__in=batch), partial(_trace, rename))
+            _rewrite(results, _result)
+            _rewrite(JudgeCall.objects.filter(result__trace__in=batch), _judge_call)
+            _rewrite(LiveTrace.objects.filter(result__trace__in=batch), _live_trace)
+
+            items = ReviewItem.objects.filter(trace__in=batch)
+            stop_waiting(project, items)
+            for notes in (Rating.objects, Ruling.objects, Assignment.objects):
+                notes.filter(item__in=items).exclude(note="").update(note=ERASED)
+
+
+def erase_versions(project: Project, pks: Iterable[int]) -> None:
+    """Every answer to a version goes with it, since an answer repeats its question. Its case leaves use."""
+    for batch in in_batches(pks, BATCH):
+        erase_traces(project, answers_to(batch))
+        with transaction.atomic():
+            lock_project(project.pk)
+            _rewrite(CaseVersion.objects.filter(pk__in=batch), _version)
+            erase_traces(project, answers_to(batch))  # those that came meanwhile
+            erase_answers(Answer.objects.filter(version__in=batch))
+            CaseSource.objects.filter(version__in=batch).delete()
+            cases = Case.objects.filter(current__in=batch)
+            set_status(cases.filter(status=Case.Status.ACTIVE), Case.Status.RETIRED)
+            set_status(cases.filter(status=Case.Status.DRAFT), Case.Status.REJECTED)
+            # Topics are named with their drafts' words. The tick groups the rest again.
+            if Draft.objects.filter(case__versions__in=batch).update(grouped=False):
+                project.feedback_topics.all().delete()
+
+
+def erase_events(project: Project, pks: Iterable[int], *, anonymous: bool = False) -> None:
+    rename = _renaming(project, anonymous)
+    for batch in in_batches(pks, BATCH):
+        with transaction.atomic():
+            lock_project(project.pk)
+            _rewrite(FeedbackEvent.objects.filter(pk__in=batch), partial(_event, rename))
+
+
+def erase_rejected_rows(pks: Iterable[int]) -> None:
+    for batch in in_batches(pks, BATCH):
+        with transaction.atomic():
+            _rewrite(RejectedRow.objects.filter(pk__in=batch), _rejected_row)
+
+
+def erase_answers(answers: QuerySet[Answer]) -> None:
+    """They still count as given, so that the agent is not asked again."""
+    _rewrite(answers, lambda a: {"row": {"case_id": a.row["case_id"], "trial": a.trial, "input": ERASED}})
+
+
+@transaction.atomic
+def erase_failures(project: Project, **when: Any) -> None:
+    """A failed import quotes a cell, and a failed schedule the agent's error. Neither says whose words they were."""
+    imports = project.feedback_imports.filter(problem__isnull=False, **when)
+    _rewrite(imports, lambda job: {"problem": erase_message(job.problem)})
+    launches = Launch.objects.filter(schedule__suite__project=project, failure__isnull=False, **when)
+    _rewrite(launches, lambda launch: {"failure": erase_message(launch.failure)})
+    alerts = project.alerts.filter(kind=Alert.Kind.SCHEDULE, subject__startswith="schedule ", **when)
+    _rewrite(alerts, lambda alert: {"evidence": [erase_message(line) for line in alert.evidence]})
+
+
+def answers_to(version_pks: list[int]) -> list[int]:
+    traces = Trace.objects.filter(results__version__in=version_pks, blanked=False)
+    return list(traces.values_list("pk", flat=True).distinct())
+
+
+def _rewrite(rows: QuerySet[Any], changes_to: Callable[[Any], dict[str, Any]]) -> None:
+    changed, fields = [], set[str]()
+    for row in rows.order_by().iterator(20):  # few at a time: each may be large until it is blanked
+        changes = changes_to(row)
+        if any(getattr(row, name) != value for name, value in changes.items()):
+            for name, value in changes.items():
+                setattr(row, name, value)
+            changed.append(row)
+            fields.update(changes)
+    update_many(changed, sorted(fields))
+
+
+def _renaming(project: Project, anonymous: bool) -> Callable[[str], str]:
+    return (lambda _: "") if anonymous else masker_for(project).pseudonym
+
+
+def _trace(rename: Callable[[str], str], trace: Trace) -> dict[str, Any]:
+    return {"record": erase_trace(trace.record), "user_id": rename(trace.user_id), "blanked": True}
+
+
+def _result(result: Result) -> dict[str, Any]:
+    return {
+        "checks": [check.model_copy(update={"reason": erase_message(check.reason)}) for check in result.checks],
+        "reasons": [erase_message(reason) for reason in result.reasons],
+        "conduct": None,
+    }
+
+
+def _judge_call(call: JudgeCall) -> dict[str, Any]:
+    attempt = call.attempt
+    blanks = {
+        "raw": erase_text(attempt.raw),
+        "marks": [mark.model_copy(update={"reason": erase_text(mark.reason)}) for mark in attempt.marks],
+        "error": attempt.error and erase_message(attempt.error),
+    }
+    return {"attempt": attempt.model_copy(update=blanks), "question": ""}  # with no question, it is never reused
+
+
+def _live_trace(trace: LiveTrace) -> dict[str, Any]:
+    return {"excerpt": ERASED, "search_text": folded(trace.outside_id)}
+
+
+def _version(version: CaseVersion) -> dict[str, Any]:
+    # With its old digest, a file that brings the case again would be taken for this version.
+    name = digest([ERASED, version.pk])
+    return {"record": erase_case(version.record), "input": ERASED, "digest": name, "question_key": name}
+
+
+def _event(rename: Callable[[str], str], event: FeedbackEvent) -> dict[str, Any]:
+    record = erase_feedback(event.record)
+    if user_id := rename(event.record.user_id):
+        record = record.model_copy(update={"user_id": user_id})
+    return {"record": record, "revisions": None, "awaited_trace": "", "blanked": True}
+
+
+def _rejected_row(row: RejectedRow) -> dict[str, Any]:
+    return {"values": {ERASED: ERASED}, "reason": erase_message(row.reason)}

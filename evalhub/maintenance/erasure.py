@@ -1,0 +1,96 @@
+"""Erasing people from a project."""
+
+from collections.abc import Collection
+
+from django.db import transaction
+
+from evalhub.common import audit_log
+from evalhub.common.batches import in_batches
+from evalhub.common.conflicts import lock_project
+from evalhub.core.messages import UserError, message
+from evalhub.core.values import Value, storable
+from evalhub.live.spans import erase_spans
+from evalhub.maintenance import erasing
+from evalhub.maintenance.personal_data import PersonalData, Stated, personal_data_of, spanned_by, stored_forms
+from evalhub.maintenance.vacuum import vacuum
+from evalhub.models import CaseSource, Project
+from evalhub.models.schedules import Answer
+from feedback.models import FeedbackImport
+from feedback.uploads import discard_previews
+
+
+class Erasure(Value):
+    traces: int
+    feedback: int
+    rejected_rows: int
+    cases: list[str]
+    not_found: list[str]  # the ids that nothing in the project has
+    scrubbed: bool | None = None  # False if the database's file may still hold the old bytes; None for a preview
+
+
+def preview_erasure(project: Project, user_ids: Collection[str]) -> Erasure:
+    people = _people(project, user_ids)
+    return _counted(personal_data_of(project, set().union(*people.values())), people)
+
+
+def erase(project: Project, user_ids: Collection[str]) -> Erasure:
+    """What bears the id goes last, so that an interrupted erasure finds the rest again."""
+    people = _people(project, user_ids)
+    names = set().union(*people.values())
+    discard_previews(project.feedback_imports.all())  # raw uploads, which may hold anyone's words
+    if project.feedback_imports.filter(status=FeedbackImport.Status.RUNNING).exists():
+        raise UserError("erase.importing")
+    _hold_back_spans(project, spanned_by(project, names))
+    found = personal_data_of(project, names)
+    erasure = _counted(found, people)
+
+    erasing.erase_versions(project, found.versions)
+    erasing.erase_rejected_rows(found.rejected_rows)
+    erasing.erase_failures(project)
+    answers = Answer.objects.filter(launch__schedule__suite__project=project)
+    erasing.erase_answers(answers.alias(user=Stated("row", "user_id")).filter(user__in=names))
+    erasing.erase_traces(project, found.linked_traces)
+    erasing.erase_events(project, found.linked_events)
+    erase_spans(project, found.trace_ids)
+    _replace_sources(found)
+    erasing.erase_traces(project, found.traces, anonymous=True)
+    erasing.erase_events(project, found.events, anonymous=True)
+
+    if len(erasure.not_found) < len(people):
+        counts = {"traces": erasure.traces, "feedback": erasure.feedback, "cases": len(erasure.cases)}
+        audit_log.record(project.pk, message("change.erased", **counts))  # not the id, which is itself personal
+    return erasure.model_copy(update={"scrubbed": vacuum()})
+
+
+def _people(project: Project, user_ids: Collection[str]) -> dict[str, set[str]]:
+    """Each id, with the forms in which it may be stored."""
+    typed = {storable(user_id).strip() for user_id in user_ids}
+    if not typed or "" in typed:  # which would match everything that has no user_id
+        raise UserError("erase.no_id")
+    return {user_id: stored_forms(project, user_id) for user_id in sorted(typed)}
+
+
+@transaction.atomic
+def _replace_sources(found: PersonalData) -> None:
+    for batch in in_batches(found.sources):
+        CaseSource.objects.filter(pk__in=batch).delete()
+    CaseSource.objects.bulk_create(found.inherited)
+
+
+@transaction.atomic
+def _hold_back_spans(project: Project, trace_ids: Collection[str]) -> None:
+    """Or they could become a new trace after the search has passed."""
+    lock_project(project.pk)
+    for batch in in_batches(trace_ids):
+        project.spans.filter(trace_id__in=batch).update(waiting=False)
+
+
+def _counted(found: PersonalData, people: dict[str, set[str]]) -> Erasure:
+    answers = (pk for batch in in_batches(found.versions) for pk in erasing.answers_to(batch))
+    return Erasure(
+        traces=len(found.traces.union(found.linked_traces, answers)),
+        feedback=len(found.events | found.linked_events),
+        rejected_rows=len(found.rejected_rows),
+        cases=sorted(set(found.versions.values())),
+        not_found=[user_id for user_id, forms in people.items() if forms.isdisjoint(found.names)],
+    )

@@ -1,0 +1,66 @@
+"""The store's tables as its migrations describe them, which may be an older release's."""
+
+from collections.abc import Collection
+
+from django.apps.registry import Apps
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations import Migration
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.migrations.state import ProjectState
+
+from evalhub.core.messages import UserError
+
+MigrationKey = tuple[str, str]  # a migration's app and name
+
+
+def applied_migrations() -> set[MigrationKey]:
+    """Refuses a store that has gone further than this release knows."""
+    keys = set(MigrationRecorder(connection).applied_migrations())
+    if keys - known_migrations():
+        raise UserError("store.newer")
+    return keys
+
+
+def known_migrations() -> set[MigrationKey]:
+    migrations = MigrationLoader(None).disk_migrations
+    return {*migrations, *(key for migration in migrations.values() for key in migration.replaces)}
+
+
+def models_after(keys: Collection[MigrationKey]) -> Apps:
+    state = ProjectState()
+    for migration in _in_order(keys):
+        migration.mutate_state(state, preserve=False)
+    return state.apps
+
+
+def rebuild_tables(keys: Collection[MigrationKey]) -> None:
+    """Drop every table, and make those that these migrations make."""
+    if applied := applied_migrations():
+        with connection.schema_editor() as editor:
+            for model in models_after(applied).get_models():
+                editor.delete_model(model)
+        MigrationRecorder(connection).flush()
+    _apply(keys)
+
+
+def catch_up() -> None:
+    _apply(known_migrations() - applied_migrations())
+    call_command("migrate", verbosity=0)  # for what Django adds afterwards, such as a new model's permissions
+
+
+def _apply(keys: Collection[MigrationKey]) -> None:
+    def settle(action: str, *_: object) -> None:
+        # Sharing one transaction, a migration would otherwise leave PostgreSQL's keys pending, or no longer deferred.
+        if action == "apply_success":
+            connection.check_constraints()
+
+    MigrationExecutor(connection, settle).migrate([], plan=[(migration, False) for migration in _in_order(keys)])
+
+
+def _in_order(keys: Collection[MigrationKey]) -> list[Migration]:
+    executor = MigrationExecutor(connection)
+    plan = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
+    return [migration for migration, _ in plan if (migration.app_label, migration.name) in keys]

@@ -1,0 +1,102 @@
+"""What follows a finished run, and what the clock starts. Several workers may do all of it at once."""
+
+import logging
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from evalhub.alerts.runs import check_judge
+from evalhub.models import Run
+from evalhub.models.drift import Reading
+from evalhub.models.schedules import Launch
+from evalhub.monitoring.drift.check import (
+    Study,
+    awaiting_no_check,
+    check_for_drift,
+    lock_suite,
+    settle_check,
+    settle_incident,
+    study,
+)
+from evalhub.monitoring.drift.judge_watch import ready_to_read
+from evalhub.monitoring.drift.live import check_live_traffic
+from evalhub.schedules import agent_runs
+from evalhub.schedules.schedules import launch_due, report_new_model
+from reviews.sampling import sample_within_weekly_budget
+
+HEAD_START = timedelta(minutes=1)  # for the worker that scored a run, which can reach that run's judges
+MOST_AT_A_TICK = 20
+
+logger = logging.getLogger(__name__)
+
+
+def run_periodic() -> None:
+    agent_runs.requeue_unleased()
+    launch_due()
+    for run in _unread().filter(finished_at__lt=timezone.now() - HEAD_START).order_by("created_at")[:MOST_AT_A_TICK]:
+        _apart(_read, run, judges_in_reach=not run.local)
+    # A command reads its own checks, since a full watch that a server started could not reach the command's judges.
+    just_ended = Q(run__local=True, spot_check__finished_at__gt=timezone.now() - HEAD_START)
+    for check_id in ready_to_read().exclude(just_ended).values_list("pk", flat=True):
+        _apart(settle_check, check_id)
+    for incident in awaiting_no_check():
+        _apart(settle_incident, incident)
+    unsampled = Run.objects.filter(kind=Run.Kind.LIVE, status=Run.Status.FINISHED, branch="", reading=None)
+    for run in unsampled.select_related("project").defer("config"):
+        zone = run.project.config.zone
+        if timezone.localdate(run.created_at, zone) < timezone.localdate(timezone=zone):
+            _apart(_sample_live_day, run)
+
+
+def follow_up(run: Run) -> None:
+    """For the worker that scored the run, whatever its kind and however its turn ended."""
+    for check_id in ready_to_read().filter(Q(spot_check=run) | Q(full_watch=run)).values_list("pk", flat=True):
+        settle_check(check_id)
+    if run.kind == Run.Kind.LIVE and not run.branch:
+        check_live_traffic(run.project)
+    if _unread().filter(pk=run.pk).exists():
+        _read(run, judges_in_reach=True)
+
+
+def _unread() -> QuerySet[Run]:
+    return Run.objects.on_trend().exclude(pk__in=Reading.objects.filter(as_of=F("run__finished_at")).values("run"))
+
+
+def _read(run: Run, *, judges_in_reach: bool) -> None:
+    _record(run, study(run), judges_in_reach=judges_in_reach)
+
+
+@transaction.atomic
+def _record(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
+    lock_suite(run)
+    fresh = _unread().filter(pk=run.pk).select_related("project", "suite").first()
+    if fresh is None:
+        return
+    is_first_time = not Reading.objects.filter(run=fresh).exists()  # a resumed run finishes again
+    check_for_drift(fresh, studied, judges_in_reach=judges_in_reach)
+    check_judge(fresh)
+    launch = Launch.objects.filter(run=fresh).first()
+    if launch and is_first_time:
+        if launch.base:
+            report_new_model(launch, fresh, launch.base)
+        if launch.trigger == Launch.Trigger.CLOCK:
+            sample_within_weekly_budget(fresh)
+
+
+@transaction.atomic
+def _sample_live_day(run: Run) -> None:
+    _, is_first_time = Reading.objects.get_or_create(run=run)
+    if is_first_time:
+        sample_within_weekly_budget(run)
+
+
+def _apart(work: Callable[..., None], subject: Any, **options: Any) -> None:
+    """One project's trouble must not hold up the others. The next tick tries again."""
+    try:
+        work(subject, **options)
+    except Exception:
+        logger.exception("Monitoring failed in %s for %s.", work.__name__, subject)

@@ -1,0 +1,1 @@
+"""Projects, their settings, members and API keys."""

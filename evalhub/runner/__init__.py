@@ -1,0 +1,1 @@
+"""Run an agent over cases, in the caller's own process."""

@@ -1,0 +1,1 @@
+"""Starting, scoring, reporting and comparing runs."""

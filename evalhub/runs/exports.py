@@ -1,0 +1,76 @@
+"""Cases, traces and results as rows. Times are in the project's zone."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from evalhub.cases.cases import main_line
+from evalhub.core.config.settings import Config
+from evalhub.core.messages import UserError
+from evalhub.core.records.case_rows import case_row
+from evalhub.core.records.report import ReportedResult
+from evalhub.core.records.rubric import Dimension
+from evalhub.core.records.trace_rows import trace_row
+from evalhub.models import CaseVersion, Project, Result, Run
+from evalhub.runs.reports import reported, whole_results
+
+Rows = Iterator[dict[str, Any]]
+CHUNK = 200
+RESULT_COLUMNS = [
+    *("run", "created_at"),
+    *(name for name in ReportedResult.model_fields if name != "tool_calls"),
+    *("input", "final_answer", "judge_calls"),
+]
+
+
+def case_rows(project: Project, run: Run | None = None, suite: str = "") -> Rows:
+    if run:
+        versions = CaseVersion.objects.filter(pk__in=run.results.values("version")).select_related("case")
+        return (case_row(v.record) | {"status": v.case.status} for v in versions.order_by("pk").iterator(CHUNK))
+    cases = main_line(project).order_by("pk")
+    if suite:
+        if not project.suites.filter(name=suite).exists():
+            raise UserError("suite.unknown", name=suite)
+        cases = cases.filter(suites__name=suite)
+    return (case_row(case.record) for case in cases.iterator(CHUNK))
+
+
+def trace_rows(project: Project, run: Run | None = None) -> Rows:
+    traces = project.traces.filter(results__run=run) if run else project.traces.all()
+    for trace in traces.order_by("pk").iterator(CHUNK):
+        started_at = trace.record.started_at and trace.record.started_at.astimezone(project.config.zone)
+        yield trace_row(trace.record.model_copy(update={"started_at": started_at}))
+
+
+def result_rows(project: Project, run: Run | None = None) -> Rows:
+    for each in [run] if run else project.runs.listed().order_by("pk"):
+        about_run = {"run": each.name, "created_at": each.created_at.astimezone(project.config.zone).isoformat()}
+        dimensions = _judged_dimensions(each.config)
+        for result in whole_results(each).prefetch_related("judge_calls").iterator(CHUNK):
+            row = about_run | _result_row(result)
+            values = result.dimensions or {}
+            yield row | {_dimension_column(d.name): values.get(d.name) for d in dimensions}
+
+
+def result_columns(config: Config) -> list[str]:
+    return [*RESULT_COLUMNS, *(_dimension_column(dimension.name) for dimension in _judged_dimensions(config))]
+
+
+def _judged_dimensions(config: Config) -> list[Dimension]:
+    return config.dimensions if config.models.primary_judge else []
+
+
+def _dimension_column(name: str) -> str:
+    return f"dimensions.{name}" if name in RESULT_COLUMNS else name
+
+
+def _result_row(result: Result) -> dict[str, Any]:
+    return reported(result).model_dump(mode="json", exclude={"tool_calls"}) | {
+        "input": result.case_record.input,
+        "final_answer": result.trace_record.final_answer if result.trace else None,
+        "judge_calls": [
+            {"role": call.role, "model": call.model}
+            | call.attempt.model_dump(mode="json")
+            | {"error": call.attempt.error and str(call.attempt.error)}
+            for call in result.judge_calls.all()
+        ],
+    }

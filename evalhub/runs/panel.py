@@ -1,0 +1,97 @@
+"""The judges of one run. Runs on an event loop and never touches the database."""
+
+import random
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+import anyio
+
+from evalhub.core.config.channels import channel_named
+from evalhub.core.config.settings import Config
+from evalhub.core.messages import Message
+from evalhub.core.privacy.erased_records import ERASED
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.trace import TraceRecord
+from evalhub.core.scoring.judging import JudgeRole
+from evalhub.core.scoring.prompt import Prompt, build_prompt
+from evalhub.core.scoring.reply import Attempt
+from evalhub.core.scoring.verdict import Outcome, evaluate
+from evalhub.core.values import digest
+from evalhub.judges.completions import cut_in
+from evalhub.runs.costs import SpendingCap
+
+if TYPE_CHECKING:
+    from evalhub.judges.client import JudgeClient
+
+
+@dataclass
+class Job:
+    case: CaseRecord
+    trace: TraceRecord
+    prompt: Prompt | None
+    questions: dict[JudgeRole, str]  # a digest of what each judge would be asked
+    answered: dict[str, Attempt] = field(default_factory=dict)  # by digest, from earlier runs
+    stored: Attempt | None = None  # the primary's reply in this run, where only the arbiter is asked again
+
+
+def judges_of(config: Config) -> dict[JudgeRole, "JudgeClient"]:
+    models = config.models
+    if not models.primary_judge:
+        return {}
+    from evalhub.judges.client import JudgeClient  # a rules-only run need not load openai
+
+    judges: dict[JudgeRole, JudgeClient] = {"primary": JudgeClient(channel_named(), models.primary_judge, config)}
+    if models.arbiter_judge:
+        arbiter = JudgeClient(channel_named(models.arbiter_channel), models.arbiter_judge, config)
+        judges["arbiter"] = judges["audit"] = arbiter
+    return judges
+
+
+class Panel:
+    def __init__(self, config: Config, spending_cap: SpendingCap) -> None:
+        self.config, self.spending_cap = config, spending_cap
+        self.judges = judges_of(config)
+        # Held for a whole result, so that an arbiter never queues behind new work and a crash wastes little.
+        self.seats = anyio.Semaphore(config.evaluation.concurrency)
+        self.closed = False
+
+    @property
+    def down(self) -> Message | None:
+        """Only the primary stops a run. Without the arbiter, its score stands."""
+        return self.judges["primary"].down if self.judges else None
+
+    @property
+    def silence(self) -> Message | None:
+        return self.judges["primary"].silence if self.judges else None
+
+    def prepare(self, case: CaseRecord, trace: TraceRecord, *, for_judges: bool) -> Job:
+        if not (self.judges and for_judges) or ERASED in (case.input, trace.input):
+            return Job(case, trace, None, {})
+        prompt = build_prompt(case, trace, self.config)
+        asked = digest([prompt.system, prompt.document])
+        questions = {role: digest([*judge.identity, role == "primary", asked]) for role, judge in self.judges.items()}
+        return Job(case, trace, prompt, questions)
+
+    async def score(self, job: Job) -> Outcome | None:
+        """None leaves the result to a later attempt at the run."""
+        async with self.seats:
+            if self.closed or self.down or self.spending_cap.exhausted:
+                return None
+            ask = partial(self._ask, job, job.prompt) if job.prompt else None
+            audit = random.random() < self.config.evaluation.audit_rate
+            return await evaluate(job.case, job.trace, self.config, ask, audit=audit)
+
+    async def aclose(self) -> None:
+        for judge in self.judges.values():
+            await judge.sdk.close()
+
+    async def _ask(self, job: Job, prompt: Prompt, role: JudgeRole) -> list[Attempt]:
+        if role == "primary" and job.stored:
+            return [job.stored]
+        earlier = job.answered.get(job.questions[role])
+        if earlier and not cut_in(prompt, earlier.usage):  # which earlier releases did not notice
+            return [earlier.model_copy(update={"reused": True, "billed": False})]
+        attempts = await self.judges[role].ask(prompt)
+        self.spending_cap.charge(self.judges[role].model, attempts)
+        return attempts

@@ -1,0 +1,230 @@
+"""Starting a run."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from evalhub.cases.cases import add_versions, save_case_file
+from evalhub.cases.edits import is_known_failure, merge_with_edits
+from evalhub.common.batches import in_batches
+from evalhub.common.bulk import insert_many
+from evalhub.common.conflicts import lock_project
+from evalhub.common.names import clean_name, first_free
+from evalhub.common.queue import enqueue
+from evalhub.core.config.settings import Config
+from evalhub.core.messages import UserError, message, some_of
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.case_notes import CaseNotes
+from evalhub.core.records.case_rows import read_cases
+from evalhub.core.records.trace import TraceRecord
+from evalhub.core.records.trace_rows import PlacedTrace, read_traces
+from evalhub.core.scoring.causes import MISSING
+from evalhub.core.scoring.scorecard import scorecard_of
+from evalhub.core.tables.rows import Upload
+from evalhub.core.values import digest
+from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
+from evalhub.projects.projects import open_suite
+from evalhub.runs.case_selection import Coverage, cover, unread_fields
+
+
+def start_from_files(
+    project: Project, config: Config, traces: Sequence[Upload], cases: Upload | None, **options: Any
+) -> Run:
+    """Both files are read to the end before anything is written."""
+    # One file may be given as both. Then a column is unread only if neither reading takes it.
+    is_both = cases is not None and any(cases.data == upload.data for upload in traces)
+    records = read_cases([replace(cases, notes=[]) if is_both else cases], config.zone) if cases else None
+    placed = read_traces(traces, config.zone)
+    unread = unread_fields(project, options.get("suite", ""), placed, has_cases=cases is not None)
+    if is_both:
+        unread = [name for name in unread if any(name in record.metadata for record in records or ())]
+    if unread:
+        traces[0].note(message("case.metadata", names=some_of(unread, 20)))
+    return start_run(project, config, placed, cases=records, **options)
+
+
+def start_run(
+    project: Project,
+    config: Config,
+    traces: Sequence[PlacedTrace],
+    *,
+    cases: Sequence[CaseRecord] | None = None,
+    name: str = "",
+    suite: str = "",
+    branch: str = "",
+    local: bool = False,
+) -> Run:
+    coverage = cover(project, suite, cases, traces, config.zone)
+    branch = branch and clean_name(branch, limit=200)
+    trials = defaultdict(list)
+    for trace in traces:
+        trials[trace.record.case_id].append(trace.record)
+    models = sorted({config.models.canonical(trace.record.model) for trace in traces} - {""})
+
+    with new_run(project, config, name, open_suite(project, coverage.suite), branch=branch, local=local) as run:
+        run.agent_model = ", ".join(models)
+        for batch in in_batches(_versions(run, coverage)):
+            add_results(
+                _result(run, version, record, trace)
+                for version, record in batch
+                for trace in trials.get(record.case_id) or _missing_trial(record)
+            )
+    return run
+
+
+def rescore(
+    source: Run,
+    config: Config,
+    name: str = "",
+    *,
+    only: QuerySet[Result] | None = None,
+    kind: str = Run.Kind.RESCORE,
+    local: bool = False,
+) -> Run:
+    """Score the same traces and case versions, or ``only`` some of them, under other settings."""
+    results = source.results.all() if only is None else only
+    if results.filter(trace__blanked=True).exists() and not results.filter(trace__blanked=False).exists():
+        raise UserError("blanked.run")
+    name = name or first_free(f"{source.name[:180]}-rescored", source.project.runs.all())
+    with new_run(source.project, config, name, source.suite, kind=kind, branch=source.branch, local=local) as run:
+        run.source, run.agent_model = source, source.agent_model
+        run.partial = source.partial or (only is not None and only.count() < source.results.count())
+        kept = ["version_id", "trial", "trace_id", "known_failure", "model", "latency_ms", "tokens"]
+        kept += ["for_judges"] if only is None else []  # results that were picked out are picked to be judged
+        for rows in in_batches(list(results.order_by("pk").values(*kept))):
+            add_results(Result(run=run, **row) for row in rows)
+    return run
+
+
+@contextmanager
+def new_run(
+    project: Project,
+    config: Config,
+    name: str,
+    suite: Suite | None,
+    *,
+    kind: str = Run.Kind.SUITE,
+    branch: str = "",
+    local: bool = False,
+) -> Iterator[Run]:
+    """A run stays hidden while the block loads it. Then it starts, or is gone if loading failed."""
+    name = name and _unused(project, clean_name(name, limit=200))
+    run = Run(project=project, name=name, kind=kind, suite=suite, branch=branch, config=config, local=local)
+    run.rubric, run.scorecard = rubric_for(project, config), _scorecard_for(project, config)
+    run.own_settings = project.config.changes_to(config)
+    run.save()
+    try:
+        yield run
+        run.case_notes = _case_notes(run)
+        _reveal(run)
+    except BaseException:
+        discard(run)
+        raise
+
+
+@transaction.atomic
+def add_results(results: Iterable[Result]) -> None:
+    """Store results that wait to be scored, with those of their traces that are new."""
+    results = list(results)
+    insert_many([result.trace for result in results if result.trace_id is None and result.trace])
+    for result in results:
+        if result.trace_id is None and result.trace is None:
+            result.pending, result.verdict = False, Result.Verdict.MISSING
+            result.reasons, result.causes = [message("verdict.missing")], [MISSING]
+    insert_many(results)
+
+
+def result_of(run: Run, trace: TraceRecord) -> Result:
+    return Result(
+        run=run,
+        trial=trace.trial,
+        trace=Trace.of(run.project, trace),
+        model=run.config.models.canonical(trace.model),
+        latency_ms=trace.latency_ms,
+        tokens=trace.token_usage.total,
+    )
+
+
+def rubric_for(project: Project, config: Config) -> Rubric:
+    criteria = [dimension.criterion for dimension in config.dimensions]
+    key = digest({c.name: c.model_dump(mode="json", exclude_defaults=True) for c in criteria})
+    rubric, _ = project.rubrics.get_or_create(digest=key, defaults={"criteria": criteria})
+    return rubric
+
+
+@transaction.atomic
+def discard(run: Run) -> None:
+    """Remove a run that never finished loading."""
+    if run.kind == Run.Kind.SUITE:  # any other shares its traces
+        Trace.objects.filter(results__run=run).only("pk").delete()
+    run.delete()
+
+
+@transaction.atomic
+def _reveal(run: Run) -> None:
+    lock_project(run.project_id)  # another run may have loaded under the same name meanwhile
+    run.name = _unused(run.project, run.name) if run.name else _free_name(run.project, run.config)
+    run.status, run.lease_until = Run.Status.RUNNING, timezone.now()
+    run.save()
+    enqueue("score_run", run.pk)
+
+
+def _unused(project: Project, name: str) -> str:
+    if project.runs.loaded().filter(name=name).exists():
+        raise UserError("run.name_taken", name=name)
+    return name
+
+
+def _versions(run: Run, coverage: Coverage) -> Iterator[tuple[CaseVersion, CaseRecord]]:
+    """Also notes on the run the cases whose edits stand against its files."""
+    if run.branch:
+        merged = merge_with_edits(run.project, coverage.brought)
+        borrowed, kept = [*merged.records, *coverage.borrowed], merged.kept
+    else:
+        saved = save_case_file(run.project, coverage.brought, suite=run.suite if coverage.joins_suite else None)
+        borrowed, kept = list(coverage.borrowed), saved.kept
+        yield from zip(saved.versions, saved.records, strict=True)
+    run.case_notes = CaseNotes(kept_edits=sorted([*kept, *coverage.kept_edits]))
+    for batch in in_batches(borrowed):
+        yield from zip(add_versions(run.project, batch), batch, strict=True)
+
+
+def _case_notes(run: Run) -> CaseNotes:
+    def ids(results: QuerySet[Result]) -> list[str]:
+        return sorted(set(results.values_list("version__case__case_id", flat=True)))
+
+    results = run.results.filter(version__case__current__isnull=False)
+    not_current = results.exclude(version=F("version__case__current"))
+    return CaseNotes(
+        kept_edits=run.case_notes.kept_edits,
+        not_current=[] if run.branch else ids(not_current),  # a branch is there to try other versions
+        retired=ids(results.filter(version__case__status=Case.Status.RETIRED)),
+    )
+
+
+def _missing_trial(record: CaseRecord) -> list[None]:
+    """A case with no trace has one missing result, unless its file says that it is not in use."""
+    return [None] if record.is_in_use else []
+
+
+def _result(run: Run, version: CaseVersion, record: CaseRecord, trace: TraceRecord | None) -> Result:
+    result = result_of(run, trace) if trace else Result(run=run)
+    result.version, result.known_failure = version, is_known_failure(version.case, record)
+    return result
+
+
+def _scorecard_for(project: Project, config: Config) -> Scorecard:
+    content = scorecard_of(config)
+    scorecard, _ = project.scorecards.get_or_create(digest=digest(content), defaults={"content": content})
+    return scorecard
+
+
+def _free_name(project: Project, config: Config) -> str:
+    stem = f"{timezone.localtime(timezone=config.zone):%Y-%m-%d-%H%M%S}"
+    return first_free(stem, project.runs.all())

@@ -1,0 +1,167 @@
+"""Scoring a leased run. Calls fly on an event loop, while this thread feeds it and saves what comes back."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, wait
+from datetime import timedelta
+from typing import TypeVar
+
+import anyio
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+from django.db import transaction
+
+from evalhub.common.outages import explain_outage, is_disk_full, is_outage
+from evalhub.common.queue import shutting_down
+from evalhub.core.messages import Message, UserError, message
+from evalhub.core.scoring.reply import Attempt
+from evalhub.core.scoring.verdict import Outcome
+from evalhub.judges.reuse import reusable_replies
+from evalhub.models import JudgeCall, Result, Run
+from evalhub.runs import leases
+from evalhub.runs.costs import SpendingCap
+from evalhub.runs.panel import Job, Panel
+from evalhub.runs.results import Slices, count_slices, finish, save_outcomes
+from evalhub.runs.states import pause
+
+SAVE_EVERY = 0.1  # seconds
+RENEW_EVERY = 2  # seconds, when there is nothing to save
+TURN = 60  # seconds, after which a long run goes to the back of the queue
+READ_AHEAD = 128  # results
+FEEDING = 1  # seconds for each half of reading ahead, during which the lease is not renewed
+COUNTING = timedelta(milliseconds=0.2)  # for each result, so that the lease outlasts summing a huge run
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+
+def score_run(run_id: int) -> None:
+    """Safe to deliver twice: only the holder of the lease scores."""
+    run = None if shutting_down.is_set() else leases.take(run_id)
+    if run is None:
+        return
+    logger.info("Scoring run %s.", run_id)
+    try:
+        reason = _take_a_turn(run)
+    except UserError as refusal:
+        reason = refusal.message
+    except Exception as error:
+        # On a full disk, each new turn would pay for calls that it cannot save. A command has no tick to wait for.
+        if is_outage(error) and not is_disk_full(error) and not run.local:
+            raise
+        logger.exception("Scoring run %s failed.", run_id)
+        reason = explain_outage(error) if is_outage(error) else message("run.crashed", error=type(error).__name__)
+    _end_turn(run, reason, None if reason else _count_if_done(run))
+
+
+def _count_if_done(run: Run) -> Slices | None:
+    if run.results.filter(pending=True).exists() or not leases.renew(run, COUNTING * run.results.count()):
+        return None
+    return count_slices(run)
+
+
+@transaction.atomic
+def _end_turn(run: Run, reason: Message | None, counted: Slices | None) -> None:
+    if not leases.renew(run):
+        return
+    if reason:
+        pause(run, reason)
+        logger.info("Run %s is paused: %s.", run.pk, reason.code)
+    elif run.results.filter(pending=True).exists():
+        leases.hand_back(run)
+    else:
+        finish(run, counted)
+        logger.info("Run %s is finished.", run.pk)
+
+
+def _take_a_turn(run: Run) -> Message | None:
+    """Returns the reason to pause, if there is one."""
+    with start_blocking_portal() as portal:
+        turn = TimeSlice(run, portal)
+        guard = portal.start_task_soon(turn.guard_the_lease)
+        try:
+            turn.score()
+        finally:
+            guard.cancel()
+            turn.drop_calls()
+            portal.call(turn.panel.aclose)
+    return turn.reason
+
+
+def _primary_replies(results: list[Result]) -> dict[int, Attempt]:
+    """The last on each result, which is the one that counts."""
+    calls = JudgeCall.objects.filter(result__in=results, role=JudgeCall.Role.PRIMARY).order_by("pk")
+    return dict(calls.values_list("result", "attempt"))
+
+
+def _briefly(items: Iterable[T]) -> Iterator[T]:
+    """At least one, and the rest while there is time: a project's patterns can take a second for each trace."""
+    ends_at = time.monotonic() + FEEDING
+    for item in items:
+        yield item
+        if time.monotonic() >= ends_at:
+            return
+
+
+class TimeSlice:
+    def __init__(self, run: Run, portal: BlockingPortal) -> None:
+        self.run, self.portal = run, portal
+        self.spending_cap = SpendingCap(run)
+        self.panel = Panel(run.config, self.spending_cap)
+        self.in_flight: dict[Future[Outcome | None], tuple[Result, Job]] = {}
+        self.last_fed = 0
+        self.renewed_at = time.monotonic()
+        self.reason: Message | None = None
+
+    def score(self) -> None:
+        ends_at = time.monotonic() + TURN
+        while not shutting_down.is_set():
+            # Closing starts nothing new, and lets the calls that are already paid for come home.
+            self.panel.closed |= bool(self.panel.down or self.spending_cap.exhausted) or time.monotonic() > ends_at
+            if not self.panel.closed:
+                self._feed()
+            if not self.in_flight:
+                break
+            done, _ = wait(self.in_flight, timeout=SAVE_EVERY)
+            must_write = done or time.monotonic() > self.renewed_at + RENEW_EVERY
+            if not (self._save(done) if must_write else self.run.held().exists()):
+                return
+        if self.panel.down:
+            self.reason = self.panel.down
+        elif self.run.results.filter(pending=True).exists():
+            # After a whole turn of failures, the rest of a long run would take hours to fail as well.
+            self.reason = self.spending_cap.exhausted or (self.panel.silence if time.monotonic() > ends_at else None)
+
+    async def guard_the_lease(self) -> None:
+        """If the database keeps ``play`` waiting, the calls must stop before another worker can start its own."""
+        while (left := self.renewed_at + 0.9 * leases.LEASE.total_seconds() - time.monotonic()) > 0:
+            await anyio.sleep(left)
+        self.drop_calls()
+
+    def drop_calls(self) -> None:
+        self.panel.closed = True
+        for future in list(self.in_flight):
+            future.cancel()
+
+    def _feed(self) -> None:
+        if len(self.in_flight) > max(2 * self.run.config.evaluation.concurrency, READ_AHEAD // 2):
+            return
+        waiting = self.run.results.filter(pending=True, pk__gt=self.last_fed).select_related("version", "trace")
+        results = list(waiting.order_by("pk")[: max(READ_AHEAD, self.run.config.evaluation.concurrency)])
+        jobs = [self.panel.prepare(r.case_record, r.trace_record, for_judges=r.for_judges) for r in _briefly(results)]
+        answered = reusable_replies(self.run, {question for job in jobs for question in job.questions.values()})
+        stored = _primary_replies([result for result in results if result.arbiter_failed])
+        for result, job in _briefly(zip(results, jobs, strict=False)):
+            job.answered, job.stored = answered, stored.get(result.pk)
+            self.in_flight[self.portal.start_task_soon(self.panel.score, job)] = result, job
+            self.last_fed = result.pk
+
+    @transaction.atomic
+    def _save(self, done: set[Future[Outcome | None]]) -> bool:
+        if not leases.renew(self.run):
+            return False
+        self.renewed_at = time.monotonic()
+        finished = [(*self.in_flight.pop(future), None if future.cancelled() else future.result()) for future in done]
+        save_outcomes([(result, job, outcome) for result, job, outcome in finished if outcome])
+        return True

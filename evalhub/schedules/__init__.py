@@ -1,0 +1,1 @@
+"""Running a suite against a registered agent at set times."""

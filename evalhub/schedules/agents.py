@@ -1,0 +1,71 @@
+"""The agents that an admin has registered. The server calls them over HTTP, and never runs their code."""
+
+from typing import Any
+
+from django.db import transaction
+
+from evalhub.core.config.settings import AgentSettings
+from evalhub.core.messages import UserError
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.trace_rows import parse_trace
+from evalhub.models.schedules import Agent, Launch
+from evalhub.runner.remote import model_agent, url_agent
+from evalhub.runner.rows import Caller
+from evalhub.runner.trials import run_agent
+from evalhub.schedules.schedules import launch, remove_schedule
+from evalhub.sdk.trace import Trace
+
+TEST_CASE = CaseRecord(case_id="evalhub-test-call", input="Hello. This is a test call; please reply briefly.")
+TEST_TIMEOUT = 30  # seconds that a page may be kept waiting
+REACHED_BY = ["url", "header_name", "header_value", "model"]
+
+
+@transaction.atomic
+def save_agent(agent: Agent) -> list[Launch]:
+    """A new model is run at once on each of the agent's suites, to be compared with the old one."""
+    old = Agent.objects.select_for_update().filter(pk=agent.pk).first()
+    agent.save()
+    if old is None or all(getattr(old, name) == getattr(agent, name) for name in REACHED_BY):
+        return []
+    launches = []
+    for schedule in agent.schedules.all():
+        # One run must not mix two agents' answers, so a launch in progress starts again.
+        cut_short = schedule.launches.filter(asking=True).first()
+        schedule.launches.filter(asking=True).delete()
+        if agent.model and agent.model != old.model:
+            base = schedule.suite.runs.on_trend().order_by("created_at").last()
+            launches.append(launch(schedule, Launch.Trigger.NEW_MODEL, base))
+        elif cut_short:
+            launches.append(launch(schedule, cut_short.trigger, cut_short.base))
+    return list(filter(None, launches))
+
+
+@transaction.atomic
+def remove_agent(agent: Agent) -> None:
+    for schedule in agent.schedules.all():
+        remove_schedule(schedule)
+    agent.delete()
+
+
+def caller_of(agent: Agent, settings: AgentSettings, run_name: str) -> Caller:
+    if agent.model:
+        return model_agent(agent.model, settings, agent.project.config.models)
+    headers = {agent.header_name: agent.header_value} if agent.header_value else {}
+    call = url_agent(agent.url, settings, run_name=run_name, headers=headers)
+
+    def discreetly(case: CaseRecord, trace: Trace) -> Any:
+        trace.hide(agent.header_value.rpartition(" ")[2])  # an agent's error may quote it, whatever the header's name
+        return call(case, trace)
+
+    return discreetly
+
+
+def try_agent(agent: Agent) -> str:
+    """Its answer to one harmless question. Nothing is stored."""
+    settings = agent.project.config.agent
+    settings = settings.model_copy(update={"timeout": min(settings.timeout, TEST_TIMEOUT)})
+    caller = caller_of(agent, settings, "test-call")
+    [row] = run_agent(caller, [TEST_CASE], trials=1, concurrency=1, settings=settings)
+    if row.get("error"):
+        raise UserError("schedule.test_failed", error=row["error"])
+    return parse_trace(row, agent.project.config.zone).final_answer

@@ -1,0 +1,34 @@
+"""What feedback does by itself, on the clock's tick."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from evalhub.common.conflicts import lock_project
+from evalhub.models import Project
+from feedback import drafts, importing, uploads
+from feedback.events import link_late_traces
+from feedback.folders import look_in_folders
+from feedback.models import FeedbackImport
+from feedback.topics import regroup_due
+
+
+def run_periodic() -> None:
+    importing.requeue_unleased()
+    look_in_folders()
+    regroup_due()
+
+
+def tidy() -> None:
+    uploads.discard_previews(FeedbackImport.objects.filter(created_at__lt=timezone.now() - uploads.PREVIEW_KEPT))
+    uploads.delete_stray_uploads()
+    discard_stale_drafts()
+    link_late_traces()
+
+
+def discard_stale_drafts() -> None:
+    """Their feedback stays, and a new complaint makes a new draft."""
+    stale = list(drafts.stale_drafts().values_list("pk", "project")[:1000])
+    for project in Project.objects.filter(pk__in={project for _, project in stale}):
+        with transaction.atomic():
+            lock_project(project.pk)
+            drafts.stale_drafts().filter(pk__in=[pk for pk, owner in stale if owner == project.pk]).delete()

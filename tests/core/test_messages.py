@@ -1,0 +1,42 @@
+import ast
+import re
+from pathlib import Path
+
+from evalhub.core.config.thresholds import Thresholds
+from evalhub.core.messages import Message, message
+from evalhub.core.messages.catalogue import CATALOGUE, PARTS
+
+ROOT = Path(__file__).parents[2]
+STORED_BY_EARLIER_RELEASES = {"alert.quoted"}
+NODES = [
+    node
+    for package in ["evalhub", "reviews", "feedback"]
+    for path in (ROOT / package).rglob("*.py")
+    if path.parent.name != "catalogue"
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+]
+
+
+def test_every_message_gets_the_parameters_that_it_names():
+    for node in NODES:
+        match node:
+            case ast.Call(func=ast.Name(id="say" | "UserError"), args=[ast.Constant(value=code)], keywords=keywords):
+                given = {keyword.arg for keyword in keywords}
+                assert None in given or set(re.findall(r"%\((\w+)\)", CATALOGUE[code])) <= given, code
+
+
+def test_every_code_is_used_and_defined_once():
+    thresholds = {f"gate.name.{name}" for name in Thresholds.model_fields}
+    assert (
+        thresholds
+        <= set(CATALOGUE) - STORED_BY_EARLIER_RELEASES
+        <= thresholds | {node.value for node in NODES if isinstance(node, ast.Constant)}
+    )
+    assert len(CATALOGUE) == sum(len(part.TEXTS) for part in PARTS)
+
+
+def test_a_nested_message_survives_storage():
+    nested = message("at_line", file="100%.csv", line=2, cause=message("run.name_taken", name="%(name)s"))
+    assert str(Message.model_validate_json(nested.model_dump_json())).startswith(
+        "100%.csv, line 2: There is already a run named %(name)s."
+    )
