@@ -124,10 +124,10 @@ def _copied_columns(table: type[Model], steps: dict[type[Model], int]) -> dict[s
         column = f'"{field.column}"'
         if step := steps.get(table if field.primary_key else field.related_model):
             columns[column] = f"{column} + n * {step}"
-        elif field.name in {"name", "outside_id"}:
+        elif field.name in {"name", "external_id"}:
             columns[column] = f"CASE {column} WHEN '' THEN '' ELSE {column} || '.' || n END"
         else:
-            columns[column] = fresh_digest if field.name == "question" else column
+            columns[column] = fresh_digest if field.name == "cache_key" else column
     return columns
 
 

@@ -79,22 +79,22 @@ class Intake:
     def _load(self, rows: Sequence[FeedbackRow]) -> None:
         events = self.source.project.feedback_events
         ids = {row.record.id for row in rows} | {row.content_id for row in rows if row.content_id}
-        self.stored, self.histories = {event.outside_id: event for event in events.filter(outside_id__in=ids)}, {}
+        self.stored, self.histories = {event.external_id: event for event in events.filter(external_id__in=ids)}, {}
         self.matchers = {key: matcher for key, matcher in self.matchers.items() if len(matcher) >= LARGE_GROUP}
         named = [self._named_by(row) for row in rows]
         keys = {key for row, event_id in zip(rows, named, strict=True) if not event_id for key in row.keys}
         for event in events.filter(content_key__in=keys - self.matchers.keys()).iterator():
             matcher, history = self._matcher(event.content_key), event.history
             if history.was_in(self.importer.id):
-                matcher.take(event.outside_id, event.record)
+                matcher.take(event.external_id, event.record)
             else:
                 records = [record for record, _ in history.versions]
-                matcher.offer(event.outside_id, event.source_id, records, erased=event.blanked)
+                matcher.offer(event.external_id, event.source_id, records, erased=event.erased)
             if len(matcher) < LARGE_GROUP:
-                self.stored.setdefault(event.outside_id, event)
+                self.stored.setdefault(event.external_id, event)
         for event in (self.stored[event_id] for event_id in named if event_id):  # before any is matched by content
             if event.content_key in self.matchers:
-                self.matchers[event.content_key].take(event.outside_id, event.record)
+                self.matchers[event.content_key].take(event.external_id, event.record)
 
     def _matcher(self, key: str) -> Matcher:
         if key not in self.matchers:
@@ -128,14 +128,14 @@ class Intake:
 
     def _exists(self, event_id: str) -> bool:
         if event_id not in self.stored and event_id not in self.histories:
-            found = self.source.project.feedback_events.filter(outside_id=event_id)
-            self.stored |= {event.outside_id: event for event in found}
+            found = self.source.project.feedback_events.filter(external_id=event_id)
+            self.stored |= {event.external_id: event for event in found}
         return event_id in self.stored or event_id in self.histories
 
     def _add(self, row: FeedbackRow, *, names_a_case: bool) -> list[str]:
         """Returns the counts that the row adds to. Whatever EvalHub exported is taken back, even with no question."""
         record, stored = row.record, self.stored.get(row.record.id)
-        if stored and stored.blanked:  # no file brings erased words back
+        if stored and stored.erased:  # no file brings erased words back
             return ["duplicates"]
         history = self.histories.get(record.id) or (stored.history if stored else History())
         is_linked = record.trace_id or record.actions or history.record or names_a_case
@@ -149,7 +149,7 @@ class Intake:
 def touched_by(job: FeedbackImport) -> list[int]:
     """The keys of the events that may hold one of its rows. Erased ones stay, or the file could bring them back."""
     events = job.project.feedback_events.alias(text=Cast("revisions", TextField()))
-    named = events.filter(blanked=False, text__regex=rf'"imports":\[(\d+,)*{job.pk}[,\]]')
+    named = events.filter(erased=False, text__regex=rf'"imports":\[(\d+,)*{job.pk}[,\]]')
     return list(named.values_list("pk", flat=True))
 
 
@@ -157,7 +157,7 @@ def take_back(job: FeedbackImport, event_pks: Iterable[int]) -> None:
     """One batch, inside the caller's transaction. Each event becomes what the other imports alone would have made."""
     project = job.project
     lock_project(project.pk)
-    stored = {event.outside_id: event for event in FeedbackEvent.objects.filter(pk__in=event_pks, blanked=False)}
+    stored = {event.external_id: event for event in FeedbackEvent.objects.filter(pk__in=event_pks, erased=False)}
 
     @cache
     def reading(import_id: int, source_id: int) -> tuple[int, FeedbackSettings]:
@@ -183,7 +183,7 @@ def take_back(job: FeedbackImport, event_pks: Iterable[int]) -> None:
 
 def link_late_traces() -> None:
     """Feedback often arrives before the trace that holds its question."""
-    ready = FeedbackEvent.objects.exclude(awaited_trace="").filter(has_arrived(), blanked=False)
+    ready = FeedbackEvent.objects.exclude(awaited_trace="").filter(has_arrived(), erased=False)
     for project in Project.objects.filter(pk__in=set(ready.values_list("project", flat=True))):
         with suppress(UserError), transaction.atomic():  # one project's slow pattern must not hold up the others
             lock_project(project.pk)
@@ -209,14 +209,14 @@ def _events(project: Project, updates: dict[str, Update], mask: Masker) -> Itera
         yield FeedbackEvent(
             project_id=project.pk,
             source_id=source_id,
-            outside_id=event_id,
+            external_id=event_id,
             content_key=content_key(record.timestamp, record.trace_id, record.query),
             record=record,
             revisions=history.revisions(record),
             awaited_trace="" if trace or record.query else record.trace_id,
             occurred_at=record.timestamp or now,
             flagged=any(signals),
-            blanked=record.comment == ERASED,  # it has come back from an export
+            erased=record.comment == ERASED,  # it has come back from an export
             **signals._asdict(),
         )
 
@@ -227,7 +227,7 @@ def _save(
     """A resent event keeps its place, so it neither renews its draft nor brings back one that has left the queue."""
     events, unplaced, losers, flagged = list(_events(project, updates, mask)), [], set(), 0
     for event in events:
-        old = before.get(event.outside_id)
+        old = before.get(event.external_id)
         flagged += event.flagged and not (old and old.flagged)
         if old:
             event.case_id, event.occurred_at = old.case_id, event.record.timestamp or old.occurred_at
@@ -236,7 +236,7 @@ def _save(
             losers |= {old.case_id} if old and old.flagged and old.case_id else set()
 
     drafted = drafts.attach(project, unplaced)
-    insert_many(events, unique=["project", "outside_id"], update=_CHANGING)
+    insert_many(events, unique=["project", "external_id"], update=_CHANGING)
     drafts.recount({event.case_id for event in unplaced if event.flagged and event.case_id})
     _recount_losers(losers)
     return {"flagged": flagged, "cases_created": drafted}

@@ -156,7 +156,7 @@ class RejectedRow(models.Model):
 class FeedbackEvent(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="feedback_events", db_index=False)
     source = models.ForeignKey(Source, models.CASCADE, related_name="events", db_index=False)
-    outside_id = models.CharField(max_length=200)
+    external_id = models.CharField(max_length=200)
     content_key = models.CharField(max_length=32, blank=True)  # finds it when it comes again without this id
     record = ValueField[FeedbackRecord](FeedbackRecord, sparse=True)
     revisions = ValueField[list[Revision] | None](list[Revision], sparse=True, null=True)  # what the record is made of
@@ -168,14 +168,14 @@ class FeedbackEvent(models.Model):
     unfinished = models.BooleanField(null=True)
     bad_rating = models.BooleanField(null=True)
     flagged = models.BooleanField(default=False)
-    blanked = models.BooleanField(default=False)  # by erasure or retention
+    erased = models.BooleanField(default=False)  # by erasure or retention
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "outside_id"], name="one_event_per_id")]
+        constraints = [models.UniqueConstraint(fields=["project", "external_id"], name="one_event_per_id")]
         indexes = [
             models.Index(fields=["project", "occurred_at", *Signals._fields], name="feedback_trend"),  # reads no row
             models.Index(
-                fields=["project", "occurred_at"], condition=models.Q(blanked=False), name="feedback_with_text"
+                fields=["project", "occurred_at"], condition=models.Q(erased=False), name="feedback_with_text"
             ),
             models.Index(fields=["content_key", "project"], name="feedback_content"),
             models.Index(fields=["source", "occurred_at"], name="feedback_days"),
@@ -186,7 +186,7 @@ class FeedbackEvent(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.outside_id
+        return self.external_id
 
     @property
     def history(self) -> History:

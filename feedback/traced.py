@@ -21,17 +21,17 @@ _HEX = r"^[0-9a-fA-F-]{16,}$"  # the same id in either letter case
 def traces_named(project: Project, trace_ids: Collection[str]) -> dict[str, TraceRecord]:
     """The latest of each, since a late span makes a trace that supersedes the first."""
     spellings = {name: [name, name.lower(), name.upper()] if re.search(_HEX, name) else [name] for name in trace_ids}
-    traces = project.traces.filter(outside_id__in=set().union(*spellings.values()), blanked=False)
-    latest = dict(traces.order_by("pk").values_list("outside_id", "pk"))
-    found = dict(project.traces.filter(pk__in=latest.values()).values_list("outside_id", "record"))
+    traces = project.traces.filter(external_id__in=set().union(*spellings.values()), erased=False)
+    latest = dict(traces.order_by("pk").values_list("external_id", "pk"))
+    found = dict(project.traces.filter(pk__in=latest.values()).values_list("external_id", "record"))
     return {name: found[each] for name, names in spellings.items() for each in reversed(names) if each in found}
 
 
 def has_arrived() -> Q:
     """For feedback whose awaited trace `traces_named` would find."""
-    traces, awaited = Trace.objects.filter(project=OuterRef("project"), blanked=False), OuterRef("awaited_trace")
-    in_other_case = Exists(traces.filter(outside_id__in=[Lower(awaited), Upper(awaited)]))
-    return Q(Exists(traces.filter(outside_id=awaited))) | Q(in_other_case, awaited_trace__regex=_HEX)
+    traces, awaited = Trace.objects.filter(project=OuterRef("project"), erased=False), OuterRef("awaited_trace")
+    in_other_case = Exists(traces.filter(external_id__in=[Lower(awaited), Upper(awaited)]))
+    return Q(Exists(traces.filter(external_id=awaited))) | Q(in_other_case, awaited_trace__regex=_HEX)
 
 
 def question_of(trace: TraceRecord, mask: Masker) -> CaseRecord:

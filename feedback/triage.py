@@ -67,7 +67,7 @@ def draft_from_result(project: Project, result: Result) -> Case:
     lock_project(project.pk)
     if result.version and result.version.case.current_id:
         return result.version.case
-    if result.trace and result.trace.blanked:
+    if result.trace and result.trace.erased:
         raise UserError("blanked.trace")
     # A version here is of a case that only a branch has seen.
     record = result.version.record if result.version else question_of(result.trace_record, masker_for(project))

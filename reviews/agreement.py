@@ -44,8 +44,8 @@ def first_levels_of(items: ItemQuerySet, until: datetime | None = None) -> dict[
 
 
 def agreement_of(rubric: Rubric, run: Run | None = None, until: datetime | None = None) -> dict[str, "Agreement"]:
-    # With two of three places filled, a confusion matrix would show the third reviewer the others' levels.
-    items = items_under(rubric, run).exclude(rated__gt=1, rated__lt=F("places"))
+    # With two of three ratings given, a confusion matrix would show the third reviewer the others' levels.
+    items = items_under(rubric, run).exclude(rated__gt=1, rated__lt=F("required_ratings"))
     state = items.aggregate(count=Count("pk"), latest=Max("changed_at"))
     key = f"agreement:{digest(str([rubric.pk, run and run.pk, until, state]))}"
     return cache.get_or_set(key, lambda: _measure(rubric, first_levels_of(items, until)), timeout=None) or {}
@@ -71,7 +71,7 @@ def low_kappas(project: Project, rubric: Rubric | None = None) -> list[LowKappa]
     return [
         LowKappa(name, found.weighted_kappa.value, found.n, rubric)
         for name, found in agreement_of(rubric).items()
-        if found.weighted_kappa.value is not None and found.standing(threshold) == "below"
+        if found.weighted_kappa.value is not None and found.status(threshold) == "below"
     ]
 
 
@@ -79,7 +79,7 @@ def most_argued(items: ItemQuerySet, dimensions: list[str], limit: int = 10) -> 
     """The complete items whose first levels lie furthest apart on these dimensions."""
     spread = {
         item_id: sum(_variance([levels[name] for levels in by_reviewer.values()]) for name in dimensions)
-        for item_id, by_reviewer in first_levels_of(items.complete().filter(rated__gt=1, trace__blanked=False)).items()
+        for item_id, by_reviewer in first_levels_of(items.complete().filter(rated__gt=1, trace__erased=False)).items()
     }
     widest = sorted(filter(spread.get, spread), key=lambda item_id: (-spread[item_id], item_id))[:limit]
     found = ReviewItem.objects.select_related("project").defer("project__config").in_bulk(widest)

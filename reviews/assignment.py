@@ -1,4 +1,4 @@
-"""Who rates what: each item has so many places, and a reviewer holds one until it lapses."""
+"""Who rates what: each item needs several ratings, and a reviewer reserves one for a limited time."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta

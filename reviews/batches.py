@@ -34,7 +34,7 @@ def close_batch(batch: ReviewBatch) -> None:
     lock_project(batch.project_id)
     unstarted = ReviewItem.objects.filter(~Exists(live_holds().filter(item=OuterRef("pk"))), rated=0)
     unstarted.filter(batch=batch, status=ReviewItem.Status.QUEUED).update(status=ReviewItem.Status.IDLE, batch=None)
-    ReviewItem.objects.filter(batch=batch).complete().update(wanted=F("places"))
+    ReviewItem.objects.filter(batch=batch).complete().update(wanted=F("required_ratings"))
     dropped, _ = batch.members.filter(item__in=unstarted.filter(memberships__batch=batch)).delete()
     if dropped:  # beyond where the queue got to, only items rated before the draw are left, and they are no sample
         reached = batch.members.filter(head_start=False).aggregate(last=Max("position", default=-1))["last"]

@@ -11,7 +11,7 @@ from evalhub.common.batches import in_batches
 from evalhub.common.bulk import insert_many
 from evalhub.core.messages import Message
 from evalhub.models import Result, Run, Trace, User
-from reviews.models import ItemQuerySet, Rating, ReviewItem, Sighting
+from reviews.models import ItemQuerySet, Rating, ResultView, ReviewItem
 
 NAMES_FAILING_CASES = {"gate.over_maximum_in", "alert.newly_failing", "drift.cases_that_fell"}
 
@@ -56,28 +56,32 @@ def note_exported(request: ProjectRequest, kind: str, run: Run | None) -> None:
         note_shown(request, items.complete().values_list("trace", flat=True))
 
 
-def sightings_middleware(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[Any], HttpResponseBase]:
+def result_view_middleware(
+    get_response: Callable[[HttpRequest], HttpResponseBase],
+) -> Callable[[Any], HttpResponseBase]:
     """Stores what a page has shown, once for all its rows."""
 
     def middleware(request: Any) -> HttpResponseBase:
         response = get_response(request)
         for shown in in_batches(getattr(request, "shown_traces", ())):
             # Read first, so that looking again never waits for SQLite's write lock.
-            unseen = Trace.objects.filter(pk__in=shown).exclude(sightings__user=request.user)
-            sightings = [Sighting(user_id=request.user.pk, trace_id=pk) for pk in unseen.values_list("pk", flat=True)]
-            insert_many(sightings, unique=["user", "trace"])
+            unseen = Trace.objects.filter(pk__in=shown).exclude(result_views__user=request.user)
+            result_views = [
+                ResultView(user_id=request.user.pk, trace_id=pk) for pk in unseen.values_list("pk", flat=True)
+            ]
+            insert_many(result_views, unique=["user", "trace"])
         return response
 
     return middleware
 
 
 def has_seen(user: User, trace_id: int) -> bool:
-    return Sighting.objects.filter(user=user, trace=trace_id).exists()
+    return ResultView.objects.filter(user=user, trace=trace_id).exists()
 
 
 def visible(ratings: QuerySet[Rating], user: User | None = None) -> QuerySet[Rating]:
     """Until an item is complete, a rating is its author's alone."""
-    complete = Q(item__rated__gte=F("item__places"))
+    complete = Q(item__rated__gte=F("item__required_ratings"))
     return ratings.filter(complete | Q(reviewer=user) if user else complete)
 
 

@@ -114,7 +114,7 @@ def fresh_answers(rubric: Rubric, round: CalibrationRound | None = None) -> Fram
     runs = runs.filter(kind__in=[Run.Kind.SUITE, Run.Kind.LIVE], status=Run.Status.FINISHED)
     recent = list(runs.order_by("-created_at").values_list("pk", flat=True)[:RECENT_RUNS])
     taken = ReviewItem.objects.filter(project=rubric.project_id).exclude(rated=0, status=ReviewItem.Status.IDLE)
-    unrated = Result.objects.filter(run__in=recent, trace__blanked=False).exclude(trace__in=taken.values("trace"))
+    unrated = Result.objects.filter(run__in=recent, trace__erased=False).exclude(trace__in=taken.values("trace"))
     unrated = unrated.exclude(pk__in=_repeats(unrated, round)) if round else unrated
     rows = unrated.order_by("pk").values_list("version", "trial", "pk", "verdict", "disputed")
     strata = defaultdict(list)
@@ -150,8 +150,8 @@ def _fresh_sample(strata: Frame, size: int, round: CalibrationRound) -> list[Dra
 def _queue(round: CalibrationRound, sample: list[Drawn[int]]) -> None:
     assert round.batch
     assert round.new_rubric
-    places = round.project.config.human_review.min_reviewers
-    items = items_for([each.item for each in sample], round.new_rubric, places)
+    required_ratings = round.project.config.human_review.min_reviewers
+    items = items_for([each.item for each in sample], round.new_rubric, required_ratings)
     start = round.batch.members.aggregate(last=Max("position", default=-1))["last"] + 1
     members = [
         BatchMember(batch=round.batch, item=item, position=place, stratum=each.stratum, probability=each.probability)
@@ -161,7 +161,7 @@ def _queue(round: CalibrationRound, sample: list[Drawn[int]]) -> None:
     for member in members:
         member.item.rehearsed |= member.stratum == DISCUSSED
     update_many(items, ["rehearsed"])
-    enqueue(items, places, round.batch)
+    enqueue(items, required_ratings, round.batch)
 
 
 def _reworded(config: Config, dimensions: Sequence[Dimension]) -> Config:

@@ -44,12 +44,14 @@ class RatingImport:
 
 def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None) -> RatingImport:
     """A sheet from a calibration round on this run's rubric goes to that round."""
-    places = (settings or run.project.config.human_review).min_reviewers
+    required_ratings = (settings or run.project.config.human_review).min_reviewers
     rows, blank = _read(upload, run.project, run.rubric)
     if round := _round_of(run, rows):
         return import_round_ratings(round, upload)
     placed = _place(rows, _Answers(run).find)
-    return _save(run.project, placed, lambda ids: items_for(ids, run.rubric, places), len(rows), blank, upload)
+    return _save(
+        run.project, placed, lambda ids: items_for(ids, run.rubric, required_ratings), len(rows), blank, upload
+    )
 
 
 def import_round_ratings(round: CalibrationRound, upload: Upload) -> RatingImport:
@@ -162,7 +164,7 @@ class _Answers:
     def __init__(self, run: Run) -> None:
         self.run = run
         rows = run.results.exclude(trace=None).values_list(
-            "version__case__case_id", "trace__outside_id", "trace", "trial", "pk"
+            "version__case__case_id", "trace__external_id", "trace", "trial", "pk"
         )
         self.results = {(label_of(case, outside, trace), trial): pk for case, outside, trace, trial, pk in rows}
         items = ReviewItem.objects.of_run(run).values_list("answer_id", "label", "trial")

@@ -18,8 +18,8 @@ from reviews.models import LEASE, Assignment, ItemQuerySet, ReviewBatch, ReviewI
 Status = ReviewItem.Status
 
 
-def label_of(case_id: str | None, outside_id: str, trace_id: int) -> str:
-    return case_id or outside_id or f"trace-{trace_id}"
+def label_of(case_id: str | None, external_id: str, trace_id: int) -> str:
+    return case_id or external_id or f"trace-{trace_id}"
 
 
 def answer_id_of(result: Result, rubric: Rubric) -> str:
@@ -30,50 +30,54 @@ def answer_id_of(result: Result, rubric: Rubric) -> str:
     return f"a-{digest([said, rubric.digest])[:12]}"  # the prefix keeps a spreadsheet from reading a number
 
 
-def items_for(result_ids: Sequence[int], rubric: Rubric, places: int) -> list[ReviewItem]:
+def items_for(result_ids: Sequence[int], rubric: Rubric, required_ratings: int) -> list[ReviewItem]:
     """The item of each result, made where there is none. Call it under the project's lock."""
     items: dict[int, ReviewItem] = {}
     for ids in in_batches(result_ids, 200):
         results = Result.objects.filter(pk__in=ids).select_related("trace", "version__case").defer("version__record")
         stored = rubric.review_items.filter(trace__in=results.values("trace"))
         known = {(item.trace_id, item.version_id): item for item in stored}
-        found = {r.pk: known.get((r.trace_id or 0, r.version_id)) or _draft(r, rubric, places) for r in results}
+        found = {
+            r.pk: known.get((r.trace_id or 0, r.version_id)) or _draft(r, rubric, required_ratings) for r in results
+        }
         ReviewItem.objects.bulk_create(item for item in found.values() if item.pk is None)
         items |= found
     return [items[pk] for pk in result_ids]
 
 
-def enqueue(items: Sequence[ReviewItem], places: int, batch: ReviewBatch | None = None) -> None:
+def enqueue(items: Sequence[ReviewItem], required_ratings: int, batch: ReviewBatch | None = None) -> None:
     """In this order, behind whatever waits already. An erased or dropped answer is left out."""
     now, erased = timezone.now(), erased_among(items)
     items = [item for item in items if item.trace_id not in erased and item.status != Status.DROPPED]
     for position, item in enumerate(items):
         item.batch, item.queued_at, item.position = batch, now, position
-        item.places = item.places if item.rated else places  # ratings that have been shown cannot be hidden again
-        item.wanted = max(item.places, places)
+        item.required_ratings = (
+            item.required_ratings if item.rated else required_ratings
+        )  # ratings that have been shown cannot be hidden again
+        item.wanted = max(item.required_ratings, required_ratings)
         item.status = Status.CASE_WRONG if item.status == Status.CASE_WRONG else Status.QUEUED
-    update_many(items, ["batch", "queued_at", "position", "places", "wanted", "status"])
+    update_many(items, ["batch", "queued_at", "position", "required_ratings", "wanted", "status"])
 
 
 @transaction.atomic
-def ask_for_more(batch: ReviewBatch, places: int) -> None:
+def ask_for_more(batch: ReviewBatch, required_ratings: int) -> None:
     """Offer the batch's items until each has this many ratings. Those that are complete stay complete."""
     lock_project(batch.project_id)
-    if short := list(short_of(batch, places).order_by("memberships__position")):
-        enqueue(short, places, batch)
-        if batch.reviewers.count() < places:  # or the new reviewer would be offered nothing
+    if short := list(short_of(batch, required_ratings).order_by("memberships__position")):
+        enqueue(short, required_ratings, batch)
+        if batch.reviewers.count() < required_ratings:  # or the new reviewer would be offered nothing
             batch.reviewers.clear()
 
 
-def short_of(batch: ReviewBatch, places: int) -> ItemQuerySet:
+def short_of(batch: ReviewBatch, required_ratings: int) -> ItemQuerySet:
     """The batch's items that ask for fewer ratings than this."""
-    items = ReviewItem.objects.filter(memberships__batch=batch, wanted__lt=places, rated__lt=places)
-    return items.exclude(status=Status.DROPPED).filter(trace__blanked=False)
+    items = ReviewItem.objects.filter(memberships__batch=batch, wanted__lt=required_ratings, rated__lt=required_ratings)
+    return items.exclude(status=Status.DROPPED).filter(trace__erased=False)
 
 
 def erased_among(items: Iterable[ReviewItem]) -> set[int]:
-    """The ids of their traces that erasure or retention has blanked."""
-    erased = (Trace.objects.filter(pk__in=ids, blanked=True) for ids in in_batches(item.trace_id for item in items))
+    """The ids of their traces that erasure or retention has erased."""
+    erased = (Trace.objects.filter(pk__in=ids, erased=True) for ids in in_batches(item.trace_id for item in items))
     return {pk for traces in erased for pk in traces.values_list("pk", flat=True)}
 
 
@@ -88,11 +92,11 @@ def queue_by_hand(result: Result) -> ReviewItem:
         raise UserError("review.nothing_to_read")
     run = result.run
     lock_project(run.project_id)
-    places = run.project.config.human_review.min_reviewers
-    [item] = items_for([result.pk], run.rubric, places)
+    required_ratings = run.project.config.human_review.min_reviewers
+    [item] = items_for([result.pk], run.rubric, required_ratings)
     check_readable(item)
     if item.status == Status.IDLE:
-        enqueue([item], places)
+        enqueue([item], required_ratings)
     return item
 
 
@@ -126,15 +130,17 @@ def stop_waiting(project: Project, items: QuerySet[ReviewItem]) -> int:
     ids, now = list(items.values_list("pk", flat=True)), timezone.now()
     for some in in_batches(ids):
         holds = Assignment.objects.filter(item__in=some, state=Assignment.State.HELD)
-        holds.filter(item__trace__blanked=True).delete()
+        holds.filter(item__trace__erased=True).delete()
         holds.filter(held_until__gt=now + LEASE).update(held_until=now)  # reserved, and not open in a browser
         chosen, enough = ReviewItem.objects.filter(pk__in=some), Greatest("rated", 1)
-        chosen.filter(rated__lt=F("wanted")).update(places=Least("places", enough), wanted=enough, changed_at=now)
+        chosen.filter(rated__lt=F("wanted")).update(
+            required_ratings=Least("required_ratings", enough), wanted=enough, changed_at=now
+        )
         chosen.exclude(status=Status.DROPPED).update(status=Status.IDLE)
     return len(ids)
 
 
-def _draft(result: Result, rubric: Rubric, places: int) -> ReviewItem:
+def _draft(result: Result, rubric: Rubric, required_ratings: int) -> ReviewItem:
     assert result.trace
     case_id = result.version.case.case_id if result.version else None
     return ReviewItem(
@@ -143,9 +149,9 @@ def _draft(result: Result, rubric: Rubric, places: int) -> ReviewItem:
         version_id=result.version_id,
         rubric=rubric,
         run_id=result.run_id,
-        label=label_of(case_id, result.trace.outside_id, result.trace.pk),
+        label=label_of(case_id, result.trace.external_id, result.trace.pk),
         trial=result.trial,
         answer_id=answer_id_of(result, rubric),
-        places=places,
-        wanted=places,
+        required_ratings=required_ratings,
+        wanted=required_ratings,
     )

@@ -31,10 +31,10 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
         return self.select_related("trace", "version", "rubric", "run")
 
     def complete(self) -> Self:
-        return self.filter(rated__gte=F("places"))
+        return self.filter(rated__gte=F("required_ratings"))
 
     def incomplete(self) -> Self:
-        return self.filter(rated__lt=F("places"))
+        return self.filter(rated__lt=F("required_ratings"))
 
     def waiting(self) -> Self:
         return self.filter(rated__lt=F("wanted"), status=ReviewItem.Status.QUEUED)
@@ -81,7 +81,7 @@ class ReviewItem(models.Model):
     batch = models.ForeignKey("ReviewBatch", models.SET_NULL, null=True, related_name="served_items")
     queued_at = models.DateTimeField(default=timezone.now)
     position = models.PositiveIntegerField(default=0)
-    places = models.PositiveSmallIntegerField()  # with this many ratings it is complete, and they are shown
+    required_ratings = models.PositiveSmallIntegerField()  # with this many it is complete, and they are shown
     wanted = models.PositiveSmallIntegerField()  # it is offered until it has this many; a later draw can ask for more
     rated = models.PositiveIntegerField(default=0)
     split = models.BooleanField(default=False)  # one reviewer's levels pass it and another's fail it
@@ -111,7 +111,7 @@ class ReviewItem(models.Model):
 
     @property
     def is_complete(self) -> bool:
-        return self.rated >= self.places
+        return self.rated >= self.required_ratings
 
     @property
     def is_waiting(self) -> bool:
@@ -124,7 +124,7 @@ class ReviewItem(models.Model):
 
 
 class Assignment(models.Model):
-    """A reviewer's hold on one of an item's places, or why they passed it on. A rating ends it."""
+    """A reviewer's reservation of an item, or why they passed it on. A rating ends it."""
 
     class State(models.TextChoices):
         HELD = "held", _("Reserved")
@@ -185,14 +185,14 @@ class Ruling(models.Model):
         return f"{self.item} ruled by {self.lead}"
 
 
-class Sighting(models.Model):
+class ResultView(models.Model):
     """This person has been shown what the judges or other people made of this answer."""
 
-    user = models.ForeignKey(User, models.CASCADE, related_name="sightings")
-    trace = models.ForeignKey(Trace, models.CASCADE, related_name="sightings")
+    user = models.ForeignKey(User, models.CASCADE, related_name="result_views")
+    trace = models.ForeignKey(Trace, models.CASCADE, related_name="result_views")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["user", "trace"], name="one_sighting_per_trace")]
+        constraints = [models.UniqueConstraint(fields=["user", "trace"], name="one_view_per_trace")]
 
     def __str__(self) -> str:
         return f"{self.user} saw {self.trace_id}"

@@ -18,7 +18,7 @@ from evalhub.core.values import digest
 from evalhub.models import Run, User
 from reviews.assignment import State, with_room
 from reviews.items import check_readable, erased_among
-from reviews.models import Assignment, CalibrationRound, Levels, Rating, ReviewItem, Ruling, Sighting
+from reviews.models import Assignment, CalibrationRound, Levels, Rating, ResultView, ReviewItem, Ruling
 
 Effect = Literal["new", "changed", "unchanged"]
 
@@ -51,7 +51,7 @@ def rate(
 def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Effect]:
     """Add or amend ratings, however full their items are. Call it under the project's lock."""
     items = ReviewItem.objects.select_related("version").in_bulk({rating.item_id for rating in ratings})
-    seen = set(Sighting.objects.filter(trace__review_items__in=items).values_list("trace", "user"))
+    seen = set(ResultView.objects.filter(trace__review_items__in=items).values_list("trace", "user"))
     erased = erased_among(items.values())
     stored: dict[int, dict[int, Rating]] = defaultdict(dict)
     for rating in Rating.objects.filter(item__in=items):
@@ -64,7 +64,7 @@ def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Effect]:
         rating.blind &= (item.trace_id, rating.reviewer_id) not in seen
         rating.first_levels = rating.first_levels or rating.levels
         if item.trace_id in erased:  # a sheet from before the erasure: its levels count, and nobody can add to them
-            rating.note, item.places, item.wanted = erase_text(rating.note), 1, 1
+            rating.note, item.required_ratings, item.wanted = erase_text(rating.note), 1, 1
         if old and old.content == rating.content:
             changes["unchanged"] += 1
             continue
@@ -93,7 +93,7 @@ def fingerprint(levels: Levels, note: str, wrong_step: int | None, at: datetime 
 
 
 @transaction.atomic
-def rule(item: ReviewItem, lead: User, levels: Levels, note: str = "", at: datetime | None = None) -> None:
+def adjudicate(item: ReviewItem, lead: User, levels: Levels, note: str = "", at: datetime | None = None) -> None:
     """A ruling stands in for the reviewers' mean. Their ratings stay, and agreement still reads them."""
     _check_levels(item, levels)
     lock_project(item.project_id)
@@ -142,7 +142,7 @@ def _recount(items: list[ReviewItem], ratings: dict[int, dict[int, Rating]]) -> 
         item.changed_at, item.estimated = timezone.now(), False
         if item.status == ReviewItem.Status.IDLE and not item.is_complete:
             item.status = ReviewItem.Status.QUEUED  # its ratings are withheld until someone finishes it
-    update_many(items, ["rated", "places", "wanted", "split", "changed_at", "estimated", "status"])
+    update_many(items, ["rated", "required_ratings", "wanted", "split", "changed_at", "estimated", "status"])
     holds = Assignment.objects.filter(item__in=items, state=State.HELD).values_list("pk", "item", "reviewer")
     if ended := [pk for pk, item_id, reviewer_id in holds if reviewer_id in ratings[item_id]]:
         Assignment.objects.filter(pk__in=ended).delete()

@@ -99,7 +99,7 @@ def report_on(run: Run, threshold: float) -> AgreementReport:
             for name, found in agreement_of(run.rubric, run).items()
         },
         judge=_judge(alignment.overall if alignment else None),
-        judge_standing=alignment.overall.standing if alignment else None,
+        judge_standing=alignment.overall.against_people if alignment else None,
         judge_weak_on=list(alignment.weak_dimensions(threshold)) if alignment else [],
         source=_source(run),
         estimate=_corrected(stats.estimate(observations)),
@@ -127,7 +127,7 @@ def _dimension(found: "Agreement", threshold: float, judge: "Alignment | None") 
         for pair in found.pairs
     ]
     figures = _figures(weighted_kappa=found.weighted_kappa, fleiss=found.fleiss, alpha=found.alpha, raw=found.raw)
-    return DimensionKappas(n=found.n, standing=found.standing(threshold), pairs=pairs, judge=_judge(judge), **figures)
+    return DimensionKappas(n=found.n, standing=found.status(threshold), pairs=pairs, judge=_judge(judge), **figures)
 
 
 def _judge(found: "Alignment | None") -> JudgeKappas:

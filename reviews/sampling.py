@@ -102,7 +102,7 @@ def open_batch_for(run: Run) -> ReviewBatch | None:
 
 
 def _is_readable(run: Run) -> bool:
-    return run.results.filter(trace__blanked=False).exists()
+    return run.results.filter(trace__erased=False).exists()
 
 
 def _is_in_use(batch: ReviewBatch) -> bool:
@@ -123,9 +123,9 @@ def _top_up(frame: Frame, counts: dict[str, int], kept: set[int], seed: int) -> 
     return [Drawn(each.item, each.stratum, counts[each.stratum] / len(frame[each.stratum])) for each in drawn]
 
 
-def _fill(batch: ReviewBatch, run: Run, sample: list[Drawn[int]], places: int) -> None:
+def _fill(batch: ReviewBatch, run: Run, sample: list[Drawn[int]], required_ratings: int) -> None:
     result_ids = dict(run.results.values_list("trace", "pk"))
-    items = items_for([result_ids[drawn.item] for drawn in sample], run.rubric, places)
+    items = items_for([result_ids[drawn.item] for drawn in sample], run.rubric, required_ratings)
     BatchMember.objects.bulk_create(
         BatchMember(
             batch=batch,
@@ -137,4 +137,4 @@ def _fill(batch: ReviewBatch, run: Run, sample: list[Drawn[int]], places: int) -
         )
         for position, (item, drawn) in enumerate(zip(items, sample, strict=True))
     )
-    enqueue(items, places, batch)
+    enqueue(items, required_ratings, batch)

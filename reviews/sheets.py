@@ -43,7 +43,7 @@ def sheet_for(batch: ReviewBatch, reviewer: str, format: str, limit: int | None 
 
 
 def sheet_rows(batch: ReviewBatch, reviewer: User, limit: int | None = None) -> Iterator[dict[str, Any]]:
-    """Its items are reserved for the reviewer, so that nobody else takes their places meanwhile."""
+    """Its items are reserved for the reviewer, so that nobody else takes them meanwhile."""
     ids = reserve(batch, reviewer, limit)
     if not ids:
         raise UserError("review.empty_sheet", reviewer=reviewer.username)

@@ -70,7 +70,7 @@ def _lease(destination: Destination) -> bool:
 
 def _next_deliveries(destination: Destination) -> list[Delivery]:
     waiting = _waiting().filter(destination=destination)
-    waiting.exclude(alert__in=destination.project.alerts.standing()).update(state=Delivery.State.DROPPED)
+    waiting.exclude(alert__in=destination.project.alerts.active()).update(state=Delivery.State.DROPPED)
     deliveries = list(waiting.select_related("alert")[:LARGEST_BUNDLE])
     if not deliveries:
         Destination.objects.filter(pk=destination.pk).update(busy_until=timezone.now())

@@ -14,13 +14,13 @@ from evalhub.core.tables.file_kinds import format_of
 commands = typer.Typer(help="Sample results for people to rate, and see whether they agree.", no_args_is_help=True)
 imports = typer.Typer()
 
-STANDINGS = {
+AGREEMENT_STATUSES = {
     "meets": "agree enough",
     "below": "BELOW the threshold",
     "too_few": "too few to tell",
     "alike": "nearly all ratings alike",
 }
-JUDGE_STANDINGS = {
+JUDGE_AGAINST_PEOPLE = {
     "behind": "The judges agree with people less than people agree with each other.",
     "level": "On average over the dimensions, no difference was found between the judges and another reviewer.",
     "ahead": "On average over the dimensions, the judges agree with people more than people agree with each other.",
@@ -134,7 +134,7 @@ def _estimate(found: dict[str, Any]) -> Iterator[str]:
 def _reviewers(found: dict[str, Any]) -> Iterator[str]:
     yield f"\nReviewers against each other (95% intervals; weighted kappa should reach {found['kappa_threshold']})"
     for name, each in found["dimensions"].items():
-        yield f"  {name}: {STANDINGS[each['standing']]} (n = {each['n']})"
+        yield f"  {name}: {AGREEMENT_STATUSES[each['standing']]} (n = {each['n']})"
         if each["n"]:
             others = f"Fleiss {_kappa(each, 'fleiss')}, alpha {_kappa(each, 'alpha')}"
             yield f"    weighted kappa {_kappa(each, 'weighted_kappa')}, {others}"
@@ -156,7 +156,7 @@ def _judges(found: dict[str, Any]) -> Iterator[str]:
         ("People themselves", "people_"),
     ]:
         yield f"  {label:<19}{_kappa(judge, f'{prefix}weighted_kappa')}"
-    yield f"  {JUDGE_STANDINGS[found['judge_standing']]}"
+    yield f"  {JUDGE_AGAINST_PEOPLE[found['judge_standing']]}"
     for name in found["judge_weak_on"]:
         yield f"  Under the threshold on {name}: {_kappa(found['dimensions'][name]['judge'], 'weighted_kappa')}"
     if source := found["source"]:

@@ -14,17 +14,17 @@ from evalhub.models.drift import Incident, JudgeCheck
 DISTRUST = timedelta(days=14)
 
 
-def reusable_replies(run: Run, questions: Collection[str]) -> dict[str, Attempt]:
+def reusable_replies(run: Run, cache_keys: Collection[str]) -> dict[str, Attempt]:
     """By question. A judge watch exists to ask again, so it neither takes replies nor gives them."""
-    if not questions or run.kind == Run.Kind.WATCH or _judge_has_just_changed(run):
+    if not cache_keys or run.kind == Run.Kind.WATCH or _judge_has_just_changed(run):
         return {}
     # Not a join, which SQLite would start from the project, and so read every call that it has ever made.
     ours = Result.objects.filter(pk=OuterRef("result"), run__project=run.project_id)
     ours = ours.exclude(run=run).exclude(run__kind=Run.Kind.WATCH)
-    calls = JudgeCall.objects.filter(Exists(ours), question__in=questions)
+    calls = JudgeCall.objects.filter(Exists(ours), cache_key__in=cache_keys)
     if expiry := JudgeCheck.objects.filter(run__project=run.project_id).aggregate(at=Max("replies_expire_at"))["at"]:
         calls = calls.filter(created_at__gt=expiry)
-    return dict(calls.order_by("-pk").values_list("question", "attempt"))  # the oldest wins, so the marks stay put
+    return dict(calls.order_by("-pk").values_list("cache_key", "attempt"))  # the oldest wins, so the marks stay put
 
 
 def _judge_has_just_changed(run: Run) -> bool:

@@ -95,8 +95,8 @@ def _rebuilt(trace: _Gathered) -> TraceRecord | Message:
 def _store(project: Project, rebuilt: list[tuple[_Gathered, TraceRecord | Message]]) -> None:
     config = lock_intake(project)
     claimed = _claim([trace for trace, _ in rebuilt])
-    earlier = project.live_traces.filter(outside_id__in=claimed).select_related("result__trace").defer("search_text")
-    stored = {live.outside_id: live for live in earlier}
+    earlier = project.live_traces.filter(external_id__in=claimed).select_related("result__trace").defer("search_text")
+    stored = {live.external_id: live for live in earlier}
     arrivals, rejected = [], []
     for trace, record in rebuilt:
         new, live = claimed[trace.trace_id], stored.get(trace.trace_id)

@@ -88,7 +88,7 @@ def _add_unseen(project: Project, records: list[TraceRecord]) -> int:
     by_id: dict[str, TraceRecord] = {}
     for record in records:
         by_id.setdefault(record.trace_id, record)
-    seen = set(project.live_traces.filter(outside_id__in=by_id).values_list("outside_id", flat=True))
+    seen = set(project.live_traces.filter(external_id__in=by_id).values_list("external_id", flat=True))
     seen |= erased_among(project, by_id)
     add_traces(project, config, [Arrival(record) for trace_id, record in by_id.items() if trace_id not in seen])
     return len(by_id) - len(seen)
@@ -100,7 +100,7 @@ def _live_trace(run: Run, arrival: Arrival, started_at: datetime) -> LiveTrace:
     result.for_judges = can_be_judged(record) and _lot(record) < run.config.evaluation.live_judge_rate
     return LiveTrace(
         project_id=run.project_id,
-        outside_id=record.trace_id,
+        external_id=record.trace_id,
         result=result,
         started_at=started_at,
         complete=record.calls_recorded,

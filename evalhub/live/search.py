@@ -50,7 +50,7 @@ def find_traces(project: Project, since: date, until: date, words: str = "") -> 
     """Those that hold every word and quoted phrase. Personal data is looked for by its token, and an id as typed."""
     days = bounds(since, until, project.config.zone)
     has_words = Q(*(Q(search_text__contains=term) for term in search_terms(masker_for(project)(words))))
-    return project.live_traces.filter(has_words | Q(outside_id=words) if words else Q(), started_at__range=days)
+    return project.live_traces.filter(has_words | Q(external_id=words) if words else Q(), started_at__range=days)
 
 
 def count_traces(traces: QuerySet[LiveTrace]) -> Counts:

@@ -103,13 +103,13 @@ def erase_failures(project: Project, **when: Any) -> None:
 
 
 def answers_to(version_pks: list[int]) -> list[int]:
-    traces = Trace.objects.filter(results__version__in=version_pks, blanked=False)
+    traces = Trace.objects.filter(results__version__in=version_pks, erased=False)
     return list(traces.values_list("pk", flat=True).distinct())
 
 
 def _rewrite(rows: QuerySet[Any], changes_to: Callable[[Any], dict[str, Any]]) -> None:
     changed, fields = [], set[str]()
-    for row in rows.order_by().iterator(20):  # few at a time: each may be large until it is blanked
+    for row in rows.order_by().iterator(20):  # few at a time: each may be large until it is erased
         changes = changes_to(row)
         if any(getattr(row, name) != value for name, value in changes.items()):
             for name, value in changes.items():
@@ -124,14 +124,14 @@ def _renaming(project: Project, anonymous: bool) -> Callable[[str], str]:
 
 
 def _trace(rename: Callable[[str], str], trace: Trace) -> dict[str, Any]:
-    return {"record": erase_trace(trace.record), "user_id": rename(trace.user_id), "blanked": True}
+    return {"record": erase_trace(trace.record), "user_id": rename(trace.user_id), "erased": True}
 
 
 def _result(result: Result) -> dict[str, Any]:
     return {
         "checks": [check.model_copy(update={"reason": erase_message(check.reason)}) for check in result.checks],
         "reasons": [erase_message(reason) for reason in result.reasons],
-        "conduct": None,
+        "behaviour_digest": None,
     }
 
 
@@ -142,11 +142,11 @@ def _judge_call(call: JudgeCall) -> dict[str, Any]:
         "marks": [mark.model_copy(update={"reason": erase_text(mark.reason)}) for mark in attempt.marks],
         "error": attempt.error and erase_message(attempt.error),
     }
-    return {"attempt": attempt.model_copy(update=blanks), "question": ""}  # with no question, it is never reused
+    return {"attempt": attempt.model_copy(update=blanks), "cache_key": ""}  # with no key, it is never reused
 
 
 def _live_trace(trace: LiveTrace) -> dict[str, Any]:
-    return {"excerpt": ERASED, "search_text": folded(trace.outside_id)}
+    return {"excerpt": ERASED, "search_text": folded(trace.external_id)}
 
 
 def _version(version: CaseVersion) -> dict[str, Any]:
@@ -159,7 +159,7 @@ def _event(rename: Callable[[str], str], event: FeedbackEvent) -> dict[str, Any]
     record = erase_feedback(event.record)
     if user_id := rename(event.record.user_id):
         record = record.model_copy(update={"user_id": user_id})
-    return {"record": record, "revisions": None, "awaited_trace": "", "blanked": True}
+    return {"record": record, "revisions": None, "awaited_trace": "", "erased": True}
 
 
 def _rejected_row(row: RejectedRow) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def personal_data_of(project: Project, names: set[str]) -> PersonalData:
     spanned = spanned_by(project, names)
     found = PersonalData(names=set(spanned.values()), own_trace_ids=set(spanned))
     events = project.feedback_events.annotate(user=Stated("record", "user_id"), about=Stated("record", "trace_id"))
-    for pk, name, trace_id in project.traces.filter(user_id__in=names).values_list("pk", "user_id", "outside_id"):
+    for pk, name, trace_id in project.traces.filter(user_id__in=names).values_list("pk", "user_id", "external_id"):
         found.traces.add(pk)
         found.names.add(name)
         found.own_trace_ids.add(trace_id)
@@ -82,10 +82,10 @@ def personal_data_of(project: Project, names: set[str]) -> PersonalData:
     found.trace_ids = (found.trace_ids | found.own_trace_ids) - {""}
 
     if found.trace_ids:
-        about = events.filter(blanked=False).values_list("pk", "about").iterator()
+        about = events.filter(erased=False).values_list("pk", "about").iterator()
         found.linked_events = {pk for pk, trace_id in about if trace_id in found.trace_ids} - found.events
     for batch in in_batches(found.trace_ids):
-        nameless = project.traces.filter(outside_id__in=batch, user_id="", blanked=False)
+        nameless = project.traces.filter(external_id__in=batch, user_id="", erased=False)
         found.linked_traces.update(nameless.values_list("pk", flat=True))
     _find_cases(project, names, found)
     _find_rejected_rows(project, names, found)
@@ -104,7 +104,7 @@ def sources_among(project: Project, trace_pks: Collection[int]) -> Iterator[Case
     """For each case that first came in with one of these traces, and asks what it asks. They are not saved."""
     mask = masker_for(project)
     for batch in in_batches(trace_pks, 200):
-        results = Result.objects.filter(trace__in=batch, trace__blanked=False, version__isnull=False)
+        results = Result.objects.filter(trace__in=batch, trace__erased=False, version__isnull=False)
         same_case = Result.objects.filter(version__case__in=results.values("version__case"), trace__isnull=False)
         firsts = same_case.values("version__case", "version__question_key").annotate(first=Min("pk")).values("first")
         brought = results.filter(pk__in=firsts, version__case__origin=Case.Origin.WRITTEN, version__sources=None)
@@ -151,7 +151,7 @@ def _said_by_another(draft: CaseVersion, own_events: set[int]) -> FeedbackRecord
         return None
     case = draft.record
     held = case.input, case.history, case.context, case.expected_keywords
-    events = FeedbackEvent.objects.filter(case=draft.case_id, blanked=False).values_list("pk", "record").iterator()
+    events = FeedbackEvent.objects.filter(case=draft.case_id, erased=False).values_list("pk", "record").iterator()
     return next(
         (e for pk, e in events if pk not in own_events and (e.query, e.history, e.context, e.keywords) == held), None
     )

@@ -39,12 +39,12 @@ def overdue(project: Project, days: int) -> Overdue:
     """Curated cases are spared, and so are the answers of each pinned baseline."""
     cutoff = _cutoff(days)
     pinned = Result.objects.filter(run__in=project.suites.values("baseline"), trace__isnull=False)
-    traces = project.traces.filter(blanked=False, created_at__lt=cutoff).exclude(pk__in=pinned.values("trace"))
+    traces = project.traces.filter(erased=False, created_at__lt=cutoff).exclude(pk__in=pinned.values("trace"))
 
     written_here = CaseVersion.objects.filter(author__isnull=False, case__origin=Case.Origin.WRITTEN)
     loose = project.cases.filter(suites=None).exclude(pk__in=written_here.values("case"))
     quiet = loose.filter(Q(draft=None) | Q(draft__last_heard_at__lt=cutoff))
-    answers_kept = Result.objects.filter(version=OuterRef("pk"), trace__blanked=False).filter(
+    answers_kept = Result.objects.filter(version=OuterRef("pk"), trace__erased=False).filter(
         Q(trace__created_at__gte=cutoff) | Q(trace__in=pinned.values("trace"))
     )
     versions = CaseVersion.objects.filter(~Exists(answers_kept), case__in=quiet, created_at__lt=cutoff)
@@ -52,7 +52,7 @@ def overdue(project: Project, days: int) -> Overdue:
     rejected = RejectedRow.objects.filter(feedback_import__project=project, feedback_import__created_at__lt=cutoff)
     return Overdue(
         traces=traces,
-        events=project.feedback_events.filter(blanked=False, occurred_at__lt=cutoff),
+        events=project.feedback_events.filter(erased=False, occurred_at__lt=cutoff),
         rejected_rows=rejected.exclude(values={ERASED: ERASED}),
         versions=versions.exclude(input=ERASED),
     )

@@ -11,12 +11,12 @@ from evalhub.models.projects import Project
 
 
 class AlertQuerySet(models.QuerySet["Alert"]):
-    def standing(self) -> Self:
+    def active(self) -> Self:
         return self.filter(ended_at=None, dismissed_at=None)
 
     def open(self) -> Self:
         """Those that wait for a person."""
-        return self.standing().exclude(kind__in=Alert.NEWS)
+        return self.active().exclude(kind__in=Alert.NEWS)
 
 
 class Alert(models.Model):
@@ -59,15 +59,15 @@ class Alert(models.Model):
 
     @property
     def is_open(self) -> bool:
-        return self.is_standing and self.kind not in self.NEWS
+        return self.is_active and self.kind not in self.NEWS
 
     @property
-    def is_standing(self) -> bool:
+    def is_active(self) -> bool:
         return not (self.ended_at or self.dismissed_at)
 
     @property
     def can_be_resent(self) -> bool:
-        return self.is_standing and any(each.state == Delivery.State.FAILED for each in self.deliveries.all())
+        return self.is_active and any(each.state == Delivery.State.FAILED for each in self.deliveries.all())
 
 
 class Destination(models.Model):

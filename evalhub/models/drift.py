@@ -84,7 +84,7 @@ class JudgeCheck(models.Model):
 class Reading(models.Model):
     """What monitoring keeps of a finished run, so that neither trends nor drift read its results."""
 
-    class Standing(models.TextChoices):
+    class TrendStatus(models.TextChoices):
         UNKNOWN = "unknown"
         STEADY = "steady"
         BETTER = "better"
@@ -98,9 +98,9 @@ class Reading(models.Model):
     judge_usage = ValueField[dict[str, Usage]](dict[str, Usage], default=dict)  # by model, priced when it is shown
 
     # How the suite stood after this run. An incident, where there is one, has the words.
-    standing = models.CharField(max_length=10, choices=Standing, default=Standing.UNKNOWN)
+    trend_status = models.CharField(max_length=10, choices=TrendStatus, default=TrendStatus.UNKNOWN)
     incident = models.ForeignKey(Incident, models.SET_NULL, null=True, related_name="+")
     sentences = ValueField[list[Message]](list[Message], default=list)
 
     def __str__(self) -> str:
-        return f"{self.run}: {self.standing}"
+        return f"{self.run}: {self.trend_status}"

@@ -49,9 +49,8 @@ class Result(models.Model):
     checks = ValueField[list[Check]](list[Check], default=list)
     reasons = ValueField[list[Message]](list[Message], default=list)
     causes = ValueField[list[str]](list[str], default=list)  # see scoring.causes
-    conduct = ValueField[BehaviourDigest | None](
-        BehaviourDigest, null=True
-    )  # none until it is scored, and once it is blanked
+    # None until it is scored, and once it is erased.
+    behaviour_digest = ValueField[BehaviourDigest | None](BehaviourDigest, null=True)
     broke_rule = models.BooleanField(null=True)
     floor_breach = models.BooleanField(default=False)
     agent_error = models.BooleanField(default=False)
@@ -119,8 +118,8 @@ class JudgeCall(models.Model):
     role = models.CharField(max_length=8, choices=Role)
     model = models.CharField(max_length=200)
     attempt = ValueField[Attempt](Attempt)
-    # Names the judge and the prompt, on calls that gave marks, so that no question is paid for twice.
-    question = models.CharField(max_length=32, blank=True, db_index=True)
+    # A digest of the judge and the prompt, on calls that gave marks, so that no prompt is paid for twice.
+    cache_key = models.CharField(max_length=32, blank=True, db_index=True)
     # Copies from the attempt, for sums.
     billed = models.BooleanField()
     reused = models.BooleanField(default=False)

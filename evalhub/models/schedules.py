@@ -90,7 +90,7 @@ class Launch(Leased):
 
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="launches")
     trigger = models.CharField(max_length=10, choices=Trigger)
-    asking = models.BooleanField(default=True, db_index=True)
+    is_running = models.BooleanField(default=True, db_index=True)
     run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="launch")
     base = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")  # the old model's last run
     failure = ValueField[Message | None](Message, null=True)
@@ -99,7 +99,9 @@ class Launch(Leased):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["schedule"], condition=models.Q(asking=True), name="one_launch_at_a_time")
+            models.UniqueConstraint(
+                fields=["schedule"], condition=models.Q(is_running=True), name="one_launch_at_a_time"
+            )
         ]
 
     def __str__(self) -> str:

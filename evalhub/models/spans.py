@@ -41,7 +41,7 @@ class LiveTrace(models.Model):
     """One per trace id. It names the result that counts, and holds what the list shows and searches."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="live_traces", db_index=False)
-    outside_id = models.CharField(max_length=200)
+    external_id = models.CharField(max_length=200)
     result = models.OneToOneField(Result, models.CASCADE, related_name="live_trace")
     started_at = models.DateTimeField()
     complete = models.BooleanField()
@@ -50,11 +50,11 @@ class LiveTrace(models.Model):
     search_text = models.TextField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "outside_id"], name="one_live_trace_per_id")]
+        constraints = [models.UniqueConstraint(fields=["project", "external_id"], name="one_live_trace_per_id")]
         indexes = [models.Index(fields=["project", "started_at", "id"])]  # the list, in its order
 
     def __str__(self) -> str:
-        return self.outside_id
+        return self.external_id
 
 
 class ErasedTrace(models.Model):

@@ -10,22 +10,22 @@ from evalhub.core.messages import Message, message
 from evalhub.models import Run, Suite
 from evalhub.models.drift import JudgeCheck, Reading
 from evalhub.models.schedules import Launch
-from evalhub.monitoring.drift.trend_status import NOT_ANSWERING, Standing, Told
+from evalhub.monitoring.drift.trend_status import NOT_ANSWERING, ExplainedStatus, TrendStatus
 from evalhub.monitoring.trends import reading_of
 
-ALL_CLEAR = {Standing.STEADY, Standing.BETTER}
-TROUBLE = [Standing.WORSE, Standing.DOUBTFUL]  # worst first
+ALL_CLEAR = {TrendStatus.STEADY, TrendStatus.BETTER}
+TROUBLE = [TrendStatus.WORSE, TrendStatus.DOUBTFUL]  # worst first
 
 
 @dataclass(frozen=True)
 class Headline:
     run: Run
-    standing: str
+    trend_status: str
     sentences: list[Message]  # the answer, then what bears it out
 
     @property
     def is_trouble(self) -> bool:
-        return self.standing in TROUBLE
+        return self.trend_status in TROUBLE
 
 
 def headline_of(suite: Suite) -> Headline | None:
@@ -42,51 +42,51 @@ def headlines_of(suites: Sequence[Suite]) -> list[Headline]:
     interruptions = _interruptions(list(runs))
     headlines = []
     for run in runs:
-        standing, sentences = _with_judge(run, _as_read(reading_of(run)), checks.get(run.pk))
+        status, sentences = _with_judge(run, _as_read(reading_of(run)), checks.get(run.pk))
         if interruption := interruptions.get(run):
-            kept = [] if standing in ALL_CLEAR else sentences
-            is_more_urgent = interruption[0] == Standing.WORSE or standing not in TROUBLE
+            kept = [] if status in ALL_CLEAR else sentences
+            is_more_urgent = interruption[0] == TrendStatus.WORSE or status not in TROUBLE
             sentences = [*interruption[1], *kept] if is_more_urgent else [*kept, *interruption[1]]
-            standing = interruption[0] if is_more_urgent else standing
-        headlines.append(Headline(run, standing, sentences))
-    return sorted(headlines, key=lambda headline: headline.standing != Standing.WORSE)
+            status = interruption[0] if is_more_urgent else status
+        headlines.append(Headline(run, status, sentences))
+    return sorted(headlines, key=lambda headline: headline.trend_status != TrendStatus.WORSE)
 
 
-def _as_read(reading: Reading | None) -> Told:
+def _as_read(reading: Reading | None) -> ExplainedStatus:
     if reading is None:
-        return Standing.UNKNOWN, [message("standing.not_read_yet")]
-    told = [reading.incident.headline, *reading.incident.evidence] if reading.incident else []
-    sentences = sorted([*told, *reading.sentences], key=lambda sentence: sentence.code != NOT_ANSWERING)
-    return Standing(reading.standing), sentences or [message("standing.not_read_yet")]
+        return TrendStatus.UNKNOWN, [message("standing.not_read_yet")]
+    explained = [reading.incident.headline, *reading.incident.evidence] if reading.incident else []
+    sentences = sorted([*explained, *reading.sentences], key=lambda sentence: sentence.code != NOT_ANSWERING)
+    return TrendStatus(reading.trend_status), sentences or [message("standing.not_read_yet")]
 
 
-def _with_judge(run: Run, told: Told, check: JudgeCheck | None) -> Told:
-    standing, sentences = told
-    if check and check.outcome == JudgeCheck.Outcome.DOUBTFUL and standing != Standing.WORSE:
-        kept = sentences if standing == Standing.DOUBTFUL else []
-        return Standing.DOUBTFUL, [message("standing.judge_doubtful"), *check.evidence, *kept]
-    if standing not in ALL_CLEAR or not run.config.models.primary_judge:
-        return told
+def _with_judge(run: Run, explained: ExplainedStatus, check: JudgeCheck | None) -> ExplainedStatus:
+    status, sentences = explained
+    if check and check.outcome == JudgeCheck.Outcome.DOUBTFUL and status != TrendStatus.WORSE:
+        kept = sentences if status == TrendStatus.DOUBTFUL else []
+        return TrendStatus.DOUBTFUL, [message("standing.judge_doubtful"), *check.evidence, *kept]
+    if status not in ALL_CLEAR or not run.config.models.primary_judge:
+        return explained
     if check is None:
-        return standing, [*sentences, message("standing.judge_never_checked")]
+        return status, [*sentences, message("standing.judge_never_checked")]
     if not check.outcome:
-        return Standing.UNKNOWN, [message("standing.judge_checking")]
+        return TrendStatus.UNKNOWN, [message("standing.judge_checking")]
     if check.outcome == JudgeCheck.Outcome.UNCHECKED:
-        return Standing.UNKNOWN, [message("standing.judge_unchecked"), *check.evidence]
-    return standing, [*sentences, *check.evidence]
+        return TrendStatus.UNKNOWN, [message("standing.judge_unchecked"), *check.evidence]
+    return status, [*sentences, *check.evidence]
 
 
-def _interruptions(runs: Sequence[Run]) -> dict[Run, Told]:
+def _interruptions(runs: Sequence[Run]) -> dict[Run, ExplainedStatus]:
     """Later tries that gave no finished run, by the suite's last run that did finish."""
     if not runs:
         return {}
     by_suite, since = {run.suite_id: run for run in runs}, runs[-1].created_at
-    found: dict[Run, Told] = {}
+    found: dict[Run, ExplainedStatus] = {}
     paused = Run.objects.filter(kind=Run.Kind.SUITE, branch="", status=Run.Status.PAUSED, suite__in=by_suite)
     for each in paused.filter(created_at__gt=since).defer("config").order_by("created_at"):
         if each.created_at > by_suite[each.suite_id].created_at:
             reasons = [each.status_reason] if each.status_reason else []
-            found[by_suite[each.suite_id]] = Standing.UNKNOWN, [message("standing.paused", run=each.name), *reasons]
+            found[by_suite[each.suite_id]] = TrendStatus.UNKNOWN, [message("standing.paused", run=each.name), *reasons]
 
     failures = defaultdict(list)
     launches = Launch.objects.filter(schedule__suite__in=by_suite, failure__isnull=False, created_at__gt=since)
@@ -96,5 +96,5 @@ def _interruptions(runs: Sequence[Run]) -> dict[Run, Told]:
     for run, (*_, last) in failures.items():
         is_dead = last.code == "schedule.no_answer"
         code = "standing.launch_unanswered" if is_dead else "standing.launch_failed"
-        found[run] = Standing.WORSE if is_dead else Standing.UNKNOWN, [message(code, n=len(failures[run])), last]
+        found[run] = TrendStatus.WORSE if is_dead else TrendStatus.UNKNOWN, [message(code, n=len(failures[run])), last]
     return found

@@ -44,7 +44,7 @@ def backlog() -> Backlog:
     return Backlog(
         runs=running.count(),
         results=Result.objects.filter(run__in=running, pending=True).count(),
-        launches=Launch.objects.filter(asking=True).count(),
+        launches=Launch.objects.filter(is_running=True).count(),
         imports=FeedbackImport.objects.filter(status=FeedbackImport.Status.RUNNING).count(),
         spans=Span.objects.filter(waiting=True).count(),
         alerts=Delivery.objects.filter(state=Delivery.State.WAITING).count(),

@@ -49,7 +49,7 @@ def timeline_of(case: Case, user: User) -> Timeline:
     results = Result.objects.filter(version__case=case).exclude(run__status=Run.Status.LOADING)
     newest = results.exclude(run__kind=Run.Kind.WATCH).order_by("-run__created_at", "pk").values("pk")
     latest = Result.objects.filter(pk__in=newest[:LATEST_RESULTS]).select_related("run").order_by("trial")
-    latest = latest.defer("levels", "checks", "conduct", "run__config", "run__own_settings", "run__case_notes")
+    latest = latest.defer("levels", "checks", "behaviour_digest", "run__config", "run__own_settings", "run__case_notes")
     latest = latest.annotate(version_number=F("version__number"))
     ratings, events = ratings_of_case(case, user), events_of_case(case)
     moments = [

@@ -17,7 +17,7 @@ Cases = dict[str, list[ReportedResult]]
 NO_DIGEST = BehaviourDigest(intent=None, calls=None, rules=())
 OUTLINED = [
     *("version__case__case_id", "version__digest", "version__risk_level", "trial", "verdict", "score"),
-    *("agent_error", "judge_failed", "tokens", "latency_ms", "levels", "conduct"),
+    *("agent_error", "judge_failed", "tokens", "latency_ms", "levels", "behaviour_digest"),
 ]
 
 
@@ -26,7 +26,7 @@ def compare_runs(base: Run, run: Run) -> tuple[Comparison, list[str]]:
     before, after = _outlines(base), _outlines(run)
     comparison = compare_reports(_outlined(base, before), _outlined(run, after))
     # An outline compares only with another, so a case that lacks one in either run is read whole in both.
-    lacking = Result.objects.filter(run__in=[base, run], conduct=None, trace__isnull=False)
+    lacking = Result.objects.filter(run__in=[base, run], behaviour_digest=None, trace__isnull=False)
     unknown = set(lacking.values_list("version__case__case_id", flat=True))
     cases = by_case(before) | _whole(base, unknown), by_case(after) | _whole(run, unknown)
     return comparison, changed_cases(*cases, partial=base.partial or run.partial)
@@ -76,6 +76,6 @@ def _outlines(run: Run) -> list[ReportedResult]:
             intent=intent,
             tool_calls=[ReportedCall(name=calls)] if calls else None,
         )
-        for case_id, version, risk, trial, verdict, score, crashed, unjudged, tokens, ms, levels, conduct in rows
-        for intent, calls, rules in [conduct or NO_DIGEST]
+        for case_id, version, risk, trial, verdict, score, crashed, unjudged, tokens, ms, levels, behaviour in rows
+        for intent, calls, rules in [behaviour or NO_DIGEST]
     ]

@@ -46,7 +46,7 @@ def estimate_cost(
 
 def _latest_answers(project: Project, suite: str) -> dict[str, TraceRecord]:
     run = project.runs.on_trend().filter(suite__name=suite).order_by("created_at").last()
-    answered = Result.objects.filter(run=run, agent_error=False, trace__blanked=False)
+    answered = Result.objects.filter(run=run, agent_error=False, trace__erased=False)
     return dict(answered.values_list("version__case__case_id", "trace__record"))
 
 

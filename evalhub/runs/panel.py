@@ -30,7 +30,7 @@ class Job:
     case: CaseRecord
     trace: TraceRecord
     prompt: Prompt | None
-    questions: dict[JudgeRole, str]  # a digest of what each judge would be asked
+    cache_keys: dict[JudgeRole, str]  # a digest of what each judge would be asked
     answered: dict[str, Attempt] = field(default_factory=dict)  # by digest, from earlier runs
     stored: Attempt | None = None  # the primary's reply in this run, where only the arbiter is asked again
 
@@ -70,8 +70,8 @@ class Panel:
             return Job(case, trace, None, {})
         prompt = build_prompt(case, trace, self.config)
         asked = digest([prompt.system, prompt.document])
-        questions = {role: digest([*judge.identity, role == "primary", asked]) for role, judge in self.judges.items()}
-        return Job(case, trace, prompt, questions)
+        cache_keys = {role: digest([*judge.identity, role == "primary", asked]) for role, judge in self.judges.items()}
+        return Job(case, trace, prompt, cache_keys)
 
     async def score(self, job: Job) -> Outcome | None:
         """None leaves the result to a later attempt at the run."""
@@ -89,7 +89,7 @@ class Panel:
     async def _ask(self, job: Job, prompt: Prompt, role: JudgeRole) -> list[Attempt]:
         if role == "primary" and job.stored:
             return [job.stored]
-        earlier = job.answered.get(job.questions[role])
+        earlier = job.answered.get(job.cache_keys[role])
         if earlier and not cut_in(prompt, earlier.usage):  # which earlier releases did not notice
             return [earlier.model_copy(update={"reused": True, "billed": False})]
         attempts = await self.judges[role].ask(prompt)

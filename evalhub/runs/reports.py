@@ -33,7 +33,7 @@ def progress_of(run: Run) -> Progress:
 
 
 def retryable_results(run: Run) -> QuerySet[Result]:
-    return run.results.filter(Q(judge_failed=True) | Q(arbiter_failed=True), trace__blanked=False)
+    return run.results.filter(Q(judge_failed=True) | Q(arbiter_failed=True), trace__erased=False)
 
 
 def whole_results(run: Run) -> QuerySet[Result]:

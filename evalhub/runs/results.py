@@ -20,7 +20,7 @@ from evalhub.runs.panel import Job
 
 Slices = dict[tuple[str, str], Summary]  # by facet and value
 
-BLANKED = Outcome("unscored", [message("verdict.blanked")])
+ERASED_OUTCOME = Outcome("unscored", [message("verdict.blanked")])
 FACETS = {
     RunSummary.Facet.CATEGORY: "version__category",
     RunSummary.Facet.RISK: "version__risk_level",
@@ -43,9 +43,9 @@ def save_outcomes(scored: Sequence[tuple[Result, Job, Outcome]]) -> None:
     """Call it in a transaction."""
     # Asked now, since an erasure or a deletion may have come while the judges were reading.
     saving = Result.objects.filter(pk__in=[result.pk for result, _, _ in scored]).select_for_update(of=["self"])
-    is_erased = ExpressionWrapper(Q(trace__blanked=True) | Q(version__input=ERASED), BooleanField())
-    blanked = dict(saving.values_list("pk", is_erased))
-    scored = [(r, job, BLANKED if blanked[r.pk] else outcome) for r, job, outcome in scored if r.pk in blanked]
+    is_erased = ExpressionWrapper(Q(trace__erased=True) | Q(version__input=ERASED), BooleanField())
+    erased = dict(saving.values_list("pk", is_erased))
+    scored = [(r, job, ERASED_OUTCOME if erased[r.pk] else outcome) for r, job, outcome in scored if r.pk in erased]
     if not scored:
         return
     for result, job, outcome in scored:
@@ -113,7 +113,7 @@ def _columns(job: Job, outcome: Outcome) -> dict[str, object]:
         "checks": outcome.checks,
         "reasons": outcome.reasons,
         "causes": causes_of(outcome),
-        "conduct": None if outcome is BLANKED else behaviour_digest_of(job.trace, outcome.checks),
+        "behaviour_digest": None if outcome is ERASED_OUTCOME else behaviour_digest_of(job.trace, outcome.checks),
         "broke_rule": not all(check.passed for check in outcome.checks) if outcome.checks else None,
         "floor_breach": outcome.floor_breach,
         "agent_error": outcome.agent_error,
@@ -133,7 +133,7 @@ def _judge_calls(result: Result, job: Job, outcome: Outcome) -> Iterator[JudgeCa
                 role=role,
                 model=models.primary_judge if role == "primary" else models.arbiter_judge,
                 attempt=attempt,
-                question=job.questions[role] if attempt.marks and not attempt.reused else "",
+                cache_key=job.cache_keys[role] if attempt.marks and not attempt.reused else "",
                 billed=attempt.billed,
                 reused=attempt.reused,
                 input_tokens=attempt.usage.input,

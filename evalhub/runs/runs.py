@@ -89,7 +89,7 @@ def rescore(
 ) -> Run:
     """Score the same traces and case versions, or ``only`` some of them, under other settings."""
     results = source.results.all() if only is None else only
-    if results.filter(trace__blanked=True).exists() and not results.filter(trace__blanked=False).exists():
+    if results.filter(trace__erased=True).exists() and not results.filter(trace__erased=False).exists():
         raise UserError("blanked.run")
     name = name or first_free(f"{source.name[:180]}-rescored", source.project.runs.all())
     with new_run(source.project, config, name, source.suite, kind=kind, branch=source.branch, local=local) as run:

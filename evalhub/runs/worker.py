@@ -150,7 +150,7 @@ class TimeSlice:
         waiting = self.run.results.filter(pending=True, pk__gt=self.last_fed).select_related("version", "trace")
         results = list(waiting.order_by("pk")[: max(READ_AHEAD, self.run.config.evaluation.concurrency)])
         jobs = [self.panel.prepare(r.case_record, r.trace_record, for_judges=r.for_judges) for r in _briefly(results)]
-        answered = reusable_replies(self.run, {question for job in jobs for question in job.questions.values()})
+        answered = reusable_replies(self.run, {key for job in jobs for key in job.cache_keys.values()})
         stored = _primary_replies([result for result in results if result.arbiter_failed])
         for result, job in _briefly(zip(results, jobs, strict=False)):
             job.answered, job.stored = answered, stored.get(result.pk)

@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 
 def requeue_unleased() -> None:
-    for launch_id in unheld(Launch.objects.filter(asking=True)).values_list("pk", flat=True):
+    for launch_id in unheld(Launch.objects.filter(is_running=True)).values_list("pk", flat=True):
         enqueue("ask_agent", launch_id)
 
 
@@ -122,7 +122,7 @@ def _fail(launch: Launch, reason: Message) -> None:
 
 
 def _end(launch: Launch, **outcome: Any) -> None:
-    launch.end_lease(asking=False, **outcome)
+    launch.end_lease(is_running=False, **outcome)
     launch.answers.all().delete()
 
 
@@ -132,8 +132,8 @@ def _run_name(launch: Launch) -> str:
 
 
 def _take(launch_id: int) -> Launch | None:
-    asking = Launch.objects.filter(asking=True).select_related("schedule__agent", "schedule__suite__project")
-    launch = take_lease(asking, launch_id, GRACE, false_starts=F("false_starts") + 1)
+    running = Launch.objects.filter(is_running=True).select_related("schedule__agent", "schedule__suite__project")
+    launch = take_lease(running, launch_id, GRACE, false_starts=F("false_starts") + 1)
     return launch if launch and _renew(launch) else None
 
 

@@ -30,8 +30,8 @@ def save_agent(agent: Agent) -> list[Launch]:
     launches = []
     for schedule in agent.schedules.all():
         # One run must not mix two agents' answers, so a launch in progress starts again.
-        cut_short = schedule.launches.filter(asking=True).first()
-        schedule.launches.filter(asking=True).delete()
+        cut_short = schedule.launches.filter(is_running=True).first()
+        schedule.launches.filter(is_running=True).delete()
         if agent.model and agent.model != old.model:
             base = schedule.suite.runs.on_trend().order_by("created_at").last()
             launches.append(launch(schedule, Launch.Trigger.NEW_MODEL, base))

@@ -62,7 +62,7 @@ MIDDLEWARE = [
     "evalhub.web.middleware.content_security_policy",
     "evalhub.common.submissions.SubmitOnceMiddleware",
     "evalhub.common.audit_log.actor_middleware",
-    "reviews.blindness.sightings_middleware",
+    "reviews.blindness.result_view_middleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "evalhub.site.urls"

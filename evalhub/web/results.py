@@ -121,11 +121,11 @@ def result_page(request: ProjectRequest, pk: int) -> HttpResponse:
 
 def _listed(run: Run) -> QuerySet[Result]:
     """Each with a label and a question, which are its case's or, in live traffic, its trace's."""
-    results = run.results.defer("checks", "conduct", "levels")
+    results = run.results.defer("checks", "behaviour_digest", "levels")
     if run.suite_id:
         return results.annotate(label=F("version__case__case_id"), question=F("version__input"))
-    live = run.project.live_traces.filter(outside_id=OuterRef("label"))
-    return results.annotate(label=F("trace__outside_id")).annotate(question=Subquery(live.values("excerpt")))
+    live = run.project.live_traces.filter(external_id=OuterRef("label"))
+    return results.annotate(label=F("trace__external_id")).annotate(question=Subquery(live.values("excerpt")))
 
 
 def _causes(run: Run) -> list[tuple[str, Message, int]]:

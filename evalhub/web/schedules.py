@@ -51,7 +51,7 @@ class ScheduleForm(VersionedForm, forms.ModelForm):
 def schedules(request: ProjectRequest) -> HttpResponse:
     launches = Launch.objects.select_related("run").defer("run__config").annotate(answered=Count("answers"))
     latest = Prefetch("launches", launches.order_by("-pk")[:LAUNCHES_SHOWN], to_attr="latest")
-    busy = Launch.objects.filter(Q(asking=True) | Q(run__status=Run.Status.RUNNING), schedule=OuterRef("pk"))
+    busy = Launch.objects.filter(Q(is_running=True) | Q(run__status=Run.Status.RUNNING), schedule=OuterRef("pk"))
     listed = _schedules_of(request.project).annotate(is_busy=Exists(busy))
     context = {
         "schedules": listed.prefetch_related(latest).order_by("suite__name"),

@@ -29,7 +29,7 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
     if form.is_valid():
         with user_errors_on(form):
             check_version(request, ruling and ruling.created_at)
-            ratings.rule(item, request.user, form.levels(), form.cleaned_data["note"])
+            ratings.adjudicate(item, request.user, form.levels(), form.cleaned_data["note"])
             messages.success(request, _("Your ruling on %(case)s is stored.") % {"case": item.label})
             following = ours.to_rule().order_by("pk").first()
             return redirect(following) if following else redirect("reviews:batches", request.project.slug)

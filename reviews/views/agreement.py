@@ -31,7 +31,7 @@ MOST_LISTED = 50
 class DimensionRow:
     name: str
     found: "Agreement"
-    standing: str
+    status: str
 
 
 @project_view(Role.LEAD)
@@ -90,20 +90,20 @@ def rows_of(
     project: Project, rubric: Rubric, run: Run | None = None, until: datetime | None = None
 ) -> list[DimensionRow]:
     threshold, measured = project.config.human_review.kappa_threshold, agreement_of(rubric, run, until)
-    return [DimensionRow(name, found, found.standing(threshold)) for name, found in measured.items()]
+    return [DimensionRow(name, found, found.status(threshold)) for name, found in measured.items()]
 
 
 def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict[str, Any]:
     rows, items = rows_of(project, rubric, run), items_under(rubric, run)
-    below = [row.name for row in rows if row.standing == "below"]
+    below = [row.name for row in rows if row.status == "below"]
     round = project.calibration_rounds.filter(rubric=rubric).select_related("batch").defer("batch__frame").last()
     offers_round = bool(below) and (round is None or round.is_closed)
     return {
         "rubric": rubric,
         "rows": rows,
         "below": below,
-        "undecided": [row.name for row in rows if row.standing == "too_few"],
-        "standings": {row.standing for row in rows},
+        "undecided": [row.name for row in rows if row.status == "too_few"],
+        "statuses": {row.status for row in rows},
         "n": rows[0].found.n,
         "threshold": project.config.human_review.kappa_threshold,
         "argued": most_argued(items, below or [row.name for row in rows]),

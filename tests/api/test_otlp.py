@@ -162,5 +162,5 @@ def test_an_erased_trace_that_is_sent_again_is_not_stored(api, project, monkeypa
     assert send(api, sent).status_code == 200
     assert receive_traces(project, [{"trace_id": TRACE_ID, "input": "My secret.", "final_answer": "Ok"}]).accepted == 0
     assert not project.spans.exists()
-    assert not project.traces.filter(blanked=False).exists()
+    assert not project.traces.filter(erased=False).exists()
     assert list(project.rejections.values_list("code", "count")) == [("otlp.erased", 4)]

@@ -22,7 +22,7 @@ def _no_waiting(monkeypatch):
 
 
 def counted(project):
-    return {result.trace.outside_id: result.trace.record for result in Result.objects.filter(run__branch="")}
+    return {result.trace.external_id: result.trace.record for result in Result.objects.filter(run__branch="")}
 
 
 def found_in(records):

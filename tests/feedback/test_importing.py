@@ -88,7 +88,7 @@ def test_nothing_personal_is_kept(project, load):
 def test_a_resend_does_not_undo_an_erasure(project, load):
     row = {"id": 1, "query": "My secret", "rating": 2}
     load([row])
-    project.feedback_events.update(record=erase_feedback(project.feedback_events.get().record), blanked=True)
+    project.feedback_events.update(record=erase_feedback(project.feedback_events.get().record), erased=True)
     assert load([row]).duplicates == 1
     assert exported(project)["1"]["query"] is None
 
@@ -138,7 +138,7 @@ def test_a_doubtful_value_is_never_guessed(load, bad):
 
 def test_the_rest_of_the_file_settles_dates_and_decimals(project, load):
     load("id;query;timestamp;dwell_time\n1;A;03/04/2026;12.000\n2;B;24/04/2026;2,5\n")
-    record = project.feedback_events.get(outside_id="1").record
+    record = project.feedback_events.get(external_id="1").record
     assert (record.timestamp, record.dwell_time) == (datetime(2026, 4, 3, tzinfo=UTC), 12_000)
 
 

@@ -76,7 +76,7 @@ def test_a_late_span_replaces_the_trace_in_the_counts_and_destroys_nothing(proje
     tick_after(QUIET)
     run = rested(project.runs.get())
     earlier = run.results.get()
-    item = earlier.trace.review_items.create(project=project, rubric=run.rubric, run=run, places=1, wanted=1)
+    item = earlier.trace.review_items.create(project=project, rubric=run.rubric, run=run, required_ratings=1, wanted=1)
     item.ratings.create(reviewer=reviewer, levels={"accuracy": 5}, first_levels={"accuracy": 5})
 
     send(project, tool(5, "refund", {"reason": "again"}))

@@ -30,7 +30,7 @@ def test_the_endpoint_takes_each_id_once_and_names_the_rows_that_it_rejects(api,
     assert again == {"accepted": 0, "duplicates": 1, "rejected": []}
     assert Trace.objects.count() == Result.objects.count() == 2
     with pytest.raises(IntegrityError), transaction.atomic():
-        project.live_traces.update(outside_id="a")
+        project.live_traces.update(external_id="a")
 
 
 def test_an_id_is_a_projects_own(project, outsider):
@@ -72,7 +72,7 @@ def test_a_trace_that_arrives_as_the_worker_ends_is_not_left_waiting(project, mo
 def test_a_result_that_leaves_while_the_run_is_summed_is_not_counted(project, monkeypatch):
     receive_traces(project, [row("a"), row("b")])
     run, count_slices = project.runs.get(), worker.count_slices
-    leaving = list(project.live_traces.filter(outside_id="b"))
+    leaving = list(project.live_traces.filter(external_id="b"))
     monkeypatch.setattr(worker, "count_slices", lambda run: (count_slices(run), supersede(leaving))[0])
     assert (scored(run).status, summary_of(run).total) == ("finished", 1)
 
@@ -152,4 +152,4 @@ def test_personal_data_is_masked_wherever_it_lies_and_ids_are_not(project):
     trace, live = Trace.objects.get(), project.live_traces.get()
     stored = " ".join([trace.record.model_dump_json(), trace.user_id, live.excerpt, live.search_text])
     assert not [leak for leak in ("example.com", "13800138000", "uff18", "８００") if leak in stored]
-    assert (trace.outside_id, trace.record.final_answer) == ("13900139000", "Write \\u4e2d for 中.")
+    assert (trace.external_id, trace.record.final_answer) == ("13900139000", "Write \\u4e2d for 中.")

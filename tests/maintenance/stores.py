@@ -32,9 +32,9 @@ from feedback.topics import regroup
 from feedback.uploads import hold_for_preview, import_now
 from reviews.assignment import State, hold, skip
 from reviews.items import queue_by_hand
-from reviews.models import Sighting
+from reviews.models import ResultView
 from reviews.periodic import refresh_estimates
-from reviews.ratings import rate, rule
+from reviews.ratings import adjudicate, rate
 from reviews.sampling import draw_sample
 from tests.factories import JUDGED, answers, member, scored, scored_run
 from tests.judge import DIMENSIONS
@@ -108,7 +108,7 @@ def _live(project, word):
     count_rejection(project, message("otlp.bad_id"), 1)
     for run in project.runs.filter(kind="live"):
         scored(run)
-    triage.draft_from_result(project, project.live_traces.get(outside_id="a" * 32).result)
+    triage.draft_from_result(project, project.live_traces.get(external_id="a" * 32).result)
 
 
 def complaints(word):
@@ -127,7 +127,7 @@ def _feedback(project, word):
     job = import_now(project, rows_as_upload("day.jsonl", complaints(word)))
     job.source.files.create(name="day.jsonl", stamp="1 1", unchanged_since=timezone.now())
     regroup(project)
-    accepted = project.feedback_events.get(outside_id="f1").case
+    accepted = project.feedback_events.get(external_id="f1").case
     triage.accept(project, project.cases.filter(pk=accepted.pk), "complaints")
     scored_run(project, [{"case_id": accepted.case_id, "final_answer": word}], suite="complaints", name="complaints")
     hold_for_preview(project, rows_as_upload("next.jsonl", complaints(word)), None)
@@ -141,11 +141,11 @@ def _review(project, word):
     item = batch.served_items.get(label="007")
     for reviewer in (one, two):
         rate(item, reviewer, levels, note=f"About {word}", seconds=1 / 3)
-    rule(item, lead, levels, note=word)
-    waiting = queue_by_hand(project.live_traces.get(outside_id="named").result)
+    adjudicate(item, lead, levels, note=word)
+    waiting = queue_by_hand(project.live_traces.get(external_id="named").result)
     hold([waiting.pk], one, timezone.now() + timedelta(hours=1))
     skip(waiting, one, State.CANNOT_TELL, note=word)
-    Sighting.objects.create(user=lead, trace=item.trace)
+    ResultView.objects.create(user=lead, trace=item.trace)
     round = project.calibration_rounds.create(rubric=run.rubric, dimensions=["format"])
     round.items.add(item)
     round.baselines_to_pin.add(run)
@@ -174,7 +174,7 @@ def _monitor(project, word):
     suite, agent = project.suites.get(name="complaints"), project.agents.create(name="bare", model="m")
     schedule = Schedule.objects.create(suite=suite, agent=agent, every="never")
     failure = message("schedule.no_answer", error=f"Cannot find {word}")
-    schedule.launches.create(trigger="button", asking=False, failure=failure)
+    schedule.launches.create(trigger="button", is_running=False, failure=failure)
     raise_failure_alert(schedule, failure)
     case = suite.cases.get()
     launch = schedule.launches.create(trigger="button", lease_until=timezone.now() + timedelta(days=1))

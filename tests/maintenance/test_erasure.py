@@ -107,7 +107,7 @@ def test_a_case_stays_if_the_team_wrote_it_or_someone_else_said_the_same(project
 
 
 def case_from(project, trace_id):
-    return triage.draft_from_result(project, project.live_traces.get(outside_id=trace_id).result)
+    return triage.draft_from_result(project, project.live_traces.get(external_id=trace_id).result)
 
 
 def expire_all_but_cases(project):
@@ -195,7 +195,7 @@ def test_a_case_file_can_say_whose_words_a_case_holds(project):
     assert erase(project, ["7"]).cases == ["c1"]
 
 
-def test_a_blanked_case_is_not_run_until_a_file_brings_it_anew(store):
+def test_an_erased_case_is_not_run_until_a_file_brings_it_anew(store):
     suite = store.suites.get(name="complaints")
     record = suite.cases.get().record
     erase(store, [PERSON])
@@ -205,7 +205,7 @@ def test_a_blanked_case_is_not_run_until_a_file_brings_it_anew(store):
     assert active_cases(suite).get().record.input == record.input
 
 
-def test_a_blanked_trace_is_never_judged_again(store, judge):
+def test_an_erased_trace_is_never_judged_again(store, judge):
     erase(store, [PERSON])
     judge.requests.clear()
     other_judge = store.config.overlaid({"models": {"primary_judge": "another"}})
@@ -222,14 +222,14 @@ def test_exported_blanks_are_not_taken_for_answers(store):
     assert [result.verdict for result in run.results.order_by("pk")] == ["unscored", "unscored", "pass"]
 
 
-def test_the_judge_watch_passes_over_blanked_traces(project, judge):
+def test_the_judge_watch_passes_over_erased_traces(project, judge):
     run = scored_run(project, [trace | {"user_id": trace["case_id"]} for trace in answers(5, 5, 5)], config=JUDGED)
     erase(project, ["c1"])
     watch = start_check(scored_run(project, answers(5, 5, 5), config=JUDGED), in_reach=True).spot_check
     assert (watch.source, sorted(result.case_id for result in watch.results.all())) == (run, ["c2", "c3"])
 
 
-def test_resuming_does_not_take_a_blanked_results_score_away(project, judge):
+def test_resuming_does_not_take_an_erased_results_score_away(project, judge):
     judge.reply = lambda request: Raw(200, "no verdict")
     run = scored_run(project, [talk(SECRET, case_id="c", user_id="u", forbidden_tools=["find"])], config=JUDGED)
     erase(project, ["u"])
@@ -248,10 +248,10 @@ def test_a_reply_in_flight_during_an_erasure_is_not_kept(transactional_db, proje
     assert (run.status, run.results.get().verdict, places_of(SECRET)) == ("finished", "unscored", set())
 
 
-def test_a_blanked_trace_leaves_the_review_queue_for_good(store):
+def test_an_erased_trace_leaves_the_review_queue_for_good(store):
     erase(store, [PERSON])
-    assert [item.trace.blanked for item in ReviewItem.objects.waiting()] == [False]
-    result = store.live_traces.get(outside_id="named").result
+    assert [item.trace.erased for item in ReviewItem.objects.waiting()] == [False]
+    result = store.live_traces.get(external_id="named").result
     with pytest.raises(UserError, match="erased"):
         queue_by_hand(result)
     with pytest.raises(UserError, match="erased"):

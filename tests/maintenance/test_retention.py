@@ -45,7 +45,7 @@ def test_old_text_goes_but_curated_cases_and_the_baseline_stay(store, after_days
     assert places_of(SECRET) & tables == {"evalhub_caseversion", "evalhub_answer"}  # the accepted draft's
     readable = store.cases.exclude(current__input=ERASED)
     assert set(readable) == set(store.cases.filter(suites__isnull=False))
-    assert {trace.results.get().run.name for trace in store.traces.filter(blanked=False)} == {"baseline"}
+    assert {trace.results.get().run.name for trace in store.traces.filter(erased=False)} == {"baseline"}
     assert not retention.expire(store, 30)
 
 
@@ -55,7 +55,7 @@ def test_an_old_case_stays_while_it_has_a_recent_answer(project, after_days):
     project.traces.filter(results__run=recent).update(created_at=timezone.now() + timedelta(days=20))
     set_retention(project, 30)
     after_days(31)
-    assert list(project.traces.order_by("pk").values_list("blanked", flat=True)) == [True, False]
+    assert list(project.traces.order_by("pk").values_list("erased", flat=True)) == [True, False]
     assert project.cases.get().record.input == "Question 1?"
 
 

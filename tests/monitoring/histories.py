@@ -48,4 +48,4 @@ def drift_alerts(project):
 
 def told(project):
     headline = headline_of(project.suites.get())
-    return headline.standing, [str(sentence) for sentence in headline.sentences]
+    return headline.trend_status, [str(sentence) for sentence in headline.sentences]

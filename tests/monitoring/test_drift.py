@@ -98,7 +98,7 @@ class TestPlantedCauses:
 
     def test_erased_answers_are_not_held_against_the_judge(self, project):
         for _ in range(3):
-            project.traces.update(blanked=True)
+            project.traces.update(erased=True)
             play(project, cases(12), poor(range(1, 8)), JUDGED)
 
         assert "could not be checked. Too few old answers" in drift_alerts(project)[0][1]
@@ -168,8 +168,8 @@ class TestAnIncidentsLife:
             play(project, ruled(20), fails(range(1, 11)))
         play(project, ruled(20), lambda n: {"tool_calls": [] if n > 10 else None})
 
-        standing, sentences = told(project)
-        assert (standing, open_alerts(project).count()) == ("worse", 1)
+        status, sentences = told(project)
+        assert (status, open_alerts(project).count()) == ("worse", 1)
         assert sentences[-1] == "Too little to go on: the latest run scored 10 of 20 results."
 
     def test_a_new_scorecard_does_not_bury_it(self, project):
@@ -225,12 +225,12 @@ class TestAnIncidentsLife:
 
 class TestNeverSteadyWithoutGrounds:
     def test_in_the_first_runs(self, project):
-        standings = []
+        statuses = []
         for _ in range(4):
             play(project, ruled(20), fails({1}))
-            standings.append(told(project)[0])
+            statuses.append(told(project)[0])
 
-        assert standings == ["unknown", "unknown", "unknown", "steady"]
+        assert statuses == ["unknown", "unknown", "unknown", "steady"]
         assert told(project)[1] == ["Steady: no detectable change from the runs since 2026-05-01, on 20 shared cases."]
 
     def test_a_collapse_in_the_second_run_is_said_at_once(self, project):

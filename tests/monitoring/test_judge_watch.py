@@ -121,13 +121,13 @@ def test_a_lenient_judge_that_is_mended_is_no_fall(project, judge, day):
 
 def test_a_change_on_one_answer_is_doubted_and_then_confirmed(project, judge, day):
     judge.reply = lambda request: verdict(5) if number(request) == 1 else by_answer(request)
-    standings = []
+    statuses = []
     for _ in range(3):
         day()
-        standings.append(told(project)[0])
+        statuses.append(told(project)[0])
 
-    assert standings[0] == "doubtful"
-    assert (standings[-1], len(drift_alerts(project))) == ("worse", 1)
+    assert statuses[0] == "doubtful"
+    assert (statuses[-1], len(drift_alerts(project))) == ("worse", 1)
 
 
 def test_failures_that_came_later_are_checked_too(project, judge):

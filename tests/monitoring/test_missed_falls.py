@@ -81,19 +81,19 @@ def test_runs_with_no_answer_are_one_alert_until_the_agent_is_back(project, trac
 
 @pytest.mark.usefixtures("steady")
 @pytest.mark.parametrize(
-    ("failure", "standing", "words"),
+    ("failure", "status", "words"),
     [
         (message("schedule.no_answer", error="Refused"), "worse", "The agent is not answering."),
         (message("schedule.keeps_stopping"), "unknown", "The suite is not being checked."),
     ],
 )
-def test_a_schedule_that_gets_no_run_is_not_steady(project, failure, standing, words):
+def test_a_schedule_that_gets_no_run_is_not_steady(project, failure, status, words):
     agent = Agent.objects.create(project=project, name="bot", model="m")
     schedule = Schedule.objects.create(suite=project.suites.get(), agent=agent)
     for _ in range(3):
-        schedule.launches.create(asking=False, failure=failure)
+        schedule.launches.create(is_running=False, failure=failure)
 
-    assert told(project) == (standing, [f"{words} Scheduled runs that could not start: 3.", str(failure)])
+    assert told(project) == (status, [f"{words} Scheduled runs that could not start: 3.", str(failure)])
 
 
 @pytest.mark.usefixtures("steady")

@@ -45,7 +45,7 @@ def item(run):
     return queue_by_hand(run.results.first())
 
 
-def test_ten_reviewers_at_once_fill_exactly_two_places(transactional_db, project):
+def test_ten_reviewers_at_once_get_exactly_two_assignments(transactional_db, project):
     item = queue_by_hand(scored_run(project, answers(5)).results.get())
     users = [member(project, f"r{n}", Role.REVIEWER) for n in range(10)]
     assert at_once(lambda user: claim(project, user), users).count(item.pk) == 2

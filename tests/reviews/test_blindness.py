@@ -14,7 +14,7 @@ from evalhub.projects.projects import change_settings
 from reviews.agreement import agreement_of
 from reviews.exports import rating_rows
 from reviews.items import queue_by_hand
-from reviews.models import Rating, Sighting
+from reviews.models import Rating, ResultView
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
 from reviews.timeline import ratings_of_case, withheld_of_case
@@ -168,4 +168,4 @@ def test_a_page_that_names_how_a_case_did_shows_that_runs_answer(project, judge,
     text = client_for(lead).get(url(page, project, *[run.pk] * (page == "run_gate"))).text
     assert page != "run_gate" or "See c1, c2, c3." in text
     answered = {result.trace_id: result.case_id for result in run.results.all()}
-    assert {answered.get(sighting.trace_id) for sighting in Sighting.objects.all()} == seen
+    assert {answered.get(sighting.trace_id) for sighting in ResultView.objects.all()} == seen

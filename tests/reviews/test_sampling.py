@@ -106,7 +106,7 @@ def test_live_answers_are_named_by_their_trace_ids(project):
 
 def test_an_erased_answer_is_never_queued_but_an_earlier_sheet_keeps_its_levels(project, run):
     erased = run.results.first()
-    Trace.objects.filter(pk=erased.trace_id).update(blanked=True)
+    Trace.objects.filter(pk=erased.trace_id).update(erased=True)
     draw_sample(run)
     with pytest.raises(UserError):
         queue_by_hand(erased)

@@ -51,13 +51,13 @@ def varied(seed):
     return traces, cases, SETTINGS
 
 
-@pytest.mark.parametrize("state", ["scored", "partly blanked", "waiting"])
+@pytest.mark.parametrize("state", ["scored", "partly erased", "waiting"])
 def test_the_page_and_the_command_agree(project, judge, state):
     base = scored_run(project, *varied(1))
     run = (started_run if state == "waiting" else scored_run)(project, *varied(2))
-    if state == "partly blanked":
+    if state == "partly erased":
         erase_traces(project, list(project.traces.values_list("pk", flat=True))[::3])
-        assert not Result.objects.filter(trace__blanked=True, conduct__isnull=False).exists()
+        assert not Result.objects.filter(trace__erased=True, behaviour_digest__isnull=False).exists()
 
     comparison, changed = compare_runs(base, run)
 

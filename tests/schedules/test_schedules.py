@@ -148,7 +148,7 @@ def test_workers_that_tick_together_make_one_run(project, schedule, service):
 def test_a_crash_neither_loses_the_slot_nor_repeats_a_saved_answer(project, schedule, service, monkeypatch):
     launched = launch(schedule, "clock")
     ask_until_killed(launched, monkeypatch, answers=4)
-    assert play_out(launched).asking  # the dead worker's lease still holds
+    assert play_out(launched).is_running  # the dead worker's lease still holds
 
     Launch.objects.update(lease_until=timezone.now())
     play_out(launched)

@@ -153,7 +153,7 @@ class Store:
 
     def live_result(self):
         receive_traces(self.project, [talk("new", trace_id="new")])
-        result = self.project.live_traces.get(outside_id="new").result
+        result = self.project.live_traces.get(external_id="new").result
         scored(result.run)
         return result.get_absolute_url()
 

@@ -62,7 +62,7 @@ def test_the_empty_page_prints_the_settings_and_what_was_turned_away(url, lead, 
 )
 @pytest.mark.usefixtures("traffic")
 def test_the_address_holds_the_search(url, lead, query, expected):
-    assert [trace.outside_id for trace in client_for(lead).get(url, query).context["page"]] == expected
+    assert [trace.external_id for trace in client_for(lead).get(url, query).context["page"]] == expected
 
 
 @pytest.mark.parametrize("query", [{"q": "\x00"}, {"since": "0001-01-01"}, {"until": "9999-12-31"}, {"show": "x"}])
@@ -81,7 +81,7 @@ def test_the_rate_has_its_n_and_ignores_the_chosen_verdict(url, lead):
 
 @pytest.mark.usefixtures("traffic")
 def test_a_live_run_and_its_rescoring_list_each_traces_id_and_question(project, lead):
-    live = project.live_traces.get(outside_id="zh").result.run
+    live = project.live_traces.get(external_id="zh").result.run
     for run in (live, scored(rescore(live, live.config))):
         page = client_for(lead).get(run.get_absolute_url()).text
         assert ">zh</a>" in page

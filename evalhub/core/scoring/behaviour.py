@@ -16,7 +16,7 @@ class BehaviourDigest(NamedTuple):
 
 
 def behaviour_digest_of(trace: TraceRecord, checks: Sequence[Check]) -> BehaviourDigest | None:
-    """None if any of it is blanked, since a blank differs from nothing and no digest can say so."""
+    """None if any of it is erased, since a blank differs from nothing and no digest can say so."""
     calls = trace.calls
     if ERASED in (trace.input, *(call.arguments for call in calls)):
         return None

@@ -130,7 +130,7 @@ def _case_diff(
 
 
 def _telling_trials(old: Trials, new: Trials, rate_change: float) -> tuple[ReportedResult, ReportedResult]:
-    """Trial numbers pair nothing. Show a pass beside a failure if the pass rate moved, else conduct not seen before."""
+    """Trial numbers pair nothing. Show a pass beside a failure if the pass rate moved, else a new behaviour."""
     if len(old) == len(new) == 1:
         return old[0], new[0]
     if rate_change:
@@ -175,7 +175,7 @@ def _edit(pair: _Pair) -> Iterator[Message]:
         yield message("diff.case_edited")
 
 
-def _conduct(pair: _Pair) -> Iterator[Message]:
+def _behaviour(pair: _Pair) -> Iterator[Message]:
     before, after = pair.before, pair.after
     if after.agent_error and not before.agent_error:
         yield message("diff.agent_fails", reason=shortened(" ".join(after.reasons), 300))
@@ -234,5 +234,5 @@ def _matters(old: float | None, new: float | None, least: float) -> bool:
     return old is not None and new is not None and abs(new - old) >= max(least, MIN_USAGE_SHARE * old)
 
 
-ASPECTS = [_edit, _conduct, _rules, _dimensions, _outcome, _usage]  # the most telling first
-CHEAPEST_FIRST = [_outcome, _edit, _dimensions, _usage, _rules, _conduct]
+ASPECTS = [_edit, _behaviour, _rules, _dimensions, _outcome, _usage]  # the most telling first
+CHEAPEST_FIRST = [_outcome, _edit, _dimensions, _usage, _rules, _behaviour]

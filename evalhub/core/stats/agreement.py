@@ -17,7 +17,7 @@ NEARLY_ALL = 0.9
 NOTABLE_OFFSET = 0.25  # in levels; among twenty reviewers, someone's smaller offset clears zero by luck
 
 
-class Standing(StrEnum):
+class AgreementStatus(StrEnum):
     MEETS = "meets"
     BELOW = "below"
     TOO_FEW = "too_few"
@@ -67,20 +67,20 @@ class Agreement:
     pairs: tuple[Pair, ...]
     strictness: tuple[Strictness, ...]
 
-    def standing(self, threshold: float) -> Standing:
+    def status(self, threshold: float) -> AgreementStatus:
         if self.n < FEWEST_TO_TELL:
-            return Standing.TOO_FEW
+            return AgreementStatus.TOO_FEW
         kappa = self.weighted_kappa.value
         if kappa is None:
-            return Standing.ALIKE
+            return AgreementStatus.ALIKE
         low, high = self.weighted_kappa.interval or (kappa, kappa)
         if round(low, 6) >= threshold:
-            return Standing.MEETS
+            return AgreementStatus.MEETS
         if max(self.level_counts) >= NEARLY_ALL * sum(self.level_counts):
-            return Standing.ALIKE
+            return AgreementStatus.ALIKE
         if high >= threshold and self.n < ENOUGH_TO_TELL:
-            return Standing.TOO_FEW
-        return Standing.MEETS if round(kappa, 6) >= threshold else Standing.BELOW
+            return AgreementStatus.TOO_FEW
+        return AgreementStatus.MEETS if round(kappa, 6) >= threshold else AgreementStatus.BELOW
 
 
 def agreement(items: Iterable[Mapping[str, int]], levels: int = 5) -> Agreement:

@@ -34,7 +34,7 @@ class Alignment:
     gap: Statistic  # arbitrated minus people: scores use the arbitrated levels, never the calibrated
 
     @property
-    def standing(self) -> Literal["behind", "level", "ahead"] | None:
+    def against_people(self) -> Literal["behind", "level", "ahead"] | None:
         """Of the judges, beside one more reviewer. None while there are too few answers to tell."""
         if self.gap.interval is None or self.gap.n < FEWEST_TO_TELL:
             return None

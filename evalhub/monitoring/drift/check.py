@@ -16,7 +16,7 @@ from evalhub.monitoring.drift.case_mix import harder_cases
 from evalhub.monitoring.drift.detection import Fall, Watched, still_open, watch_latest
 from evalhub.monitoring.drift.judge_watch import Decided, read_check, ready_to_read, start_check
 from evalhub.monitoring.drift.readings import on_same_scale, readings_before, since_level_was_set, take_reading
-from evalhub.monitoring.drift.trend_status import NOT_ANSWERING, Standing, gaps_in, standing_of
+from evalhub.monitoring.drift.trend_status import NOT_ANSWERING, TrendStatus, gaps_in, trend_status_of
 from evalhub.monitoring.drift.wording import day_of
 
 
@@ -66,7 +66,7 @@ def check_for_drift(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
             incidents.announce(mix)
     _check_judge(run, fall, in_reach=judges_in_reach)
     _alert_if_unanswered(run, gaps)
-    _save_standing(Study(history, falls, watched), gaps)
+    _save_trend_status(Study(history, falls, watched), gaps)
 
 
 @transaction.atomic
@@ -80,13 +80,13 @@ def settle_check(check_id: int) -> None:
         return
     decided = read_check(check, suite_fell=check.run.incidents.filter(cause="").exists())
     if decided and incidents.apply_check(decided):
-        refresh_standing(check.run)
+        refresh_trend_status(check.run)
 
 
-def refresh_standing(run: Run) -> None:
+def refresh_trend_status(run: Run) -> None:
     """Of the latest run on this one's scale. The caller holds the suite's lock."""
     if latest := Reading.objects.filter(run__in=on_same_scale(run)).order_by("run__created_at", "run").last():
-        _save_standing(study(latest.run, latest), gaps_in(latest.run))
+        _save_trend_status(study(latest.run, latest), gaps_in(latest.run))
 
 
 def awaiting_no_check() -> QuerySet[Incident]:
@@ -122,15 +122,15 @@ def _alert_if_unanswered(run: Run, gaps: list[Message]) -> None:
         end_alerts(run.project.alerts.filter(kind=Alert.Kind.DRIFT, subject=subject))
 
 
-def _save_standing(studied: Study, gaps: list[Message]) -> None:
+def _save_trend_status(studied: Study, gaps: list[Message]) -> None:
     *earlier, latest = studied.history
     if unended := still_open(studied.falls, studied.history):
-        latest.standing, latest.incident, latest.sentences = Standing.WORSE, unended[-1], gaps
+        latest.trend_status, latest.incident, latest.sentences = TrendStatus.WORSE, unended[-1], gaps
     else:
-        latest.standing, latest.sentences = standing_of(latest, earlier, studied.watched, gaps)
+        latest.trend_status, latest.sentences = trend_status_of(latest, earlier, studied.watched, gaps)
         latest.incident = None
         _add_news(latest, studied.falls)
-    latest.save(update_fields=["standing", "incident", "sentences"])
+    latest.save(update_fields=["trend_status", "incident", "sentences"])
 
 
 def _watch(history: Sequence[Reading], falls: Sequence[Incident]) -> Watched:
@@ -164,11 +164,11 @@ def _add_news(latest: Reading, falls: Sequence[Incident]) -> None:
     if ended := next((incident for incident in falls if incident.ended_in_id == run.pk), None):
         day = day_of(ended.began_in, run.project)
         if ended.blames_judge:  # this run may have been scored before the judge changed back, or after
-            latest.standing, latest.sentences = Standing.UNKNOWN, [message("standing.judge_restored", day=day)]
+            latest.trend_status, latest.sentences = TrendStatus.UNKNOWN, [message("standing.judge_restored", day=day)]
         else:
             over = message("standing.recovered", day=day)
-            latest.sentences = [over] if latest.standing == Standing.STEADY else [*latest.sentences, over]
+            latest.sentences = [over] if latest.trend_status == TrendStatus.STEADY else [*latest.sentences, over]
     if unended := incidents.unended_under_another_scorecard(run):
         latest.sentences = [*latest.sentences, message("standing.unended", day=day_of(unended.began_in, run.project))]
     if mix := run.incidents.filter(cause=Incident.Cause.CASE_MIX).first():
-        latest.standing, latest.incident, latest.sentences = Standing.UNKNOWN, mix, []
+        latest.trend_status, latest.incident, latest.sentences = TrendStatus.UNKNOWN, mix, []

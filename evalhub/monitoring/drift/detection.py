@@ -121,7 +121,7 @@ def _values(history: Sequence[Reading], eras: Sequence[Era], measure: str) -> li
 
 
 def _fall(measure: str, before: list[Reading], after: list[Reading]) -> Fall | None:
-    """Told as a fall in the pass rate wherever that shows, since people read it more easily than a score."""
+    """ExplainedStatus as a fall in the pass rate wherever that shows, since people read it more easily than a score."""
     for each in dict.fromkeys([PASS_RATE, measure]):
         change = change_between(before, after, each)
         if change and (change.dropped or (each == measure and change.change < 0)):

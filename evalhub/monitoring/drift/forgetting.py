@@ -7,7 +7,7 @@ from django.db.models import Max, Q, QuerySet
 
 from evalhub.models import JudgeCall, Run
 from evalhub.models.drift import Incident
-from evalhub.monitoring.drift.check import lock_suite, refresh_standing
+from evalhub.monitoring.drift.check import lock_suite, refresh_trend_status
 from evalhub.monitoring.drift.incidents import alerts_of, still_stands
 from evalhub.monitoring.drift.readings import on_same_scale, runs_before
 
@@ -31,7 +31,7 @@ def forgetting(run: Run) -> Iterator[None]:
     after, before = _next(run), runs_before(run).filter(reading__isnull=False).first()
     if expiry := run.judge_checks.aggregate(at=Max("replies_expire_at"))["at"]:  # with no question, never reused
         calls = JudgeCall.objects.filter(result__run__project=run.project_id, created_at__lte=expiry)
-        calls.exclude(question="").update(question="")
+        calls.exclude(cache_key="").update(cache_key="")
     if after:
         run.judge_checks.update(run=after)
     involved = Incident.objects.filter(Q(began_in=run) | Q(found_in=run) | Q(ended_in=run) | Q(reference=run))
@@ -43,7 +43,7 @@ def forgetting(run: Run) -> Iterator[None]:
         if not still_stands(incident):
             _remove(incident)
     if run.is_main_line:
-        refresh_standing(run)
+        refresh_trend_status(run)
 
 
 def _next(run: Run) -> Run | None:

@@ -162,8 +162,8 @@ def unended_under_another_scorecard(run: Run) -> Incident | None:
     """No later run can end it, and the lower level passes for steady. It is told of until its alert is dismissed."""
     falls = Incident.objects.filter(found_in__suite=run.suite, ended_in=None).exclude(cause=Cause.CASE_MIX)
     others = falls.exclude(found_in__scorecard=run.scorecard_id).exclude(measure=JUDGE_SCORE).order_by("-pk")
-    standing = run.project.alerts.standing().filter(kind=Alert.Kind.DRIFT)
-    return next((incident for incident in others if standing.filter(subject=_subject(incident)).exists()), None)
+    active = run.project.alerts.active().filter(kind=Alert.Kind.DRIFT)
+    return next((incident for incident in others if active.filter(subject=_subject(incident)).exists()), None)
 
 
 def _judge_incident(decided: Decided) -> Incident:

@@ -120,7 +120,7 @@ class _Record:
         self.latest = [pk for each in (*self.doubts, check) for pk in each.watch_ids]
 
         self._rows = list(
-            Result.objects.filter(JUDGED, run__in=_watches_of(check.source), trace__blanked=False)
+            Result.objects.filter(JUDGED, run__in=_watches_of(check.source), trace__erased=False)
             .order_by("pk")
             .values_list("run", "trace", "version", JUDGE_SCORE, SCORE, named=True)
         )
@@ -165,7 +165,7 @@ class _Record:
         failing = {answer.version for answer in sample if answer.failed}
         wanted = judge_drift.spot_check_size(runs[-1].results.count()) // 2
         for run in runs:
-            failures = run.results.filter(JUDGED, _failed_by_judge(run), trace__blanked=False).order_by("pk")
+            failures = run.results.filter(JUDGED, _failed_by_judge(run), trace__erased=False).order_by("pk")
             for version, trace in failures.exclude(version__in=failing).values_list("version", "trace")[:wanted]:
                 if len(failing) + len(added) < wanted and trace not in sampled:
                     added.setdefault(version, trace)
@@ -195,7 +195,7 @@ def _choose_source(run: Run, preferred: Run | None) -> Run | None:
 
 
 def _usable(source: Run) -> QuerySet[Result]:
-    return source.results.filter(JUDGED, trace__blanked=False)
+    return source.results.filter(JUDGED, trace__erased=False)
 
 
 def _sample(source: Run) -> list[OldAnswer]:

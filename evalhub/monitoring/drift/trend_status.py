@@ -16,8 +16,8 @@ FEWEST_CASES = 10
 NOT_ANSWERING = "standing.not_answering"
 CLEAR = SCORE_ALPHA  # one run is weak evidence, and the headline is read every day
 
-Standing = Reading.Standing
-Told = tuple[Standing, list[Message]]
+TrendStatus = Reading.TrendStatus
+ExplainedStatus = tuple[TrendStatus, list[Message]]
 
 
 def gaps_in(run: Run) -> list[Message]:
@@ -27,46 +27,51 @@ def gaps_in(run: Run) -> list[Message]:
     return [message("standing.too_few_scored", scored=summary.scored, total=summary.total)] if summary.is_thin else []
 
 
-def standing_of(latest: Reading, earlier: Sequence[Reading], watched: Watched, gaps: list[Message]) -> Told:
+def trend_status_of(
+    latest: Reading, earlier: Sequence[Reading], watched: Watched, gaps: list[Message]
+) -> ExplainedStatus:
     if gaps and gaps[0].code == NOT_ANSWERING:
-        return Standing.WORSE, gaps
-    standing, sentences = _compared(latest, watched) if earlier else _first(latest)
-    if gaps and standing != Standing.DOUBTFUL:
-        return Standing.UNKNOWN, gaps
-    return standing, [*sentences, *gaps]
+        return TrendStatus.WORSE, gaps
+    status, sentences = _compared(latest, watched) if earlier else _first(latest)
+    if gaps and status != TrendStatus.DOUBTFUL:
+        return TrendStatus.UNKNOWN, gaps
+    return status, [*sentences, *gaps]
 
 
-def _first(latest: Reading) -> Told:
+def _first(latest: Reading) -> ExplainedStatus:
     run = latest.run
     is_new_scale = run.project.runs.on_trend().filter(suite=run.suite, created_at__lt=run.created_at)
     if is_new_scale.exclude(scorecard=run.scorecard_id).exists():
-        return Standing.UNKNOWN, [message("standing.new_scorecard")]
-    return Standing.UNKNOWN, [message("standing.too_early"), message("standing.warm_up", runs=WARM_UP)]
+        return TrendStatus.UNKNOWN, [message("standing.new_scorecard")]
+    return TrendStatus.UNKNOWN, [message("standing.too_early"), message("standing.warm_up", runs=WARM_UP)]
 
 
-def _compared(latest: Reading, watched: Watched) -> Told:
+def _compared(latest: Reading, watched: Watched) -> ExplainedStatus:
     rate, score = (change_between(watched.reference, [latest], measure, CLEAR) for measure in (PASS_RATE, SCORE))
     if rate is None or score is None:
-        return Standing.UNKNOWN, [message("standing.too_few_shared", least=FEWEST_CASES)]
+        return TrendStatus.UNKNOWN, [message("standing.too_few_shared", least=FEWEST_CASES)]
     basis = {"n": rate.n, "day": day_of(watched.reference[0].run, latest.run.project)}
     unsure = message("standing.unconfirmed")
     if rate.dropped:
-        return Standing.DOUBTFUL, [
+        return TrendStatus.DOUBTFUL, [
             message("standing.rate_lower", size=size_of(rate.change, PASS_RATE), **basis),
             unsure,
         ]
     if score.dropped:
-        return Standing.DOUBTFUL, [message("standing.score_lower", size=size_of(score.change, SCORE), **basis), unsure]
+        return TrendStatus.DOUBTFUL, [
+            message("standing.score_lower", size=size_of(score.change, SCORE), **basis),
+            unsure,
+        ]
     if watched.slipping:
-        return Standing.DOUBTFUL, [message("standing.slipping", **basis), unsure]
+        return TrendStatus.DOUBTFUL, [message("standing.slipping", **basis), unsure]
     if rate.n < FEWEST_CASES:
-        return Standing.UNKNOWN, [message("standing.too_few_shared", least=FEWEST_CASES)]
+        return TrendStatus.UNKNOWN, [message("standing.too_few_shared", least=FEWEST_CASES)]
     if 1 - rate.p_drop < CLEAR and rate.change > 0:
-        return Standing.BETTER, [message("standing.rate_higher", size=size_of(rate.change, PASS_RATE), **basis)]
+        return TrendStatus.BETTER, [message("standing.rate_higher", size=size_of(rate.change, PASS_RATE), **basis)]
     if 1 - score.p_drop < CLEAR and score.change > 0:
-        return Standing.BETTER, [message("standing.score_higher", size=size_of(score.change, SCORE), **basis)]
+        return TrendStatus.BETTER, [message("standing.score_higher", size=size_of(score.change, SCORE), **basis)]
     if not watched.checked:
-        return Standing.UNKNOWN, [message("standing.too_early"), message("standing.warm_up", runs=WARM_UP)]
+        return TrendStatus.UNKNOWN, [message("standing.too_early"), message("standing.warm_up", runs=WARM_UP)]
     margin = size_of(min(rate.interval[0], 0), PASS_RATE)
     hidden = [message("standing.margin", size=margin)] if rate.interval[0] < 0 else []
-    return Standing.STEADY, [message("standing.steady", **basis), *hidden]
+    return TrendStatus.STEADY, [message("standing.steady", **basis), *hidden]

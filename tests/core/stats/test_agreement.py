@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
-from evalhub.core.stats.agreement import Standing, agreement
+from evalhub.core.stats.agreement import AgreementStatus, agreement
 from tests.shared import shared
 
 SCALE = [1, 2, 3, 4, 5]
@@ -94,7 +94,7 @@ def test_the_experts_figures_match_the_reference(reference):
 
 
 def test_the_experts_miss_the_threshold_on_three_dimensions(reference):
-    below = {name for name in reference if agreement(empathy(name)).standing(0.6) == Standing.BELOW}
+    below = {name for name in reference if agreement(empathy(name)).status(0.6) == AgreementStatus.BELOW}
     assert below == {"validates", "understands", "takes_seriously"}
 
 
@@ -139,19 +139,19 @@ def test_perfect_agreement_claims_no_interval():
 
 
 @pytest.mark.parametrize(
-    ("items", "standing"),
+    ("items", "status"),
     [
-        (two((1, 1), (5, 5)) * 2, Standing.TOO_FEW),
-        (two((1, 1), (5, 5), (2, 2), (4, 4), (3, 3)) * 2 + two((1, 5)), Standing.TOO_FEW),
-        (two((5, 5)) * 30, Standing.ALIKE),
-        (two((5, 5)) * 48 + two((5, 4), (4, 5)), Standing.ALIKE),
-        (two((1, 1), (5, 5), (3, 4)) * 5, Standing.MEETS),
-        (two((1, 5), (5, 1), (3, 3)) * 5, Standing.BELOW),
-        (two((5, 1)) * 15, Standing.BELOW),
+        (two((1, 1), (5, 5)) * 2, AgreementStatus.TOO_FEW),
+        (two((1, 1), (5, 5), (2, 2), (4, 4), (3, 3)) * 2 + two((1, 5)), AgreementStatus.TOO_FEW),
+        (two((5, 5)) * 30, AgreementStatus.ALIKE),
+        (two((5, 5)) * 48 + two((5, 4), (4, 5)), AgreementStatus.ALIKE),
+        (two((1, 1), (5, 5), (3, 4)) * 5, AgreementStatus.MEETS),
+        (two((1, 5), (5, 1), (3, 3)) * 5, AgreementStatus.BELOW),
+        (two((5, 1)) * 15, AgreementStatus.BELOW),
     ],
 )
-def test_standing(items, standing):
-    assert agreement(items).standing(0.6) == standing
+def test_status(items, status):
+    assert agreement(items).status(0.6) == status
 
 
 def test_only_the_strict_reviewer_is_called_strict():
