@@ -1,10 +1,13 @@
+import asyncio
 import os
 import shutil
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
+from django.db import connection
 from django.test import Client, override_settings
 
 from evalhub.models import Role
@@ -13,7 +16,16 @@ from evalhub.projects.projects import create_project
 from tests.command import Command
 from tests.factories import PASSWORD, member
 from tests.judge import Judge
+from tests.migrated_store import copy_migrated_store
 from tests.shared import shared
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(django_db_modify_db_settings):
+    """On SQLite, Django finds a database that is already migrated, in a folder that goes when the tests end."""
+    if connection.vendor == "sqlite":
+        copy_migrated_store(Path(connection.settings_dict["TEST"]["NAME"]))
+    return connection.vendor == "sqlite"
 
 
 @pytest.fixture
@@ -95,16 +107,30 @@ def evalhub(tmp_path):
     return Command(tmp_path)
 
 
-@pytest.fixture
-def browser(monkeypatch):
+@pytest.fixture(scope="session")
+def _chromium():
     from playwright.sync_api import sync_playwright
 
     chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if not chromium and not os.environ.get("CI"):
         pytest.skip("needs Chromium on the PATH")
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")  # Playwright keeps an event loop in this thread
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        browser, loop = playwright.chromium.launch(executable_path=chromium), asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield browser, loop
+        asyncio._set_running_loop(loop)
+
+
+@pytest.fixture
+def browser(_chromium, monkeypatch):
+    """One Chromium serves every test. Playwright's event loop is hidden between them, as others run their own."""
+    browser, loop = _chromium
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+    asyncio._set_running_loop(loop)
+    yield browser
+    for context in browser.contexts:
+        context.close()
+    asyncio._set_running_loop(None)
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ def until(condition, patience=PATIENCE):
     gives_up_at = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < gives_up_at, "waited in vain"
-        time.sleep(0.1)
+        time.sleep(0.05)
     return value
 
 

@@ -1,15 +1,20 @@
 import atexit
+import gc
 import os
 import shutil
 import tempfile
 
 import dj_database_url
 
+gc.set_threshold(100_000)  # as the command does
+
 # Nothing of the developer's own may reach a test: no store, no server and no judge.
 for name in list(os.environ):
     if name.startswith(("EVALHUB_", "OPENAI_")) or name in {"DATABASE_URL", "REDIS_URL", "GITHUB_STEP_SUMMARY"}:
         del os.environ[name]
 os.environ["EVALHUB_HOME"] = tempfile.mkdtemp(prefix="evalhub-test-")
+os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = f"{tempfile.gettempdir()}/evalhub-test-hypothesis-{os.getuid()}"
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads spin, and slow other workers
 atexit.register(shutil.rmtree, os.environ["EVALHUB_HOME"], ignore_errors=True)
 
 from evalhub.site.settings import *  # noqa: E402, F403

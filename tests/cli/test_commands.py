@@ -30,6 +30,7 @@ def test_help_loads_nothing_heavy():
 
 
 def test_init_leads_to_a_first_run(evalhub):
+    evalhub.cold = True
     assert "evalhub run --traces eval/traces.jsonl" in evalhub("init").stderr
     assert "refund-slow: Step 2: refundRetry is forbidden" in evalhub("run", "--traces", "eval/traces.jsonl").stdout
     assert "Nothing was written" in evalhub("init", expect=2).stderr

@@ -196,6 +196,7 @@ def test_a_backup_from_an_older_release_loads_through_the_migrations(store, save
 
 
 def test_there_is_nothing_to_back_up_in_a_mistyped_folder(evalhub, tmp_path):
+    evalhub.cold = True
     assert "no store" in evalhub("backup", "saved.zip", expect=2).stderr
     assert not (tmp_path / "saved.zip").exists()
 
@@ -206,7 +207,7 @@ def test_the_embedded_store_is_copied_before_a_migration_and_a_newer_one_is_refu
             return [database.execute(statement).fetchall() for statement in script.split(";")][-1]
 
     store = tmp_path / "home/evalhub.sqlite3"
-    evalhub("key", "create", "first")
+    Command(tmp_path, cold=True)("key", "create", "first")
     assert not list(store.parent.glob("before-upgrade-*"))
     sql(store, "DROP TABLE django_session; DELETE FROM django_migrations WHERE app = 'sessions'")
     evalhub("key", "create", "second")
