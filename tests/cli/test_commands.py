@@ -48,7 +48,8 @@ def test_the_file_overlays_stored_settings_for_one_command(evalhub):
 
     done = evalhub("run", "--traces", "answers.jsonl", "--name", "a/b", "--json")
     assert "overrides the project’s stored evaluation.min_score" in done.stderr
-    assert json.loads((evalhub.folder / "out" / "a-b.json").read_text()) == json.loads(done.stdout)
+    [report] = evalhub.folder.glob("out/a-b*.json")
+    assert json.loads(report.read_text()) == json.loads(done.stdout)
     config.write_text(evalhub("config", "show").stdout, encoding="utf-8")
     assert tomllib.loads(config.read_text(encoding="utf-8"))["evaluation"]["min_score"] == 0.8
     assert "overrides" not in evalhub("rescore", "a/b", "--name", "again").stderr
