@@ -1,6 +1,6 @@
 """Runs the command in a fork of a process that has already imported the libraries, which takes seconds each time.
 
-Nothing that reads Django's settings is imported ahead, so each fork still sets Django up and opens its own store.
+None of EvalHub is imported ahead, so each fork reads its own environment, sets Django up and opens its own store.
 """
 
 import atexit
@@ -17,7 +17,7 @@ from pathlib import Path
 LIBRARIES = """
     celery.app.base django.contrib.auth.hashers django.core.management.commands.migrate django.db.migrations.executor
     django.forms django.test httpx2 jsonschema numpy openai openai.resources.chat openpyxl pandas phonenumbers
-    rich.progress rich.table scipy.stats typer evalhub.cli.app evalhub.core.config
+    rich.progress rich.table scipy.stats typer
 """
 _idle = []
 
