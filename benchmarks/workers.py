@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from benchmarks.endpoint import Endpoint
 from benchmarks.harness import Row, peak_mb, scratch
 from benchmarks.judging import start_run, wait_for_runs
-from evalhub.common.job_slots import SLOTS
+from evalhub.common.queue import SLOTS
 from tests.servers import until
 from tests.team.deployments import Team
 

@@ -12,13 +12,13 @@ import feedback.periodic
 import reviews.periodic
 from evalhub.alerts import periodic as alerts
 from evalhub.common import processes
-from evalhub.common.job_slots import JobClass, NoFreeSlot, job_class_for_run, slot_for
 from evalhub.common.outages import is_outage
+from evalhub.common.queue import JobClass, NoFreeSlot, job_class_for_run, slot_for
 from evalhub.live.assembly import assemble_due
 from evalhub.maintenance import retention
 from evalhub.models import Result, Run
 from evalhub.monitoring import periodic as monitoring
-from evalhub.runs import leases, worker
+from evalhub.runs import worker
 from evalhub.schedules import agent_runs
 from feedback.importing import process_import
 
@@ -33,7 +33,7 @@ def _once_a_minute(duty: Callable[[], None]) -> Callable[[], None]:
 DUTIES = {
     duty: threading.Lock()
     for duty in [
-        leases.requeue_unleased,
+        worker.requeue_unleased,
         processes.note_tick,
         assemble_due,
         reviews.periodic.run_periodic,
@@ -51,7 +51,7 @@ long_task = shared_task(autoretry_for=(NoFreeSlot,), throws=(NoFreeSlot,), defau
 
 @long_task
 def score_run(run_id: int) -> None:
-    if not leases.is_free(run_id):
+    if not worker.is_free(run_id):
         return
     with slot_for(job_class_for_run(Result.objects.filter(run=run_id, pending=True).count())):
         worker.score_run(run_id)

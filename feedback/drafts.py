@@ -13,7 +13,6 @@ from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.trace import TraceRecord
 from evalhub.models import Case, CaseSource, CaseVersion, Project
-from evalhub.projects.masking import masker_for
 from feedback.models import Draft, FeedbackEvent
 from feedback.parsing.record import FeedbackRecord
 
@@ -69,7 +68,7 @@ def add_drafts(
     project: Project, wanted: Sequence[tuple[CaseRecord, FeedbackRecord | TraceRecord]], origin: Case.Origin
 ) -> dict[str, int]:
     """Each case comes with its source. An id is made from its question, so a taken id is that question's case."""
-    sources, mask = {case.case_id: source for case, source in wanted}, masker_for(project)
+    sources, mask = {case.case_id: source for case, source in wanted}, project.masker
     taken = cases_named(project, sources)
     as_draft = {"status": "draft", "known_failure": True}
     new = [case.model_copy(update=as_draft) for case, _ in wanted if case.case_id not in taken]

@@ -18,7 +18,6 @@ from evalhub.core.messages import Message, UserError
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.privacy.masking import Masker
 from evalhub.models import Project
-from evalhub.projects.masking import masker_for
 from feedback import drafts
 from feedback.models import Draft, FeedbackEvent, FeedbackImport, Source
 from feedback.parsing.identity import FeedbackRow, Matcher, content_key
@@ -177,7 +176,7 @@ def take_back(job: FeedbackImport, event_pks: Iterable[int]) -> None:
         history.rebuild(settings)
         updates[event_id] = Update(history, source_id, settings)
     FeedbackEvent.objects.filter(pk__in=[event.pk for event in gone]).delete()
-    _save(project, updates, stored, masker_for(project))
+    _save(project, updates, stored, project.masker)
     _recount_losers({event.case_id for event in gone if event.flagged and event.case_id})
 
 
@@ -187,7 +186,7 @@ def link_late_traces() -> None:
     for project in Project.objects.filter(pk__in=set(ready.values_list("project", flat=True))):
         with suppress(UserError), transaction.atomic():  # one project's slow pattern must not hold up the others
             lock_project(project.pk)
-            events, mask = list(ready.filter(project=project)[:1000]), masker_for(project)
+            events, mask = list(ready.filter(project=project)[:1000]), project.masker
             traces = traces_named(project, {event.awaited_trace for event in events})
             for event in events:
                 history = event.history

@@ -1,10 +1,13 @@
 """An import goes over its rows twice: once to check the file whole, then to store it a batch at a time."""
 
+import dataclasses
 import logging
+import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from itertools import islice
+from operator import attrgetter
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -12,20 +15,18 @@ from django.db import transaction
 from django.db.models import F
 
 from evalhub.common import audit_log
-from evalhub.common.batches import in_batches
+from evalhub.common.bulk import in_batches
 from evalhub.common.outages import is_outage
 from evalhub.common.queue import enqueue, shutting_down
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.privacy.masking import Privacy
-from evalhub.core.tables.rows import Upload
+from evalhub.core.tables.rows import Row, Upload
 from evalhub.models.leases import take_lease, unheld
-from evalhub.projects.masking import masker_for
 from feedback import events
 from feedback.models import FeedbackImport, RejectedRow
 from feedback.parsing.columns import ColumnMap, MappedRow
 from feedback.parsing.reading import FeedbackReader, masked_message
 from feedback.parsing.revisions import Importer
-from feedback.parsing.spool import spooled, spooling
 from feedback.parsing.survey import survey
 from feedback.sources import recall_conventions
 
@@ -34,6 +35,9 @@ Status = FeedbackImport.Status
 
 LEASE = timedelta(seconds=60)
 MOST_ATTEMPTS = 5  # without progress: a file that kills its worker must not do so for ever
+
+_SPOOLED_AT_ONCE = 100
+_ROW_FIELDS = attrgetter(*(field.name for field in dataclasses.fields(Row)))  # a tuple is much quicker to pickle
 
 
 def stored_upload(job: FeedbackImport) -> Upload:
@@ -75,7 +79,7 @@ def process_import(import_id: int) -> None:
         with TemporaryFile() as spool:
             _load(job, spool)
     except UserError as refusal:
-        _end(job, masked_message(refusal.message, masker_for(job.project, Privacy())))
+        _end(job, masked_message(refusal.message, job.project.masker_with(Privacy())))
     except Exception as error:
         if is_outage(error):  # the lease lapses, and the tick offers it again
             raise
@@ -114,7 +118,7 @@ def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
     conventions = None if surveyed.is_export else surveyed.conventions
     job.held().update(total=surveyed.rows, header_digest=surveyed.header_digest, conventions=conventions)
 
-    reader = FeedbackReader(settings, job.config.zone, surveyed, masker_for(job.project, job.config.privacy))
+    reader = FeedbackReader(settings, job.config.zone, surveyed, job.project.masker_with(job.config.privacy))
     job.notes = [masked_message(note, reader.mask) for note in job.notes]
     may_revert = job.origin == FeedbackImport.Origin.ROWS and surveyed.rows == 1
     importer = Importer(job.pk, settings, reader.comparer, may_revert, not may_revert and _predates_revisions(job))
@@ -184,3 +188,18 @@ def _set_aside(job: FeedbackImport, mapped: MappedRow, reason: Message, reader: 
 def _end(job: FeedbackImport, problem: Message | None = None) -> None:
     if job.end_lease(status=Status.FAILED if problem else Status.FINISHED, problem=problem, notes=job.notes):
         job.path.unlink(missing_ok=True)
+
+
+def spooling(rows: Iterator[Row], file: IO[bytes]) -> Iterator[Row]:
+    """Keeps rows on disk between two passes. Parsing a file again costs more, and for a workbook far more."""
+    for batch in in_batches(rows, _SPOOLED_AT_ONCE):
+        pickle.dump(list(map(_ROW_FIELDS, batch)), file)
+        yield from batch
+
+
+def spooled(file: IO[bytes]) -> Iterator[Row]:
+    """Only for a temporary file that `spooling` wrote."""
+    end = file.tell()
+    file.seek(0)
+    while file.tell() < end:
+        yield from (Row(*fields) for fields in pickle.load(file))

@@ -8,7 +8,7 @@ from django.db.models import Count, QuerySet, Sum
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from evalhub.common.batches import in_batches
+from evalhub.common.bulk import in_batches
 from evalhub.common.conflicts import lock_project
 from evalhub.models import Case, Project
 from feedback import drafts

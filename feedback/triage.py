@@ -7,12 +7,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from evalhub.cases.cases import set_status
-from evalhub.common.batches import in_batches
+from evalhub.common.bulk import in_batches
 from evalhub.common.conflicts import lock_project
 from evalhub.core.messages import UserError
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.models import Case, Project, Result
-from evalhub.projects.masking import masker_for
 from evalhub.projects.projects import open_suite
 from feedback import drafts
 from feedback.models import Draft, FeedbackEvent, Topic
@@ -70,7 +69,7 @@ def draft_from_result(project: Project, result: Result) -> Case:
     if result.trace and result.trace.erased:
         raise UserError("blanked.trace")
     # A version here is of a case that only a branch has seen.
-    record = result.version.record if result.version else question_of(result.trace_record, masker_for(project))
+    record = result.version.record if result.version else question_of(result.trace_record, project.masker)
     if not record.input.strip():
         raise UserError("feedback.no_question")
     key = record.question_key

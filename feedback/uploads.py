@@ -20,7 +20,6 @@ from evalhub.core.messages import UserError, message
 from evalhub.core.tables.rows import Upload
 from evalhub.core.values import storable
 from evalhub.models import Project
-from evalhub.projects.masking import masker_for
 from feedback.importing import process_import
 from feedback.models import FeedbackImport, Source, upload_folder
 from feedback.sources import config_for, open_source, stated_encoding
@@ -101,7 +100,7 @@ def _receive(
     project: Project, source: Source | None, upload: Upload, config: Config, status: str, origin: str = Origin.UPLOAD
 ) -> FeedbackImport:
     job = FeedbackImport(project=project, source=source, config=config, status=status, stored_as=uuid.uuid4().hex)
-    job.file_name, job.fingerprint = masker_for(project)(storable(upload.name)), _fingerprint(upload)
+    job.file_name, job.fingerprint = project.masker(storable(upload.name)), _fingerprint(upload)
     job.origin, job.encoding = origin, upload.encoding or (stated_encoding(source) if source else "")
     job.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:

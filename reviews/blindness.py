@@ -7,8 +7,7 @@ from django.db.models import F, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponseBase
 
 from evalhub.common.access import ProjectRequest
-from evalhub.common.batches import in_batches
-from evalhub.common.bulk import insert_many
+from evalhub.common.bulk import in_batches, insert_many
 from evalhub.core.messages import Message
 from evalhub.models import Result, Run, Trace, User
 from reviews.models import ItemQuerySet, Rating, ResultView, ReviewItem

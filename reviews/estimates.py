@@ -10,9 +10,8 @@ from evalhub.core.config.settings import Config
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.report import Figure
 from evalhub.core.records.rubric import levels_pass, weighted_score
-from evalhub.core.scoring.causes import INCOMPLETE_TRACE
 from evalhub.core.scoring.checks import Check
-from evalhub.core.scoring.verdict import pass_mark
+from evalhub.core.scoring.verdict import INCOMPLETE_TRACE, pass_mark
 from evalhub.core.stats import estimate as stats
 from evalhub.core.stats.sampling import stratum_of
 from evalhub.core.values import digest

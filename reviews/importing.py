@@ -11,8 +11,7 @@ from django.contrib.auth.hashers import make_password
 from django.db import transaction
 from django.db.models import Q
 
-from evalhub.common.batches import in_batches
-from evalhub.common.bulk import update_many
+from evalhub.common.bulk import in_batches, update_many
 from evalhub.common.conflicts import lock_project
 from evalhub.common.files import notes_on
 from evalhub.core.config.settings import HumanReview

@@ -7,8 +7,7 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Greatest, Least
 from django.utils import timezone
 
-from evalhub.common.batches import in_batches
-from evalhub.common.bulk import update_many
+from evalhub.common.bulk import in_batches, update_many
 from evalhub.common.conflicts import lock_project
 from evalhub.core.messages import UserError
 from evalhub.core.values import digest

@@ -12,8 +12,8 @@ from anyio.from_thread import start_blocking_portal
 from evalhub.alerts.mail import send_mail
 from evalhub.alerts.notices import Failure, Notice
 from evalhub.alerts.webhooks import post_for, read_reply
+from evalhub.core.http import retry_after
 from evalhub.core.messages import message
-from evalhub.core.retry_after import retry_after
 from evalhub.models.alerts import Destination
 
 DEADLINE = 10.0  # seconds for a whole exchange, since a socket's timeout never stops a reply that drips

@@ -11,7 +11,7 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError
 from ninja.renderers import JSONRenderer
 
-from evalhub.api import cases, comparing, exports, maintenance, project, runs, traces
+from evalhub.api import cases, comparing, exports, project, runs, traces
 from evalhub.api.auth import ProjectKey
 from evalhub.core.limits import MAX_JSON_REQUEST_BYTES, MB
 from evalhub.core.messages import UserError, message
@@ -41,7 +41,6 @@ for router in (
     reviews_router,
     feedback_router,
     exports.router,
-    maintenance.router,
 ):
     api.add_router("", router)
 

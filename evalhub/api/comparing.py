@@ -11,7 +11,7 @@ from evalhub.core.scoring.comparison import compare_reports
 from evalhub.core.scoring.diff import diff_reports
 from evalhub.core.values import Count
 from evalhub.models import Run
-from evalhub.runs import gating
+from evalhub.runs import comparing
 from evalhub.runs.reports import report_of
 from evalhub.runs.states import pin_baseline, unpin_baseline
 
@@ -54,7 +54,7 @@ def gate_run(request: ApiRequest, run_id: int, body: Against) -> Decision:
     """Whether the run may ship. With no baseline given, the suite's pinned one serves."""
     thresholds = request.auth.config.overlaid(body.config).thresholds
     run = run_or_404(request.auth, run_id)
-    decision = gating.gate(run, _baseline(request, body), thresholds)
+    decision = comparing.gate(run, _baseline(request, body), thresholds)
     gate_decided(run, decision)
     return decision
 

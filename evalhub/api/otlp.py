@@ -11,11 +11,10 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja.errors import HttpError
 
 from evalhub.api.auth import IngestKey
-from evalhub.core.adapters.otlp import sizes, wire
+from evalhub.core.adapters.otlp import wire
 from evalhub.core.limits import MAX_REQUESTS_A_MINUTE
 from evalhub.core.messages import Message, UserError, message
-from evalhub.live.rejections import count_rejection
-from evalhub.live.spans import receive_spans
+from evalhub.live.spans import count_rejection, receive_spans
 from evalhub.models import Project
 from evalhub.models.spans import Rejection
 
@@ -70,10 +69,10 @@ def _receive(request: HttpRequest, project: Project) -> HttpResponse:
 def _body(request: HttpRequest) -> bytes:
     """Waitress gives a chunked body its length. Under a server that does not, Django would read it as empty."""
     if request.META.get("CONTENT_LENGTH") or "Transfer-Encoding" not in request.headers:
-        return request.read(sizes.MAX_BODY_BYTES + 1)
+        return request.read(wire.MAX_BODY_BYTES + 1)
     if not request.META.get("wsgi.input_terminated"):
         raise UserError("otlp.no_length")
-    return bytes(request.META["wsgi.input"].read(sizes.MAX_BODY_BYTES + 1))
+    return bytes(request.META["wsgi.input"].read(wire.MAX_BODY_BYTES + 1))
 
 
 def _try_again(request: HttpRequest, reason: Message) -> HttpResponse:

@@ -13,7 +13,7 @@ from evalhub.core.records.report import Report
 from evalhub.core.tables.rows import Upload
 from evalhub.models import Run
 from evalhub.runs import runs, states
-from evalhub.runs.cost_estimates import CostEstimate, estimate_cost
+from evalhub.runs.costs import CostEstimate, estimate_cost
 from evalhub.runs.reports import Progress, progress_of, report_of
 
 router = Router(tags=["runs"])

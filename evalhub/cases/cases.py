@@ -11,8 +11,7 @@ from django.utils import timezone
 
 from evalhub.cases.edits import is_known_failure, merge_with_edits, note_edit, suite_key
 from evalhub.common import audit_log
-from evalhub.common.batches import in_batches
-from evalhub.common.bulk import insert_many, update_many
+from evalhub.common.bulk import in_batches, insert_many, update_many
 from evalhub.common.conflicts import lock_project
 from evalhub.core.messages import Message, message, some_of
 from evalhub.core.privacy.erased_records import ERASED

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalhub.common.batches import in_batches
+from evalhub.common.bulk import in_batches
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.case import CaseRecord
 from evalhub.models import Case, CaseVersion, Project, Suite

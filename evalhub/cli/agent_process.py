@@ -18,9 +18,9 @@ from filelock import FileLock
 from evalhub.cli.terminal import STARTING_ENVIRONMENT, Unfinished, progress_bar
 from evalhub.core.config.settings import AgentSettings, Models
 from evalhub.core.messages import Message, UserError, message
+from evalhub.core.private_files import written_whole
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.values import Value
-from evalhub.maintenance.private_files import written_whole
 
 
 class Answers(Value):

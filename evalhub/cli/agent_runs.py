@@ -21,11 +21,11 @@ from evalhub.cli.config_file import read_file
 from evalhub.cli.terminal import note
 from evalhub.core.json_text import encode
 from evalhub.core.messages import UserError
+from evalhub.core.private_files import written_whole
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.case_rows import parse_case, read_cases
 from evalhub.core.tables.rows import Upload
 from evalhub.core.values import Value, digest
-from evalhub.maintenance.private_files import written_whole
 from evalhub.site.home import home_folder
 
 

@@ -14,8 +14,8 @@ import httpx2
 from evalhub.cli import config_file
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.terminal import Unfinished, note
-from evalhub.core.addresses import is_web_address
 from evalhub.core.config.settings import Config, parse_config
+from evalhub.core.http import is_web_address
 from evalhub.core.messages import UserError, message
 
 FIRST_PAUSE = 0.05  # seconds

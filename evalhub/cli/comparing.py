@@ -51,8 +51,7 @@ def gate(
     from evalhub.core.config.thresholds import read_thresholds
     from evalhub.core.records.decision import Decision
     from evalhub.core.records.report import Report
-    from evalhub.core.scoring.junit import junit_xml
-    from evalhub.core.scoring.step_summary import step_summary
+    from evalhub.core.scoring.ci_reports import junit_xml, step_summary
 
     limits = read_thresholds(thresholds.name, read_file(thresholds).data) if thresholds else {}
     step_summary_path = os.environ.get("GITHUB_STEP_SUMMARY")

@@ -32,7 +32,7 @@ def backup(
 def restore(file: Path, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Load a backup into an empty store, SQLite or PostgreSQL."""
     store = _open_unchanged()
-    from evalhub.maintenance.restore import restore
+    from evalhub.maintenance.backup import restore
 
     manifest = restore(file)
     text = f"Restored {manifest.rows:,} rows, as of {manifest.taken_at:%Y-%m-%d %H:%M} UTC, to {store}."

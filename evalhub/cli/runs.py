@@ -26,7 +26,7 @@ def run(
 ) -> None:
     """Score a run, wait for it and print the report."""
     from evalhub.cli.client import connect
-    from evalhub.cli.following import follow
+    from evalhub.cli.printing import follow
     from evalhub.cli.sources import files_given, start_run
 
     with connect(config, worker=not estimate) as client:
@@ -65,7 +65,7 @@ def resume(name: RunArgument, config: ConfigOption = None, as_json: JsonOption =
     """Finish an interrupted or paused run, and ask again wherever a judge failed."""
     from evalhub.cli.agent_runs import unfinished_run
     from evalhub.cli.client import connect
-    from evalhub.cli.following import follow
+    from evalhub.cli.printing import follow
 
     with connect(config, worker=True) as client:
         if unfinished := unfinished_run(client, name):
@@ -85,7 +85,7 @@ def rescore(
 ) -> None:
     """Score a run's traces again under the present configuration."""
     from evalhub.cli.client import connect
-    from evalhub.cli.following import follow
+    from evalhub.cli.printing import follow
 
     with connect(config, worker=True) as client:
         follow(client, client.post(f"runs/{client.run_id(source)}/rescore", name=name), as_json=as_json)

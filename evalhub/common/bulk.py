@@ -1,21 +1,28 @@
-"""Writing many rows at a third of the cost of ``bulk_create``, which compiles every value as an expression."""
+"""Writing many rows: in batches, and at a third of the cost of ``bulk_create``. Single rows go through the ORM."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter, methodcaller
 from typing import Any, TypeVar
 
 from django.db import connections, models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from evalhub.common.batches import in_batches
+T = TypeVar("T")
 
 M = TypeVar("M", bound=models.Model)
 
 MOST_VALUES = 32_000  # in one statement, for SQLite
 _AS_THEY_ARE = (models.BooleanField, models.CharField, models.FloatField, models.IntegerField, models.TextField)
+
+
+def in_batches(items: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
+    """Imports commit a batch at a time, so that none holds SQLite's one write lock for long."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def insert_many(rows: Sequence[M], *, unique: Sequence[str] = (), update: Sequence[str] = ()) -> Sequence[M]:

@@ -5,14 +5,20 @@ from functools import cache
 from typing import Any
 
 from django import forms
+from django.forms.renderers import TemplatesSetting
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.core.addresses import is_web_address
+from evalhub.core.http import is_web_address
 from evalhub.core.json_text import laid_out
 from evalhub.core.records.rubric import STOCK_WORDING
 from evalhub.core.values import split_names
 from evalhub.models import Suite
+
+
+class FormRenderer(TemplatesSetting):
+    form_template_name = "partials/form.html"
+    field_template_name = "partials/field.html"
 
 
 @cache

@@ -1,7 +1,11 @@
 """One judge model behind one channel, with all of the retrying in one place."""
 
 import random
+import re
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import anyio
 import httpx2
@@ -16,9 +20,72 @@ from evalhub.core.scoring.reply import Attempt, read_marks
 from evalhub.core.values import digest, storable
 from evalhub.judges import errors
 from evalhub.judges.completions import Completion, read_completion
-from evalhub.judges.dialects import NAMES_A_PARAMETER, Dialect
 from evalhub.judges.errors import JudgeError
-from evalhub.judges.limiter import AdaptiveLimiter
+
+NAMES_A_PARAMETER = re.compile("temperature|response.?format|schema|json.object|structured output", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """Endpoints differ in the parameters that they take. Ask for the most, and give up what one rejects."""
+
+    output: Literal["json_schema", "json_object", "text"] = "json_schema"
+    temperature: bool = True
+
+    @classmethod
+    def beside(cls, parameters: Mapping[str, Any]) -> "Dialect":
+        """The first one to try. It leaves out what the user's own parameters set, which is never given up."""
+        return cls("text" if "response_format" in parameters else "json_schema", "temperature" not in parameters)
+
+    def parameters(self, prompt: Prompt) -> dict[str, Any]:
+        parameters: dict[str, Any] = {"temperature": 0} if self.temperature else {}
+        if self.output == "json_schema":
+            schema = {"name": "verdict", "strict": True, "schema": prompt.schema}
+            parameters["response_format"] = {"type": "json_schema", "json_schema": schema}
+        elif self.output == "json_object":
+            parameters["response_format"] = {"type": "json_object"}
+        return parameters
+
+    def plainer(self, complaint: str) -> "Dialect | None":
+        """The next one to try after a 400. Many endpoints do not say which parameter they mind."""
+        if self.temperature and ("temperature" in complaint.casefold() or self.output == "text"):
+            return replace(self, temperature=False)
+        if self.output == "text":
+            return None
+        return replace(self, output="json_object" if self.output == "json_schema" else "text")
+
+    def dropped_from(self, first: "Dialect") -> list[str]:
+        dropped = {"temperature": self.temperature != first.temperature, "json_schema": self.output != first.output}
+        return [name for name, is_dropped in dropped.items() if is_dropped]
+
+
+class AdaptiveLimiter:
+    """How many calls may be in flight: halved by a rate limit, and won back a call at a time."""
+
+    def __init__(self, most: int) -> None:
+        self.most = most
+        self.slots = anyio.CapacityLimiter(most)
+        self.not_before = 0.0
+        self.slowed_at = 0.0
+        self.successes = 0
+
+    async def wait(self) -> None:
+        while anyio.current_time() < self.not_before:
+            await anyio.sleep_until(self.not_before)
+
+    def slow_down(self, sent_at: float, wait: float) -> None:
+        now = anyio.current_time()
+        self.not_before = max(self.not_before, now + wait)
+        if sent_at >= self.slowed_at:  # calls that left together are refused together, and count once
+            self.slots.total_tokens = max(1, int(self.slots.total_tokens) // 2)
+            self.slowed_at, self.successes = now, 0
+
+    def speed_up(self) -> None:
+        self.successes += 1
+        if self.slots.total_tokens < self.most and self.successes >= 4 * self.slots.total_tokens:
+            self.slots.total_tokens += 1
+            self.successes = 0
+
 
 ERRORS_IN_A_ROW = 5
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30  # seconds

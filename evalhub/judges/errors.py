@@ -11,8 +11,8 @@ from urllib.request import getproxies, proxy_bypass
 import httpx2
 
 from evalhub.core.config.channels import Channel, is_azure_deployment
+from evalhub.core.http import retry_after
 from evalhub.core.messages import Message, message
-from evalhub.core.retry_after import retry_after
 from evalhub.core.values import storable
 
 LONGEST_WAIT = 300  # seconds; an endpoint that asks for more pauses the run

@@ -12,14 +12,14 @@ from django.db import transaction
 from django.db.models import Exists, Max, OuterRef
 from django.utils import timezone
 
-from evalhub.common.batches import in_batches
+from evalhub.common.bulk import in_batches
 from evalhub.core.adapters.otlp.rebuilding import rebuild
 from evalhub.core.adapters.otlp.spans import SpanRecord
 from evalhub.core.messages import Message, message
 from evalhub.core.records.trace import TraceRecord
 from evalhub.live.intake import Arrival, add_traces, supersede
-from evalhub.live.rejections import count_rejection
 from evalhub.live.runs import lock_intake
+from evalhub.live.spans import count_rejection
 from evalhub.models import Project
 from evalhub.models.spans import LiveTrace, Span
 

@@ -10,8 +10,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from evalhub.common.batches import in_batches
-from evalhub.common.bulk import insert_many
+from evalhub.common.bulk import in_batches, insert_many
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, UserError
 from evalhub.core.privacy.masked_records import masked_trace
@@ -23,7 +22,6 @@ from evalhub.live.runs import archive_of, lock_intake, open_day, recount
 from evalhub.live.spans import erased_among
 from evalhub.models import Project, Result, Run
 from evalhub.models.spans import LiveTrace
-from evalhub.projects.masking import masker_for
 from evalhub.runs.runs import add_results, result_of
 
 EXCERPT_LENGTH = 200
@@ -44,7 +42,7 @@ class Arrival:
 
 def receive_traces(project: Project, rows: Sequence[Any]) -> Receipt:
     """Take whole traces, as the SDK sends them. One bad row costs no other."""
-    mask, records, rejected = masker_for(project), [], {}
+    mask, records, rejected = project.masker, [], {}
     for index, row in enumerate(rows):
         try:
             record = masked_trace(parse_trace(row, project.config.zone), mask)

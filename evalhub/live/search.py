@@ -11,7 +11,6 @@ from evalhub.core.records.report import Interval
 from evalhub.core.stats.intervals import wilson
 from evalhub.models import Project, Result
 from evalhub.models.spans import LiveTrace
-from evalhub.projects.masking import masker_for
 
 KINDS = {
     "failed": Q(result__verdict=Result.Verdict.FAIL),
@@ -49,7 +48,7 @@ class Counts:
 def find_traces(project: Project, since: date, until: date, words: str = "") -> QuerySet[LiveTrace]:
     """Those that hold every word and quoted phrase. Personal data is looked for by its token, and an id as typed."""
     days = bounds(since, until, project.config.zone)
-    has_words = Q(*(Q(search_text__contains=term) for term in search_terms(masker_for(project)(words))))
+    has_words = Q(*(Q(search_text__contains=term) for term in search_terms(project.masker(words))))
     return project.live_traces.filter(has_words | Q(external_id=words) if words else Q(), started_at__range=days)
 
 

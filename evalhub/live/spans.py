@@ -1,28 +1,29 @@
-"""Taking spans in. They wait in their table for ``assembly``."""
+"""Taking spans in, and counting those that are turned away. Spans wait in their table for ``assembly``."""
 
 from collections.abc import Collection, Iterable
+from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from evalhub.common.batches import in_batches
-from evalhub.common.bulk import insert_many
+from evalhub.common.bulk import in_batches, insert_many
 from evalhub.common.conflicts import lock_project
 from evalhub.core.adapters.otlp.reading import read_span
 from evalhub.core.adapters.otlp.spans import SentSpan, SpanRecord
 from evalhub.core.adapters.otlp.wire import SpanBatch
-from evalhub.core.messages import UserError, message
+from evalhub.core.messages import Message, UserError, message
 from evalhub.core.privacy.masked_records import masked_span
 from evalhub.core.privacy.masking import Masker
-from evalhub.live.rejections import count_rejection
 from evalhub.models import Project
-from evalhub.models.spans import ErasedTrace, Span
-from evalhub.projects.masking import masker_for
+from evalhub.models.spans import ErasedTrace, Rejection, Span
+
+SHOWN_FOR = timedelta(days=7)
 
 
 def receive_spans(project: Project, export: SpanBatch) -> None:
     """Safe to deliver twice: the first copy of a span stands."""
-    mask = masker_for(project)
+    mask = project.masker
     # In one order, so that two deliveries of the same spans cannot deadlock.
     for batch in in_batches(sorted(export.spans, key=lambda span: (span.trace_id, span.span_id))):
         now = timezone.now()
@@ -72,3 +73,15 @@ def _safe_record(span: SentSpan, mask: Masker) -> SpanRecord:
     except UserError:  # a project's pattern ran out of time, and what cannot be masked is not kept
         shell = record.model_dump(include={"span_id", "parent_id", "kind", "start", "end"})
         return SpanRecord(**shell, error=record.error and "failed", damaged=True)
+
+
+def count_rejection(project: Project, reason: Message, count: int, unit: str = Rejection.Unit.SPANS) -> None:
+    """The reason must quote nothing that was sent, since that is not masked."""
+    today = timezone.localdate(timezone=project.config.zone)
+    row, _ = project.rejections.get_or_create(day=today, code=reason.code, defaults={"reason": reason, "unit": unit})
+    project.rejections.filter(pk=row.pk).update(count=F("count") + count)
+
+
+def recent_rejections(project: Project) -> QuerySet[Rejection]:
+    today = timezone.localdate(timezone=project.config.zone)
+    return project.rejections.filter(day__gt=today - SHOWN_FOR).order_by("-day", "code")

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from evalhub.common import audit_log
-from evalhub.common.batches import in_batches
+from evalhub.common.bulk import in_batches
 from evalhub.common.conflicts import lock_project
 from evalhub.core.messages import UserError, message
 from evalhub.maintenance.personal_data import sources_among

@@ -11,8 +11,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from evalhub.cases.cases import set_status
-from evalhub.common.batches import in_batches
-from evalhub.common.bulk import insert_many, update_many
+from evalhub.common.bulk import in_batches, insert_many, update_many
 from evalhub.common.conflicts import lock_project
 from evalhub.core.privacy.erased_records import ERASED, erase_case, erase_message, erase_text, erase_trace
 from evalhub.core.values import digest, folded
@@ -21,7 +20,6 @@ from evalhub.models import Case, CaseSource, CaseVersion, JudgeCall, Project, Re
 from evalhub.models.alerts import Alert
 from evalhub.models.schedules import Answer, Launch
 from evalhub.models.spans import LiveTrace
-from evalhub.projects.masking import masker_for
 from feedback.models import Draft, FeedbackEvent, RejectedRow
 from feedback.parsing.record import erase_feedback
 from reviews.items import stop_waiting
@@ -120,7 +118,7 @@ def _rewrite(rows: QuerySet[Any], changes_to: Callable[[Any], dict[str, Any]]) -
 
 
 def _renaming(project: Project, anonymous: bool) -> Callable[[str], str]:
-    return (lambda _: "") if anonymous else masker_for(project).pseudonym
+    return (lambda _: "") if anonymous else project.masker.pseudonym
 
 
 def _trace(rename: Callable[[str], str], trace: Trace) -> dict[str, Any]:

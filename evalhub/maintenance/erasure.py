@@ -5,7 +5,7 @@ from collections.abc import Collection
 from django.db import transaction
 
 from evalhub.common import audit_log
-from evalhub.common.batches import in_batches
+from evalhub.common.bulk import in_batches
 from evalhub.common.conflicts import lock_project
 from evalhub.core.messages import UserError, message
 from evalhub.core.values import Value, storable

@@ -8,13 +8,12 @@ from typing import Any
 from django.db.models import Func, Min, TextField
 from django.db.models.functions import Cast
 
-from evalhub.common.batches import in_batches
+from evalhub.common.bulk import in_batches
 from evalhub.core.json_text import as_text
 from evalhub.core.limits import MAX_ID_LENGTH
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.privacy.masking import Privacy
 from evalhub.models import Case, CaseSource, CaseVersion, Project, Result
-from evalhub.projects.masking import masker_for
 from feedback.models import FeedbackEvent, RejectedRow
 from feedback.parsing.record import FeedbackRecord
 
@@ -53,7 +52,7 @@ class PersonalData:
 
 def stored_forms(project: Project, user_id: str) -> set[str]:
     """An e-mail address or a phone number is stored as its token, and any id as a pseudonym once its text expires."""
-    mask, plain = masker_for(project), masker_for(project, Privacy())  # the project may not always have had patterns
+    mask, plain = project.masker, project.masker_with(Privacy())  # the project may not always have had patterns
     tokens = {mask(user_id), plain(user_id), plain(user_id, "phone")}  # nor always the same region
     forms = {user_id, user_id[:MAX_ID_LENGTH], *(token[:MAX_ID_LENGTH] for token in tokens), *tokens}
     return forms | {mask.pseudonym(form) for form in forms}
@@ -102,7 +101,7 @@ def _once_theirs(project: Project, names: set[str]) -> Iterator[int]:
 
 def sources_among(project: Project, trace_pks: Collection[int]) -> Iterator[CaseSource]:
     """For each case that first came in with one of these traces, and asks what it asks. They are not saved."""
-    mask = masker_for(project)
+    mask = project.masker
     for batch in in_batches(trace_pks, 200):
         results = Result.objects.filter(trace__in=batch, trace__erased=False, version__isnull=False)
         same_case = Result.objects.filter(version__case__in=results.values("version__case"), trace__isnull=False)
@@ -123,7 +122,7 @@ def _find_cases(project: Project, names: set[str], found: PersonalData) -> None:
         found.sources.add(source.pk)
         found.names.add(source.user)
         if other := _said_by_another(source.version, found.events | found.linked_events):
-            found.inherited.append(CaseSource.of(source.version, other, masker_for(project)))
+            found.inherited.append(CaseSource.of(source.version, other, project.masker))
         else:
             made.append(source.version)
 

@@ -12,7 +12,7 @@ from evalhub.common import audit_log
 from evalhub.core.messages import message
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.maintenance import erasing
-from evalhub.maintenance.upgrades import upgrade_copies
+from evalhub.maintenance.schema import upgrade_copies
 from evalhub.models import Case, CaseVersion, Project, Result, Trace
 from feedback.models import FeedbackEvent, RejectedRow
 

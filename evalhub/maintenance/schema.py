@@ -1,8 +1,12 @@
-"""The store's tables as its migrations describe them, which may be an older release's."""
+"""The store's tables as its migrations describe them, and the copy that is made before an upgrade."""
 
+import sqlite3
 from collections.abc import Collection
+from contextlib import closing
+from pathlib import Path
 
 from django.apps.registry import Apps
+from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations import Migration
@@ -12,8 +16,11 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.migrations.state import ProjectState
 
 from evalhub.core.messages import UserError
+from evalhub.core.private_files import written_whole
 
 MigrationKey = tuple[str, str]  # a migration's app and name
+
+COPIES_KEPT = 3
 
 
 def applied_migrations() -> set[MigrationKey]:
@@ -64,3 +71,22 @@ def _in_order(keys: Collection[MigrationKey]) -> list[Migration]:
     executor = MigrationExecutor(connection)
     plan = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
     return [migration for migration, _ in plan if (migration.app_label, migration.name) in keys]
+
+
+def prepare_upgrade() -> None:
+    applied = applied_migrations()
+    if applied and applied != known_migrations() and connection.vendor == "sqlite":
+        # Named for its state, so that an upgrade that fails halfway, however often, leaves the first copy alone.
+        _copy_store(Path(settings.HOME) / f"before-upgrade-{len(applied):04}.sqlite3")
+        for copy in upgrade_copies()[:-COPIES_KEPT]:
+            copy.unlink()
+
+
+def upgrade_copies() -> list[Path]:
+    """Oldest first."""
+    return sorted(Path(settings.HOME).glob("before-upgrade-*.sqlite3"))
+
+
+def _copy_store(target: Path) -> None:
+    with written_whole(target) as draft, closing(sqlite3.connect(draft)) as copy:
+        connection.connection.backup(copy)

@@ -5,7 +5,7 @@ import time
 from django.db import OperationalError, connection
 from django.db.backends.utils import CursorWrapper
 
-from evalhub.maintenance.upgrades import upgrade_copies
+from evalhub.maintenance.schema import upgrade_copies
 
 PATIENCE = 30  # seconds, for readers of the log such as a backup
 ATTEMPT_MS = 1000  # writers wait this long behind each attempt

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.core.config.settings import Config
+from evalhub.core.privacy.masking import Masker, Privacy
 from evalhub.models.fields import ValueField
 
 
@@ -31,9 +32,8 @@ class Project(models.Model):
     config = ValueField[Config](Config, sparse=True, default=Config)
     pushed = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # each setting as a file last gave it
     masking_key = models.CharField(max_length=64, default=secrets.token_hex)  # see core.privacy.masking
-    retention_days = models.PositiveIntegerField(
-        null=True, blank=True
-    )  # not a setting: no pushed file may destroy data
+    # Not a setting: no pushed file may destroy data.
+    retention_days = models.PositiveIntegerField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -44,6 +44,14 @@ class Project(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("overview", args=[self.slug])
+
+    @property
+    def masker(self) -> Masker:
+        return self.masker_with(self.config.privacy)
+
+    def masker_with(self, privacy: Privacy) -> Masker:
+        """Each project has its own key, so a token says nothing outside it."""
+        return Masker(self.masking_key.encode(), privacy, self.config.region)
 
 
 class Membership(models.Model):

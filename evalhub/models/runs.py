@@ -7,8 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from evalhub.core.config.settings import Config, keys_of
 from evalhub.core.messages import Message
-from evalhub.core.records.case_notes import CaseNotes
-from evalhub.core.records.report import Summary
+from evalhub.core.records.report import CaseNotes, Summary
 from evalhub.core.records.rubric import Criterion
 from evalhub.models.cases import Suite
 from evalhub.models.fields import ValueField

@@ -11,10 +11,11 @@ from evalhub.core.messages import Message
 from evalhub.core.scoring.comparison import SCORED
 from evalhub.models import Case, CaseVersion, Result, Run, User
 from feedback.models import HAS_SIGNAL
-from feedback.timeline import events_of_case
-from reviews.timeline import ratings_of_case, withheld_of_case
+from reviews.blindness import visible
+from reviews.models import Rating
 
 LATEST_RESULTS = 100
+LATEST_EVENTS = 50
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,11 @@ def timeline_of(case: Case, user: User) -> Timeline:
     latest = Result.objects.filter(pk__in=newest[:LATEST_RESULTS]).select_related("run").order_by("trial")
     latest = latest.defer("levels", "checks", "behaviour_digest", "run__config", "run__own_settings", "run__case_notes")
     latest = latest.annotate(version_number=F("version__number"))
-    ratings, events = ratings_of_case(case, user), events_of_case(case)
+    all_ratings = Rating.objects.filter(item__version__case=case)
+    shown = visible(all_ratings, user).select_related("reviewer", "item__run", "item__ruling__lead")
+    ratings = list(shown.defer("item__run__config").order_by("-created_at"))
+    withheld = all_ratings.exclude(pk__in=shown.values("pk")).count()
+    events = case.feedback_events.order_by("-occurred_at", "-pk")[:LATEST_EVENTS]
     moments = [
         *(Moment(result.run.created_at, "cases/timeline_result.html", result) for result in latest),
         *(Moment(rating.created_at, "reviews/timeline_entry.html", rating) for rating in ratings),
@@ -65,7 +70,7 @@ def timeline_of(case: Case, user: User) -> Timeline:
     counts |= case.feedback_events.aggregate(
         events=Count("pk", filter=HAS_SIGNAL), flagged=Count("pk", filter=Q(flagged=True))
     )
-    return Timeline(moments, ratings=len(ratings), withheld=withheld_of_case(case, user), **counts)
+    return Timeline(moments, ratings=len(ratings), withheld=withheld, **counts)
 
 
 def _history(case: Case) -> Iterator[Moment]:

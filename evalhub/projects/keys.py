@@ -1,3 +1,7 @@
+"""API keys. Like the token of an invitation, a key is shown once and stored only as a hash."""
+
+import hashlib
+import secrets
 import time
 
 from django.core.cache import cache
@@ -5,10 +9,17 @@ from django.db import transaction
 
 from evalhub.common import audit_log
 from evalhub.common.names import clean_name
-from evalhub.common.secrets import hashed, new_token
 from evalhub.core.limits import MAX_REQUESTS_A_MINUTE
 from evalhub.core.messages import UserError, message
 from evalhub.models import ApiKey, Project, User
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def hashed(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
 
 
 @transaction.atomic

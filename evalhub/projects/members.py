@@ -11,10 +11,9 @@ from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
 from evalhub.common import audit_log
-from evalhub.common.secrets import hashed, new_token
 from evalhub.core.messages import UserError, message
 from evalhub.models import Invitation, Membership, Project, Role, User
-from evalhub.projects.keys import revoke_key
+from evalhub.projects.keys import hashed, new_token, revoke_key
 
 INVITATION_LIFE = timedelta(days=7)
 ROLE_NAMES = {

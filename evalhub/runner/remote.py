@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 import httpx2
 
-from evalhub.core.addresses import is_web_address
 from evalhub.core.config.channels import SECRET_HEADER, channel_named
 from evalhub.core.config.settings import AgentSettings, Models
+from evalhub.core.http import is_web_address
 from evalhub.core.messages import UserError, message
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.row_fields import columns_found

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from evalhub.cases.cases import active_cases, main_line
 from evalhub.cases.edits import outdated_fields
-from evalhub.common.batches import in_batches
+from evalhub.common.bulk import in_batches
 from evalhub.core.messages import UserError
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.case import CaseRecord

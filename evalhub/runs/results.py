@@ -12,9 +12,8 @@ from evalhub.core.messages import message
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.report import Summary
 from evalhub.core.scoring.behaviour import behaviour_digest_of
-from evalhub.core.scoring.causes import causes_of
 from evalhub.core.scoring.summary import Tally, summarise
-from evalhub.core.scoring.verdict import Outcome
+from evalhub.core.scoring.verdict import Outcome, causes_of
 from evalhub.models import Case, JudgeCall, Result, Run, RunSummary
 from evalhub.runs.panel import Job
 

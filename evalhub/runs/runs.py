@@ -12,20 +12,19 @@ from django.utils import timezone
 
 from evalhub.cases.cases import add_versions, save_case_file
 from evalhub.cases.edits import is_known_failure, merge_with_edits
-from evalhub.common.batches import in_batches
-from evalhub.common.bulk import insert_many
+from evalhub.common.bulk import in_batches, insert_many
 from evalhub.common.conflicts import lock_project
 from evalhub.common.names import clean_name, first_free
 from evalhub.common.queue import enqueue
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError, message, some_of
 from evalhub.core.records.case import CaseRecord
-from evalhub.core.records.case_notes import CaseNotes
 from evalhub.core.records.case_rows import read_cases
+from evalhub.core.records.report import CaseNotes
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.records.trace_rows import PlacedTrace, read_traces
-from evalhub.core.scoring.causes import MISSING
 from evalhub.core.scoring.scorecard import scorecard_of
+from evalhub.core.scoring.verdict import MISSING
 from evalhub.core.tables.rows import Upload
 from evalhub.core.values import digest
 from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace

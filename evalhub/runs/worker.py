@@ -1,7 +1,8 @@
-"""Scoring a leased run. Calls fly on an event loop, while this thread feeds it and saves what comes back."""
+"""Leasing a run and scoring it. Calls run on an event loop, while this thread feeds it and saves what comes back."""
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, wait
 from datetime import timedelta
@@ -10,19 +11,26 @@ from typing import TypeVar
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from django.db import transaction
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.utils import timezone
 
 from evalhub.common.outages import explain_outage, is_disk_full, is_outage
-from evalhub.common.queue import shutting_down
+from evalhub.common.queue import JobClass, enqueue, job_class_for_run, shutting_down
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.scoring.reply import Attempt
 from evalhub.core.scoring.verdict import Outcome
 from evalhub.judges.reuse import reusable_replies
 from evalhub.models import JudgeCall, Result, Run
-from evalhub.runs import leases
+from evalhub.models.leases import take_lease, unheld
 from evalhub.runs.costs import SpendingCap
 from evalhub.runs.panel import Job, Panel
 from evalhub.runs.results import Slices, count_slices, finish, save_outcomes
+from evalhub.runs.runs import discard
 from evalhub.runs.states import pause
+
+LEASE = timedelta(seconds=20)
+ABANDONED_LOAD = timedelta(hours=6)
+MOST_OFFERED = 32  # runs of each lane at one tick, or a long queue would keep the workers busy turning them away
 
 SAVE_EVERY = 0.1  # seconds
 RENEW_EVERY = 2  # seconds, when there is nothing to save
@@ -36,9 +44,49 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
+def take(run_id: int) -> Run | None:
+    return take_lease(_running().select_related("project"), run_id, LEASE)
+
+
+def is_free(run_id: int) -> bool:
+    return unheld(_running()).filter(pk=run_id).exists()
+
+
+def renew(run: Run, extra: timedelta = timedelta(0)) -> bool:
+    return run.renew_lease(LEASE + extra)
+
+
+def hand_back(run: Run) -> None:
+    """Its seat goes to the run that has waited longest, which may be this one."""
+    if run.end_lease():
+        enqueue("score_run", run.pk if run.local else _waiting().first() or run.pk)
+
+
+def requeue_unleased() -> None:
+    offered: Counter[JobClass] = Counter()
+    pending = Result.objects.filter(run=OuterRef("pk"), pending=True).values("run").annotate(n=Count("*")).values("n")
+    for run_id, size in _waiting().values_list("pk", Subquery(pending)):
+        job_class = job_class_for_run(size or 0)
+        offered[job_class] += 1
+        if offered[job_class] <= MOST_OFFERED:
+            enqueue("score_run", run_id)
+    for run in unheld(_running()).filter(local=True, lease_until__lt=timezone.now() - LEASE):  # its command is gone
+        pause(run, message("run.interrupted"))
+    for run in Run.objects.filter(status=Run.Status.LOADING, created_at__lt=timezone.now() - ABANDONED_LOAD):
+        discard(run)
+
+
+def _waiting() -> QuerySet[Run, int]:
+    return unheld(_running()).filter(local=False).order_by("lease_until").values_list("pk", flat=True)
+
+
+def _running() -> QuerySet[Run]:
+    return Run.objects.filter(status=Run.Status.RUNNING)
+
+
 def score_run(run_id: int) -> None:
     """Safe to deliver twice: only the holder of the lease scores."""
-    run = None if shutting_down.is_set() else leases.take(run_id)
+    run = None if shutting_down.is_set() else take(run_id)
     if run is None:
         return
     logger.info("Scoring run %s.", run_id)
@@ -56,20 +104,20 @@ def score_run(run_id: int) -> None:
 
 
 def _count_if_done(run: Run) -> Slices | None:
-    if run.results.filter(pending=True).exists() or not leases.renew(run, COUNTING * run.results.count()):
+    if run.results.filter(pending=True).exists() or not renew(run, COUNTING * run.results.count()):
         return None
     return count_slices(run)
 
 
 @transaction.atomic
 def _end_turn(run: Run, reason: Message | None, counted: Slices | None) -> None:
-    if not leases.renew(run):
+    if not renew(run):
         return
     if reason:
         pause(run, reason)
         logger.info("Run %s is paused: %s.", run.pk, reason.code)
     elif run.results.filter(pending=True).exists():
-        leases.hand_back(run)
+        hand_back(run)
     else:
         finish(run, counted)
         logger.info("Run %s is finished.", run.pk)
@@ -135,7 +183,7 @@ class TimeSlice:
 
     async def guard_the_lease(self) -> None:
         """If the database keeps ``play`` waiting, the calls must stop before another worker can start its own."""
-        while (left := self.renewed_at + 0.9 * leases.LEASE.total_seconds() - time.monotonic()) > 0:
+        while (left := self.renewed_at + 0.9 * LEASE.total_seconds() - time.monotonic()) > 0:
             await anyio.sleep(left)
         self.drop_calls()
 
@@ -159,7 +207,7 @@ class TimeSlice:
 
     @transaction.atomic
     def _save(self, done: set[Future[Outcome | None]]) -> bool:
-        if not leases.renew(self.run):
+        if not renew(self.run):
             return False
         self.renewed_at = time.monotonic()
         finished = [(*self.in_flight.pop(future), None if future.cancelled() else future.result()) for future in done]

@@ -1,11 +1,19 @@
+"""The Celery app, and the pool of threads that runs its tasks."""
+
 import os
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from queue import Queue
+from typing import Any
 
 from celery import Celery
+from celery.concurrency.base import BasePool, apply_target
 from celery.signals import setup_logging, worker_shutting_down
 from django.conf import settings
 
-from evalhub.common.job_slots import SLOTS, JobClass
-from evalhub.common.queue import shutting_down
+from evalhub.common.queue import SLOTS, JobClass, shutting_down
 
 TICK_SECONDS = 5
 THREADS = SLOTS * len(JobClass) + 10  # those beyond the seats are for ticks, which a slow duty makes overlap
@@ -31,6 +39,8 @@ app.conf.update(
 )
 app.set_default()  # for every thread, not only this one
 
+GRACE = 3  # seconds in which a task can save and hand back its work; after that, its lease has to lapse
+
 
 @setup_logging.connect
 def _leave_logging_to_django(**_: object) -> None:
@@ -40,3 +50,33 @@ def _leave_logging_to_django(**_: object) -> None:
 @worker_shutting_down.connect
 def _stop_working(**_: object) -> None:
     shutting_down.set()
+
+
+class ThreadPool(BasePool):
+    """Celery's own thread pool keeps the process alive until every task has ended. This one stops within seconds."""
+
+    signal_safe = False
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.tasks: Queue[Callable[[], Any]] = Queue()
+
+    def on_start(self) -> None:
+        for number in range(self.limit):
+            threading.Thread(target=self._work, name=f"task-{number}", daemon=True).start()
+
+    def on_apply(self, target: Any, args: Any, kwargs: Any, callback: Any, accept_callback: Any, **_: Any) -> None:
+        self.tasks.put(partial(apply_target, target, args, kwargs, callback, accept_callback))
+
+    def on_stop(self) -> None:
+        shutting_down.set()
+        ends_at = time.monotonic() + GRACE
+        while self.tasks.unfinished_tasks and time.monotonic() < ends_at:
+            time.sleep(0.01)
+
+    def _work(self) -> None:
+        while True:
+            task = self.tasks.get()
+            if not shutting_down.is_set():
+                task()
+            self.tasks.task_done()

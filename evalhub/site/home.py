@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from evalhub.maintenance.private_files import written_whole
+from evalhub.core.private_files import written_whole
 
 
 def home_folder() -> Path:

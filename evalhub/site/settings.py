@@ -46,8 +46,8 @@ INSTALLED_APPS = [
     "ninja",  # so that the API docs are served from here, not from a CDN
 ]
 MIDDLEWARE = [
-    "evalhub.web.probes.probes",
-    "evalhub.web.probes.request_log",
+    "evalhub.web.middleware.probes",
+    "evalhub.web.middleware.request_log",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -82,7 +82,7 @@ TEMPLATES = [
         },
     }
 ]
-FORM_RENDERER = "evalhub.web.rendering.FormRenderer"
+FORM_RENDERER = "evalhub.common.form_fields.FormRenderer"
 
 DATABASES: dict[str, Any] = {
     "default": dj_database_url.parse(os.environ["DATABASE_URL"])

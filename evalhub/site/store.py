@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from evalhub.maintenance.upgrades import prepare_upgrade
+from evalhub.maintenance.schema import prepare_upgrade
 
 MIGRATION_LOCK = int.from_bytes(b"evalhub")
 

@@ -11,4 +11,4 @@ urlpatterns = [
     path("p/<str:slug>/", include("reviews.urls")),
     path("p/<str:slug>/", include("feedback.urls")),
 ]
-handler500 = "evalhub.web.probes.server_error"
+handler500 = "evalhub.web.middleware.server_error"

@@ -7,8 +7,7 @@ from django.urls import reverse
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.pages import page_of, user_errors_on
 from evalhub.models import Result, Role, Run
-from evalhub.runs.comparing import compare_runs, diffs_of
-from evalhub.runs.gating import make_comparable, usual_baseline
+from evalhub.runs.comparing import compare_runs, diffs_of, make_comparable, usual_baseline
 from evalhub.runs.reports import progress_of
 from reviews.blindness import note_shown
 

@@ -13,8 +13,8 @@ from django.utils.translation import gettext_lazy as _
 
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.pages import page_of, site_url, user_errors_on
-from evalhub.live.rejections import recent_rejections
 from evalhub.live.search import KINDS, count_traces, find_traces
+from evalhub.live.spans import recent_rejections
 from evalhub.models import Role, Run
 
 WEEK = timedelta(days=6)  # with both ends

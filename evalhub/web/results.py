@@ -17,9 +17,8 @@ from evalhub.common.access import ProjectRequest, project_view, run_or_404
 from evalhub.common.pages import page_of
 from evalhub.core.messages import Message, message
 from evalhub.core.records.rubric import Dimension, weighted_score
-from evalhub.core.scoring.causes import describe
 from evalhub.core.scoring.reply import Mark
-from evalhub.core.scoring.verdict import pass_mark
+from evalhub.core.scoring.verdict import describe, pass_mark
 from evalhub.models import JudgeCall, Result, Role, Run, RunSummary
 from evalhub.runs.costs import spending_of
 from evalhub.runs.reports import idle_rules, progress_of, reasons_of

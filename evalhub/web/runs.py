@@ -17,8 +17,8 @@ from evalhub.common.form_fields import EncodingField, SuiteField
 from evalhub.common.pages import page_of, posted, user_errors_on
 from evalhub.maintenance.deletion import delete_run, ratings_lost_with
 from evalhub.models import Role, RunSummary
-from evalhub.runs import gating, runs, states
-from evalhub.runs.cost_estimates import estimate_cost
+from evalhub.runs import comparing, runs, states
+from evalhub.runs.costs import estimate_cost
 
 
 class RunFilter(forms.Form):
@@ -143,4 +143,4 @@ def gate(request: ProjectRequest, pk: int) -> HttpResponse:
     """A part of the run's page. It comes separately, because the gate reads every result of two runs."""
     run = run_or_404(request.project, pk)
     thresholds = (run.config if "thresholds" in run.own_settings else request.project.config).thresholds
-    return render(request, "runs/gate.html", {"run": run, "decision": gating.gate(run, None, thresholds)})
+    return render(request, "runs/gate.html", {"run": run, "decision": comparing.gate(run, None, thresholds)})

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalhub.core.config.feedback import FeedbackSettings
 from evalhub.core.messages import UserError
-from evalhub.core.tables.cells.scalars import excerpt, typed
+from evalhub.core.tables.cells import excerpt, typed
 from evalhub.core.tables.headers import column_key
 from feedback.parsing.signal_cells import thumb
 

@@ -1,14 +1,14 @@
 """An event keeps the rows that made it, so that an old row undoes no correction and an import can be undone."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Literal
+from typing import Any, Literal
 
-from evalhub.core.config.feedback import FeedbackSettings
+from evalhub.core.config.feedback import FeedbackSettings, Meaning
 from evalhub.core.messages import UserError
-from feedback.parsing.actions import with_action
 from feedback.parsing.identity import Comparer, FeedbackRow
-from feedback.parsing.record import DEFAULT_RATING_RULE, FeedbackRecord, Revision
+from feedback.parsing.record import DEFAULT_RATING_RULE, Action, FeedbackRecord, Revision
 
 MOST_ACTIONS = 200
 MOST_REVISIONS = 250  # past it, the two oldest become one
@@ -17,6 +17,11 @@ _FROM_SETTINGS = {"dwell_time", *DEFAULT_RATING_RULE}
 _MAY_BE_READ_ANEW = {"metadata", *_FROM_SETTINGS}
 
 Outcome = Literal["new", "duplicate", "outdated"]
+
+_DECIDES: dict[Meaning, set[str]] = {
+    "asked": {"query", "answer", "history", "context", "keywords", "trace_id", "case_id"},
+    "rated": {"rating", "rating_scale", "max_bad_rating", "comment"},
+}
 
 
 @dataclass(frozen=True)
@@ -137,3 +142,36 @@ def _merged(known: FeedbackRecord | None, row: FeedbackRecord, settings: Feedbac
 def _sum(rows: list[FeedbackRecord], settings: FeedbackSettings) -> FeedbackRecord | None:
     start: FeedbackRecord | None = None
     return reduce(lambda known, row: _merged(known, row, settings), rows, start)
+
+
+def with_action(known: FeedbackRecord | None, row: FeedbackRecord, settings: FeedbackSettings) -> FeedbackRecord:
+    """The conversation, with one more raw event. It keeps its actions, so they may come in any order or file."""
+    known, action = known or FeedbackRecord(), row.actions[0]
+    actions = [*(other for other in known.actions if other.id != action.id), action]
+    actions.sort(key=lambda each: (each.at, each.id))
+    decided = _DECIDES.get(action.meaning, set()) if _speaks_for_its_kind(action, actions) else set()
+    fields = row.stated | known.stated | {name: value for name, value in row.stated.items() if name in decided}
+    fields |= {"actions": actions, "timestamp": actions[0].at} | _derived(actions, settings.events)
+    return FeedbackRecord(**fields)
+
+
+def _speaks_for_its_kind(action: Action, actions: list[Action]) -> bool:
+    """The first question, and the last rating."""
+    alike = [other for other in actions if other.meaning == action.meaning]
+    return action is alike[0 if action.meaning == "asked" else -1]
+
+
+def _derived(actions: list[Action], recorded: Container[Meaning]) -> dict[str, Any]:
+    """What the source does not record stays unknown, and so does a conversation that has not ended."""
+    meanings = [action.meaning for action in actions]
+    signals: dict[str, Any] = {}
+    if "retried" in recorded and ("asked" in meanings or "retried" in meanings):
+        signals["retry_count"] = meanings.count("retried")
+    if "completed" in recorded and ("completed" in meanings or "left" in meanings):
+        signals["task_completion"] = "completed" in meanings
+    if "left" in meanings:
+        left = max(action.at for action in actions if action.meaning == "left")
+        asked = [action.at for action in actions if action.meaning in ("asked", "retried") and action.at <= left]
+        too_coarse = left in asked and not (left.second or left.microsecond)  # the same minute, or the same day
+        signals["dwell_time"] = (left - asked[-1]).total_seconds() if asked and not too_coarse else None
+    return signals

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalhub.core.messages import UserError
 from evalhub.core.tables import cells
-from evalhub.core.tables.cells.scalars import typed
+from evalhub.core.tables.cells import typed
 from feedback.parsing.record import Thumb
 
 _WORDS: dict[Thumb, str] = {

@@ -16,7 +16,6 @@ from evalhub.common.names import first_free
 from evalhub.common.pages import page_of, posted, user_errors_on
 from evalhub.core.tables.rows import Upload
 from evalhub.models import Role
-from evalhub.projects.masking import masker_for
 from feedback import folders, importing, uploads
 from feedback.exports import rejected_rows
 from feedback.forms import COLUMNS, MappingForm, SourceForm, UploadForm
@@ -100,7 +99,7 @@ def _source_for(request: ProjectRequest, form: UploadForm, upload: Upload) -> So
 
 
 def _preview(request: ProjectRequest, job: FeedbackImport) -> HttpResponse:
-    upload, mask = importing.stored_upload(job), masker_for(request.project)
+    upload, mask = importing.stored_upload(job), request.project.masker
     proposal = proposal_for(upload, job.config)
     name = job.source.name if job.source else _free_name(request, proposal.preset or PurePath(job.file_name).stem)
     form = MappingForm(proposal, name, mask, request.POST)

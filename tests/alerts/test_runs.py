@@ -6,7 +6,7 @@ from evalhub.alerts.runs import gate_decided
 from evalhub.core.config.thresholds import Thresholds
 from evalhub.core.messages import message
 from evalhub.models import Run
-from evalhub.runs.gating import gate
+from evalhub.runs.comparing import gate
 from evalhub.runs.states import pause, resume
 from tests.factories import JUDGED, answers, scored_run, started_run
 

@@ -6,7 +6,7 @@ import pytest
 
 from evalhub.alerts.notices import Notice
 from evalhub.alerts.webhooks import post_for, read_reply
-from evalhub.core.retry_after import retry_after
+from evalhub.core.http import retry_after
 
 LINK = "https://evalhub.test/p/refunds/alerts/"
 

@@ -9,7 +9,7 @@ from django.test import Client
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from evalhub.core.adapters.otlp import sizes, wire
+from evalhub.core.adapters.otlp import wire
 from evalhub.core.adapters.otlp.wire import JSON, PROTOBUF
 from evalhub.live import assembly
 from evalhub.live.intake import receive_traces
@@ -42,7 +42,7 @@ def test_it_takes_a_key_and_never_redirects(project, path):
 
 @pytest.mark.parametrize(("encoding", "pack"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
 def test_a_packed_body_is_limited_after_unpacking(api, project, monkeypatch, encoding, pack):
-    monkeypatch.setattr(sizes, "MAX_BODY_BYTES", len(REFUND))
+    monkeypatch.setattr(wire, "MAX_BODY_BYTES", len(REFUND))
     statuses = [
         send(api, data, **{"Content-Encoding": encoding}).status_code
         for data in (pack(REFUND), pack(REFUND + b" "), pack(REFUND)[:-9], REFUND)
@@ -75,15 +75,15 @@ def in_a_span(content):
     ids=["spans", "resources", "attributes", "events", "a list", "JSON in an attribute", "JSON spans", "JSON events"],
 )
 def test_too_many_small_things_are_refused_before_they_are_built(api, monkeypatch, data, content_type):
-    monkeypatch.setattr(sizes, "MAX_VALUES", 1000)
-    monkeypatch.setattr(sizes, "MAX_SPANS", 10)
+    monkeypatch.setattr(wire, "MAX_VALUES", 1000)
+    monkeypatch.setattr(wire, "MAX_SPANS", 10)
     monkeypatch.setattr("google.protobuf.json_format.ParseDict", None)
     spoilt = data if content_type == JSON else b"\x0a\x01\x0f" + data  # decoding it gives 400
     assert send(api, spoilt, content_type).status_code == 413
 
 
 def test_counting_lets_a_real_request_through(api, project, monkeypatch):
-    monkeypatch.setattr(sizes, "MAX_VALUES", 1000)
+    monkeypatch.setattr(wire, "MAX_VALUES", 1000)
     data = max((data for data, _ in captured("openinference")), key=len)
     assert len(data) > 2000
     assert [send(api, sent, PROTOBUF).status_code for sent in (data, data[:-9])] == [200, 400]

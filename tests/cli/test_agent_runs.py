@@ -5,7 +5,7 @@ import time
 import pytest
 
 from evalhub.cli.config_file import ConfigFile
-from evalhub.cli.following import report_file_name
+from evalhub.cli.printing import report_file_name
 from evalhub.core.config.channels import channel_named
 
 # It stops at the third question for as long as the file "hold" is there.

@@ -9,7 +9,6 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from evalhub.core.tables.rows import Upload
 from evalhub.core.tables.writer import write_table
-from evalhub.projects.masking import masker_for
 from evalhub.projects.projects import change_settings
 from feedback.exports import rejected_rows
 from feedback.preview import preview_of, proposal_for
@@ -101,11 +100,7 @@ def test_one_stray_rating_does_not_set_the_scale(project, ratings, scale):
 
 def test_the_preview_counts_as_the_import_does(project):
     upload = Upload("day.csv", b"query,rating\n" + b"Late,2\n" * 5)
-    assert (
-        preview_of(upload, project.config, masker_for(project), None).flagged
-        == import_now(project, upload).flagged
-        == 5
-    )
+    assert preview_of(upload, project.config, project.masker, None).flagged == import_now(project, upload).flagged == 5
 
 
 @pytest.mark.parametrize(("header", "cell"), [("停留时间", "soon"), ("Retry Count", "x"), ("评分", "9"), ("时间", "x")])

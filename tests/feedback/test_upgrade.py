@@ -12,7 +12,7 @@ import pytest
 from evalhub.core.messages import UserError
 from evalhub.core.tables import cells
 from evalhub.core.tables.rows import Upload
-from evalhub.maintenance.restore import restore
+from evalhub.maintenance.backup import restore
 from evalhub.models import CaseVersion, Project
 from feedback.importing import process_import, undo_import
 from feedback.parsing.identity import content_key

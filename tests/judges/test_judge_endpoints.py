@@ -190,7 +190,7 @@ def test_a_rate_limit_is_waited_out(project, judge, monkeypatch, reply, times, l
 
     monkeypatch.setattr("evalhub.judges.client.FIRST_BACKOFF", 0.5)
     monkeypatch.setattr("evalhub.judges.client.sleep", note)
-    monkeypatch.setattr("evalhub.judges.limiter.Pace.wait", lambda pace: note())
+    monkeypatch.setattr("evalhub.judges.client.AdaptiveLimiter.wait", lambda limiter: note())
     judge.reply = in_turn(*[reply] * times)
     run = scored_run(project, answers(5), config=JUDGED)
     assert (run.status, summary_of(run).passed, sum(waits) >= least_wait) == ("finished", 1, True)

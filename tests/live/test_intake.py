@@ -9,7 +9,7 @@ from evalhub.core.messages import message
 from evalhub.live.intake import receive_traces, supersede
 from evalhub.models import Result, Run, Trace
 from evalhub.projects.projects import change_settings
-from evalhub.runs import leases, states, worker
+from evalhub.runs import states, worker
 from evalhub.runs.results import summary_of
 from tests.factories import JUDGED, answers, scored, started_run
 from tests.traffic import NEEDS_ORDER, rested, row
@@ -82,7 +82,7 @@ def test_a_large_day_rests_before_it_is_summed_again(project):
     run = scored(project.runs.get())
     run.summaries.update(figures=summary_of(run).model_copy(update={"total": 60_000}))
     receive_traces(project, [row("b")])
-    assert leases.take(run.pk) is None
+    assert worker.take(run.pk) is None
     assert timedelta(seconds=50) < project.runs.get().lease_until - timezone.now() <= timedelta(seconds=60)
 
 

@@ -15,9 +15,8 @@ from evalhub.core.adapters.otlp.wire import JSON, read_export
 from evalhub.core.messages import message
 from evalhub.live.assembly import QUIET, assemble_due
 from evalhub.live.intake import receive_traces
-from evalhub.live.rejections import count_rejection
-from evalhub.live.spans import erase_spans, receive_spans
-from evalhub.maintenance.tables import lasting_tables
+from evalhub.live.spans import count_rejection, erase_spans, receive_spans
+from evalhub.maintenance.backup import lasting_tables
 from evalhub.models import Role
 from evalhub.models.alerts import Checkup
 from evalhub.models.drift import Incident, Reading

@@ -12,9 +12,7 @@ from django.db import connection, connections
 
 from evalhub.core.messages import UserError
 from evalhub.maintenance import backup
-from evalhub.maintenance.backup import MANIFEST, back_up
-from evalhub.maintenance.restore import restore
-from evalhub.maintenance.tables import lasting_tables
+from evalhub.maintenance.backup import MANIFEST, back_up, lasting_tables, restore
 from evalhub.models import Project, Trace
 from evalhub.monitoring.exports import export
 from evalhub.projects.projects import create_project, open_project

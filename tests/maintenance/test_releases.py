@@ -8,10 +8,9 @@ import pytest
 from django.apps import apps
 
 from evalhub.core.tables.file_kinds import ExportKind
-from evalhub.maintenance.backup import back_up
+from evalhub.maintenance.backup import back_up, restore
 from evalhub.maintenance.erasing import erase_events, erase_traces
 from evalhub.maintenance.erasure import erase
-from evalhub.maintenance.restore import restore
 from evalhub.models import CaseVersion, Project, Result, Run, User
 from evalhub.monitoring.exports import export
 from tests.factories import client_for

@@ -10,6 +10,7 @@ from evalhub.core.messages import message, some_of
 from evalhub.live.intake import receive_traces
 from evalhub.models import Case
 from evalhub.models.alerts import Alert
+from evalhub.monitoring.timeline import timeline_of
 from evalhub.projects.projects import change_settings
 from reviews.agreement import agreement_of
 from reviews.exports import rating_rows
@@ -17,7 +18,6 @@ from reviews.items import queue_by_hand
 from reviews.models import Rating, ResultView
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
-from reviews.timeline import ratings_of_case, withheld_of_case
 from tests import traffic
 from tests.factories import JUDGED, answers, client_for, scored_run, url
 from tests.reviews.people import levels, posted, rate_next, take
@@ -107,8 +107,9 @@ def test_a_slip_can_be_mended_but_second_thoughts_leave_agreement_alone(project,
 def test_the_case_timeline_and_the_export_count_what_they_withhold(project, run, reviewer, lead):
     rate(queue_by_hand(run.results.first()), reviewer, levels(3))
     case = Case.objects.get(case_id="c1")
-    assert (ratings_of_case(case, lead), withheld_of_case(case, lead)) == ([], 1)
-    assert (len(ratings_of_case(case, reviewer)), withheld_of_case(case, reviewer)) == (1, 0)
+    for_lead, for_reviewer = timeline_of(case, lead), timeline_of(case, reviewer)
+    assert (for_lead.ratings, for_lead.withheld) == (0, 1)
+    assert (for_reviewer.ratings, for_reviewer.withheld) == (1, 0)
     rows, withheld = rating_rows(project)
     assert (list(rows), withheld) == ([], 1)
 

@@ -3,8 +3,7 @@ import pytest
 from evalhub.common.files import rows_as_upload
 from evalhub.core.records.trace import Usage
 from evalhub.projects.projects import change_settings
-from evalhub.runs.cost_estimates import estimate_cost
-from evalhub.runs.costs import Bill, Spending, spending_of
+from evalhub.runs.costs import Bill, Spending, estimate_cost, spending_of
 from evalhub.runs.reports import progress_of
 from evalhub.runs.states import resume
 from tests.factories import ARBITRATED, JUDGED, answers, scored, scored_run

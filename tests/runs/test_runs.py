@@ -6,11 +6,11 @@ from django.db.models.functions import Replace
 from django.utils import timezone
 
 from evalhub.cases.cases import import_cases, main_line, save_cases
-from evalhub.common import job_slots
+from evalhub.common import queue
 from evalhub.core.messages import UserError
 from evalhub.core.records.case_rows import parse_case
 from evalhub.models import Case, Run, Trace
-from evalhub.runs import leases, runs, states
+from evalhub.runs import runs, states, worker
 from evalhub.runs.reports import report_of
 from evalhub.runs.results import summary_of
 from evalhub.runs.worker import score_run
@@ -144,19 +144,19 @@ def test_a_task_delivered_twice_scores_once(project, judge):
 
 def test_a_held_run_is_left_to_its_worker_until_the_lease_lapses(project):
     run = started_run(project, traces("a"), cases("a"))
-    dead_worker = leases.take(run.pk)
+    dead_worker = worker.take(run.pk)
     assert scored(run).status == "running"
 
     Run.objects.update(lease_until=timezone.now())
     assert scored(run).status == "finished"
-    assert not leases.renew(dead_worker)
+    assert not worker.renew(dead_worker)
 
 
 def test_the_tick_leaves_a_commands_run_to_resume(project, django_capture_on_commit_callbacks):
     of_server, of_command = (started_run(project, traces("a"), cases("a"), local=local) for local in (False, True))
     Run.objects.update(lease_until=timezone.now() - timedelta(minutes=1))
     with django_capture_on_commit_callbacks(execute=True):
-        leases.requeue_unleased()
+        worker.requeue_unleased()
     assert dict(Run.objects.values_list("pk", "status")) == {of_server.pk: "finished", of_command.pk: "paused"}
 
 
@@ -212,13 +212,13 @@ def test_a_known_part_of_the_tokens_can_break_a_limit(project, usage, verdict):
 
 
 def test_a_long_queue_is_offered_oldest_first_and_holds_up_no_other_lane(project, monkeypatch):
-    monkeypatch.setattr(job_slots, "SMALL_RUN", 1)
-    monkeypatch.setattr(leases, "MOST_OFFERED", 2)
+    monkeypatch.setattr(queue, "SMALL_RUN", 1)
+    monkeypatch.setattr(worker, "MOST_OFFERED", 2)
     medium = [started_run(project, traces("a", "b"), cases("a", "b")) for _ in range(3)]
     small = started_run(project, traces("a"), cases("a"))
     offered = []
-    monkeypatch.setattr(leases, "wake", lambda _, run_id: offered.append(run_id))
-    leases.requeue_unleased()
+    monkeypatch.setattr(worker, "enqueue", lambda _, run_id: offered.append(run_id))
+    worker.requeue_unleased()
     assert offered == [medium[0].pk, medium[1].pk, small.pk]
 
 
@@ -226,7 +226,7 @@ def test_clearing_a_rescore_that_died_while_loading_spares_its_source(project):
     source = scored_run(project, traces("a"), cases("a"))
     dead = runs.rescore(source, source.config)
     Run.objects.filter(pk=dead.pk).update(status="loading", source=None, created_at=timezone.now() - timedelta(days=1))
-    leases.requeue_unleased()
+    worker.requeue_unleased()
     assert (list(Run.objects.all()), verdicts(source)) == ([source], {"a": "pass"})
 
 
@@ -265,11 +265,11 @@ def test_a_slow_error_pattern_lets_the_lease_be_renewed_and_is_paid_for_once(pro
         events.extend(["match"] if deadline else [])
         raise TimeoutError
 
-    renew = leases.renew
+    renew = worker.renew
     monkeypatch.setattr("evalhub.core.scoring.tool_errors.found", slow)
     monkeypatch.setattr("evalhub.runs.worker.FEEDING", 0)
     monkeypatch.setattr("evalhub.runs.worker.RENEW_EVERY", 0)
-    monkeypatch.setattr(leases, "renew", lambda *args: events.append("renew") or renew(*args))
+    monkeypatch.setattr(worker, "renew", lambda *args: events.append("renew") or renew(*args))
     traces = [{"case_id": n, "input": "Q", "tool_calls": [{"name": "f", "result": "ok"}]} for n in range(3)]
 
     report = report_of(scored_run(project, traces, config={"tools": {"error_pattern": "error"}}))

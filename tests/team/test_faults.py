@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 from celery import Celery
 
-from evalhub.common.job_slots import MEDIUM_RUN, SLOTS
+from evalhub.common.queue import MEDIUM_RUN, SLOTS
 from tests.factories import answers
 from tests.judge import Drip, Raw, verdict
 from tests.servers import PATIENCE, until

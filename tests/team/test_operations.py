@@ -7,10 +7,10 @@ from django.test import Client
 from django.utils import timezone
 
 from evalhub.common import processes
-from evalhub.common.secrets import new_token
 from evalhub.core.messages import message
 from evalhub.models import User
 from evalhub.models.operations import LoggedError, Process
+from evalhub.projects.keys import new_token
 from evalhub.runs import states
 from evalhub.site.home import secret_key
 from evalhub.site.logs import DiscreetFormatter

@@ -8,10 +8,10 @@ import pytest
 from django.db import OperationalError
 
 from evalhub import tasks
-from evalhub.common.job_slots import SLOTS, JobClass, NoFreeSlot, slot_for
 from evalhub.common.outages import is_outage
+from evalhub.common.queue import SLOTS, JobClass, NoFreeSlot, slot_for
 from evalhub.models import Run
-from evalhub.runs import leases, worker
+from evalhub.runs import worker
 from evalhub.runs.results import summary_of
 from tests.factories import JUDGED, answers, scored, started_run
 from tests.servers import PATIENCE
@@ -25,7 +25,7 @@ def failure(cause):
 
 
 def test_a_run_waits_only_for_runs_of_its_own_size(project, monkeypatch):
-    monkeypatch.setattr("evalhub.common.job_slots.SMALL_RUN", 1)
+    monkeypatch.setattr("evalhub.common.queue.SMALL_RUN", 1)
     small, larger = started_run(project, answers(5)), started_run(project, answers(5, 5))
     with ExitStack() as seats:
         for _ in range(SLOTS):
@@ -39,7 +39,7 @@ def test_a_run_waits_only_for_runs_of_its_own_size(project, monkeypatch):
 def test_a_seat_goes_to_the_run_that_has_waited_longest(project, django_capture_on_commit_callbacks):
     playing, first, second = (started_run(project, answers(5)) for _ in range(3))
     with django_capture_on_commit_callbacks(execute=True):
-        leases.hand_back(leases.take(playing.pk))
+        worker.hand_back(worker.take(playing.pk))
     assert set(Run.objects.filter(status="running")) == {playing, second}
     assert first.results.get().pending is False
 
@@ -54,7 +54,7 @@ def test_calls_stop_when_the_database_outwaits_the_lease(project, judge, monkeyp
         return held(leased)
 
     with monkeypatch.context() as patch:
-        patch.setattr(leases, "LEASE", timedelta(seconds=0.5))
+        patch.setattr(worker, "LEASE", timedelta(seconds=0.5))
         patch.setattr(Run, "held", stall)
         patch.setattr(worker.TimeSlice, "drop_calls", lambda turn: (drop_calls(turn), dropped.set()))
         assert scored(run).is_running

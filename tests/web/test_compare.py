@@ -5,7 +5,7 @@ from evalhub.core.scoring.comparison import compare_reports
 from evalhub.core.scoring.diff import diff_reports
 from evalhub.models import Run, Trace
 from evalhub.projects.projects import change_settings
-from evalhub.runs.gating import gate
+from evalhub.runs.comparing import gate
 from evalhub.runs.reports import report_of
 from evalhub.runs.runs import rescore
 from evalhub.runs.states import pause, pin_baseline

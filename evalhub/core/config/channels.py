@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from evalhub.core.addresses import is_web_address
+from evalhub.core.http import is_web_address
 from evalhub.core.messages import UserError
 
 DEFAULT_PREFIX = "OPENAI"

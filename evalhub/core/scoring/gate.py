@@ -1,12 +1,14 @@
 """Whether a run may ship. What cannot be told is inconclusive, never a pass."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalhub.core.config.thresholds import Thresholds, parse_relative
+from evalhub.core.figures import points
 from evalhub.core.messages import Message, message, some_of
 from evalhub.core.records.decision import Condition, Decision, GateOutcome, NewlyFailing
-from evalhub.core.records.report import Report, too_few_scored
+from evalhub.core.records.report import Report, ReportedResult, too_few_scored
 from evalhub.core.scoring.comparison import (
     PASS_RATE_ALPHA,
     SCORE_ALPHA,
@@ -16,18 +18,70 @@ from evalhub.core.scoring.comparison import (
     change_in,
     drop_behind_edits,
     is_outage,
+    mean,
     paired_changes,
     pass_rate,
     scored,
     shared_cases,
     testable,
 )
-from evalhub.core.scoring.conditions import completeness, condition, label, paired_test, plain, threshold
 from evalhub.core.scoring.diff import diff_case
-from evalhub.core.scoring.measures import COUNTS, SCORES, USAGE, count, measure
 from evalhub.core.stats.paired import PairedChange
 
 DEFAULT_MINIMUM = 0.85
+
+
+class Measurement(NamedTuple):
+    value: float | None
+    n: int  # the results that it rests on
+    cases: tuple[str, ...] = ()  # those behind a count
+
+
+def _breaks(rule_type: str) -> Callable[[ReportedResult], bool | None]:
+    def broke(result: ReportedResult) -> bool | None:
+        passes = [check.passed for check in result.checks if check.type == rule_type]
+        return not all(passes) if passes else None
+
+    return broke
+
+
+# Each is None for a result that it does not apply to.
+COUNTS: dict[str, Callable[[ReportedResult], bool | None]] = {
+    "forbidden_tool_violations": _breaks("forbidden_tools"),
+    "auth_check_missing": _breaks("auth_check"),
+    "floor_breaches": lambda result: result.floor_breach or (False if result.dimensions else None),
+    "high_risk_failures": lambda result: (
+        result.verdict == "fail" if result.risk_level == "high" and scored([result]) else None
+    ),
+    "agent_errors": lambda result: None if result.verdict == "missing" else result.agent_error,
+}
+SCORES: dict[str, Callable[[ReportedResult], float | None]] = {
+    "total_score": lambda result: result.score,
+    "pass_rate": lambda result: result.verdict == "pass",
+}
+USAGE: dict[str, Callable[[ReportedResult], float | None]] = {
+    "avg_tool_calls": lambda result: None if result.tool_calls is None else len(result.tool_calls),
+    "avg_tokens": lambda result: result.tokens,
+    "avg_latency_ms": lambda result: result.latency_ms,
+}
+RATES: dict[str, Callable[[ReportedResult], float | None]] = {
+    "schema_error_rate": lambda result: None if result.tool_calls is None else bool(_breaks("tool_schema")(result)),
+}
+
+
+def measure(name: str, results: Trials) -> Measurement:
+    if name in COUNTS:
+        return count(COUNTS[name], results)
+    value_of = (SCORES | USAGE | RATES)[name]
+    values = [value_of(result) for result in (scored(results) if name in SCORES else results)]
+    average = mean(values)
+    return Measurement(None if average is None else round(average, 6), len(values) - values.count(None))
+
+
+def count(counts: Callable[[ReportedResult], bool | None], results: Trials) -> Measurement:
+    checked = [(result.case_id, found) for result in results if (found := counts(result)) is not None]
+    cases = [case_id for case_id, found in checked if found]
+    return Measurement(len(cases), len(checked), tuple(dict.fromkeys(cases)))
 
 
 @dataclass(frozen=True)
@@ -181,3 +235,66 @@ def _listed(pairs: list[CasePair]) -> list[NewlyFailing]:
         change = str(diff.changes[0])
         listed.append(NewlyFailing(case_id=shown.case_id, trial=shown.trial, change=change, reasons=shown.reasons))
     return listed
+
+
+def condition(name: str, outcome: GateOutcome, text: Message, **figures: float | None) -> Condition:
+    return Condition.model_validate({"name": name, "outcome": outcome, "text": str(text), "message": text, **figures})
+
+
+def label(name: str) -> Message:
+    return message(f"gate.name.{name}")
+
+
+def completeness(run: Report, gated: Trials) -> Condition:
+    unscored, missing = (sum(result.verdict == verdict for result in gated) for verdict in ("unscored", "missing"))
+    if run.status != "finished":
+        doubt = message("gate.unfinished", run=run.run)
+    elif run.partial:
+        doubt = message("gate.partial")
+    elif not gated:
+        doubt = message("gate.only_known_failures") if run.results else message("gate.empty")
+    elif unscored or missing:
+        doubt = message("gate.not_all_scored", unscored=unscored, missing=missing, n=len(gated))
+    else:
+        return condition("all_scored", "pass", message("gate.all_scored", n=len(gated)), n=len(gated))
+    return condition("all_scored", "inconclusive", doubt, n=len(gated))
+
+
+def threshold(name: str, figure: Measurement, limit: float, basis: Message | None = None) -> Condition:
+    """``basis`` says how a limit was worked out from the baseline."""
+    if figure.value is None:
+        return condition(name, "inconclusive", message("gate.no_figure", name=label(name)), limit=limit)
+    if not figure.n:
+        return condition(name, "pass", message("gate.not_checked", name=label(name)), limit=limit, n=0)
+    bound = message("gate.limit_from", limit=plain(limit), basis=basis) if basis else plain(limit)
+    facts = {"name": label(name), "value": plain(figure.value), "n": figure.n, "limit": bound}
+    if name in SCORES:
+        met = figure.value >= limit
+        text = message("gate.minimum_met", **facts) if met else message("gate.under_minimum", **facts)
+    elif met := figure.value <= limit:
+        text = message("gate.maximum_met", **facts)
+    elif figure.cases:
+        text = message("gate.over_maximum_in", **facts, cases=some_of(figure.cases))
+    else:
+        text = message("gate.over_maximum", **facts)
+    return condition(name, "pass" if met else "fail", text, value=figure.value, limit=limit, n=figure.n)
+
+
+def paired_test(name: str, figure: Message, change: PairedChange | None, alpha: float) -> Condition:
+    if change is None:
+        return condition(name, "inconclusive", message("gate.no_figure", name=figure))
+    low, high = change.interval
+    facts = {"figure": figure, "change": points(change.change), "low": points(low), "high": points(high), "n": change.n}
+    facts["p"] = "< 0.001" if change.p_drop < 0.001 else f"= {change.p_drop:.3f}"
+    if change.uniform:
+        text = message("gate.dropped_alike" if change.dropped else "gate.held_alike", **facts)
+    elif change.dropped:
+        text = message("gate.dropped", **facts)
+    else:
+        text = message("gate.slipped", **facts, alpha=alpha) if change.change < 0 else message("gate.held", **facts)
+    return condition(name, "fail" if change.dropped else "pass", text, value=round(change.change, 6), n=change.n)
+
+
+def plain(number: float) -> str:
+    """With every decimal that is compared, so that a figure just past its limit never reads as equal to it."""
+    return f"{number:.6f}".rstrip("0").rstrip(".")

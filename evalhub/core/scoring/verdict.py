@@ -14,6 +14,9 @@ from evalhub.core.scoring.judging import Ask, Judgement, judge
 from evalhub.core.scoring.rules import RuleFindings, check_rules
 from evalhub.core.scoring.tool_errors import has_unrecovered_error
 
+MISSING = "missing:"
+INCOMPLETE_TRACE = "incomplete_trace:"
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -90,3 +93,29 @@ def _score(checks: list[Check], judge_score: float | None, config: Config) -> fl
     if not any(weight for _, weight in parts):
         parts = [(value, 1) for value, _ in parts]
     return round(sum(value * weight for value, weight in parts) / sum(weight for _, weight in parts), 6)
+
+
+def causes_of(outcome: Outcome) -> list[str]:
+    """What groups a result that did not pass with others like it: short keys, such as ``rule:auth_check``."""
+    rules = [f"rule:{check.rule}" for check in outcome.checks if check.required and not check.passed]
+    others = [
+        f"{reason.code.removeprefix('verdict.')}:{reason.params.get('dimension', '')}"
+        for reason in outcome.reasons
+        if reason.code.startswith("verdict.")
+    ]
+    return list(dict.fromkeys(rules + others))
+
+
+def describe(cause: str) -> Message:
+    kind, _, name = cause.partition(":")
+    return {
+        "rule": message("cause.rule", rule=name),
+        "under_floor": message("cause.under_floor", dimension=name),
+        "low_score": message("cause.low_score"),
+        "agent_failed": message("cause.agent_failed"),
+        "judge_failed": message("cause.judge_failed"),
+        "incomplete_trace": message("cause.incomplete_trace"),
+        "nothing_to_check": message("cause.nothing_to_check"),
+        "blanked": message("cause.blanked"),
+        "missing": message("cause.missing"),
+    }[kind]

@@ -1,14 +1,23 @@
+"""Reading an upload as rows, whatever its format. Gzip and zip files are opened within a budget."""
+
+import errno
+import gzip
 import io
+import lzma
+import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import TextIO
+from pathlib import PurePosixPath
+from tempfile import SpooledTemporaryFile
+from typing import IO, TextIO
 
-from evalhub.core.limits import MAX_UPLOAD_BYTES, MB
+from evalhub.core.limits import MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES, MAX_UNPACKED_BYTES, MAX_UPLOAD_BYTES, MB
 from evalhub.core.messages import UserError, message, some_of
-from evalhub.core.tables.archives import ZIP, Unpacker
 from evalhub.core.tables.delimited import read_delimited
 from evalhub.core.tables.encodings import Decoded, open_text
+from evalhub.core.tables.file_kinds import REFUSED_SUFFIXES, TABLE_SUFFIXES
 from evalhub.core.tables.headers import Columns, Names
 from evalhub.core.tables.json_rows import read_json
 from evalhub.core.tables.rows import File, Row, Upload
@@ -16,6 +25,12 @@ from evalhub.core.tables.workbook import read_workbook
 from evalhub.core.values import storable
 
 _OTHER_FORMATS = (b"\xd0\xcf\x11\xe0", b"PAR1", b"%PDF")  # .xls, Parquet, PDF
+
+ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_GZIP = b"\x1f\x8b"
+_IN_MEMORY = 32 * MB
+_TABLE_SUFFIXES = {*TABLE_SUFFIXES, *REFUSED_SUFFIXES}
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 def read_table(upload: Upload, columns: Columns) -> Iterator[Row]:
@@ -56,3 +71,65 @@ def _read_text(file: str, text: TextIO, names: Names) -> Iterator[Row]:
     name = file.lower().removesuffix(".gz")
     is_json = first == "{" or name.endswith((".json", ".jsonl")) or (first == "[" and not name.endswith("sv"))
     return (read_json if is_json else read_delimited)(file, text, names)
+
+
+class Unpacker:
+    """One for each upload, so that all of its parts share the budget."""
+
+    def __init__(self) -> None:
+        self.bytes_left = MAX_UNPACKED_BYTES
+        self.files_left = MAX_ARCHIVE_FILES
+
+    def unpack(self, file: File, depth: int = 0) -> Iterator[File]:
+        """The plain files and workbooks inside, or the file itself if it is one. Each is closed after its turn."""
+        if depth > MAX_ARCHIVE_DEPTH:
+            raise UserError("file.packed_too_deep", limit=MAX_ARCHIVE_DEPTH).at(file.name)
+        try:
+            if file.starts_with(_GZIP):
+                yield from self._extract(file.name, gzip.GzipFile(fileobj=file.stream, mode="rb"), depth)
+            elif file.starts_with(ZIP):
+                yield from self._unzip(file, depth)
+            else:
+                yield file
+        except _DAMAGE as error:
+            if isinstance(error, OSError) and error.errno == errno.ENOSPC:  # no fault of the file's
+                raise
+            raise UserError("file.damaged").at(file.name) from error
+
+    def _unzip(self, file: File, depth: int) -> Iterator[File]:
+        archive = zipfile.ZipFile(file.stream)
+        self.files_left -= len(archive.infolist())
+        if self.files_left < 0:
+            raise UserError("file.too_many_files", limit=MAX_ARCHIVE_FILES).at(file.name)
+        size = sum(member.file_size for member in archive.infolist())
+        self._check_room(size, file.name)
+        if "xl/workbook.xml" in archive.namelist():
+            self.bytes_left -= size
+            file.stream.seek(0)
+            yield file
+            return
+        if {"[Content_Types].xml", "mimetype", "Index/Document.iwa"} & set(archive.namelist()):  # other office files
+            raise UserError("file.unknown_format").at(file.name)
+        for member in _tables(archive):
+            yield from self._extract(f"{file.name}/{storable(member.filename)}", archive.open(member), depth)
+
+    def _extract(self, name: str, packed: IO[bytes] | gzip.GzipFile, depth: int) -> Iterator[File]:
+        """To disk if it is large, since a small archive can hold more than there is memory for."""
+        with packed, SpooledTemporaryFile(_IN_MEMORY) as unpacked:
+            while chunk := packed.read(MB):
+                self._check_room(len(chunk), name)
+                self.bytes_left -= unpacked.write(chunk)
+            unpacked.seek(0)
+            yield from self.unpack(File(name, unpacked), depth + 1)
+
+    def _check_room(self, size: int, name: str) -> None:
+        if size > self.bytes_left:
+            raise UserError("file.unpacks_too_large", limit=MAX_UNPACKED_BYTES // MB).at(name)
+
+
+def _tables(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """In order of name, without what an operating system adds or a README beside the tables."""
+    paths = {member: PurePosixPath(member.filename) for member in archive.infolist() if not member.is_dir()}
+    files = [member for member, path in paths.items() if not path.name.startswith((".", "~$"))]
+    tables = [member for member in files if paths[member].suffix.lower() in _TABLE_SUFFIXES]
+    return sorted(tables or files, key=lambda member: member.filename)

@@ -12,12 +12,10 @@ from evalhub.models import Run, Suite
 from evalhub.models.alerts import Alert
 from evalhub.models.drift import Incident, JudgeCheck, Reading
 from evalhub.monitoring.drift import incidents
-from evalhub.monitoring.drift.case_mix import harder_cases
-from evalhub.monitoring.drift.detection import Fall, Watched, still_open, watch_latest
+from evalhub.monitoring.drift.detection import Fall, Watched, harder_cases, still_open, watch_latest
 from evalhub.monitoring.drift.judge_watch import Decided, read_check, ready_to_read, start_check
-from evalhub.monitoring.drift.readings import on_same_scale, readings_before, since_level_was_set, take_reading
+from evalhub.monitoring.drift.readings import day_of, on_same_scale, readings_before, since_level_was_set, take_reading
 from evalhub.monitoring.drift.trend_status import NOT_ANSWERING, TrendStatus, gaps_in, trend_status_of
-from evalhub.monitoring.drift.wording import day_of
 
 
 @dataclass(frozen=True)

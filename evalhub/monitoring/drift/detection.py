@@ -1,11 +1,15 @@
 """Running both detectors over a suite's readings, for the pass rate and for the score."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import sqrt
+from statistics import fmean, variance
 
+from evalhub.core import figures
+from evalhub.core.messages import message
 from evalhub.core.stats.drift import FIRST_RUNS_LIMIT, LIMIT, WINDOW, as_table, decline_from_first_runs, watch
 from evalhub.models.drift import Incident, Reading
-from evalhub.monitoring.drift.readings import MEASURES, PASS_RATE, change_between, means_over
+from evalhub.monitoring.drift.readings import MEASURES, PASS_RATE, SCORE, change_between, day_of, means_over, size_of
 
 LATE = 3  # runs finish out of order, and the history slides, so an alarm may turn up a little behind the latest run
 RECOVERY_RUNS = 6
@@ -14,6 +18,9 @@ LASTING = 3  # runs
 NEAR_LIMIT = 0.75 * FIRST_RUNS_LIMIT
 
 Era = frozenset[int] | None  # the incidents open at a run, each by the run that found it
+
+LEAST_FALL = 0.05
+STANDARD_ERRORS = 2.33  # one-sided, 1%: a suite that draws other cases for each run stays quiet
 
 
 @dataclass(frozen=True)
@@ -127,3 +134,52 @@ def _fall(measure: str, before: list[Reading], after: list[Reading]) -> Fall | N
         if change and (change.dropped or (each == measure and change.change < 0)):
             return Fall(each, before, after)
     return None
+
+
+def harder_cases(before: Reading, now: Reading) -> Incident | None:
+    """An incident, not yet saved, if the change of cases between two runs lowered the trend."""
+    changes = {measure: change_between([before], [now], measure) for measure in MEASURES}
+    if before.case_set == now.case_set or any(change is None or change.dropped for change in changes.values()):
+        return None
+    for measure in MEASURES:
+        old, new = means_over([before], measure), means_over([now], measure)
+        fall = fmean(old.values()) - fmean(new.values())
+        if fall >= LEAST_FALL and _mix_is_harder(old, new):
+            return _incident(before, now, measure, fall)
+    return None
+
+
+def _mix_is_harder(old: Mapping[int, float], new: Mapping[int, float]) -> bool:
+    shared = old.keys() & new.keys()
+    effect = error = 0.0
+    for run, sign in ((old, 1), (new, -1)):
+        # How far the cases that only this run has pull its mean, and how far a random choice of them would.
+        effect += sign * (fmean(run.values()) - fmean(run[version] for version in shared))
+        error += variance(run.values()) * (1 / len(shared) - 1 / len(run))
+    return effect >= max(LEAST_FALL, STANDARD_ERRORS * sqrt(error))
+
+
+def _incident(before: Reading, now: Reading, measure: str, fall: float) -> Incident:
+    shared = before.cases.keys() & now.cases.keys()
+    came, went = (
+        [means for version, means in reading.cases.items() if version not in shared] for reading in (now, before)
+    )
+    evidence = [message("drift.shared_held", n=len(shared))]
+    if came:
+        evidence.append(
+            message("drift.cases_came", n=len(came), rate=figures.percent(fmean(c.pass_rate for c in came)))
+        )
+    if went:
+        evidence.append(
+            message("drift.cases_went", n=len(went), rate=figures.percent(fmean(c.pass_rate for c in went)))
+        )
+    fell = {"size": size_of(fall, measure), "day": day_of(now.run, now.run.project)}
+    return Incident(
+        began_in=now.run,
+        found_in=now.run,
+        cause=Incident.Cause.CASE_MIX,
+        measure=measure,
+        score_drop=fmean(means_over([before], SCORE).values()) - fmean(means_over([now], SCORE).values()),
+        headline=message("drift.mix_pass_rate", **fell) if measure == PASS_RATE else message("drift.mix_score", **fell),
+        grounds=evidence,
+    )

@@ -19,11 +19,12 @@ from evalhub.monitoring.drift.readings import (
     PASS_RATE,
     SCORE,
     change_between,
+    day_of,
     means_over,
     on_same_scale,
     readings_before,
+    size_of,
 )
-from evalhub.monitoring.drift.wording import day_of, size_of
 
 REFERENCE_RUNS = 8  # for a change in the judge
 LATER_ALPHA = 0.01  # stricter, because it is tried after several runs

@@ -15,8 +15,7 @@ from evalhub.core.stats import judge_drift
 from evalhub.core.stats.judge_drift import AnswerMarks, Finding, Shift
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.models.drift import JudgeCheck
-from evalhub.monitoring.drift.readings import JUDGE_SCORE, SCORE, runs_before
-from evalhub.monitoring.drift.wording import size_of
+from evalhub.monitoring.drift.readings import JUDGE_SCORE, SCORE, runs_before, size_of
 from evalhub.runs.runs import add_results, new_run
 from evalhub.runs.states import cancel
 

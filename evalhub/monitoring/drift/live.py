@@ -12,8 +12,7 @@ from evalhub.core.stats.live_drift import REFERENCE_DAYS, SPANS, Day, find_fall,
 from evalhub.models import Project, Result, Run, RunSummary
 from evalhub.models.drift import Incident
 from evalhub.monitoring.drift.incidents import alerts_of, announce, end
-from evalhub.monitoring.drift.readings import PASS_RATE
-from evalhub.monitoring.drift.wording import day_of, size_of
+from evalhub.monitoring.drift.readings import PASS_RATE, day_of, size_of
 
 Days = dict[Run, Day]  # oldest first
 

@@ -10,7 +10,7 @@ from evalhub.core.records.trace import Usage
 from evalhub.core.stats.drift import FIRST_RUNS
 from evalhub.core.stats.paired import PairedChange, compare_paired
 from evalhub.core.values import digest
-from evalhub.models import Result, Run
+from evalhub.models import Project, Result, Run
 from evalhub.models.drift import CaseMeans, Incident, Reading
 from evalhub.runs.costs import bills_of
 
@@ -104,3 +104,13 @@ def change_between(
     old, new = means_over(before, measure), means_over(after, measure)
     shared = [version for version in new if version in old]
     return compare_paired([old[version] for version in shared], [new[version] for version in shared], alpha)
+
+
+def day_of(run: Run, project: Project) -> str:
+    return run.created_at.astimezone(project.config.zone).date().isoformat()
+
+
+def size_of(change: float, measure: str) -> str:
+    """A pass rate moves in points, and a score on its own scale. A small change gets one more digit."""
+    size, digits = (100 * abs(change), 0) if measure == PASS_RATE else (abs(change), 2)
+    return f"{size:.{digits + (abs(change) < 0.02)}f}"

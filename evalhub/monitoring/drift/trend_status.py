@@ -8,8 +8,7 @@ from evalhub.core.stats.drift import WARM_UP
 from evalhub.models import Run
 from evalhub.models.drift import Reading
 from evalhub.monitoring.drift.detection import Watched
-from evalhub.monitoring.drift.readings import PASS_RATE, SCORE, change_between, is_unanswered
-from evalhub.monitoring.drift.wording import day_of, size_of
+from evalhub.monitoring.drift.readings import PASS_RATE, SCORE, change_between, day_of, is_unanswered, size_of
 from evalhub.runs.results import summary_of
 
 FEWEST_CASES = 10

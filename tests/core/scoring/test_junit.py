@@ -1,8 +1,8 @@
 from xml.etree.ElementTree import fromstring
 
 from evalhub.core.config.thresholds import Thresholds
+from evalhub.core.scoring.ci_reports import junit_xml
 from evalhub.core.scoring.gate import decide
-from evalhub.core.scoring.junit import junit_xml
 from tests.core.scoring.reference_runs import airline, refund, report, result
 
 

@@ -4,8 +4,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from evalhub.core.config.thresholds import Thresholds
+from evalhub.core.scoring.ci_reports import step_summary
 from evalhub.core.scoring.gate import decide
-from evalhub.core.scoring.step_summary import step_summary
 from tests.core.scoring.reference_runs import refund, report, result
 
 

@@ -210,7 +210,7 @@ def test_a_broken_file_is_refused_with_its_cause(data, cause):
 
 def test_sizes_are_limited(monkeypatch):
     monkeypatch.setattr("evalhub.core.tables.reader.MAX_UPLOAD_BYTES", 500)
-    monkeypatch.setattr("evalhub.core.tables.archives.MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("evalhub.core.tables.reader.MAX_UNPACKED_BYTES", 1000)
     assert "larger than" in refusal("a" * 501)
     assert "unpacks to more" in refusal(gzip.compress(b"a" * 1001))
     assert "unpacks to more" in refusal(zipped({"a.csv": "a" * 600, "b.csv": "a" * 600}))
@@ -222,7 +222,7 @@ def test_sizes_are_limited(monkeypatch):
 def short_rows(monkeypatch):
     for module in ("rows", "json_rows", "delimited"):
         monkeypatch.setattr(f"evalhub.core.tables.{module}.MAX_ROW_CHARACTERS", 100_000)
-    monkeypatch.setattr("evalhub.core.tables.archives._IN_MEMORY", 1000)
+    monkeypatch.setattr("evalhub.core.tables.reader._IN_MEMORY", 1000)
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped({"f": data})], ids=["gzip", "zip"])

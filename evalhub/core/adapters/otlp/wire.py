@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from evalhub.core.adapters.otlp import sizes
 from evalhub.core.adapters.otlp.spans import Attributes, SentSpan
 from evalhub.core.json_text import as_text, clean, decode
+from evalhub.core.limits import MB
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.values import storable
 
@@ -18,6 +18,16 @@ PROTOBUF, JSON = "application/x-protobuf", "application/json"
 
 _STATUS_ERROR = 2
 _PARENT_IS_REMOTE = 0x200
+
+MAX_BODY_BYTES = 64 * MB  # packed or unpacked
+MAX_SPANS = 50_000
+MAX_VALUES = 4_000_000
+
+_VARINT, _LENGTH_DELIMITED = 0, 2
+_FIXED_WIDTHS = {1: 8, 5: 4}  # by wire type
+
+
+# What a request holds is counted before it is decoded: two bytes of it can become a hundred in memory.
 
 
 @dataclass(frozen=True)
@@ -27,13 +37,13 @@ class SpanBatch:
 
 
 def unpack(body: bytes, encoding: str) -> bytes:
-    if len(body) <= sizes.MAX_BODY_BYTES:
+    if len(body) <= MAX_BODY_BYTES:
         try:
-            body = _inflate(body, encoding.strip().lower(), sizes.MAX_BODY_BYTES + 1)
+            body = _inflate(body, encoding.strip().lower(), MAX_BODY_BYTES + 1)
         except (OSError, EOFError, zlib.error):
             raise UserError("otlp.bad_packing") from None
-    if len(body) > sizes.MAX_BODY_BYTES:
-        raise sizes.too_large()
+    if len(body) > MAX_BODY_BYTES:
+        raise too_large()
     return body
 
 
@@ -42,10 +52,10 @@ def read_export(body: bytes, content_type: str) -> SpanBatch:
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
     request = ExportTraceServiceRequest()
-    sizes.check_json_values(body)
+    check_json_values(body)
     try:
         if content_type == PROTOBUF:
-            sizes.check_protobuf_fields(body, request.DESCRIPTOR)
+            check_protobuf_fields(body, request.DESCRIPTOR)
             request.ParseFromString(body)
         elif body:
             json_format.ParseDict(_with_base64_ids(_decoded(body)), request, ignore_unknown_fields=True)
@@ -54,7 +64,7 @@ def read_export(body: bytes, content_type: str) -> SpanBatch:
 
     scopes = [scope for resource in request.resource_spans for scope in resource.scope_spans]
     total = sum(len(scope.spans) for scope in scopes)
-    sizes.check_span_count(total)
+    check_span_count(total)
     spans = [_sent(span) for scope in scopes for span in scope.spans if _has_valid_ids(span)]
     return SpanBatch(spans, rejected=total - len(spans))
 
@@ -109,7 +119,7 @@ def _with_base64_ids(request: Any) -> Any:
     """OTLP spells ids in hex. Protobuf's own parser would read them as base64, with no error."""
     scopes = [scope for resource in request.get("resourceSpans") or [] for scope in resource.get("scopeSpans") or []]
     spans = [span for scope in scopes for span in scope.get("spans") or []]
-    sizes.check_span_count(len(spans))
+    check_span_count(len(spans))
     for span in spans:
         span.pop("links", None)
         for key in ("traceId", "spanId", "parentSpanId"):
@@ -176,3 +186,71 @@ def _value(value: Any) -> Any:
         case "bool_value" | "int_value" | "double_value" as field:
             return clean(getattr(value, field))
     return None
+
+
+def too_large() -> UserError:
+    return UserError("otlp.too_large", megabytes=MAX_BODY_BYTES // MB, spans=MAX_SPANS)
+
+
+def check_span_count(count: int) -> None:
+    if count > MAX_SPANS:
+        raise too_large()
+
+
+def check_json_values(body: bytes) -> None:
+    """Also for protobuf, whose attributes hold messages as JSON text."""
+    if len(body) > MAX_VALUES and sum(map(body.count, b"{[,")) > MAX_VALUES:
+        raise _too_many_values()
+
+
+def check_protobuf_fields(body: bytes, descriptor: Any) -> None:
+    """Walks the wire format and builds nothing. Raises ValueError or IndexError where it is not protobuf."""
+    if len(body) <= MAX_VALUES // 2:  # as most are, and too few bytes to cost much
+        return
+    nested = _nested_messages(descriptor, {})
+    spans_of_a_scope = nested[1][2]
+    fields = spans = 0
+    pending = [(0, len(body), nested)]
+    while pending:
+        place, end, nested = pending.pop()
+        while place < end:
+            fields += 1
+            if fields > MAX_VALUES:
+                raise _too_many_values()
+            tag, place = _varint(body, place)
+            if tag & 7 == _LENGTH_DELIMITED:
+                length, start = _varint(body, place)
+                place = start + length
+                if length and tag >> 3 in nested:
+                    pending.append((start, place, nested[tag >> 3]))
+                if nested is spans_of_a_scope and tag >> 3 == 2:
+                    check_span_count(spans := spans + 1)
+            elif tag & 7 == _VARINT:
+                _, place = _varint(body, place)
+            elif tag & 7 in _FIXED_WIDTHS:
+                place += _FIXED_WIDTHS[tag & 7]
+            else:
+                raise ValueError(tag)
+
+
+def _nested_messages(descriptor: Any, known: dict[str, dict[int, Any]]) -> dict[int, Any]:
+    """The same table for each field that holds a message, by the field's number."""
+    if descriptor.full_name not in known:
+        table = known[descriptor.full_name] = {}  # before it is filled, since a value can hold values
+        table |= {f.number: _nested_messages(f.message_type, known) for f in descriptor.fields if f.message_type}
+    return known[descriptor.full_name]
+
+
+def _varint(body: bytes, place: int) -> tuple[int, int]:
+    if (byte := body[place]) < 0x80:
+        return byte, place + 1
+    value = 0
+    for count, byte in enumerate(body[place : place + 10]):
+        value |= (byte & 0x7F) << 7 * count
+        if byte < 0x80:
+            return value, place + count + 1
+    raise ValueError(place)
+
+
+def _too_many_values() -> UserError:
+    return UserError("otlp.too_many_values", limit=MAX_VALUES)
