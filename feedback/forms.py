@@ -39,14 +39,14 @@ class UploadForm(forms.Form):
     NEW = "new"
 
     file = forms.FileField(label=_("File"), help_text=_("CSV, TSV, Excel, JSON or JSONL, also gzipped or zipped."))
-    source = forms.ChoiceField(label=_("Read it like"), required=False)
+    source = forms.ChoiceField(label=_("Read the file as"), required=False)
     encoding = EncodingField()
 
     def __init__(self, project: Project, *args: Any) -> None:
         super().__init__(*args)
         self.sources = {str(source.pk): source for source in project.feedback_sources.exclude(name=Source.DEFAULT)}
         self.fields["source"].choices = [  # type: ignore[attr-defined]
-            ("", _("The source that has its columns")),
+            ("", _("The saved source with matching columns")),
             *((pk, source.name) for pk, source in self.sources.items()),
             (self.NEW, _("A new source")),
         ]
@@ -57,15 +57,17 @@ class UploadForm(forms.Form):
 class MappingForm(forms.Form):
     """How to read one file. It is always bound: at first, to the proposal."""
 
-    source = forms.CharField(label=_("Save as the source"), max_length=100)
+    source = forms.CharField(label=_("Save as a source named"), max_length=100)
     scale_low = forms.FloatField(label=_("Worst rating"))
     scale_high = forms.FloatField(label=_("Best rating"))
-    max_bad_rating = forms.FloatField(label=_("A rating is bad up to"))
-    dwell_unit = forms.ChoiceField(label=_("Time spent is in"), choices={"s": _("Seconds"), "ms": _("Milliseconds")})
+    max_bad_rating = forms.FloatField(label=_("Highest rating that counts as bad"))
+    dwell_unit = forms.ChoiceField(
+        label=_("Unit of the time spent"), choices={"s": _("Seconds"), "ms": _("Milliseconds")}
+    )
     date_order = forms.ChoiceField(
         label=_("03/04/2026 means"),
         required=False,
-        choices={"": _("What the other dates show"), "day_first": _("3 April"), "month_first": _("4 March")},
+        choices={"": _("Detect from the other dates"), "day_first": _("3 April"), "month_first": _("4 March")},
     )
 
     def __init__(self, proposal: Proposal, source: str, mask: Masker, data: Any = None) -> None:
@@ -130,7 +132,7 @@ def _as_data(mapping: dict[str, Any]) -> dict[str, str]:
 
 
 class SourceForm(VersionedForm, forms.Form):
-    daily = forms.BooleanField(label=_("Warn when a day is missing"), required=False)
+    daily = forms.BooleanField(label=_("Warn when a day has no feedback"), required=False)
     folder = forms.CharField(label=_("Watched folder"), required=False, max_length=1000)
 
 
@@ -171,7 +173,7 @@ class AcceptForm(forms.Form):
 class PointsForm(VersionedForm, AcceptForm):
     points = LinesField(
         label=_("What a good answer must say or do"),
-        help_text=_("One point a line. The judges hold every answer against them."),
+        help_text=_("One point per line. The judges check each answer for these points."),
         rows=6,
     )
 

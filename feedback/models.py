@@ -19,7 +19,7 @@ from feedback.parsing.survey import Conventions
 
 REASONS = {
     "retries": _("Retried"),
-    "short_dwell": _("Left at once"),
+    "short_dwell": _("Left quickly"),
     "unfinished": _("Unfinished"),
     "bad_rating": _("Bad rating"),
 }

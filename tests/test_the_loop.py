@@ -100,7 +100,7 @@ def test_a_team_walks_the_whole_loop(evalhub, judge, new_page):
         lead.get_by_role("link", name="Go to the topics").click()
         new_case = re.search(r"fb-\w+", lead.locator(".draft").inner_text())[0]
         lead.locator(".draft").press("a")
-        expect(lead.get_by_text("No draft waits")).to_be_visible()
+        expect(lead.get_by_text("No drafts are waiting")).to_be_visible()
 
         start_run(lead, "second", [*answers(*LEVELS), {"case_id": new_case, "final_answer": "可以。"}])
         expect(lead.get_by_text("7 of 13 scored results passed.")).to_be_visible()

@@ -23,8 +23,8 @@ from evalhub.core.messages import UserError
 from evalhub.models import Project
 
 CONFLICT = gettext_lazy(
-    "Not saved, because this was changed elsewhere after you opened it. What you typed is kept. "
-    "Check the form and send it again."
+    "Not saved, because someone changed this data after you opened the page. What you typed is kept. "
+    "Check the form and submit it again."
 )
 
 
@@ -111,11 +111,11 @@ class VersionedForm(forms.BaseForm):
             if typed == was:
                 data.setlist(field.html_name, _stored(field))
             else:
-                conflicts[field.name] = _("Saved elsewhere as: %(value)s") % {"value": _stored_in_words(field)}
+                conflicts[field.name] = _("The saved value is now: %(value)s") % {"value": _stored_in_words(field)}
         if labels or other_state != versions[-1]:
             conflicts[None] = str(CONFLICT)
             secrets = [field for field in self if isinstance(field.field.widget, forms.PasswordInput) and field.data]
-            conflicts |= {field.name: _("Enter this again. A secret is never shown.") for field in secrets}
+            conflicts |= {field.name: _("Enter this value again. Secret values are never shown.") for field in secrets}
         if labels:
             conflicts[None] += " " + _("Changed: %(fields)s.") % {"fields": _(", ").join(labels)}
         return conflicts

@@ -52,7 +52,7 @@ class SubmitOnceMiddleware(MiddlewareMixin):
                 request.submission = submission
                 return None
             if submission.led_to or time.monotonic() > deadline:
-                messages.info(request, _("This form had already been sent, so it was not sent again."))
+                messages.info(request, _("This form was already submitted, so it was not submitted again."))
                 return onward(request, submission.led_to or "home")
             time.sleep(POLL_INTERVAL)
 

@@ -32,10 +32,10 @@ class Process(models.Model):
     """A long-lived process of this server, as it last described itself."""
 
     class Role(models.TextChoices):
-        SERVER = "server", _("Web, worker and clock")
+        SERVER = "server", _("Web, worker and scheduler")
         WEB = "web", _("Web")
         WORKER = "worker", _("Worker")
-        BEAT = "beat", _("Clock")
+        BEAT = "beat", _("Scheduler")
 
     id = models.UUIDField(primary_key=True)
     role = models.CharField(max_length=10, choices=Role)

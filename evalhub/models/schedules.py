@@ -22,7 +22,7 @@ class Agent(models.Model):
     name = models.CharField(_("name"), max_length=100)
     url = models.CharField(_("address"), max_length=2000, blank=True)
     header_name = models.CharField(_("secret header"), max_length=100, blank=True)
-    header_value = models.CharField(_("its value"), max_length=4000, blank=True)
+    header_value = models.CharField(_("header value"), max_length=4000, blank=True)
     model = models.CharField(_("model name"), max_length=200, blank=True)
 
     class Meta:
@@ -52,7 +52,7 @@ class Schedule(models.Model):
     class Every(models.TextChoices):
         DAY = "day", _("Daily")
         WEEK = "week", _("Weekly")
-        NEVER = "never", _("Only from the button")
+        NEVER = "never", _("Only when started manually")
 
     suite = models.OneToOneField(Suite, models.CASCADE, related_name="schedule", verbose_name=_("suite"))
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="schedules", verbose_name=_("agent"))
@@ -85,7 +85,7 @@ class Launch(Leased):
 
     class Trigger(models.TextChoices):
         CLOCK = "clock", _("On schedule")
-        BUTTON = "button", _("From the button")
+        BUTTON = "button", _("Started manually")
         NEW_MODEL = "new_model", _("The model changed")
 
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="launches")

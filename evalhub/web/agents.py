@@ -21,8 +21,10 @@ from evalhub.models import Role
 from evalhub.models.schedules import Agent
 from evalhub.schedules.agents import remove_agent, save_agent, try_agent
 
-HEADER_NAME = RegexValidator(r"\A[\w-]+\Z", _("A header’s name has only letters, digits and hyphens."), flags=re.ASCII)
-HEADER_VALUE = RegexValidator(r"\A[ -~]+\Z", _("A header’s value is one line of plain ASCII."))
+HEADER_NAME = RegexValidator(
+    r"\A[\w-]+\Z", _("A header name can contain only letters, digits and hyphens."), flags=re.ASCII
+)
+HEADER_VALUE = RegexValidator(r"\A[ -~]+\Z", _("A header value must be one line of ASCII text."))
 
 
 class AgentForm(VersionedForm, forms.ModelForm):
@@ -31,11 +33,17 @@ class AgentForm(VersionedForm, forms.ModelForm):
         fields = ["name", "url", "header_name", "header_value", "model"]
         widgets = {"header_value": forms.PasswordInput({"autocomplete": "new-password"})}
         help_texts = {
-            "url": _("Gets a POST for each case, with an X-EvalHub-Run header that tells a test from a customer."),
+            "url": _(
+                "EvalHub sends a POST request to this address for each case. The X-EvalHub-Run header lets your "
+                "agent recognise test requests."
+            ),
             "header_name": _("Optional, such as Authorization. Put secrets here, not in the address."),
-            "header_value": _("Such as “Bearer …”. It is never shown again; leave it empty to keep the stored one."),
+            "header_value": _(
+                "For example, “Bearer …”. The value is never shown again. Leave this empty to keep the saved value."
+            ),
             "model": _(
-                "A bare model behind the judges’ endpoint. Changing it starts a run and reports the comparison."
+                "A model that is called directly, through the same endpoint as the judges. When you change the "
+                "model, EvalHub starts a run and compares the new model with the old one."
             ),
         }
 
@@ -51,7 +59,7 @@ class AgentForm(VersionedForm, forms.ModelForm):
     def clean_name(self) -> str:
         name = " ".join(self.cleaned_data["name"].split())
         if not name.isprintable():  # it goes into the names of runs
-            raise forms.ValidationError(_("A name has only printable characters."))
+            raise forms.ValidationError(_("A name can contain only printable characters."))
         if self.instance.project.agents.filter(name=name).exclude(pk=self.instance.pk).exists():
             raise forms.ValidationError(_("There is already an agent with this name."))
         return name
@@ -71,7 +79,7 @@ class AgentForm(VersionedForm, forms.ModelForm):
         if not data["url"]:
             data["header_name"] = data["header_value"] = ""
         elif data["header_value"] and not data["header_name"]:
-            self.add_error("header_name", _("Name the header that carries the value."))
+            self.add_error("header_name", _("Enter the name of the header for this value."))
         elif data["header_name"] and not data["header_value"]:
             # A stored secret never follows the agent to another host.
             if self.instance.header_value and Agent(url=data["url"]).origin == self.instance.origin:
@@ -89,7 +97,7 @@ def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     if not form.is_valid():
         return render(request, "schedules/agent.html", {"form": form, "agent": agent})
     if save_agent(agent):
-        messages.success(request, _("Saved. The changed agent is being asked now."))
+        messages.success(request, _("Saved. A run with the changed agent has started."))
     return redirect("schedules", project.slug)
 
 
@@ -110,5 +118,5 @@ def delete(request: ProjectRequest, pk: int) -> HttpResponse:
     with user_errors_on(request):
         AgentForm(request.POST, instance=agent).check_unchanged()
         remove_agent(agent)
-        messages.success(request, _("The agent and its schedules are removed. Their runs stay."))
+        messages.success(request, _("The agent and its schedules were removed. Their runs are kept."))
     return redirect("schedules", request.project.slug)

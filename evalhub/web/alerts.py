@@ -91,9 +91,11 @@ def try_destination(request: ProjectRequest, pk: int) -> HttpResponse:
     with user_errors_on(request):
         if failure := send_test(destination):
             facts = {"name": destination, "cause": failure.message}
-            messages.error(request, _("The test did not reach %(name)s. %(cause)s") % facts)
+            messages.error(request, _("The test message could not be delivered to %(name)s. %(cause)s") % facts)
         else:
-            messages.success(request, _("The test was sent. Look for it in %(name)s.") % {"name": destination})
+            messages.success(
+                request, _("The test message was sent. Check that it arrived in %(name)s.") % {"name": destination}
+            )
     return redirect("destinations", request.project.slug)
 
 
@@ -105,7 +107,7 @@ def remove_destination(request: ProjectRequest, pk: int) -> HttpResponse:
     with user_errors_on(request):
         DestinationForm(request.POST, destination).check_unchanged()
         destination.delete()
-        messages.success(request, _("The destination is removed."))
+        messages.success(request, _("The destination was removed."))
     return redirect("destinations", request.project.slug)
 
 
@@ -115,7 +117,7 @@ def _edit(request: ProjectRequest, destination: Destination) -> HttpResponse:
     if form.is_valid():
         with user_errors_on(form):
             save_destination(destination, site_url=site_url(request), **form.cleaned_data)
-            messages.success(request, _("Saved. Send a test to see that it works."))
+            messages.success(request, _("Saved. Send a test message to check that the destination works."))
             return redirect("destinations", request.project.slug)
     lacks_mail = destination.service == Destination.Service.EMAIL and not can_send_mail()
     return render(

@@ -17,7 +17,7 @@ from evalhub.core.values import split_names
 from evalhub.models import Case, Project
 
 RISKS = [("", "–"), ("low", _("Low")), ("medium", _("Medium")), ("high", _("High"))]
-ONE_A_LINE = _("One a line.")
+ONE_A_LINE = _("One per line.")
 
 
 class CaseFilter(forms.Form):
@@ -40,12 +40,20 @@ class CaseImportForm(forms.Form):
     file = forms.FileField(
         label=_("File"), help_text=_("JSONL, JSON, CSV, TSV or xlsx. Each row needs a case_id and an input.")
     )
-    suite = SuiteField(help_text=_("The cases join this suite. A known case with other content gets a new version."))
+    suite = SuiteField(
+        help_text=_(
+            "The cases are added to this suite. If a case already exists and its content is different, it "
+            "gets a new version."
+        )
+    )
     encoding = EncodingField()
     force = forms.BooleanField(
         label=_("Undo edits made in the browser"),
         required=False,
-        help_text=_("Otherwise, an edited case stays as it is unless the file has changed it too."),
+        help_text=_(
+            "If this is not selected, a case that was edited in the browser keeps its edits, unless the case "
+            "has also changed in the file."
+        ),
     )
 
 
@@ -55,7 +63,7 @@ class CaseForm(VersionedForm, forms.Form):
     risk_level = forms.ChoiceField(label=_("Risk"), choices=RISKS, required=False)
     input = TextField(label=_("Input"), required=True, help_text=_("What the user says."))
     expected_answer_points = LinesField(
-        label=_("Expected points"), help_text=_("What a good answer covers, one a line.")
+        label=_("Expected points"), help_text=_("The points that a good answer includes, one per line.")
     )
     expected_answer = TextField(label=_("Expected answer"), rows=2)
     context = TextField(label=_("Context"), rows=2, help_text=_("Facts that the agent is given, as text or JSON."))
@@ -65,19 +73,26 @@ class CaseForm(VersionedForm, forms.Form):
     expected_calls = JsonField(
         label=_("Expected calls"),
         rows=2,
-        help_text=_('Such as [{"name": "lookUp", "arguments": {"id": "A1"}}]. An empty list expects no call.'),
+        help_text=_(
+            'For example, [{"name": "lookUp", "arguments": {"id": "A1"}}]. An empty list means that the agent'
+            " must not call any tool."
+        ),
     )
     history = JsonField(
         label=_("History"), rows=2, help_text=_('Earlier messages, such as [{"role": "user", "content": "Hello"}].')
     )
     expected_intent = forms.CharField(label=_("Expected intent"), required=False)
     min_score = forms.FloatField(
-        label=_("Pass mark"), required=False, min_value=0, max_value=1, help_text=_("In place of the project’s.")
+        label=_("Pass mark"),
+        required=False,
+        min_value=0,
+        max_value=1,
+        help_text=_("Replaces the project’s pass mark for this case."),
     )
     known_failure = forms.BooleanField(
         label=_("Known failure"),
         required=False,
-        help_text=_("The gate reports it, but blocks nothing until it passes."),
+        help_text=_("Until this case has passed once, the gate reports its failure but does not fail the run for it."),
     )
     suites = LinesField(label=_("Suites"), rows=2, help_text=ONE_A_LINE)
 

@@ -27,16 +27,20 @@ OFF_AT_FIRST = {Alert.Kind.FINISHED_RUN, Alert.Kind.BRANCH_GATE}  # on a busy da
 class DestinationForm(VersionedForm, forms.Form):
     """Not a model form, which would write the stored address and secret back into the page."""
 
-    name = forms.CharField(label=_("Name"), max_length=100, help_text=_("Leads see it, for example “Agent team”."))
+    name = forms.CharField(
+        label=_("Name"), max_length=100, help_text=_("The name that leads see, for example “Agent team”.")
+    )
     address = forms.CharField(max_length=2000, validators=[validate_address])
     secret = forms.CharField(
         label=_("Signing secret"),
         max_length=500,
         required=False,
-        help_text=_("Only if the receiver checks signatures. A new address needs it entered again."),
+        help_text=_(
+            "Needed only if the receiver checks signatures. If you change the address, enter the secret again."
+        ),
     )
     kinds = forms.MultipleChoiceField(
-        label=_("What it is sent"), choices=Alert.Kind, widget=forms.CheckboxSelectMultiple
+        label=_("Alerts to send here"), choices=Alert.Kind, widget=forms.CheckboxSelectMultiple
     )
     language = forms.ChoiceField(label=_("Language of the messages"), choices=lambda: settings.LANGUAGES)
 
@@ -53,7 +57,7 @@ class DestinationForm(VersionedForm, forms.Form):
             widget = self.fields[name].widget
             widget.attrs |= {"autocomplete": "off", "spellcheck": "false"}
             if getattr(destination, name) and destination.pk:
-                widget.attrs["placeholder"] = _("Saved. Leave this empty to keep it.")
+                widget.attrs["placeholder"] = _("A value is saved. Leave this field empty to keep it.")
         if service not in SIGNED:
             del self.fields["secret"]
 

@@ -22,7 +22,7 @@ from evalhub.models import Role
 class RetentionForm(VersionedForm, forms.Form):
     days = forms.IntegerField(
         label=_("Days to keep text"),
-        help_text=_("Leave it empty to keep everything."),
+        help_text=_("Leave this empty to keep all text with no time limit."),
         min_value=1,
         max_value=LONGEST_PERIOD,
         required=False,
@@ -30,7 +30,9 @@ class RetentionForm(VersionedForm, forms.Form):
 
 
 class ErasureForm(forms.Form):
-    user_id = forms.CharField(label="user_id", help_text=_("As your app sends it, even if it is shown masked here."))
+    user_id = forms.CharField(
+        label="user_id", help_text=_("Enter the user id exactly as your app sends it, even if EvalHub shows it masked.")
+    )
 
 
 class DeletionForm(forms.Form):
@@ -92,14 +94,14 @@ def _erase(request: ProjectRequest, given: dict[str, Any]) -> HttpResponse:
     if erasure.not_found:
         messages.warning(request, str(message("erase.not_found", user_id=user_id)))
     else:
-        messages.success(request, _("Erased. The scores are kept."))
+        messages.success(request, _("The text was erased. The scores are kept."))
     _warn_unless(request, scrubbed=bool(erasure.scrubbed))
     return redirect("data_settings", project.slug)
 
 
 def _delete(request: ProjectRequest, given: dict[str, Any]) -> HttpResponse:
     scrubbed = delete_project(request.project, given["name"])
-    messages.success(request, _("The project %(name)s is deleted.") % {"name": request.project.name})
+    messages.success(request, _("The project %(name)s was deleted.") % {"name": request.project.name})
     _warn_unless(request, scrubbed=scrubbed)
     return redirect("home")
 

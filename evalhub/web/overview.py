@@ -79,7 +79,9 @@ def _trend(request: ProjectRequest, headlines: dict[Suite, Headline]) -> dict[st
     asked = form.cleaned_data.get("suite") or suites[0].name
     suite = next((suite for suite in suites if suite.name == asked), suites[0])
     if suite.name != asked:
-        form.add_error("suite", _("The suite %(name)s has no finished run on the main line.") % {"name": asked})
+        form.add_error(
+            "suite", _("The suite %(name)s has no finished run, apart from any runs on branches.") % {"name": asked}
+        )
 
     every_run = newest_first(suite)
     page = page_of(request, every_run.none() if form.errors else form.narrow(every_run), RUNS_A_PAGE)

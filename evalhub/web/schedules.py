@@ -27,15 +27,21 @@ class ScheduleForm(VersionedForm, forms.ModelForm):
         initial=1,
         min_value=1,
         max_value=MOST_TRIALS,
-        help_text=_("More trials find a fall sooner, and cost more."),
+        help_text=_("More trials detect a drop in quality sooner, but cost more."),
     )
 
     class Meta:
         model = Schedule
         fields = ["suite", "agent", "every", "weekday", "at", "trials"]
         widgets = {"at": forms.TimeInput({"type": "time"}, format="%H:%M")}
-        help_texts = {"weekday": _("For a weekly schedule.")}
-        error_messages = {"suite": {"unique": _("This suite already has a schedule. Its trend follows one agent.")}}
+        help_texts = {"weekday": _("Used only for a weekly schedule.")}
+        error_messages = {
+            "suite": {
+                "unique": _(
+                    "This suite already has a schedule. A suite can have only one, because its trend shows one agent."
+                )
+            }
+        }
 
     def __init__(self, project: Project, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -88,7 +94,7 @@ def delete(request: ProjectRequest, pk: int) -> HttpResponse:
     with user_errors_on(request):
         ScheduleForm(request.project, request.POST, instance=schedule).check_unchanged()
         remove_schedule(schedule)
-        messages.success(request, _("The schedule is removed. Its runs stay."))
+        messages.success(request, _("The schedule was removed. Its runs are kept."))
     return redirect("schedules", request.project.slug)
 
 

@@ -54,7 +54,7 @@ def small_panels(points: Sequence[TrendPoint], currency: str) -> list[Panel]:
     dimensions = dict.fromkeys(name for summary in reversed(summaries) for name in summary.dimensions)
     series: list[tuple[str, Unit, Series]] = [
         *((translated(name), "score", [each.dimensions.get(name) for each in summaries]) for name in dimensions),
-        (_("Broke a rule"), "percent", [each.violations for each in summaries]),
+        (_("Failed a rule"), "percent", [each.violations for each in summaries]),
         (_("Mean latency, ms"), "number", [each.latency_ms for each in summaries]),
         (_("Mean tokens"), "number", [each.tokens for each in summaries]),
     ]

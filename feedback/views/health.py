@@ -42,11 +42,13 @@ def retirement(request: ProjectRequest) -> HttpResponse:
             text = ngettext("Retired %(count)s case.", "Retired %(count)s cases.", count)
         else:
             count = health.restore(project, form.cleaned_data["cases"])
-            text = ngettext("Brought back %(count)s case.", "Brought back %(count)s cases.", count)
+            text = ngettext("Reactivated %(count)s case.", "Reactivated %(count)s cases.", count)
         if count:
             messages.success(request, text % {"count": count})
         else:
-            messages.warning(request, _("Nothing changed: no case was chosen, or the list has changed meanwhile."))
+            messages.warning(
+                request, _("Nothing was changed. Either no case was selected, or the list changed after you opened it.")
+            )
         return redirect("feedback:retirement", project.slug)
     since = Q(feedback_events__flagged=True, feedback_events__occurred_at__gt=F("status_changed_at"))
     retired = health.retired(project).annotate(complaints=Count("feedback_events", filter=since))

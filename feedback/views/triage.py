@@ -67,7 +67,7 @@ def all_drafts(request: ProjectRequest) -> HttpResponse:
         raise BadRequest
     topic = request.project.feedback_topics.filter(pk=form.cleaned_data["topic"]).first()
     if form.cleaned_data["topic"] and not topic:
-        messages.info(request, _("New feedback has come, and the topics were grouped again."))
+        messages.info(request, _("New feedback has arrived, so the drafts were grouped into topics again."))
         return redirect("feedback:triage", request.project.slug)
     waiting = waiting.filter(topic=topic) if topic else waiting
     if words := form.cleaned_data["q"]:
@@ -125,7 +125,10 @@ def decide(request: ProjectRequest) -> HttpResponse:
         raise BadRequest
     project, cases = request.project, form.chosen(request.project)
     if 0 < (waiting := cases.count()) < len(form.cleaned_data["cases"]):
-        text = _("Some of the chosen drafts were decided elsewhere meanwhile, and stay as they are: %(count)s.")
+        text = _(
+            "Selected drafts that were not changed, because someone had already accepted, rejected or merged "
+            "them: %(count)s."
+        )
         messages.warning(request, text % {"count": len(form.cleaned_data["cases"]) - waiting})
     with user_errors_on(request):
         match form.cleaned_data["action"]:
@@ -209,7 +212,9 @@ def _report(request: ProjectRequest, count: int, text: str, **details: str) -> N
     if count:
         messages.success(request, text % {"count": count, **details})
     else:
-        messages.warning(request, _("Nothing changed: no draft was chosen, or the queue has changed meanwhile."))
+        messages.warning(
+            request, _("Nothing was changed. Either no draft was selected, or the list changed after you opened it.")
+        )
 
 
 def _back(request: ProjectRequest, default: Case | None = None) -> HttpResponse:

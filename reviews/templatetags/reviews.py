@@ -117,14 +117,29 @@ def margin(half_width: float | Sequence[float]) -> str:
 
 
 @register.filter
+def answers_to_rate(needed: dict[str, int]) -> str:
+    """The ratings that each stratum still needs, as a list that fits into a sentence."""
+
+    def phrase(stratum: str, n: int) -> str:
+        return {
+            "disputed": ngettext("%(n)s more disputed answer", "%(n)s more disputed answers", n),
+            "failed": ngettext("%(n)s more failed answer", "%(n)s more failed answers", n),
+            "unscored": ngettext("%(n)s more unscored answer", "%(n)s more unscored answers", n),
+            "passed": ngettext("%(n)s more passed answer", "%(n)s more passed answers", n),
+        }[stratum] % {"n": n}
+
+    return gettext(", ").join(phrase(stratum, n) for stratum, n in needed.items())
+
+
+@register.filter
 def stratum_name(stratum: str) -> str:
     return {
         "disputed": gettext("Disputed"),
         "failed": gettext("Failed"),
         "unscored": gettext("Unscored"),
         "passed": gettext("Passed"),
-        "discussed": gettext("Discussed in the round"),
-        "fresh": gettext("Fresh sample"),
+        "discussed": gettext("Discussed in the calibration round"),
+        "fresh": gettext("New sample"),
     }[stratum]
 
 

@@ -30,7 +30,7 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
         with user_errors_on(form):
             check_version(request, ruling and ruling.created_at)
             ratings.adjudicate(item, request.user, form.levels(), form.cleaned_data["note"])
-            messages.success(request, _("Your ruling on %(case)s is stored.") % {"case": item.label})
+            messages.success(request, _("Your ruling on %(case)s was saved.") % {"case": item.label})
             following = ours.to_rule().order_by("pk").first()
             return redirect(following) if following else redirect("reviews:batches", request.project.slug)
 

@@ -63,7 +63,10 @@ def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
             return _refused(request, item, status=400)
         if isinstance(form, RatingForm):
             if _would_undo_newer(request, item, form):
-                text = _("Not saved, because your rating of %(case)s was changed elsewhere. Open it to see both.")
+                text = _(
+                    "Not saved, because your rating of %(case)s was changed elsewhere, for example in another tab. "
+                    "Open the item to see both versions."
+                )
                 if is_late:
                     messages.error(request, text % {"case": item.label})
                 return _refused(request, item, status=409)
@@ -72,7 +75,10 @@ def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
         else:
             assignment.skip(item, request.user, State(request.POST["skip"]), form.cleaned_data["note"])
         if is_late:
-            messages.success(request, _("What you saved earlier for %(case)s has been sent.") % {"case": item.label})
+            messages.success(
+                request,
+                _("What you saved earlier for %(case)s has now been sent to the server.") % {"case": item.label},
+            )
     return HttpResponse(status=204) if is_late else _advance(request)
 
 

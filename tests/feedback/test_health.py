@@ -24,7 +24,7 @@ def test_a_tenth_may_retire_those_that_passed_longest_and_never_a_high_risk_one(
     assert b"c7" in client.get(page).content
     client.post(page, {"action": "retire", "cases": [case.pk for case in [*proposed, risky]]})
     assert (health.active(project).count(), health.retirement(project).proposed) == (18, [])
-    assert b"Bring back" in client.get(page).content
+    assert b"Reactivate" in client.get(page).content
     client.post(page, {"action": "restore", "cases": proposed[0].pk})
     assert project.suites.get().cases.filter(status="active").count() == 19
     assert proposed[0] not in [streak.case for streak in health.retirement(project).proposed]
@@ -48,9 +48,9 @@ def test_an_event_with_no_signal_is_not_counted_as_fine(project, load, lead):
         return client_for(lead).get(url("feedback:trends", project)).text
 
     load([{"id": "1", "query": "A", "timestamp": "2026-05-22T10:00:00Z", "rating": None}])
-    assert "On 2026-05-22, no event carried a signal." in headline()
+    assert "On 2026-05-22, no feedback record had a signal" in headline()
     load([{"id": "2", "query": "B", "timestamp": "2026-05-22T11:00:00Z", "retry_count": 9}])
-    assert "1 of 1 event with a signal was flagged" in headline()
+    assert "1 of 1 feedback record with a signal was flagged" in headline()
 
 
 def test_complaints_about_an_active_case_are_listed(project, load):

@@ -23,12 +23,12 @@ def upload(page, text):
 def test_from_unfamiliar_columns_to_a_case_that_the_next_run_scores(page_for, project, lead):
     page = page_for(lead, f"/p/{project.slug}/feedback/")
     upload(page, EXPORT)
-    expect(page.get_by_text("2 of 3 events would be flagged.")).to_be_visible()
-    expect(page.get_by_label("Time spent is in")).to_have_value("ms")
+    expect(page.get_by_text("2 of 3 feedback records would be flagged as negative.")).to_be_visible()
+    expect(page.get_by_label("Unit of the time spent")).to_have_value("ms")
     expect(page.get_by_label("Best rating")).to_have_value("10")
     assert "13812345678" not in page.content()
     page.get_by_label("User rating", exact=True).select_option("Effort")
-    expect(page.get_by_text("1 of 3 events would be flagged.")).to_be_visible()
+    expect(page.get_by_text("1 of 3 feedback records would be flagged as negative.")).to_be_visible()
     page.get_by_label("User rating", exact=True).select_option("CSAT")
     page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_role("link", name="Go to the topics").click()
@@ -40,7 +40,7 @@ def test_from_unfamiliar_columns_to_a_case_that_the_next_run_scores(page_for, pr
     page.keyboard.press("e")
     page.get_by_label("What a good answer").fill("说明到账时间")
     page.get_by_role("button", name="Save and accept").click()
-    expect(page.get_by_text("No draft waits")).to_be_visible()
+    expect(page.get_by_text("No drafts are waiting")).to_be_visible()
 
     case = project.cases.get(status="active")
     rules = {"rules": [{"type": "trajectory", "expected": ["queryRefundStatus"]}]}
@@ -91,7 +91,7 @@ def test_accepting_a_draft_that_was_rejected_meanwhile_is_a_conflict(page_for, p
     page = draft_page(page_for, project, lead, load)
     triage.reject(project, project.cases.all())
     page.get_by_role("button", name="Save and accept").click()
-    expect(page.get_by_text("changed elsewhere")).to_be_visible()
+    expect(page.get_by_text("someone changed this data")).to_be_visible()
     expect(page.get_by_label("What a good answer")).to_have_value("Gives the date")
     assert project.cases.get().status == "rejected"
     page.get_by_role("button", name="Save and accept").click()
@@ -111,4 +111,4 @@ def test_bring_back_fits_on_a_phone(page_for, project, lead, load):
     project.cases.update(status="retired")
     page = page_for(lead, f"/p/{project.slug}/feedback/retirement/")
     page.set_viewport_size({"width": 320, "height": 700})
-    expect(page.get_by_role("button", name="Bring back")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_role("button", name="Reactivate")).to_be_in_viewport(ratio=1)

@@ -192,7 +192,7 @@ def test_a_file_is_read_as_the_source_that_it_came_from(project, lead, load, api
     def page_for(text):
         return client_for(lead).post(url("feedback:imports", project), upload(text), follow=True).text
 
-    assert "1 of 1 event would be flagged" in page_for(mended)
+    assert "1 of 1 feedback record would be flagged" in page_for(mended)
     assert 'value="other"' in page_for("问题,rating\nA,2\n")
     assert "several sources: stars, thumbs" in page_for("q,rating\nA,1\n")
     started = api.post("/api/v1/feedback/upload", upload(mended)).json()

@@ -178,5 +178,5 @@ def test_an_old_queue_does_not_accept_a_draft_that_was_rejected_since(project, l
     triage.reject(project, project.cases.filter(pk=first.pk))
     form = {"action": "accept", "cases": [first.pk, second.pk]}
     page = client_for(lead).post(url("feedback:decide", project), form, follow=True)
-    assert "decided elsewhere" in page.text
+    assert "someone had already accepted" in page.text
     assert [case.status for case in project.cases.order_by("pk")] == ["rejected", "active"]

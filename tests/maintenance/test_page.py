@@ -27,18 +27,18 @@ def test_an_admin_sets_a_period_erases_a_person_and_deletes_the_project(store, p
     page.get_by_label("Days to keep text").fill("1000")
     page.get_by_role("button", name="Save").click()
     assert Project.objects.get().retention_days is None
-    page.get_by_role("button", name="Set the period").click()
+    page.get_by_role("button", name="Set the retention period").click()
     page.get_by_text("Text is erased after 1000 days").wait_for()
 
     page.get_by_label("user_id").fill(PERSON)
-    page.get_by_role("button", name="Find their words").click()
-    page.get_by_text("are not run once erased: 007").wait_for()
+    page.get_by_role("button", name="Find this user’s data").click()
+    page.get_by_text("will no longer be run after their text is erased: 007").wait_for()
     assert places_of(SECRET)
     page.get_by_role("button", name="Erase").click()
     page.get_by_text("The scores are kept").wait_for()
     assert not places_of(SECRET)
 
-    for name, answer in [("refund", "name exactly"), ("refunds", "is deleted")]:
+    for name, answer in [("refund", "name exactly"), ("refunds", "was deleted")]:
         page.get_by_label("Type the project’s name").fill(name)
         page.get_by_role("button", name="Delete the project").click()
         page.get_by_text(answer).wait_for()

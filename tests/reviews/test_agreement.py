@@ -82,5 +82,5 @@ def test_the_verdict_on_the_judges_is_about_the_scores_in_use(project, judge, le
         load(run, *(f"c{n + 1},{name},{accuracy[n]},{others[n]}," for n in range(rated)))
     page = client_for(lead).get(url("reviews:agreement", project)).text
     assert said in page
-    assert "On “Accuracy”, the judges’ kappa with people is" in page
+    assert "On “Accuracy”, the kappa between the judges and the reviewers is" in page
     assert api.get(f"/api/v1/runs/{run.pk}/agreement").json()["judge_weak_on"][0] == "accuracy"

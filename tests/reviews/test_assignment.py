@@ -144,7 +144,7 @@ def test_a_team_of_one_rates_and_is_told_what_needs_another(project, run, lead):
     for _ in range(4):
         rate_next(project, lead)
     client = client_for(lead)
-    assert "4 items that you rated need a second person" in client.get(url("reviews:rate", project)).text
+    assert "4 items that you rated need a second reviewer" in client.get(url("reviews:rate", project)).text
     client.post(url("reviews:stop_waiting", project))
     assert project.review_items.complete().count() == 4
 

@@ -91,16 +91,16 @@ def test_the_new_kappa_is_measured_on_fresh_items_alone(project, round, reviewer
 def test_a_round_with_no_unrated_answers_says_so_first_and_takes_a_later_runs(project, judge, lead, reviewer, second):
     run, client = scored_run(project, answers(*[5] * 30), config=JUDGED), client_for(lead)
     disagree(run, 30)
-    assert "There are 0." in client.get(url("reviews:agreement", project)).text
+    assert "Available now: 0." in client.get(url("reviews:agreement", project)).text
     round = open_round(run.rubric)
     path = round.get_absolute_url()
-    assert "There are 0." in client.get(path).text
+    assert "Available now: 0." in client.get(path).text
     sharpen(round, reworded(round))
     assert "Run the suite again, then" in client.post(path, {"action": "add"}, follow=True).text
     [(before, _)] = client.get(path).context["changes"]
 
     later = scored_run(project, answers(*[5] * 30), config=run.config.chosen())  # the same answers, and the old rubric
-    assert "rated under the old anchors" in client.get(url("reviews:sample", project, later.pk)).text
+    assert "rated with the old level descriptions" in client.get(url("reviews:sample", project, later.pk)).text
     client.post(path, {"action": "add"})
     for member in round.batch.members.all():
         for user in (reviewer, second):
@@ -145,7 +145,7 @@ def test_a_ruling_on_a_discussed_item_moves_its_runs_estimate(project, large_run
         "Keep me" in client.post(discussed.get_absolute_url(), posted(1, note="Keep me", version=version_of(None))).text
     )
     assert human_verdicts(large_run)[discussed.trace_id] == (1, True)
-    assert "counts in no estimate" in client.get(fresh.get_absolute_url()).text
+    assert "will count in an estimate only after" in client.get(fresh.get_absolute_url()).text
 
 
 def test_an_edit_under_settings_becomes_part_of_the_rounds_rubric(project, large_run, round, lead, reviewer):
@@ -153,7 +153,7 @@ def test_an_edit_under_settings_becomes_part_of_the_rounds_rubric(project, large
     client, path = client_for(lead), round.get_absolute_url()
     stale = form_on(client, round)
     change_settings(project, {"dimensions": {"accuracy": {"description": "Edited."}, "tone": 1}})
-    assert "changed elsewhere" in client.post(path, stale | {"d0-anchor_3": "Typed."}).text
+    assert "someone changed this data" in client.post(path, stale | {"d0-anchor_3": "Typed."}).text
     client.post(path, form_on(client, round))
     round.refresh_from_db()
     assert round.new_rubric.criteria[0].description == "Edited."

@@ -68,7 +68,7 @@ def test_people_cannot_pass_an_answer_whose_rules_could_not_be_checked(project, 
     run = scored_run(project, traces, cases, config=JUDGED)
     load(run, row("c1", "ann", 5), row("c2", "ann", 5), row("c3", "ann", 1))
     assert (estimate_of(run).pass_rate.value, estimate_of(run).total) == (0.5, 2)
-    assert "Not counted: 1 of 3 answers" in client_for(lead).get(run.get_absolute_url()).text
+    assert "1 of 3 answers are not counted" in client_for(lead).get(run.get_absolute_url()).text
 
 
 def test_a_live_day_that_grew_since_its_sample_is_no_census(project, lead, reviewer):
@@ -77,8 +77,8 @@ def test_a_live_day_that_grew_since_its_sample_is_no_census(project, lead, revie
     rate_sample(draw_sample(traffic.rested(project.runs.get())), reviewer)
     receive_traces(project, [traffic.row(f"late-{n}") for n in range(30)])
     run = traffic.rested(project.runs.get())
-    assert "Not counted: 30 of 32 answers" in client_for(lead).get(run.get_absolute_url()).text
-    assert "People have rated every" not in client_for(lead).get(url("reviews:sample", project, run.pk)).text
+    assert "30 of 32 answers are not counted" in client_for(lead).get(run.get_absolute_url()).text
+    assert "Reviewers have rated every" not in client_for(lead).get(url("reviews:sample", project, run.pk)).text
 
 
 def test_a_ruling_stands_in_for_the_mean_and_the_ratings_stay(project, run, lead):
@@ -121,13 +121,18 @@ def test_more_ratings_buy_a_narrower_interval_at_the_teams_own_pace(project, lar
     widths = [offer.precision.pass_rate for offer in offers if offer.budget]
     assert widths == sorted(widths, reverse=True)
     assert (offers[-1].items, offers[-1].ratings, offers[-1].seconds, widths[-1]) == (60, 96, 96 * 60, 0)
-    assert "narrows the pass rate from ±" in client_for(lead).get(url("reviews:sample", project, large_run.pk)).text
+    assert (
+        "reduces the margin of error of the pass rate from ±"
+        in client_for(lead).get(url("reviews:sample", project, large_run.pk)).text
+    )
     assert "Reviewers spent 12 minutes" in client_for(lead).get(large_run.get_absolute_url()).text
 
 
 def test_rating_a_whole_run_is_offered_without_a_margin(project, lead, judge):
     run = scored_run(project, answers(1, 1, 1), config=JUDGED)
-    assert "All 3 answers need 6 more ratings" in client_for(lead).get(url("reviews:sample", project, run.pk)).text
+    assert (
+        "Rating all 3 answers takes 6 more ratings" in client_for(lead).get(url("reviews:sample", project, run.pk)).text
+    )
 
 
 def test_the_rated_answers_alone_give_no_estimate_and_cost_no_new_rating(large_run, reviewer, lead):
@@ -154,7 +159,7 @@ def test_a_dropped_item_leaves_every_figure_until_it_is_put_back(project, run, r
     run_periodic()
     assert (estimate_of(run).total, stored_estimates([run])[run.pk].pass_rate.value) == (3, 1)
     assert (agreement_of(run.rubric)["accuracy"].n, ReviewItem.objects.to_rule().count()) == (3, 0)
-    assert "Not counted: 1 of 4" in client.get(run.get_absolute_url()).text
+    assert "1 of 4 answers are not counted" in client.get(run.get_absolute_url()).text
     assert client.get(url("reviews:judges", project, run.pk)).context["checked_count"] == 1
     assert (batch.members.count(), draw_sample(run).members.count()) == (4, 3)
 

@@ -69,7 +69,7 @@ def test_notes_steps_amending_and_skipping(bench):
 
     with bench.expect_navigation():
         bench.keyboard.type("4b")
-    expect(bench.get_by_text("You are amending")).to_be_visible()
+    expect(bench.get_by_text("You are editing")).to_be_visible()
     finish(bench, "5\n")
     rating = Rating.objects.get()
     assert (digits_of(rating), rating.note, rating.wrong_step) == ("52345", "s 5 b 不对", 1)
@@ -98,7 +98,7 @@ def amend(page):
     with page.expect_navigation():
         page.keyboard.type("b")
     expect(page.locator(".dimension.current")).to_be_focused()
-    expect(page.get_by_text("You are amending")).to_be_visible()
+    expect(page.get_by_text("You are editing")).to_be_visible()
 
 
 def test_an_expired_sign_in_loses_nothing_and_nothing_is_sent_as_someone_else(bench, reviewer, second):
@@ -129,7 +129,7 @@ def test_what_is_saved_offline_goes_out_at_the_next_visit_but_never_over_newer_w
     amend(bench)
     save_offline_and_close(bench, "33333\n")
     bench.goto(home)
-    expect(bench.get_by_text("has been sent")).to_be_visible()
+    expect(bench.get_by_text("has now been sent")).to_be_visible()
     expect(bench.locator(".dimension.current")).to_be_focused()
     rating = Rating.objects.last()
     assert digits_of(rating) == "33333"
@@ -142,7 +142,7 @@ def test_what_is_saved_offline_goes_out_at_the_next_visit_but_never_over_newer_w
     expect(bench.locator(".dimension.current")).to_be_focused()
     assert digits_of(Rating.objects.last()) == "55555"
     amend(bench)
-    expect(bench.get_by_text("Your stored rating is")).to_be_visible()
+    expect(bench.get_by_text("Your saved rating is")).to_be_visible()
     expect(bench.locator(".dimension :checked").first).to_have_value("4")
 
 
@@ -151,7 +151,7 @@ def test_discarded_edits_stay_discarded(bench):
     amend(bench)
     bench.keyboard.type("11")
     bench.reload()
-    expect(bench.get_by_text("Your stored rating is")).to_be_visible()
+    expect(bench.get_by_text("Your saved rating is")).to_be_visible()
     with bench.expect_navigation():
         bench.keyboard.press("Escape")
     expect(bench.locator(".dimension.current")).to_be_focused()

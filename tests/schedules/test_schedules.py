@@ -268,7 +268,7 @@ class TestPages:
         page = client.post(url("test_agent", project, agent.pk), follow=True).text
 
         assert "The agent answered: “About Hello." in page
-        assert "tools really run" in page
+        assert "calls its real tools" in page
         assert SECRET not in page + client.get(url("edit_agent", project, agent.pk)).text
 
     def test_the_secret_is_kept_on_its_host_and_never_follows_to_another(self, project, agent, admin):
@@ -287,8 +287,8 @@ class TestPages:
             ({"url": "http://[::1"}, "Enter the whole URL"),
             ({"url": "http://me:pw@localhost/"}, "not in the address"),
             ({"url": "http://localhost/", "header_name": "X Key", "header_value": "v"}, "only letters"),
-            ({"url": "http://localhost/", "header_name": "K", "header_value": "密钥"}, "plain ASCII"),
-            ({"url": "http://localhost/", "header_value": "v"}, "Name the header"),
+            ({"url": "http://localhost/", "header_name": "K", "header_value": "密钥"}, "one line of ASCII"),
+            ({"url": "http://localhost/", "header_value": "v"}, "Enter the name of the header"),
         ],
     )
     def test_a_bad_agent_is_refused(self, project, admin, fields, problem):

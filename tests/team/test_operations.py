@@ -37,12 +37,12 @@ def test_the_page_is_for_the_servers_owner_alone(admin):
 def test_the_page_names_the_part_that_is_missing(owner):
     assert "No worker is running" in owner.get("/operations/").text
     processes.report(Process.Role.WORKER, [])
-    assert "do not hear the clock" in owner.get("/operations/").text
+    assert "not receiving the scheduler’s messages" in owner.get("/operations/").text
     processes.note_tick()
     assert "1 worker is running" in owner.get("/operations/").text
 
     Process.objects.update(seen_at=timezone.now() - timedelta(minutes=1))
-    assert "Lost" in owner.get("/operations/").text
+    assert "Not responding" in owner.get("/operations/").text
     assert not processes.is_alive_here("worker")
 
 

@@ -88,7 +88,7 @@ def test_the_links_of_someone_who_is_no_longer_an_admin_stop_working(project, ad
     assert "<td>leaving</td>" in mine.get(f"{settings}/keys/").text
 
     page = f"{settings}/members/{leaving.memberships.get().pk}/"
-    assert "API keys that they made: nightly" in mine.post(page, {"remove": ""}).text
+    assert "API keys that this member created: nightly" in mine.post(page, {"remove": ""}).text
     assert leaving.memberships.exists()
     mine.post(page, change)
     assert (client.get(invitation).status_code, client.get(password).context["validlink"]) == (404, False)

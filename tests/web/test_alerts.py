@@ -101,7 +101,7 @@ def test_the_test_button_sends_a_link_to_where_the_admin_is(project, admin):
         client.post(url("add_destination", project, "dingtalk"), form, headers={"Host": "localhost:8123"})
         page = client.post(url("test_destination", project, project.destinations.get().pk), follow=True)
         receiver.shutdown()
-    assert "The test was sent." in page.text
+    assert "The test message was sent." in page.text
     assert "Set EVALHUB_PUBLIC_URL" in page.text
     assert receiver.shown[0].endswith(f"\nhttp://localhost:8123{url('alerts', project)}")
 

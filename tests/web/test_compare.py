@@ -104,10 +104,10 @@ def test_ratings_are_deleted_only_with_the_last_run_of_their_answer(project, lea
     run, client = scored_run(project, answers(5), config=JUDGED), client_for(lead)
     rate(queue_by_hand(run.results.get()), reviewer, dict.fromkeys(DIMENSIONS, 4))
     again = scored(rescore(run, run.config))
-    assert "will be deleted" not in client.get(f"{run.get_absolute_url()}delete/").text
+    assert "will also be deleted" not in client.get(f"{run.get_absolute_url()}delete/").text
     client.post(f"{run.get_absolute_url()}delete/")
     assert Rating.objects.get().item.run == again
-    assert "1 rating by a reviewer will be deleted" in client.get(f"{again.get_absolute_url()}delete/").text
+    assert "1 rating by a reviewer will also be deleted" in client.get(f"{again.get_absolute_url()}delete/").text
 
 
 def test_a_score_is_rounded_alike_on_every_page(project, lead, judge):

@@ -268,7 +268,7 @@ PRESSES = [
     Press("keys", typed={"name": "Second"}, adds=True),
     Press("keys", "Revoke", asks=True),
     Press("data_settings", "Save", {"days": "313"}, {"days": "317"}, asks=True),
-    Press("data_settings", "Find their words", {"user_id": PERSON}, asks=True, adds=True),
+    Press("data_settings", "Find this user’s data", {"user_id": PERSON}, asks=True, adds=True),
     Press("data_settings", "Delete the project", {"name": "refunds"}),
 
     Press("reviews:rate", "Save", levels("4") | {"note": "First note"}, {"note": "Second note"}),
@@ -277,7 +277,7 @@ PRESSES = [
     Press(Store.idle_bench, "Start rating"),
     edit("reviews:rate_item", "note", "First note", "Second note"),
     edit("reviews:item", "note", "First note", "Second note", **levels("4")),
-    Press(Store.skipped_item, "Drop it"),
+    Press(Store.skipped_item, "Remove it from review"),
     Press(Store.begun_item, "Stop waiting"),
     Press(Store.live_result, "Queue for review"),
     Press(Store.unsampled_run, "Draw"),
@@ -296,7 +296,7 @@ PRESSES = [
 
     Press("feedback:drafts", "Accept selected", {"cases": DRAFT}, meanwhile=Store.reject_drafts),
     Press("feedback:drafts", "Reject selected", {"cases": DRAFT}),
-    Press("feedback:drafts", "Merge into it", {"cases": DRAFT, "into": "c1"}),
+    Press("feedback:drafts", "Merge into that case", {"cases": DRAFT, "into": "c1"}),
     Press("feedback:drafts", "Accept", meanwhile=Store.reject_drafts),
     Press("feedback:drafts", "Reject"),
     Press(Store.topic, "Merge the topic", {"into": "c1"}),
@@ -312,8 +312,8 @@ PRESSES = [
     Press(Store.preview, "Discard"),
     Press("feedback:import", "Undo"),
     edit("feedback:source", "folder", "first-folder", "second-folder"),
-    Press(Store.case_due_to_retire, "Retire the ticked"),
-    Press(Store.retired_case, "Bring back"),
+    Press(Store.case_due_to_retire, "Retire the selected"),
+    Press(Store.retired_case, "Reactivate"),
 ]  # fmt: skip
 
 

@@ -18,7 +18,7 @@ def test_a_schedule_and_a_runs_rows_follow_the_scoring(page_for, project, lead, 
 
     page = page_for(lead, url("schedules", project))
     page.get_by_role("button", name="Run now").click()
-    expect(page.get_by_text("Asking the agent")).to_be_visible()
+    expect(page.get_by_text("Calling the agent")).to_be_visible()
     Launch.objects.update(is_running=False, run=run)
     expect(page.get_by_text("Running")).to_be_visible(**PATIENCE)
 

@@ -47,10 +47,10 @@ def test_only_what_a_lead_touched_is_stored(project, save):
         ("", {"models__arbiter_judge": "alone"}, "needs a primary judge"),
         ("gate/", {"thresholds__pass_rate": "__import__('os')"}, "pass_rate"),
         ("rules/", {"tools__error_pattern": "("}, "error_pattern"),
-        ("", {"models__parameters": "enable_thinking = false"}, "not like the example"),
+        ("", {"models__parameters": "enable_thinking = false"}, "same format as the example"),
         ("", {"models__parameters": 'judge = {"stream": true}'}, "cannot set stream"),
-        ("cost/", {"cost__prices": "judge = 2,5, 10"}, "not like the example"),
-        ("cost/", {"cost__prices": "judge = cheap"}, "not like the example"),
+        ("cost/", {"cost__prices": "judge = 2,5, 10"}, "same format as the example"),
+        ("cost/", {"cost__prices": "judge = cheap"}, "same format as the example"),
         ("rubric/", {"form-1-name": "accuracy"}, "used twice"),
     ],
 )

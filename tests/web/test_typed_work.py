@@ -30,7 +30,7 @@ def test_two_tabs_show_a_conflict_and_saving_again_keeps_both_changes(page_for, 
     first, second = two_tabs(page_for, lead, url("settings", project))
     save(first, evaluation__min_score="0.9", evaluation__concurrency="7")
     save(second, evaluation__min_score="0.6")
-    expect(second.get_by_text("Saved elsewhere as: 0.9")).to_be_visible()
+    expect(second.get_by_text("The saved value is now: 0.9")).to_be_visible()
     save(second)
     project.refresh_from_db()
     assert (project.config.evaluation.min_score, project.config.evaluation.concurrency) == (0.6, 7)
@@ -63,7 +63,7 @@ def test_a_double_click_or_a_reload_acts_once(page_for, project, admin, live_ser
     with page.expect_navigation():
         page.get_by_role("button", name="Make an invitation link").click()
     page.reload()
-    expect(page.get_by_text("had already been sent")).to_be_visible()
+    expect(page.get_by_text("was already submitted")).to_be_visible()
     project.refresh_from_db()
     assert (project.runs.count(), len(project.config.rules), project.invitations.count()) == (1, rules + 1, 1)
 
@@ -97,12 +97,12 @@ def test_the_history_has_each_change_its_author_and_the_version_that_was_scored(
         save(page)
         scored_run(project, answers(5), name=f"after {risk}")
     page.get_by_role("button", name="Retire").click()
-    expect(page.get_by_role("button", name="Bring back")).to_be_visible()
+    expect(page.get_by_role("button", name="Reactivate")).to_be_visible()
     expect(page.locator("main tbody tr")).to_contain_text(
         [
             "retired lead",
             "after Version 1",
-            "Back to version 1 lead",
+            "Changed back to version 1 lead",
             "after high Version 2",
             "– → High",
             "before Version 1",

@@ -25,7 +25,9 @@ class RoleForm(forms.Form):
 class KeyForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=100)
     ingest_only = forms.BooleanField(
-        label=_("Only sends traces"), required=False, help_text=_("For an agent in production. It can read nothing.")
+        label=_("Only sends traces"),
+        required=False,
+        help_text=_("For an agent in production. This key cannot read any data."),
     )
     admin = forms.BooleanField(
         label=_("May erase people’s data"), required=False, help_text=_("A key for CI does not need this.")

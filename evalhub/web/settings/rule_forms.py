@@ -30,12 +30,12 @@ class AuthCheckForm(RuleForm):
     tool = forms.CharField(label=_("Checking tool"))
     success = JsonField(label=_("It succeeded if its result has"), rows=1, help_text=_('Such as {"authorized": true}.'))
     guards = NamesField(label=_("Tools that need it first"), required=True, help_text=PATTERNS)
-    same = NamesField(label=_("Arguments that must be the same in both"), rows=2, help_text=_("One a line."))
+    same = NamesField(label=_("Arguments that must be the same in both"), rows=2, help_text=_("One per line."))
 
 
 class RequiredParamsForm(RuleForm):
     tool = forms.CharField(label=_("Tool"))
-    params = NamesField(label=_("Arguments that it needs"), required=True, help_text=_("One a line."))
+    params = NamesField(label=_("Arguments that it needs"), required=True, help_text=_("One per line."))
 
 
 class TrajectoryForm(RuleForm):

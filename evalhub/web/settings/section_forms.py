@@ -57,38 +57,55 @@ class ScoringForm(SettingsForm):
     }
 
     models__primary_judge = forms.CharField(
-        label=_("Primary judge"), required=False, help_text=_("The model that scores every answer. Empty: rules only.")
+        label=_("Primary judge"),
+        required=False,
+        help_text=_("The model that scores every answer. Leave this empty to score with rules only."),
     )
     models__arbiter_judge = forms.CharField(
-        label=_("Arbiter"), required=False, help_text=_("Looks again at low scores, and after a tool error.")
+        label=_("Arbiter"),
+        required=False,
+        help_text=_("A second model that scores an answer again when the first score is low or a tool call failed."),
     )
     models__arbiter_channel = forms.CharField(
-        label=_("Arbiter’s channel"), required=False, help_text=_("A second endpoint that the server defines, if any.")
+        label=_("Arbiter’s channel"),
+        required=False,
+        help_text=_("Optional. The name of a second model endpoint that is configured on the server."),
     )
     models__parameters = ParametersField(
         label=_("Request parameters"),
-        help_text=_('More fields for a model’s requests, one model a line: qwen3-32b = {"enable_thinking": false}'),
+        help_text=_(
+            'Extra fields to send in requests to a model, one model per line: qwen3-32b = {"enable_thinking": false}'
+        ),
     )
     evaluation__min_score = ShareField(
-        label=_("Pass mark"), help_text=_("The judges’ score that a pass needs, 0 to 1.")
+        label=_("Pass mark"), help_text=_("The lowest judges’ score with which an answer passes, from 0 to 1.")
     )
     evaluation__disagreement_threshold = ShareField(
-        label=_("Dispute above"), help_text=_("Judges further apart than this send the result to people.")
+        label=_("Dispute threshold"),
+        help_text=_(
+            "If the judges’ scores differ by more than this value, the result is marked as disputed, for "
+            "people to review."
+        ),
     )
     evaluation__audit_rate = ShareField(
-        label=_("Audited share"), help_text=_("Of the passes, by the arbiter. An audit changes no score.")
+        label=_("Audited share"),
+        help_text=_("The share of passed results that the arbiter also checks. This audit does not change any score."),
     )
     evaluation__judge_weight = NumberField(
-        label=_("Judges’ weight"), min_value=0, help_text=_("Beside the rules’ weights, in a result’s score.")
+        label=_("Judges’ weight"),
+        min_value=0,
+        help_text=_("How much the judges’ score counts in a result’s score, compared with the weights of the rules."),
     )
     evaluation__live_judge_rate = ShareField(
-        label=_("Judged share of live traffic"), help_text=_("The rules check all of it.")
+        label=_("Share of live traffic to judge"),
+        help_text=_("Rules check all live traffic. Judges score only this share."),
     )
-    evaluation__concurrency = forms.IntegerField(label=_("Calls at once"), min_value=1)
-    channel__timeout = NumberField(label=_("Seconds for a call"), min_value=0)
+    evaluation__concurrency = forms.IntegerField(label=_("Concurrent calls"), min_value=1)
+    channel__timeout = NumberField(label=_("Timeout for each call, in seconds"), min_value=0)
     channel__max_retries = forms.IntegerField(label=_("Retries"), min_value=0)
     evaluation__judge_instructions = TextField(
-        label=_("Instructions for the judges"), help_text=_("Added to their prompt, after the rubric.")
+        label=_("Instructions for the judges"),
+        help_text=_("This text is added to the judges’ prompt, after the rubric."),
     )
 
 
@@ -99,11 +116,13 @@ class ToolsForm(SettingsForm):
         label=_("Error pattern"),
         required=False,
         strip=False,
-        help_text=_("A tool reply that matches this regular expression, such as ^Error, is a failed call."),
+        help_text=_("If a tool’s reply matches this regular expression, such as ^Error, the call counts as failed."),
     )
     tools__schemas = JsonField(
         label=_("Tool schemas"),
-        help_text=_("The agent’s tool list in OpenAI’s or Anthropic’s form, to check arguments."),
+        help_text=_(
+            "The agent’s tool list in OpenAI or Anthropic format. EvalHub uses it to check the arguments of tool calls."
+        ),
     )
 
     def clean_tools__schemas(self) -> Any:
@@ -119,21 +138,21 @@ class GateForm(SettingsForm):
     headings = {
         "thresholds__pass_rate": _("Quality"),
         "thresholds__forbidden_tool_violations": _("Serious failures"),
-        "thresholds__avg_tool_calls": _("Effort"),
+        "thresholds__avg_tool_calls": _("Resource use"),
     }
 
-    thresholds__pass_rate = _limit(_("Least pass rate"))
-    thresholds__total_score = _limit(_("Least mean score"))
-    thresholds__newly_failing = _limit(_("Most newly failing"))
-    thresholds__forbidden_tool_violations = _limit(_("Most with a forbidden tool"), "0")
-    thresholds__auth_check_missing = _limit(_("Most without their check"), "0")
-    thresholds__floor_breaches = _limit(_("Most under a floor"), "0")
-    thresholds__high_risk_failures = _limit(_("Most high-risk failures"), "0")
-    thresholds__agent_errors = _limit(_("Most agent errors"), "0")
-    thresholds__schema_error_rate = _limit(_("Highest schema error rate"))
-    thresholds__avg_tool_calls = _limit(_("Most tool calls, on average"))
-    thresholds__avg_tokens = _limit(_("Most tokens, on average"))
-    thresholds__avg_latency_ms = _limit(_("Highest mean latency, in ms"))
+    thresholds__pass_rate = _limit(_("Minimum pass rate"))
+    thresholds__total_score = _limit(_("Minimum mean score"))
+    thresholds__newly_failing = _limit(_("Maximum newly failing cases"))
+    thresholds__forbidden_tool_violations = _limit(_("Maximum results that call a forbidden tool"), "0")
+    thresholds__auth_check_missing = _limit(_("Maximum results missing an authorisation check"), "0")
+    thresholds__floor_breaches = _limit(_("Maximum results below a dimension’s minimum"), "0")
+    thresholds__high_risk_failures = _limit(_("Maximum high-risk failures"), "0")
+    thresholds__agent_errors = _limit(_("Maximum agent errors"), "0")
+    thresholds__schema_error_rate = _limit(_("Maximum schema error rate"))
+    thresholds__avg_tool_calls = _limit(_("Maximum mean number of tool calls"))
+    thresholds__avg_tokens = _limit(_("Maximum mean number of tokens"))
+    thresholds__avg_latency_ms = _limit(_("Maximum mean latency, in ms"))
 
     def changes(self) -> dict[str, Any]:
         limits = {name.removeprefix("thresholds__"): limit for name, limit in self.cleaned_data.items() if limit}
@@ -144,18 +163,26 @@ class ReviewForm(SettingsForm):
     headings = {"human_review__sample_rate": _("Review"), "feedback__max_retries": _("Feedback")}
 
     human_review__sample_rate = ShareField(
-        label=_("Sampled share of passes"), help_text=_("Beside all disputed, failed and unscored results.")
+        label=_("Share of passed results to sample"),
+        help_text=_("The sample also includes all disputed, failed and unscored results."),
     )
     human_review__min_reviewers = forms.IntegerField(label=_("Reviewers for each item"), min_value=1)
     human_review__weekly_budget = forms.IntegerField(
-        label=_("Items a week"), min_value=0, help_text=_("Sampled by themselves, from scheduled and live runs.")
+        label=_("Items per week"),
+        min_value=0,
+        help_text=_("EvalHub samples this many items automatically, from scheduled runs and live traffic."),
     )
     human_review__kappa_threshold = ShareField(
-        label=_("Agreement to reach"), help_text=_("Weighted kappa: 0 is chance, and 1 is full agreement.")
+        label=_("Agreement target"),
+        help_text=_("Measured as weighted kappa: 0 means no more agreement than chance, and 1 means full agreement."),
     )
-    feedback__max_retries = forms.IntegerField(label=_("Flag feedback with more retries than"), min_value=0)
-    feedback__min_dwell_seconds = NumberField(label=_("Flag a stay of fewer seconds than"), min_value=0)
-    feedback__max_bad_rating = NumberField(label=_("Flag a rating of at most"))
+    feedback__max_retries = forms.IntegerField(
+        label=_("Flag feedback when the number of retries is above"), min_value=0
+    )
+    feedback__min_dwell_seconds = NumberField(
+        label=_("Flag feedback when the user leaves in fewer seconds than"), min_value=0
+    )
+    feedback__max_bad_rating = NumberField(label=_("Flag feedback when the user’s rating is at or below"))
 
 
 class PricesField(PairsField):
@@ -174,13 +201,15 @@ class CostForm(SettingsForm):
 
     cost__currency = forms.CharField(label=_("Currency"))
     cost__cap_per_run = NumberField(
-        label=_("Spending cap for a run"), required=False, help_text=_("A run pauses when its judges reach it.")
+        label=_("Spending cap for a run"),
+        required=False,
+        help_text=_("A run is paused when the cost of its judge calls reaches this amount."),
     )
     cost__prices = PricesField(
         label=_("Prices"),
         help_text=_(
-            "Per million input and output tokens, one model a line: my-judge = 2.5, 10. "
-            "A third price, if any, is for cached input."
+            "The price per million input tokens and per million output tokens, one model per line: my-judge ="
+            " 2.5, 10. You can add a third price for cached input tokens."
         ),
     )
 
@@ -196,16 +225,22 @@ class ProjectSettingsForm(SettingsForm):
     project__time_zone = TimeZoneField()
     project__region = forms.CharField(
         label=_("Country code"),
-        help_text=_("For phone numbers and file encodings, such as CN. By default, the time zone's country."),
+        help_text=_(
+            "For example, CN. Used to recognise phone numbers and file encodings. The default is the country "
+            "of the time zone."
+        ),
         required=False,
     )
-    agent__timeout = NumberField(label=_("Seconds for the agent to answer"), min_value=0)
-    agent__max_tool_calls = forms.IntegerField(label=_("Tool calls before it is stopped"), min_value=0)
-    agent__system_prompt = TextField(label=_("System prompt"), help_text=_("For an agent that is a bare model."))
+    agent__timeout = NumberField(label=_("Timeout for the agent’s answer, in seconds"), min_value=0)
+    agent__max_tool_calls = forms.IntegerField(label=_("Maximum tool calls before the agent is stopped"), min_value=0)
+    agent__system_prompt = TextField(
+        label=_("System prompt"), help_text=_("Used only when the agent is a model that EvalHub calls directly.")
+    )
     models__aliases = PairsField(
-        label=_("Model aliases"), help_text=_("Two names for one model, one pair a line: vendor/my-model = my-model")
+        label=_("Model aliases"),
+        help_text=_("Two names that mean the same model, one pair per line: vendor/my-model = my-model"),
     )
     privacy__patterns = PairsField(
         label=_("More personal data to mask"),
-        help_text=_("A name and a regular expression, one pair a line: member = M[0-9]{8}"),
+        help_text=_("A name and a regular expression, one pair per line: member = M[0-9]{8}"),
     )

@@ -33,7 +33,9 @@ def edit_settings(
 
 def save(request: ProjectRequest, changes: dict[str, Any], onward: str) -> HttpResponse:
     change_settings(request.project, changes)
-    messages.success(request, _("Saved. New runs use these settings, and old ones keep their own."))
+    messages.success(
+        request, _("Saved. New runs use these settings. Existing runs keep the settings that they were scored with.")
+    )
     return redirect(onward)
 
 
