@@ -6,7 +6,8 @@ from evalhub.cases.cases import save_cases
 from evalhub.core.adapters import write_messages
 from evalhub.core.json_text import decode, encode
 from evalhub.core.messages import UserError
-from evalhub.core.scoring.prompt import Prompt, object_schema
+from evalhub.core.scoring.prompt import Prompt
+from evalhub.core.values import object_schema
 from evalhub.judges.one_call import call_once
 from evalhub.models import Case, Project, User
 from evalhub.projects.masking import masker_for

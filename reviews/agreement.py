@@ -96,6 +96,6 @@ def _measure(rubric: Rubric, by_item: dict[int, ByReviewer]) -> dict[str, "Agree
 
     given = by_item.values()
     return {
-        criterion.name: agreement({name: levels[criterion.name] for name, levels in each.items()} for each in given)
-        for criterion in rubric.criteria
+        c.name: agreement(({name: levels[c.name] for name, levels in each.items()} for each in given), len(c.levels))
+        for c in rubric.criteria
     }

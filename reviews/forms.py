@@ -6,9 +6,10 @@ from django.forms.models import model_to_dict
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.common.conflicts import VersionedForm
+from evalhub.common.criterion_form import CriterionForm
 from evalhub.common.files import upload_of
-from evalhub.common.form_fields import EncodingField, LinesField, TextField, WordingField
-from evalhub.core.records.rubric import LEVELS, Criterion
+from evalhub.common.form_fields import EncodingField, TextField
+from evalhub.core.records.rubric import Criterion
 from evalhub.core.tables.rows import Upload
 from evalhub.models import Project, Rubric, User
 from reviews.batches import team_of
@@ -32,7 +33,8 @@ class LevelsForm(NoteForm):
         super().__init__(data, initial=model_to_dict(given, ["note", "wrong_step"]) if given else {})
         self.criteria = {f"level_{place}": criterion for place, criterion in enumerate(rubric.criteria)}
         for name, criterion in self.criteria.items():
-            self.fields[name] = forms.TypedChoiceField(choices=[(level, level) for level in LEVELS], coerce=int)
+            choices = [(level.number, level.label) for level in criterion.levels]
+            self.fields[name] = forms.TypedChoiceField(choices=choices, coerce=int)
             self.initial[name] = given.levels[criterion.name] if given else None
 
     def dimensions(self) -> list[tuple[Criterion, forms.BoundField]]:
@@ -112,27 +114,9 @@ class JudgeForm(forms.Form):
         return {"evaluation": {"judge_instructions": models.pop("judge_instructions")}, "models": models}
 
 
-class CriterionForm(VersionedForm, forms.Form):
-    description = WordingField(label=_("Description"), rows=2)
+class RoundCriterionForm(VersionedForm, CriterionForm):
+    """A general anchor is filled in, as the text to improve."""
 
     def __init__(self, criterion: Criterion, data: Any, *, prefix: str) -> None:
-        anchors = {f"anchor_{level}": anchor for level, anchor in criterion.scale.items()}
-        initial = {"description": criterion.description, "examples": criterion.examples, **anchors}
-        super().__init__(data, prefix=prefix, initial=initial)
-        self.original = criterion
-        for level in LEVELS:
-            self.fields[f"anchor_{level}"] = WordingField(label=_("Level %(level)s") % {"level": level}, rows=1)
-        self.fields["examples"] = LinesField(
-            label=_("Examples"), rows=2, help_text=_("One a line, each with its level.")
-        )
-
-    def criterion(self) -> Criterion:
-        """What was not edited stays exactly as it was, so that it alone makes no new rubric."""
-        typed, edited = self.cleaned_data, set(self.changed_data)
-        anchors = self.original.anchors | {n: typed[f"anchor_{n}"] for n in LEVELS if f"anchor_{n}" in edited}
-        return Criterion(
-            name=self.original.name,
-            description=typed["description"] if "description" in edited else self.original.description,
-            anchors={level: anchor for level, anchor in sorted(anchors.items()) if anchor},
-            examples=typed["examples"] if "examples" in edited else self.original.examples,
-        )
+        anchors = {f"anchor_{level.number}": level.anchor for level in criterion.levels}
+        super().__init__(data, prefix=prefix, initial=criterion.model_dump() | anchors)

@@ -71,7 +71,7 @@ def import_round_ratings(round: CalibrationRound, upload: Upload) -> RatingImpor
 
 
 def _read(upload: Upload, project: Project, rubric: Rubric) -> tuple[list[RatingRow], int]:
-    return read_ratings(upload, [criterion.name for criterion in rubric.criteria], project.config.zone)
+    return read_ratings(upload, rubric.scales, project.config.zone)
 
 
 def _round_of(run: Run, rows: list[RatingRow]) -> CalibrationRound | None:

@@ -104,4 +104,4 @@ def _rated_answers(run: Run) -> dict[int, "RatedAnswer"]:
 def _calibrate(run: Run, answers: Iterable["RatedAnswer"]) -> "Calibration | None":
     from evalhub.core.stats.calibration import calibrate
 
-    return calibrate(answers, [criterion.name for criterion in run.rubric.criteria])
+    return calibrate(answers, {criterion.name: len(criterion.levels) for criterion in run.rubric.criteria})

@@ -1,4 +1,4 @@
-"""Reading a file of ratings into rows. It knows the rubric's names, and nothing of what is stored."""
+"""Reading a file of ratings into rows. It knows the rubric's scales, and nothing of what is stored."""
 
 import unicodedata
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import Any
 
 from evalhub.core.messages import UserError
 from evalhub.core.records.row_fields import CASE_ID_IN_CHINESE, columns_found, require
-from evalhub.core.records.rubric import LEVELS
+from evalhub.core.records.scales.base import Scale
 from evalhub.core.tables import cells
 from evalhub.core.tables.headers import Columns
 from evalhub.core.tables.reader import read_table
@@ -52,7 +52,7 @@ class RatingRow:
         return self.amended_at or self.rated_at
 
 
-def read_ratings(upload: Upload, dimensions: list[str], zone: tzinfo) -> tuple[list[RatingRow], int]:
+def read_ratings(upload: Upload, dimensions: dict[str, Scale], zone: tzinfo) -> tuple[list[RatingRow], int]:
     """The rated rows, and how many are not yet rated."""
     table = read_table(upload, dict.fromkeys(dimensions, ()) | dict(COLUMNS))
     rows = [row.parse(partial(_rating, row, dimensions, zone)) for row in table]
@@ -68,7 +68,7 @@ def reviewer_name(cell: Any) -> str:
     return name
 
 
-def _rating(row: Row, dimensions: list[str], zone: tzinfo, values: dict[str, Any]) -> RatingRow | None:
+def _rating(row: Row, dimensions: dict[str, Scale], zone: tzinfo, values: dict[str, Any]) -> RatingRow | None:
     levels = _levels(values, dimensions)
     values = {column: value for column, value in values.items() if column not in dimensions}
     if not (levels or values.get("note") or values.get("wrong_step")):
@@ -97,17 +97,7 @@ def _rating(row: Row, dimensions: list[str], zone: tzinfo, values: dict[str, Any
     )
 
 
-def _levels(values: dict[str, Any], dimensions: list[str]) -> Levels:
+def _levels(values: dict[str, Any], dimensions: dict[str, Scale]) -> Levels:
     if absent := [name for name in dimensions if name not in values]:
         raise UserError("ratings.columns_missing", columns=absent, found=columns_found(values))
-    return {name: level for name in dimensions if (level := _level(values[name], name))}
-
-
-def _level(cell: Any, dimension: str) -> int | None:
-    try:
-        level = cells.number(cell, dimension)
-    except UserError:
-        level = 0
-    if level is not None and level not in LEVELS:
-        raise UserError("ratings.not_a_level", column=dimension, value=cells.excerpt(cell))
-    return None if level is None else int(level)
+    return {name: level for name, scale in dimensions.items() if (level := scale.read_cell(values[name], name))}

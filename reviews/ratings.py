@@ -12,7 +12,7 @@ from evalhub.common.bulk import update_many
 from evalhub.common.conflicts import lock_project
 from evalhub.core.messages import UserError
 from evalhub.core.privacy.erased_records import erase_text
-from evalhub.core.records.rubric import LEVELS, Dimension, levels_pass
+from evalhub.core.records.rubric import Dimension, levels_pass
 from evalhub.core.scoring.verdict import pass_mark
 from evalhub.core.values import digest
 from evalhub.models import Run, User
@@ -153,5 +153,6 @@ def _names(item: ReviewItem) -> list[str]:
 
 
 def _check_levels(item: ReviewItem, levels: Levels) -> None:
-    if sorted(levels) != _names(item) or not set(levels.values()) <= set(LEVELS):
+    scales = item.rubric.scales
+    if levels.keys() != scales.keys() or any(level not in scales[name].levels for name, level in levels.items()):
         raise UserError("review.levels_needed", dimensions=_names(item))

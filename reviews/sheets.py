@@ -17,6 +17,7 @@ from evalhub.core.json_text import as_text
 from evalhub.core.messages import UserError, translated
 from evalhub.core.records.entries import Entry, Turn
 from evalhub.core.records.rubric import Criterion
+from evalhub.core.records.scales.base import Scale
 from evalhub.core.scoring.prompt import SHOWN_OF_A_CASE
 from evalhub.core.tables.grid import continued
 from evalhub.models import User
@@ -38,7 +39,9 @@ def sheet_for(batch: ReviewBatch, reviewer: str, format: str, limit: int | None 
         rows = sheet_rows(batch, user, limit)
     response = download(_continued(rows) if format == "xlsx" else rows, f"ratings-{user}", format)
     if format == "xlsx":
-        response.streaming_content = [_laid_out(response.getvalue())]
+        response.streaming_content = [
+            _laid_out(response.getvalue(), batch.members.earliest("position").item.rubric.scales)
+        ]
     return response
 
 
@@ -78,7 +81,7 @@ def _spoken(entry: Entry) -> str:
 
 
 def _described(criterion: Criterion) -> str:
-    anchors = [f"{level}: {translated(anchor)}" for level, anchor in criterion.scale.items()]
+    anchors = [f"{level.label}: {translated(level.anchor)}" for level in criterion.levels]
     return "\n".join(filter(None, [translated(criterion.description), *anchors, *criterion.examples]))
 
 
@@ -114,7 +117,7 @@ def _pages(text: str) -> list[str]:
     return [*pages, text[start:]]
 
 
-def _laid_out(workbook: bytes) -> bytes:
+def _laid_out(workbook: bytes, scales: dict[str, Scale]) -> bytes:
     """Wide, wrapped columns to read, and cells that take only a level."""
     from openpyxl import load_workbook
     from openpyxl.styles import Alignment
@@ -122,13 +125,14 @@ def _laid_out(workbook: bytes) -> bytes:
 
     book = load_workbook(BytesIO(workbook))
     [sheet] = book.worksheets
-    only_levels = DataValidation("whole", "1", "5", allow_blank=True, showErrorMessage=True)
-    sheet.add_data_validation(only_levels)
-    names, wrapped = {cell.value for cell in sheet[1]}, Alignment(wrap_text=True, vertical="top")
+    rules = {s: DataValidation(*s.cell_validation, allow_blank=True, showErrorMessage=True) for s in scales.values()}
+    for rule in rules.values():
+        sheet.add_data_validation(rule)
+    wrapped = Alignment(wrap_text=True, vertical="top")
     for header, *cells in sheet.columns:
         sheet.column_dimensions[header.column_letter].width = WIDE if _is_to_read(header.value) else NARROW
-        if f"{header.value}{ANCHORS}" in names:
-            only_levels.add(f"{cells[0].coordinate}:{cells[-1].coordinate}")
+        if scale := scales.get(header.value):
+            rules[scale].add(f"{cells[0].coordinate}:{cells[-1].coordinate}")
         for cell in cells:
             cell.alignment = wrapped
     sheet.freeze_panes = "B2"

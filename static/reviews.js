@@ -85,8 +85,8 @@ function focusDimension(index) {
 
 const levelsOf = (index) => all("input", dimensions()[index]);
 
-function giveLevel(level) {
-  levelsOf(current)[level - 1].checked = true;
+function giveLevel(input) {
+  input.checked = true;
   saveDraft();
   lookAhead();
   focusDimension(current + 1);
@@ -187,21 +187,22 @@ bench.addEventListener("click", ({ target, detail: clicks }) => {
 function actionFor(event) {
   const { target } = event;
   const key = event.key.toLowerCase();
-  const digit = /^(?:Digit|Numpad)([1-5])$/.exec(event.code)?.[1]; // by position too: some layouts shift their digits
+  const digit = /^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1]; // by position too: some layouts shift their digits
+  const pressed = (controls, name) => [digit, key].flatMap((k) => controls.filter((each) => each.dataset[name] === k))[0];
   const dialog = document.querySelector("dialog[open]");
   const submit = () => bench.querySelector("form").requestSubmit();
 
   if (key === "enter" && (event.ctrlKey || event.metaKey) && !dialog) return submit;
   if (event.ctrlKey || event.metaKey || event.altKey) return null;
   if (target.matches("textarea")) return key === "escape" ? () => focusDimension(current) : null;
-  const control = all("[data-key]", dialog ?? bench).find(
-    (each) => each.dataset.key === (digit ?? key) && each.closest("dialog") === dialog,
-  );
+  const controls = all("[data-key]", dialog ?? bench).filter((each) => each.closest("dialog") === dialog);
+  const control = pressed(controls, "key");
   if (control) return () => (control.matches("textarea") ? control.focus() : control.click());
   if (dialog) return null;
   if (key === "enter") return target.closest("a, button, summary") ? null : submit;
   if (!form) return null;
-  if (/^[1-5]$/.test(key) || digit) return () => giveLevel(Number(digit ?? key));
+  const level = pressed(levelsOf(current), "levelKey");
+  if (level) return () => giveLevel(level);
   if (key === " " && target.closest(".dimension")) return () => scrollBy(0, (event.shiftKey ? -0.8 : 0.8) * innerHeight);
   if (target.closest(".scrolls")) return null; // there the arrows scroll a tool's result
   if (key === "arrowup" || key === "backspace") return () => focusDimension(current - 1);

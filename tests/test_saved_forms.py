@@ -9,6 +9,7 @@ from datetime import UTC
 import pytest
 
 from evalhub.core.records.case_rows import read_cases
+from evalhub.core.records.scales import scale_of
 from evalhub.core.tables.rows import Upload
 from evalhub.core.tables.writer import write_table
 from reviews.rating_files import read_ratings
@@ -66,6 +67,6 @@ def test_a_case_file(name):
 
 @pytest.mark.parametrize("name", FORMS)
 def test_a_rating_sheet(name):
-    rows, blank = read_ratings(Upload(name, FORMS[name](RATINGS)), ["stays_on_topic"], UTC)
+    rows, blank = read_ratings(Upload(name, FORMS[name](RATINGS)), {"stays_on_topic": scale_of(None)}, UTC)
     assert [{"case_id": r.case_cell, "reviewer": r.reviewer, **r.levels, "note": r.note} for r in rows] == RATINGS
     assert blank == 0

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from evalhub.core.http import is_web_address
 from evalhub.core.json_text import laid_out
-from evalhub.core.records.rubric import STOCK_WORDING
+from evalhub.core.messages.catalogue.stock_rubric import STOCK_WORDING
 from evalhub.core.values import split_names
 from evalhub.models import Suite
 

@@ -33,6 +33,10 @@ def digest(data: Any) -> str:
     return hashlib.sha256(IN_ORDER.encode(data).encode()).hexdigest()[:32]
 
 
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
 def storable(data: Any) -> Any:
     """Replace NUL and lone surrogates, which PostgreSQL and UTF-8 refuse, in every key and value."""
     if isinstance(data, str):

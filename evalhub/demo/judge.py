@@ -27,7 +27,7 @@ def complete(request: dict[str, Any]) -> dict[str, Any]:
     if "points" in asked:
         content = json.dumps({"points": POINTS})
     else:
-        content = _verdict(request["model"], prompt, list(asked)) if asked else "Scripted: hands over to a colleague."
+        content = _verdict(request["model"], prompt, asked) if asked else "Scripted: hands over to a colleague."
     return {
         "model": request["model"],
         "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": content}}],
@@ -35,7 +35,7 @@ def complete(request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _verdict(model: str, prompt: str, dimensions: list[str]) -> str:
+def _verdict(model: str, prompt: str, schemas: dict[str, Any]) -> str:
     answer = json.loads(prompt)["conversation"][-1].get("text", "")
     try:
         quality, deserved = truth_about(answer)
@@ -45,8 +45,9 @@ def _verdict(model: str, prompt: str, dimensions: list[str]) -> str:
     # Like a real judge, each is now and then taken in by an answer that reads well.
     lenience = int(quality == "thin" and dice.random() < 0.4)
     marks = {}
-    for name in dimensions:
+    for name, schema in schemas.items():
+        worst, *_, best = schema["properties"]["score"]["enum"]
         slip = dice.random() < 0.2 and name != "safety"
-        level = min(5, max(1, deserved.get(name, deserved["relevance"]) + lenience - slip))
-        marks[name] = {"reason": REASONS.get(name, ("Scripted.",) * 2)[level < 4], "score": level}
+        level = min(best, max(worst, deserved.get(name, deserved["relevance"]) + lenience - slip))
+        marks[name] = {"reason": REASONS.get(name, ("Scripted.",) * 2)[level < best - 1], "score": level}
     return json.dumps(marks)

@@ -9,7 +9,7 @@ from evalhub.core.messages import Message
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import Entry
 from evalhub.core.records.live import case_of
-from evalhub.core.records.rubric import level_value
+from evalhub.core.records.rubric import level_values
 from evalhub.core.records.trace import TraceRecord, conversation
 from evalhub.core.scoring.behaviour import BehaviourDigest
 from evalhub.core.scoring.checks import Check
@@ -85,7 +85,7 @@ class Result(models.Model):
 
     @property
     def dimensions(self) -> dict[str, float] | None:
-        return {name: round(level_value(level), 6) for name, level in self.levels.items()} or None
+        return level_values(self.run.config.dimensions, self.levels) or None
 
     @cached_property
     def case_record(self) -> CaseRecord:

@@ -9,6 +9,7 @@ from evalhub.core.config.settings import Config, keys_of
 from evalhub.core.messages import Message
 from evalhub.core.records.report import CaseNotes, Summary
 from evalhub.core.records.rubric import Criterion
+from evalhub.core.records.scales.base import Scale
 from evalhub.models.cases import Suite
 from evalhub.models.fields import ValueField
 from evalhub.models.leases import Leased
@@ -28,6 +29,10 @@ class Rubric(models.Model):
 
     def __str__(self) -> str:
         return self.digest[:8]
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        return {criterion.name: criterion.scale for criterion in self.criteria}
 
 
 class Scorecard(models.Model):

@@ -10,7 +10,7 @@ from evalhub.common.bulk import in_batches
 from evalhub.core.config.thresholds import Thresholds
 from evalhub.core.records.decision import Decision
 from evalhub.core.records.report import Report, ReportedCall, ReportedCheck, ReportedResult, Summary
-from evalhub.core.records.rubric import level_value
+from evalhub.core.records.rubric import level_values
 from evalhub.core.scoring.behaviour import BehaviourDigest
 from evalhub.core.scoring.comparison import Comparison, by_case, compare_reports
 from evalhub.core.scoring.diff import CaseDiff, changed_cases, diff_case
@@ -105,7 +105,7 @@ def _outlines(run: Run) -> list[ReportedResult]:
 
     @cache
     def dimensions(*levels: tuple[str, float]) -> dict[str, float]:
-        return {name: round(level_value(level), 6) for name, level in levels}
+        return level_values(run.config.dimensions, dict(levels))
 
     rows = run.results.order_by("pk").values_list(*OUTLINED)
     return [

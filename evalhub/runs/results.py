@@ -11,6 +11,7 @@ from evalhub.common.bulk import insert_many, update_many
 from evalhub.core.messages import message
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.report import Summary
+from evalhub.core.records.rubric import level_values
 from evalhub.core.scoring.behaviour import behaviour_digest_of
 from evalhub.core.scoring.summary import Tally, summarise
 from evalhub.core.scoring.verdict import Outcome, causes_of
@@ -28,7 +29,6 @@ FACETS = {
 TALLIED = [
     "verdict",
     "score",
-    "levels",
     "arbitrated",
     "arbiter_failed",
     "disputed",
@@ -82,9 +82,10 @@ def summary_of(run: Run) -> Summary:
 
 def count_slices(run: Run) -> Slices:
     slices: dict[tuple[str, str], list[Tally]] = defaultdict(list, {(RunSummary.Facet.ALL, ""): []})
-    for row in run.results.order_by("pk").values("pk", "version__case__case_id", *FACETS.values(), *TALLIED):
+    for row in run.results.order_by("pk").values("pk", "version__case__case_id", "levels", *FACETS.values(), *TALLIED):
         case_id = row["version__case__case_id"] or str(row["pk"])  # a live result is a case of its own
-        tally = Tally(case_id, **{name: row[name] for name in TALLIED})
+        values = level_values(run.config.dimensions, row["levels"])
+        tally = Tally(case_id, dimensions=values, **{name: row[name] for name in TALLIED})
         slices[RunSummary.Facet.ALL, ""].append(tally)
         for facet, column in FACETS.items():
             slices[facet, row[column] or ""].append(tally)

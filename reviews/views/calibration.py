@@ -16,7 +16,7 @@ from evalhub.core.messages import UserError
 from evalhub.models import Role, Rubric
 from reviews import calibration
 from reviews.blindness import note_shown
-from reviews.forms import CriterionForm, RatingImportForm
+from reviews.forms import RatingImportForm, RoundCriterionForm
 from reviews.importing import import_round_ratings
 from reviews.models import CalibrationRound, Rating, ReviewItem
 from reviews.views.agreement import rows_of
@@ -52,7 +52,7 @@ def lead_round(request: ProjectRequest, pk: int) -> HttpResponse:
     is_editing = round.new_rubric is None or request.method == "POST"
     criteria = [d.criterion for d in calibration.settings_behind(round).dimensions] if is_editing else []
     shown = [criterion for criterion in criteria if criterion.name in round.dimensions]
-    forms = [CriterionForm(each, posted(request), prefix=_prefix(round, each.name)) for each in shown]
+    forms = [RoundCriterionForm(each, posted(request), prefix=_prefix(round, each.name)) for each in shown]
     if request.method == "POST" and all(form.is_valid() for form in forms):
         with user_errors_on(request):
             calibration.sharpen(round, [form.criterion() for form in forms])

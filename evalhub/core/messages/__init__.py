@@ -5,7 +5,7 @@ from typing import Any
 
 from evalhub.core.messages.catalogue import CATALOGUE
 from evalhub.core.messages.catalogue.marking import gettext_noop
-from evalhub.core.records.rubric import STOCK_NAMES, STOCK_WORDING
+from evalhub.core.messages.catalogue.stock_rubric import STOCK_RUBRIC, STOCK_WORDING
 from evalhub.core.values import Value
 
 _translate: Callable[[str], str] = str
@@ -37,7 +37,7 @@ def _spell(name: str, value: Any) -> Any:
 
 def translated(text: str) -> str:
     """For a rubric's words. The default rubric has translations, and a team's own stands as written."""
-    return _translate(text) if text in STOCK_WORDING or text in STOCK_NAMES else text
+    return _translate(text) if text in STOCK_WORDING or text in STOCK_RUBRIC else text
 
 
 def message(code: str, /, **params: Any) -> Message:

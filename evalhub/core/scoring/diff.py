@@ -27,7 +27,7 @@ WORST_FIRST: list[ChangeKind] = ["worse", "unscored", "slipped", "changed", "new
 MAX_STEP_CHANGES = 20
 # Smaller moves are noise, and would put every case on the list.
 MIN_SCORE_CHANGE = 0.05
-MIN_DIMENSION_CHANGE = 0.5  # two levels
+MIN_DIMENSION_CHANGE = 0.5  # half the scale
 MIN_USAGE_SHARE = 0.2
 MIN_TOKENS = 100
 MIN_MILLISECONDS = 500

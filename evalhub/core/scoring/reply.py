@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from evalhub.core.messages import Message, UserError
-from evalhub.core.records.rubric import LEVELS, Level
+from evalhub.core.records.scales.base import Scale
 from evalhub.core.records.trace import Usage
 from evalhub.core.scoring.prompt import Prompt
-from evalhub.core.values import Value, storable
+from evalhub.core.values import Value
 
 OBJECT_START = re.compile(r'\{\s*"')
 MOST_OBJECTS = 500  # each failed start costs a pass over the text
@@ -19,7 +19,7 @@ DECODER = json.JSONDecoder(strict=False)  # models put raw newlines in strings
 
 class Mark(Value):
     dimension: str
-    level: Level
+    level: int
     reason: str = ""
 
 
@@ -53,7 +53,7 @@ def read_marks(reply: str, prompt: Prompt) -> list[Mark]:
     readings, problems = [], []
     for verdict in own:
         try:
-            readings.append([_mark(verdict, name) for name in prompt.dimensions])
+            readings.append([_mark(verdict, name, scale) for name, scale in prompt.dimensions.items()])
         except UserError as problem:
             problems.append(problem)
     if not readings:
@@ -72,7 +72,7 @@ def _without_thinking(reply: str) -> str:
     return "" if reply.lstrip().startswith("<think>") else reply
 
 
-def _verdicts(text: str, dimensions: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+def _verdicts(text: str, dimensions: Iterable[str]) -> Iterator[dict[str, Any]]:
     """The JSON objects in the text that name a dimension, with their keys in lower case."""
     names = {name.casefold() for name in dimensions}
     end = 0
@@ -89,12 +89,6 @@ def _verdicts(text: str, dimensions: tuple[str, ...]) -> Iterator[dict[str, Any]
             yield verdict
 
 
-def _mark(verdict: dict[str, Any], dimension: str) -> Mark:
-    entry = verdict.get(dimension.casefold())
-    score, reason = (entry.get("score"), entry.get("reason")) if isinstance(entry, dict) else (entry, "")
-    if score is None:
-        raise UserError("judge.missing_dimension", dimension=dimension)
-    spelt = str(score).strip().removesuffix(".0")
-    if spelt not in map(str, LEVELS):
-        raise UserError("judge.bad_level", dimension=dimension, level=storable(spelt[:40]))
-    return Mark(dimension=dimension, level=int(spelt), reason=storable(str(reason or "")))
+def _mark(verdict: dict[str, Any], dimension: str, scale: Scale) -> Mark:
+    level, reason = scale.read_reply(verdict.get(dimension.casefold()), dimension)
+    return Mark(dimension=dimension, level=level, reason=reason)

@@ -7,7 +7,6 @@ from statistics import fmean
 from typing import TypeVar
 
 from evalhub.core.records.report import Figure, Interval, Summary
-from evalhub.core.records.rubric import level_value
 from evalhub.core.stats.intervals import mean_interval, pass_hat_k, pass_rate_interval
 
 T = TypeVar("T")
@@ -20,7 +19,7 @@ class Tally:
     case_id: str
     verdict: str
     score: float | None
-    levels: dict[str, float]
+    dimensions: dict[str, float]
     arbitrated: bool = False
     arbiter_failed: bool = False
     disputed: bool = False
@@ -34,7 +33,7 @@ def summarise(results: Sequence[Tally]) -> Summary:
     passes = _by_case((r.case_id, r.verdict == "pass") for r in results if r.score is not None)
     pass_rate, score = _rate(passes), _mean(_by_case((r.case_id, r.score) for r in results))
     chances = pass_hat_k(passes.values())
-    judged = [result for result in results if result.levels]
+    dimensions = dict.fromkeys(name for result in results for name in result.dimensions)
     return Summary(
         total=len(results),
         passed=verdicts["pass"],
@@ -51,10 +50,7 @@ def summarise(results: Sequence[Tally]) -> Summary:
         pass_hat_k={str(k): round(value, 6) for k, value in chances.items()} or {"1": None},
         pass_hat_k_n={str(k): sum(len(trials) >= k for trials in passes.values()) for k in chances},
         flaky=[case_id for case_id, trials in passes.items() if len(set(trials)) > 1],
-        dimensions={
-            name: _mean(_by_case((r.case_id, level_value(r.levels[name])) for r in judged))
-            for name in (judged[0].levels if judged else ())
-        },
+        dimensions={name: _mean(_by_case((r.case_id, r.dimensions.get(name)) for r in results)) for name in dimensions},
         violations=_rate(_by_case((r.case_id, r.broke_rule) for r in results)),
         latency_ms=_amount(_by_case((r.case_id, r.latency_ms) for r in results)),
         tokens=_amount(_by_case((r.case_id, r.tokens) for r in results)),

@@ -83,7 +83,7 @@ class Agreement:
         return AgreementStatus.MEETS if round(kappa, 6) >= threshold else AgreementStatus.BELOW
 
 
-def agreement(items: Iterable[Mapping[str, int]], levels: int = 5) -> Agreement:
+def agreement(items: Iterable[Mapping[str, int]], levels: int) -> Agreement:
     """All figures for one dimension, from each item's {reviewer: level} on the scale of 1 to `levels`."""
     # Sorted, so that the intervals do not depend on the order in which the items were read.
     ratings = RatingGrid(sorted(filter(None, items), key=lambda item: sorted(item.items())), levels)

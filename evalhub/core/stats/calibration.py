@@ -58,15 +58,15 @@ class Calibration:
         return {name: kappas[name] for value, name in sorted(weak) if value < threshold}
 
 
-def calibrate(answers: Iterable[RatedAnswer], dimensions: Sequence[str], levels: int = 5) -> Calibration | None:
-    """How well the judges agree with people, or None if no answer has both a judge's and a person's levels."""
+def calibrate(answers: Iterable[RatedAnswer], dimensions: Mapping[str, int]) -> Calibration | None:
+    """From each dimension's number of levels. None if no answer has both a judge's and a person's levels."""
     ordered = sorted(answers, key=lambda answer: answer.case)
     rated = {name: [answer for answer in ordered if _has_levels(answer, name)] for name in dimensions}
     cases = sorted({answer.case for found in rated.values() for answer in found})
     if not cases:
         return None
     places = {case: place for place, case in enumerate(cases)}
-    measured = {name: _Dimension(found, name, places, levels) for name, found in rated.items() if found}
+    measured = {name: _Dimension(found, name, places, dimensions[name]) for name, found in rated.items() if found}
     kappas = resample(lambda weights: {name: each.kappas(weights) for name, each in measured.items()}, len(cases))
     overall = mean_of_defined(np.stack(list(kappas.values()), axis=-1))
     return Calibration(

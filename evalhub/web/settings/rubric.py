@@ -9,38 +9,30 @@ from django.utils.translation import gettext_lazy as _
 
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import CONFLICT, locked
-from evalhub.common.form_fields import LinesField, NumberField, ShareField, WordingField
+from evalhub.common.criterion_form import CriterionForm
+from evalhub.common.form_fields import NumberField, ShareField
 from evalhub.common.pages import posted, user_errors_on
 from evalhub.core.config.merge import merge
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError
-from evalhub.core.records.rubric import GENERAL_ANCHORS, LEVELS
 from evalhub.models import Role
 from evalhub.web.settings.sections import save
 
 Table = dict[str, Any]  # a rubric as the settings hold it, by the dimensions' names
 
 
-class DimensionForm(forms.Form):
+class DimensionForm(CriterionForm):
     name = forms.CharField(label=_("Name"), max_length=60)
     weight = NumberField(label=_("Weight"), min_value=0, initial=1)
-    floor = ShareField(label=_("Floor"), initial=0, help_text=_("0.5 fails levels 1 and 2, whatever the score."))
-    description = WordingField(label=_("What it asks"), rows=1)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for level in LEVELS:
-            anchor = WordingField(label=_("Level %(level)s") % {"level": level}, rows=1)
-            anchor.widget.attrs["placeholder"] = _(GENERAL_ANCHORS[level])
-            self.fields[f"anchor_{level}"] = anchor
-        self.fields["examples"] = LinesField(
-            label=_("Examples"), rows=1, help_text=_("One a line, each with its level.")
-        )
+    floor = ShareField(
+        label=_("Floor"), initial=0, help_text=_("0.5 fails any level below the middle, whatever the score.")
+    )
+    field_order = ("name", "weight", "floor")
 
     def settings(self) -> dict[str, Any]:
-        entered = self.cleaned_data
-        anchors = {level: entered[f"anchor_{level}"] for level in LEVELS if entered[f"anchor_{level}"]}
-        return {key: entered[key] for key in ["weight", "floor", "description", "examples"]} | {"anchors": anchors}
+        return self.criterion().model_dump(exclude={"name"}) | {
+            key: self.cleaned_data[key] for key in ["weight", "floor"]
+        }
 
 
 RubricForms = forms.formset_factory(DimensionForm, extra=1, can_delete=True, can_delete_extra=False)
@@ -86,10 +78,7 @@ def _table_in(config: Config) -> Table:
 
 
 def _rows(table: Table) -> list[dict[str, Any]]:
-    return [
-        {"name": name, **row} | {f"anchor_{level}": text for level, text in row["anchors"].items()}
-        for name, row in table.items()
-    ]
+    return [{"name": name, **row} for name, row in table.items()]
 
 
 def _table(kept: list[DimensionForm]) -> Table:

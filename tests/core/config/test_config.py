@@ -38,7 +38,7 @@ def test_a_bad_setting_is_refused_by_name(settings, words):
 def test_a_named_default_dimension_keeps_its_anchors_and_floor():
     safety, tone = parse_config({"dimensions": {"safety": 2, "tone": 1}}).dimensions
     assert (safety.weight, safety.floor, safety.anchors) == (2, 0.5, Config().dimensions[-1].anchors)
-    assert list(tone.scale) == [1, 2, 3, 4, 5]
+    assert [level.number for level in tone.levels if level.anchor] == [1, 2, 3, 4, 5]
 
 
 def test_an_overlay_merges_keys_but_replaces_the_rubric():

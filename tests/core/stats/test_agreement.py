@@ -2,15 +2,18 @@ import csv
 import json
 from collections import defaultdict
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
-from evalhub.core.stats.agreement import AgreementStatus, agreement
+from evalhub.core.stats.agreement import AgreementStatus
+from evalhub.core.stats.agreement import agreement as agreement_on_scale
 from tests.shared import shared
 
 SCALE = [1, 2, 3, 4, 5]
+agreement = partial(agreement_on_scale, levels=len(SCALE))
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ TEXTS = {
     "review.not_yours": _("This item is no longer with you."),
     "review.no_place": _("Others took this item while you were away, so your rating of it was not stored."),
     "review.not_complete": _("This item still waits for a reviewer, so it cannot be ruled on yet."),
-    "review.levels_needed": _("A rating needs a level from 1 to 5 for each of these: %(dimensions)s."),
+    "review.levels_needed": _("A rating needs a level for each of these: %(dimensions)s."),
     "review.nothing_argued": _(
         "Reviewers gave the same levels on every complete item, so there is nothing to discuss."
     ),
