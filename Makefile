@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PO := locale/zh_Hans/LC_MESSAGES/django.po
 
-.PHONY: install demo test test-postgresql test-oldest check bench lock messages
+.PHONY: install demo test test-postgresql test-oldest release-backup check bench lock messages
 
 install: .venv/installed
 
@@ -28,6 +28,10 @@ test-oldest: install
 	$(BIN)/uv pip compile --quiet --resolution lowest-direct pyproject.toml > .venv/oldest/pins.txt
 	$(BIN)/uv pip install --quiet --python .venv/oldest --constraints .venv/oldest/pins.txt --group dev --editable .
 	.venv/oldest/bin/pytest --numprocesses auto
+
+# Run it once for each release, and commit the file. Every later release is tested against it.
+release-backup: install
+	$(BIN)/pytest tests/maintenance/release_backup.py
 
 check: install
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""``pytest -p tests.on_postgresql`` runs the tests that use Django's database on a throwaway PostgreSQL."""
+"""``pytest -p tests.on_postgresql`` runs the tests that depend on the database engine on a throwaway PostgreSQL."""
 
 import os
 from contextlib import ExitStack
@@ -6,8 +6,6 @@ from contextlib import ExitStack
 import pytest
 
 from tests.servers import PostgreSQL
-
-DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
 
 
 @pytest.hookimpl(tryfirst=True)  # before the settings are read
@@ -19,9 +17,17 @@ def pytest_load_initial_conftests(early_config):
 
 
 def pytest_collection_modifyitems(items):
-    """Without those in a browser: they are slow, and test the page more than its queries."""
-    items[:] = [test for test in items if _uses_the_database(test) and "browser" not in test.fixturenames]
+    """Tests that commit need no marker, since locks and isolation differ. Those in a browser test the page instead."""
+    items[:] = [test for test in items if "browser" not in test.fixturenames and (_commits(test) or _is_marked(test))]
 
 
-def _uses_the_database(test):
-    return DATABASE_FIXTURES & {*test.fixturenames} or test.get_closest_marker("django_db")
+def _commits(test):
+    database = test.get_closest_marker("django_db")
+    return {"transactional_db", "live_server"} & {*test.fixturenames} or (
+        database and database.kwargs.get("transaction")
+    )
+
+
+def _is_marked(test):
+    uses_the_database = "db" in test.fixturenames or test.get_closest_marker("django_db")
+    return uses_the_database and test.get_closest_marker("database_engine")

@@ -15,6 +15,9 @@ for name in list(os.environ):
 os.environ["EVALHUB_HOME"] = tempfile.mkdtemp(prefix="evalhub-test-")
 os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = f"{tempfile.gettempdir()}/evalhub-test-hypothesis-{os.getuid()}"
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads spin, and slow other workers
+# No test needs the public certificates, and each HTTP client would spend 20 ms loading them.
+if certificates := os.environ.pop("SSL_CERT_FILE", None):
+    os.environ["TEST_SSL_CERT_FILE"] = certificates
 atexit.register(shutil.rmtree, os.environ["EVALHUB_HOME"], ignore_errors=True)
 
 from evalhub.site.settings import *  # noqa: E402, F403

@@ -24,6 +24,8 @@ from tests.factories import answers, client_for, scored, scored_run, url
 from tests.judge import DIMENSIONS
 from tests.web.html_forms import Page, form_on
 
+pytestmark = pytest.mark.database_engine
+
 OLD = {"case_id": "a", "input": "Refund?", "forbidden_tools": ["wipe"]}
 OTHER = {"case_id": "b", "input": "Where?"}
 

@@ -55,7 +55,9 @@ def as_a_wheel_with_the_oldest_libraries(folder, venv):
 
 
 @pytest.mark.parametrize("install", [as_the_image, as_a_wheel_with_the_oldest_libraries])
-def test_an_installed_copy_scores_a_run_in_team_mode_and_serves_the_demo(tmp_path, install):
+def test_an_installed_copy_scores_a_run_in_team_mode_and_serves_the_demo(tmp_path, install, monkeypatch):
+    if certificates := os.environ.get("TEST_SSL_CERT_FILE"):  # see settings.py
+        monkeypatch.setenv("SSL_CERT_FILE", certificates)
     install(tmp_path, tmp_path / "venv")
     program = tmp_path / "venv/bin/evalhub"
 

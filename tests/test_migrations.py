@@ -1,4 +1,7 @@
+import pytest
 from django.core.management import call_command
+
+pytestmark = pytest.mark.database_engine
 
 
 def test_the_migrations_describe_the_models(db, capsys):

@@ -14,6 +14,8 @@ from evalhub.models.alerts import Alert, Delivery
 from evalhub.projects.projects import create_project
 from tests.receivers import PATHS, TOKEN, Receiver, Reply
 
+pytestmark = pytest.mark.database_engine
+
 
 def states():
     return list(Delivery.objects.values_list("state", flat=True))

@@ -12,6 +12,8 @@ from evalhub.projects.keys import create_key
 from evalhub.projects.projects import change_settings
 from tests.factories import JUDGED, answers, client_for, scored_run
 
+pytestmark = pytest.mark.database_engine
+
 OPERATIONS = [
     (method.upper(), path.replace("{kind}", "cases"))
     for path, methods in ninja_api.get_openapi_schema()["paths"].items()

@@ -151,7 +151,7 @@ def test_a_chunked_body_with_no_length_is_never_taken_for_empty(api, project, te
 @pytest.mark.parametrize("assembled", [True, False], ids=["a trace", "spans that were waiting"])
 def test_an_erased_trace_that_is_sent_again_is_not_stored(api, project, monkeypatch, assembled):
     monkeypatch.setattr(assembly, "QUIET", timedelta(0))
-    monkeypatch.setattr("evalhub.maintenance.erasure.scrub", lambda: True)
+    monkeypatch.setattr("evalhub.maintenance.erasure.vacuum", lambda: True)
     _, *children = refund("My secret.")
     sent = body(span(1, {"user.id": "u7"}), *children)
     send(api, sent)

@@ -7,7 +7,7 @@ from evalhub.core.messages import Message, message
 from evalhub.core.messages.catalogue import CATALOGUE, PARTS
 
 ROOT = Path(__file__).parents[2]
-STORED_BY_EARLIER_RELEASES = {"alert.quoted"}
+STORED_BY_EARLIER_RELEASES = {"alert.quoted", "drift.judge_moved"}
 NODES = [
     node
     for package in ["evalhub", "reviews", "feedback"]

@@ -21,6 +21,8 @@ from feedback.uploads import start_import
 from tests.factories import client_for
 from tests.feedback.exported import counts, exported
 
+pytestmark = pytest.mark.database_engine
+
 
 def test_a_later_row_fills_in_and_corrects(project, load):
     load([{"id": 1, "query": "Where is it?", "rating": 5, "retry_count": 1}])

@@ -16,6 +16,8 @@ from tests.factories import JUDGED
 from tests.spans import TRACE_ID, body, chat, refund, says, span, tool
 from tests.traffic import NEEDS_ORDER, rested
 
+pytestmark = pytest.mark.database_engine
+
 ALL_JUDGED = JUDGED | {"evaluation": {"live_judge_rate": 1}}
 
 

@@ -14,6 +14,8 @@ from evalhub.runs.results import summary_of
 from tests.factories import JUDGED, answers, scored, started_run
 from tests.traffic import NEEDS_ORDER, rested, row
 
+pytestmark = pytest.mark.database_engine
+
 
 def live_runs(project):
     return {run.name: run.results.count() for run in project.runs.filter(kind=Run.Kind.LIVE)}

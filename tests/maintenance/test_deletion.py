@@ -5,6 +5,8 @@ from evalhub.maintenance.deletion import delete_project
 from feedback.folders import inbox_of
 from tests.maintenance.stores import contents, filled_project, places_of
 
+pytestmark = pytest.mark.database_engine
+
 OF_THE_SERVER = ("auth_", "django_", "evalhub_user")
 
 

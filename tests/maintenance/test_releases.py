@@ -1,5 +1,6 @@
 """What each release stored still opens. A migration cannot see inside a `ValueField`, so only real rows prove it."""
 
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import get_args
@@ -8,7 +9,7 @@ import pytest
 from django.apps import apps
 
 from evalhub.core.tables.file_kinds import ExportKind
-from evalhub.maintenance.backup import back_up, restore
+from evalhub.maintenance.backup import restore
 from evalhub.maintenance.erasing import erase_events, erase_traces
 from evalhub.maintenance.erasure import erase
 from evalhub.models import CaseVersion, Project, Result, Run, User
@@ -19,12 +20,11 @@ from tests.maintenance.stores import PERSON, SECRET, places_of
 RELEASES = Path(__file__).with_name("releases")
 
 
-def test_this_release_has_left_a_backup(transactional_db, request):
-    path = RELEASES / f"{version('evalhub')}.zip"
-    if not (existed := path.exists()):
-        request.getfixturevalue("store")
-        back_up(path)
-    assert existed, f"{path.name} has been written now. Commit it, and never replace it."
+def test_every_earlier_release_has_left_a_backup():
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text(encoding="utf-8")
+    earlier = set(re.findall(r"^## (\d+\.\d+\.\d+)", changelog, re.MULTILINE)) - {version("evalhub")}
+    assert "0.1.0" in earlier
+    assert earlier <= {path.stem for path in RELEASES.glob("*.zip")}, "`make release-backup` writes one at each release"
 
 
 @pytest.mark.parametrize("path", sorted(RELEASES.glob("*.zip")), ids=lambda path: path.stem)

@@ -12,6 +12,8 @@ from feedback.uploads import discard_previews
 from tests.factories import answers, scored_run
 from tests.maintenance.stores import OTHER_WORD, SECRET, contents, places_of
 
+pytestmark = pytest.mark.database_engine
+
 
 @pytest.fixture
 def after_days(monkeypatch):

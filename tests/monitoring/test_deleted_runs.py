@@ -11,6 +11,8 @@ from tests.factories import JUDGED, client_for, scored
 from tests.judge import by_answer, verdict
 from tests.monitoring.histories import cases, drift_alerts, fails, play, poor, ruled, told
 
+pytestmark = pytest.mark.database_engine
+
 
 def days(project, *failures):
     return [play(project, ruled(20), fails(range(1, n + 1))) for n in failures]

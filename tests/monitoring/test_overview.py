@@ -8,6 +8,8 @@ from reviews.models import StoredEstimate
 from tests.factories import JUDGED, client_for
 from tests.monitoring.histories import cases, fails, play, ruled
 
+pytestmark = pytest.mark.database_engine
+
 MIXED = ruled(4, category="退款", risk_level="high") + ruled(6, first=5, category="<b>other</b>")
 
 

@@ -21,6 +21,8 @@ from reviews.sampling import draw_sample
 from tests.factories import answers, client_for, member, scored_run, url
 from tests.reviews.people import levels, posted, rate_next, take
 
+pytestmark = pytest.mark.database_engine
+
 
 def lapse():
     Assignment.objects.update(held_until=timezone.now() - timedelta(seconds=1))

@@ -16,6 +16,8 @@ from evalhub.runs.results import summary_of
 from evalhub.runs.worker import score_run
 from tests.factories import JUDGED, answers, scored, scored_run, started_run
 
+pytestmark = pytest.mark.database_engine
+
 
 def cases(*ids, **fields):
     return [

@@ -21,6 +21,8 @@ from tests.factories import JUDGED, client_for, scored, scored_run, url
 from tests.judge import by_answer
 from tests.monitoring.histories import fails, play, ruled
 
+pytestmark = pytest.mark.database_engine
+
 SECRET = "s3cret-of-the-agent"
 
 

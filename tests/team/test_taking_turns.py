@@ -17,6 +17,8 @@ from tests.factories import JUDGED, answers, scored, started_run
 from tests.servers import PATIENCE
 from tests.team.workload import Turnstile
 
+pytestmark = pytest.mark.database_engine
+
 
 def failure(cause):
     error = OperationalError()

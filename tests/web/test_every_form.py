@@ -37,6 +37,8 @@ from tests.web.html_forms import Page
 from tests.web.test_access import PAGES
 from tests.web.test_query_counts import address, grow
 
+pytestmark = pytest.mark.database_engine
+
 # A form, or a button that makes its form do something else.
 SENDER = re.compile(r'<(form(?=[^>]* method="post")|button(?![^>]* hidden)(?=[^>]* (?:name|formaction)=))')
 COMPLAINT = {"id": "new", "rating": 1, "query": "Why?"}

@@ -8,6 +8,8 @@ from tests.factories import client_for, scored
 from tests.spans import body, span
 from tests.traffic import NEEDS_ORDER, row
 
+pytestmark = pytest.mark.database_engine
+
 
 @pytest.fixture
 def url(project):

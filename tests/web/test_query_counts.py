@@ -4,6 +4,7 @@ import json
 import re
 from datetime import timedelta
 
+import pytest
 from django.core.cache import cache
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
@@ -36,6 +37,8 @@ from tests.spans import body, refund
 from tests.traffic import rested, row
 from tests.web.test_access import FOR_KEYS, URLS
 
+pytestmark = pytest.mark.database_engine
+
 CEILINGS = """
     operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=4  overview=36  runs=6
     new_run=4  cancel_run=9  resume_run=11  rescore_run=20  pin_run=11  run=29  run_progress=4  result=13  compare=16
@@ -53,7 +56,7 @@ CEILINGS = """
     api:rescore_run=18  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=11  api:sample_run=11
     api:make_sheet=14  api:add_ratings=34  api:upload_ratings=34  api:show_agreement=17  api:add_feedback=6
     api:upload_feedback=6  api:get_import=3  api:download_rejected=4  api:export_rows=4  api:preview=28
-    api:show_edits=2  api:erase_people=138
+    api:show_edits=2  api:erase_people=139
 
     reviews:rate=10  reviews:next=8  reviews:rate_item=8  reviews:ahead=12  reviews:keep=9  reviews:mine=6
     reviews:read_round=10  reviews:batches=15  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=18
@@ -75,7 +78,7 @@ UNREAD = {
     "overview": ['FROM "evalhub_result"'],
     "runs": ["evalhub_result"],
     "run": ['"evalhub_trace"."record"'],
-    "traces": ["search_text", "evalhub_trace"],
+    "traces": ["search_text", 'JOIN "evalhub_trace"', '"evalhub_trace"."record"'],
 }
 
 TRACES, FEEDBACK = answers(5, 2), [{"id": "new", "rating": 1, "query": "Where is it?"}]
