@@ -12,9 +12,9 @@ from typing import Any
 
 from tests.judge import Judge, verdict
 from tests.servers import until
-from tests.team.deployments import Deployment, Embedded, Team
-from tests.team.reviewing import rate_while
-from tests.team.workload import assert_scored_once, done, start_import, start_run, stored
+from tests.site.deployments import Deployment, Embedded, Team
+from tests.site.reviewing import rate_while
+from tests.site.workload import assert_scored_once, done, start_import, start_run, stored
 
 RESULTS, CONCURRENCY = 1000, 8
 REVIEWERS, SECONDS = 20, 60

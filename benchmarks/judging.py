@@ -14,7 +14,7 @@ from benchmarks import traffic
 from benchmarks.endpoint import Endpoint
 from benchmarks.harness import Row, cpu_seconds, peak_mb, scratch
 from tests.servers import until
-from tests.team.deployments import Deployment, Embedded, Team
+from tests.site.deployments import Deployment, Embedded, Team
 
 LATENCY = 0.2  # seconds
 SHARES = {8: 0.95, 64: 0.70}  # of the ideal rate, by the calls in flight

@@ -13,7 +13,7 @@ import httpx2
 from benchmarks import scripted
 from benchmarks.harness import Row, apart, open_store_in, p95, peak_mb, scratch, seconds_for
 from tests.judge import Judge
-from tests.team.deployments import Deployment, Embedded, Team
+from tests.site.deployments import Deployment, Embedded, Team
 
 PROJECT = "default"
 VISITS = 40

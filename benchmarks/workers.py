@@ -8,7 +8,7 @@ from benchmarks.harness import Row, peak_mb, scratch
 from benchmarks.judging import start_run, wait_for_runs
 from evalhub.common.queue import SLOTS
 from tests.servers import until
-from tests.team.deployments import Team
+from tests.site.deployments import Team
 
 RUNS_A_WORKER, RESULTS, AT_ONCE, LATENCY = 12, 40, 8, 1
 

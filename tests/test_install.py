@@ -13,8 +13,8 @@ import pytest
 from tests.command import Command
 from tests.judge import Judge
 from tests.servers import until
-from tests.team.deployments import Team
-from tests.team.workload import assert_scored_once, start_import, start_run
+from tests.site.deployments import Team
+from tests.site.workload import assert_scored_once, start_import, start_run
 
 ROOT = Path(__file__).parents[1]
 UV = Path(sys.executable).with_name("uv")

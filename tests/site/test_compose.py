@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.servers import until
-from tests.team.deployments import ROOT, SERVICES
+from tests.site.deployments import ROOT, SERVICES
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 
 from tests.judge import DIMENSIONS
-from tests.team.deployments import ROOT
-from tests.team.workload import start_run
+from tests.site.deployments import ROOT
+from tests.site.workload import start_run
 
 CSRF_TOKEN = "t" * 32
 LEVELS = {f"level_{place}": 4 for place in range(len(DIMENSIONS))}

@@ -13,9 +13,9 @@ from evalhub.common.queue import MEDIUM_RUN, SLOTS
 from tests.factories import answers
 from tests.judge import Drip, Raw, verdict
 from tests.servers import PATIENCE, until
-from tests.team.deployments import limit_files
-from tests.team.reviewing import rate_while
-from tests.team.workload import (
+from tests.site.deployments import limit_files
+from tests.site.reviewing import rate_while
+from tests.site.workload import (
     CONCURRENCY,
     Turnstile,
     assert_scored_once,

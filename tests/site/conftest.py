@@ -4,8 +4,8 @@ from functools import cache
 import pytest
 
 from tests.judge import Judge
-from tests.team.deployments import KEY, Embedded, Team
-from tests.team.workload import Turnstile
+from tests.site.deployments import KEY, Embedded, Team
+from tests.site.workload import Turnstile
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ from evalhub.runs import worker
 from evalhub.runs.results import summary_of
 from tests.factories import JUDGED, answers, scored, started_run
 from tests.servers import PATIENCE
-from tests.team.workload import Turnstile
+from tests.site.workload import Turnstile
 
 pytestmark = pytest.mark.database_engine
 
