@@ -82,7 +82,7 @@ class ImportState(Schema):
 
 @router.post("/feedback", response={202: ImportState})
 def add_feedback(request: ApiRequest, body: NewFeedback) -> Status:
-    """Returns an import to poll. Sending a row twice is harmless. `source` names a saved mapping."""
+    """Import feedback, and return an import to poll. Repeated rows are skipped. `source` names a saved mapping."""
     upload = rows_as_upload("feedback", body.feedback)
     source = _source(request.auth, body.source, upload)
     return Status(202, start_import(source, upload, body.config, FeedbackImport.Origin.ROWS))
@@ -90,27 +90,27 @@ def add_feedback(request: ApiRequest, body: NewFeedback) -> Status:
 
 @router.post("/feedback/upload", response={202: ImportState})
 def upload_feedback(request: ApiRequest, file: File[UploadedFile], form: Form[UploadedFeedback]) -> Status:
-    """The same, from a file."""
+    """Import feedback from an uploaded file."""
     upload = upload_of(file, form.encoding, request.auth.config.region)
     return Status(202, start_import(_source(request.auth, form.source, upload), upload, form.config))
 
 
 @router.get("/feedback/imports", response=list[ListedImport])
 def list_imports(request: ApiRequest) -> QuerySet[FeedbackImport]:
-    """The latest 100, newest first."""
+    """List the latest 100 imports, newest first."""
     started = request.auth.feedback_imports.exclude(status=FeedbackImport.Status.PREVIEW)
     return started.select_related("source").order_by("-created_at")[:100]
 
 
 @router.get("/feedback/imports/{import_id}", response=ImportState)
 def get_import(request: ApiRequest, import_id: int) -> FeedbackImport:
-    """`running`, then `finished` or `failed`. `rejected` is listed once it has ended."""
+    """Get an import. Its status is `running`, then `finished` or `failed`. `rejected` is listed after it ends."""
     return get_object_or_404(request.auth.feedback_imports, pk=import_id)
 
 
 @router.post("/feedback/imports/{import_id}/undo", response={202: ImportState})
 def undo(request: ApiRequest, import_id: int) -> Status:
-    """Takes back what only this import brought. Poll it: `undoing`, then `undone`."""
+    """Delete the feedback that came only from this import. Poll the import: its status is `undoing`, then `undone`."""
     job = get_import(request, import_id)
     undo_import(job)
     return Status(202, job)
@@ -118,7 +118,7 @@ def undo(request: ApiRequest, import_id: int) -> Status:
 
 @router.get("/feedback/imports/{import_id}/rejected")
 def download_rejected(request: ApiRequest, import_id: int, format: Format = "jsonl") -> StreamingHttpResponse:
-    """The rejected rows, masked, each with its line and cause."""
+    """Download the rejected rows, each with its line number and cause. Personal data is masked."""
     return download(rejected_rows(get_import(request, import_id)), "rejected", format, ADDED_COLUMNS)
 
 

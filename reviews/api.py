@@ -46,7 +46,7 @@ class SheetRequest(Schema):
 
 @router.post("/runs/{int:run_id}/sample", response=Sample)
 def sample_run(request: ApiRequest, run_id: int, body: SampleRequest) -> dict[str, Any]:
-    """Draw the review sample. It takes the place of the suite's open batch, whose ratings stay."""
+    """Take a sample for review. This closes the suite's open batch, whose ratings are kept."""
     settings = request.auth.config.overlaid(body.config).human_review
     batch = draw_sample(run_or_404(request.auth, run_id), budget=body.budget, seed=body.seed, settings=settings)
     members = batch.members.values_list("item__label", "item__trial", "stratum", "probability")
@@ -55,7 +55,7 @@ def sample_run(request: ApiRequest, run_id: int, body: SampleRequest) -> dict[st
 
 @router.post("/runs/{int:run_id}/sheet")
 def make_sheet(request: ApiRequest, run_id: int, body: SheetRequest) -> StreamingHttpResponse:
-    """A blind sheet of the run's latest sample or calibration round. Its items are reserved for a week."""
+    """Get a blind rating sheet for the run's latest sample or calibration round, and reserve its items for a week."""
     run = run_or_404(request.auth, run_id)
     in_round = Q(round__rubric=run.rubric_id, closed_at=None, members__item__trace__results__run=run)
     batch = request.auth.review_batches.filter(Q(run=run) | Q(pk__in=ReviewBatch.objects.filter(in_round))).last()
@@ -66,7 +66,10 @@ def make_sheet(request: ApiRequest, run_id: int, body: SheetRequest) -> Streamin
 
 @router.post("/runs/{int:run_id}/ratings", response=RatingImport)
 def add_ratings(request: ApiRequest, run_id: int, body: NewRatings) -> RatingImport:
-    """Each has `case_id`, `trial`, `reviewer`, a level for every dimension, and `note`. One bad row refuses all."""
+    """Import ratings. Each has `case_id`, `trial`, `reviewer`, a level for every dimension, and `note`.
+
+    If any row is invalid, nothing is imported.
+    """
     settings = request.auth.config.overlaid(body.config).human_review
     return import_ratings(run_or_404(request.auth, run_id), rows_as_upload("ratings", body.ratings), settings)
 
@@ -75,7 +78,7 @@ def add_ratings(request: ApiRequest, run_id: int, body: NewRatings) -> RatingImp
 def upload_ratings(
     request: ApiRequest, run_id: int, form: Form[UploadedOverlay], file: File[UploadedFile]
 ) -> RatingImport:
-    """The same, from a file."""
+    """Import ratings from an uploaded file."""
     config = request.auth.config.overlaid(form.config)
     upload = upload_of(file, form.encoding, config.region)
     return import_ratings(run_or_404(request.auth, run_id), upload, config.human_review)
@@ -85,6 +88,6 @@ def upload_ratings(
 def show_agreement(
     request: ApiRequest, run_id: int, threshold: float | None = Query(None, ge=0, le=1)
 ) -> AgreementReport:
-    """Reviewers against each other, the judges against them, and the human-corrected estimate."""
+    """Get the agreement between reviewers, the judges' agreement with them, and the human-corrected estimate."""
     threshold = request.auth.config.human_review.kappa_threshold if threshold is None else threshold
     return report_on(run_or_404(request.auth, run_id), threshold)

@@ -40,29 +40,29 @@ class ListedSuite(Schema):
 
 @router.get("/suites", response=list[ListedSuite])
 def list_suites(request: ApiRequest) -> Any:
-    """Each with its number of active cases. For the cases themselves, see the exports."""
+    """List the suites, each with its number of active cases. To get the cases, use the exports."""
     return request.auth.suites.annotate(active=Count("cases", filter=Q(cases__status=Case.Status.ACTIVE)))
 
 
 @router.post("/cases", response=ImportedCases)
 def add_cases(request: ApiRequest, body: NewCases) -> ImportedCases:
-    """Add cases to a suite. A known `case_id` with other content becomes a new version.
+    """Add cases to a suite. If a `case_id` exists and its content is different, the case gets a new version.
 
-    A case that was edited in the browser, and comes with its old values, stays as edited unless `force` is set.
+    A case that was edited in the browser keeps its edits if you send its old values again, unless `force` is set.
     """
     return _import(request, rows_as_upload("cases", body.cases), body)
 
 
 @router.post("/cases/upload", response=ImportedCases)
 def upload_cases(request: ApiRequest, file: File[UploadedFile], form: Form[UploadedCases]) -> ImportedCases:
-    """The same, from a file."""
+    """Add cases to a suite from an uploaded file."""
     region = request.auth.config.overlaid(form.config).region
     return _import(request, upload_of(file, form.encoding, region), form)
 
 
 @router.post("/cases/edits", response=list[dict[str, Any]])
 def show_edits(request: ApiRequest, file: File[UploadedFile], form: Form[UploadedOverlay]) -> list[dict[str, Any]]:
-    """The file's cases that were edited in the browser, as a run with this file would use them. Nothing is stored."""
+    """Show the file's cases that were edited in the browser, as a run would use them. Nothing is stored."""
     config = request.auth.config.overlaid(form.config)
     merged = merge_with_edits(request.auth, read_cases([upload_of(file, form.encoding, config.region)], config.zone))
     edited = {case.case_id for case in merged.edited}

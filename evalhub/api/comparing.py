@@ -37,7 +37,7 @@ class Diff(Schema):
 
 @router.post("/runs/{int:run_id}/diff", response=Diff)
 def diff_run(request: ApiRequest, run_id: int, body: Against) -> Diff:
-    """What changed since the baseline, worst first."""
+    """Compare the run with its baseline. The cases that got worse come first."""
     report, baseline = report_of(run_or_404(request.auth, run_id)), _baseline(request, body)
     if baseline is None:
         raise UserError("run.diff_needs_baseline")
@@ -51,7 +51,7 @@ def diff_run(request: ApiRequest, run_id: int, body: Against) -> Diff:
 
 @router.post("/runs/{int:run_id}/gate", response=Decision)
 def gate_run(request: ApiRequest, run_id: int, body: Against) -> Decision:
-    """Whether the run may ship. With no baseline given, the suite's pinned one serves."""
+    """Decide whether the run passes the gate. If you give no baseline, the suite's pinned baseline is used."""
     thresholds = request.auth.config.overlaid(body.config).thresholds
     run = run_or_404(request.auth, run_id)
     decision = comparing.gate(run, _baseline(request, body), thresholds)
@@ -61,7 +61,7 @@ def gate_run(request: ApiRequest, run_id: int, body: Against) -> Decision:
 
 @router.post("/runs/{int:run_id}/pin", response=ListedRun)
 def pin_run(request: ApiRequest, run_id: int) -> Run:
-    """Make the run its suite's baseline."""
+    """Pin the run as the baseline of its suite."""
     run = run_or_404(request.auth, run_id)
     pin_baseline(run)
     return run
@@ -69,7 +69,7 @@ def pin_run(request: ApiRequest, run_id: int) -> Run:
 
 @router.post("/runs/{int:run_id}/unpin", response=ListedRun)
 def unpin_run(request: ApiRequest, run_id: int) -> Run:
-    """Leave the run's suite with no baseline."""
+    """Unpin the baseline, so that the run's suite has none."""
     run = run_or_404(request.auth, run_id)
     unpin_baseline(run)
     return run

@@ -12,6 +12,6 @@ router = Router(tags=["exports"])
 def export_rows(
     request: ApiRequest, kind: ExportKind, format: Format = "jsonl", run_id: int | None = None, suite: str = ""
 ) -> StreamingHttpResponse:
-    """All rows, never a page of them. `X-EvalHub-Withheld` counts ratings that are still blind."""
+    """Export all rows, with no paging. `X-EvalHub-Withheld` counts ratings hidden until another reviewer has rated."""
     run = None if run_id is None else run_or_404(request.auth, run_id)
     return export(request.auth, kind, format, run=run, suite=suite)

@@ -22,15 +22,15 @@ class Settings(Schema):
 
 @router.get("/config", response=Settings)
 def show_config(request: ApiRequest) -> Settings:
-    """The stored settings, in the shape of evalhub.toml."""
+    """Get the stored settings, in the same structure as evalhub.toml."""
     return _settings(request, request.auth.config)
 
 
 @router.patch("/config", response=Settings)
 def push_config(request: ApiRequest, changes: Body[dict[str, Any]], force: bool = False) -> Settings:
-    """Store these settings over the present ones.
+    """Update the stored settings with these values.
 
-    One that comes as it did last time, and was since edited in the browser, stays as edited unless `force` is set.
+    A setting that was edited in the browser keeps its edit if you send its old value again, unless `force` is set.
     """
     kept = push_settings(request.auth, changes, force=force)
     return _settings(request, request.auth.config).model_copy(update={"kept_edits": kept})
@@ -56,14 +56,14 @@ class People(Schema):
 
 @router.post("/erasures/preview", response=Erasure)
 def preview(request: ApiRequest, people: People) -> Erasure:
-    """Count what an erasure would blank. Nothing is changed."""
+    """Count the records whose text an erasure would delete. Nothing is changed."""
     return preview_erasure(request.auth, people.user_ids)
 
 
 @router.post("/erasures", response=Erasure, auth=AdminKey())
 def erase_people(request: ApiRequest, people: People) -> Erasure:
-    """Blank these people's words, wherever they went in the project, and keep the scores. It cannot be undone.
+    """Permanently delete these users' text everywhere in the project. Scores are kept. This cannot be undone.
 
-    It needs an admin key.
+    This request needs an admin key.
     """
     return erase(request.auth, people.user_ids)

@@ -67,13 +67,13 @@ class RunState(ListedRun):
 class StartedRun(ListedRun):
     status_reason: str | None
     progress: Progress
-    notes: list[str] = Field(description="An encoding that was guessed, and columns that nothing reads.")
+    notes: list[str] = Field(description="Notes on the file: a guessed encoding, and columns that were ignored.")
 
 
 @router.get("/runs", response=list[ListedRun])
 @paginate
 def list_runs(request: ApiRequest, name: str | None = None) -> Any:
-    """Newest first. Give `name` to find one run's id."""
+    """List the runs, newest first. Give `name` to find the id of one run."""
     runs = request.auth.runs
     found = runs.listed() if name is None else runs.loaded().filter(name=" ".join(name.split()))
     return found.defer("config").order_by("-created_at")
@@ -81,7 +81,7 @@ def list_runs(request: ApiRequest, name: str | None = None) -> Any:
 
 @router.post("/runs", response={202: StartedRun})
 def start_run(request: ApiRequest, body: NewRun) -> Status[Any]:
-    """Start scoring. Poll the run until its status is no longer `running`. `config` holds for this run alone."""
+    """Start scoring. Poll the run until its status is no longer `running`. `config` applies only to this run."""
     cases = None if body.cases is None else rows_as_upload("cases", body.cases)
     return _start(request, body, [rows_as_upload("traces", body.traces)], cases)
 
@@ -104,7 +104,7 @@ def estimate_run(
     traces: File[list[UploadedFile] | None] = None,
     cases: File[UploadedFile | None] = None,
 ) -> CostEstimate:
-    """What the judges would cost for these traces or, with none, for so many `trials`. Nothing is stored or sent."""
+    """Estimate the judges' cost for these traces, or else for this number of `trials`. Nothing is stored or sent."""
     uploads, case_file = _uploads(request, form, traces or [], cases)
     return estimate_cost(
         request.auth, request.auth.config.overlaid(form.config), uploads, case_file, form.suite, form.trials
@@ -137,7 +137,7 @@ def pause_run(request: ApiRequest, run_id: int) -> Run:
 
 @router.post("/runs/{int:run_id}/resume", response={202: RunState})
 def resume_run(request: ApiRequest, run_id: int, body: Overlay) -> Status[Run]:
-    """Go on with a stopped run, and retry the results whose judge failed."""
+    """Resume a stopped run, and retry the results whose judge call failed."""
     run = run_or_404(request.auth, run_id)
     states.resume(run, request.auth.config.overlaid(body.config), local=is_local(request))
     return Status(202, run)
@@ -145,7 +145,7 @@ def resume_run(request: ApiRequest, run_id: int, body: Overlay) -> Status[Run]:
 
 @router.post("/runs/{int:run_id}/rescore", response={202: RunState})
 def rescore_run(request: ApiRequest, run_id: int, body: Rescoring) -> Status[Run]:
-    """Score the same traces under the present settings, as a new run."""
+    """Score the same traces again with the current settings, as a new run."""
     source, config = run_or_404(request.auth, run_id), request.auth.config.overlaid(body.config)
     return Status(202, runs.rescore(source, config, body.name, local=is_local(request)))
 

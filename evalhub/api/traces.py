@@ -26,7 +26,7 @@ class TraceReceipt(Schema):
 
 @router.post("/traces", response=TraceReceipt, auth=IngestKey())
 def send_traces(request: ApiRequest, body: SentTraces) -> TraceReceipt:
-    """Add production traces to their day's live run. A `trace_id` that is known already is left as it is."""
+    """Add production traces to the live run of their day. A trace whose `trace_id` is already stored is skipped."""
     receipt = receive_traces(request.auth, body.traces)
     rejected = [RejectedTrace(index=index, reason=str(reason)) for index, reason in receipt.rejected.items()]
     return TraceReceipt(accepted=receipt.accepted, duplicates=receipt.duplicates, rejected=rejected)

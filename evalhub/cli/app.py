@@ -9,7 +9,7 @@ from evalhub.cli import comparing, data, feedback, maintenance, reviews, runs, s
 from evalhub.cli.terminal import Exit, Unfinished, note, show, show_json
 
 app = typer.Typer(
-    help="Catch AI agents that get worse in silence.",
+    help="Find out when an AI agent gets worse.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -25,7 +25,7 @@ def diff(
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Say what changed, case by case, worst first."""
+    """Compare two runs case by case. The cases that got worse come first."""
     from evalhub.cli.client import connect
     from evalhub.core.values import one_line
 
@@ -39,12 +39,12 @@ def diff(
 def gate(
     name: RunArgument,
     baseline: Annotated[str, typer.Option(help=f"{BASE_HELP} By default, the suite's pinned run.")] = "",
-    thresholds: Annotated[Path | None, typer.Option(help="A YAML or TOML file, in place of [thresholds].")] = None,
-    junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML here.")] = None,
+    thresholds: Annotated[Path | None, typer.Option(help="A YAML or TOML file to use instead of [thresholds].")] = None,
+    junit: Annotated[Path | None, typer.Option(help="Also write a JUnit XML report to this file.")] = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Decide whether the run may ship: exit code 0 if so, 1 if not, and 3 if it cannot be told."""
+    """Check a run against the gate. Exit code: 0 if it passes, 1 if it fails, 3 if the gate cannot decide."""
     from evalhub.cli.client import connect
     from evalhub.cli.config_file import read_file
     from evalhub.cli.printing import print_decision
@@ -74,16 +74,18 @@ def gate(
 
 @commands.command()
 def pin(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
-    """Make a run its suite's baseline."""
+    """Pin a run as the baseline of its suite."""
     from evalhub.cli.client import connect
 
     with connect(config, announce=False) as client:
-        answer(client.post(f"runs/{client.run_id(name)}/pin"), f"{name} is its suite's baseline.", as_json=as_json)
+        answer(
+            client.post(f"runs/{client.run_id(name)}/pin"), f"{name} is now the baseline of its suite.", as_json=as_json
+        )
 
 
 @commands.command()
 def unpin(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
-    """Leave a baseline's suite with no baseline."""
+    """Unpin a baseline, so that its suite has none."""
     from evalhub.cli.client import connect
 
     with connect(config, announce=False) as client:

@@ -17,7 +17,7 @@ imports = typer.Typer()
 @imports.command("cases")
 def import_cases(
     file: Path,
-    suite: Annotated[str, typer.Option(help="The suite that they join.")] = "default",
+    suite: Annotated[str, typer.Option(help="The suite to add the cases to.")] = "default",
     force: Annotated[bool, typer.Option("--force", help="Also undo edits made in the browser.")] = False,
     encoding: EncodingOption = "",
     config: ConfigOption = None,
@@ -40,12 +40,14 @@ def export(
     kind: ExportKind,
     run: Annotated[str | None, typer.Option(help="Only this run's.")] = None,
     suite: Annotated[str, typer.Option(help="Only this suite's cases.")] = "",
-    format: Annotated[Format | None, typer.Option(help="By default the output file's, or JSONL.")] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="In place of standard output.")] = None,
+    format: Annotated[Format | None, typer.Option(help="Default: the format of the output file, or JSONL.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write to this file instead of standard output.")
+    ] = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write all rows of one kind."""
+    """Export all records of one kind."""
     import json
 
     from evalhub.cli.client import connect
@@ -62,7 +64,7 @@ def export(
                 with output.open("wb") if output else nullcontext(sys.stdout.buffer) as sink:
                     sink.writelines(response.iter_bytes())
     if withheld := int(response.headers["X-EvalHub-Withheld"]):
-        note(f"Ratings withheld, because their items still wait for another blind reviewer: {withheld}.")
+        note(f"Ratings not exported, because their items are waiting for another reviewer: {withheld}.")
     if output:
         answer(
             {"file": str(output), "withheld": withheld},

@@ -34,7 +34,7 @@ def examine(file: ConfigFile) -> Iterator[Checked]:
 
 def _broker(url: str) -> Checked:
     if not url:
-        return Checked("broker", True, "The worker runs in this process, and needs none.")
+        return Checked("broker", True, "No broker is needed, because the worker runs in this process.")
     try:
         with Connection(url, connect_timeout=5) as broker:
             broker.ensure_connection(max_retries=0)
@@ -50,7 +50,7 @@ def _judges(config: Config) -> Iterator[Checked]:
 
     models = config.models
     if not models.primary_judge:
-        yield Checked("judges", True, "None is named, so only rules score. To add one, set models.primary_judge.")
+        yield Checked("judges", True, "No judge is set, so only rules score. To add one, set models.primary_judge.")
     for name, model, channel in [
         ("primary judge", models.primary_judge, ""),
         ("arbiter", models.arbiter_judge, models.arbiter_channel),
@@ -59,5 +59,5 @@ def _judges(config: Config) -> Iterator[Checked]:
             attempt = try_judge(model, channel, config)
             answered = f"{attempt.served_model or model} gave a verdict in {(attempt.latency_ms or 0) / 1000:.1f} s."
             if attempt.dropped:
-                answered += f" The endpoint rejects {' and '.join(attempt.dropped)}, so requests leave that out."
+                answered += f" The endpoint rejects {' and '.join(attempt.dropped)}, so requests are sent without it."
             yield Checked(name, attempt.error is None, str(attempt.error or answered))

@@ -34,13 +34,13 @@ class NothingImported(Exception):
 @imports.command("feedback")
 def import_feedback(
     file: Path,
-    source: Annotated[str, typer.Option(help="The source whose saved mapping to use.")] = "",
+    source: Annotated[str, typer.Option(help="Use the saved column mapping of this source.")] = "",
     rejected: Annotated[Path | None, typer.Option(help="Write the rejected rows to this file.")] = None,
     encoding: EncodingOption = "",
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Load users' feedback. What is flagged becomes a draft case."""
+    """Import users' feedback. Negative feedback is flagged and becomes draft cases."""
     from evalhub.cli.client import Relayed, connect
     from evalhub.cli.config_file import read_file
 
@@ -87,7 +87,7 @@ def undo_import(
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Undo a feedback import. Feedback that another import also brought stays."""
+    """Undo a feedback import. Feedback that is also in another import is kept."""
     from evalhub.cli.client import connect
 
     with connect(config, worker=True) as client:

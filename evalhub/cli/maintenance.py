@@ -16,11 +16,11 @@ commands = typer.Typer()
 @commands.command()
 def backup(
     file: Path,
-    replace: Annotated[bool, typer.Option("--replace", help="Replace FILE, once the new backup is whole.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace FILE after the new backup is complete.")] = False,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Save this machine's whole store, even while a server runs."""
+    """Back up all EvalHub data on this machine. This is safe while a server is running."""
     store = _open_unchanged()
     from evalhub.maintenance.backup import back_up
 
@@ -30,24 +30,28 @@ def backup(
 
 @commands.command()
 def restore(file: Path, config: ConfigOption = None, as_json: JsonOption = False) -> None:
-    """Load a backup into an empty store, SQLite or PostgreSQL."""
+    """Restore a backup into an empty SQLite or PostgreSQL database."""
     store = _open_unchanged()
     from evalhub.maintenance.backup import restore
 
     manifest = restore(file)
     text = f"Restored {manifest.rows:,} rows, as of {manifest.taken_at:%Y-%m-%d %H:%M} UTC, to {store}."
     answer(_document(file, manifest), text, as_json=as_json)
-    note("A server on this store will run its schedules and send its alerts. Stop the old server first.")
+    note("A server that uses this data will run the schedules and send the alerts. Stop the old server first.")
 
 
 @commands.command()
 def erase(
-    user_ids: Annotated[list[str], typer.Argument(metavar="USER_ID...", help="As your app sends it.")],
-    yes: Annotated[bool, typer.Option("--yes", help="Erase. Without this, it only counts.")] = False,
+    user_ids: Annotated[
+        list[str], typer.Argument(metavar="USER_ID...", help="The user id, exactly as your app sends it.")
+    ],
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Erase the text. Without this, the records are only counted.")
+    ] = False,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Blank a person's words in the project, and keep the scores. It cannot be undone."""
+    """Permanently delete a user's text in the project. Scores are kept. This cannot be undone."""
     from evalhub.cli.client import connect
     from evalhub.core.messages import message
 
@@ -62,7 +66,11 @@ def erase(
     unknown = [str(message("erase.not_found", user_id=user_id)) for user_id in found["not_found"]]
     answer({"erased": yes and matched, **found}, "\n".join(counts + unknown if matched else unknown), as_json=as_json)
     if not (yes and found["scrubbed"]):
-        note(str(message("erase.bytes_left")) if yes else "Nothing was erased. Add --yes to erase whatever is listed.")
+        note(
+            str(message("erase.bytes_left"))
+            if yes
+            else "Nothing was erased. Add --yes to erase the text of the records listed above."
+        )
         raise typer.Exit(Exit.UNFINISHED)
 
 

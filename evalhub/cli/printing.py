@@ -32,9 +32,9 @@ def follow(client: Client, state: dict[str, Any], *, as_json: bool) -> None:
     except KeyboardInterrupt:
         if client.is_local:
             client.post(f"{path}/pause")
-            note(f"Interrupted. To go on: evalhub resume {shlex.quote(name)}")
+            note(f"Interrupted. To continue: evalhub resume {shlex.quote(name)}")
         else:
-            note(f"The server goes on with the run. To stop it: evalhub cancel {shlex.quote(name)}")
+            note(f"The run continues on the server. To stop it: evalhub cancel {shlex.quote(name)}")
         raise typer.Exit(Exit.UNFINISHED) from None
     except Unfinished:
         note(f"The run is stored. To wait for it again: evalhub resume {shlex.quote(name)}")
@@ -47,7 +47,7 @@ def follow(client: Client, state: dict[str, Any], *, as_json: bool) -> None:
         (folder / report_file_name(name)).write_text(json.dumps(report, ensure_ascii=False, indent=2), encoding="utf-8")
     if state["status"] != "finished":
         note(f"The run is {state['status']}. {state['status_reason'] or ''}")
-        note(f"To go on: evalhub resume {shlex.quote(name)}")
+        note(f"To continue: evalhub resume {shlex.quote(name)}")
         raise typer.Exit(Exit.UNFINISHED)
 
 
@@ -66,7 +66,7 @@ def print_report(document: dict[str, Any], *, as_json: bool) -> None:
     for label, text in _figures(report.summary):
         show(f"  {label:<13}{text}")
     if report.reused_replies:
-        show(f"  {'Reused':<13}{report.reused_replies} of the judges' replies, to questions that an earlier run asked")
+        show(f"  {'Reused':<13}{report.reused_replies} of the judges' replies, from identical requests in earlier runs")
     for line in _troubles(report):
         show(line)
     for remark in report.case_notes.messages:
@@ -97,7 +97,9 @@ def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
     if summary.dimensions:
         means = ", ".join(f"{name} {figures.score(figure.value)}" for name, figure in summary.dimensions.items())
         yield "Dimensions", f"{means} (n = {next(iter(summary.dimensions.values())).n})"
-        failed = f", {summary.not_arbitrated} not arbitrated as the arbiter failed" if summary.not_arbitrated else ""
+        failed = (
+            f", {summary.not_arbitrated} not arbitrated because the arbiter failed" if summary.not_arbitrated else ""
+        )
         yield "Judges", f"{summary.arbitrated} arbitrated, {summary.disputed} disputed{failed}"
     if len(summary.pass_hat_k) > 1:
         chances = ", ".join(f"pass^{k} {figures.percent(rate)} (n = {n})" for k, rate, n in summary.reliability)

@@ -17,8 +17,8 @@ imports = typer.Typer()
 AGREEMENT_STATUSES = {
     "meets": "agree enough",
     "below": "BELOW the threshold",
-    "too_few": "too few to tell",
-    "alike": "nearly all ratings alike",
+    "too_few": "not enough data",
+    "alike": "almost all ratings the same",
 }
 JUDGE_AGAINST_PEOPLE = {
     "behind": "The judges agree with people less than people agree with each other.",
@@ -31,12 +31,12 @@ JUDGE_AGAINST_PEOPLE = {
 @commands.command()
 def sample(
     run: RunArgument,
-    budget: Annotated[int | None, typer.Option(help="At most this many items, spread over all kinds.")] = None,
-    seed: Annotated[int | None, typer.Option(help="The same seed draws the same sample.")] = None,
+    budget: Annotated[int | None, typer.Option(help="Maximum number of items, taken from all kinds of result.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Random seed. The same seed gives the same sample.")] = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Draw the review sample: the disputed, failed and unscored, and a share of the passes."""
+    """Take a sample for review: all disputed, failed and unscored results, and a share of the passed results."""
     from evalhub.cli.client import connect
 
     with connect(config) as client:
@@ -49,13 +49,13 @@ def sample(
 @commands.command()
 def sheet(
     run: RunArgument,
-    reviewer: Annotated[str, typer.Option(help="Who will fill it in. They need no account.")],
+    reviewer: Annotated[str, typer.Option(help="The reviewer's name. No account is needed.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="An .xlsx or .csv file.")],
-    limit: Annotated[int | None, typer.Option(help="At most this many items.")] = None,
+    limit: Annotated[int | None, typer.Option(help="Maximum number of items.")] = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a blind sheet of the run's sample for one reviewer, and reserve its items for a week."""
+    """Write a blind rating sheet of the run's sample for one reviewer, and reserve its items for a week."""
     from evalhub.cli.client import connect
     from evalhub.core.messages import UserError
 
@@ -68,7 +68,9 @@ def sheet(
         asked = {"reviewer": reviewer, "format": format, "limit": limit}
         output.write_bytes(client.send("POST", f"runs/{client.run_id(run)}/sheet", json=asked).content)
     answer(
-        {"file": str(output)}, f"Wrote {output}. Once it is filled in, load it with import ratings.", as_json=as_json
+        {"file": str(output)},
+        f"Wrote {output}. When it is filled in, load it with: evalhub import ratings",
+        as_json=as_json,
     )
 
 
@@ -91,7 +93,7 @@ def import_ratings(
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Add people's ratings to a run. One bad row stops the import before anything is written."""
+    """Add people's ratings to a run. If any row is invalid, nothing is imported."""
     from evalhub.cli.client import connect
     from evalhub.cli.config_file import read_file
     from evalhub.core.messages import message, some_of
@@ -115,8 +117,8 @@ def _kappa(found: dict[str, Any], name: str) -> str:
 def _estimate(found: dict[str, Any]) -> Iterator[str]:
     if found["left_out"]:
         yield (
-            "Answers not counted, which came after the draw, lack the calls that a rule needs "
-            f"or were dropped from review: {found['left_out']}"
+            "Answers not counted, which arrived after sampling, lack the calls that a rule needs "
+            f"or were removed from review: {found['left_out']}"
         )
     if not (estimate := found["estimate"]):
         needed = ", ".join(f"{count} {stratum}" for stratum, count in found["ratings_needed"].items())
@@ -132,7 +134,7 @@ def _estimate(found: dict[str, Any]) -> Iterator[str]:
 
 
 def _reviewers(found: dict[str, Any]) -> Iterator[str]:
-    yield f"\nReviewers against each other (95% intervals; weighted kappa should reach {found['kappa_threshold']})"
+    yield f"\nAgreement between reviewers (95% intervals; weighted kappa should reach {found['kappa_threshold']})"
     for name, each in found["dimensions"].items():
         yield f"  {name}: {AGREEMENT_STATUSES[each['standing']]} (n = {each['n']})"
         if each["n"]:
@@ -142,13 +144,13 @@ def _reviewers(found: dict[str, Any]) -> Iterator[str]:
             kappas = f"kappa {figures.score(pair['kappa'])}, weighted {figures.score(pair['weighted_kappa'])}"
             yield f"    {pair['a']} and {pair['b']}: {kappas} (n = {pair['n']})"
     if found["withheld"]:
-        yield f"  Ratings that wait for another reviewer: {found['withheld']}"
+        yield f"  Ratings waiting for another reviewer: {found['withheld']}"
 
 
 def _judges(found: dict[str, Any]) -> Iterator[str]:
     if not (judge := found["judge"])["n"]:
         return
-    yield f"\nThe judges against people (weighted kappa, mean over dimensions, n = {judge['n']})"
+    yield f"\nAgreement between judges and reviewers (weighted kappa, mean over dimensions, n = {judge['n']})"
     for label, prefix in [
         ("Primary alone", "primary_"),
         ("With arbitration", ""),
@@ -158,7 +160,7 @@ def _judges(found: dict[str, Any]) -> Iterator[str]:
         yield f"  {label:<19}{_kappa(judge, f'{prefix}weighted_kappa')}"
     yield f"  {JUDGE_AGAINST_PEOPLE[found['judge_standing']]}"
     for name in found["judge_weak_on"]:
-        yield f"  Under the threshold on {name}: {_kappa(found['dimensions'][name]['judge'], 'weighted_kappa')}"
+        yield f"  Below the threshold on {name}: {_kappa(found['dimensions'][name]['judge'], 'weighted_kappa')}"
     if source := found["source"]:
         before, after = (_kappa(source[when], "weighted_kappa") for when in ("before", "after"))
         yield f"  On the same {source['after']['n']} answers, {source['run']} had {before} and this run has {after}."

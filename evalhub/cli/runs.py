@@ -13,13 +13,15 @@ commands = typer.Typer()
 @commands.command()
 def run(
     cases: Annotated[Path | None, typer.Option(help="A file of cases.")] = None,
-    suite: Annotated[str, typer.Option(help="The suite to run, or that the file's cases join.")] = "",
+    suite: Annotated[str, typer.Option(help="The suite to run, or to add the file's cases to.")] = "",
     traces: Annotated[Path | None, typer.Option(help="A file or folder of answers or conversations.")] = None,
     agent: Annotated[str, typer.Option(help="module:function, an HTTP URL, or model:NAME.")] = "",
-    name: Annotated[str, typer.Option(help="By default, the date and time.")] = "",
-    trials: Annotated[int, typer.Option(min=1, max=1000, help="How often the agent tries each case.")] = 1,
-    branch: Annotated[str, typer.Option(help="Keeps the run off the trend, and its cases out of the suite.")] = "",
-    estimate: Annotated[bool, typer.Option("--estimate", help="Only say what the judges would cost.")] = False,
+    name: Annotated[str, typer.Option(help="The run's name. Default: the date and time.")] = "",
+    trials: Annotated[int, typer.Option(min=1, max=1000, help="How many times the agent answers each case.")] = 1,
+    branch: Annotated[
+        str, typer.Option(help="Branch name. The run stays out of the trend, and does not change the suite.")
+    ] = "",
+    estimate: Annotated[bool, typer.Option("--estimate", help="Only estimate the cost of the judges.")] = False,
     encoding: EncodingOption = "",
     config: ConfigOption = None,
     as_json: JsonOption = False,
@@ -62,7 +64,7 @@ def report(name: RunArgument, config: ConfigOption = None, as_json: JsonOption =
 
 @commands.command()
 def resume(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
-    """Finish an interrupted or paused run, and ask again wherever a judge failed."""
+    """Finish an interrupted or paused run, and retry the judge calls that failed."""
     from evalhub.cli.agent_runs import unfinished_run
     from evalhub.cli.client import connect
     from evalhub.cli.printing import follow
@@ -83,7 +85,7 @@ def rescore(
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score a run's traces again under the present configuration."""
+    """Score a run's traces again with the current settings."""
     from evalhub.cli.client import connect
     from evalhub.cli.printing import follow
 
@@ -93,7 +95,7 @@ def rescore(
 
 @commands.command()
 def cancel(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
-    """Stop a run. What it has scored is kept."""
+    """Stop a run. Results that are already scored are kept."""
     from evalhub.cli.agent_runs import unfinished_run
     from evalhub.cli.client import connect
 

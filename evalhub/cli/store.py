@@ -24,9 +24,9 @@ keys = typer.Typer(help="Manage API keys.", no_args_is_help=True)
 
 @commands.command()
 def demo(
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default 8000, or any free one.")] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: 8000, or any free port.")] = None,
 ) -> None:
-    """Serve a scripted month of runs, reviews and feedback, from a store that is thrown away afterwards."""
+    """Start a demo with a month of scripted runs, reviews and feedback. Its data is deleted when it stops."""
     from evalhub.demo.serving import serve_demo
 
     serve_demo(port, show)
@@ -67,7 +67,7 @@ def init(config: ConfigOption = None, as_json: JsonOption = False) -> None:
 
 @commands.command()
 def doctor(config: ConfigOption = None, as_json: JsonOption = False) -> None:
-    """Check the database, the broker and each judge, and say how to mend what fails."""
+    """Check the database, the broker and each judge, and show how to fix any problem."""
     from evalhub.cli import config_file
     from evalhub.cli.doctor import examine
 
@@ -94,19 +94,21 @@ def password(username: str, as_json: JsonOption = False) -> None:
     user = User.objects.filter(username=username).first()
     if user is None:
         raise UserError("account.unknown", name=username)
-    note("This link works once, for a day.")
+    note("This link can be used once, and expires after one day.")
     answer_with_link(reset_path(user), as_json=as_json)
 
 
 @keys.command()
 def create(
     name: str,
-    ingest_only: Annotated[bool, typer.Option("--ingest-only", help="It may send traces, and read nothing.")] = False,
-    admin: Annotated[bool, typer.Option("--admin", help="It may also erase people's data.")] = False,
+    ingest_only: Annotated[
+        bool, typer.Option("--ingest-only", help="The key can only send traces, and cannot read data.")
+    ] = False,
+    admin: Annotated[bool, typer.Option("--admin", help="The key can also erase users' data.")] = False,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Make an API key for the project. It is shown once."""
+    """Create an API key for the project. The key is shown only once."""
     from evalhub.cli import config_file
     from evalhub.cli.local import local_project
 
@@ -115,5 +117,5 @@ def create(
     from evalhub.projects.keys import create_key
 
     key = create_key(project, name, ingest_only=ingest_only, admin=admin)
-    note(f"This key opens the project {project}, and will not be shown again.")
+    note(f"This key gives access to the project {project}, and will not be shown again.")
     answer({"key": key}, key, as_json=as_json)

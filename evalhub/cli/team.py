@@ -28,7 +28,7 @@ class Background(StrEnum):
 
 @commands.command()
 def web(host: str = USUAL_HOST, port: PortOption = USUAL_PORT, config: ConfigOption = None) -> None:
-    """Team mode: run the web app alone."""
+    """Team mode: run only the web app."""
     with _as_process("web", config):
         from evalhub.models import User
         from evalhub.site.server import listen
@@ -51,7 +51,7 @@ def worker(config: ConfigOption = None) -> None:
 
 @commands.command()
 def beat(config: ConfigOption = None) -> None:
-    """Team mode: run the clock that tells the workers when something is due."""
+    """Team mode: run the scheduler, which tells the workers when a job is due."""
     with _as_process("beat", config):
         from evalhub.site.celery import app
 
@@ -60,7 +60,7 @@ def beat(config: ConfigOption = None) -> None:
 
 @commands.command()
 def alive(role: Background, as_json: JsonOption = False) -> None:
-    """Team mode: check that a worker, or the clock, is running on this host."""
+    """Team mode: check that a worker or the scheduler is running on this host."""
     from evalhub.site.store import open_store
 
     open_store()

@@ -12,10 +12,10 @@ from typing import Annotated, Any
 
 import typer
 
-ConfigOption = Annotated[Path | None, typer.Option("--config", help="Settings file, in place of ./evalhub.toml.")]
+ConfigOption = Annotated[Path | None, typer.Option("--config", help="Settings file to use instead of ./evalhub.toml.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 EncodingOption = Annotated[
-    str, typer.Option(metavar="NAME", help="Of files that are not UTF-8, such as gb18030. By default it is guessed.")
+    str, typer.Option(metavar="NAME", help="Encoding of files that are not UTF-8, such as gb18030. Default: guessed.")
 ]
 RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="The run's name.")]
 PortOption = Annotated[int, typer.Option(min=0, max=65535)]
@@ -56,7 +56,7 @@ def show_notes(document: dict[str, Any]) -> None:
 
 def note_if_server_is_ignored() -> None:
     if os.environ.get("EVALHUB_URL", "").strip():
-        note("This command works on this machine's store, and not on the server at EVALHUB_URL.")
+        note("This command uses the data on this machine, not the server at EVALHUB_URL.")
 
 
 def show_json(document: Any) -> None:

@@ -14,4 +14,4 @@ class UploadedOverlay(Schema):
     """Beside a file, the settings come as JSON text."""
 
     config: Json[dict[str, Any]] = {}
-    encoding: str = Field("", description="Of files that are not UTF-8, such as gb18030. By default it is guessed.")
+    encoding: str = Field("", description="Encoding of files that are not UTF-8, such as gb18030. Default: guessed.")
