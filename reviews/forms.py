@@ -61,7 +61,7 @@ class ReviewersForm(forms.Form):
             required=False,
             widget=forms.CheckboxSelectMultiple,
             label=_("Reviewers"),
-            help_text=_("With nobody ticked, anyone in the project may rate."),
+            help_text=_("If you select nobody, any member of the project can rate."),
         )
 
 
@@ -71,10 +71,17 @@ class NamingForm(VersionedForm, ReviewersForm):
 
 class SampleForm(ReviewersForm):
     budget = forms.IntegerField(
-        label=_("Items in all"), required=False, min_value=1, help_text=_("Leave it empty for the default sample.")
+        label=_("Total number of items"),
+        required=False,
+        min_value=1,
+        help_text=_("Leave it empty for the default sample."),
     )
     seed = forms.IntegerField(
-        label=_("Seed"), required=False, min_value=0, max_value=MAX_SEED, help_text=_("Only to repeat an earlier draw.")
+        label=_("Seed"),
+        required=False,
+        min_value=0,
+        max_value=MAX_SEED,
+        help_text=_("Optional. Enter the seed of an earlier sample to get the same sample again."),
     )
 
 
@@ -83,20 +90,25 @@ class ReassignForm(forms.Form):
         super().__init__(data)
         self.fields["leaving"] = forms.ModelChoiceField(involved, label=_("From"), empty_label=None)
         self.fields["taking"] = forms.ModelChoiceField(
-            team_of(project), label=_("To"), required=False, empty_label=_("Whoever may rate this batch")
+            team_of(project), label=_("To"), required=False, empty_label=_("Any reviewer of this batch")
         )
 
 
 class SheetForm(forms.Form):
-    reviewer = forms.CharField(label=_("Reviewer"), max_length=150, help_text=_("They need no account."))
-    limit = forms.IntegerField(label=_("Items at most"), required=False, min_value=1, max_value=1_000_000)
+    reviewer = forms.CharField(
+        label=_("Reviewer"), max_length=150, help_text=_("This person does not need an account.")
+    )
+    limit = forms.IntegerField(label=_("Maximum number of items"), required=False, min_value=1, max_value=1_000_000)
     format = forms.ChoiceField(label=_("Format"), choices=[("xlsx", "Excel"), ("csv", "CSV")])
 
 
 class RatingImportForm(forms.Form):
     file = forms.FileField(
         label=_("File of ratings"),
-        help_text=_("A filled-in sheet, or any table with case_id, reviewer and a column for each dimension."),
+        help_text=_(
+            "A completed rating sheet, or any table with the columns case_id and reviewer and one column for "
+            "each dimension."
+        ),
     )
     encoding = EncodingField()
 

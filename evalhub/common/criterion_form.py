@@ -21,7 +21,7 @@ class CriterionForm(forms.Form):
             self.fields[f"anchor_{level.number}"] = anchor = WordingField(label=label, rows=1, initial=own)
             anchor.widget.attrs["placeholder"] = _(general)
         self.fields["examples"] = LinesField(
-            label=_("Examples"), rows=1, help_text=_("One a line, each with its level.")
+            label=_("Examples"), rows=1, help_text=_("One example per line. Say which level each example gets.")
         )
 
     def criterion(self) -> Criterion:

@@ -33,7 +33,7 @@ def validate_address(address: str) -> None:
 
 class TimeZoneField(forms.ChoiceField):
     def __init__(self, **kwargs: Any) -> None:
-        help_text = _("Sets the days in charts, tables and exports.")
+        help_text = _("Dates in charts, tables and exports use this time zone.")
         super().__init__(choices=_zones, label=_("Time zone"), help_text=help_text, **kwargs)
 
 
@@ -108,7 +108,7 @@ class EncodingField(forms.ChoiceField):
             ("windows-1251", _("Cyrillic (Windows-1251)")),
             *((f"windows-{page}", f"Windows-{page}") for page in (874, 1250, *range(1253, 1259))),
         ]
-        help_text = _("Choose one if text that is not English comes out wrong.")
+        help_text = _("Choose an encoding if non-English text is not shown correctly.")
         super().__init__(label=_("Text encoding"), choices=choices, required=False, help_text=help_text)
 
 
@@ -147,5 +147,7 @@ class PairsField(LinesField):
                 name, text = line.split("=", 1)
                 pairs[name.strip()] = self.read(text.strip())
             except ValueError:
-                raise forms.ValidationError(_("This line is not like the example: %(line)s") % {"line": line}) from None
+                raise forms.ValidationError(
+                    _("This line does not have the same format as the example: %(line)s") % {"line": line}
+                ) from None
         return pairs

@@ -29,13 +29,18 @@ class NewRunForm(forms.Form):
     traces = forms.FileField(
         label=_("Answers or conversations"),
         help_text=_(
-            "JSONL, JSON, CSV, TSV or xlsx, or a zip of them. Each row has a case_id, and an answer or messages."
+            "JSONL, JSON, CSV, TSV or xlsx, or a zip of such files. Each row needs a case_id, and either an "
+            "answer or messages."
         ),
     )
     cases = forms.FileField(
-        label=_("Cases"), required=False, help_text=_("Leave out to use the stored cases, or each row’s own input.")
+        label=_("Cases"),
+        required=False,
+        help_text=_(
+            "Optional. Without this file, EvalHub uses the stored cases, or the input in each row of the answers file."
+        ),
     )
-    suite = SuiteField(help_text=_("Runs of one suite make one trend."))
+    suite = SuiteField(help_text=_("Runs of the same suite are shown together in one trend chart."))
     name = forms.CharField(
         label=_("Name"), max_length=200, required=False, help_text=_("By default, the date and time.")
     )
@@ -110,7 +115,7 @@ def pin(request: ProjectRequest, pk: int) -> HttpResponse:
     with user_errors_on(request):
         check_version(request, run.suite and run.suite.baseline_id)
         states.pin_baseline(run)
-        messages.success(request, _("The gate now measures this suite’s runs against this one."))
+        messages.success(request, _("The gate now compares this suite’s runs with this run."))
     return redirect(run)
 
 
@@ -133,7 +138,7 @@ def delete(request: ProjectRequest, pk: int) -> HttpResponse:
     with user_errors_on(request):
         check_version(request, ratings)
         delete_run(run)
-        messages.success(request, _("The run %(name)s is deleted.") % {"name": run.name})
+        messages.success(request, _("The run %(name)s was deleted.") % {"name": run.name})
         return redirect("runs", request.project.slug)
     return redirect(run)
 

@@ -92,7 +92,7 @@ def _source_for(request: ProjectRequest, form: UploadForm, upload: Upload) -> So
         return recognise_source(request.project, upload)
     source = form.sources.get(chosen)
     if source and (share := share_of_columns(upload, source)) is not None and share < 0.5:
-        text = _("This file lacks most of the columns of %(source)s, so it is read as a new source.")
+        text = _("This file does not have most of the columns of %(source)s, so it is read as a new source.")
         messages.info(request, text % {"source": source})
         return None
     return source

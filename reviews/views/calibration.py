@@ -56,7 +56,9 @@ def lead_round(request: ProjectRequest, pk: int) -> HttpResponse:
     if request.method == "POST" and all(form.is_valid() for form in forms):
         with user_errors_on(request):
             calibration.sharpen(round, [form.criterion() for form in forms])
-            messages.success(request, _("The new rubric is in force, and the round’s items are in the queue."))
+            messages.success(
+                request, _("The new rubric is now in use. The items of this calibration round are in the review queue.")
+            )
             return redirect(round)
         round.refresh_from_db()
 

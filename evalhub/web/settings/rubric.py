@@ -25,7 +25,7 @@ class DimensionForm(CriterionForm):
     name = forms.CharField(label=_("Name"), max_length=60)
     weight = NumberField(label=_("Weight"), min_value=0, initial=1)
     floor = ShareField(
-        label=_("Floor"), initial=0, help_text=_("0.5 fails any level below the middle, whatever the score.")
+        label=_("Minimum score"), initial=0, help_text=_("0.5 fails any level below the middle, whatever the score.")
     )
     field_order = ("name", "weight", "floor")
 
