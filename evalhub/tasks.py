@@ -45,7 +45,7 @@ DUTIES = {
     ]
 }
 
-# With no seat on this worker, it goes round the others until the next tick offers the work afresh.
+# If this worker has no free slot, the task is retried on the others, until the next tick queues it again.
 long_task = shared_task(autoretry_for=(NoFreeSlot,), throws=(NoFreeSlot,), default_retry_delay=1, max_retries=4)
 
 
@@ -73,7 +73,7 @@ def import_feedback(import_id: int) -> None:
 
 @shared_task
 def tick() -> None:
-    """A duty that is slow is skipped by the ticks behind it, and one that fails does not stop the rest."""
+    """A slow step is skipped by later ticks until it ends, and a step that fails does not stop the others."""
     for duty, lock in DUTIES.items():
         if lock.acquire(blocking=False):
             try:

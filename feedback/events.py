@@ -134,7 +134,7 @@ class Intake:
     def _add(self, row: FeedbackRow, *, names_a_case: bool) -> list[str]:
         """Returns the counts that the row adds to. Whatever EvalHub exported is taken back, even with no question."""
         record, stored = row.record, self.stored.get(row.record.id)
-        if stored and stored.erased:  # no file brings erased words back
+        if stored and stored.erased:  # no file restores erased text
             return ["duplicates"]
         history = self.histories.get(record.id) or (stored.history if stored else History())
         is_linked = record.trace_id or record.actions or history.record or names_a_case
@@ -184,7 +184,7 @@ def link_late_traces() -> None:
     """Feedback often arrives before the trace that holds its question."""
     ready = FeedbackEvent.objects.exclude(awaited_trace="").filter(has_arrived(), erased=False)
     for project in Project.objects.filter(pk__in=set(ready.values_list("project", flat=True))):
-        with suppress(UserError), transaction.atomic():  # one project's slow pattern must not hold up the others
+        with suppress(UserError), transaction.atomic():  # one project's slow pattern must not delay the others
             lock_project(project.pk)
             events, mask = list(ready.filter(project=project)[:1000]), project.masker
             traces = traces_named(project, {event.awaited_trace for event in events})

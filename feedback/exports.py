@@ -19,7 +19,7 @@ def feedback_rows(project: Project) -> Iterator[dict[str, Any]]:
 
 
 def rejected_rows(job: FeedbackImport) -> Iterator[dict[str, Any]]:
-    """To mend and import again. The added columns come first, so that no stray cell is beyond them."""
+    """To correct and import again. The added columns come first, so that no stray cell is beyond them."""
     for row in job.rejected_rows.iterator():
         added = dict(zip(ADDED_COLUMNS, [str(job.source), row.file, row.line, str(row.reason)], strict=True))
         yield added | {name: value for name, value in row.values.items() if name not in added}

@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 Status = FeedbackImport.Status
 
 LEASE = timedelta(seconds=60)
-MOST_ATTEMPTS = 5  # without progress: a file that kills its worker must not do so for ever
+MOST_ATTEMPTS = 5  # without progress, so that a file that crashes its worker is not retried for ever
 
 _SPOOLED_AT_ONCE = 100
 _ROW_FIELDS = attrgetter(*(field.name for field in dataclasses.fields(Row)))  # a tuple is much quicker to pickle
@@ -81,7 +81,7 @@ def process_import(import_id: int) -> None:
     except UserError as refusal:
         _end(job, masked_message(refusal.message, job.project.masker_with(Privacy())))
     except Exception as error:
-        if is_outage(error):  # the lease lapses, and the tick offers it again
+        if is_outage(error):  # the lease expires, and the tick queues the import again
             raise
         logger.exception("Feedback import %s broke.", job.pk)
         _end(job, message("feedback.import_broke"))
@@ -153,7 +153,7 @@ def _save_batch(job: FeedbackImport, batch: Sequence[MappedRow], intake: events.
             if record := reader.read(mapped):
                 records[place] = record
         except UserError as error:
-            if error.message.code == "masking.too_slow":  # no fault of the row's, and every row would wait as long
+            if error.message.code == "masking.too_slow":  # not caused by this row, and every row would wait as long
                 raise
             refused[place] = error.message
     ignored = len(batch) - len(records) - len(refused)

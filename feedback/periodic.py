@@ -1,4 +1,4 @@
-"""What feedback does by itself, on the clock's tick."""
+"""The periodic work of feedback."""
 
 from django.db import transaction
 from django.utils import timezone

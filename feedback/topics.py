@@ -63,7 +63,7 @@ def regroup_if_quick(project: Project) -> None:
 
 
 def regroup_due() -> None:
-    """Not in the middle of an import, nor for every row that trickles in over the API."""
+    """Not during an import, and not for every single row that arrives through the API."""
     due = Project.objects.filter(pk__in=Draft.objects.filter(grouped=False).values("case__project"))
     due = due.exclude(feedback_imports__status=FeedbackImport.Status.RUNNING)
     for project in due.exclude(feedback_topics__created_at__gt=timezone.now() - LONG_QUEUE_RESTS):

@@ -20,7 +20,7 @@ from feedback.traced import question_of
 
 @transaction.atomic
 def accept(project: Project, cases: QuerySet[Case], suite: str = "") -> int:
-    """Drafts, or rejected ones on second thought, join a suite as known failures: reported, but not yet gated."""
+    """Drafts, including rejected ones, join a suite as known failures, which are reported but not yet gated."""
     lock_project(project.pk)
     joined, accepted = open_suite(project, suite), 0
     waiting = cases.filter(status__in=[Case.Status.DRAFT, Case.Status.REJECTED]).exclude(current__input=ERASED)

@@ -80,7 +80,7 @@ def claim(project: Project, user: User, besides: int | None = None) -> int | Non
 
 @transaction.atomic
 def renew(item: ReviewItem, user: User) -> None:
-    """A hold that has lapsed comes back only if the item still has room."""
+    """An expired hold is renewed only if the item still needs a rating."""
     lock_project(item.project_id)
     has_room = with_room(ReviewItem.objects.filter(pk=item.pk), user).exists()
     holds, until = Assignment.objects.filter(state=State.HELD) if has_room else live_holds(), timezone.now() + LEASE
@@ -109,7 +109,7 @@ def hold(item_ids: Iterable[int], user: User, until: datetime) -> None:
 
 @transaction.atomic
 def skip(item: ReviewItem, user: User, reason: State, note: str = "") -> None:
-    """Give up the place for good. If the case is wrong, nobody else is offered it until a lead has looked."""
+    """Give up the place permanently. If the case is wrong, nobody else is offered it until a lead has looked."""
     lock_project(item.project_id)
     own = item.assignments.filter(reviewer=user)
     if not own.exists():

@@ -1,4 +1,4 @@
-"""A batch's life after the draw, and how far its people have got."""
+"""Closing a batch, and its reviewers' progress."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from evalhub.models import Project, User
 from reviews.assignment import State, live_holds
 from reviews.models import Assignment, Rating, ReviewBatch, ReviewItem
 
-BEHIND_BY = 5  # ratings; fewer is no lag worth naming
+BEHIND_BY = 5  # ratings; a smaller lag is not reported
 
 
 @dataclass(frozen=True)

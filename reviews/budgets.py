@@ -1,4 +1,4 @@
-"""What a budget buys: how much more rating narrows a run's human-corrected figures."""
+"""How much more ratings would narrow the intervals of a run's human-corrected figures."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Offer:
 
 
 def offers_for(evidence: Evidence) -> Iterator[Offer]:
-    """From the cheapest to the dearest."""
+    """From the fewest ratings to the most."""
     if evidence.is_census:
         return
     run = evidence.run

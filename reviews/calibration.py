@@ -1,4 +1,4 @@
-"""A calibration round: discuss the items most argued over, sharpen the rubric, and measure again on fresh ones."""
+"""A calibration round: discuss the items with most disagreement, improve the rubric, and measure again on new items."""
 
 import secrets
 from collections import defaultdict

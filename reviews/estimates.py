@@ -71,7 +71,7 @@ class Evidence:
 
 
 def unusable_traces(run: Run) -> set[int]:
-    """The answers that no estimate counts, whatever people make of them."""
+    """The answers that no estimate counts, however people rate them."""
     dropped = ReviewItem.objects.filter(project=run.project_id, rubric=run.rubric_id).dropped().values("trace")
     return set(run.results.filter(UNDECIDED | Q(trace__in=dropped)).values_list("trace", flat=True))
 
@@ -95,7 +95,8 @@ def human_verdicts(run: Run) -> dict[int, tuple[float, bool]]:
         return {}
     for trace, levels in Ruling.objects.filter(item__in=items).values_list("item__trace", "levels"):
         given[trace] = [levels]
-    results = run.results.filter(trace__in=items.values("trace"), pending=False)  # or no rule has had its say
+    # Otherwise its rules have not been applied.
+    results = run.results.filter(trace__in=items.values("trace"), pending=False)
     rows = results.values_list("trace", "version__record", "agent_error", "checks")
     return {
         trace: _verdict(run.config, given[trace], case, agent_error, checks)

@@ -1,4 +1,4 @@
-"""Is the judge any good? Its levels against people's, on the answers that both rated."""
+"""Comparing the judge's levels with people's, on the answers that both rated."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

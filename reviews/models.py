@@ -64,7 +64,7 @@ class ReviewItem(models.Model):
     class Status(models.TextChoices):
         IDLE = "idle"
         QUEUED = "queued"
-        CASE_WRONG = "case_wrong"  # says a reviewer, and a lead must look
+        CASE_WRONG = "case_wrong"  # according to a reviewer; a lead must check it
         DROPPED = "dropped"  # by a lead: it is in no figure and no later sample
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="review_items")
@@ -148,7 +148,7 @@ class Rating(models.Model):
     item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="ratings")
     reviewer = models.ForeignKey(User, models.PROTECT, related_name="ratings")
     levels = ValueField[Levels](Levels)
-    first_levels = ValueField[Levels](Levels)  # what agreement reads: second thoughts do not change them
+    first_levels = ValueField[Levels](Levels)  # used for agreement; later amendments do not change them
     blind = models.BooleanField(default=True)
     note = models.TextField(blank=True)
     wrong_step = models.PositiveIntegerField(null=True)
@@ -186,7 +186,7 @@ class Ruling(models.Model):
 
 
 class ResultView(models.Model):
-    """This person has been shown what the judges or other people made of this answer."""
+    """This person has seen the judges' or other people's opinion of this answer."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="result_views")
     trace = models.ForeignKey(Trace, models.CASCADE, related_name="result_views")

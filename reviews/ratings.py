@@ -94,7 +94,7 @@ def fingerprint(levels: Levels, note: str, wrong_step: int | None, at: datetime 
 
 @transaction.atomic
 def adjudicate(item: ReviewItem, lead: User, levels: Levels, note: str = "", at: datetime | None = None) -> None:
-    """A ruling stands in for the reviewers' mean. Their ratings stay, and agreement still reads them."""
+    """A ruling replaces the reviewers' mean. Their ratings stay, and agreement still uses them."""
     _check_levels(item, levels)
     lock_project(item.project_id)
     check_readable(item)
@@ -129,7 +129,7 @@ def passes(item: ReviewItem, levels: Levels) -> bool:
 
 
 def _is_slip(old: Rating, item: ReviewItem, *, by_hand: bool) -> bool:
-    """Mended too soon for its author to have learnt what the others gave."""
+    """Corrected too soon for its author to have seen the other ratings."""
     return not item.is_complete or (by_hand and timezone.now() - old.created_at < SLIP_WINDOW)
 
 

@@ -1,4 +1,4 @@
-"""What people make of a run, as the API and the command line give it. A `_ci` is a 95% interval."""
+"""People's ratings of a run, as the API and the command line report them. A `_ci` is a 95% interval."""
 
 from typing import TYPE_CHECKING, Any
 

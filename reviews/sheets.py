@@ -34,7 +34,7 @@ CELL_LINES, LINE_LENGTH = 23, 68
 
 def sheet_for(batch: ReviewBatch, reviewer: str, format: str, limit: int | None = None) -> StreamingHttpResponse:
     name = reviewer_name(reviewer)
-    with transaction.atomic():  # a refusal leaves no new account behind
+    with transaction.atomic():  # an error leaves no new account behind
         [user] = reviewers_named(batch.project, [name]).values()
         rows = sheet_rows(batch, user, limit)
     response = download(_continued(rows) if format == "xlsx" else rows, f"ratings-{user}", format)

@@ -1,1 +1,1 @@
-"""Telling a lead what needs them: in the app, and at each destination that asks for it."""
+"""Alerts for leads, shown in the app and sent to each destination that subscribes to them."""

@@ -41,7 +41,7 @@ def deliver_due() -> None:
 
 
 def send_test(destination: Destination) -> Failure | None:
-    """If it arrives, whatever waits for this destination need wait no longer."""
+    """If the test message arrives, the destination's waiting alerts are retried at once."""
     if not _lease(destination):
         raise UserError("destination.busy", name=destination.name)
     [failure] = send_all([(destination, sample_notice(destination))])

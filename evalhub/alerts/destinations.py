@@ -11,7 +11,7 @@ from evalhub.models.alerts import Delivery, Destination
 
 
 def save_destination(destination: Destination, *, name: str, address: str, secret: str = "", **chosen: Any) -> None:
-    """With no address it keeps the one it has. A new address is a new bot, so the old secret goes with the old one."""
+    """An empty address keeps the stored one. A new address is another bot, so the old secret is removed."""
     changes = {"name": clean_name(name, limit=100), **chosen}
     if address or secret:
         changes |= {"address": address or destination.address, "secret": secret}

@@ -23,7 +23,7 @@ NAMED_ALERTS = 3
 
 
 def write_digest(project: Project) -> None:
-    """Only the latest week, however long the server was away, and none for a week in which nothing happened."""
+    """Only for the latest week, however long the server was stopped, and not for a week with no activity."""
     zone = project.config.zone
     today = (timezone.localtime(timezone=zone) - WRITTEN_AT).date()
     end = midnight(monday_of(today), zone)
@@ -38,7 +38,10 @@ def write_digest(project: Project) -> None:
 
 
 def _suites(project: Project, start: datetime, end: datetime) -> Iterator[Message]:
-    """Runs are not pooled or set against last week's: their cases may differ, and the headline allows for that."""
+    """Runs are not pooled or compared with last week's, because their cases may differ.
+
+    The headline allows for that.
+    """
     for suite in project.suites.order_by("name"):
         runs = suite.runs.on_trend().filter(created_at__gte=start, created_at__lt=end)
         if last := runs.order_by("created_at").last():

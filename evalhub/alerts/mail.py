@@ -33,7 +33,7 @@ def send_mail(address: str, notice: Notice) -> Failure | None:
     except OSError as error:
         return _failure(error)
     finally:
-        with suppress(OSError):  # a rude goodbye does not unsend the message
+        with suppress(OSError):  # an error while closing does not mean that the message was lost
             connection.close()
     return None
 
@@ -55,5 +55,5 @@ def _failure(error: OSError) -> Failure:
 
 
 def _by_code(code: int, refusal: Message) -> Failure:
-    """In SMTP, 5xx is for good and 4xx is for now."""
+    """In SMTP, a 5xx error is permanent and a 4xx error is temporary."""
     return Failure(refusal) if code >= 500 else Failure(message("delivery.out_of_order", code=code), retryable=True)

@@ -1,4 +1,4 @@
-"""One message to one destination, in its reader's language, and what came of sending it."""
+"""One message to one destination, in its reader's language, and the result of sending it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -25,7 +25,7 @@ def check_agreement(project: Project) -> None:
     alerts = project.alerts.filter(kind=Alert.Kind.LOW_KAPPA)
     subject = low[0].rubric.digest if low else ""
     end_alerts(alerts.exclude(subject=subject))
-    # Near the threshold, every few ratings carry a kappa across it.
+    # Near the threshold, a few more ratings can move kappa to the other side.
     if not low or alerts.filter(subject=subject, ended_at__gt=timezone.now() - KAPPA_SETTLES).exists():
         return
     threshold = score(project.config.human_review.kappa_threshold)
@@ -41,7 +41,7 @@ def check_agreement(project: Project) -> None:
 def check_feedback(project: Project) -> None:
     """One alert for a source's latest gap, however long it grows."""
     if project.feedback_imports.filter(status=FeedbackImport.Status.RUNNING).exists():
-        return  # it may be filling the gap
+        return  # a running import may fill the gap
     alerts = project.alerts.filter(kind=Alert.Kind.MISSING_FEEDBACK, subject__startswith="source ")
     gaps = {_gap_name(source, days[-1]): (source, days) for source, days in missing_days(project).items()}
     end_alerts(alerts.exclude(subject__in=gaps))
@@ -55,7 +55,7 @@ def check_feedback(project: Project) -> None:
 
 
 def notice_failed_files() -> None:
-    """Nobody is there to see a watched file fail. Its alert ends once that file is read, or after a week."""
+    """Nobody sees a watched file fail. The alert ends when the file has been read, or after a week."""
     alerts = Alert.objects.filter(kind=Alert.Kind.MISSING_FEEDBACK, subject__startswith="import ")
     watched = unmended(FeedbackImport.objects.filter(origin=FeedbackImport.Origin.FOLDER))
     failed = {f"import {job.pk}": job for job in watched.select_related("project", "source").defer("config")}
@@ -71,12 +71,12 @@ def notice_failed_files() -> None:
 
 
 def _rounded_down(kappa: float) -> str:
-    """So that one just under the threshold never reads as equal to it."""
+    """So that a kappa just under the threshold is never shown as equal to it."""
     return score(math.floor(round(kappa * 100, 6)) / 100)
 
 
 def _gap_name(source: Source, day: date) -> str:
-    """By the last day with feedback before it, which stays put while the gap grows."""
+    """A gap is named by the last day with feedback before it, which does not change as the gap grows."""
     zone = source.project.config.zone
     before = source.events.filter(occurred_at__lt=midnight(day, zone)).latest("occurred_at")
     return f"source {source.pk} after {timezone.localdate(before.occurred_at, zone)}"

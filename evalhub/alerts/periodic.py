@@ -1,4 +1,4 @@
-"""What the tick does for alerts."""
+"""The periodic work of alerts."""
 
 from datetime import timedelta
 
@@ -25,7 +25,7 @@ def run_periodic() -> None:
             check_feedback(project)
             write_digest(project)
     finally:
-        deliver_due()  # a fault in looking for new trouble must not hold back what is known
+        deliver_due()  # an error while looking for new problems must not delay the existing alerts
 
 
 def _claim_checkup() -> Project | None:

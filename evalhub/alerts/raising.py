@@ -1,4 +1,4 @@
-"""An alert is raised once, and stands until its trouble ends or a lead dismisses it."""
+"""An alert is raised once, and stays open until its problem ends or a lead dismisses it."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from evalhub.models.alerts import Alert, Delivery
 def raise_alert(
     project: Project, kind: str, subject: str, headline: Message, evidence: Sequence[Message] = (), path: str = ""
 ) -> Alert | None:
-    """None if the subject already has its alert. Only today's destinations get it, so a new one hears no old news."""
+    """Returns None if the subject already has an alert. A destination that is added later does not get it."""
     content = {"headline": headline, "evidence": list(evidence), "path": path}
     alert, is_new = project.alerts.get_or_create(
         kind=Alert.Kind(kind), subject=subject, ended_at=None, defaults=content

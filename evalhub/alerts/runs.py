@@ -1,4 +1,4 @@
-"""Alerts about runs. A branch's run is its author's business, and live traffic never finishes for good."""
+"""Alerts about runs. Runs on a branch and live runs raise fewer alerts than those on the main line."""
 
 from datetime import timedelta
 
@@ -15,7 +15,7 @@ from evalhub.models.alerts import Alert
 from evalhub.runs.reports import progress_of
 from evalhub.runs.results import summary_of
 
-# What happened longer ago than this, while no server was up to notice, is no longer news.
+# An event that is older than this, because no server was running at the time, raises no alert.
 FINISH_IS_NEWS = timedelta(hours=1)
 PAUSE_IS_NEWS = timedelta(days=1)
 
@@ -30,13 +30,13 @@ def gate_decided(run: Run, decision: Decision) -> None:
     if decision.outcome == "fail":
         raise_alert(run.project, kind, subject, _failed(run), _gate_evidence(decision), run.get_absolute_url())
     elif decision.outcome == "pass" and run.kind == Run.Kind.SUITE:
-        # Only a newer run shows that the agent is mended: an older one, or a rescored one, shows nothing.
+        # Only a newer run shows that the agent is fixed. An older or rescored run does not.
         earlier = run.project.alerts.filter(kind=kind, created_at__lte=run.created_at)
         end_alerts(earlier.filter(subject=subject) if run.branch else earlier.filter(subject__startswith=suite))
 
 
 def check_judge(run: Run) -> None:
-    """A short run ends before a failing judge has paused it, and monitoring would be blind in silence."""
+    """A short run can finish before a failing judge pauses it, and then nothing else would report the failure."""
     progress, suite = progress_of(run), f"suite {run.suite_id} "
     subject = f"{suite}run {run.pk}"
     if not too_few_scored(progress.total - progress.unjudged, progress.total):

@@ -1,4 +1,4 @@
-"""Handing messages to their services. Nothing here touches the database."""
+"""Sending messages to their services. This module does not use the database."""
 
 import asyncio
 import logging
@@ -16,7 +16,7 @@ from evalhub.core.http import retry_after
 from evalhub.core.messages import message
 from evalhub.models.alerts import Destination
 
-DEADLINE = 10.0  # seconds for a whole exchange, since a socket's timeout never stops a reply that drips
+DEADLINE = 10.0  # seconds for a whole request, because a socket timeout does not stop a very slow reply
 MAX_REPLY_BYTES = 16_384
 HEADERS = {"Content-Type": "application/json; charset=utf-8", "User-Agent": "EvalHub", "Accept-Encoding": "identity"}
 
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 def send_all(notices: Sequence[tuple[Destination, Notice]]) -> list[Failure | None]:
-    """All at once, so that a slow destination holds up no other."""
+    """Sends in parallel, so that a slow destination does not delay the others."""
 
     async def together() -> list[Failure | None]:
         return await asyncio.gather(*(_send(destination, notice) for destination, notice in notices))
@@ -55,7 +55,7 @@ async def _post(destination: Destination, notice: Notice) -> Failure | None:
         httpx2.AsyncClient(headers=HEADERS, timeout=None, follow_redirects=False) as client,
         client.stream("POST", post.url, content=post.body, headers=post.headers) as response,
     ):
-        # A plain webhook's status says it all, and waiting for its body could only turn a success into a repeat.
+        # A plain webhook's status is enough. Waiting for its body could turn a success into a retry.
         body = b"" if destination.service == Destination.Service.WEBHOOK else await _start_of(response)
         wait = retry_after(response.headers.get("retry-after", ""))
         return read_reply(destination.service, response.status_code, body, wait)

@@ -1,4 +1,4 @@
-"""Alerts as a destination reads them: in its language, with links that work from outside."""
+"""The text of an alert for a destination: in its language, with absolute links."""
 
 import uuid
 from collections.abc import Sequence

@@ -65,7 +65,7 @@ def too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
 
 
 def api_urls() -> Any:
-    """Endpoints take a key in place of a sign-in. The docs take the sign-in, like any page."""
+    """Endpoints need an API key and no sign-in. The API docs need a sign-in, like any page."""
     patterns, *namespaces = api.urls
     for pattern in patterns:
         if isinstance(pattern, URLPattern) and not str(pattern.name).startswith("openapi"):

@@ -33,12 +33,12 @@ class ProjectKey(HttpBearer):
 
 
 class AdminKey(ProjectKey):
-    """For erasure, which a key that lives in CI has no need of."""
+    """Required for erasure, which a key that is used in CI does not need."""
 
     needs_admin = True
 
 
 class IngestKey(ProjectKey):
-    """For endpoints that only take traces in. A key that lives in production needs no more."""
+    """For endpoints that only receive traces. A key that is used in production needs nothing more."""
 
     admits_ingest_only = True

@@ -1,4 +1,4 @@
-"""The OTLP/HTTP endpoint. It answers in the protocol's own terms, so it stands beside the REST API."""
+"""The OTLP/HTTP endpoint. It is separate from the REST API, because the protocol defines its replies."""
 
 import logging
 from typing import Any
@@ -44,7 +44,7 @@ def export(request: HttpRequest) -> HttpResponse:
 def _admit(request: Any) -> HttpResponse:
     try:
         project = IngestKey()(request)
-    except HttpError:  # the key is past its rate
+    except HttpError:  # the key is over its rate limit
         reason = message("key.too_fast", limit=MAX_REQUESTS_A_MINUTE)
         count_rejection(request.api_key.project, reason, 1, Rejection.Unit.REQUESTS)
         return _try_again(request, reason)

@@ -140,7 +140,7 @@ def add_versions(
 
 @transaction.atomic
 def edit_case(project: Project, record: CaseRecord, suites: Iterable[str], author: User) -> Case:
-    if record.known_failure:  # a person may mark a fixed case again, where a stale file may not
+    if record.known_failure:  # a person can mark a fixed case again, but an old file cannot
         project.cases.filter(case_id=record.case_id).update(fixed_at=None)
     [version] = save_cases(project, [record], author=author)
     case = version.case
@@ -204,7 +204,7 @@ def _record_changes(
     for version, record in zip(versions, records, strict=True):
         case = version.case
         if case.current_id is None and record.status == "draft":
-            continue  # drafts come by the thousand, and from nobody
+            continue  # drafts are made automatically, and in large numbers
         if new_version := case.current_id != version.pk:
             history.append(change(case=case, version=version, previous_id=case.current_id))
         if new_status := record.status not in {None, case.status}:

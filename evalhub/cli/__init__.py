@@ -5,7 +5,7 @@ import gc
 
 
 def main() -> None:
-    # Modules live for ever, and searching them for garbage, as they load and again at exit, is a fifth of a short run.
+    # Modules are never freed, and garbage collection during loading and exit would take a fifth of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     from evalhub.cli.app import run

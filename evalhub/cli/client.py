@@ -116,7 +116,7 @@ def _settle(client: Client, *, announce: bool) -> None:
 
 
 class Relayed(UserError):
-    """A refusal in the server's words."""
+    """An error message from the server."""
 
     def __init__(self, detail: Any) -> None:
         if isinstance(detail, list):  # the request did not fit the schema

@@ -1,4 +1,4 @@
-"""What ``evalhub doctor`` looks at. A judge's faults come in the words that would pause a run."""
+"""The checks of ``evalhub doctor``. A judge's errors have the same words as when they pause a run."""
 
 import os
 from collections.abc import Iterator

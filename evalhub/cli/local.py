@@ -52,4 +52,4 @@ def local_http(file: ConfigFile, *, worker: bool) -> Iterator[httpx2.Client]:
         httpx2.Client(transport=transport, base_url="http://localhost/api/v1/") as http,
     ):
         yield http
-        wait_until_idle()  # what follows a run, such as a check of its judges, has nobody else to do it
+        wait_until_idle()  # no other process would do the work that follows a run, such as checking its judges

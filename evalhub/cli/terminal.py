@@ -23,7 +23,7 @@ PortOption = Annotated[int, typer.Option(min=0, max=65535)]
 USUAL_HOST, USUAL_PORT = "127.0.0.1", 8000
 STARTING_ENVIRONMENT = dict(os.environ)  # before Django and the settings file change it
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-# GitHub Actions obeys ::name:: after any indent. It obeys ##[name] anywhere, as Azure and TeamCity do their own.
+# GitHub Actions runs ::name:: after any indent, and ##[name] anywhere. Azure and TeamCity have similar commands.
 CI_COMMAND = re.compile(r"^[^\S\n]*+:(?=:)|##(?:vso|teamcity)?(?=\[)", re.MULTILINE)
 TO_ESCAPE_IN_JSON = re.compile(rf"{CONTROLS.pattern}|#(?=#(?:vso|teamcity)?\[)")
 
@@ -36,7 +36,7 @@ class Exit(IntEnum):
 
 
 class Unfinished(Exception):
-    """The command could not finish, through no fault of its input."""
+    """The command could not finish, although its input was valid."""
 
 
 def show(text: str = "") -> None:

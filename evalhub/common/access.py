@@ -15,7 +15,7 @@ from evalhub.models import Project, Role, Run, User
 
 View = Callable[..., HttpResponseBase]
 
-# A WSGI key that no header can become. Only a command that holds the store itself sets it.
+# No HTTP header can set this WSGI key. Only a command that opens the store itself sets it.
 LOCAL_PROJECT = "evalhub.local_project"
 
 

@@ -1,4 +1,4 @@
-"""The log of who changed what. Services record the what, and the request in progress supplies the who."""
+"""The audit log. Callers record what changed, and the current request says who changed it."""
 
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar

@@ -18,7 +18,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Slot:
-    """One run or day. With no point it is a gap, never a zero."""
+    """One run or day. If it has no point, it is drawn as a gap and never as zero."""
 
     label: str
     readout: str  # shown on hover and focus; says the n
@@ -107,7 +107,7 @@ def round_ticks(values: Sequence[float], unit: Unit) -> list[float]:
     low, high = min(values, default=0), max(values, default=1)
     if unit == "number":
         low, high = 0, high or 1
-    elif high - low < 0.2:  # a tight axis would make noise look like a collapse
+    elif high - low < 0.2:  # a narrow axis would make noise look like a large fall
         low = min(max(0, (low + high) / 2 - 0.1), 0.8)
         high = low + 0.2
     magnitude = 10 ** math.floor(math.log10((high - low) / 4))

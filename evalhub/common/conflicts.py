@@ -148,5 +148,5 @@ def _hidden(name: str, value: str) -> SafeString:
 
 
 def lock_project(project_id: int) -> None:
-    """Hold off the project's other writers until this transaction ends, so that what it has counted stays true."""
+    """Makes the project's other writers wait until this transaction ends, so that its reads stay valid."""
     Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project_id)

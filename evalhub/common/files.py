@@ -18,7 +18,7 @@ def upload_of(file: UploadedFile, encoding: str = "", region: str = "") -> Uploa
 
 
 def notes_on(*uploads: Upload | None) -> list[str]:
-    """What reading them had to guess or leave unread. Every import says so."""
+    """What the reader had to guess or could not use. Every import reports these notes."""
     return [str(note) for upload in uploads if upload for note in upload.notes]
 
 
@@ -28,7 +28,7 @@ def show_notes(request: HttpRequest, *uploads: Upload | None) -> None:
 
 
 def rows_as_upload(name: str, rows: Iterable[Mapping[str, Any]]) -> Upload:
-    """Rows from a JSON request take the same way in as a file, and a row's place is its line."""
+    """Rows from a JSON request are read like a file, with each row's position as its line number."""
     return Upload(name, "\n".join(map(json.dumps, rows)).encode())
 
 

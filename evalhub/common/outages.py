@@ -1,4 +1,4 @@
-"""Errors that pass. Work that meets one is left as it is: its lease lapses, and the tick offers it again."""
+"""Temporary errors. The job is left unchanged: its lease expires, and the tick queues it again."""
 
 import errno
 import sqlite3
@@ -13,7 +13,7 @@ PASSING = ("08", "40", "53", "55", "57")
 
 
 def is_outage(error: BaseException | None) -> bool:
-    """The database is away or busy, or a disk is full."""
+    """Whether the database is unreachable or busy, or a disk is full."""
     if isinstance(error, InterfaceError) or is_disk_full(error):
         return True
     if not isinstance(error, OperationalError):

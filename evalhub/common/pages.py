@@ -20,7 +20,7 @@ SETTING_KEY = re.compile(r"(?:rules\[\d+\]|dimensions\.[^.]{1,100})\.(?P<field>[
 
 @contextmanager
 def user_errors_on(target: BaseForm | HttpRequest) -> Iterator[None]:
-    """Show a refusal as a form's error, or for a bare button, at the top of the next page."""
+    """Shows a UserError as the form's error or, for a button with no form, at the top of the next page."""
     try:
         yield
     except UserError as error:
@@ -31,7 +31,7 @@ def user_errors_on(target: BaseForm | HttpRequest) -> Iterator[None]:
 
 
 def _with_labels(text: str, form: BaseForm) -> str:
-    """A setting is refused by its key in the file, such as ``cost.currency`` or ``rules[2].tool``."""
+    """An error names a setting by its key in the file, such as ``cost.currency`` or ``rules[2].tool``."""
 
     def label(key: re.Match[str]) -> str:
         name = key["field"] or key[0].replace(".", "__")
@@ -41,7 +41,7 @@ def _with_labels(text: str, form: BaseForm) -> str:
 
 
 def posted(request: HttpRequest) -> QueryDict | None:
-    """What binds a form. ``request.POST or None`` would leave one whose boxes are all unticked unbound."""
+    """The data to bind a form to. ``request.POST or None`` would not bind a form whose boxes are all unticked."""
     return request.POST if request.method == "POST" else None
 
 
@@ -50,7 +50,7 @@ def site_url(request: HttpRequest) -> str:
 
 
 def onward(request: HttpRequest, default: Any, *args: Any) -> HttpResponse:
-    """To the request's ``next`` if that is a page of this site, and otherwise where ``redirect`` would go."""
+    """Redirects to the request's ``next`` if that is a page of this site, and otherwise like ``redirect``."""
     page = request.POST.get("next") or request.GET.get("next", "")
     if page.startswith("/") and page.isprintable() and url_has_allowed_host_and_scheme(page, allowed_hosts=None):
         return redirect(page)

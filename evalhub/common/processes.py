@@ -1,4 +1,4 @@
-"""What each long-lived process tells the others about itself."""
+"""The status that each long-running process records in the database."""
 
 import os
 import socket
@@ -21,7 +21,7 @@ def report(role: Process.Role, errors: list[LoggedError], *, stopped: bool = Fal
 
 
 def note_tick() -> None:
-    """A tick that arrives shows that the clock, the broker and a worker all do their part."""
+    """A tick that arrives shows that the scheduler, the broker and a worker are all running."""
     Process.objects.filter(pk=THIS_PROCESS).update(ticked_at=timezone.now())
 
 

@@ -18,7 +18,7 @@ from kombu.exceptions import OperationalError
 logger = logging.getLogger(__name__)
 shutting_down = threading.Event()
 
-SLOTS = 4  # in each lane
+SLOTS = 4  # for each job class
 SMALL_RUN, MEDIUM_RUN = 100, 1000  # results still to be scored
 
 
@@ -57,7 +57,7 @@ def job_class_for_run(pending: int) -> JobClass:
 
 @contextmanager
 def slot_for(job_class: JobClass) -> Iterator[None]:
-    """Never waits: a thread that did would be lost to the other lanes and to the tick."""
+    """Never waits for a slot, because a waiting thread could not run other jobs or the tick."""
     if not _slots[job_class].acquire(blocking=False):
         raise NoFreeSlot
     try:

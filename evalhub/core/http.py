@@ -15,7 +15,7 @@ def is_web_address(text: str) -> bool:
         url = AnyHttpUrl(text)
     except ValidationError:
         return False
-    # Parsing forgives spaces and missing slashes, where an HTTP client would not.
+    # The URL parser accepts spaces and missing slashes, but an HTTP client would not.
     return url.port != 0 and text.isprintable() and " " not in text and text.lower().startswith(f"{url.scheme}://")
 
 

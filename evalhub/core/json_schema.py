@@ -1,4 +1,4 @@
-"""Users' JSON Schemas, applied so that they fetch nothing, end in time and let masked values through."""
+"""Applying users' JSON Schemas, with no network access, with a time limit, and accepting masked values."""
 
 import json
 import time
@@ -31,7 +31,7 @@ def vet_schema(schema: Any) -> None:
 
 
 def violation(schema: Any, arguments: Any, deadline: float) -> ValidationError | None:
-    """The most telling way in which the arguments break the schema. Raises TimeoutError if that cannot be told."""
+    """The most relevant schema error in the arguments. Raises TimeoutError if the time limit is reached."""
     validator = _validator(json.dumps(schema))
     _deadline.set(deadline)
     try:

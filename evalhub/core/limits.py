@@ -1,4 +1,4 @@
-"""How much a file or a caller may bring. Past these, it is refused before it costs much time or memory."""
+"""Size limits for files and requests. Larger input is refused before it costs much time or memory."""
 
 MB = 1024 * 1024
 

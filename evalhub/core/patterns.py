@@ -1,4 +1,4 @@
-"""Regular expressions that users write. None of them can hang the process, in compiling or in matching."""
+"""Regular expressions that users write, with limits on compiling and matching so that none can hang the process."""
 
 import time
 from functools import lru_cache
@@ -33,7 +33,7 @@ def new_deadline(calls: int = 0) -> float:
 
 
 def found(pattern: str, text: str, deadline: float) -> bool:
-    """Raises TimeoutError if the match cannot be told by then."""
+    """Raises TimeoutError if the deadline passes first."""
     if (seconds := deadline - time.thread_time()) <= 0:
         raise TimeoutError
     return compile_pattern(pattern).search(text, timeout=seconds) is not None

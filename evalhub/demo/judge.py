@@ -39,10 +39,10 @@ def _verdict(model: str, prompt: str, schemas: dict[str, Any]) -> str:
     answer = json.loads(prompt)["conversation"][-1].get("text", "")
     try:
         quality, deserved = truth_about(answer)
-    except KeyError:  # no verdict leaves it unscored, where a made-up level would mislead
+    except KeyError:  # no verdict leaves the result unscored; an invented level would mislead
         return "This scripted judge knows only the demo's own answers. Use evalhub serve, with a real judge."
     dice = random.Random(f"{model} {answer}")
-    # Like a real judge, each is now and then taken in by an answer that reads well.
+    # Like a real judge, each sometimes overrates an answer that reads well.
     lenience = int(quality == "thin" and dice.random() < 0.4)
     marks = {}
     for name, schema in schemas.items():

@@ -44,7 +44,7 @@ def review(run: Run, reviewers: list[User], *, share: float) -> None:
         for item in items[: round(share * len(items)) + lead_by]:
             dice = random.Random(f"{reviewer} {item.label}")
             _, deserved = script.truth_about(item.trace.record.final_answer)
-            # The two read "format" differently, which gives a calibration round something to mend.
+            # The two read "format" differently, which gives a calibration round something to fix.
             levels = {name: max(1, level - (dice.random() < 0.12)) for name, level in deserved.items()}
             levels["format"] = dice.randint(3, 5)
             at = min(timezone.now(), run.created_at + timedelta(hours=3))

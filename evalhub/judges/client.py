@@ -27,14 +27,17 @@ NAMES_A_PARAMETER = re.compile("temperature|response.?format|schema|json.object|
 
 @dataclass(frozen=True)
 class Dialect:
-    """Endpoints differ in the parameters that they take. Ask for the most, and give up what one rejects."""
+    """Endpoints accept different parameters.
+
+    The first request has all of them, and those that are rejected are dropped.
+    """
 
     output: Literal["json_schema", "json_object", "text"] = "json_schema"
     temperature: bool = True
 
     @classmethod
     def beside(cls, parameters: Mapping[str, Any]) -> "Dialect":
-        """The first one to try. It leaves out what the user's own parameters set, which is never given up."""
+        """The first dialect to try. It leaves out what the user's own parameters set, since those are never dropped."""
         return cls("text" if "response_format" in parameters else "json_schema", "temperature" not in parameters)
 
     def parameters(self, prompt: Prompt) -> dict[str, Any]:
@@ -47,7 +50,7 @@ class Dialect:
         return parameters
 
     def plainer(self, complaint: str) -> "Dialect | None":
-        """The next one to try after a 400. Many endpoints do not say which parameter they mind."""
+        """The next dialect to try after status 400. Many endpoints do not name the parameter that they reject."""
         if self.temperature and ("temperature" in complaint.casefold() or self.output == "text"):
             return replace(self, temperature=False)
         if self.output == "text":
@@ -60,7 +63,7 @@ class Dialect:
 
 
 class AdaptiveLimiter:
-    """How many calls may be in flight: halved by a rate limit, and won back a call at a time."""
+    """The limit on concurrent calls. A rate limit error halves it, and it then grows by one call at a time."""
 
     def __init__(self, most: int) -> None:
         self.most = most
@@ -76,7 +79,7 @@ class AdaptiveLimiter:
     def slow_down(self, sent_at: float, wait: float) -> None:
         now = anyio.current_time()
         self.not_before = max(self.not_before, now + wait)
-        if sent_at >= self.slowed_at:  # calls that left together are refused together, and count once
+        if sent_at >= self.slowed_at:  # calls that were sent together are rejected together, and count once
             self.slots.total_tokens = max(1, int(self.slots.total_tokens) // 2)
             self.slowed_at, self.successes = now, 0
 
@@ -99,7 +102,7 @@ class JudgeClient:
         self.channel, self.model, self.settings = channel, model, config.channel
         self.parameters = config.models.parameters_of(model)
         self.limiter = AdaptiveLimiter(config.evaluation.concurrency)
-        self.down: Message | None = None  # set once it is plain that further calls would fail too
+        self.down: Message | None = None  # set when further calls would clearly fail too
         self.errors_in_a_row = 0
         self.failures: list[Message] = []  # one for each answer that got no marks
         self.scored = 0
@@ -113,12 +116,12 @@ class JudgeClient:
 
     @property
     def silence(self) -> Message | None:
-        """Why it has failed several answers and scored none, if that is so."""
+        """The reason, if the judge has failed on several answers and scored none."""
         return self.failures[-1] if len(self.failures) >= ERRORS_IN_A_ROW and not self.scored else None
 
     async def ask(self, prompt: Prompt) -> list[Attempt]:
         attempts, scored_before = [], self.scored
-        tries: Counter[bool] = Counter()  # rate limits are counted apart from other faults
+        tries: Counter[bool] = Counter()  # rate limits are counted separately from other errors
         while True:
             attempt, fault = await self.attempt(prompt)
             attempts.append(attempt)
@@ -145,7 +148,8 @@ class JudgeClient:
             await self.limiter.wait()
             sent_at = anyio.current_time()
             try:
-                with anyio.fail_after(self.settings.timeout):  # the SDK's limit is per read, which a drip outlasts
+                # The client's timeout is for each read, so it does not stop a very slow reply.
+                with anyio.fail_after(self.settings.timeout):
                     body, outcome, dialect = await self._negotiate(prompt)
             except TimeoutError:
                 fault = JudgeError(message("judge.timed_out", seconds=self.settings.timeout))
@@ -170,7 +174,7 @@ class JudgeClient:
         return _marked(attempt, outcome, prompt)
 
     async def _negotiate(self, prompt: Prompt) -> tuple[str, Completion | JudgeError, Dialect]:
-        """Asks in plainer and plainer dialects, for as long as the endpoint may be rejecting a parameter."""
+        """Retries with fewer parameters, for as long as the endpoint may be rejecting one."""
         proven = _dialects.get(digest(self.identity))
         dialect = proven or Dialect.beside(self.parameters)
         while True:

@@ -1,4 +1,4 @@
-"""What a failed call means, in words that say how to mend it, followed by the endpoint's own."""
+"""What a failed call means: a message that says how to fix it, followed by the endpoint's own words."""
 
 import json
 import re
@@ -44,7 +44,7 @@ class JudgeError:
     message: Message
     retries: int | None = None  # None leaves it to the settings
     fatal: bool = False  # every other call would end the same way
-    of_channel: bool = False  # not this answer's doing: a few in a row are as good as fatal
+    of_channel: bool = False  # not caused by this answer; several in a row count as fatal
     rate_limit: bool = False
     bad_request: bool = False  # perhaps for a parameter that the endpoint does not take
     wait: float = 0

@@ -1,4 +1,4 @@
-"""A question that was paid for is not asked again, for as long as the judge is believed to be the same."""
+"""Reusing a judge's stored replies, for as long as the judge is believed to be unchanged."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -10,7 +10,7 @@ from evalhub.core.scoring.reply import Attempt
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.models.drift import Incident, JudgeCheck
 
-# A judge that has just changed may change back, and its replies must not outlive that.
+# A judge that has just changed may change back, so its replies are not reused for this long.
 DISTRUST = timedelta(days=14)
 
 
@@ -24,7 +24,8 @@ def reusable_replies(run: Run, cache_keys: Collection[str]) -> dict[str, Attempt
     calls = JudgeCall.objects.filter(Exists(ours), cache_key__in=cache_keys)
     if expiry := JudgeCheck.objects.filter(run__project=run.project_id).aggregate(at=Max("replies_expire_at"))["at"]:
         calls = calls.filter(created_at__gt=expiry)
-    return dict(calls.order_by("-pk").values_list("cache_key", "attempt"))  # the oldest wins, so the marks stay put
+    # The oldest reply is used, so that marks stay stable.
+    return dict(calls.order_by("-pk").values_list("cache_key", "attempt"))
 
 
 def _judge_has_just_changed(run: Run) -> bool:

@@ -1,4 +1,4 @@
-"""Making traces of waiting spans. Nothing in the protocol says that a trace is whole, so time has to."""
+"""Building traces from waiting spans. The protocol does not mark a trace as complete, so a quiet period is used."""
 
 import logging
 import time
@@ -56,7 +56,7 @@ def assemble_due() -> None:
 
 
 def _due() -> Iterator[tuple[Project, list[str]]]:
-    """Oldest first, and projects take turns, so that a busy one holds up no other."""
+    """Oldest first, and alternating between projects, so that a busy project does not delay the others."""
     waiting = Span.objects.filter(waiting=True)
     root = Span.objects.filter(project=OuterRef("project"), trace_id=OuterRef("trace_id"), is_root=True)
     due = defaultdict(list)

@@ -41,7 +41,7 @@ class Arrival:
 
 
 def receive_traces(project: Project, rows: Sequence[Any]) -> Receipt:
-    """Take whole traces, as the SDK sends them. One bad row costs no other."""
+    """Receives whole traces, as the SDK sends them. One bad row does not affect the others."""
     mask, records, rejected = project.masker, [], {}
     for index, row in enumerate(rows):
         try:
@@ -59,7 +59,7 @@ def add_traces(project: Project, config: Config, arrivals: Sequence[Arrival]) ->
     now = timezone.now()
     days: defaultdict[date, list[tuple[datetime, Arrival]]] = defaultdict(list)
     for arrival in arrivals:
-        started_at = min(arrival.record.started_at or now, now)  # a clock that runs ahead must not open tomorrow
+        started_at = min(arrival.record.started_at or now, now)  # a clock that is ahead must not start tomorrow's run
         days[started_at.astimezone(config.zone).date()].append((started_at, arrival))
     for day in days.values():
         run = open_day(project, config, day[0][0])
@@ -109,5 +109,5 @@ def _live_trace(run: Run, arrival: Arrival, started_at: datetime) -> LiveTrace:
 
 
 def _lot(record: TraceRecord) -> float:
-    """Even from 0 to 1, and drawn from the id, so that a rebuilt trace gets no second chance."""
+    """Uniform from 0 to 1, and derived from the id, so that a rebuilt trace gets the same number."""
     return int(digest(record.trace_id)[:8], 16) / 16**8

@@ -14,7 +14,7 @@ from evalhub.models import Project, Run, RunSummary
 from evalhub.runs.runs import new_run, rubric_for
 
 SUPERSEDED = "superseded"  # the branch that keeps replaced results out of every count
-# Each time a run finishes, all its results are summed again. So the larger a day is, the longer it gathers new ones.
+# Each time a run finishes, all its results are summed again. So a larger run waits longer before it is scored again.
 REST_PER_RESULT = timedelta(milliseconds=1)
 LONGEST_REST = timedelta(minutes=5)
 
@@ -24,7 +24,7 @@ def lock_intake(project: Project) -> Config:
     config = Project.objects.select_for_update(no_key=True).get(pk=project.pk).config
     if config.evaluation.live_judge_rate:
         return config
-    # A judge that sees nothing must neither split the day when it changes, nor pause the rules when it is down.
+    # A judge that scores no live trace must not split the day when it changes, or pause the rules when it is down.
     return config.overlaid({"models": {"primary_judge": "", "arbiter_judge": ""}})
 
 
@@ -79,7 +79,7 @@ def _start(project: Project, config: Config, stem: str, created_at: datetime) ->
 
 
 def _reopen(run: Run) -> None:
-    """Nobody is woken: the tick offers the run to a worker once it has rested."""
+    """No task is sent. The tick queues the run after its waiting time."""
     summary = run.summaries.filter(facet=RunSummary.Facet.ALL).first()
     rest = min(REST_PER_RESULT * (summary.figures.total if summary else 0), LONGEST_REST)
     run.status, run.finished_at, run.local, run.lease_until = Run.Status.RUNNING, None, False, timezone.now() + rest

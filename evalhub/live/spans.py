@@ -22,7 +22,7 @@ SHOWN_FOR = timedelta(days=7)
 
 
 def receive_spans(project: Project, export: SpanBatch) -> None:
-    """Safe to deliver twice: the first copy of a span stands."""
+    """Safe to call twice: the first copy of a span is kept."""
     mask = project.masker
     # In one order, so that two deliveries of the same spans cannot deadlock.
     for batch in in_batches(sorted(export.spans, key=lambda span: (span.trace_id, span.span_id))):

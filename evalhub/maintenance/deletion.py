@@ -1,4 +1,4 @@
-"""Deleting a project or a run, for good."""
+"""Deleting a project or a run, permanently."""
 
 import shutil
 import time
@@ -66,7 +66,8 @@ def delete_run(run: Run) -> None:
         project.alerts.filter(path__startswith=run.get_absolute_url()).delete()
         Result.objects.filter(run__in=doomed).only("pk").delete()
         for batch in in_batches(trace_pks):
-            RunSummary.objects.filter(run__results__trace__in=batch).delete()  # of watches that borrowed these
+            # Of the judge watches that use these traces.
+            RunSummary.objects.filter(run__results__trace__in=batch).delete()
             project.traces.filter(pk__in=batch).only("pk").delete()
         project.runs.filter(pk__in=doomed).delete()
 
@@ -86,7 +87,7 @@ def _scored_elsewhere(run_pks: list[int], trace: str) -> QuerySet[Result]:
 
 @transaction.atomic
 def _shut(project: Project) -> None:
-    """Nothing more comes in, is scored or is sent, and only admins see what is left."""
+    """Stops all intake, scoring and sending. Only admins see what is left."""
     project.runs.filter(status=Run.Status.RUNNING).update(status=Run.Status.CANCELLED, lease_token=None)
     importing = project.feedback_imports.filter(status=FeedbackImport.Status.RUNNING)
     importing.update(status=FeedbackImport.Status.FAILED, lease_token=None)

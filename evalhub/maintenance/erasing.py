@@ -35,7 +35,7 @@ def erase_traces(project: Project, pks: Iterable[int], *, anonymous: bool = Fals
         with transaction.atomic():
             lock_project(project.pk)
             results = Result.objects.filter(trace__in=batch)
-            # A worker saves under this lock. Either its judges' replies are here to blank, or it sees the flag.
+            # A worker saves under this lock. Either its judges' replies are already here to erase, or it sees the flag.
             scoring = Run.objects.filter(pk__in=results.filter(pending=True).values("run"))
             list(scoring.select_for_update(no_key=True).order_by("pk").values_list("pk"))
 

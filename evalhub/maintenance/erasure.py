@@ -34,7 +34,7 @@ def preview_erasure(project: Project, user_ids: Collection[str]) -> Erasure:
 
 
 def erase(project: Project, user_ids: Collection[str]) -> Erasure:
-    """What bears the id goes last, so that an interrupted erasure finds the rest again."""
+    """Rows that have the id are erased last, so that an interrupted erasure can find the rest again."""
     people = _people(project, user_ids)
     names = set().union(*people.values())
     discard_previews(project.feedback_imports.all())  # raw uploads, which may hold anyone's words
@@ -79,7 +79,7 @@ def _replace_sources(found: PersonalData) -> None:
 
 @transaction.atomic
 def _hold_back_spans(project: Project, trace_ids: Collection[str]) -> None:
-    """Or they could become a new trace after the search has passed."""
+    """Otherwise the spans could become a new trace after the search."""
     lock_project(project.pk)
     for batch in in_batches(trace_ids):
         project.spans.filter(trace_id__in=batch).update(waiting=False)

@@ -1,4 +1,4 @@
-"""Where a person's words are: in what bears their user_id, in what is linked to that, and in cases made from either."""
+"""Finding a person's data: rows with their user_id, rows linked to those, and cases made from either."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -35,9 +35,9 @@ class Stated(Func):
 
 @dataclass
 class PersonalData:
-    """Primary keys. What is linked bears no user_id of theirs, and can be found only through what does."""
+    """Primary keys. Linked rows do not have the person's user_id, and are found only through the rows that do."""
 
-    names: set[str] = field(default_factory=set)  # those of the ids searched for that something bears
+    names: set[str] = field(default_factory=set)  # the searched ids that were found
     own_trace_ids: set[str] = field(default_factory=set)  # as the agent named them
     trace_ids: set[str] = field(default_factory=set)  # with those that their feedback is about
     traces: set[int] = field(default_factory=set)

@@ -1,4 +1,4 @@
-"""Blanking what is older than a project's retention period. With no period, nothing expires."""
+"""Erasing the text of records that are older than a project's retention period. With no period, nothing expires."""
 
 import time
 from datetime import datetime, timedelta
@@ -36,7 +36,7 @@ def set_retention(project: Project, days: int | None) -> None:
 
 
 def overdue(project: Project, days: int) -> Overdue:
-    """Curated cases are spared, and so are the answers of each pinned baseline."""
+    """Curated cases are kept, and so are the answers of each pinned baseline."""
     cutoff = _cutoff(days)
     pinned = Result.objects.filter(run__in=project.suites.values("baseline"), trace__isnull=False)
     traces = project.traces.filter(erased=False, created_at__lt=cutoff).exclude(pk__in=pinned.values("trace"))
@@ -64,7 +64,7 @@ def expire(project: Project, days: int) -> bool:
     erasing.erase_traces(project, traces)
     erasing.erase_events(project, events)
     erasing.erase_rejected_rows(rejected_rows)
-    if not traces:  # by now their answers are blank, so the batch is small
+    if not traces:  # their answers are already erased, so the batch is small
         erasing.erase_versions(project, versions)
     return any(batches)
 

@@ -24,7 +24,7 @@ COPIES_KEPT = 3
 
 
 def applied_migrations() -> set[MigrationKey]:
-    """Refuses a store that has gone further than this release knows."""
+    """Raises an error for a store that a newer release has migrated."""
     keys = set(MigrationRecorder(connection).applied_migrations())
     if keys - known_migrations():
         raise UserError("store.newer")

@@ -36,13 +36,13 @@ class Alert(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="alerts")
     kind = models.CharField(max_length=20, choices=Kind)
-    subject = models.TextField()  # names the trouble, so that it is raised once
+    subject = models.TextField()  # identifies the problem, so that it is raised once
     headline = ValueField[Message](Message)
     evidence = ValueField[list[Message]](list[Message], default=list)
     path = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     dismissed_at = models.DateTimeField(null=True)
-    ended_at = models.DateTimeField(null=True)  # the trouble passed; if it returns, it gets a new alert
+    ended_at = models.DateTimeField(null=True)  # the problem ended; if it returns, it gets a new alert
 
     objects = AlertQuerySet.as_manager()
 
@@ -129,7 +129,7 @@ class Delivery(models.Model):
 
 
 class Checkup(models.Model):
-    """When a project's slow checks are next due. Whoever moves the time on does them."""
+    """When a project's slow checks are next due. The worker that advances the time runs them."""
 
     project = models.OneToOneField(Project, models.CASCADE, related_name="checkup")
     due_at = models.DateTimeField(default=timezone.now)

@@ -9,7 +9,7 @@ Work = TypeVar("Work", bound="Leased")
 
 
 class Leased(models.Model):
-    """Work that one worker at a time holds. A lease that is not renewed lapses, and the tick offers the work again."""
+    """A job that one worker at a time holds. A lease that is not renewed expires, and the tick queues the job again."""
 
     lease_token = models.UUIDField(null=True)
     lease_until = models.DateTimeField(default=timezone.now)

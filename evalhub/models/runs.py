@@ -90,7 +90,7 @@ class Run(Leased):
     agent_model = models.TextField(blank=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.LOADING, db_index=True)
     status_reason = ValueField[Message | None](Message, null=True)
-    # Started by a command with no server. Its endpoint and key may not be the server's, so the server leaves it alone.
+    # Started by a command with no server. Its endpoint and key may differ from the server's, so the server ignores it.
     local = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
@@ -99,7 +99,7 @@ class Run(Leased):
 
     class Meta:
         constraints = [
-            # A run that died while loading is hidden, so it must not keep its name from the next try.
+            # A run that crashed while loading is hidden, so its name must be free for the next attempt.
             models.UniqueConstraint(
                 fields=["project", "name"], condition=~models.Q(status="loading"), name="one_run_per_name"
             )

@@ -1,4 +1,4 @@
-"""Live traffic: spans on their way to being a trace, the traces that have arrived, and what was turned away."""
+"""Live traffic: spans that wait to become a trace, received traces, and counts of rejected data."""
 
 from django.db import models
 from django.utils import timezone
@@ -71,7 +71,7 @@ class ErasedTrace(models.Model):
 
 
 class Rejection(models.Model):
-    """A day's count for one reason. Exporters tell nobody what a server turned away, so the Traces page does."""
+    """A day's count for one reason. Exporters do not report what a server rejected, so the Traces page shows it."""
 
     class Unit(models.TextChoices):
         SPANS = "spans", _("Spans")

@@ -1,4 +1,4 @@
-"""How each suite stands now: its latest run's reading, and whatever has happened since that puts it in doubt."""
+"""Each suite's current status: its latest run's reading, and any later event that makes the reading unreliable."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ TROUBLE = [TrendStatus.WORSE, TrendStatus.DOUBTFUL]  # worst first
 class Headline:
     run: Run
     trend_status: str
-    sentences: list[Message]  # the answer, then what bears it out
+    sentences: list[Message]  # the conclusion, then its evidence
 
     @property
     def is_trouble(self) -> bool:

@@ -1,4 +1,4 @@
-"""What follows a finished run, and what the clock starts. Several workers may do all of it at once."""
+"""The work that follows a finished run, and scheduled work. Several workers may do it at the same time."""
 
 import logging
 from collections.abc import Callable
@@ -95,7 +95,7 @@ def _sample_live_day(run: Run) -> None:
 
 
 def _apart(work: Callable[..., None], subject: Any, **options: Any) -> None:
-    """One project's trouble must not hold up the others. The next tick tries again."""
+    """An error in one project must not stop the others. The next tick tries again."""
     try:
         work(subject, **options)
     except Exception:

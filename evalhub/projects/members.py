@@ -49,7 +49,7 @@ def find_invitation(token: str) -> Invitation | None:
 @transaction.atomic
 def accept_invitation(invitation: Invitation, user: User) -> None:
     """Saves the user too, if they are new."""
-    # Deleting is the claim: of two people who open one link at once, only one deletes a row.
+    # Deleting claims the invitation: if two people open one link at once, only one of them deletes a row.
     claimed, _ = Invitation.objects.filter(pk=invitation.pk).delete()
     if not claimed:
         raise UserError("invitation.used")
@@ -105,7 +105,7 @@ def reset_path(user: User, made_by: User | None = None) -> str:
 
 
 def _may_reset(admin: User, user: User) -> bool:
-    """Whoever holds the link becomes that person, so it must open no project that the admin could not."""
+    """The link signs its holder in as that person, so it must give access to no project that the admin cannot open."""
     administered = admin.memberships.filter(role=Role.ADMIN).values("project")
     return admin.is_superuser or not (user.is_superuser or user.memberships.exclude(project__in=administered).exists())
 

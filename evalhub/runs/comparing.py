@@ -71,7 +71,7 @@ def gate(run: Run, baseline: Report | None, thresholds: Thresholds) -> Decision:
 
 
 def compare_runs(base: Run, run: Run) -> tuple[Comparison, list[str]]:
-    """How the run stands against the base, and the ids of the cases that changed, worst first."""
+    """The comparison with the base, and the ids of the cases that changed, worst first."""
     before, after = _outlines(base), _outlines(run)
     comparison = compare_reports(_outlined(base, before), _outlined(run, after))
     # An outline compares only with another, so a case that lacks one in either run is read whole in both.

@@ -75,7 +75,10 @@ class Spending:
 
 
 def priced_config(run: Run, project: Project) -> Config:
-    """A run keeps the prices of its day. Those that it lacked are the project's, which may have been entered since."""
+    """A run keeps the prices that it started with.
+
+    A missing price comes from the project, where it may have been added.
+    """
     return with_missing_prices(run.config, project.config)
 
 

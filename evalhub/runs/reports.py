@@ -59,7 +59,7 @@ def report_of(run: Run) -> Report:
 
 
 def idle_rules(run: Run) -> list[str]:
-    """A misspelt tool or category leaves a rule with nothing to check, and every result passes it by."""
+    """A misspelt tool or category leaves a rule with nothing to check, so no result fails it."""
     labels = [rule.label for rule in run.config.rules]
     if not labels or run.status != Run.Status.FINISHED or run.kind == Run.Kind.LIVE or run.partial:
         return []

@@ -95,7 +95,7 @@ def count_slices(run: Run) -> Slices:
 
 
 def _clear_known_failures(run: Run) -> None:
-    """From now on the gate guards them. One lucky trial of several is not yet a pass."""
+    """From now on the gate checks them. One passing trial out of several is not enough."""
     marked = run.results.filter(known_failure=True)
     not_fixed = marked.exclude(verdict=Result.Verdict.PASS).values("version__case")
     fixed = Case.objects.filter(pk__in=marked.values("version__case")).exclude(pk__in=not_fixed)

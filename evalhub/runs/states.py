@@ -1,4 +1,4 @@
-"""What people ask of a run once it has started."""
+"""Pausing, cancelling, resuming and pinning a run."""
 
 from django.db import transaction
 from django.utils import timezone
@@ -30,7 +30,8 @@ def resume(run: Run, config: Config, *, local: bool = False) -> None:
     )
     run.config = with_missing_prices(resumed, run.config)
     run.status, run.status_reason, run.local = Run.Status.RUNNING, None, local
-    run.lease_token, run.lease_until = None, timezone.now()  # whoever held it may be dead, and need not be waited for
+    # The worker that held it may have crashed, so there is no wait.
+    run.lease_token, run.lease_until = None, timezone.now()
     run.save()
     run.summaries.all().delete()
     enqueue("score_run", run.pk)
@@ -55,7 +56,7 @@ def unpin_baseline(run: Run) -> None:
 
 
 def _stop(run: Run, status: Run.Status, reason: Message | None) -> None:
-    # Taking the token away is what stops the worker: it checks it with every save.
+    # Removing the token stops the worker, which checks it at every save.
     stoppable = Run.objects.filter(pk=run.pk, status__in=[Run.Status.RUNNING, Run.Status.PAUSED])
     stoppable.update(status=status, status_reason=reason, lease_token=None)
     run.refresh_from_db()

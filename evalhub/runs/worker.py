@@ -30,7 +30,7 @@ from evalhub.runs.states import pause
 
 LEASE = timedelta(seconds=20)
 ABANDONED_LOAD = timedelta(hours=6)
-MOST_OFFERED = 32  # runs of each lane at one tick, or a long queue would keep the workers busy turning them away
+MOST_OFFERED = 32  # runs of each job class in one tick; more would keep the workers busy rejecting them
 
 SAVE_EVERY = 0.1  # seconds
 RENEW_EVERY = 2  # seconds, when there is nothing to save
@@ -57,7 +57,7 @@ def renew(run: Run, extra: timedelta = timedelta(0)) -> bool:
 
 
 def hand_back(run: Run) -> None:
-    """Its seat goes to the run that has waited longest, which may be this one."""
+    """The slot goes to the run that has waited longest, which may be this one."""
     if run.end_lease():
         enqueue("score_run", run.pk if run.local else _waiting().first() or run.pk)
 
@@ -70,7 +70,7 @@ def requeue_unleased() -> None:
         offered[job_class] += 1
         if offered[job_class] <= MOST_OFFERED:
             enqueue("score_run", run_id)
-    for run in unheld(_running()).filter(local=True, lease_until__lt=timezone.now() - LEASE):  # its command is gone
+    for run in unheld(_running()).filter(local=True, lease_until__lt=timezone.now() - LEASE):  # its command has ended
         pause(run, message("run.interrupted"))
     for run in Run.objects.filter(status=Run.Status.LOADING, created_at__lt=timezone.now() - ABANDONED_LOAD):
         discard(run)
@@ -95,7 +95,8 @@ def score_run(run_id: int) -> None:
     except UserError as refusal:
         reason = refusal.message
     except Exception as error:
-        # On a full disk, each new turn would pay for calls that it cannot save. A command has no tick to wait for.
+        # On a full disk, each new time slice would pay for calls that it cannot save. A command has no tick
+        # to wait for.
         if is_outage(error) and not is_disk_full(error) and not run.local:
             raise
         logger.exception("Scoring run %s failed.", run_id)
@@ -165,7 +166,7 @@ class TimeSlice:
     def score(self) -> None:
         ends_at = time.monotonic() + TURN
         while not shutting_down.is_set():
-            # Closing starts nothing new, and lets the calls that are already paid for come home.
+            # Closing starts no new call, and waits for the calls that are already paid for.
             self.panel.closed |= bool(self.panel.down or self.spending_cap.exhausted) or time.monotonic() > ends_at
             if not self.panel.closed:
                 self._feed()
@@ -178,11 +179,11 @@ class TimeSlice:
         if self.panel.down:
             self.reason = self.panel.down
         elif self.run.results.filter(pending=True).exists():
-            # After a whole turn of failures, the rest of a long run would take hours to fail as well.
+            # After a whole time slice of failures, the rest of a long run would take hours to fail too.
             self.reason = self.spending_cap.exhausted or (self.panel.silence if time.monotonic() > ends_at else None)
 
     async def guard_the_lease(self) -> None:
-        """If the database keeps ``play`` waiting, the calls must stop before another worker can start its own."""
+        """If the database blocks the scoring thread, the calls must stop before another worker can start its own."""
         while (left := self.renewed_at + 0.9 * LEASE.total_seconds() - time.monotonic()) > 0:
             await anyio.sleep(left)
         self.drop_calls()

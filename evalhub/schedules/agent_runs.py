@@ -46,7 +46,7 @@ def ask_agent(launch_id: int) -> None:
     except UserError as refusal:
         _fail(launch, refusal.message)
     except Exception as error:
-        if is_outage(error):  # the lease lapses, and the tick offers the launch again
+        if is_outage(error):  # the lease expires, and the tick queues the job again
             raise
         logger.exception("Asking the agent for launch %s failed.", launch_id)
         _fail(launch, message("schedule.crashed", error=type(error).__name__))
@@ -106,7 +106,7 @@ def _start_run(launch: Launch) -> None:
     versions = active_cases(suite).values("current")
     answers = launch.answers.filter(version__in=versions, trial__lte=launch.schedule.trials)
     rows = list(answers.order_by("version", "trial").values_list("row", flat=True))
-    if rows and all(row.get("error") for row in rows):  # a dead address is not a pass rate of 0
+    if rows and all(row.get("error") for row in rows):  # an unreachable address is not a pass rate of 0
         raise UserError("schedule.no_answer", error=rows[0]["error"])
     project, traces = suite.project, [rows_as_upload("agent.jsonl", rows)]
     run = start_from_files(project, project.config, traces, None, name=_run_name(launch), suite=suite.name)

@@ -25,7 +25,8 @@ def launch_due() -> None:
     now = timezone.now()
     for schedule in Schedule.objects.filter(next_at__lte=now):
         with transaction.atomic():
-            # Whoever moves the time on has the slot. It moves on from now, so slots missed in downtime become one.
+            # The worker that advances the time gets the slot. It advances from now, so slots missed in
+            # downtime become one.
             unclaimed = Schedule.objects.filter(pk=schedule.pk, next_at=schedule.next_at)
             if unclaimed.update(next_at=schedule.next_slot(now)):
                 launch(schedule, Launch.Trigger.CLOCK)

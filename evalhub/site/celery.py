@@ -16,7 +16,7 @@ from django.conf import settings
 from evalhub.common.queue import SLOTS, JobClass, shutting_down
 
 TICK_SECONDS = 5
-THREADS = SLOTS * len(JobClass) + 10  # those beyond the seats are for ticks, which a slow duty makes overlap
+THREADS = SLOTS * len(JobClass) + 10  # the threads beyond the job slots run ticks, which can overlap
 # A request must not wait long for Redis, since the tick makes up for any message that is not sent.
 REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive": True}
 
@@ -39,7 +39,7 @@ app.conf.update(
 )
 app.set_default()  # for every thread, not only this one
 
-GRACE = 3  # seconds in which a task can save and hand back its work; after that, its lease has to lapse
+GRACE = 3  # seconds in which a task can save its work and release its lease; after that, the lease has to expire
 
 
 @setup_logging.connect

@@ -1,4 +1,4 @@
-"""A real Celery worker, and its clock, as threads of this process."""
+"""A real Celery worker and its scheduler, as threads of this process."""
 
 import threading
 import time
@@ -23,7 +23,7 @@ _until_the_end = ExitStack()
 
 @contextmanager
 def embedded_worker() -> Iterator[None]:
-    """Until the clock is started, it does only what this process asks for."""
+    """Until the scheduler is started, the worker runs only the tasks that this process sends."""
     app.loader.import_default_modules()
     before_task_publish.connect(_sent)
     task_postrun.connect(_ended)
@@ -45,12 +45,12 @@ def wait_until_idle() -> None:
 
 
 def outage() -> Message | None:
-    """Why a task gave up, if one did. With no clock, nobody will offer its work again."""
+    """Why a task stopped, if one did. With no scheduler, nothing will queue its work again."""
     return next(iter(_outages), None)
 
 
 def start_clock() -> None:
-    """Makes a server of the embedded worker: it now takes up whatever is due, whoever asked for it."""
+    """Starts the scheduler, so that the embedded worker runs all work that is due, as a server does."""
     before_task_publish.disconnect(_sent)  # other workers may take its tasks, and nobody waits for a server to be idle
     _until_the_end.enter_context(heartbeat(Process.Role.SERVER))
     threading.Thread(target=_tick, name="clock", daemon=True).start()

@@ -11,7 +11,7 @@ from evalhub.models.operations import LoggedError, Process
 from evalhub.site.logs import latest_errors
 
 EVERY = 10  # seconds
-LAST_WORD = 1  # seconds that a process waits, as it stops, to say so
+LAST_WORD = 1  # seconds that a stopping process waits to record that it stopped
 
 _stopping = threading.Event()
 
@@ -35,6 +35,6 @@ def _beat(role: Process.Role) -> None:
 
 
 def _report(role: Process.Role, *, stopped: bool = False) -> None:
-    with suppress(Error):  # the silence says it
+    with suppress(Error):  # a missing heartbeat already shows the problem
         report(role, [LoggedError(*error) for error in latest_errors.copy()], stopped=stopped)
     connection.close()  # so that the next beat outlives a restart of the database

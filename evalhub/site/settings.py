@@ -27,7 +27,7 @@ if PUBLIC_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_REDIRECT_EXEMPT = ["^api/", "^v1/traces"]  # exporters take a redirect for a success
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # the host's subdomains are not ours to decide on
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # the host's subdomains may belong to other services
 CSRF_FAILURE_VIEW = "evalhub.web.middleware.form_expired"
 SESSION_COOKIE_NAME = "evalhub_session"
 
@@ -94,7 +94,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        # The last three spare a large import the disk, and leave each commit as durable as it was.
+        # The last three reduce disk use in a large import, and keep each commit as durable as before.
         "init_command": "PRAGMA journal_mode=WAL; "
         "PRAGMA cache_size=-32000; PRAGMA temp_store=MEMORY; PRAGMA wal_autocheckpoint=10000",
     }

@@ -8,7 +8,7 @@ import evalhub.site.celery  # noqa: F401 - names the settings, and the app to wh
 
 application = get_wsgi_application()
 
-# Django's objects and our views live for ever. Walking them at each collection took a quarter of an import's time.
+# Django's objects and the views are never freed. Garbage collection of them would take a quarter of an import's time.
 import_module(settings.ROOT_URLCONF)
 gc.freeze()
 gc.set_threshold(50_000)

@@ -31,7 +31,7 @@ class CaseFilter(forms.Form):
         q, status, suite = (self.cleaned_data[name] for name in self.fields)
         if q:
             cases = cases.filter(Q(case_id__icontains=q) | Q(current__input__icontains=q) | Q(current__category=q))
-        if status or not q:  # a search finds a case whatever became of it
+        if status or not q:  # a search finds a case in any status
             cases = cases.filter(status=status or Case.Status.ACTIVE)
         return cases.filter(suites__name=suite) if suite else cases
 

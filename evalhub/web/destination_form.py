@@ -21,7 +21,7 @@ WHERE_FROM = {
     Service.WEBHOOK: _("Any URL that takes a JSON POST and answers with a status of 2xx."),
 }
 SIGNED = {Service.FEISHU, Service.DINGTALK, Service.WEBHOOK}
-OFF_AT_FIRST = {Alert.Kind.FINISHED_RUN, Alert.Kind.BRANCH_GATE}  # on a busy day they would drown the rest
+OFF_AT_FIRST = {Alert.Kind.FINISHED_RUN, Alert.Kind.BRANCH_GATE}  # on a busy day they would outnumber all other alerts
 
 
 class DestinationForm(VersionedForm, forms.Form):

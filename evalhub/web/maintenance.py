@@ -42,7 +42,7 @@ class DeletionForm(forms.Form):
 @never_cache
 @project_view(Role.ADMIN)
 def data_settings(request: ProjectRequest) -> HttpResponseBase:
-    # Erasure and deletion commit in batches, so that they do not hold up other writers.
+    # Erasure and deletion commit in batches, so that they do not delay other writers.
     return locked(_page)(request) if request.POST.get("action") == "retention" else _page(request)
 
 

@@ -50,7 +50,7 @@ class ResultFilter(forms.Form):
 
 
 def _saying(words: str) -> Q:
-    """A trace is stored as JSON, whose keys and names for roles were said by nobody."""
+    """A trace is stored as JSON, so a search must not match its keys or role names."""
     needle = json.dumps(words, ensure_ascii=False)[1:-1]
     is_part_of_a_role = words.lower() in "system|user|assistant|turn|call"
     not_said = r'[^"]*":|[a-z]*","(role|text|name)":' if is_part_of_a_role else r'[^"]*":'
@@ -60,7 +60,7 @@ def _saying(words: str) -> Q:
 
 @dataclass(frozen=True)
 class Opinion:
-    """A judge's last word on a result."""
+    """A judge's final reply on a result."""
 
     call: JudgeCall
     score: float | None

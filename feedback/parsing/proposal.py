@@ -153,7 +153,7 @@ def _scale(column: str, ratings: list[float]) -> dict[str, Any]:
     if low < 1 <= ratings[strays] and 1 < high <= 5:
         low = 1
     if low == high == 1 and not re.search(r"thumb|vote|like|helpful|赞", _words(column)):
-        return {"rating_scale": [1, 5]}  # as thumbs, the worst rating would pass for the best
+        return {"rating_scale": [1, 5]}  # as thumbs, the worst rating would be mistaken for the best
     top = next((top for top in (1, 5, 10) if high <= top), 100)
     bottom = -1 if low < 0 else 0 if low < 1 or top in (1, 100) else 1
     if (bottom, top) == (1, 5):

@@ -172,7 +172,7 @@ def _naming_column(error: UserError, name: str, header: str) -> UserError:
 
 
 def masked_message(message: Message, mask: Masker) -> Message:
-    """A refusal quotes its cell, and cuts a long one short, perhaps in the middle of an address."""
+    """An error message quotes its cell and shortens a long one, perhaps in the middle of an address."""
 
     def masked(value: Any) -> Any:
         if isinstance(value, Message):

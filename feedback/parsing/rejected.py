@@ -1,4 +1,4 @@
-"""The file of rejected rows, which people mend and import again."""
+"""The file of rejected rows, which people correct and import again."""
 
 from dataclasses import replace
 from typing import Any
@@ -19,7 +19,7 @@ def all_cells(row: Row) -> dict[str, Any]:
 
 
 def as_mended(row: Row) -> Row:
-    """A line is mended in its own cell, or by filling in the columns. A row that is still broken stays rejected."""
+    """A line is corrected in its own cell, or by filling in the columns. A row that is still broken stays rejected."""
     if row.problem or ADDED_COLUMNS[-1] not in row.values:
         return row
     values = {name: value for name, value in row.values.items() if name != TEXT and not name.startswith(EXTRA)}

@@ -156,7 +156,7 @@ def with_action(known: FeedbackRecord | None, row: FeedbackRecord, settings: Fee
 
 
 def _speaks_for_its_kind(action: Action, actions: list[Action]) -> bool:
-    """The first question, and the last rating."""
+    """The first question and the last rating are the ones that count."""
     alike = [other for other in actions if other.meaning == action.meaning]
     return action is alike[0 if action.meaning == "asked" else -1]
 

@@ -26,8 +26,8 @@ from reviews.blindness import has_seen
 from reviews.forms import NoteForm, RatingForm
 from reviews.models import Rating, ReviewItem
 
-FRAGMENT_HEADER = "X-Workbench"  # the script asks for the bench alone, and swaps it in
-OUTBOX_HEADER = "X-Outbox"  # saved on an earlier visit: no bench is on show, and no next item is wanted
+FRAGMENT_HEADER = "X-Workbench"  # the script asks for the rating panel alone, and swaps it in
+OUTBOX_HEADER = "X-Outbox"  # saved on an earlier visit, so no rating panel is shown and no next item is wanted
 
 
 @never_cache
@@ -85,7 +85,7 @@ def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
 @require_POST
 @project_view(Role.REVIEWER)
 def take_ahead(request: ProjectRequest, pk: int) -> HttpResponse:
-    """The bench as it will be once this item is rated, so that Enter need not wait for the network."""
+    """The rating panel for the next item, so that Enter does not wait for the network."""
     item_id = assignment.claim(request.project, request.user, besides=pk)
     if item_id is None:
         return HttpResponse(status=204)

@@ -177,7 +177,7 @@ class _Builder:
         return Conversation(self.entries, calls, self.unpaired, self.unread)
 
     def batches(self) -> list[list[_Asked]]:
-        """A batch lasts until the model has heard from every call in it."""
+        """A batch ends when the model has received the reply to every call in it."""
         batches: list[list[_Asked]] = []
         open_until = 0
         for asked in self.asked:

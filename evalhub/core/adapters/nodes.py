@@ -1,4 +1,4 @@
-"""One JSON object in an adapter's hands. It knows which keys were read, so no adapter can drop one by forgetting it."""
+"""One JSON object that an adapter reads. It tracks which keys were read, so that no key is dropped unnoticed."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -61,7 +61,7 @@ def decoded(value: Any) -> Any:
 @dataclass(frozen=True, slots=True)
 class Parser:
     adapters: Sequence[Adapter]
-    column: str  # for refusals
+    column: str  # for error messages
     zone: tzinfo
 
     def recognise(self, data: Any, role: Role) -> list[Event] | None:

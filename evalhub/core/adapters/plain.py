@@ -60,7 +60,8 @@ def call(node: Node, name: Any = None, arguments: Any = None) -> Call:
         ended_at=cells.time(node.take("ended_at"), column, zone),
         batch=batch if type(batch) is int else None,
         **ending,
-        **({} if arguments is None else {"arguments": arguments}),  # a case tells none stated from none
+        # JSON that the tool could not have parsed stays text, because rules must report it..
+        **({} if arguments is None else {"arguments": arguments}),
     )
     return Call(read, node.text(*_REPLY_IDS, "id"))
 

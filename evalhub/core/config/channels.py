@@ -39,7 +39,7 @@ class Channel:
         """For an ``openai`` client, which would otherwise send the default channel's headers to any address."""
         from openai import omit  # slow to load
 
-        address, key = urlsplit(self.base_url), self.api_key or "none"  # the client insists on a key
+        address, key = urlsplit(self.base_url), self.api_key or "none"  # the client requires a key
         # Azure shows a deployment's address with this ending.
         path = address.path.removesuffix("/chat/completions") if is_azure_deployment(self.base_url) else address.path
         inherited = dict.fromkeys([*ACCOUNT_HEADERS.values(), *_headers_of(DEFAULT_PREFIX)], omit)

@@ -12,7 +12,7 @@ _translate: Callable[[str], str] = str
 
 
 def translate_with(gettext: Callable[[str], str]) -> None:
-    """Let the web app lend its translations to code that knows nothing of Django."""
+    """Lets the web app supply its translations to code that does not import Django."""
     global _translate
     _translate = gettext
 

@@ -1,4 +1,4 @@
-"""What is left of a record once its words are gone. Each names what it keeps, so that a new field is dropped."""
+"""Records with their text erased. Each function lists the fields to keep, so a new field is erased by default."""
 
 from typing import Any
 

@@ -17,7 +17,7 @@ from evalhub.core.values import Value
 KIND = r"[a-z][a-z_]{0,29}"
 TOKEN = re.compile(rf"(\[{KIND}:[0-9a-f]{{8}}\])")
 
-_NAMELESS = ("number", "value")  # keys that say nothing, so the one above them speaks
+_NAMELESS = ("number", "value")  # keys with no meaning of their own, so the parent key is used
 _LETTER = "A-Za-z0-9À-ÖØ-öø-ɏ"
 _WORLD_ENDINGS = "中国|中國|公司|网络|網絡|香港|台湾|台灣|网址|在线|商城|集团|рф|한국"
 _EMAIL = re.compile(
@@ -110,7 +110,7 @@ class Masker:
 
 
 def _plain(text: str) -> str:
-    """Narrow, and with its tokens struck out."""
+    """In half-width characters, and with its tokens removed."""
     return TOKEN.sub(lambda token: "|" * len(token[0]), _WIDE.sub(lambda wide: _NARROW[wide[0]], text))
 
 

@@ -42,7 +42,7 @@ class CaseRecord(Value):
     forbidden_tools: list[str] = []
     expected_calls: list[ExpectedCall] | None = None  # empty expects no call; None expects nothing
     metadata: dict[str, Any] = {}
-    # These two describe the case's life, not a version of it. None leaves them as they are.
+    # These two belong to the case and not to one version. None leaves them unchanged.
     known_failure: bool | None = None
     status: CaseStatus | None = None
 

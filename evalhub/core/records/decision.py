@@ -24,7 +24,7 @@ class Condition(Reported):
 
     @property
     def is_idle(self) -> bool:
-        """It stands in nobody's way, but it found nothing to check either."""
+        """The condition does not block the run, but it had nothing to check."""
         return self.outcome == "pass" and self.n == 0
 
 
@@ -43,5 +43,5 @@ class Decision(Reported):
     conditions: list[Condition] = []
     newly_failing: list[NewlyFailing] = []
     known_failures: list[str] = []  # cases that are reported, but not gated
-    detectable_drop: float | None = None  # in the pass rate, caught four times in five
+    detectable_drop: float | None = None  # in the pass rate, with a detection chance of 80%
     notes: list[str] = []

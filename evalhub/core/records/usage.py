@@ -35,7 +35,7 @@ def usage_in(reply: Any) -> Usage:
 
 
 def total_usage(usages: Sequence[Usage]) -> Usage:
-    """Unknown if any part is: a partial sum would pass for a cheap trace."""
+    """Unknown if any part is unknown, because a partial sum would make the trace look cheap."""
     read, written = _sum([usage.input for usage in usages]), _sum([usage.output for usage in usages])
     if read is None or written is None:
         return Usage(input=read, output=written, total_tokens=_sum([usage.total for usage in usages]))

@@ -1,4 +1,4 @@
-"""Which call in one trace answers to which call in another."""
+"""Pairing the calls of one trace with the calls of another."""
 
 from bisect import bisect_left
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""What the agent did, in few enough bytes to tell which of two runs' cases differ without reading their traces."""
+"""A short digest of what the agent did, to find the cases that differ between two runs without reading their traces."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

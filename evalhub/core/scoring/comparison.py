@@ -53,7 +53,7 @@ def _gap_in(report: Report) -> Message | None:
 
 
 def _compare(before: Trials, after: Trials, *, same_scorecard: bool) -> Comparison:
-    """Worse by the gate's own tests, and better by the same tests turned round."""
+    """Worse by the gate's own tests, and better by the same tests with the two runs swapped."""
     pairs = shared_cases(testable(before), testable(after))
     shared = len(pairs)
     if not same_scorecard:
@@ -84,7 +84,7 @@ def shared_cases(before: Trials, after: Trials) -> list[CasePair]:
 
 
 def is_outage(results: Trials) -> bool:
-    """Whether the judge left so many unscored that the failures which need no judge would set the figures."""
+    """Whether the judge failed so often that failures found by rules alone would dominate the figures."""
     lost = sum(result.judge_failed and result.verdict not in SCORED for result in results)
     return too_few_scored(len(results) - lost, len(results))
 
@@ -94,7 +94,7 @@ def testable(results: Trials) -> Trials:
 
 
 def drop_behind_edits(before: Trials, after: Trials) -> Message | None:
-    """Edited cases are not compared. If they would make it a drop, nobody can say whether edit or agent did that."""
+    """Edited cases are not compared. If including them shows a drop, its cause may be the edit or the agent."""
     pairs = _scored_in_both(testable(before), testable(after))
     edited = [pair for pair in pairs if not is_same_version(*pair)]
     fallen = [new[0].case_id for old, new in edited if min(change_in(m, old, new) for m in (pass_rate, mean_score)) < 0]

@@ -45,7 +45,7 @@ class CaseDiff(Value):
 
     case_id: str
     kind: ChangeKind  # "slipped" keeps its verdicts, but has a lower score or a newly failed rule
-    changes: list[Message]  # the most telling first
+    changes: list[Message]  # the most important first
     trial: int | None = None
     before_trial: int | None = None
     before_verdict: Verdict | None = None
@@ -234,5 +234,5 @@ def _matters(old: float | None, new: float | None, least: float) -> bool:
     return old is not None and new is not None and abs(new - old) >= max(least, MIN_USAGE_SHARE * old)
 
 
-ASPECTS = [_edit, _behaviour, _rules, _dimensions, _outcome, _usage]  # the most telling first
+ASPECTS = [_edit, _behaviour, _rules, _dimensions, _outcome, _usage]  # the most important first
 CHEAPEST_FIRST = [_outcome, _edit, _dimensions, _usage, _rules, _behaviour]

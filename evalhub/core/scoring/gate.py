@@ -1,4 +1,4 @@
-"""Whether a run may ship. What cannot be told is inconclusive, never a pass."""
+"""The gate decides whether a run may be released. If it cannot decide, the outcome is inconclusive and never a pass."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -178,7 +178,7 @@ def _held_to(name: str, limit: float | str, gated: Trials, base: Baseline | None
 
 
 def _allowing_for_the_judge(found: Condition, gated: Trials) -> Condition:
-    """A minimum stays broken only if the best that the judge could have said would break it too."""
+    """A minimum still fails only if it would also fail with the best scores that the judge could have given."""
     if found.outcome != "fail" or found.name not in SCORES:
         return found
     at_best = [

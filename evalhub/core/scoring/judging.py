@@ -24,7 +24,10 @@ class Judgement:
 
     @property
     def opinions(self) -> list[dict[str, float]]:
-        """The levels of the judges that score. An audit does not, so that luck cannot move a trend."""
+        """The levels of the judges that count.
+
+        An audit does not count, so that random selection cannot move a trend.
+        """
         return [levels for levels in (self.levels_by("primary"), self.levels_by("arbiter")) if levels]
 
     @property

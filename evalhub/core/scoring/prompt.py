@@ -43,7 +43,7 @@ class Prompt:
     document: str
     schema: dict[str, Any]  # of the reply
     dimensions: dict[str, Scale] = field(default_factory=dict)
-    quotable: tuple[str, ...] = ()  # the texts from which a judge could copy a planted verdict
+    quotable: tuple[str, ...] = ()  # the texts from which a judge could copy an injected verdict
 
 
 def build_prompt(case: CaseRecord, trace: TraceRecord, config: Config) -> Prompt:

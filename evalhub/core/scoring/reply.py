@@ -32,7 +32,7 @@ class Attempt(Value):
     error: Message | None = None
     usage: Usage = Usage()
     latency_ms: float | None = None
-    billed: bool = False  # a call that the endpoint turns away is free
+    billed: bool = False  # a call that the endpoint rejects costs nothing
     reused: bool = False  # the same question was paid for in an earlier run
     dropped: list[str] = []  # parameters that the endpoint rejected, and was asked without
 

@@ -1,4 +1,4 @@
-"""Aligned steps, put into words."""
+"""Describing the differences between aligned steps."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

@@ -14,7 +14,7 @@ Confusion = tuple[tuple[int, ...], ...]
 FEWEST_TO_TELL = 10
 ENOUGH_TO_TELL = 30  # with fewer items, an interval that spans the threshold decides nothing
 NEARLY_ALL = 0.9
-NOTABLE_OFFSET = 0.25  # in levels; among twenty reviewers, someone's smaller offset clears zero by luck
+NOTABLE_OFFSET = 0.25  # in levels; with many reviewers, a smaller offset can be significant by chance
 
 
 class AgreementStatus(StrEnum):
@@ -49,7 +49,7 @@ class Strictness:
         return self._notable() > 0
 
     def _notable(self) -> float:
-        """The offset if it is both large and sure, else 0."""
+        """The offset if it is both large and statistically clear, or else 0."""
         offset = self.offset.value or 0.0
         low, high = self.offset.interval or (offset, offset)
         sure = self.offset.n >= FEWEST_TO_TELL and not low <= 0 <= high

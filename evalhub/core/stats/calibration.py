@@ -41,7 +41,7 @@ class Alignment:
         low, high = self.gap.interval
         if high < 0:
             return "behind"
-        if self.gap.n < ENOUGH_TO_TELL:  # a wide interval would pass for "no difference"
+        if self.gap.n < ENOUGH_TO_TELL:  # a wide interval would be mistaken for "no difference"
             return None
         return "ahead" if low > 0 else "level"
 

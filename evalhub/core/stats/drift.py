@@ -19,10 +19,10 @@ CaseValues = Mapping[Hashable, float]
 
 SLACK = 0.75
 LIMIT = 5.3
-WARM_UP = 3  # runs that only teach what noise to expect
+WARM_UP = 3  # runs that are used only to estimate the noise
 WINDOW = 28  # the most runs in the reference
 
-# A calm history understates the noise: rare failures come in lumps, and an agent that never varied shows none.
+# A calm history underestimates the noise: rare failures come in groups, and an agent that never varied shows none.
 LEAST_NOISE = 0.005
 LEAST_NOISE_IN_CASES = 1.25  # times the effect of the case that moved most
 
@@ -119,7 +119,7 @@ def _standard_errors(before: np.ndarray, after: np.ndarray) -> float:
     residuals = (values - np.where(is_before[:, None], old, new)) * known
     within, weights = (residuals**2).sum(axis=0), 1 / n_old + 1 / n_new
     of_cases = ((within + drops**2 / weights) / (n - 1) * weights).sum()
-    # What moves all cases together, such as a provider's bad day. It rests on a few runs, so it is taken generously.
+    # Noise that moves all cases together, such as a provider problem. Few runs measure it, so the estimate is cautious.
     freedom = len(values) - 2
     of_runs = max(0.0, (residuals.sum(axis=1) ** 2).sum() - 2 * within.sum()) / freedom * weights.mean()
     least = max(LEAST_NOISE * len(drops), LEAST_NOISE_IN_CASES * np.abs(drops).max())
@@ -128,10 +128,10 @@ def _standard_errors(before: np.ndarray, after: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class _Noise:
-    """Variances, judged from how the cases moved between one run and the next, which a change of level barely sways."""
+    """Variances, estimated from the changes between consecutive runs, which a change of level hardly affects."""
 
     of_case: float
-    of_run: float  # what moves all cases together, such as a provider's bad day
+    of_run: float  # noise that moves all cases together, such as a provider problem
 
 
 class _Reference:
@@ -159,7 +159,8 @@ class _Reference:
         least = max(LEAST_NOISE, LEAST_NOISE_IN_CASES * max(map(abs, drops.values())) / len(drops))
         variance = max((of_case / len(drops) + of_run) * with_own_error, least**2)
         t = fmean(drops.values()) / sqrt(variance)
-        # The runs' own noise rests on a few runs, so read t as Student's and bring it to the normal scale.
+        # The noise between runs is estimated from few runs, so t is treated as Student's and converted to the
+        # normal scale.
         doubt = (of_run * with_own_error / variance) ** 2 / (len(self._noises) / 2)  # 1 / degrees of freedom
         return copysign(sqrt(log1p(doubt * t**2) / doubt), t) if doubt else t
 

@@ -14,7 +14,7 @@ SCORE_PRIOR = 0.25**2  # the variance of a stratum's scores, until ratings say o
 
 @dataclass(frozen=True, slots=True)
 class HumanVerdict:
-    """What people made of a result: the ruling, else the reviewers' mean."""
+    """People's verdict on a result: the ruling, or else the reviewers' mean."""
 
     score: float
     passed: bool
@@ -54,7 +54,7 @@ class Precision:
 
     score: float
     pass_rate: float
-    assumed: bool  # some stratum has no ratings to go by, so a cautious spread stood in
+    assumed: bool  # some stratum has no ratings yet, so a cautious variance was assumed
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class _Fit:
 
 
 def shortfall(observations: Iterable[Observation]) -> dict[str, int]:
-    """The strata that stand in the way of an estimate, and how many more ratings each needs."""
+    """The strata that prevent an estimate, and how many more ratings each needs."""
     return {name: stratum.wanted for name, stratum in _stratify(observations).items() if stratum.wanted}
 
 
@@ -121,7 +121,7 @@ def _stratify(observations: Iterable[Observation]) -> dict[str, _Stratum]:
 
 
 def _stratum(members: Sequence[Observation]) -> _Stratum:
-    # A result that no judge scored stands at its stratum's mean: it borrows nothing from the judge, and adds no bias.
+    # A result that no judge scored takes its stratum's mean, which adds no bias.
     judge_mean = fmean([each.judge_score for each in members if each.judge_score is not None] or [0.0])
     complete = all(each.rating for each in members)
     judged, ratings = [], []

@@ -1,4 +1,4 @@
-"""How sure a run's figures are. Trials of one case resemble each other, so a case is one cluster."""
+"""Confidence intervals for a run's figures. Trials of one case are similar, so each case is one cluster."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from math import comb, fsum, sqrt
 Interval = tuple[float, float]
 
 Z = 1.959963984540054  # the normal quantile of a 95% interval
-ROUNDING = 1e-9  # a difference this small is floating point's, not the data's
+ROUNDING = 1e-9  # a difference this small is a floating point error
 
 
 def t_quantile(degrees: float, probability: float = 0.975) -> float:

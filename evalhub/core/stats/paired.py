@@ -17,7 +17,7 @@ class PairedChange:
     interval: Interval
     p_drop: float
     dropped: bool
-    detectable_drop: float | None  # caught four times in five; None if the noise is unknown or would hide any drop
+    detectable_drop: float | None  # detected with a chance of 80%; None if the noise is unknown or would hide any drop
 
     @property
     def uniform(self) -> bool:
@@ -36,7 +36,7 @@ def compare_paired(before: Sequence[float], after: Sequence[float], alpha: float
     if abs(change) < ROUNDING:
         change = 0.0
     if error < ROUNDING:
-        # Every case moved alike: the direction is plain, and nothing shows how noisy the agent can be.
+        # Every case changed equally, so the direction is clear but the noise is unknown.
         dropped = change < 0
         return PairedChange(n, change, (change, change), 0.0 if dropped else 1.0, dropped, None)
 

@@ -47,7 +47,7 @@ def open_text(file: IO[bytes], stated: str = "", region: str = "") -> Decoded:
     start = next(_chunks(file), b"")
     certain = next((codec for mark, codec in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), "")
     if not certain and stated and codec_of(stated).startswith("utf-16") and b"\x00" in start:
-        certain = codec_of(stated)  # with no mark, it can pass for UTF-8
+        certain = codec_of(stated)  # with no mark, it can be mistaken for UTF-8
     encoding, guessed = certain or "utf-8", ""
     refusal = _first_error(file, encoding)
     if refusal and not certain:

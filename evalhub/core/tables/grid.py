@@ -69,7 +69,7 @@ def read_grid(file: str, lines: Iterator[Line], names: Names) -> Iterator[Row]:
 
 
 def _is_furniture(cells: Sequence[Any], header: Line) -> bool:
-    """The header again, in files joined end to end, or the fence around a table pasted from a chat."""
+    """A repeated header in concatenated files, or the code fence around a table pasted from a chat."""
     if cells and cells[1:] == header.cells[1:]:
         return as_text(cells[0]).strip('\ufeff"') == as_text(header.cells[0])
     return cells == ["```"]

@@ -34,7 +34,7 @@ _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib
 
 
 def read_table(upload: Upload, columns: Columns) -> Iterator[Row]:
-    """Known columns come under their own names. A fault in one row is its `problem`; one in the file is refused."""
+    """Known columns get their standard names. An error in one row is its `problem`, and an error in the file raises."""
     name = storable(upload.name)
     if len(upload.data) > MAX_UPLOAD_BYTES:
         raise UserError("file.too_large", limit=MAX_UPLOAD_BYTES // MB).at(name)
@@ -92,7 +92,7 @@ class Unpacker:
             else:
                 yield file
         except _DAMAGE as error:
-            if isinstance(error, OSError) and error.errno == errno.ENOSPC:  # no fault of the file's
+            if isinstance(error, OSError) and error.errno == errno.ENOSPC:  # a system error, and not a damaged file
                 raise
             raise UserError("file.damaged").at(file.name) from error
 

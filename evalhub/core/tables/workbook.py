@@ -102,7 +102,7 @@ def _merged_down(sheet: Any) -> dict[int, list[tuple[int, int]]]:
 
 
 def _filled_down(lines: Iterator[Line], merged: dict[int, list[tuple[int, int]]]) -> Iterator[Line]:
-    """A cell that is merged over several rows speaks for each of them, but Excel stores it in the first alone."""
+    """A cell that is merged over several rows applies to each of them, but Excel stores it only in the first."""
     above: dict[int, tuple[Any, int]] = {}  # by column: the value, and its last row
     for line in lines:
         above = {column: held for column, held in above.items() if line.number <= held[1]}
@@ -120,7 +120,7 @@ def _value(cell: Any) -> Any:
         return _unescape(value)
     if type(value) is int:
         if abs(value) >= EXACT_BELOW:
-            return float(value)  # rounded already, so it must not pass for an exact id
+            return float(value)  # rounded already, so it must not be mistaken for an exact id
         if re.fullmatch("00+", cell.number_format):
             return str(value).zfill(len(cell.number_format))  # 7, shown as 007
     return clean(value)

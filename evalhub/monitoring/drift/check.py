@@ -152,7 +152,7 @@ def _spans(falls: Sequence[Incident]) -> list[tuple[int, int, int | None, str]]:
 
 
 def _is_overtaken(run: Run) -> bool:
-    """A run that was resumed, or finished late, must not retell what it or a later run has told."""
+    """A run that was resumed, or finished late, must not report again what it or a later run has reported."""
     since = Incident.objects.filter(found_in__suite=run.suite, found_in__created_at__gte=run.created_at)
     return since.filter(found_in__scorecard=run.scorecard_id).exists()
 

@@ -37,7 +37,7 @@ class Watched:
 
     reference: list[Reading]
     checked: bool
-    slipping: bool  # half way to an alarm
+    slipping: bool  # half of the way to an alarm
     fall: Fall | None
 
 
@@ -58,7 +58,7 @@ def watch_latest(history: Sequence[Reading], level: Sequence[Reading], incidents
         for point in points[measure]
         if point.alarm and point.alarm.began > last_told
     ]
-    # While an incident is open, the rest of its decline is no news.
+    # While an incident is open, the rest of its decline raises no new alarm.
     size, decline = (0.0, None) if still_open(incidents, history) else _decline(level)
     return Watched(
         reference=decline.before if decline and size > NEAR_LIMIT else of_this_era(latest[0].reference),

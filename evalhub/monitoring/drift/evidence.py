@@ -17,7 +17,7 @@ MOST_NAMED = 5
 
 
 def model_change(fall: Fall) -> Message | None:
-    # A few runs back, since the first runs on a worse model may have got by on luck.
+    # Looks a few runs back, since the first runs on a worse model may have passed by chance.
     new = fall.after[-1].run.agent_model
     recent = [reading.run.agent_model for reading in fall.before[-RUNS_EACH_SIDE:]]
     old = next((model for model in reversed(recent) if model and model != new), "")
@@ -54,7 +54,7 @@ def _faults_that_rose(fall: Fall, shared: set[int]) -> Iterator[Message]:
     old, new = (_faults_in(side[-RUNS_EACH_SIDE:], shared) for side in (fall.before, fall.after))
     rises = Counter({rule: new.share(rule) - old.share(rule) for rule in new.by_rule})
     for rule, rise in rises.most_common(MOST_NAMED):
-        if old.results and rise * new.results > 1:  # one more result is no pattern
+        if old.results and rise * new.results > 1:  # one more result is not a pattern
             counts = {"now": new.by_rule[rule], "n": new.results, "then": old.by_rule[rule], "of": old.results}
             yield (
                 message("drift.agent_errors", **counts) if rule is None else message("drift.rule", rule=rule, **counts)

@@ -108,7 +108,7 @@ def apply_check(decided: Decided) -> bool:
 
 
 def announce(incident: Incident) -> None:
-    """Once. After that its alert only takes the incident's words, so that one event has one number."""
+    """Raises the alert once. Later calls only update its text, so that one event has one number."""
     run = incident.found_in
     where = [message("drift.where", suite=str(run.suite), run=run.name)] if run.suite else []
     headline, evidence = incident.headline, [*where, *incident.evidence]
@@ -127,18 +127,19 @@ def end(incident: Incident, run: Run) -> None:
 
 
 def keep_up(incident: Incident, history: Sequence[Reading]) -> None:
-    """End the incident, or measure it again: the runs that set off an alarm overstate the fall."""
+    """Ends the incident or measures it again, because the runs that triggered an alarm overstate the fall."""
     if incident.measure == JUDGE_SCORE:
         return
     places = {reading.run_id: place for place, reading in enumerate(history)}
     good, since = _reference(incident), list(history[places.get(incident.began_in_id, 0) :])
     if incident.judge_shifts:  # until it was found, reused replies may have hidden part of the fall
         since = list(history[places[incident.found_in_id] + 1 :]) or since
-    if not incident.judge_shifts and has_recovered(good, since, incident.measure):  # only a check clears the judge
+    # Only a check can show that the judge is unchanged.
+    if not incident.judge_shifts and has_recovered(good, since, incident.measure):
         end(incident, history[-1].run)
         return
     later = incidents_of(incident.found_in).filter(began_in__created_at__gt=incident.found_in.created_at)
-    if further := later.filter(ended_in=None).first():  # which tells its own part of the fall
+    if further := later.filter(ended_in=None).first():  # which reports its own part of the fall
         since = [each for each in since if each.run.created_at < further.began_in.created_at]
     if (change := change_between(good, since, incident.measure)) and change.change < 0:
         _reword(incident, size=size_of(change.change, incident.measure))
@@ -160,7 +161,7 @@ def still_stands(incident: Incident) -> bool:
 
 
 def unended_under_another_scorecard(run: Run) -> Incident | None:
-    """No later run can end it, and the lower level passes for steady. It is told of until its alert is dismissed."""
+    """No later run can end it, and the lower level looks steady. It is shown until its alert is dismissed."""
     falls = Incident.objects.filter(found_in__suite=run.suite, ended_in=None).exclude(cause=Cause.CASE_MIX)
     others = falls.exclude(found_in__scorecard=run.scorecard_id).exclude(measure=JUDGE_SCORE).order_by("-pk")
     active = run.project.alerts.active().filter(kind=Alert.Kind.DRIFT)
@@ -194,7 +195,7 @@ def _blame_judge(incident: Incident, decided: Decided) -> None:
     evidence = [*decided.check.evidence, *([message("drift.agent_too")] if is_both else [])]
     if stale:
         evidence.append(message("drift.stale_replies", run=run.name, n=reused.count()))
-    if incident.cause:  # it was told with another cause, while the judge was in doubt
+    if incident.cause:  # it was reported with another cause while the judge's check was undecided
         incident.grounds = []
     _tell(incident, Cause.BOTH if is_both else Cause.JUDGE, evidence, is_lenient=is_lenient)
 

@@ -25,7 +25,7 @@ def take_reading(run: Run) -> Reading:
     return Reading(
         run=run,
         as_of=run.finished_at,
-        cases={} if is_unanswered(run) else case_means(run),  # a dead agent is not a pass rate of 0
+        cases={} if is_unanswered(run) else case_means(run),  # an agent that does not answer is not a pass rate of 0
         case_set=digest(sorted(set(run.results.values_list("version", flat=True)))),
         judge_usage={bill.model: Usage() if bill.uncounted else bill.usage for bill in bills_of(run, run.config)},
     )

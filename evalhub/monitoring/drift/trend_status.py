@@ -1,4 +1,4 @@
-"""The overview's sentence when no incident is open. "Steady" is the last resort, and must be earned."""
+"""The overview's sentence when no incident is open. It says "Steady" only when every other check has found nothing."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""A span's attributes in the conventions' hands. It knows which were read, so none can be dropped by forgetting it."""
+"""A span's attributes. It tracks which ones the conventions have read, so that none is dropped unnoticed."""
 
 from functools import lru_cache
 from typing import Any

@@ -51,7 +51,7 @@ def with_parts(message: Any) -> Any:
 
 
 def words_in(value: Any, role: Role) -> list[Event]:
-    """A framework's whole state is not what was said. The model's messages tell that better."""
+    """A framework's whole state is not a message. The model's messages are the better source."""
     data = decoded(value)
     if isinstance(data, dict):
         keys = ("input", "query", "question") if role == "user" else ("output", "answer")
@@ -82,7 +82,7 @@ def paired_by_position(events: list[Event]) -> list[Event]:
 
 
 def as_one_reply(events: list[Event]) -> list[Event]:
-    """A model's output may be listed as several messages, but it heard from none of the app's tools between them."""
+    """A model's output may be listed as several messages, but it received no tool reply between them."""
     joined: list[Event] = []
     is_waiting = False
     for event in events:

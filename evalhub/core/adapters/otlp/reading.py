@@ -150,7 +150,7 @@ def _arguments(stated: Any) -> dict[str, Any] | None:
 
 
 def _agent(span: SpanAttributes) -> Fields:
-    """Only its words count. Its calls are the model and tool spans' to show."""
+    """Only an agent span's text is used. Its calls come from the model and tool spans."""
     fields = _messages([convention.read_agent(span) for convention in CONVENTIONS])
     calls = [entry for entry in fields["outputs"] if isinstance(entry, ToolCall)]
     return {

@@ -34,9 +34,10 @@ def rebuild(trace_id: str, records: Sequence[SpanRecord], *, cut_short: bool = F
     lost_spans = cut_short or not roots or has_orphans or steps.missed_a_model_call
     lacks_content = not (question and work) or steps.lacks_arguments or any(span.damaged for span in work)
     is_waiting = bool(models) and len(models[-1].call_ids) > models[-1].finished_calls
-    breaks_off = is_waiting and not (answer or error)  # no model heard the last results
+    breaks_off = is_waiting and not (answer or error)  # no model received the last results
     unread = [*unread_in(spans, work), *_lost_with_a_twin(spans, steps)]
-    sums_all = not (lost_spans or (breaks_off and models[-1].parent_id))  # a partial sum would pass for a cheap trace
+    # A partial sum would make the trace look cheap.
+    sums_all = not (lost_spans or (breaks_off and models[-1].parent_id))
     answered = [span for span in models if not span.error or span.usage.total is not None]
     return TraceRecord(
         trace_id=trace_id,

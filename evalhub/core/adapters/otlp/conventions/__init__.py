@@ -3,7 +3,7 @@
 from evalhub.core.adapters.otlp.conventions import genai, openinference, openllmetry, vercel_ai
 from evalhub.core.adapters.otlp.conventions.base import Convention
 
-# One span may follow several, so all are asked. For each fact, the first that states it is believed.
+# A span may follow several conventions, so all are tried. For each value, the first that states it is used.
 CONVENTIONS: tuple[Convention, ...] = (
     genai.CONVENTION,
     openinference.CONVENTION,
