@@ -1,6 +1,7 @@
 """The manual's commands, settings and code are run as they are printed."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -17,7 +18,7 @@ from evalhub.core.config.thresholds import read_thresholds
 from evalhub.core.records.case_rows import parse_case
 from evalhub.core.records.trace_rows import parse_trace
 from evalhub.projects.keys import create_key
-from tests.command import Command
+from tests.command import EVALHUB, Command
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")])
@@ -60,6 +61,19 @@ def test_the_readme_from_an_empty_folder(evalhub, judge):
     assert (evalhub.folder / "results.xlsx").exists()
 
 
+def test_the_tutorial(tmp_path):
+    script = "".join(blocks("sh", "docs/tutorial.md"))
+    script = re.sub(r"^(make demo|\. \.venv/|evalhub serve).*\n", "", script, flags=re.M)
+    script = re.sub(r"^(.*)# .*exits with (\d)$", r"code=0; \1 || code=$?; test $code = \2", script, flags=re.M)
+    script += "evalhub export cases --format jsonl -o exported.jsonl"
+    (tmp_path / "checkout").mkdir()
+    env = os.environ | {"PATH": f"{EVALHUB.parent}{os.pathsep}{os.environ['PATH']}"}
+    printed = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path / "checkout", env=env, encoding="utf-8")
+    assert "refundRetry was dropped" in printed
+    cases = map(json.loads, (tmp_path / "my-first-project/exported.jsonl").read_text("utf-8").splitlines())
+    assert [case["input"] for case in cases if case["status"] == "draft"] == ["Can I get the refund on another card?"]
+
+
 def test_the_manuals_commands(evalhub, judge):
     cases = [{"case_id": f"c{n}", "input": "Hello?"} for n in range(3)]
     traces = [case | {"final_answer": "Hello.", "user_id": "user@example.com"} for case in cases]
@@ -70,7 +84,8 @@ def test_the_manuals_commands(evalhub, judge):
     evalhub("run", "--cases", "cases.jsonl", "--traces", "traces.jsonl", "--suite", "core", "--name", "main")
 
     in_order = [ROOT / "docs" / f"{name}.md" for name in ["runs", "gate", "review"]]
-    for page in dict.fromkeys([*in_order, *sorted(ROOT.glob("docs/*.md"))]):
+    others = sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/tutorial.md"})
+    for page in dict.fromkeys([*in_order, *others]):
         for line in commands_of(page):
             run_as_printed(evalhub, line)
     assert (evalhub.folder / "junit.xml").exists()
