@@ -30,7 +30,7 @@ app.conf.update(
     broker_connection_max_retries=None,
     broker_transport_options={"polling_interval": 0.05} if settings.BROKER_URL.startswith("memory:") else REDIS_OPTIONS,
     task_ignore_result=True,
-    worker_pool="evalhub.site.pool:ThreadPool",
+    worker_pool="evalhub.site.celery:ThreadPool",
     worker_concurrency=THREADS,
     worker_enable_remote_control=False,
     worker_cancel_long_running_tasks_on_connection_loss=False,
