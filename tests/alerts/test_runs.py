@@ -32,7 +32,7 @@ def test_a_finished_run_is_news_with_its_n(project):
     [(headline, evidence)] = told(project, "finished_run")
     assert headline == "The run nightly has finished."
     assert evidence.startswith("The pass rate is 50% (n = 2, 95% interval ")
-    assert evidence.endswith("It leaves out 0 unscored and 1 missing.")
+    assert evidence.endswith("This rate does not include 0 unscored and 1 missing results.")
     assert not open_alerts(project)
 
 
@@ -52,7 +52,7 @@ def test_a_paused_run_is_open_until_it_goes_on(project):
     run_periodic()
     run_periodic()
     assert told(project, "paused_run") == [
-        ["The run nightly is paused.", str(NO_QUOTA), "Results that wait to be scored: 2 of 2."]
+        ["The run nightly is paused.", str(NO_QUOTA), "Results not scored yet: 2 of 2."]
     ]
     resume(run, run.config)
     run_periodic()

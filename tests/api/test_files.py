@@ -34,7 +34,7 @@ def send(api, lead):
 @pytest.mark.parametrize(("path", "field"), PLACES)
 def test_a_guessed_encoding_and_unread_columns_are_named(project, send, path, field):
     text = send(path, field, f"id,input,Owner\nr1,{QUESTION},x".encode("big5"))
-    assert "read as Big5, which is a guess: cases.csv" in text
+    assert "guessed the encoding Big5: cases.csv" in text
     assert "no rule or judge reads: Owner." in text
     assert project.cases.get().record.input == QUESTION
 
@@ -110,7 +110,7 @@ def test_results_have_a_column_for_each_dimension_also_when_there_are_none(proje
 @pytest.mark.parametrize(
     ("path", "fields", "said"),
     [
-        ("gate/", {"thresholds__pass_rate": "85"}, "” runs from 0 to 1"),
+        ("gate/", {"thresholds__pass_rate": "85"}, "” must be between 0 and 1"),
         ("rules/", {"tools__error_pattern": "("}, "“Error pattern”: ( is not"),
         ("cost/", {"cost__currency": "x" * 9}, "“Currency” may have 8"),
     ],
@@ -126,4 +126,4 @@ def test_ratings_take_an_encoding_too(project, send, judge, by_page, region, sta
     run = scored_run(project, answers(5))
     path = url("reviews:import", project, run.pk) if by_page else f"/api/v1/runs/{run.pk}/ratings/upload"
     text = send(path, "file", "case_id,reviewer,tone,note\nc1,outside,4,退款".encode("big5"), encoding=stated)
-    assert (Rating.objects.get().note, "which is a guess" in text) == ("退款", not stated)
+    assert (Rating.objects.get().note, "guessed the encoding" in text) == ("退款", not stated)

@@ -154,7 +154,7 @@ def test_a_retired_case_and_an_older_version_are_marked(cases, project):
     page = cases.browser.get(again.results.get().get_absolute_url()).text
     assert "against version 1 of the case" in page
     assert "already retired" in page
-    assert "are retired, but have results here" in cases.by_run([OLD])
+    assert "are retired, but their results in this run" in cases.by_run([OLD])
     assert scored_run(project, answering([OTHER]), [OLD, OTHER]).results.count() == 1  # not missing
 
 

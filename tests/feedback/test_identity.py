@@ -139,7 +139,7 @@ def test_a_row_that_comes_again_undoes_no_correction(project, load, again, rule)
     load("id,rating,state\na,5,closed\n")
     job = load(again, **rule)
     assert (exported(project)["a"]["rating"], exported(project)["a"]["metadata"]) == (5, {"state": "closed"})
-    assert "changed nothing: 1" in str(job.notes[-1])
+    assert "corrected them: 1" in str(job.notes[-1])
 
 
 def test_only_a_lone_row_from_an_application_may_go_back_to_an_earlier_rating(project, load):

@@ -204,7 +204,9 @@ def test_row_numbers_as_ids_do_not_overwrite_the_day_before(project, load):
 
 def test_an_id_that_is_no_row_number_is_not_given_to_another_question(load):
     load("id,query,timestamp\nk7,Where is my parcel?,2026-05-01\n")
-    assert "k7 already names" in str(load("id,query,timestamp\nk7,Your hours?,2026-05-02\n").rejected_rows.get().reason)
+    assert "k7 is already used" in str(
+        load("id,query,timestamp\nk7,Your hours?,2026-05-02\n").rejected_rows.get().reason
+    )
 
 
 def test_the_usual_chinese_headers_need_no_mapping(project, load):

@@ -134,7 +134,7 @@ def test_a_dead_channel_pauses_the_run_until_it_is_mended(project, judge, monkey
         ("OPENAI_BASE_URL", "localhost/v1", "starts with http"),
         ("OPENAI_BASE_URL", "{root}", "usually ends with /v1"),
         ("OPENAI_BASE_URL", "{root}/v1/v1", "a single /v1"),
-        ("OPENAI_API_KEY", " sk-padded ", "holds spaces"),
+        ("OPENAI_API_KEY", " sk-padded ", "contains spaces"),
     ],
 )
 def test_a_wrong_setting_is_named(project, judge, monkeypatch, variable, value, words):

@@ -83,7 +83,7 @@ def test_a_store_moves_to_postgresql_and_back_with_every_export_the_same(store, 
             assert team("export", kind).stdout == before != ""
         team("backup", "again.zip")
         team("key", "create", "next")  # its id must be free
-        assert "already holds data" in team("restore", saved, expect=2).stderr
+        assert "already contains data" in team("restore", saved, expect=2).stderr
     assert members_of(tmp_path / "again.zip") | {MANIFEST: ""} == members_of(saved) | {MANIFEST: ""}
 
 
@@ -117,7 +117,7 @@ def test_an_existing_file_is_replaced_only_on_request_and_only_by_a_whole_backup
 
 def test_a_restore_never_overwrites(saved):
     before = contents()
-    with pytest.raises(UserError, match="already holds data"):
+    with pytest.raises(UserError, match="already contains data"):
         restore(saved)
     assert contents() == before
 
@@ -195,7 +195,7 @@ def test_a_backup_from_an_older_release_loads_through_the_migrations(store, save
 
 def test_there_is_nothing_to_back_up_in_a_mistyped_folder(evalhub, tmp_path):
     evalhub.cold = True
-    assert "no store" in evalhub("backup", "saved.zip", expect=2).stderr
+    assert "no database" in evalhub("backup", "saved.zip", expect=2).stderr
     assert not (tmp_path / "saved.zip").exists()
 
 

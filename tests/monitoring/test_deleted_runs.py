@@ -54,7 +54,7 @@ def test_a_changed_judge_and_its_stale_replies_outlast_the_run_that_found_it(pro
 
     assert summary_of(scored(rescore(good[1], good[1].config))).pass_rate == 0
     judged_days(project, 1)
-    assert told(project)[1][0].endswith("The judge got harsher.")
+    assert told(project)[1][0].endswith("The judge got stricter.")
     assert len(drift_alerts(project)) == 1
 
     judge.reply = by_answer

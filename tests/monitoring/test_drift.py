@@ -39,7 +39,7 @@ class TestPlantedCauses:
         assert headline == (
             "Pass rate fell 50 points since 2026-05-05. The agent’s model changed from steady-1 to cheap-2."
         )
-        assert "It is not the judge: 12 old answers were scored again" in evidence
+        assert "The judge is not the cause: 12 old answers were scored again" in evidence
         assert "went from 92% to 42%" in evidence
         assert "fell most: c2, c3, c4, c5, c6." in evidence
         assert Incident.objects.get().cause == "agent"
@@ -57,8 +57,8 @@ class TestPlantedCauses:
             play(project, cases(12), poor({1}, model="steady-2"), JUDGED)
 
         [(headline, evidence)] = drift_alerts(project)
-        assert headline == "Old answers now score 0.27 lower. The judge got harsher."
-        assert "old answers were scored again, and fell by 0.27" in evidence
+        assert headline == "Old answers now score 0.27 lower. The judge got stricter."
+        assert "old answers were scored again, and their score fell by 0.27" in evidence
 
     def test_a_judge_that_explains_only_part_of_the_fall_shares_the_blame(self, project, judge):
         judge.reply = lambda request: verdict(1 if "level 2" in request["messages"][-1]["content"] else 4)
@@ -92,7 +92,7 @@ class TestPlantedCauses:
         run_periodic()
 
         [(headline, evidence)] = drift_alerts(project)
-        assert headline.endswith("It may be the agent or the judge.")
+        assert headline.endswith("The cause may be the agent or the judge.")
         assert "EvalHub could not check whether the judge’s scoring has changed." in evidence
         assert project.runs.get(pk=watch.pk).status == "cancelled"
 
@@ -114,7 +114,7 @@ class TestPlantedCauses:
         run_periodic()
 
         [(_, evidence)] = drift_alerts(project)
-        assert "could not be checked. The run was scored by a command" in evidence
+        assert "could not be checked. The run was scored from the command line" in evidence
         assert not project.runs.filter(kind="watch", status="running").exists()
 
 
@@ -151,7 +151,7 @@ class TestAnIncidentsLife:
         for last in [10, 10, 10, 1]:
             play(project, ruled(20), fails(range(1, last + 1)))
         assert not open_alerts(project).exists()
-        assert "The fall that began on 2026-05-05 is over." in told(project)[1]
+        assert "The drop that began on 2026-05-05 is over." in told(project)[1]
 
         for last in [10, 10, 10]:
             play(project, ruled(20), fails(range(1, last + 1)))
@@ -164,7 +164,7 @@ class TestAnIncidentsLife:
             play(project, ruled(20), fails(range(1, 5)))
         play(project, ruled(20), fails({1}))
 
-        assert told(project) == ("steady", ["The fall that began on 2026-05-05 is over."])
+        assert told(project) == ("steady", ["The drop that began on 2026-05-05 is over."])
 
     def test_a_run_that_leaves_out_the_fallen_cases_ends_nothing(self, project):
         for _ in range(3):
@@ -173,14 +173,14 @@ class TestAnIncidentsLife:
 
         status, sentences = told(project)
         assert (status, open_alerts(project).count()) == ("worse", 1)
-        assert sentences[-1] == "Too little to go on: the latest run scored 10 of 20 results."
+        assert sentences[-1] == "Not enough data: the latest run scored 10 of 20 results."
 
     def test_a_new_scorecard_does_not_bury_it(self, project):
         for _ in range(3):
             play(project, ruled(20), fails(range(1, 11)))
         play(project, ruled(20), fails(range(1, 11)), {"rules": [{"type": "limits", "max_tool_calls": 9}]})
 
-        assert "under another scorecard, was never seen to end" in told(project)[1][-1]
+        assert "No run has shown that it ended" in told(project)[1][-1]
 
     def test_a_partial_recovery_leaves_it_open(self, project):
         for last in [18, 18, 18, 9, 9, 9]:
@@ -205,7 +205,7 @@ class TestAnIncidentsLife:
         play(project, ruled(20), fails(range(1, 15)), stricter)
         assert told(project) == (
             "unknown",
-            ["Too early to tell: the scorecard changed, so earlier runs do not compare."],
+            ["Too early to tell: the scoring settings changed, so earlier runs cannot be compared."],
         )
         for _ in range(4):
             play(project, ruled(20), fails(range(1, 15)), stricter)
@@ -247,19 +247,19 @@ class TestNeverSteadyWithoutGrounds:
         traces = [{"case_id": f"c{n}", "final_answer": "Done.", "tool_calls": []} for n in range(2, 14)]
         follow_up(scored_run(project, traces, ruled(20)))
 
-        assert told(project) == ("unknown", ["Too little to go on: the latest run scored 12 of 20 results."])
+        assert told(project) == ("unknown", ["Not enough data: the latest run scored 12 of 20 results."])
 
     @pytest.mark.usefixtures("ruled_past")
     def test_when_nothing_was_scored(self, project):
         follow_up(scored_run(project, [], ruled(20)))
 
-        assert told(project) == ("unknown", ["Too little to go on: the latest run scored 0 of 20 results."])
+        assert told(project) == ("unknown", ["Not enough data: the latest run scored 0 of 20 results."])
 
     @pytest.mark.usefixtures("ruled_past")
     def test_when_few_cases_are_shared(self, project):
         play(project, ruled(20, first=17), fails({}))
 
-        assert "shares under 10 unedited cases" in told(project)[1][0]
+        assert "shares fewer than 10 unedited cases" in told(project)[1][0]
 
     @pytest.mark.usefixtures("ruled_past")
     def test_before_the_latest_run_is_read_and_the_tick_catches_up(self, project):

@@ -11,7 +11,7 @@ def test_a_judge_that_fails_a_whole_run_is_an_alert_and_no_fall(project, judge):
         play(project, ruled(12), fails({1, 2, 3}), settings)
     healthy, judge.reply = judge.reply, lambda request: "No scores today."
     run = play(project, ruled(12), fails({1, 2, 3}), settings)
-    assert told(project) == ("unknown", ["Too little to go on: the latest run scored 3 of 12 results."])
+    assert told(project) == ("unknown", ["Not enough data: the latest run scored 3 of 12 results."])
     assert list(map(str, open_alerts(project))) == [f"The judge gave no score for 12 of the 12 results of {run}."]
 
     judge.reply = healthy

@@ -56,7 +56,7 @@ def test_a_steady_run_costs_ten_answers_with_the_failures_among_them(project, ju
 def test_a_harsher_judge_is_named_once_and_marks_recover_when_it_is_mended(project, judge, day, repeat):
     judge.reply = harsh
     day(repeat=repeat)
-    assert told(project)[1][0].endswith("The judge got harsher.")
+    assert told(project)[1][0].endswith("The judge got stricter.")
     assert [summary_of(day(repeat=repeat)).pass_rate for _ in range(4)] == [0.4] * 4
 
     judge.reply = by_answer
@@ -85,7 +85,7 @@ def test_an_agent_and_a_judge_that_both_change_are_one_incident(project, judge, 
         day(range(1, 12) if n >= lag else POOR)
 
     [(headline, _)] = drift_alerts(project)
-    assert headline.endswith("The agent got worse, and the judge harsher.")
+    assert headline.endswith("The agent got worse, and the judge got stricter.")
     assert (Incident.objects.get().cause, told(project)[1][0]) == ("both", headline)
 
     judge.reply = by_answer
@@ -153,10 +153,10 @@ def test_a_noisy_judge_raises_no_alarm(project, judge, repeat):
 def test_it_is_not_steady_until_the_judge_has_been_checked(project, judge, day):
     judge.reply = lambda request: Raw(401, {"error": {"message": "Bad key"}})
     day()
-    assert told(project)[1][0] == "The results have not fallen, but the judge could not be checked."
+    assert told(project)[1][0] == "The results have not dropped, but the judge could not be checked."
 
     day(settle=False)
-    assert told(project) == ("unknown", ["The results have not fallen. The judge is still being checked."])
+    assert told(project) == ("unknown", ["The results have not dropped. The judge is still being checked."])
 
 
 def test_a_check_stops_at_the_spending_cap(project, judge, day):

@@ -60,7 +60,7 @@ def test_a_slow_decline_is_found_against_the_baseline_or_the_first_runs(project,
             pin_baseline(run)
 
     assert len(drift_alerts(project)) == alerts
-    assert all("compared with those from 2026-05-01 to 2026-05-02" in text for _, text in drift_alerts(project))
+    assert all("compared with the runs from 2026-05-01 to 2026-05-02" in text for _, text in drift_alerts(project))
 
 
 @pytest.mark.parametrize("trace", [{"error": "Connection refused"}, {"final_answer": " ", "tool_calls": []}])

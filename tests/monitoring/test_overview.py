@@ -54,7 +54,7 @@ def test_marks_where_model_cases_and_scorecard_changed(project, show):
     play(project, ruled(6), fails({}, model="b"), {"tools": {"error_pattern": "^Error"}})
 
     marks = [slot.mark for slot in slots(show())]
-    assert marks == ["", "The agent’s model is now b.", "The suite’s cases changed.", "The scorecard changed."]
+    assert marks == ["", "The agent’s model is now b.", "The suite’s cases changed.", "The scoring settings changed."]
 
 
 def test_filters_come_from_the_url(project, show):

@@ -254,7 +254,7 @@ class TestPages:
 
         client.post(url("run_schedule", project, Schedule.objects.get().pk))
         page = client.post(url("run_schedule", project, Schedule.objects.get().pk), follow=True)
-        assert "already being asked" in page.text
+        assert "already being called" in page.text
         assert Launch.objects.count() == 1
 
     def test_only_an_admin_of_the_project_handles_agents(self, project, schedule, agent, lead, reviewer, outsider):

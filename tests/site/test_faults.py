@@ -86,7 +86,7 @@ def test_a_judge_that_never_answers_leaves_results_unscored_and_says_why(site):
     assert site.ended(run)["status"] == "finished"
     report = site.get(f"{run}/report")
     assert report["summary"]["unscored"] == 8
-    assert all("No whole reply" in " ".join(result["reasons"]) for result in report["results"])
+    assert all("No complete reply" in " ".join(result["reasons"]) for result in report["results"])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
@@ -176,7 +176,7 @@ def test_postgresql_can_crash_and_come_back(team):
     try:
         refused = team.api.get(run)
         assert (refused.status_code, refused.json()["code"]) == (503, "store.away")
-        assert "database does not answer" in team.api.get(f"{team.url}/sign-in/", headers=SIGNED_IN).text
+        assert "database is not responding" in team.api.get(f"{team.url}/sign-in/", headers=SIGNED_IN).text
         assert not team.is_ready()
         assert team.api.get(f"{team.url}/healthz").is_success
         until(lambda: any("score_run" in line for line in team.log))  # the worker has noticed

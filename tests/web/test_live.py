@@ -36,7 +36,7 @@ def test_the_empty_page_prints_the_settings_and_what_was_turned_away(url, lead, 
     page = client_for(lead).get(url).text
     assert "EVALHUB_URL=https://evals.example\n" in page
     assert "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=https://evals.example/v1/traces\n" in page
-    assert "A trace id needs 16 bytes" in page
+    assert "A trace id must have 16 bytes" in page
     assert "1 span is waiting" in page
 
 

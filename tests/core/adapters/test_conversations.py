@@ -106,7 +106,7 @@ def test_nothing_vanishes_and_a_placeholder_for_thought_is_not_the_answer():
 
 @pytest.mark.parametrize(
     ("message", "cause"),
-    [("Hello", "is not a message"), ({"role": "boss"}, "is not a role"), (asks(("1", "", "")), "names no tool")],
+    [("Hello", "is not a message"), ({"role": "boss"}, "is not a role"), (asks(("1", "", "")), "has no tool name")],
 )
 def test_what_is_no_message_is_refused(message, cause):
     with pytest.raises(UserError) as caught:

@@ -63,9 +63,9 @@ def test_a_file_replaces_the_table_and_survives_storage(name, data):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "under one heading"),
-        ("pass_rate: 0.9", "under one heading"),
-        ("thresholds:\npass_rate: 0.9", "under one heading"),
+        ("", "under the heading"),
+        ("pass_rate: 0.9", "under the heading"),
+        ("thresholds:\npass_rate: 0.9", "under the heading"),
         ("thresholds:\n  pass_rate: 0.9\nagent_errors: 1", "agent_errors is outside"),
         ("thresholds:\n  pass_rate: 0.9\n  pass_rate: 0.1", "t.yaml: pass_rate is set twice"),
         ("thresholds:\n  pass_rate:", "neither a number"),

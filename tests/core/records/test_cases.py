@@ -69,8 +69,8 @@ def test_messages_as_input_become_history_and_question():
         ("name,input\n1,a\n", "c.csv, line 2: There is no case_id. The columns found are: name, input."),
         ("id,input,min_score\n1,a,80\n", "c.csv, line 2: min_score: “80” is not between 0 and 1."),
         ("id,input,risk_level\n1,a,big\n", "c.csv, line 2: risk_level: “big” is not one of low, medium, high."),
-        ("id,input\n", "c.csv: The file holds no cases."),
-        ("", "c.csv: The file holds no cases."),
+        ("id,input\n", "c.csv: The file contains no cases."),
+        ("", "c.csv: The file contains no cases."),
     ],
 )
 def test_a_broken_file_is_refused_with_line_and_cause(text, said):

@@ -42,7 +42,7 @@ def test_refund_names_every_reference_change():
         ("abc", "bca", "a now comes after b"),
         ("abc", "cab", "c now comes before b"),
         ("xabay", "xbay", "one call to a was dropped"),
-        ([f(n=1), f(n=2)], [f(n=2), f(n=1)], "the calls to f come in another order"),
+        ([f(n=1), f(n=2)], [f(n=2), f(n=1)], "the calls to f are in a different order"),
         ([f(n=1)], [f(n=True)], "n of f changed from 1 to true"),
         ([f(to=[{"城市": "上海"}])], [f(to=[{"城市": "北京"}])], 'to[0].城市 of f changed from "上海" to "北京"'),
         ([f(a=1, b=2)], [f(d=2, c=1)], "a became c, and b became d"),
@@ -95,7 +95,7 @@ def test_trials_are_not_paired_by_number():
     assert sentences(before, [result(trial=1, **bad), result(trial=2, **good)]) == []
     assert sentences(before, [result(trial=1, **bad), result(trial=2, **bad)])[:2] == [
         "a was dropped",
-        "it passed 1 of 2 scored trials, and now passes 0 of 2",
+        "the case passed 1 of 2 scored trials, and now passes 0 of 2",
     ]
 
 

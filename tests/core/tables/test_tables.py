@@ -199,7 +199,7 @@ def test_a_workbook_gives_every_sheet_with_the_table_and_ids_as_shown():
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Save it as xlsx"),
         (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"id")))), "nested"),
         (b"id,query,query\n1,a,b\n", "line 1: Two columns are named query"),
-        (b'[\n{"id": 1},\n{"id": 2}', "cut short"),
+        (b'[\n{"id": 1},\n{"id": 2}', "incomplete"),
         (b'[\n{"id": 1},\n{"id" 2}]', "line 3: This is not valid JSON"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -262,7 +262,7 @@ def test_a_json_document_may_be_longer_than_a_row(short_rows, wrap, indent):
     text = json.dumps(wrap(items), indent=indent)
     assert values(text, "f.json") == items
     assert rows(text, "f.json")[-1].line == text[: text.rindex("{")].count("\n") + 1
-    assert "cut short" in refusal(text[: text.rindex("]")], "f.json")
+    assert "incomplete" in refusal(text[: text.rindex("]")], "f.json")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,28 @@
+from evalhub.core.messages.catalogue.marking import gettext_noop as _
+
+TEXTS = {
+    "case.none_in_file": _("The file contains no cases."),
+    "case.repeated": _("The case %(case_id)s is already in %(file)s, line %(line)s."),
+    "case.input_not_from_user": _("input: a list of messages must end with a user message."),
+    "case.min_score": _("min_score: “%(value)s” is not between 0 and 1."),
+    "case.metadata": _("Kept as metadata, which no rule or judge reads: %(names)s."),
+    "case.misspelt_column": _(
+        "%(name)s is not a field, so nothing would check it. Did you mean %(nearest)s? If not, choose a clearly different name."
+    ),
+    "case.one_tool_or_several": _(
+        "%(column)s: “%(value)s” is not one tool’s name. Put commas between tools, and leave out “()”. If a name has a space, write a JSON list."
+    ),
+    "import.kept_edits": _(
+        "These cases were edited in the browser, and the file still has their old values. The edits were kept (%(n)s): %(cases)s."
+    ),
+    "history.status": _("Status changed to %(status)s"),
+    "history.marked": _("Marked as a known failure"),
+    "history.unmarked": _("No longer marked as a known failure"),
+    "history.suites": _("Suites changed to: %(suites)s"),
+    "history.no_suites": _("Removed from every suite"),
+    "status.draft": _("draft"),
+    "status.active": _("active"),
+    "status.retired": _("retired"),
+    "status.rejected": _("rejected"),
+    "suite.unknown": _("There is no suite named %(name)s."),
+}

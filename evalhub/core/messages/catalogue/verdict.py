@@ -1,0 +1,24 @@
+from evalhub.core.messages.catalogue.marking import gettext_noop as _
+
+TEXTS = {
+    "verdict.agent_failed": _("The agent failed: %(error)s"),
+    "verdict.under_floor": _("A judge scored %(dimension)s below its minimum of %(floor)s."),
+    "verdict.low_score": _("The judges’ score of %(score)s is under the pass mark of %(min_score)s."),
+    "verdict.incomplete_trace": _(
+        "The rules about tool calls could not be checked, because the trace does not record all tool calls in a readable form."
+    ),
+    "verdict.judge_failed": _("The judge gave no score. %(cause)s"),
+    "verdict.nothing_to_check": _("Nothing was checked: no rule applies, and no judge scored the answer."),
+    "verdict.missing": _("There is no trace for this case."),
+    "verdict.waiting": _("Not scored yet."),
+    "verdict.blanked": _("The text of this conversation was erased, so it cannot be scored."),
+    "cause.rule": _("Failed the rule %(rule)s"),
+    "cause.under_floor": _("Below the minimum for %(dimension)s"),
+    "cause.low_score": _("The judges’ score is under the pass mark"),
+    "cause.agent_failed": _("The agent crashed or timed out"),
+    "cause.judge_failed": _("The judge gave no score"),
+    "cause.incomplete_trace": _("The trace is incomplete"),
+    "cause.nothing_to_check": _("Nothing to check"),
+    "cause.missing": _("No trace"),
+    "cause.blanked": _("The conversation was erased"),
+}
