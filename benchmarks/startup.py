@@ -51,7 +51,7 @@ def _serve(folder: Path, command: str) -> tuple[float, float]:
     port = free_port()
     with httpx2.Client(follow_redirects=True, trust_env=False, timeout=60) as http:
         start = time.perf_counter()
-        with Command(folder, {"TMPDIR": str(folder)}).started(command, "--port", port) as server:
+        with Command(folder, {"TMPDIR": str(folder)}, cold=True).started(command, "--port", port) as server:
             while not _shows_a_page(http, port):
                 assert server.poll() is None, server.stdout.read()
                 time.sleep(0.02)

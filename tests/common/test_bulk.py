@@ -8,7 +8,7 @@ from evalhub.core.adapters.otlp.spans import SpanRecord
 from evalhub.models.spans import Span
 from evalhub.projects.projects import create_project
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.database_engine]
 
 KEY = ["project", "trace_id", "span_id"]
 MOMENT = datetime(2026, 5, 24, 8, 30, 0, 123456, UTC)
