@@ -77,7 +77,7 @@ def test_a_lapsed_hold_frees_its_place_and_its_late_rating_is_kept(project, item
     assert take(project, second) == take(project, lead) == item
     renew(item, reviewer)
     assert take(project, reviewer) is None
-    with pytest.raises(UserError, match="Others took"):
+    with pytest.raises(UserError, match="Other reviewers took"):
         rate(item, member(project, "never-given-it", Role.REVIEWER), levels(3))
     for user in (reviewer, second, lead):
         rate(item, user, levels(3))

@@ -104,7 +104,7 @@ def test_a_sheet_is_blind_reserves_its_items_and_comes_back_filled_in(project, r
 
 def test_a_sheet_is_refused_by_a_run_with_other_answers(project, run, reviewer):
     rows = [each | levels(4) for each in sheet_rows(draw_sample(run), reviewer)]
-    with pytest.raises(UserError, match="another answer"):
+    with pytest.raises(UserError, match="a different answer"):
         import_ratings(scored_run(project, answers(5, 5, 5, 1), config=JUDGED), as_file(rows))
 
 
@@ -140,7 +140,7 @@ def test_an_excel_sheet_takes_only_levels_and_keeps_text_as_text(project, lead):
 def test_a_copied_row_with_another_case_id_is_not_taken_for_the_original(project, reviewer):
     run = scored_run(project, [trace | {"case_id": str(n)} for n, trace in enumerate(answers(1, 2), 1000)])
     first, second = sheet_rows(draw_sample(run), reviewer)
-    with pytest.raises(UserError, match="another answer"):
+    with pytest.raises(UserError, match="a different answer"):
         import_ratings(run, as_file([first | levels(4) | {"case_id": second["case_id"]}]))
 
 

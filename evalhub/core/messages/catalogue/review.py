@@ -1,8 +1,12 @@
 from evalhub.core.messages.catalogue.marking import gettext_noop as _
 
 TEXTS = {
-    "review.run_not_scored": _("The run %(name)s is not fully scored. Wait for it or resume it, then draw its sample."),
-    "review.partial_run": _("%(name)s holds only some of another run’s answers. Sample that run."),
+    "review.run_not_scored": _(
+        "The run %(name)s is not fully scored. Wait for the run or resume it, then draw the sample."
+    ),
+    "review.partial_run": _(
+        "%(name)s contains only some of another run’s answers. Draw the sample from that other run."
+    ),
     "review.nothing_to_sample": _("The run %(name)s has no answers to rate."),
     "review.nothing_to_read": _("This result has no answer to rate."),
     "review.budget_too_small": _(
@@ -10,41 +14,39 @@ TEXTS = {
     ),
     "review.no_sample": _("The run %(name)s has no review sample yet. Draw one first."),
     "review.empty_sheet": _(
-        "Nothing is left for %(reviewer)s: they have rated every item, others hold the rest, or the batch names others."
+        "No items are left for %(reviewer)s: they have rated every item, other reviewers have reserved the rest, or the batch is for other reviewers."
     ),
-    "review.nothing_rated": _("People have rated none of this run’s answers yet."),
-    "review.not_yours": _("This item is no longer with you."),
-    "review.no_place": _("Others took this item while you were away, so your rating of it was not stored."),
-    "review.not_complete": _("This item still waits for a reviewer, so it cannot be ruled on yet."),
+    "review.nothing_rated": _("No reviewer has rated this run’s answers yet."),
+    "review.not_yours": _("This item is no longer assigned to you."),
+    "review.no_place": _("Other reviewers took this item while you were away, so your rating was not saved."),
+    "review.not_complete": _("This item still needs a reviewer’s rating, so you cannot make a ruling yet."),
     "review.levels_needed": _("A rating needs a level for each of these: %(dimensions)s."),
     "review.nothing_argued": _(
         "Reviewers gave the same levels on every complete item, so there is nothing to discuss."
     ),
-    "review.rubric_unchanged": _("Nothing has changed. Sharpen an anchor or add an example first."),
+    "review.rubric_unchanged": _("Nothing has changed. Edit a level description or add an example first."),
     "review.round_finished": _("This round already has its new rubric."),
     "review.round_not_rated": _("This round has nothing to rate until its new rubric is saved."),
     "review.dimensions_gone": _("The rubric under Settings no longer has this round’s dimensions. Cancel the round."),
     "review.no_fresh_answers": _("No new answers were found. Run the suite again, then add its answers."),
     "review.nothing_to_estimate": _(
-        "No answer of the run %(name)s can count towards an estimate, because none recorded the calls that a rule "
-        "needs. Draw the default sample to measure agreement."
+        "No answer in the run %(name)s can be used for an estimate, because no trace recorded the tool calls that a rule needs. Draw the default sample to measure agreement."
     ),
     "review.sheet_format": _("A sheet is a .csv or an .xlsx file."),
-    "review.sheet_exists": _("%(file)s exists and may hold ratings. Choose another name."),
+    "review.sheet_exists": _("%(file)s already exists and may contain ratings. Choose another name."),
     "ratings.none_in_file": _("There are no ratings in this file."),
     "ratings.columns_missing": _("The run’s rubric needs a column for %(columns)s. The file has %(found)s."),
     "ratings.not_a_level": _("%(column)s is “%(value)s”, but a level is a whole number from 1 to 5."),
     "ratings.half_filled": _("There is no level for %(columns)s. Fill in every dimension, or leave all blank."),
     "ratings.unknown_case": _("The run %(run)s has no answer to the case %(case_id)s in trial %(trial)s."),
     "ratings.other_answer": _(
-        "This row rates another answer to %(case_id)s, or under another rubric, than that of the run %(run)s."
+        "This row does not match the run %(run)s: it rates a different answer to %(case_id)s, or uses a different rubric."
     ),
     "ratings.not_in_round": _(
         "This row’s answer to %(case_id)s is not in the calibration round. Use the round’s sheet, with its answer_id."
     ),
     "ratings.outdated": _(
-        "These lines were not applied, because their ratings have been changed since: %(lines)s. "
-        "To change those ratings again, edit a new export."
+        "These lines were not applied, because their ratings were changed later: %(lines)s. To change those ratings again, edit a new export."
     ),
     "ratings.repeated": _("%(reviewer)s has rated this answer differently on line %(line)s. Keep one of the rows."),
     "ratings.outsider": _("%(name)s is an account outside this project. Invite them first, or use another name."),
