@@ -5,6 +5,7 @@ from pathlib import Path
 from evalhub.core.config.thresholds import Thresholds
 from evalhub.core.messages import Message, message
 from evalhub.core.messages.catalogue import CATALOGUE, PARTS
+from evalhub.core.scoring.rules import RULES
 
 ROOT = Path(__file__).parents[2]
 STORED_BY_EARLIER_RELEASES = {"alert.quoted", "drift.judge_moved"}
@@ -20,7 +21,9 @@ NODES = [
 def test_every_message_gets_the_parameters_that_it_names():
     for node in NODES:
         match node:
-            case ast.Call(func=ast.Name(id="say" | "UserError"), args=[ast.Constant(value=code)], keywords=keywords):
+            case ast.Call(
+                func=ast.Name(id="message" | "UserError"), args=[ast.Constant(value=code)], keywords=keywords
+            ):
                 given = {keyword.arg for keyword in keywords}
                 assert None in given or set(re.findall(r"%\((\w+)\)", CATALOGUE[code])) <= given, code
 
@@ -32,7 +35,7 @@ def test_every_code_is_used_and_defined_once():
         <= set(CATALOGUE) - STORED_BY_EARLIER_RELEASES
         <= thresholds | {node.value for node in NODES if isinstance(node, ast.Constant)}
     )
-    assert len(CATALOGUE) == sum(len(part.TEXTS) for part in PARTS)
+    assert len(CATALOGUE) == sum(len(part.TEXTS) for part in PARTS) + sum(len(rule.reasons) for rule in RULES)
 
 
 def test_a_nested_message_survives_storage():
@@ -40,3 +43,13 @@ def test_a_nested_message_survives_storage():
     assert str(Message.model_validate_json(nested.model_dump_json())).startswith(
         "100%.csv, line 2: There is already a run named %(name)s."
     )
+
+
+def test_every_reason_of_a_rule_is_used_with_the_parameters_that_it_names():
+    written = [node.value for node in NODES if isinstance(node, ast.Constant)]
+    assert [code for rule in RULES for code in rule.reasons if written.count(code) < 2] == []
+    for node in NODES:
+        match node:
+            case ast.Call(func=ast.Name(id="passed" | "failed"), args=[ast.Constant(value=str(code)), *call]):
+                given = {keyword.arg for keyword in node.keywords} | ({"step", "tool"} if call else set())
+                assert set(re.findall(r"%\((\w+)\)", CATALOGUE[code])) <= given, code

@@ -109,3 +109,20 @@ def test_parameters_and_a_cached_price_are_typed_and_shown_again(project, save):
     assert [save(page).status_code for page in ["", "cost/"]] == [302, 302]
     assert project.config.models.parameters == {"qwen3:8b": {"enable_thinking": False, "stop": ["="]}}
     assert project.config.cost.prices["judge"].cached_input == 1.25
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        RULE | {"same": ["id"], "name": "owner", "required": False, "weight": 0.5, "category": "refund"},
+        {"type": "required_params", "tool": "pay", "params": ["id", "sum"]},
+        {"type": "limits", "max_tool_calls": 0, "max_seconds": 1.5},
+        {"type": "trajectory", "mode": "within", "tools": ["a*"], "ignore_failed": True, "expected": ["a"]},
+        {"type": "keywords"},
+    ],
+    ids=lambda rule: rule["type"],
+)
+def test_saving_a_rules_form_untouched_keeps_its_settings(project, lead, save, rule):
+    change_settings(project, {"rules": [rule]})
+    save(f"rules/{client_for(lead).get('/p/refunds/settings/rules/').context['rules'][0][0]}/")
+    assert project.config.rules[0].model_dump(exclude_defaults=True) == rule

@@ -2,21 +2,17 @@
 
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evalhub.core.config.rules import Rule
 from evalhub.core.messages import UserError
 from evalhub.core.records.rubric import Dimension
+from evalhub.core.scoring.rules import RULE_TYPES
 
 # These name files, addresses and variables of the caller's machine, so a server never takes them.
 LOCAL_KEYS = {"project": ["name"], "channel": ["base_url", "api_key_env"], "evaluation": ["cases_path", "result_path"]}
-
-RULE_TYPES: dict[str, type[BaseModel]] = {
-    name: rule for rule in get_args(get_args(Rule)[0]) for name in get_args(rule.model_fields["type"].annotation)
-}
 
 
 def explain(error: ValidationError, data: Mapping[str, Any], shape: type[BaseModel]) -> UserError:

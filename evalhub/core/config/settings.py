@@ -9,11 +9,12 @@ from pydantic import Field, ValidationError, field_serializer, field_validator, 
 
 from evalhub.core.config.errors import explain
 from evalhub.core.config.feedback import FeedbackSettings
-from evalhub.core.config.rules import Rule, Tools
 from evalhub.core.config.thresholds import Thresholds
+from evalhub.core.config.tools import Tools
 from evalhub.core.messages import UserError
 from evalhub.core.privacy.masking import Privacy
 from evalhub.core.records.rubric import DEFAULT_DIMENSIONS, Dimension
+from evalhub.core.scoring.rules import AnyRule
 from evalhub.core.values import Count, Number, Value, storable
 
 # Mixing two of these key by key would give a rubric or a gate that nobody wrote.
@@ -133,7 +134,7 @@ class Config(Value):
     agent: AgentSettings = AgentSettings()
     dimensions: list[Dimension] = DEFAULT_DIMENSIONS
     tools: Tools = Tools()
-    rules: list[Rule] = []
+    rules: list[AnyRule] = []
     human_review: HumanReview = HumanReview()
     feedback: FeedbackSettings = FeedbackSettings()
     thresholds: Thresholds = Thresholds()

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from evalhub.core.json_text import identity as identity
-
 ABSENT: Any = object()
 MAX_SHOWN = 120
 

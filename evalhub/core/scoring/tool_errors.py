@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalhub.core.config.rules import Tools
+from evalhub.core.config.tools import Tools
 from evalhub.core.json_text import as_text
 from evalhub.core.patterns import found, new_deadline
 from evalhub.core.records.entries import Entry, ToolCall

@@ -9,9 +9,8 @@ from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.report import Verdict
 from evalhub.core.records.rubric import under_floor, weighted_score
 from evalhub.core.records.trace import TraceRecord
-from evalhub.core.scoring.checks import Check
+from evalhub.core.scoring.checks import Check, RuleFindings, check_rules
 from evalhub.core.scoring.judging import Ask, Judgement, judge
-from evalhub.core.scoring.rules import RuleFindings, check_rules
 from evalhub.core.scoring.tool_errors import has_unrecovered_error
 
 MISSING = "missing:"

@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.http import Http404, HttpResponse
@@ -10,9 +10,10 @@ from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import locked
 from evalhub.common.pages import posted, user_errors_on
 from evalhub.core.config.merge import rules_by_key
-from evalhub.core.config.rules import Rule
+from evalhub.core.scoring.rules import RULE_TYPES
+from evalhub.core.scoring.rules.base import Rule
 from evalhub.models import Role
-from evalhub.web.settings.rule_forms import RULE_FORMS, RuleForm
+from evalhub.web.settings.rule_form import RuleForm
 from evalhub.web.settings.section_forms import ToolsForm
 from evalhub.web.settings.sections import edit_settings, save
 
@@ -22,8 +23,7 @@ from evalhub.web.settings.sections import edit_settings, save
 def rule_list(request: ProjectRequest) -> HttpResponse:
     stored = request.project.config.rules
     rules = list(zip(_keys(stored), stored, map(_details, stored), strict=True))
-    types = {kind: purpose for kind, (_form, purpose) in RULE_FORMS.items()}
-    return edit_settings(request, ToolsForm, "rules", rules=rules, types=types)
+    return edit_settings(request, ToolsForm, "rules", rules=rules, types={kind: _about(kind) for kind in RULE_TYPES})
 
 
 @project_view(Role.LEAD)
@@ -33,26 +33,29 @@ def edit(request: ProjectRequest, key: str = "", kind: str = "") -> HttpResponse
     place = next((place for place, each in enumerate(_keys(rules)) if each == key), len(rules))
     stored = rules[place].model_dump() if place < len(rules) else {}
     kind = stored.get("type", kind)
-    if kind not in RULE_FORMS:
+    if kind not in RULE_TYPES:
         raise Http404
-    form_class, purpose = RULE_FORMS[kind]
-    form = form_class(posted(request), initial=stored)
+    form = RuleForm(RULE_TYPES[kind], posted(request), stored)
     deleting = "delete" in request.POST and not form.has_conflict()
     if deleting or form.is_valid():
         changed = [rule.model_dump(exclude_unset=True) for rule in rules]
         changed[place : place + 1] = [] if deleting else [{"type": kind, **form.settings()}]
         with user_errors_on(form):
             return save(request, {"rules": changed}, reverse("rule_settings", args=[request.project.slug]))
-    return render(request, "settings/rule.html", {"form": form, "kind": kind, "purpose": purpose, "stored": stored})
+    return render(request, "settings/rule.html", {"form": form, "kind": kind, "stored": stored, **_about(kind)})
+
+
+def _about(kind: str) -> dict[str, Any]:
+    rule = RULE_TYPES[kind]
+    return {"title": _(rule.title), "description": _(rule.description), "always_on": rule.always_on}
 
 
 def _details(rule: Rule) -> dict[str, Any]:
     """What the rule checks, in the words of its form."""
-    fields = RULE_FORMS[rule.type][0].base_fields
-    details = {}
-    for name, value in rule.model_dump(exclude={"type", *RuleForm.base_fields}, exclude_defaults=True).items():
+    fields, details = RuleForm(type(rule), None, {}).fields, {}
+    for name, value in rule.model_dump(exclude=set(Rule.model_fields), exclude_defaults=True).items():
         if isinstance(field := fields[name], forms.ChoiceField):
-            value = str(dict(cast(Any, field.choices))[value])
+            value = _(rule.choices.get(value, value))
         if isinstance(value, bool):
             value = _("Yes") if value else _("No")
         details[str(field.label)] = _(", ").join(value) if isinstance(value, list) else value

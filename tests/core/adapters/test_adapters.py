@@ -11,8 +11,8 @@ from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError
 from evalhub.core.records.case_rows import parse_case
 from evalhub.core.records.trace_rows import parse_trace, trace_row
+from evalhub.core.scoring.checks import check_rules
 from evalhub.core.scoring.judging import Judgement
-from evalhub.core.scoring.rules import check_rules
 from evalhub.core.scoring.verdict import conclude
 from tests.shared import shared
 

@@ -4,7 +4,7 @@ from evalhub.core.config.settings import parse_config
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import ToolCall, Turn
 from evalhub.core.records.trace import TraceRecord
-from evalhub.core.scoring.rules import check_rules
+from evalhub.core.scoring.checks import check_rules
 from evalhub.core.scoring.tool_errors import mark_errors
 
 

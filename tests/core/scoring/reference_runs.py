@@ -7,7 +7,7 @@ from evalhub.core.config.settings import parse_config
 from evalhub.core.records.case_rows import read_cases
 from evalhub.core.records.report import Report, ReportedResult, Summary
 from evalhub.core.records.trace_rows import read_traces
-from evalhub.core.scoring.rules import check_rules
+from evalhub.core.scoring.checks import check_rules
 from evalhub.core.scoring.tool_errors import mark_errors
 from evalhub.core.tables.rows import Upload
 from tests.shared import shared

@@ -4,12 +4,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from evalhub.core.config.rules import BaseRule, CaseRule, Tools
-from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import ToolCall
-from evalhub.core.records.trace import TraceRecord
-from evalhub.core.scoring import trajectory
-from evalhub.core.scoring.rules import check_rules
+from evalhub.core.scoring.rules import trajectory
+from evalhub.core.scoring.rules.base import Rule
 from tests.core.scoring.checking import call, findings, outcome
 from tests.core.scoring.reference_runs import airline, refund
 from tests.shared import shared
@@ -45,7 +42,7 @@ def test_refund_gives_every_reference_verdict_and_failed_rule():
             [call("own", {"ok": True}, "timeout", id=1), call("pay", id=1)],
             "Step 2: pay was called although own had not succeeded.",
         ),
-        ([call("own", {"ok": True}), call("pay")], "Step 2: pay has no id, so no own covers it."),
+        ([call("own", {"ok": True}), call("pay")], "Step 2: pay has no id, so it cannot be matched to own."),
         (
             [call("own", {"ok": True}, id=2**64), call("pay", id=2**64 + 1)],
             "Step 2: pay was called for id 18446744073709551617, but own was for 18446744073709551616.",
@@ -210,11 +207,11 @@ def test_names_typed_as_one_item_are_several(typed):
     assert outcome(["a", "pay"], {"type": "trajectory", "tools": [typed], "expected": [typed]}) is True
 
 
-@pytest.mark.parametrize("recorded", [True, False])
-@pytest.mark.parametrize("rule", [BaseRule(type="new"), CaseRule.model_construct(type="new")])
-def test_a_rule_with_no_check_gives_no_verdict(rule, recorded):
-    with pytest.raises((AssertionError, KeyError), match="new"):
-        check_rules(CaseRecord(case_id="a", input="?"), TraceRecord(calls_recorded=recorded), [rule], Tools())
+def test_a_rule_with_no_check_cannot_be_defined():
+    with pytest.raises(TypeError, match="New has no check"):
+
+        class New(Rule):
+            pass
 
 
 @pytest.mark.parametrize("mode", ["strict", "in_order", "unordered", "contains", "within"])

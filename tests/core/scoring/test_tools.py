@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from evalhub.core.config.rules import Tools
 from evalhub.core.config.settings import parse_config
+from evalhub.core.config.tools import Tools
 from evalhub.core.messages import UserError
 from evalhub.core.scoring.tool_errors import has_unrecovered_error, mark_errors
 from tests.core.scoring.checking import call, outcome, trace_of
@@ -42,7 +42,9 @@ def test_a_reply_that_matches_the_pattern_is_a_failure(replies, unrecovered):
 def test_schemas_come_in_each_vendors_form(entry):
     tools = {"schemas": [entry, {"type": "web_search"}]}
     assert outcome([call("f", x=1), "web_search"], tools=tools) is True
-    assert outcome("f", tools=tools) == "Step 1: the arguments break the schema of f: 'x' is a required property."
+    assert (
+        outcome("f", tools=tools) == "Step 1: the arguments do not match the schema of f: 'x' is a required property."
+    )
     assert outcome("g", tools=tools) == "Step 1: g is not in the agent’s tool list."
 
 
@@ -96,7 +98,7 @@ def test_an_error_pattern_that_would_hang_fails():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"rules": [{"type": "limits"}]}, "limits nothing"),
+        ({"rules": [{"type": "limits"}]}, "has no limit"),
         ({"tools": {"error_pattern": "("}}, r"tools.error_pattern: \( is not a regular expression"),
         ({"tools": {"error_pattern": "((a{999}){999}){999}"}}, "repeats"),
         ({"tools": {"error_pattern": "(?x)((a{999}) # b\n {999}) # c)\n {9 9#\n9}"}}, "repeats"),

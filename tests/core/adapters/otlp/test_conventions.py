@@ -11,8 +11,8 @@ from evalhub.core.adapters.otlp.wire import JSON, PROTOBUF, read_export
 from evalhub.core.config.settings import Config
 from evalhub.core.records.case import ExpectedCall
 from evalhub.core.records.live import case_of
+from evalhub.core.scoring.checks import check_rules
 from evalhub.core.scoring.judging import Judgement
-from evalhub.core.scoring.rules import check_rules
 from evalhub.core.scoring.verdict import conclude
 from tests.shared import shared
 from tests.spans import START, TRACE_ID, calls, chat, rebuilt, replies, says, span, tool

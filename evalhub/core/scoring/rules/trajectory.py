@@ -1,32 +1,70 @@
-"""The ``trajectory`` rule. How calls are ordered and how their arguments match are independent choices."""
+"""How calls are ordered and how their arguments match are independent choices."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
-from evalhub.core.config.rules import Trajectory
+from pydantic import Field
+
 from evalhub.core.json_text import identity
-from evalhub.core.messages import message
-from evalhub.core.records.case import CaseRecord, ExpectedCall
+from evalhub.core.messages.catalogue.marking import gettext_noop as _
+from evalhub.core.records.case import ExpectedCall
 from evalhub.core.records.entries import ToolCall
 from evalhub.core.scoring.arguments import ABSENT, Difference, differences, is_named, place, quoted, shortfalls
-from evalhub.core.scoring.checks import Finding, failed, passed
+from evalhub.core.scoring.rules.base import PATTERNS, Finding, Names, Rule, Trial, failed, passed
 
 Call = TypeVar("Call", ExpectedCall, ToolCall)
 
 
-def expected_calls(rule: Trajectory, case: CaseRecord) -> list[ExpectedCall] | None:
-    if case.expected_calls is not None or rule.expected is None:
-        return case.expected_calls
-    return [ExpectedCall(name=name) for name in rule.expected]
+class Trajectory(Rule):
+    title = _("Expected calls")
+    description = _("The agent’s tool calls must match the case’s expected calls.")
+    always_on = True
+    reasons = {
+        "rule.trajectory.kept": _("The calls are as expected."),
+        "rule.trajectory.missing": _("The expected call to %(tool)s is missing."),
+        "rule.trajectory.too_few": _("Too few calls to %(tool)s: %(times)s of the expected %(wanted)s."),
+        "rule.trajectory.extra": _("Step %(step)s: this call to %(tool)s was not expected."),
+        "rule.trajectory.too_early": _("Step %(step)s: %(tool)s was expected after %(after)s."),
+        "rule.trajectory.wrong_argument": _("Step %(step)s: %(tool)s has %(argument)s %(got)s, not %(wanted)s."),
+        "rule.trajectory.lacks_argument": _("Step %(step)s: %(tool)s lacks %(argument)s, which should be %(wanted)s."),
+        "rule.trajectory.extra_argument": _("Step %(step)s: %(tool)s has the unexpected argument %(argument)s."),
+        "rule.schema.not_an_object": _("Step %(step)s: the arguments of %(tool)s are not a JSON object."),
+    }
+    choices = {
+        "strict": _("Exactly as expected, in order"),
+        "in_order": _("As expected and in order, extras allowed"),
+        "unordered": _("Exactly as expected, in any order"),
+        "contains": _("All expected in any order, extras allowed"),
+        "within": _("Only expected calls, but some may be missing"),
+        "exact": _("Must equal the expected arguments"),
+        "partial": _("Must include the expected arguments"),
+        "ignore": _("Are not compared"),
+    }
 
+    type: Literal["trajectory"]
+    mode: Literal["strict", "in_order", "unordered", "contains", "within"] = Field(
+        "in_order", title=_("The calls must be")
+    )
+    arguments: Literal["exact", "partial", "ignore"] = Field("partial", title=_("The arguments of each call"))
+    tools: Names = Field(["*"], min_length=1, title=_("Only these tools"), description=PATTERNS)
+    ignore_failed: bool = Field(False, title=_("Ignore failed calls"))
+    expected: Names | None = Field(
+        None, title=_("Expected tools"), description=_("One per line. Used for cases that have no expected calls.")
+    )
 
-def check_trajectory(rule: Trajectory, case: CaseRecord, calls: Sequence[ToolCall]) -> Finding | None:
-    if (everything := expected_calls(rule, case)) is None:
-        return None
-    expected = [want for want in everything if is_named(want.name, rule.tools)]
-    made = [call for call in calls if is_named(call.name, rule.tools) and not (rule.ignore_failed and call.error)]
-    return _fault(rule, expected, made) or passed(message("rule.trajectory.kept"))
+    def needs_calls(self, trial: Trial) -> bool:
+        return trial.case.expected_calls is not None or self.expected is not None
+
+    def check(self, trial: Trial) -> Finding | None:
+        if (everything := trial.case.expected_calls) is None:
+            if self.expected is None:
+                return None
+            everything = [ExpectedCall(name=name) for name in self.expected]
+        expected = [want for want in everything if is_named(want.name, self.tools)]
+        calls = [call for call in trial.trace.calls if is_named(call.name, self.tools)]
+        made = [call for call in calls if not (self.ignore_failed and call.error)]
+        return _fault(self, expected, made) or passed("rule.trajectory.kept")
 
 
 def _fault(rule: Trajectory, expected: list[ExpectedCall], made: list[ToolCall]) -> Finding | None:
@@ -34,8 +72,7 @@ def _fault(rule: Trajectory, expected: list[ExpectedCall], made: list[ToolCall])
     if lacking and rule.mode != "within":
         return _near_miss(rule, lacking[:1], extra) or _not_called(lacking[0], expected, made)
     if extra and (rule.mode in ("strict", "unordered", "within") or not expected):
-        unexpected = message("rule.trajectory.extra", step=extra[0].step, tool=extra[0].name)
-        return _near_miss(rule, lacking, extra[:1]) or failed(unexpected, extra[0])
+        return _near_miss(rule, lacking, extra[:1]) or failed("rule.trajectory.extra", extra[0])
     return _out_of_order(rule, expected, made) if rule.mode in ("strict", "in_order") else None
 
 
@@ -118,25 +155,21 @@ def _near_miss(rule: Trajectory, lacking: list[ExpectedCall], extra: list[ToolCa
     ]
     if not misses:
         return None
-    [(path, wanted, got), *_], call = min(misses, key=lambda miss: len(miss[0]))
-    about = {"step": call.step, "tool": call.name}
+    [(path, wanted, got), *_rest], call = min(misses, key=lambda miss: len(miss[0]))
     if not path:
-        return failed(message("rule.schema.not_an_object", **about), call)
+        return failed("rule.schema.not_an_object", call)
     if got is ABSENT:
-        return failed(
-            message("rule.trajectory.lacks_argument", **about, argument=place(path), wanted=quoted(wanted)), call
-        )
+        return failed("rule.trajectory.lacks_argument", call, argument=place(path), wanted=quoted(wanted))
     if wanted is ABSENT:
-        return failed(message("rule.trajectory.extra_argument", **about, argument=place(path)), call)
-    values = {"got": quoted(got), "wanted": quoted(wanted)}
-    return failed(message("rule.trajectory.wrong_argument", **about, argument=place(path), **values), call)
+        return failed("rule.trajectory.extra_argument", call, argument=place(path))
+    return failed("rule.trajectory.wrong_argument", call, argument=place(path), got=quoted(got), wanted=quoted(wanted))
 
 
 def _not_called(want: ExpectedCall, expected: list[ExpectedCall], made: list[ToolCall]) -> Finding:
     if times := sum(is_named(call.name, [want.name]) for call in made):
         wanted = sum(other.name == want.name for other in expected)
-        return failed(message("rule.trajectory.too_few", tool=want.name, times=times, wanted=wanted))
-    return failed(message("rule.trajectory.missing", tool=want.name))
+        return failed("rule.trajectory.too_few", tool=want.name, times=times, wanted=wanted)
+    return failed("rule.trajectory.missing", tool=want.name)
 
 
 def _out_of_order(rule: Trajectory, expected: list[ExpectedCall], made: list[ToolCall]) -> Finding | None:
@@ -145,8 +178,5 @@ def _out_of_order(rule: Trajectory, expected: list[ExpectedCall], made: list[Too
     for index, want in enumerate(expected):
         if not any(_fits(rule, want, call) for call in remaining):
             early = next(call for call in reversed(made) if _fits(rule, want, call))
-            reason = message(
-                "rule.trajectory.too_early", step=early.step, tool=early.name, after=expected[index - 1].name
-            )
-            return failed(reason, early)
+            return failed("rule.trajectory.too_early", early, after=expected[index - 1].name)
     return None
