@@ -1,9 +1,8 @@
 """The periodic work of feedback."""
 
-from django.db import transaction
 from django.utils import timezone
 
-from evalhub.common.conflicts import lock_project
+from evalhub.common.conflicts import project_transaction
 from evalhub.models import Project
 from feedback import drafts, importing, uploads
 from feedback.events import link_late_traces
@@ -29,6 +28,5 @@ def discard_stale_drafts() -> None:
     """Their feedback stays, and a new complaint makes a new draft."""
     stale = list(drafts.stale_drafts().values_list("pk", "project")[:1000])
     for project in Project.objects.filter(pk__in={project for _, project in stale}):
-        with transaction.atomic():
-            lock_project(project.pk)
+        with project_transaction(project.pk):
             drafts.stale_drafts().filter(pk__in=[pk for pk, owner in stale if owner == project.pk]).delete()

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import transaction
 from django.db.models import Count, QuerySet, Sum
 from django.db.models.functions import Left
 from django.utils import timezone
 
 from evalhub.common.bulk import in_batches
-from evalhub.common.conflicts import lock_project
+from evalhub.common.conflicts import project_transaction
 from evalhub.models import Case, Project
 from feedback import drafts
 from feedback.models import Draft, FeedbackImport, Topic
@@ -46,8 +45,7 @@ def _group(project: Project) -> None:
     active = project.cases.filter(status=Case.Status.ACTIVE, current__isnull=False)
     rows, cases = list(waiting), list(active.values_list("pk", Left("current__input", LONGEST)))
     groups = group_by_topic([text for *_, text in rows], [n for _, n, _ in rows], [text for _, text in cases])
-    with transaction.atomic():
-        lock_project(project.pk)
+    with project_transaction(project.pk):
         project.feedback_topics.all().delete()
         for group in groups:
             members = [rows[place][0] for place in group.members]

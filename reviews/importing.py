@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from evalhub.common.bulk import in_batches, update_many
-from evalhub.common.conflicts import lock_project
+from evalhub.common.conflicts import project_transaction
 from evalhub.common.files import notes_on
 from evalhub.core.config.settings import HumanReview
 from evalhub.core.messages import UserError
@@ -93,8 +93,7 @@ def _save(
     outdated: list[int] = []
     reviewers = reviewers_named(project, (row.reviewer for _, row in placed))
     for some in in_batches(placed):
-        with transaction.atomic():
-            lock_project(project.pk)
+        with project_transaction(project.pk):
             ids = list(dict.fromkeys(pk for pk, _ in some))
             items = dict(zip(ids, items_of(ids), strict=True))
             drafts = [(items[pk], reviewers[row.reviewer.casefold()], row) for pk, row in some]

@@ -12,7 +12,7 @@ from django.utils import timezone
 from evalhub.cases.edits import is_known_failure, merge_with_edits, note_edit, suite_key
 from evalhub.common import audit_log
 from evalhub.common.bulk import in_batches, insert_many, update_many
-from evalhub.common.conflicts import lock_project
+from evalhub.common.conflicts import lock_project, project_transaction
 from evalhub.core.messages import Message, message, some_of
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.case import CaseRecord
@@ -80,8 +80,7 @@ def save_case_file(
     """As ``save_cases``, but an edit stays wherever the file is out of date, unless ``force`` is set."""
     saved = SavedFile([], [], [])
     for batch in in_batches(records):
-        with transaction.atomic():
-            lock_project(project.pk)
+        with project_transaction(project.pk):
             if force:
                 project.cases.filter(case_id__in=[record.case_id for record in batch]).update(replaced={})
             merged = merge_with_edits(project, batch, suite)

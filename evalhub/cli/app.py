@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from evalhub.cli import comparing, data, feedback, maintenance, reviews, runs, settings, store, team
+from evalhub.cli import comparing, data, feedback, maintenance, reviews, runs, settings, store
 from evalhub.cli.terminal import Exit, Unfinished, note, show, show_json
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ imports = typer.Typer(help="Load a file of cases, ratings or feedback.", no_args
 for commands in (data.imports, reviews.imports, feedback.imports):
     imports.add_typer(commands)
 
-for commands in (store.commands, runs.commands, comparing.commands, data.commands, maintenance.commands, team.commands):
+for commands in (store.commands, runs.commands, comparing.commands, data.commands, maintenance.commands):
     app.add_typer(commands)
 app.add_typer(imports, name="import")
 app.add_typer(reviews.commands, name="review")

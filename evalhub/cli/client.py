@@ -75,8 +75,7 @@ class Client:
 
 
 @contextmanager
-def connect(config_path: Path | None, *, worker: bool = False, announce: bool = True) -> Iterator[Client]:
-    """Ask for ``worker`` where the command waits for a task. ``announce`` names the stored settings it overrides."""
+def open_client(config_path: Path | None, *, worker: bool, announce: bool) -> Iterator[Client]:
     file = config_file.load(config_path)
     with ExitStack() as stack:
         if url := os.environ.get("EVALHUB_URL", "").strip():

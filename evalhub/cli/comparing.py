@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, RunArgument, answer, show_json
+from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, RunArgument, answer, connect, show_json
 
 if TYPE_CHECKING:
     from evalhub.cli.client import Client
@@ -26,7 +26,6 @@ def diff(
     as_json: JsonOption = False,
 ) -> None:
     """Compare two runs case by case. The cases that got worse come first."""
-    from evalhub.cli.client import connect
     from evalhub.core.values import one_line
 
     with connect(config, announce=False) as client:
@@ -45,7 +44,6 @@ def gate(
     as_json: JsonOption = False,
 ) -> None:
     """Check a run against the gate. Exit code: 0 if it passes, 1 if it fails, 3 if the gate cannot decide."""
-    from evalhub.cli.client import connect
     from evalhub.cli.config_file import read_file
     from evalhub.cli.printing import print_decision
     from evalhub.core.config.thresholds import read_thresholds
@@ -75,8 +73,6 @@ def gate(
 @commands.command()
 def pin(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Pin a run as the baseline of its suite."""
-    from evalhub.cli.client import connect
-
     with connect(config, announce=False) as client:
         answer(
             client.post(f"runs/{client.run_id(name)}/pin"), f"{name} is now the baseline of its suite.", as_json=as_json
@@ -86,8 +82,6 @@ def pin(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = Fa
 @commands.command()
 def unpin(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Unpin a baseline, so that its suite has none."""
-    from evalhub.cli.client import connect
-
     with connect(config, announce=False) as client:
         answer(client.post(f"runs/{client.run_id(name)}/unpin"), f"{name} is no longer a baseline.", as_json=as_json)
 

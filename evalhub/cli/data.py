@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, answer, note, show_json, show_notes
+from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, answer, connect, note, show_json, show_notes
 from evalhub.core.tables.file_kinds import ExportKind, Format, format_of
 
 commands = typer.Typer()
@@ -24,7 +24,6 @@ def import_cases(
     as_json: JsonOption = False,
 ) -> None:
     """Add cases to a suite. A changed case gets a new version."""
-    from evalhub.cli.client import connect
     from evalhub.cli.config_file import read_file
 
     upload = read_file(file, encoding)
@@ -49,8 +48,6 @@ def export(
 ) -> None:
     """Export all records of one kind."""
     import json
-
-    from evalhub.cli.client import connect
 
     params = {"format": format or format_of(output), "suite": suite}
     as_one_document = as_json and not output

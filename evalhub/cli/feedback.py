@@ -9,6 +9,7 @@ from evalhub.cli.terminal import (
     JsonOption,
     Unfinished,
     answer,
+    connect,
     note,
     progress_bar,
     show,
@@ -41,7 +42,7 @@ def import_feedback(
     as_json: JsonOption = False,
 ) -> None:
     """Import users' feedback. Negative feedback is flagged and becomes draft cases."""
-    from evalhub.cli.client import Relayed, connect
+    from evalhub.cli.client import Relayed
     from evalhub.cli.config_file import read_file
 
     upload = read_file(file, encoding)
@@ -73,8 +74,6 @@ def import_feedback(
 @imports.command("list")
 def list_imports(config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """List the latest feedback imports, with their ids."""
-    from evalhub.cli.client import connect
-
     with connect(config) as client:
         listed = client.get("feedback/imports")
     lines = ["{id}  {created_at:.10}  {file_name} ({source}): {status}, {new} new".format(**job) for job in listed]
@@ -88,8 +87,6 @@ def undo_import(
     as_json: JsonOption = False,
 ) -> None:
     """Undo a feedback import. Feedback that is also in another import is kept."""
-    from evalhub.cli.client import connect
-
     with connect(config, worker=True) as client:
         client.send("POST", f"feedback/imports/{import_id}/undo")
         *_, state = client.poll(f"feedback/imports/{import_id}", longest_pause=LONGEST_POLL)

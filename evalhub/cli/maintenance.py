@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, answer, note, note_if_server_is_ignored
+from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, answer, connect, note, note_if_server_is_ignored
 
 if TYPE_CHECKING:
     from evalhub.maintenance.backup import Manifest
@@ -52,7 +52,6 @@ def erase(
     as_json: JsonOption = False,
 ) -> None:
     """Permanently delete a user's text in the project. Scores are kept. This cannot be undone."""
-    from evalhub.cli.client import connect
     from evalhub.core.messages import message
 
     with connect(config, announce=False) as client:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, show_notes
+from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, connect, show_notes
 from evalhub.core import figures
 from evalhub.core.tables.file_kinds import format_of
 
@@ -37,8 +37,6 @@ def sample(
     as_json: JsonOption = False,
 ) -> None:
     """Take a sample for review: all disputed, failed and unscored results, and a share of the passed results."""
-    from evalhub.cli.client import connect
-
     with connect(config) as client:
         drawn = client.post(f"runs/{client.run_id(run)}/sample", budget=budget, seed=seed)
     strata = Counter(item["stratum"] for item in drawn["items"])
@@ -56,7 +54,6 @@ def sheet(
     as_json: JsonOption = False,
 ) -> None:
     """Write a blind rating sheet of the run's sample for one reviewer, and reserve its items for a week."""
-    from evalhub.cli.client import connect
     from evalhub.core.messages import UserError
 
     format = format_of(output)
@@ -77,8 +74,6 @@ def sheet(
 @commands.command()
 def agreement(run: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Show whether reviewers agree, whether the judge agrees with them, and what people would have scored the run."""
-    from evalhub.cli.client import connect
-
     with connect(config) as client:
         threshold = client.config.human_review.kappa_threshold
         found = client.get(f"runs/{client.run_id(run)}/agreement", threshold=threshold)
@@ -94,7 +89,6 @@ def import_ratings(
     as_json: JsonOption = False,
 ) -> None:
     """Add people's ratings to a run. If any row is invalid, nothing is imported."""
-    from evalhub.cli.client import connect
     from evalhub.cli.config_file import read_file
     from evalhub.core.messages import message, some_of
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, show_notes
+from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, connect, show_notes
 
 commands = typer.Typer()
 
@@ -27,7 +27,6 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Score a run, wait for it and print the report."""
-    from evalhub.cli.client import connect
     from evalhub.cli.printing import follow
     from evalhub.cli.sources import files_given, start_run
 
@@ -55,7 +54,6 @@ def run(
 @commands.command()
 def report(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Print a run's report again."""
-    from evalhub.cli.client import connect
     from evalhub.cli.printing import print_report
 
     with connect(config, announce=False) as client:
@@ -66,7 +64,6 @@ def report(name: RunArgument, config: ConfigOption = None, as_json: JsonOption =
 def resume(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Finish an interrupted or paused run, and retry the judge calls that failed."""
     from evalhub.cli.agent_runs import unfinished_run
-    from evalhub.cli.client import connect
     from evalhub.cli.printing import follow
 
     with connect(config, worker=True) as client:
@@ -86,7 +83,6 @@ def rescore(
     as_json: JsonOption = False,
 ) -> None:
     """Score a run's traces again with the current settings."""
-    from evalhub.cli.client import connect
     from evalhub.cli.printing import follow
 
     with connect(config, worker=True) as client:
@@ -97,7 +93,6 @@ def rescore(
 def cancel(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Stop a run. Results that are already scored are kept."""
     from evalhub.cli.agent_runs import unfinished_run
-    from evalhub.cli.client import connect
 
     with connect(config, announce=False) as client:
         if unfinished := unfinished_run(client, name):

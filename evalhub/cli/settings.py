@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, JsonOption, answer, note
+from evalhub.cli.terminal import ConfigOption, JsonOption, answer, connect, note
 
 commands = typer.Typer(help="Store or show the project's settings.", no_args_is_help=True)
 
@@ -14,7 +14,6 @@ def push(
     as_json: JsonOption = False,
 ) -> None:
     """Store the file's settings in the project."""
-    from evalhub.cli.client import connect
     from evalhub.cli.config_file import DEFAULT_PATH
     from evalhub.core.messages import message
 
@@ -29,8 +28,6 @@ def push(
 def show(config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Print the stored settings as TOML."""
     import tomli_w
-
-    from evalhub.cli.client import connect
 
     with connect(config, announce=False) as client:
         stored = client.get("config")["config"]

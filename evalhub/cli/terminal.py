@@ -5,12 +5,15 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from enum import IntEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from evalhub.cli.client import Client
 
 ConfigOption = Annotated[Path | None, typer.Option("--config", help="Settings file to use instead of ./evalhub.toml.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
@@ -37,6 +40,13 @@ class Exit(IntEnum):
 
 class Unfinished(Exception):
     """The command could not finish, although its input was valid."""
+
+
+def connect(config: Path | None, *, worker: bool = False, announce: bool = True) -> AbstractContextManager["Client"]:
+    """Ask for ``worker`` where the command waits for a task. ``announce`` names the stored settings it overrides."""
+    from evalhub.cli.client import open_client  # slow to load, and --help does not need it
+
+    return open_client(config, worker=worker, announce=announce)
 
 
 def show(text: str = "") -> None:

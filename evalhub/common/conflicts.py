@@ -4,6 +4,8 @@ The page carries a ``version`` of what it showed. A view under ``@locked`` compa
 ``VersionedForm`` for a form with fields, or ``check_version`` for a bare button.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property, wraps
 from typing import Any
 
@@ -35,8 +37,7 @@ def locked(view: View) -> View:
     def serialised(request: ProjectRequest, **kwargs: Any) -> HttpResponseBase:
         if request.method != "POST":
             return view(request, **kwargs)
-        with transaction.atomic():
-            lock_project(request.project.pk)
+        with project_transaction(request.project.pk):
             request.project.refresh_from_db()
             return view(request, **kwargs)
 
@@ -150,3 +151,10 @@ def _hidden(name: str, value: str) -> SafeString:
 def lock_project(project_id: int) -> None:
     """Makes the project's other writers wait until this transaction ends, so that its reads stay valid."""
     Project.objects.select_for_update(no_key=True).values_list("pk").get(pk=project_id)
+
+
+@contextmanager
+def project_transaction(project_id: int) -> Iterator[None]:
+    with transaction.atomic():
+        lock_project(project_id)
+        yield

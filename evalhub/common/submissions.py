@@ -73,11 +73,8 @@ def _key_of(request: HttpRequest) -> str:
     files = []
     for name in request.FILES:
         for upload in request.FILES.getlist(name):
-            content = hashlib.sha256()
-            for chunk in upload.chunks():
-                content.update(chunk)
+            files.append([name, upload.name, hashlib.file_digest(upload, "sha256").hexdigest()])
             upload.seek(0)
-            files.append([name, upload.name, content.hexdigest()])
     sent = [request.get_full_path(), sorted(request.POST.lists()), files]
     return salted_hmac(__name__, json.dumps(sent), algorithm="sha256").hexdigest()
 

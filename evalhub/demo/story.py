@@ -1,18 +1,27 @@
-"""Filling the demo store, through the same services and worker as real data."""
+"""Filling the demo store with scripted runs, reviewers and users, through the same code and worker as real data."""
 
+import random
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from evalhub.common.files import rows_as_upload
-from evalhub.demo import agent, judge, people, script
+from evalhub.demo import agent, judge, script
+from evalhub.live.intake import receive_traces
 from evalhub.models import CaseVersion, Project, Role, Run, User
 from evalhub.models.schedules import Agent, Schedule
 from evalhub.projects.projects import change_settings, create_project, open_suite
 from evalhub.runs.runs import start_from_files
 from evalhub.runs.states import pin_baseline
 from evalhub.site.embedded import wait_until_idle
+from feedback.uploads import import_now
+from reviews import periodic
+from reviews.batches import close_batch
+from reviews.models import ReviewBatch
+from reviews.ratings import rate
+from reviews.sampling import draw_sample
 
 DAYS_AGO = [30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0]
 ACCOUNTS = {"lead": Role.LEAD, "reviewer-1": Role.REVIEWER, "reviewer-2": Role.REVIEWER, "admin": Role.ADMIN}
@@ -40,6 +49,24 @@ SETTINGS = {
     ],
 }
 
+# What users ask and no case covers.
+BLIND_SPOTS = [
+    "Can I exchange it for another size instead of a refund?",
+    "I want to exchange the jacket for a larger size",
+    "Exchange for another size, how does that work?",
+    "My gift card refund never came back to the gift card",
+    "I paid by gift card. Where does the refund go?",
+    "Do I get the customs duty back too?",
+    "退款之后发票需要作废吗？",
+    "已经开了发票，退款要把发票寄回去吗",
+    "发票开过了还能退款吗",
+    "退货后会员积分会扣回去吗？",
+    "用会员积分抵扣的部分退不退？",
+    "分期付款的订单退款，手续费退吗",
+]
+TROUBLE: list[dict[str, Any]] = [{"retry_count": 4}, {"dwell_time": 1.5}, {"task_completion": False}, {"rating": 1}]
+CONTENT: dict[str, Any] = {"retry_count": 0, "dwell_time": 25, "task_completion": True}
+
 
 def fill(endpoint: str) -> list[User]:
     project = create_project("Refund agent")
@@ -55,10 +82,10 @@ def fill(endpoint: str) -> list[User]:
     Schedule.objects.create(suite=open_suite(project), agent=scripted, every=Schedule.Every.NEVER)
 
     reviewers = [users["reviewer-1"], users["reviewer-2"]]
-    people.review(last_good, reviewers, share=1)
-    people.review(runs[-1], reviewers, share=0.5)
-    people.give_feedback(project)
-    people.send_live_traffic(project)
+    review(last_good, reviewers, share=1)
+    review(runs[-1], reviewers, share=0.5)
+    give_feedback(project)
+    send_live_traffic(project)
     wait_until_idle()
     return list(users.values())
 
@@ -80,3 +107,50 @@ def _score_a_day(project: Project, days_ago: int) -> Run:
     project.alerts.filter(created_at__gt=now).update(created_at=when)
     run.refresh_from_db()
     return run
+
+
+def review(run: Run, reviewers: list[User], *, share: float) -> None:
+    """Both reviewers rate a share of the sample, and the first gets a little ahead."""
+    batch = draw_sample(run, seed=1)
+    items = [member.item for member in batch.members.select_related("item__trace")]
+    for lead_by, reviewer in zip([2, 0], reviewers, strict=True):
+        for item in items[: round(share * len(items)) + lead_by]:
+            dice = random.Random(f"{reviewer} {item.label}")
+            _, deserved = script.truth_about(item.trace.record.final_answer)
+            # The two read "format" differently, which gives a calibration round something to fix.
+            levels = {name: max(1, level - (dice.random() < 0.12)) for name, level in deserved.items()}
+            levels["format"] = dice.randint(3, 5)
+            at = min(timezone.now(), run.created_at + timedelta(hours=3))
+            rate(item, reviewer, levels, seconds=dice.randint(25, 70), at=at)
+    ReviewBatch.objects.filter(pk=batch.pk).update(created_at=run.created_at)
+    if share == 1:
+        close_batch(batch)
+    periodic.run_periodic()
+
+
+def give_feedback(project: Project) -> None:
+    dice = random.Random("feedback")
+    for days_ago in (range(14, 1, -1), [1]):
+        rows = [_event(dice, day, n) for day in days_ago for n in range(40)]
+        import_now(project, rows_as_upload("scripted-feedback.jsonl", rows), source="Scripted export")
+
+
+def send_live_traffic(project: Project) -> None:
+    traces = [
+        agent.answer(case["case_id"], case["input"], agent.NEW_MODEL, "live")
+        | {"case_id": None, "trace_id": f"live-{n:03}", "input": case["input"]}
+        for n, case in enumerate(script.cases()[:30])
+    ]
+    receive_traces(project, traces)
+
+
+def _event(dice: random.Random, days_ago: int, n: int) -> dict[str, Any]:
+    case = dice.choice(script.cases())
+    if dice.random() < 0.1:
+        case = {"case_id": "unknown", "input": dice.choice(BLIND_SPOTS)}
+    model = agent.model_of(days_ago)
+    answer = agent.answer(case["case_id"], case["input"], model, f"{days_ago} {n}")["final_answer"]
+    quality, _ = script.truth_about(answer)
+    signals = CONTENT | (dice.choice([{}, {"rating": 5}]) if quality == "good" else dice.choice(TROUBLE))
+    when = timezone.now() - timedelta(days=days_ago)
+    return {"id": f"{days_ago}-{n}", "timestamp": when.isoformat(), "query": case["input"], "answer": answer, **signals}

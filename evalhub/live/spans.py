@@ -8,7 +8,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from evalhub.common.bulk import in_batches, insert_many
-from evalhub.common.conflicts import lock_project
+from evalhub.common.conflicts import lock_project, project_transaction
 from evalhub.core.adapters.otlp.reading import read_span
 from evalhub.core.adapters.otlp.spans import SentSpan, SpanRecord
 from evalhub.core.adapters.otlp.wire import SpanBatch
@@ -46,8 +46,7 @@ def receive_spans(project: Project, export: SpanBatch) -> None:
 def erase_spans(project: Project, trace_ids: Iterable[str]) -> None:
     """Delete the spans of these traces, and take no trace with one of these ids again."""
     for batch in in_batches(trace_ids):
-        with transaction.atomic():
-            lock_project(project.pk)
+        with project_transaction(project.pk):
             erased = [ErasedTrace(project=project, trace_id=trace_id) for trace_id in batch]
             ErasedTrace.objects.bulk_create(erased, ignore_conflicts=True)
             project.spans.filter(trace_id__in=batch).delete()

@@ -11,8 +11,8 @@ from evalhub.common import audit_log
 from evalhub.common.bulk import in_batches
 from evalhub.common.conflicts import lock_project
 from evalhub.core.messages import UserError, message
+from evalhub.maintenance.erasing import vacuum
 from evalhub.maintenance.personal_data import sources_among
-from evalhub.maintenance.vacuum import vacuum
 from evalhub.models import CaseSource, Project, Result, Role, Run, RunSummary
 from evalhub.monitoring.drift.forgetting import forgetting, watches_lost_with
 from feedback.folders import inbox_of

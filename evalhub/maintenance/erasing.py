@@ -3,19 +3,22 @@
 Each batch is one transaction, so none holds SQLite's write lock for long, and an interrupted call can be repeated.
 """
 
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from django.db import transaction
+from django.db import OperationalError, connection, transaction
+from django.db.backends.utils import CursorWrapper
 from django.db.models import QuerySet
 
 from evalhub.cases.cases import set_status
 from evalhub.common.bulk import in_batches, insert_many, update_many
-from evalhub.common.conflicts import lock_project
+from evalhub.common.conflicts import project_transaction
 from evalhub.core.privacy.erased_records import ERASED, erase_case, erase_message, erase_text, erase_trace
 from evalhub.core.values import digest, folded
 from evalhub.maintenance.personal_data import sources_among
+from evalhub.maintenance.schema import upgrade_copies
 from evalhub.models import Case, CaseSource, CaseVersion, JudgeCall, Project, Result, Run, Trace
 from evalhub.models.alerts import Alert
 from evalhub.models.schedules import Answer, Launch
@@ -27,13 +30,15 @@ from reviews.models import Assignment, Rating, ReviewItem, Ruling
 
 BATCH = 200
 
+PATIENCE = 30  # seconds, for readers of the log such as a backup
+ATTEMPT_MS = 1000  # writers wait this long behind each attempt
+
 
 def erase_traces(project: Project, pks: Iterable[int], *, anonymous: bool = False) -> None:
     """A pseudonym takes the place of the user's id, unless the traces are to be `anonymous`."""
     rename = _renaming(project, anonymous)
     for batch in in_batches(pks, BATCH):
-        with transaction.atomic():
-            lock_project(project.pk)
+        with project_transaction(project.pk):
             results = Result.objects.filter(trace__in=batch)
             # A worker saves under this lock. Either its judges' replies are already here to erase, or it sees the flag.
             scoring = Run.objects.filter(pk__in=results.filter(pending=True).values("run"))
@@ -56,8 +61,7 @@ def erase_versions(project: Project, pks: Iterable[int]) -> None:
     """Every answer to a version goes with it, since an answer repeats its question. Its case leaves use."""
     for batch in in_batches(pks, BATCH):
         erase_traces(project, answers_to(batch))
-        with transaction.atomic():
-            lock_project(project.pk)
+        with project_transaction(project.pk):
             _rewrite(CaseVersion.objects.filter(pk__in=batch), _version)
             erase_traces(project, answers_to(batch))  # those that came meanwhile
             erase_answers(Answer.objects.filter(version__in=batch))
@@ -73,8 +77,7 @@ def erase_versions(project: Project, pks: Iterable[int]) -> None:
 def erase_events(project: Project, pks: Iterable[int], *, anonymous: bool = False) -> None:
     rename = _renaming(project, anonymous)
     for batch in in_batches(pks, BATCH):
-        with transaction.atomic():
-            lock_project(project.pk)
+        with project_transaction(project.pk):
             _rewrite(FeedbackEvent.objects.filter(pk__in=batch), partial(_event, rename))
 
 
@@ -162,3 +165,35 @@ def _event(rename: Callable[[str], str], event: FeedbackEvent) -> dict[str, Any]
 
 def _rejected_row(row: RejectedRow) -> dict[str, Any]:
     return {"values": {ERASED: ERASED}, "reason": erase_message(row.reason)}
+
+
+def vacuum() -> bool:
+    """SQLite keeps what was overwritten, in the gaps of its pages and in its log, until the file is rebuilt.
+
+    False if old bytes may be left. PostgreSQL is left to its autovacuum.
+    """
+    for copy in upgrade_copies():
+        copy.unlink(missing_ok=True)
+    if connection.vendor != "sqlite":
+        return True
+    with connection.cursor() as cursor:
+        [usual_patience] = cursor.execute("PRAGMA busy_timeout").fetchone()
+        try:
+            cursor.execute("PRAGMA temp_store = FILE")  # or its copy of the whole store is held in memory
+            cursor.execute("VACUUM")
+            cursor.execute(f"PRAGMA busy_timeout = {ATTEMPT_MS}")
+            return _empty_log(cursor)
+        except OperationalError:
+            return False
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout = {usual_patience}")
+
+
+def _empty_log(cursor: CursorWrapper) -> bool:
+    """SQLite gives up at once, whatever its timeout, while a server on the same store is in a checkpoint of its own."""
+    deadline = time.monotonic() + PATIENCE
+    while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.2)
+    return True

@@ -11,8 +11,8 @@ from evalhub.core.messages import UserError, message
 from evalhub.core.values import Value, storable
 from evalhub.live.spans import erase_spans
 from evalhub.maintenance import erasing
+from evalhub.maintenance.erasing import vacuum
 from evalhub.maintenance.personal_data import PersonalData, Stated, personal_data_of, spanned_by, stored_forms
-from evalhub.maintenance.vacuum import vacuum
 from evalhub.models import CaseSource, Project
 from evalhub.models.schedules import Answer
 from feedback.models import FeedbackImport

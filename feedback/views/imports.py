@@ -21,8 +21,8 @@ from feedback.exports import rejected_rows
 from feedback.forms import COLUMNS, MappingForm, SourceForm, UploadForm
 from feedback.models import FeedbackImport, Source
 from feedback.parsing.rejected import ADDED_COLUMNS
-from feedback.preview import preview_of, proposal_for
 from feedback.sources import missing_days, recognise_source, share_of_columns
+from feedback.uploads import preview_of, proposal_for
 
 Status = FeedbackImport.Status
 

@@ -24,8 +24,8 @@ from evalhub.models import Case, Project, Result, Role, Suite
 from feedback import drafts, health, topics, triage
 from feedback.forms import AcceptForm, DecisionForm, PointsForm, SearchForm
 from feedback.models import Draft, FeedbackEvent, FeedbackImport
-from feedback.points import propose_points, save_points
 from feedback.sources import missing_days, unmended
+from feedback.triage import propose_points, save_points
 
 Status = FeedbackImport.Status
 

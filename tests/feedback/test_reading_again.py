@@ -11,8 +11,7 @@ from evalhub.core.tables.rows import Upload
 from evalhub.core.tables.writer import write_table
 from evalhub.projects.projects import change_settings
 from feedback.exports import rejected_rows
-from feedback.preview import preview_of, proposal_for
-from feedback.uploads import import_now
+from feedback.uploads import import_now, preview_of, proposal_for
 from tests.factories import client_for, url
 from tests.feedback.exported import exported
 from tests.shared import shared

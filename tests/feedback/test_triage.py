@@ -14,7 +14,7 @@ from evalhub.projects.projects import change_settings
 from feedback import drafts, periodic, topics, triage
 from feedback.models import Draft
 from feedback.parsing.topics import group_by_topic
-from feedback.points import save_points
+from feedback.triage import save_points
 from tests.factories import JUDGED, client_for, scored_run, url
 from tests.judge import Raw
 

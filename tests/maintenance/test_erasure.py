@@ -76,7 +76,7 @@ def test_an_interrupted_erasure_can_be_repeated(store, monkeypatch):
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite's file is rebuilt")
 def test_an_erasure_says_when_a_reader_keeps_the_old_bytes_in_the_log(store, monkeypatch):
-    monkeypatch.setattr("evalhub.maintenance.vacuum.PATIENCE", 0)
+    monkeypatch.setattr("evalhub.maintenance.erasing.PATIENCE", 0)
     with closing(sqlite3.connect(connection.settings_dict["NAME"], isolation_level=None)) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT count(*) FROM evalhub_trace").fetchall()
@@ -182,7 +182,7 @@ def test_an_id_that_matches_nothing_is_named(store):
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite's file is rebuilt")
 def test_an_erasure_waits_until_the_log_can_be_emptied(store, monkeypatch):
-    monkeypatch.setattr("evalhub.maintenance.vacuum.ATTEMPT_MS", 1)
+    monkeypatch.setattr("evalhub.maintenance.erasing.ATTEMPT_MS", 1)
     with closing(sqlite3.connect(connection.settings_dict["NAME"], isolation_level=None)) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT count(*) FROM evalhub_trace").fetchall()

@@ -83,14 +83,20 @@ def shared_cases(before: Trials, after: Trials) -> list[CasePair]:
     return [pair for pair in _scored_in_both(before, after) if is_same_version(*pair)]
 
 
-def is_outage(results: Trials) -> bool:
+def is_judge_outage(*, lost: int, total: int) -> bool:
     """Whether the judge failed so often that failures found by rules alone would dominate the figures."""
+    return too_few_scored(total - lost, total)
+
+
+def had_judge_outage(results: Trials) -> bool:
     lost = sum(result.judge_failed and result.verdict not in SCORED for result in results)
-    return too_few_scored(len(results) - lost, len(results))
+    return is_judge_outage(lost=lost, total=len(results))
 
 
 def testable(results: Trials) -> Trials:
-    return [one for one in results if not (one.judge_failed or one.agent_error)] if is_outage(results) else results
+    if had_judge_outage(results):
+        return [one for one in results if not (one.judge_failed or one.agent_error)]
+    return results
 
 
 def drop_behind_edits(before: Trials, after: Trials) -> Message | None:

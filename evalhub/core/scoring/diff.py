@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from evalhub.core import figures
 from evalhub.core.messages import Message, message
 from evalhub.core.records.report import Report, ReportedResult, Verdict
-from evalhub.core.scoring.alignment import AlignedStep, align, call_key
+from evalhub.core.scoring.alignment import AlignedStep, align, call_key, describe_steps
 from evalhub.core.scoring.arguments import shortened
 from evalhub.core.scoring.comparison import (
     Trials,
@@ -18,7 +18,6 @@ from evalhub.core.scoring.comparison import (
     pass_rate,
     scored,
 )
-from evalhub.core.scoring.step_changes import describe_steps
 from evalhub.core.values import Value
 
 ChangeKind = Literal["worse", "unscored", "slipped", "changed", "new", "gone", "better"]

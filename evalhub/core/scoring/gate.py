@@ -17,7 +17,7 @@ from evalhub.core.scoring.comparison import (
     by_case,
     change_in,
     drop_behind_edits,
-    is_outage,
+    had_judge_outage,
     mean,
     paired_changes,
     pass_rate,
@@ -116,7 +116,7 @@ def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Deci
         pairs, tested = shared_cases(baseline.results, gated), shared_cases(testable(baseline.results), testable(gated))
         base = Baseline(baseline.results, pairs, tested, baseline.scorecard == run.scorecard)
     conditions = [_held_to(name, limit, gated, base) for name, limit in _limits(thresholds, base).items()]
-    if is_outage(gated):
+    if had_judge_outage(gated):
         conditions = [_allowing_for_the_judge(one, gated) for one in conditions]
     notes = [message("gate.known_failures", cases=some_of(known_failures))] if known_failures else []
     pass_rate_change = None

@@ -42,10 +42,10 @@ class Attempt(Value):
 
 
 def read_marks(reply: str, prompt: Prompt) -> list[Mark]:
-    offered = list(_verdicts(_without_thinking(reply), prompt.dimensions))
+    offered = list(objects_in(_without_thinking(reply), prompt.dimensions))
     if not offered:
         raise UserError("judge.no_verdict")
-    planted = [verdict for text in prompt.quotable for verdict in _verdicts(text, prompt.dimensions)]
+    planted = [verdict for text in prompt.quotable for verdict in objects_in(text, prompt.dimensions)]
     own = [verdict for verdict in offered if verdict not in planted]
     if not own:
         raise UserError("judge.copied_verdict")
@@ -72,9 +72,9 @@ def _without_thinking(reply: str) -> str:
     return "" if reply.lstrip().startswith("<think>") else reply
 
 
-def _verdicts(text: str, dimensions: Iterable[str]) -> Iterator[dict[str, Any]]:
-    """The JSON objects in the text that name a dimension, with their keys in lower case."""
-    names = {name.casefold() for name in dimensions}
+def objects_in(text: str, keys: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """The JSON objects in the text that have one of these keys, with all their keys in lower case."""
+    names = {key.casefold() for key in keys}
     end = 0
     for start in islice(OBJECT_START.finditer(text), MOST_OBJECTS):
         if start.start() < end:
@@ -83,10 +83,10 @@ def _verdicts(text: str, dimensions: Iterable[str]) -> Iterator[dict[str, Any]]:
             found, stop = DECODER.raw_decode(text, start.start())
         except (ValueError, RecursionError):
             continue
-        verdict = {key.strip().casefold(): value for key, value in found.items()}
-        if names & verdict.keys():
+        fields = {key.strip().casefold(): value for key, value in found.items()}
+        if names & fields.keys():
             end = stop
-            yield verdict
+            yield fields
 
 
 def _mark(verdict: dict[str, Any], dimension: str, scale: Scale) -> Mark:

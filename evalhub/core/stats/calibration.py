@@ -6,9 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from evalhub.core.stats.agreement import ENOUGH_TO_TELL, FEWEST_TO_TELL
+from evalhub.core.stats.agreement import ENOUGH_TO_TELL, FEWEST_TO_TELL, UNRATED, RatingGrid, cohen
 from evalhub.core.stats.bootstrap import Array, CrossTable, Statistic, mean_of_defined, ratio, resample, statistic
-from evalhub.core.stats.coefficients import UNRATED, RatingGrid, cohen
 
 FEWEST_CASES = 3  # with one left out, two must remain to give a spread
 

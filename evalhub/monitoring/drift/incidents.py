@@ -10,8 +10,7 @@ from evalhub.core.stats.paired import compare_paired
 from evalhub.models import JudgeCall, Run
 from evalhub.models.alerts import Alert
 from evalhub.models.drift import Incident, JudgeCheck, Reading
-from evalhub.monitoring.drift.detection import LASTING, Fall, has_recovered
-from evalhub.monitoring.drift.evidence import model_change, movements_in
+from evalhub.monitoring.drift.detection import LASTING, Fall, has_recovered, model_change, movements_in
 from evalhub.monitoring.drift.judge_watch import Decided
 from evalhub.monitoring.drift.readings import (
     ALPHA,

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from django.db.models import Avg, Case, Count, Q, QuerySet, When
 
-from evalhub.core.records.report import too_few_scored
 from evalhub.core.records.trace import Usage
+from evalhub.core.scoring.comparison import is_judge_outage
 from evalhub.core.stats.drift import FIRST_RUNS
 from evalhub.core.stats.paired import PairedChange, compare_paired
 from evalhub.core.values import digest
@@ -41,8 +41,8 @@ def is_unanswered(run: Run) -> bool:
 def case_means(run: Run) -> dict[int, CaseMeans]:
     passed = Case(When(verdict=Result.Verdict.PASS, then=1.0), default=0.0)
     rows = run.results.filter(score__isnull=False).values_list("version")
-    counts = run.results.aggregate(all=Count("pk"), lost=Count("pk", filter=Q(judge_failed=True, score=None)))
-    if too_few_scored(counts["all"] - counts["lost"], counts["all"]):  # as the gate does, or an outage would be a fall
+    counts = run.results.aggregate(total=Count("pk"), lost=Count("pk", filter=Q(judge_failed=True, score=None)))
+    if is_judge_outage(**counts):
         rows = rows.filter(judge_failed=False, agent_error=False)
     means = rows.annotate(Avg("score"), Avg("judge_score"), rate=Avg(passed))
     return {version: CaseMeans(rate, score, judge_score) for version, score, judge_score, rate in means}

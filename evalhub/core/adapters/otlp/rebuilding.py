@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evalhub.core.adapters import as_transcript, without_batches, write_messages
-from evalhub.core.adapters.otlp.leftovers import unread_in
+from evalhub.core.adapters.otlp.reading import unread_in
 from evalhub.core.adapters.otlp.spans import SpanRecord
 from evalhub.core.adapters.otlp.steps import Steps, last_question, moment
 from evalhub.core.records.entries import Entry, ToolCall, Turn, unread_note
