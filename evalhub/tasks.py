@@ -10,7 +10,6 @@ from celery import shared_task
 
 import feedback.periodic
 import reviews.periodic
-from evalhub.alerts import periodic as alerts
 from evalhub.common import processes
 from evalhub.common.outages import is_outage
 from evalhub.common.queue import JobClass, NoFreeSlot, job_class_for_run, slot_for
@@ -18,6 +17,7 @@ from evalhub.live.assembly import assemble_due
 from evalhub.maintenance import retention
 from evalhub.models import Result, Run
 from evalhub.monitoring import periodic as monitoring
+from evalhub.monitoring.alerting import periodic as alerts
 from evalhub.runs import worker
 from evalhub.schedules import agent_runs
 from feedback.importing import process_import

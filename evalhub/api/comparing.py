@@ -1,6 +1,5 @@
 from ninja import Router, Schema
 
-from evalhub.alerts.runs import gate_decided
 from evalhub.api.runs import ListedRun
 from evalhub.common.access import ApiRequest, run_or_404
 from evalhub.common.endpoints import Overlay
@@ -11,6 +10,7 @@ from evalhub.core.scoring.comparison import compare_reports
 from evalhub.core.scoring.diff import diff_reports
 from evalhub.core.values import Count
 from evalhub.models import Run
+from evalhub.monitoring.alerting.runs import gate_decided
 from evalhub.runs import comparing
 from evalhub.runs.reports import report_of
 from evalhub.runs.states import pin_baseline, unpin_baseline

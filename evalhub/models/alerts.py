@@ -73,17 +73,9 @@ class Alert(models.Model):
 class Destination(models.Model):
     """Where alerts go. Its address and secret are written once and never shown."""
 
-    class Service(models.TextChoices):
-        EMAIL = "email", _("E-mail")
-        SLACK = "slack", _("Slack")
-        FEISHU = "feishu", _("Feishu")
-        DINGTALK = "dingtalk", _("DingTalk")
-        WECOM = "wecom", _("WeCom")
-        WEBHOOK = "webhook", _("Webhook")
-
     project = models.ForeignKey(Project, models.CASCADE, related_name="destinations")
     name = models.CharField(max_length=100)
-    service = models.CharField(max_length=10, choices=Service)
+    service = models.CharField(max_length=40)  # a key of evalhub.alerts.channels.CHANNELS
     address = models.TextField()
     secret = models.TextField(blank=True)
     kinds = ValueField[list[str]](list[str], default=list)

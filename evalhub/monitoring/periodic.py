@@ -9,10 +9,10 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from evalhub.alerts.runs import check_judge
 from evalhub.models import Run
 from evalhub.models.drift import Reading
 from evalhub.models.schedules import Launch
+from evalhub.monitoring.alerting.runs import check_judge
 from evalhub.monitoring.drift.check import (
     Study,
     awaiting_no_check,

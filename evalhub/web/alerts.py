@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from evalhub.alerts.channels import CHANNELS
 from evalhub.alerts.delivery import send_again, send_test
 from evalhub.alerts.destinations import save_destination
-from evalhub.alerts.mail import can_send_mail
 from evalhub.alerts.raising import dismiss_alert, open_alerts
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import locked
@@ -62,9 +62,10 @@ def resend(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 def destinations(request: ProjectRequest) -> HttpResponse:
     listed = request.project.destinations.all()
+    labels = {service: channel.label for service, channel in CHANNELS.items()}
     context = {
-        "destinations": listed,
-        "services": Destination.Service.choices,
+        "destinations": [(each, labels.get(each.service, each.service)) for each in listed],
+        "services": labels.items(),
         "links_are_local": not settings.PUBLIC_URL and any(urlsplit(d.site_url).hostname in LOOPBACK for d in listed),
     }
     return render(request, "alerts/destinations.html", context)
@@ -72,9 +73,9 @@ def destinations(request: ProjectRequest) -> HttpResponse:
 
 @project_view(Role.ADMIN)
 def add_destination(request: ProjectRequest, service: str) -> HttpResponse:
-    if service not in Destination.Service.values:
+    if service not in CHANNELS:
         raise Http404
-    name, language = str(Destination.Service(service).label), get_language() or settings.LANGUAGE_CODE
+    name, language = str(CHANNELS[service].label), get_language() or settings.LANGUAGE_CODE
     return _edit(request, Destination(project=request.project, service=service, name=name, language=language))
 
 
@@ -119,7 +120,5 @@ def _edit(request: ProjectRequest, destination: Destination) -> HttpResponse:
             save_destination(destination, site_url=site_url(request), **form.cleaned_data)
             messages.success(request, _("Saved. Send a test message to check that the destination works."))
             return redirect("destinations", request.project.slug)
-    lacks_mail = destination.service == Destination.Service.EMAIL and not can_send_mail()
-    return render(
-        request, "alerts/destination.html", {"form": form, "destination": destination, "lacks_mail": lacks_mail}
-    )
+    context = {"form": form, "destination": destination, "channel": CHANNELS[destination.service]}
+    return render(request, "alerts/destination.html", context)

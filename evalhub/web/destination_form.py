@@ -4,23 +4,11 @@ from django import forms
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
+from evalhub.alerts.channels import CHANNELS
 from evalhub.common.conflicts import VersionedForm
 from evalhub.common.form_fields import validate_address
 from evalhub.models.alerts import Alert, Destination
 
-Service = Destination.Service
-
-WHERE_FROM = {
-    Service.EMAIL: _("One address. For several people, use a mailing list or add a destination for each."),
-    Service.SLACK: _("The URL of a Slack app’s incoming webhook."),
-    Service.FEISHU: _(
-        "The webhook URL of a group’s custom bot, in Feishu or Lark. If it needs a keyword, use EvalHub."
-    ),
-    Service.DINGTALK: _("The webhook URL of a group’s custom robot. If it needs a keyword, use EvalHub."),
-    Service.WECOM: _("The webhook URL of a group’s robot."),
-    Service.WEBHOOK: _("Any URL that takes a JSON POST and answers with a status of 2xx."),
-}
-SIGNED = {Service.FEISHU, Service.DINGTALK, Service.WEBHOOK}
 OFF_AT_FIRST = {Alert.Kind.FINISHED_RUN, Alert.Kind.BRANCH_GATE}  # on a busy day they would outnumber all other alerts
 
 
@@ -48,17 +36,17 @@ class DestinationForm(VersionedForm, forms.Form):
         kinds = destination.kinds or [kind for kind in Alert.Kind if kind not in OFF_AT_FIRST]
         super().__init__(data, initial={"name": destination.name, "kinds": kinds, "language": destination.language})
         self.secrets = [destination.address, destination.secret]
-        service = Service(destination.service)
-        if service == Service.EMAIL:
+        channel = CHANNELS[destination.service]
+        if channel.address_is_email:
             self.fields["address"] = forms.EmailField()
         address = self.fields["address"]
-        address.label, address.help_text, address.required = _("Address"), WHERE_FROM[service], not destination.pk
+        address.label, address.help_text, address.required = _("Address"), channel.address_help, not destination.pk
         for name in ("address", "secret"):
             widget = self.fields[name].widget
             widget.attrs |= {"autocomplete": "off", "spellcheck": "false"}
             if getattr(destination, name) and destination.pk:
                 widget.attrs["placeholder"] = _("A value is saved. Leave this field empty to keep it.")
-        if service not in SIGNED:
+        if not channel.signs:
             del self.fields["secret"]
 
     def other_state(self) -> Any:

@@ -3,9 +3,9 @@ from datetime import datetime
 import pytest
 from django.utils import timezone
 
-from evalhub.alerts.digest import write_digest
 from evalhub.common.files import rows_as_upload
 from evalhub.models import Run
+from evalhub.monitoring.alerting.digest import write_digest
 from feedback.uploads import import_now
 from tests.factories import JUDGED, answers, scored_run
 

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from evalhub.alerts.periodic import run_periodic
 from evalhub.alerts.raising import open_alerts
 from evalhub.common.files import rows_as_upload
+from evalhub.monitoring.alerting.periodic import run_periodic
 from evalhub.projects.projects import create_project
 from feedback.uploads import import_now
 from reviews.importing import import_ratings
@@ -63,7 +63,7 @@ def test_a_growing_gap_in_feedback_has_one_alert_until_it_is_filled(project, wai
 
 def test_each_project_is_checked_once_an_hour(project, wait, monkeypatch):
     checked = []
-    monkeypatch.setattr("evalhub.alerts.periodic.check_agreement", checked.append)
+    monkeypatch.setattr("evalhub.monitoring.alerting.periodic.check_agreement", checked.append)
     other = create_project("other")
     for _ in range(2):
         for _ in range(4):

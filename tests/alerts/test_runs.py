@@ -1,11 +1,11 @@
 import pytest
 
-from evalhub.alerts.periodic import run_periodic
 from evalhub.alerts.raising import open_alerts
-from evalhub.alerts.runs import gate_decided
 from evalhub.core.config.thresholds import Thresholds
 from evalhub.core.messages import message
 from evalhub.models import Run
+from evalhub.monitoring.alerting.periodic import run_periodic
+from evalhub.monitoring.alerting.runs import gate_decided
 from evalhub.runs.comparing import gate
 from evalhub.runs.states import pause, resume
 from tests.factories import JUDGED, answers, scored_run, started_run

@@ -4,8 +4,8 @@ from email.utils import formatdate
 
 import pytest
 
+from evalhub.alerts.channels import CHANNELS
 from evalhub.alerts.notices import Notice
-from evalhub.alerts.webhooks import post_for, read_reply
 from evalhub.core.http import retry_after
 
 LINK = "https://evalhub.test/p/refunds/alerts/"
@@ -13,7 +13,7 @@ LINK = "https://evalhub.test/p/refunds/alerts/"
 
 def post(service, headline="Drift.", evidence=(), secret=""):
     notice = Notice("1", "refunds", headline, evidence, LINK)
-    return post_for(service, "https://bot.test/send?access_token=T", secret, notice, 1_700_000_000)
+    return CHANNELS[service].post("https://bot.test/send?access_token=T", secret, notice, 1_700_000_000)
 
 
 def shown(service, *words):
@@ -91,7 +91,7 @@ def test_users_words_cannot_add_a_line():
     ids=lambda value: str(value)[:30],
 )
 def test_a_reply_is_a_success_a_passing_failure_or_a_lasting_one(service, status, body, expected):
-    failure = read_reply(service, status, body.encode())
+    failure = CHANNELS[service].read_reply(status, body.encode())
     assert (failure and (failure.message.code, failure.passing)) == expected
 
 

@@ -5,9 +5,9 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from evalhub.alerts.people import check_feedback, notice_failed_files
 from evalhub.core.messages import UserError
 from evalhub.core.tables.rows import Upload
+from evalhub.monitoring.alerting.people import check_feedback, notice_failed_files
 from evalhub.projects.projects import change_settings
 from feedback import folders, periodic
 from feedback.exports import feedback_rows

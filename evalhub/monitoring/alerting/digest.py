@@ -7,12 +7,12 @@ from django.db.models import Count
 from django.utils import timezone
 
 from evalhub.alerts.raising import open_alerts, raise_alert
-from evalhub.alerts.runs import pass_rate_of
 from evalhub.core.days import midnight, monday_of
 from evalhub.core.figures import percent
 from evalhub.core.messages import Message, message
 from evalhub.models import Project, Result, Run
 from evalhub.models.alerts import Alert
+from evalhub.monitoring.alerting.runs import pass_rate_of
 from evalhub.monitoring.headlines import headline_of
 from evalhub.runs.results import summary_of
 from feedback.models import HAS_SIGNAL

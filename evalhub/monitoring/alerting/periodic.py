@@ -5,11 +5,11 @@ from datetime import timedelta
 from django.utils import timezone
 
 from evalhub.alerts.delivery import deliver_due
-from evalhub.alerts.digest import write_digest
-from evalhub.alerts.people import check_agreement, check_feedback, notice_failed_files
-from evalhub.alerts.runs import notice_finished_runs, notice_paused_runs
 from evalhub.models import Project
 from evalhub.models.alerts import Checkup
+from evalhub.monitoring.alerting.digest import write_digest
+from evalhub.monitoring.alerting.people import check_agreement, check_feedback, notice_failed_files
+from evalhub.monitoring.alerting.runs import notice_finished_runs, notice_paused_runs
 
 CHECKUP_EVERY = timedelta(hours=1)
 

@@ -5,10 +5,13 @@ import ssl
 from contextlib import suppress
 from email.utils import parseaddr
 
+import anyio
 from django.conf import settings
 from django.core.mail import EmailMessage, get_connection
 from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
 
+from evalhub.alerts.channels.base import AlertChannel
 from evalhub.alerts.notices import Failure, Notice
 from evalhub.core.messages import Message, message
 
@@ -16,13 +19,21 @@ SUBJECT_LENGTH = 150
 SILENCE = 30  # seconds, after which a connection that outlived its deadline is closed
 
 
-def can_send_mail() -> bool:
-    return bool(settings.EMAIL_HOST and settings.DEFAULT_FROM_EMAIL)
+class Email(AlertChannel):
+    label = _("E-mail")
+    address_help = _("One address. For several people, use a mailing list or add a destination for each.")
+    address_is_email = True
+
+    def setup_problem(self) -> Message | None:
+        return None if settings.EMAIL_HOST and settings.DEFAULT_FROM_EMAIL else message("mail.unset")
+
+    async def send(self, address: str, secret: str, notice: Notice) -> Failure | None:
+        if problem := self.setup_problem():
+            return Failure(problem)
+        return await anyio.to_thread.run_sync(_send, address, notice, abandon_on_cancel=True)
 
 
-def send_mail(address: str, notice: Notice) -> Failure | None:
-    if not can_send_mail():
-        return Failure(message("mail.unset"))
+def _send(address: str, notice: Notice) -> Failure | None:
     subject = Truncator(notice.title).chars(SUBJECT_LENGTH)
     domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
     headers = {"Message-ID": f"<{notice.id}@{domain}>", "Auto-Submitted": "auto-generated"}
@@ -41,7 +52,7 @@ def send_mail(address: str, notice: Notice) -> Failure | None:
 def _failure(error: OSError) -> Failure:
     match error:
         case smtplib.SMTPRecipientsRefused():
-            [(code, _)] = error.recipients.values()
+            [(code, _text)] = error.recipients.values()
             return _by_code(code, message("mail.recipient", code=code))
         case smtplib.SMTPAuthenticationError(smtp_code=code):
             return _by_code(code, message("mail.sign_in", code=code))
