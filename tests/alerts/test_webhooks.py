@@ -90,9 +90,9 @@ def test_users_words_cannot_add_a_line():
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_a_reply_is_a_success_a_passing_failure_or_a_lasting_one(service, status, body, expected):
+def test_a_reply_is_a_success_a_temporary_failure_or_a_permanent_one(service, status, body, expected):
     failure = CHANNELS[service].read_reply(status, body.encode())
-    assert (failure and (failure.message.code, failure.passing)) == expected
+    assert (failure and (failure.message.code, failure.retryable)) == expected
 
 
 @pytest.mark.parametrize(
