@@ -25,14 +25,14 @@ from feedback.importing import process_import
 logger = logging.getLogger(__name__)
 
 
-def _once_a_minute(duty: Callable[[], None]) -> Callable[[], None]:
-    once_in = lru_cache(maxsize=1)(lambda minute: duty())
-    return wraps(duty)(lambda: once_in(time.time() // 60))
+def _once_a_minute(job: Callable[[], None]) -> Callable[[], None]:
+    once_in = lru_cache(maxsize=1)(lambda minute: job())
+    return wraps(job)(lambda: once_in(time.time() // 60))
 
 
-DUTIES = {
-    duty: threading.Lock()
-    for duty in [
+PERIODIC_JOBS = {
+    job: threading.Lock()
+    for job in [
         worker.requeue_unleased,
         processes.note_tick,
         assemble_due,
@@ -40,7 +40,7 @@ DUTIES = {
         monitoring.run_periodic,
         alerts.run_periodic,
         feedback.periodic.run_periodic,
-        _once_a_minute(feedback.periodic.tidy),
+        _once_a_minute(feedback.periodic.clean_up),
         _once_a_minute(retention.expire_everywhere),
     ]
 }
@@ -74,14 +74,14 @@ def import_feedback(import_id: int) -> None:
 @shared_task
 def tick() -> None:
     """A slow step is skipped by later ticks until it ends, and a step that fails does not stop the others."""
-    for duty, lock in DUTIES.items():
+    for job, lock in PERIODIC_JOBS.items():
         if lock.acquire(blocking=False):
             try:
-                duty()
+                job()
             except Exception as error:
                 if is_outage(error):
                     logger.warning("The tick could not use the database: %s", error)
                     return
-                logger.exception("The tick failed in %s.", duty.__module__)
+                logger.exception("The tick failed in %s.", job.__module__)
             finally:
                 lock.release()

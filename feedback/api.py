@@ -16,7 +16,7 @@ from feedback.exports import rejected_rows
 from feedback.importing import undo_import
 from feedback.models import FeedbackImport, Source
 from feedback.parsing.rejected import ADDED_COLUMNS
-from feedback.sources import open_source, source_of_mended
+from feedback.sources import open_source, source_of_corrected
 from feedback.uploads import start_import
 
 router = Router(tags=["feedback"])
@@ -123,4 +123,4 @@ def download_rejected(request: ApiRequest, import_id: int, format: Format = "jso
 
 
 def _source(project: Project, name: str, upload: Upload) -> Source:
-    return (not name and source_of_mended(project, upload)) or open_source(project, name)
+    return (not name and source_of_corrected(project, upload)) or open_source(project, name)

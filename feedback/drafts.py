@@ -29,7 +29,7 @@ def cases_named(project: Project, case_ids: Collection[str]) -> dict[str, int]:
     return {name: merged or pk for name, pk, merged in cases.values_list("case_id", "pk", "draft__merged_into")}
 
 
-def cases_asking(project: Project, question_keys: Collection[str]) -> dict[str, int]:
+def cases_with_question(project: Project, question_keys: Collection[str]) -> dict[str, int]:
     """A draft that was reworded or merged still answers to the question that it came from."""
     # The project is checked here, not in SQL, where SQLite would start from it and read all of its cases.
     versions = CaseVersion.objects.filter(question_key__in=question_keys).filter(
@@ -44,7 +44,7 @@ def attach(project: Project, events: Sequence[FeedbackEvent]) -> int:
     """Point each event at its case, drafting one for a flagged question that has none. Returns how many it drafted."""
     named = cases_named(project, {event.record.case_id for event in events} - {""})
     keys = [event.record.question_key for event in events]
-    asking = cases_asking(project, set(keys) - {""})
+    asking = cases_with_question(project, set(keys) - {""})
     wanted: dict[str, tuple[CaseRecord, FeedbackRecord]] = {}
     for event, key in zip(events, keys, strict=True):
         record = event.record

@@ -152,7 +152,7 @@ def touched_by(job: FeedbackImport) -> list[int]:
     return list(named.values_list("pk", flat=True))
 
 
-def take_back(job: FeedbackImport, event_pks: Iterable[int]) -> None:
+def undo_events(job: FeedbackImport, event_pks: Iterable[int]) -> None:
     """One batch, inside the caller's transaction. Each event becomes what the other imports alone would have made."""
     project = job.project
     lock_project(project.pk)

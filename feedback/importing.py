@@ -21,7 +21,7 @@ from evalhub.common.queue import enqueue, shutting_down
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.privacy.masking import Privacy
 from evalhub.core.tables.rows import Row, Upload
-from evalhub.models.leases import take_lease, unheld
+from evalhub.models.leases import take_lease, unleased
 from feedback import events
 from feedback.models import FeedbackImport, RejectedRow
 from feedback.parsing.columns import ColumnMap, MappedRow
@@ -48,7 +48,9 @@ def stored_upload(job: FeedbackImport) -> Upload:
 
 
 def requeue_unleased() -> None:
-    for import_id in unheld(FeedbackImport.objects.filter(status__in=FeedbackImport.BUSY)).values_list("pk", flat=True):
+    for import_id in unleased(FeedbackImport.objects.filter(status__in=FeedbackImport.BUSY)).values_list(
+        "pk", flat=True
+    ):
         enqueue("import_feedback", import_id)
 
 
@@ -92,7 +94,7 @@ def _undo(job: FeedbackImport) -> None:
         with transaction.atomic():
             if not job.renew_lease(LEASE):
                 return
-            events.take_back(job, batch)
+            events.undo_events(job, batch)
     job.rejected_rows.all().delete()
     job.end_lease(status=Status.UNDONE, problem=None, notes=[])
 

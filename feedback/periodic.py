@@ -17,7 +17,7 @@ def run_periodic() -> None:
     regroup_due()
 
 
-def tidy() -> None:
+def clean_up() -> None:
     uploads.discard_previews(FeedbackImport.objects.filter(created_at__lt=timezone.now() - uploads.PREVIEW_KEPT))
     uploads.delete_stray_uploads()
     discard_stale_drafts()

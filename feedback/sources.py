@@ -41,7 +41,7 @@ def config_for(source: Source, overlay: Mapping[str, Any] | None = None) -> Conf
     return config.overlaid({"privacy": {"patterns": config.privacy.patterns | stored.privacy.patterns}})
 
 
-def source_of_mended(project: Project, upload: Upload) -> Source | None:
+def source_of_corrected(project: Project, upload: Upload) -> Source | None:
     """A file of rejected rows names the source that rejected them."""
     with suppress(UserError):  # the import will say what is wrong with the file
         for row in islice(ColumnMap(FeedbackSettings()).rows(upload), 1):
@@ -58,7 +58,7 @@ def share_of_columns(upload: Upload, source: Source) -> float | None:
 
 def recognise_source(project: Project, upload: Upload) -> Source | None:
     """Sources with the same columns can differ in their scales, so the user must choose between those."""
-    if source := source_of_mended(project, upload):
+    if source := source_of_corrected(project, upload):
         return source
     fitting = [source for source in project.feedback_sources.all() if share_of_columns(upload, source) == 1]
     if len(fitting) > 1:
@@ -88,7 +88,7 @@ def recall_conventions(source: Source | None, surveyed: Survey) -> None:
     surveyed.remembered = Conventions(**shown)
 
 
-def unmended(imports: QuerySet[FeedbackImport]) -> QuerySet[FeedbackImport]:
+def unresolved_failures(imports: QuerySet[FeedbackImport]) -> QuerySet[FeedbackImport]:
     """This week's failed imports, unless their file has come again since."""
     again = FeedbackImport.objects.filter(
         source=OuterRef("source"), file_name=OuterRef("file_name"), pk__gt=OuterRef("pk")

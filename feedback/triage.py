@@ -94,7 +94,7 @@ def draft_from_result(project: Project, result: Result) -> Case:
     if not record.input.strip():
         raise UserError("feedback.no_question")
     key = record.question_key
-    if not (pk := drafts.cases_asking(project, [key]).get(key)):
+    if not (pk := drafts.cases_with_question(project, [key]).get(key)):
         named = record.model_copy(update={"case_id": f"tr-{key[:12]}"})
         pk = drafts.add_drafts(project, [(named, result.trace_record)], Case.Origin.TRACE)[named.case_id]
     return project.cases.get(pk=pk)

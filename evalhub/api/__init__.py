@@ -46,12 +46,12 @@ for router in (
 
 
 @api.exception_handler(UserError)
-def refused(request: HttpRequest, error: UserError) -> HttpResponse:
+def user_error(request: HttpRequest, error: UserError) -> HttpResponse:
     return api.create_response(request, {"detail": str(error), "code": error.message.code}, status=400)
 
 
 @api.exception_handler(HttpError)
-def turned_away(request: HttpRequest, error: HttpError) -> HttpResponse:
+def http_error(request: HttpRequest, error: HttpError) -> HttpResponse:
     response = api.create_response(request, {"detail": str(error)}, status=error.status_code)
     if error.status_code == 429:
         response["Retry-After"] = 60 - timezone.now().second

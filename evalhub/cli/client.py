@@ -105,7 +105,7 @@ def _settle(client: Client, *, announce: bool) -> None:
     """Check the file against the project before any work is done or paid for."""
     try:
         settled = client.send("POST", "config/preview", json=client.file.settings).json()
-    except Relayed as refusal:
+    except RemoteUserError as refusal:
         raise refusal.at(str(client.file.path)) from None
     client.project, client.config = settled["project"], parse_config(settled["config"])
     if client.file.local.get("name", client.project) != client.project:
@@ -114,7 +114,7 @@ def _settle(client: Client, *, announce: bool) -> None:
         note(str(message("cli.overrides", file=str(client.file.path), keys=settled["overridden"])))
 
 
-class Relayed(UserError):
+class RemoteUserError(UserError):
     """An error message from the server."""
 
     def __init__(self, detail: Any) -> None:
@@ -129,7 +129,7 @@ def _failure(response: httpx2.Response) -> Exception:
         return UserError("cli.bad_key")
     if response.headers.get("content-type", "").startswith("application/json"):
         detail = response.json().get("detail")
-        return Unfinished(detail) if status == 429 or status >= 500 else Relayed(detail)
+        return Unfinished(detail) if status == 429 or status >= 500 else RemoteUserError(detail)
     if status == 413:
         return UserError("cli.request_too_large")
     if status >= 500:

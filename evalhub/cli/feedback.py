@@ -42,7 +42,7 @@ def import_feedback(
     as_json: JsonOption = False,
 ) -> None:
     """Import users' feedback. Negative feedback is flagged and becomes draft cases."""
-    from evalhub.cli.client import Relayed
+    from evalhub.cli.client import RemoteUserError
     from evalhub.cli.config_file import read_file
 
     upload = read_file(file, encoding)
@@ -63,7 +63,7 @@ def import_feedback(
             show(_summary(state))
         raise NothingImported(problem, report)
     if problem:
-        raise Relayed(problem)
+        raise RemoteUserError(problem)
     if state["ignored"]:
         note(f"Rows left out because they are not feedback: {state['ignored']}.")
     if state["new"] or state["duplicates"]:

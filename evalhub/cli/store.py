@@ -46,7 +46,7 @@ def serve(host: str = USUAL_HOST, port: PortOption = USUAL_PORT, config: ConfigO
     from django.urls import reverse
 
     from evalhub.projects.members import invite_owner
-    from evalhub.site.embedded import embedded_worker, start_clock
+    from evalhub.site.embedded import embedded_worker, start_scheduler
     from evalhub.site.server import listen
 
     server, url = listen(host, port)
@@ -54,7 +54,7 @@ def serve(host: str = USUAL_HOST, port: PortOption = USUAL_PORT, config: ConfigO
     if token := invite_owner():
         show(f"Create the first admin with this one-time link: {url}{reverse('join', args=[token])}")
     with embedded_worker():
-        start_clock()
+        start_scheduler()
         server.run()
 
 

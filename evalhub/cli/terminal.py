@@ -50,12 +50,12 @@ def connect(config: Path | None, *, worker: bool = False, announce: bool = True)
 
 
 def show(text: str = "") -> None:
-    _print(harmless(text))
+    _print(escape_for_terminal(text))
 
 
 def note(text: str) -> None:
     """Progress and remarks go to standard error, which leaves standard output to the result."""
-    print(harmless(text), file=sys.stderr, flush=True)
+    print(escape_for_terminal(text), file=sys.stderr, flush=True)
 
 
 def show_notes(document: dict[str, Any]) -> None:
@@ -105,6 +105,6 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def harmless(text: str) -> str:
+def escape_for_terminal(text: str) -> str:
     """An agent's words must not be able to move the cursor, or to give a command to the CI service."""
     return CI_COMMAND.sub(r"\g<0>\\", CONTROLS.sub("\ufffd", text))

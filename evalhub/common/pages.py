@@ -49,7 +49,7 @@ def site_url(request: HttpRequest) -> str:
     return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
 
 
-def onward(request: HttpRequest, default: Any, *args: Any) -> HttpResponse:
+def redirect_to_next(request: HttpRequest, default: Any, *args: Any) -> HttpResponse:
     """Redirects to the request's ``next`` if that is a page of this site, and otherwise like ``redirect``."""
     page = request.POST.get("next") or request.GET.get("next", "")
     if page.startswith("/") and page.isprintable() and url_has_allowed_host_and_scheme(page, allowed_hosts=None):

@@ -20,7 +20,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
-from evalhub.common.pages import onward
+from evalhub.common.pages import redirect_to_next
 from evalhub.models.operations import Submission
 
 LONGEST_WAIT = 60  # seconds for the first request to finish
@@ -53,7 +53,7 @@ class SubmitOnceMiddleware(MiddlewareMixin):
                 return None
             if submission.led_to or time.monotonic() > deadline:
                 messages.info(request, _("This form was already submitted, so it was not submitted again."))
-                return onward(request, submission.led_to or "home")
+                return redirect_to_next(request, submission.led_to or "home")
             time.sleep(POLL_INTERVAL)
 
     def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:

@@ -19,14 +19,14 @@ def serve_demo(port: int | None, show: Callable[[str], None]) -> None:
         from evalhub.demo.endpoint import start_endpoint
         from evalhub.demo.story import fill
         from evalhub.demo.urls import sign_in_path
-        from evalhub.site.embedded import embedded_worker, start_clock
+        from evalhub.site.embedded import embedded_worker, start_scheduler
 
         server, url = _listen(port)
         endpoint = start_endpoint()
         os.environ["OPENAI_BASE_URL"] = f"{endpoint}/v1"
         with embedded_worker():
             users = fill(endpoint)
-            start_clock()
+            start_scheduler()
             links = [f"  {user.username:<11} {url}{sign_in_path(user)}" for user in users]
             show(
                 "\n".join(["Open a link to sign in. Start as the lead.", *links, "All data is scripted. Ctrl-C stops."])

@@ -29,7 +29,7 @@ KEPT = timedelta(days=1)
 MAX_SPANS = 5000  # of one trace
 BATCH = 250  # traces
 SWEEP = 20_000  # spans
-TURN = 4.5  # seconds, so that one tick's work is done before the next begins
+TIME_BUDGET = 4.5  # seconds, so that one tick's work is done before the next begins
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class _Gathered:
 
 def assemble_due() -> None:
     """For the tick. Safe to run twice at once, and three indexed queries when nothing is due."""
-    ends_at = time.monotonic() + TURN
+    ends_at = time.monotonic() + TIME_BUDGET
     for project, trace_ids in _due():
         gathered = _gather(project, trace_ids)
         _store(project, [(trace, _rebuilt(trace)) for trace in gathered])

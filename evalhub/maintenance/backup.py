@@ -27,8 +27,8 @@ from evalhub.core.private_files import written_whole
 from evalhub.maintenance.schema import (
     MigrationKey,
     applied_migrations,
-    catch_up,
     known_migrations,
+    migrate_to_latest,
     models_after,
     rebuild_tables,
 )
@@ -72,7 +72,7 @@ def back_up(target: Path, *, replace: bool = False) -> Manifest:
         if not keys:
             raise UserError("backup.no_store")
         uploads = _save_uploads(archive)
-        tables = {table._meta.db_table: _save_table(archive, table) for table in lasting_tables(models_after(keys))}
+        tables = {table._meta.db_table: _save_table(archive, table) for table in persistent_tables(models_after(keys))}
         manifest = Manifest(taken_at=taken_at, migrations=sorted(keys), tables=tables, uploads=uploads)
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
     return manifest
@@ -149,7 +149,7 @@ def _load(archive: ZipFile, manifest: Manifest) -> None:
         _claim_empty_store()
         if applied_migrations() != set(manifest.migrations):
             rebuild_tables(manifest.migrations)
-        tables = lasting_tables(models_after(manifest.migrations))
+        tables = persistent_tables(models_after(manifest.migrations))
         for table in tables:
             saved = manifest.tables[table._meta.db_table]
             with archive.open(f"tables/{table._meta.db_table}.jsonl") as member:
@@ -160,7 +160,7 @@ def _load(archive: ZipFile, manifest: Manifest) -> None:
         with connection.cursor() as cursor:
             for statement in connection.ops.sequence_reset_sql(no_style(), tables):
                 cursor.execute(statement)
-        catch_up()
+        migrate_to_latest()
         _unpack_uploads(archive, manifest.uploads)
 
 
@@ -194,7 +194,7 @@ def _unpack_uploads(archive: ZipFile, names: list[str]) -> None:
         raise
 
 
-def lasting_tables(apps: Apps) -> list[Table]:
+def persistent_tables(apps: Apps) -> list[Table]:
     models = apps.get_models(include_auto_created=True)
     return [model for model in models if TRANSIENT.isdisjoint([model._meta.app_label, model._meta.label])]
 

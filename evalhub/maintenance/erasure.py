@@ -12,7 +12,7 @@ from evalhub.core.values import Value, storable
 from evalhub.live.spans import erase_spans
 from evalhub.maintenance import erasing
 from evalhub.maintenance.erasing import vacuum
-from evalhub.maintenance.personal_data import PersonalData, Stated, personal_data_of, spanned_by, stored_forms
+from evalhub.maintenance.personal_data import PersonalData, Stated, personal_data_of, stored_forms, users_in_spans
 from evalhub.models import CaseSource, Project
 from evalhub.models.schedules import Answer
 from feedback.models import FeedbackImport
@@ -40,7 +40,7 @@ def erase(project: Project, user_ids: Collection[str]) -> Erasure:
     discard_previews(project.feedback_imports.all())  # raw uploads, which may hold anyone's words
     if project.feedback_imports.filter(status=FeedbackImport.Status.RUNNING).exists():
         raise UserError("erase.importing")
-    _hold_back_spans(project, spanned_by(project, names))
+    _hold_back_spans(project, users_in_spans(project, names))
     found = personal_data_of(project, names)
     erasure = _counted(found, people)
 

@@ -58,14 +58,14 @@ def stored_forms(project: Project, user_id: str) -> set[str]:
     return forms | {mask.pseudonym(form) for form in forms}
 
 
-def spanned_by(project: Project, names: set[str]) -> dict[str, str]:
+def users_in_spans(project: Project, names: set[str]) -> dict[str, str]:
     """The user of each trace that is still in spans."""
     spans = project.spans.annotate(user=Stated("record", "user_id")).filter(user__in=names)
     return dict(spans.values_list("trace_id", "user"))
 
 
 def personal_data_of(project: Project, names: set[str]) -> PersonalData:
-    spanned = spanned_by(project, names)
+    spanned = users_in_spans(project, names)
     found = PersonalData(names=set(spanned.values()), own_trace_ids=set(spanned))
     events = project.feedback_events.annotate(user=Stated("record", "user_id"), about=Stated("record", "trace_id"))
     for pk, name, trace_id in project.traces.filter(user_id__in=names).values_list("pk", "user_id", "external_id"):

@@ -17,7 +17,7 @@ from evalhub.models import Case, CaseVersion, Project, Result, Trace
 from feedback.models import FeedbackEvent, RejectedRow
 
 LONGEST_PERIOD = 36_500  # days
-TURN = 5  # seconds of each minute, for each project
+TIME_BUDGET = 5  # seconds of each minute, for each project
 
 
 class Overdue(NamedTuple):
@@ -71,7 +71,7 @@ def expire(project: Project, days: int) -> bool:
 
 def expire_everywhere() -> None:
     for project in Project.objects.filter(retention_days__gt=0):
-        days, ends_at = project.retention_days or 0, time.monotonic() + TURN
+        days, ends_at = project.retention_days or 0, time.monotonic() + TIME_BUDGET
         while time.monotonic() < ends_at and expire(project, days):
             time.sleep(0.1)  # SQLite's waiting writers try this often
         erasing.erase_failures(project, created_at__lt=_cutoff(days))

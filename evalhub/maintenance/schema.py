@@ -53,7 +53,7 @@ def rebuild_tables(keys: Collection[MigrationKey]) -> None:
     _apply(keys)
 
 
-def catch_up() -> None:
+def migrate_to_latest() -> None:
     _apply(known_migrations() - applied_migrations())
     call_command("migrate", verbosity=0)  # for what Django adds afterwards, such as a new model's permissions
 

@@ -59,6 +59,14 @@ class Migration(migrations.Migration):
             old_name='outside_id',
             new_name='external_id',
         ),
+        migrations.RenameField("incident", "grounds", "cause_evidence"),
+        migrations.RenameField("incident", "movements", "change_evidence"),
+        migrations.RenameModel("Checkup", "HourlyCheck"),
+        migrations.AlterField(
+            "hourlycheck",
+            "project",
+            models.OneToOneField("evalhub.project", models.CASCADE, related_name="hourly_check"),
+        ),
         migrations.AddIndex(
             model_name='trace',
             index=models.Index(fields=['project', 'external_id'], name='evalhub_tra_project_1998bb_idx'),

@@ -120,10 +120,10 @@ class Delivery(models.Model):
         return f"{self.alert_id} to {self.destination_id}"
 
 
-class Checkup(models.Model):
+class HourlyCheck(models.Model):
     """When a project's slow checks are next due. The worker that advances the time runs them."""
 
-    project = models.OneToOneField(Project, models.CASCADE, related_name="checkup")
+    project = models.OneToOneField(Project, models.CASCADE, related_name="hourly_check")
     due_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

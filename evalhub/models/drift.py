@@ -39,15 +39,15 @@ class Incident(models.Model):
     judge_shifts = ValueField[dict[int, float]](dict[int, float], default=dict)
     model_change = ValueField[Message | None](Message, null=True)
     headline = ValueField[Message](Message)
-    grounds = ValueField[list[Message]](list[Message], default=list)  # for the cause
-    movements = ValueField[list[Message]](list[Message], default=list)  # of figures, cases and rules
+    cause_evidence = ValueField[list[Message]](list[Message], default=list)
+    change_evidence = ValueField[list[Message]](list[Message], default=list)  # figures, cases and rules
 
     def __str__(self) -> str:
         return str(self.headline)
 
     @property
     def evidence(self) -> list[Message]:
-        return [*self.grounds, *self.movements]
+        return [*self.cause_evidence, *self.change_evidence]
 
     @property
     def blames_judge(self) -> bool:

@@ -29,12 +29,12 @@ class Leased(models.Model):
         return self.renew_lease(timedelta(0), lease_token=None, **changes)
 
 
-def unheld(work: models.QuerySet[Work]) -> models.QuerySet[Work]:
+def unleased(work: models.QuerySet[Work]) -> models.QuerySet[Work]:
     return work.filter(lease_until__lte=timezone.now())
 
 
 def take_lease(work: models.QuerySet[Work], pk: int, length: timedelta, **changes: Any) -> Work | None:
     """None if it is not among this work, or another worker holds it."""
     token = uuid.uuid4()
-    taken = unheld(work).filter(pk=pk).update(lease_token=token, lease_until=timezone.now() + length, **changes)
+    taken = unleased(work).filter(pk=pk).update(lease_token=token, lease_until=timezone.now() + length, **changes)
     return work.filter(pk=pk, lease_token=token).first() if taken else None

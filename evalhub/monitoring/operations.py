@@ -30,7 +30,7 @@ class Backlog:
 
 
 @dataclass(frozen=True)
-class Trouble:
+class RecentFailure:
     kind: str
     project: Project
     name: str
@@ -57,7 +57,7 @@ def open_runs() -> QuerySet[Run]:
     return running.annotate(left=Count("results", filter=Q(results__pending=True))).order_by("pk")[:MOST_SHOWN]
 
 
-def failures() -> list[Trouble]:
+def failures() -> list[RecentFailure]:
     """The latest of each kind."""
     recent = Q(created_at__gt=timezone.now() - RECENT)
     runs = Run.objects.filter(recent, status=Run.Status.PAUSED).select_related("project").defer("config")
@@ -72,22 +72,24 @@ def failures() -> list[Trouble]:
     ]
 
 
-def _of_run(run: Run) -> Trouble:
-    return Trouble(_("Paused run"), run.project, run.name, run.get_absolute_url(), run.status_reason, run.created_at)
+def _of_run(run: Run) -> RecentFailure:
+    return RecentFailure(
+        _("Paused run"), run.project, run.name, run.get_absolute_url(), run.status_reason, run.created_at
+    )
 
 
-def _of_launch(launch: Launch) -> Trouble:
+def _of_launch(launch: Launch) -> RecentFailure:
     suite = launch.schedule.suite
     path = reverse("schedules", args=[suite.project.slug])
-    return Trouble(_("Scheduled run"), suite.project, suite.name, path, launch.failure, launch.created_at)
+    return RecentFailure(_("Scheduled run"), suite.project, suite.name, path, launch.failure, launch.created_at)
 
 
-def _of_import(job: FeedbackImport) -> Trouble:
-    return Trouble(
+def _of_import(job: FeedbackImport) -> RecentFailure:
+    return RecentFailure(
         _("Feedback import"), job.project, job.file_name, job.get_absolute_url(), job.problem, job.created_at
     )
 
 
-def _of_destination(destination: Destination) -> Trouble:
+def _of_destination(destination: Destination) -> RecentFailure:
     path = reverse("destinations", args=[destination.project.slug])
-    return Trouble(_("Alert destination"), destination.project, destination.name, path, destination.problem, None)
+    return RecentFailure(_("Alert destination"), destination.project, destination.name, path, destination.problem, None)

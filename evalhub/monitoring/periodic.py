@@ -14,13 +14,13 @@ from evalhub.models.drift import Reading
 from evalhub.models.schedules import Launch
 from evalhub.monitoring.alerting.runs import check_judge
 from evalhub.monitoring.drift.check import (
-    Study,
-    awaiting_no_check,
+    DriftAnalysis,
+    analyse,
     check_for_drift,
+    incidents_without_check,
     lock_suite,
     settle_check,
     settle_incident,
-    study,
 )
 from evalhub.monitoring.drift.judge_watch import ready_to_read
 from evalhub.monitoring.drift.live import check_live_traffic
@@ -28,7 +28,7 @@ from evalhub.schedules import agent_runs
 from evalhub.schedules.schedules import launch_due, report_new_model
 from reviews.sampling import sample_within_weekly_budget
 
-HEAD_START = timedelta(minutes=1)  # for the worker that scored a run, which can reach that run's judges
+FOLLOW_UP_GRACE = timedelta(minutes=1)  # for the worker that scored a run, which can reach that run's judges
 MOST_AT_A_TICK = 20
 
 logger = logging.getLogger(__name__)
@@ -37,13 +37,15 @@ logger = logging.getLogger(__name__)
 def run_periodic() -> None:
     agent_runs.requeue_unleased()
     launch_due()
-    for run in _unread().filter(finished_at__lt=timezone.now() - HEAD_START).order_by("created_at")[:MOST_AT_A_TICK]:
+    for run in (
+        _unread().filter(finished_at__lt=timezone.now() - FOLLOW_UP_GRACE).order_by("created_at")[:MOST_AT_A_TICK]
+    ):
         _apart(_read, run, judges_in_reach=not run.local)
     # A command reads its own checks, since a full watch that a server started could not reach the command's judges.
-    just_ended = Q(run__local=True, spot_check__finished_at__gt=timezone.now() - HEAD_START)
+    just_ended = Q(run__local=True, spot_check__finished_at__gt=timezone.now() - FOLLOW_UP_GRACE)
     for check_id in ready_to_read().exclude(just_ended).values_list("pk", flat=True):
         _apart(settle_check, check_id)
-    for incident in awaiting_no_check():
+    for incident in incidents_without_check():
         _apart(settle_incident, incident)
     unsampled = Run.objects.filter(kind=Run.Kind.LIVE, status=Run.Status.FINISHED, branch="", reading=None)
     for run in unsampled.select_related("project").defer("config"):
@@ -53,7 +55,7 @@ def run_periodic() -> None:
 
 
 def follow_up(run: Run) -> None:
-    """For the worker that scored the run, whatever its kind and however its turn ended."""
+    """For the worker that scored the run, whatever its kind and however its time slice ended."""
     for check_id in ready_to_read().filter(Q(spot_check=run) | Q(full_watch=run)).values_list("pk", flat=True):
         settle_check(check_id)
     if run.kind == Run.Kind.LIVE and not run.branch:
@@ -67,17 +69,17 @@ def _unread() -> QuerySet[Run]:
 
 
 def _read(run: Run, *, judges_in_reach: bool) -> None:
-    _record(run, study(run), judges_in_reach=judges_in_reach)
+    _record(run, analyse(run), judges_in_reach=judges_in_reach)
 
 
 @transaction.atomic
-def _record(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
+def _record(run: Run, analysis: DriftAnalysis, *, judges_in_reach: bool) -> None:
     lock_suite(run)
     fresh = _unread().filter(pk=run.pk).select_related("project", "suite").first()
     if fresh is None:
         return
     is_first_time = not Reading.objects.filter(run=fresh).exists()  # a resumed run finishes again
-    check_for_drift(fresh, studied, judges_in_reach=judges_in_reach)
+    check_for_drift(fresh, analysis, judges_in_reach=judges_in_reach)
     check_judge(fresh)
     launch = Launch.objects.filter(run=fresh).first()
     if launch and is_first_time:

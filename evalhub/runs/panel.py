@@ -53,7 +53,7 @@ class Panel:
         self.config, self.spending_cap = config, spending_cap
         self.judges = judges_of(config)
         # Held for a whole result, so that an arbiter never queues behind new work and a crash wastes little.
-        self.seats = anyio.Semaphore(config.evaluation.concurrency)
+        self.slots = anyio.Semaphore(config.evaluation.concurrency)
         self.closed = False
 
     @property
@@ -75,7 +75,7 @@ class Panel:
 
     async def score(self, job: Job) -> Outcome | None:
         """None leaves the result to a later attempt at the run."""
-        async with self.seats:
+        async with self.slots:
             if self.closed or self.down or self.spending_cap.exhausted:
                 return None
             ask = partial(self._ask, job, job.prompt) if job.prompt else None

@@ -21,7 +21,7 @@ from evalhub.core.scoring.reply import Attempt
 from evalhub.core.scoring.verdict import Outcome
 from evalhub.judges.reuse import reusable_replies
 from evalhub.models import JudgeCall, Result, Run
-from evalhub.models.leases import take_lease, unheld
+from evalhub.models.leases import take_lease, unleased
 from evalhub.runs.costs import SpendingCap
 from evalhub.runs.panel import Job, Panel
 from evalhub.runs.results import Slices, count_slices, finish, save_outcomes
@@ -34,7 +34,7 @@ MOST_OFFERED = 32  # runs of each job class in one tick; more would keep the wor
 
 SAVE_EVERY = 0.1  # seconds
 RENEW_EVERY = 2  # seconds, when there is nothing to save
-TURN = 60  # seconds, after which a long run goes to the back of the queue
+TIME_SLICE = 60  # seconds, after which a long run goes to the back of the queue
 READ_AHEAD = 128  # results
 FEEDING = 1  # seconds for each half of reading ahead, during which the lease is not renewed
 COUNTING = timedelta(milliseconds=0.2)  # for each result, so that the lease outlasts summing a huge run
@@ -49,7 +49,7 @@ def take(run_id: int) -> Run | None:
 
 
 def is_free(run_id: int) -> bool:
-    return unheld(_running()).filter(pk=run_id).exists()
+    return unleased(_running()).filter(pk=run_id).exists()
 
 
 def renew(run: Run, extra: timedelta = timedelta(0)) -> bool:
@@ -70,14 +70,14 @@ def requeue_unleased() -> None:
         offered[job_class] += 1
         if offered[job_class] <= MOST_OFFERED:
             enqueue("score_run", run_id)
-    for run in unheld(_running()).filter(local=True, lease_until__lt=timezone.now() - LEASE):  # its command has ended
+    for run in unleased(_running()).filter(local=True, lease_until__lt=timezone.now() - LEASE):  # its command has ended
         pause(run, message("run.interrupted"))
     for run in Run.objects.filter(status=Run.Status.LOADING, created_at__lt=timezone.now() - ABANDONED_LOAD):
         discard(run)
 
 
 def _waiting() -> QuerySet[Run, int]:
-    return unheld(_running()).filter(local=False).order_by("lease_until").values_list("pk", flat=True)
+    return unleased(_running()).filter(local=False).order_by("lease_until").values_list("pk", flat=True)
 
 
 def _running() -> QuerySet[Run]:
@@ -91,7 +91,7 @@ def score_run(run_id: int) -> None:
         return
     logger.info("Scoring run %s.", run_id)
     try:
-        reason = _take_a_turn(run)
+        reason = _run_time_slice(run)
     except UserError as refusal:
         reason = refusal.message
     except Exception as error:
@@ -101,7 +101,7 @@ def score_run(run_id: int) -> None:
             raise
         logger.exception("Scoring run %s failed.", run_id)
         reason = explain_outage(error) if is_outage(error) else message("run.crashed", error=type(error).__name__)
-    _end_turn(run, reason, None if reason else _count_if_done(run))
+    _end_time_slice(run, reason, None if reason else _count_if_done(run))
 
 
 def _count_if_done(run: Run) -> Slices | None:
@@ -111,7 +111,7 @@ def _count_if_done(run: Run) -> Slices | None:
 
 
 @transaction.atomic
-def _end_turn(run: Run, reason: Message | None, counted: Slices | None) -> None:
+def _end_time_slice(run: Run, reason: Message | None, counted: Slices | None) -> None:
     if not renew(run):
         return
     if reason:
@@ -124,18 +124,18 @@ def _end_turn(run: Run, reason: Message | None, counted: Slices | None) -> None:
         logger.info("Run %s is finished.", run.pk)
 
 
-def _take_a_turn(run: Run) -> Message | None:
+def _run_time_slice(run: Run) -> Message | None:
     """Returns the reason to pause, if there is one."""
     with start_blocking_portal() as portal:
-        turn = TimeSlice(run, portal)
-        guard = portal.start_task_soon(turn.guard_the_lease)
+        time_slice = TimeSlice(run, portal)
+        guard = portal.start_task_soon(time_slice.guard_the_lease)
         try:
-            turn.score()
+            time_slice.score()
         finally:
             guard.cancel()
-            turn.drop_calls()
-            portal.call(turn.panel.aclose)
-    return turn.reason
+            time_slice.drop_calls()
+            portal.call(time_slice.panel.aclose)
+    return time_slice.reason
 
 
 def _primary_replies(results: list[Result]) -> dict[int, Attempt]:
@@ -164,7 +164,7 @@ class TimeSlice:
         self.reason: Message | None = None
 
     def score(self) -> None:
-        ends_at = time.monotonic() + TURN
+        ends_at = time.monotonic() + TIME_SLICE
         while not shutting_down.is_set():
             # Closing starts no new call, and waits for the calls that are already paid for.
             self.panel.closed |= bool(self.panel.down or self.spending_cap.exhausted) or time.monotonic() > ends_at

@@ -15,7 +15,7 @@ from evalhub.common.queue import enqueue, shutting_down
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.values import storable
 from evalhub.models import Case
-from evalhub.models.leases import take_lease, unheld
+from evalhub.models.leases import take_lease, unleased
 from evalhub.models.schedules import Launch
 from evalhub.runner.trials import run_agent
 from evalhub.runs.runs import start_from_files
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 
 def requeue_unleased() -> None:
-    for launch_id in unheld(Launch.objects.filter(is_running=True)).values_list("pk", flat=True):
+    for launch_id in unleased(Launch.objects.filter(is_running=True)).values_list("pk", flat=True):
         enqueue("ask_agent", launch_id)
 
 

@@ -49,7 +49,7 @@ def outage() -> Message | None:
     return next(iter(_outages), None)
 
 
-def start_clock() -> None:
+def start_scheduler() -> None:
     """Starts the scheduler, so that the embedded worker runs all work that is due, as a server does."""
     before_task_publish.disconnect(_sent)  # other workers may take its tasks, and nobody waits for a server to be idle
     _until_the_end.enter_context(heartbeat(Process.Role.SERVER))

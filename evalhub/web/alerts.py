@@ -17,7 +17,7 @@ from evalhub.alerts.destinations import save_destination
 from evalhub.alerts.raising import dismiss_alert, open_alerts
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import locked
-from evalhub.common.pages import onward, page_of, posted, site_url, user_errors_on
+from evalhub.common.pages import page_of, posted, redirect_to_next, site_url, user_errors_on
 from evalhub.models import Role, Run
 from evalhub.models.alerts import Destination
 from evalhub.web.destination_form import DestinationForm
@@ -48,7 +48,7 @@ def alerts(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.LEAD)
 def dismiss(request: ProjectRequest, pk: int) -> HttpResponse:
     dismiss_alert(get_object_or_404(request.project.alerts, pk=pk))
-    return onward(request, "alerts", request.project.slug)
+    return redirect_to_next(request, "alerts", request.project.slug)
 
 
 @require_POST
@@ -56,7 +56,7 @@ def dismiss(request: ProjectRequest, pk: int) -> HttpResponse:
 def resend(request: ProjectRequest, pk: int) -> HttpResponse:
     send_again(get_object_or_404(request.project.alerts, pk=pk))
     messages.success(request, _("The alert is waiting to be sent again."))
-    return onward(request, "alerts", request.project.slug)
+    return redirect_to_next(request, "alerts", request.project.slug)
 
 
 @project_view(Role.LEAD)

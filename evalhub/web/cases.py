@@ -10,7 +10,7 @@ from evalhub.cases import cases
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import check_version, locked
 from evalhub.common.files import show_notes, upload_of
-from evalhub.common.pages import onward, page_of, posted, user_errors_on
+from evalhub.common.pages import page_of, posted, redirect_to_next, user_errors_on
 from evalhub.core.records.case_rows import read_cases
 from evalhub.models import Case, Role
 from evalhub.monitoring.timeline import timeline_of
@@ -47,7 +47,7 @@ def edit(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     if form.is_valid():
         with user_errors_on(form):
             saved = cases.edit_case(request.project, form.record(), form.cleaned_data["suites"], request.user)
-            return onward(request, saved)
+            return redirect_to_next(request, saved)
     return render(request, "cases/edit.html", {"form": form, "case": case})
 
 

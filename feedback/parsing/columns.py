@@ -90,7 +90,7 @@ class ColumnMap:
         return read_table(upload, dict.fromkeys(known.values(), ()))
 
     def apply(self, row: Row) -> MappedRow:
-        row = rejected.as_mended(row)
+        row = rejected.as_corrected(row)
         flat = self._flatten(row.values)
         layout = self.layout(tuple(flat))
         try:

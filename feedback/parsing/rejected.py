@@ -18,7 +18,7 @@ def all_cells(row: Row) -> dict[str, Any]:
     return row.values | extra | ({TEXT: row.text} if row.text and not extra else {})
 
 
-def as_mended(row: Row) -> Row:
+def as_corrected(row: Row) -> Row:
     """A line is corrected in its own cell, or by filling in the columns. A row that is still broken stays rejected."""
     if row.problem or ADDED_COLUMNS[-1] not in row.values:
         return row

@@ -18,13 +18,13 @@ from django.views.decorators.http import require_POST
 from evalhub.cases.cases import main_line
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import check_version, locked
-from evalhub.common.pages import onward, page_of, posted, user_errors_on
+from evalhub.common.pages import page_of, posted, redirect_to_next, user_errors_on
 from evalhub.core.days import midnight
 from evalhub.models import Case, Project, Result, Role, Suite
 from feedback import drafts, health, topics, triage
 from feedback.forms import AcceptForm, DecisionForm, PointsForm, SearchForm
 from feedback.models import Draft, FeedbackEvent, FeedbackImport
-from feedback.sources import missing_days, unmended
+from feedback.sources import missing_days, unresolved_failures
 from feedback.triage import propose_points, save_points
 
 Status = FeedbackImport.Status
@@ -51,7 +51,7 @@ def largest_topics(request: ProjectRequest) -> HttpResponse:
         "cards": _cards(shown),
         "queue": waiting.aggregate(drafts=Count("*"), ungrouped=Count("pk", filter=Q(grouped=False))),
         "missing": missing_days(project),
-        "failed": unmended(project.feedback_imports.all()).defer("config").order_by("-pk")[:5],
+        "failed": unresolved_failures(project.feedback_imports.all()).defer("config").order_by("-pk")[:5],
         "unread": project.feedback_sources.exclude(folder_problem=None),
         "added": health.accepted_this_week(project).count(),
         **_latest_imports(project),
@@ -218,4 +218,4 @@ def _report(request: ProjectRequest, count: int, text: str, **details: str) -> N
 
 
 def _back(request: ProjectRequest, default: Case | None = None) -> HttpResponse:
-    return onward(request, default or reverse("feedback:triage", args=[request.project.slug]))
+    return redirect_to_next(request, default or reverse("feedback:triage", args=[request.project.slug]))

@@ -91,7 +91,7 @@ def test_missing_days(project, load):
 def test_an_abandoned_preview_is_deleted(project):
     job = hold_for_preview(project, Upload("a.csv", b"query\nA\n"), None)
     project.feedback_imports.update(created_at=timezone.now() - timedelta(hours=2))
-    periodic.tidy()
+    periodic.clean_up()
     assert not job.path.exists()
 
 

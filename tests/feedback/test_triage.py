@@ -48,7 +48,7 @@ def test_an_untouched_draft_leaves_after_14_days_and_only_a_new_complaint_brings
     save_points(project, asking(project, "Edited").get(), ["Say when"], lead)
     triage.accept(project, asking(project, "Accepted"))
     Draft.objects.update(last_heard_at=timezone.now() - timedelta(days=15))
-    periodic.tidy()
+    periodic.clean_up()
     assert sorted(case.record.input for case in project.cases.all()) == ["Accepted", "Edited"]
     assert [load(complaints("Untouched", day=day)).cases_created for day in (1, 2)] == [0, 1]
 

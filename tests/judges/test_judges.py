@@ -174,7 +174,7 @@ def test_an_unchanged_question_is_not_paid_for_twice(project, judge):
 
 
 def test_a_judge_that_fails_for_a_whole_turn_pauses_a_long_run(project, judge, monkeypatch):
-    monkeypatch.setattr("evalhub.runs.worker.TURN", 0.3)
+    monkeypatch.setattr("evalhub.runs.worker.TIME_SLICE", 0.3)
     judge.reply = lambda request: time.sleep(0.05) or error(500, "Down")
     run = scored_run(project, answers(*[5] * 400), config=JUDGED | {"channel": {"max_retries": 0}})
     while run.is_running:

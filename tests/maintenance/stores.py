@@ -16,9 +16,9 @@ from evalhub.core.messages import message
 from evalhub.live.assembly import QUIET, assemble_due
 from evalhub.live.intake import receive_traces
 from evalhub.live.spans import count_rejection, erase_spans, receive_spans
-from evalhub.maintenance.backup import lasting_tables
+from evalhub.maintenance.backup import persistent_tables
 from evalhub.models import Role
-from evalhub.models.alerts import Checkup
+from evalhub.models.alerts import HourlyCheck
 from evalhub.models.drift import Incident, Reading
 from evalhub.models.schedules import Schedule
 from evalhub.projects import members
@@ -167,7 +167,7 @@ def _monitor(project, word):
     incident.reference.add(first)
     last.judge_checks.create(source=first, outcome="unchanged", evidence=[message("standing.judge_held", n=10)])
     Reading.objects.update_or_create(run=last, defaults={"incident": incident})
-    Checkup.objects.get_or_create(project=project)
+    HourlyCheck.objects.get_or_create(project=project)
     project.destinations.create(name="hook", service="webhook", address="http://127.0.0.1:9/", kinds=["schedule"])
 
     suite, agent = project.suites.get(name="complaints"), project.agents.create(name="bare", model="m")
@@ -184,7 +184,7 @@ def contents():
     """Every row that a backup is meant to hold, as the database returns it."""
     with connection.cursor() as cursor:
         found = {}
-        for table in lasting_tables(apps):
+        for table in persistent_tables(apps):
             cursor.execute(f'SELECT * FROM "{table._meta.db_table}" ORDER BY "{table._meta.pk.column}"')
             found[table._meta.db_table] = cursor.fetchall()
         return found

@@ -12,7 +12,7 @@ from django.db import connection, connections
 
 from evalhub.core.messages import UserError
 from evalhub.maintenance import backup
-from evalhub.maintenance.backup import MANIFEST, back_up, lasting_tables, restore
+from evalhub.maintenance.backup import MANIFEST, back_up, persistent_tables, restore
 from evalhub.models import Project, Trace
 from evalhub.monitoring.exports import export
 from evalhub.projects.projects import create_project, open_project
@@ -52,7 +52,7 @@ def change_manifest(path, change):
 
 
 def test_only_what_is_transient_is_left_out():
-    left_out = set(apps.get_models(include_auto_created=True)) - set(lasting_tables(apps))
+    left_out = set(apps.get_models(include_auto_created=True)) - set(persistent_tables(apps))
     assert {model.__name__ for model in left_out if model._meta.app_label != "axes"} == {
         "Session",
         "Process",

@@ -7,7 +7,7 @@ from django.utils import timezone
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.maintenance import retention
 from evalhub.maintenance.retention import expire_everywhere, set_retention
-from evalhub.tasks import DUTIES
+from evalhub.tasks import PERIODIC_JOBS
 from feedback.uploads import discard_previews
 from tests.factories import answers, scored_run
 from tests.maintenance.stores import OTHER_WORD, SECRET, contents, places_of
@@ -62,4 +62,4 @@ def test_an_old_case_stays_while_it_has_a_recent_answer(project, after_days):
 
 
 def test_the_tick_keeps_the_period():
-    assert retention.expire_everywhere in map(inspect.unwrap, DUTIES)
+    assert retention.expire_everywhere in map(inspect.unwrap, PERIODIC_JOBS)

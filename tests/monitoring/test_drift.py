@@ -7,7 +7,7 @@ from django.utils import timezone
 from evalhub.alerts.raising import open_alerts
 from evalhub.models import Run
 from evalhub.models.drift import Incident, JudgeCheck, Reading
-from evalhub.monitoring.drift.check import study
+from evalhub.monitoring.drift.check import analyse
 from evalhub.monitoring.periodic import follow_up, run_periodic
 from evalhub.runs.states import resume
 from tests.factories import JUDGED, answers, scored, scored_run
@@ -276,11 +276,11 @@ class TestNeverSteadyWithoutGrounds:
 def test_a_check_begins_again_if_other_workers_read_runs_meanwhile(project, monkeypatch):
     *earlier, latest = project.runs.order_by("created_at")
     Reading.objects.all().delete()
-    too_soon = study(latest)
+    too_soon = analyse(latest)
     for run in earlier:
         follow_up(run)
 
-    monkeypatch.setattr("evalhub.monitoring.periodic.study", lambda run: too_soon)
+    monkeypatch.setattr("evalhub.monitoring.periodic.analyse", lambda run: too_soon)
     follow_up(latest)
 
     assert told(project)[0] == "steady"

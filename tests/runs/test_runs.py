@@ -169,7 +169,7 @@ def test_a_cancelled_run_counts_the_rest_as_unscored(project, judge):
 
 
 def test_a_long_run_takes_turns_and_loses_nothing(project, judge, monkeypatch):
-    monkeypatch.setattr("evalhub.runs.worker.TURN", 0.05)
+    monkeypatch.setattr("evalhub.runs.worker.TIME_SLICE", 0.05)
     run = started_run(project, answers(*[5] * 150), config=JUDGED | {"evaluation": {"concurrency": 1}})
     while scored(run).is_running:
         assert run.lease_token is None

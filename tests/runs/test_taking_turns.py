@@ -29,9 +29,9 @@ def failure(cause):
 def test_a_run_waits_only_for_runs_of_its_own_size(project, monkeypatch):
     monkeypatch.setattr("evalhub.common.queue.SMALL_RUN", 1)
     small, larger = started_run(project, answers(5)), started_run(project, answers(5, 5))
-    with ExitStack() as seats:
+    with ExitStack() as slots:
         for _ in range(SLOTS):
-            seats.enter_context(slot_for(JobClass.MEDIUM_RUNS))
+            slots.enter_context(slot_for(JobClass.MEDIUM_RUNS))
         tasks.score_run(small.pk)
         with pytest.raises(NoFreeSlot):
             tasks.score_run(larger.pk)
@@ -58,7 +58,7 @@ def test_calls_stop_when_the_database_outwaits_the_lease(project, judge, monkeyp
     with monkeypatch.context() as patch:
         patch.setattr(worker, "LEASE", timedelta(seconds=0.5))
         patch.setattr(Run, "held", stall)
-        patch.setattr(worker.TimeSlice, "drop_calls", lambda turn: (drop_calls(turn), dropped.set()))
+        patch.setattr(worker.TimeSlice, "drop_calls", lambda time_slice: (drop_calls(time_slice), dropped.set()))
         assert scored(run).is_running
     judge.reply.admit()
     assert summary_of(scored(run)).passed == 10

@@ -57,12 +57,12 @@ def spot_check_size(results: int) -> int:
     return max(LEAST_SPOT_CHECK, ceil(results / 10))
 
 
-def pick_spot_check(failed: Sequence[bool], size: int, turn: int) -> list[int]:
-    """The places of the answers for the check numbered ``turn``. Half are failures, if there are that many."""
+def pick_spot_check(failed: Sequence[bool], size: int, check_number: int) -> list[int]:
+    """The indices of the answers for this check. Half are failures, if there are that many."""
     failures, passes = ([place for place, each in enumerate(failed) if each == kind] for kind in (True, False))
     of_failures = min(len(failures), max(size // 2, size - len(passes)))
     shares = ((failures, of_failures), (passes, min(len(passes), size - of_failures)))
-    return [places[(turn * count + n) % len(places)] for places, count in shares for n in range(count)]
+    return [places[(check_number * count + n) % len(places)] for places, count in shares for n in range(count)]
 
 
 def have_moved(answers: Sequence[AnswerMarks]) -> bool:

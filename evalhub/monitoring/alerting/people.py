@@ -13,7 +13,7 @@ from evalhub.core.messages import message
 from evalhub.models import Project
 from evalhub.models.alerts import Alert
 from feedback.models import FeedbackImport, Source
-from feedback.sources import missing_days, unmended
+from feedback.sources import missing_days, unresolved_failures
 from reviews.agreement import low_kappas
 
 KAPPA_SETTLES = timedelta(days=1)
@@ -57,8 +57,8 @@ def check_feedback(project: Project) -> None:
 def notice_failed_files() -> None:
     """Nobody sees a watched file fail. The alert ends when the file has been read, or after a week."""
     alerts = Alert.objects.filter(kind=Alert.Kind.MISSING_FEEDBACK, subject__startswith="import ")
-    watched = unmended(FeedbackImport.objects.filter(origin=FeedbackImport.Origin.FOLDER))
-    failed = {f"import {job.pk}": job for job in watched.select_related("project", "source").defer("config")}
+    detected = unresolved_failures(FeedbackImport.objects.filter(origin=FeedbackImport.Origin.FOLDER))
+    failed = {f"import {job.pk}": job for job in detected.select_related("project", "source").defer("config")}
     raised = set(alerts.filter(ended_at=None).values_list("subject", flat=True))
     if ended := raised - failed.keys():
         end_alerts(alerts.filter(subject__in=ended))

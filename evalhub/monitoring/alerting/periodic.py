@@ -6,12 +6,12 @@ from django.utils import timezone
 
 from evalhub.alerts.delivery import deliver_due
 from evalhub.models import Project
-from evalhub.models.alerts import Checkup
+from evalhub.models.alerts import HourlyCheck
 from evalhub.monitoring.alerting.digest import write_digest
 from evalhub.monitoring.alerting.people import check_agreement, check_feedback, notice_failed_files
 from evalhub.monitoring.alerting.runs import notice_finished_runs, notice_paused_runs
 
-CHECKUP_EVERY = timedelta(hours=1)
+CHECK_EVERY = timedelta(hours=1)
 
 
 def run_periodic() -> None:
@@ -20,7 +20,7 @@ def run_periodic() -> None:
         notice_paused_runs()
         notice_finished_runs()
         notice_failed_files()
-        if project := _claim_checkup():
+        if project := _claim_hourly_check():
             check_agreement(project)
             check_feedback(project)
             write_digest(project)
@@ -28,12 +28,12 @@ def run_periodic() -> None:
         deliver_due()  # an error while looking for new problems must not delay the existing alerts
 
 
-def _claim_checkup() -> Project | None:
+def _claim_hourly_check() -> Project | None:
     """The slower checks take one project a tick, so that no tick is long."""
     now = timezone.now()
-    project = Project.objects.exclude(checkup__due_at__gt=now).first()
+    project = Project.objects.exclude(hourly_check__due_at__gt=now).first()
     if project is None:
         return None
-    Checkup.objects.get_or_create(project=project, defaults={"due_at": now})
-    claimed = Checkup.objects.filter(project=project, due_at__lte=now).update(due_at=now + CHECKUP_EVERY)
+    HourlyCheck.objects.get_or_create(project=project, defaults={"due_at": now})
+    claimed = HourlyCheck.objects.filter(project=project, due_at__lte=now).update(due_at=now + CHECK_EVERY)
     return project if claimed else None

@@ -12,25 +12,25 @@ from evalhub.models import Run, Suite
 from evalhub.models.alerts import Alert
 from evalhub.models.drift import Incident, JudgeCheck, Reading
 from evalhub.monitoring.drift import incidents
-from evalhub.monitoring.drift.detection import Fall, Watched, harder_cases, still_open, watch_latest
-from evalhub.monitoring.drift.judge_watch import Decided, read_check, ready_to_read, start_check
-from evalhub.monitoring.drift.readings import day_of, on_same_scale, readings_before, since_level_was_set, take_reading
+from evalhub.monitoring.drift.detection import Detection, Fall, detect_in_latest, harder_cases, still_open
+from evalhub.monitoring.drift.judge_watch import FinishedCheck, read_check, ready_to_read, start_check
+from evalhub.monitoring.drift.readings import day_of, on_same_scale, readings_before, reference_period, take_reading
 from evalhub.monitoring.drift.trend_status import NOT_ANSWERING, TrendStatus, gaps_in, trend_status_of
 
 
 @dataclass(frozen=True)
-class Study:
+class DriftAnalysis:
     """The slow part of a check. It only reads, so it is made before any lock is taken."""
 
     history: list[Reading]  # oldest first, down to the run's own
     falls: list[Incident]
-    watched: Watched
+    detected: Detection
 
 
-def study(run: Run, reading: Reading | None = None) -> Study:
+def analyse(run: Run, reading: Reading | None = None) -> DriftAnalysis:
     history = [*reversed(readings_before(run)), reading or take_reading(run)]
     falls = list(_falls_in(history))
-    return Study(history, falls, _watch(history, falls))
+    return DriftAnalysis(history, falls, _watch(history, falls))
 
 
 def lock_suite(run: Run) -> None:
@@ -38,11 +38,11 @@ def lock_suite(run: Run) -> None:
     Suite.objects.select_for_update(no_key=True).filter(pk=run.suite_id or 0).first()
 
 
-def check_for_drift(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
+def check_for_drift(run: Run, analysis: DriftAnalysis, *, judges_in_reach: bool) -> None:
     """The caller holds the suite's lock."""
-    if not _is_current(studied.history, run):
-        studied = study(run)
-    *earlier, latest = history = studied.history
+    if not _is_current(analysis.history, run):
+        analysis = analyse(run)
+    *earlier, latest = history = analysis.history
     latest.pk = Reading.objects.filter(run=run).values_list("pk", flat=True).first()  # a resumed run has one
     latest.run = run
     latest.save()
@@ -50,21 +50,21 @@ def check_for_drift(run: Run, studied: Study, *, judges_in_reach: bool) -> None:
     gaps = gaps_in(run)
     for incident in falls:
         if incident.ended_in_id is None and not gaps:  # the cases that fell may be the ones left out
-            incidents.keep_up(incident, history)
-    watched = studied.watched if _spans(falls) == _spans(studied.falls) else _watch(history, falls)
+            incidents.end_or_remeasure(incident, history)
+    detected = analysis.detected if _spans(falls) == _spans(analysis.falls) else _watch(history, falls)
 
     fall = None
     if not _is_overtaken(run):
-        if fall := watched.fall:
+        if fall := detected.fall:
             falls.append(incidents.open_incident(fall, run))
             for incident in still_open(falls[:-1], history):
-                incidents.keep_up(incident, earlier)
+                incidents.end_or_remeasure(incident, earlier)
         elif earlier and (mix := harder_cases(earlier[-1], latest)):
             mix.save()
             incidents.announce(mix)
     _check_judge(run, fall, in_reach=judges_in_reach)
     _alert_if_unanswered(run, gaps)
-    _save_trend_status(Study(history, falls, watched), gaps)
+    _save_trend_status(DriftAnalysis(history, falls, detected), gaps)
 
 
 @transaction.atomic
@@ -84,10 +84,10 @@ def settle_check(check_id: int) -> None:
 def refresh_trend_status(run: Run) -> None:
     """Of the latest run on this one's scale. The caller holds the suite's lock."""
     if latest := Reading.objects.filter(run__in=on_same_scale(run)).order_by("run__created_at", "run").last():
-        _save_trend_status(study(latest.run, latest), gaps_in(latest.run))
+        _save_trend_status(analyse(latest.run, latest), gaps_in(latest.run))
 
 
-def awaiting_no_check() -> QuerySet[Incident]:
+def incidents_without_check() -> QuerySet[Incident]:
     """Falls whose check is gone."""
     return Incident.objects.filter(cause="").exclude(found_in__judge_checks__outcome="")
 
@@ -95,8 +95,8 @@ def awaiting_no_check() -> QuerySet[Incident]:
 @transaction.atomic
 def settle_incident(incident: Incident) -> None:
     lock_suite(incident.found_in)
-    for unexplained in awaiting_no_check().filter(pk=incident.pk):
-        incidents.name_cause(unexplained, None)
+    for unexplained in incidents_without_check().filter(pk=incident.pk):
+        incidents.assign_cause(unexplained, None)
 
 
 def _check_judge(run: Run, fall: Fall | None, *, in_reach: bool) -> None:
@@ -106,7 +106,7 @@ def _check_judge(run: Run, fall: Fall | None, *, in_reach: bool) -> None:
     check = start_check(run, in_reach=in_reach, marks_fell_from=good)
     if check is None or check.outcome:
         for incident in run.incidents.filter(cause=""):
-            incidents.name_cause(incident, Decided(check, run) if check else None)
+            incidents.assign_cause(incident, FinishedCheck(check, run) if check else None)
 
 
 def _alert_if_unanswered(run: Run, gaps: list[Message]) -> None:
@@ -120,21 +120,21 @@ def _alert_if_unanswered(run: Run, gaps: list[Message]) -> None:
         end_alerts(run.project.alerts.filter(kind=Alert.Kind.DRIFT, subject=subject))
 
 
-def _save_trend_status(studied: Study, gaps: list[Message]) -> None:
-    *earlier, latest = studied.history
-    if unended := still_open(studied.falls, studied.history):
+def _save_trend_status(analysis: DriftAnalysis, gaps: list[Message]) -> None:
+    *earlier, latest = analysis.history
+    if unended := still_open(analysis.falls, analysis.history):
         latest.trend_status, latest.incident, latest.sentences = TrendStatus.WORSE, unended[-1], gaps
     else:
-        latest.trend_status, latest.sentences = trend_status_of(latest, earlier, studied.watched, gaps)
+        latest.trend_status, latest.sentences = trend_status_of(latest, earlier, analysis.detected, gaps)
         latest.incident = None
-        _add_news(latest, studied.falls)
+        _add_news(latest, analysis.falls)
     latest.save(update_fields=["trend_status", "incident", "sentences"])
 
 
-def _watch(history: Sequence[Reading], falls: Sequence[Incident]) -> Watched:
+def _watch(history: Sequence[Reading], falls: Sequence[Incident]) -> Detection:
     run = history[-1].run
     until_now = incidents.incidents_of(run).filter(found_in__created_at__lte=run.created_at)
-    return watch_latest(history, since_level_was_set(history, until_now), falls)
+    return detect_in_latest(history, reference_period(history, until_now), falls)
 
 
 def _is_current(history: Sequence[Reading], run: Run) -> bool:

@@ -37,7 +37,7 @@ class Fall:
 
 
 @dataclass(frozen=True)
-class Watched:
+class Detection:
     """What the detectors make of the latest run."""
 
     reference: list[Reading]
@@ -46,7 +46,7 @@ class Watched:
     fall: Fall | None
 
 
-def watch_latest(history: Sequence[Reading], level: Sequence[Reading], incidents: Sequence[Incident]) -> Watched:
+def detect_in_latest(history: Sequence[Reading], level: Sequence[Reading], incidents: Sequence[Incident]) -> Detection:
     """``level`` has the runs that should be level with their first ones."""
     eras = _eras(history, incidents)
     told = {incident.found_in_id for incident in incidents}
@@ -65,7 +65,7 @@ def watch_latest(history: Sequence[Reading], level: Sequence[Reading], incidents
     ]
     # While an incident is open, the rest of its decline raises no new alarm.
     size, decline = (0.0, None) if still_open(incidents, history) else _decline(level)
-    return Watched(
+    return Detection(
         reference=decline.before if decline and size > NEAR_LIMIT else of_this_era(latest[0].reference),
         checked=latest[0].drop is not None,
         slipping=size > NEAR_LIMIT or any(point.sum > LIMIT / 2 for point in latest),
@@ -186,7 +186,7 @@ def _incident(before: Reading, now: Reading, measure: str, fall: float) -> Incid
         measure=measure,
         score_drop=fmean(means_over([before], SCORE).values()) - fmean(means_over([now], SCORE).values()),
         headline=message("drift.mix_pass_rate", **fell) if measure == PASS_RATE else message("drift.mix_score", **fell),
-        grounds=evidence,
+        cause_evidence=evidence,
     )
 
 
@@ -198,7 +198,7 @@ def model_change(fall: Fall) -> Message | None:
     return message("drift.cause.new_model", old=old, new=new) if old and new else None
 
 
-def movements_in(fall: Fall) -> list[Message]:
+def change_evidence_for(fall: Fall) -> list[Message]:
     before, after = means_over(fall.before, fall.measure), means_over(fall.after, fall.measure)
     drops = {version: before[version] - value for version, value in after.items() if version in before}
     old, new = fmean(before[version] for version in drops), fmean(after[version] for version in drops)

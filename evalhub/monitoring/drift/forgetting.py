@@ -8,7 +8,7 @@ from django.db.models import Max, Q, QuerySet
 from evalhub.models import JudgeCall, Run
 from evalhub.models.drift import Incident
 from evalhub.monitoring.drift.check import lock_suite, refresh_trend_status
-from evalhub.monitoring.drift.incidents import alerts_of, still_stands
+from evalhub.monitoring.drift.incidents import alerts_of, is_still_supported
 from evalhub.monitoring.drift.readings import on_same_scale, runs_before
 
 
@@ -40,7 +40,7 @@ def forgetting(run: Run) -> Iterator[None]:
     yield
 
     for incident in Incident.objects.filter(pk__in=kept, ended_in=None):
-        if not still_stands(incident):
+        if not is_still_supported(incident):
             _remove(incident)
     if run.is_main_line:
         refresh_trend_status(run)

@@ -10,8 +10,8 @@ from evalhub.core.stats.paired import compare_paired
 from evalhub.models import JudgeCall, Run
 from evalhub.models.alerts import Alert
 from evalhub.models.drift import Incident, JudgeCheck, Reading
-from evalhub.monitoring.drift.detection import LASTING, Fall, has_recovered, model_change, movements_in
-from evalhub.monitoring.drift.judge_watch import Decided
+from evalhub.monitoring.drift.detection import LASTING, Fall, change_evidence_for, has_recovered, model_change
+from evalhub.monitoring.drift.judge_watch import FinishedCheck
 from evalhub.monitoring.drift.readings import (
     ALPHA,
     JUDGE_SCORE,
@@ -52,8 +52,8 @@ def open_incident(fall: Fall, run: Run) -> Incident:
         score_drop=-score.change,
         model_change=model_change(fall),
         headline=_fell(fall.measure, change.change, day, message("drift.cause.checking")),
-        grounds=[message("drift.gradual", first=first, last=last)] if fall.is_gradual else [],
-        movements=movements_in(fall),
+        cause_evidence=[message("drift.gradual", first=first, last=last)] if fall.is_gradual else [],
+        change_evidence=change_evidence_for(fall),
     )
     incident.reference.set(reading.run for reading in fall.before)
     return incident
@@ -65,7 +65,7 @@ def marks_fell(before: Sequence[Reading], after: Sequence[Reading]) -> bool | No
     return marks.change < 0 if marks else None
 
 
-def name_cause(incident: Incident, decided: Decided | None) -> None:
+def assign_cause(incident: Incident, decided: FinishedCheck | None) -> None:
     """For a fall after which the judge was not found to have changed, or was not checked."""
     fell = marks_fell(_reference(incident), _since(incident, incident.found_in))
     if not fell:
@@ -83,7 +83,7 @@ def name_cause(incident: Incident, decided: Decided | None) -> None:
         _tell(incident, Cause.AGENT, [message("drift.judge_held", n=change.n)])
 
 
-def apply_check(decided: Decided) -> bool:
+def apply_check(decided: FinishedCheck) -> bool:
     """Open, explain or end the incidents that a finished check bears on. Returns whether any changed."""
     check, run = decided.check, decided.check.run
     unended = list(incidents_of(run).filter(ended_in=None, found_in__created_at__lte=run.created_at))
@@ -102,7 +102,7 @@ def apply_check(decided: Decided) -> bool:
     elif check.outcome == Outcome.UNCHANGED and changed_judge and not waiting:
         return _blame_agent_too(changed_judge[-1], run)
     for incident in run.incidents.filter(cause=""):
-        name_cause(incident, decided)
+        assign_cause(incident, decided)
     return bool(waiting) or check.outcome in {Outcome.CHANGED, Outcome.RESTORED}
 
 
@@ -125,7 +125,7 @@ def end(incident: Incident, run: Run) -> None:
     end_alerts(alerts_of(incident))
 
 
-def keep_up(incident: Incident, history: Sequence[Reading]) -> None:
+def end_or_remeasure(incident: Incident, history: Sequence[Reading]) -> None:
     """Ends the incident or measures it again, because the runs that triggered an alarm overstate the fall."""
     if incident.measure == JUDGE_SCORE:
         return
@@ -142,13 +142,13 @@ def keep_up(incident: Incident, history: Sequence[Reading]) -> None:
         since = [each for each in since if each.run.created_at < further.began_in.created_at]
     if (change := change_between(good, since, incident.measure)) and change.change < 0:
         _reword(incident, size=size_of(change.change, incident.measure))
-        incident.movements = movements_in(Fall(incident.measure, good, since))
-        incident.save(update_fields=["headline", "movements"])
+        incident.change_evidence = change_evidence_for(Fall(incident.measure, good, since))
+        incident.save(update_fields=["headline", "change_evidence"])
         if incident.cause:
             announce(incident)
 
 
-def still_stands(incident: Incident) -> bool:
+def is_still_supported(incident: Incident) -> bool:
     """Do the runs that are left show it? A change in the judge rests on its check, and not on them."""
     if incident.blames_judge:
         return True
@@ -167,7 +167,7 @@ def unended_under_another_scorecard(run: Run) -> Incident | None:
     return next((incident for incident in others if active.filter(subject=_subject(incident)).exists()), None)
 
 
-def _judge_incident(decided: Decided) -> Incident:
+def _judge_incident(decided: FinishedCheck) -> Incident:
     """For a change that the suite's results do not show."""
     assert decided.shift
     code = "drift.old_answers_lower" if decided.shift.change < 0 else "drift.old_answers_higher"
@@ -182,7 +182,7 @@ def _judge_incident(decided: Decided) -> Incident:
     return incident
 
 
-def _blame_judge(incident: Incident, decided: Decided) -> None:
+def _blame_judge(incident: Incident, decided: FinishedCheck) -> None:
     assert decided.shift
     run, is_lenient = decided.check.run, decided.shift.change > 0
     incident.judge_shifts, incident.judge_watch, incident.found_in = decided.score_shifts, decided.check.full_watch, run
@@ -195,7 +195,7 @@ def _blame_judge(incident: Incident, decided: Decided) -> None:
     if stale:
         evidence.append(message("drift.stale_replies", run=run.name, n=reused.count()))
     if incident.cause:  # it was reported with another cause while the judge's check was undecided
-        incident.grounds = []
+        incident.cause_evidence = []
     _tell(incident, Cause.BOTH if is_both else Cause.JUDGE, evidence, is_lenient=is_lenient)
 
 
@@ -232,7 +232,7 @@ def _judge_is_back(incident: Incident, run: Run) -> None:
         end(incident, run)
         return
     day = day_of(incident.began_in, run.project)
-    incident.measure, incident.grounds = SCORE, []
+    incident.measure, incident.cause_evidence = SCORE, []
     incident.headline = _fell(SCORE, change.change, day, message("drift.cause.checking"))
     _tell(incident, Cause.AGENT, [message("standing.judge_restored", day=day)])
 
@@ -253,8 +253,8 @@ def _fell(measure: str, change: float, day: str, cause: Message) -> Message:
 
 def _tell(incident: Incident, cause: Cause, evidence: list[Message], *, is_lenient: bool = False) -> None:
     words = _in_words(cause, incident.model_change, is_lenient=is_lenient)
-    unsaid = [incident.model_change] if incident.model_change not in [None, words, *incident.grounds] else []
-    incident.cause, incident.grounds = cause, [*incident.grounds, *evidence, *filter(None, unsaid)]
+    unsaid = [incident.model_change] if incident.model_change not in [None, words, *incident.cause_evidence] else []
+    incident.cause, incident.cause_evidence = cause, [*incident.cause_evidence, *evidence, *filter(None, unsaid)]
     _reword(incident, cause=words)
     incident.save()
     announce(incident)

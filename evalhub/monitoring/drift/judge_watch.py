@@ -35,7 +35,7 @@ class OldAnswer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Decided:
+class FinishedCheck:
     """A finished check, and what an incident needs to know of it."""
 
     check: JudgeCheck
@@ -58,7 +58,7 @@ def start_check(run: Run, *, in_reach: bool, marks_fell_from: Run | None = None)
     else:
         failed = [answer.failed for answer in record.answers]
         size = judge_drift.spot_check_size(run.results.count())
-        places = judge_drift.pick_spot_check(failed, size, record.turn)
+        places = judge_drift.pick_spot_check(failed, size, record.check_number)
         check.spot_check = _start_watch(check, [record.answers[place] for place in places], "judge-check")
         check.save()
     return check
@@ -69,7 +69,7 @@ def ready_to_read() -> QuerySet[JudgeCheck]:
     return JudgeCheck.objects.filter(outcome="").exclude(running)
 
 
-def read_check(check: JudgeCheck, *, suite_fell: bool) -> Decided | None:
+def read_check(check: JudgeCheck, *, suite_fell: bool) -> FinishedCheck | None:
     """Its watch has ended, one way or another. None if a full watch now follows."""
     watch = check.full_watch or check.spot_check
     if watch is None or check.source is None:
@@ -87,7 +87,7 @@ def read_check(check: JudgeCheck, *, suite_fell: bool) -> Decided | None:
             _start_full_watch(check, record.answers)
             return None
         _decide(check, Outcome.UNCHANGED, [message("standing.judge_held", n=watch.results.filter(JUDGED).count())])
-        return Decided(check, check.run)
+        return FinishedCheck(check, check.run)
 
     shift = judge_drift.measure_shift(marks)
     if shift is None:
@@ -101,7 +101,7 @@ def read_check(check: JudgeCheck, *, suite_fell: bool) -> Decided | None:
         code = "drift.marks_fell" if shift.change < 0 else "drift.marks_rose"
         moved = message(code, n=shift.n, size=size_of(shift.change, SCORE))
         _decide(check, outcome, [moved, *_served_model_change(check.source, watch)])
-    return Decided(check, (record.doubts[0] if record.doubts else check).run, shift, record.score_shifts())
+    return FinishedCheck(check, (record.doubts[0] if record.doubts else check).run, shift, record.score_shifts())
 
 
 class _Record:
@@ -113,7 +113,7 @@ class _Record:
         self.changed: list[int] | None = None  # watches since it changed, if it has not changed back
         self.doubts: list[JudgeCheck] = []
         decided = JudgeCheck.objects.filter(source=check.source).exclude(outcome__in=["", Outcome.UNCHECKED])
-        self.turn = len(decided := decided.order_by("decided_at"))
+        self.check_number = len(decided := decided.order_by("decided_at"))
         for each in decided:
             self._add(each)
         self.latest = [pk for each in (*self.doubts, check) for pk in each.watch_ids]
@@ -235,9 +235,9 @@ def _start_watch(check: JudgeCheck, answers: Sequence[OldAnswer], name: str) -> 
     return watch
 
 
-def _give_up(check: JudgeCheck, reason: Message) -> Decided:
+def _give_up(check: JudgeCheck, reason: Message) -> FinishedCheck:
     _decide(check, Outcome.UNCHECKED, [reason])
-    return Decided(check, check.run)
+    return FinishedCheck(check, check.run)
 
 
 def _decide(check: JudgeCheck, outcome: Outcome, evidence: list[Message]) -> None:

@@ -103,7 +103,7 @@ def _describe(incident: Incident, before: Sequence[Day], since: Sequence[Day]) -
     day, old, new = day_of(incident.began_in, incident.began_in.project), rate(before), rate(since)
     counts = {"of": pooled(before).scored, "n": pooled(since).scored}
     incident.headline = message("drift.live_fell", size=size_of(old - new, PASS_RATE), day=day)
-    incident.movements = [
+    incident.change_evidence = [
         message("drift.live_rates", before=percent(old), after=percent(new), **counts),
         message("drift.live_causes"),
     ]

@@ -63,7 +63,7 @@ def readings_before(run: Run) -> QuerySet[Reading]:
     return _readings_of(runs_before(run)).reverse()[:HISTORY]
 
 
-def since_level_was_set(history: Sequence[Reading], incidents: QuerySet[Incident]) -> list[Reading]:
+def reference_period(history: Sequence[Reading], incidents: QuerySet[Incident]) -> list[Reading]:
     """The runs that should be level: those since the pinned baseline or the last lasting incident, or else all.
 
     Where these began before the history did, their first runs are read too. Runs inside an incident are left out.

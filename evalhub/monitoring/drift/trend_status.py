@@ -7,7 +7,7 @@ from evalhub.core.scoring.comparison import SCORE_ALPHA
 from evalhub.core.stats.drift import WARM_UP
 from evalhub.models import Run
 from evalhub.models.drift import Reading
-from evalhub.monitoring.drift.detection import Watched
+from evalhub.monitoring.drift.detection import Detection
 from evalhub.monitoring.drift.readings import PASS_RATE, SCORE, change_between, day_of, is_unanswered, size_of
 from evalhub.runs.results import summary_of
 
@@ -27,11 +27,11 @@ def gaps_in(run: Run) -> list[Message]:
 
 
 def trend_status_of(
-    latest: Reading, earlier: Sequence[Reading], watched: Watched, gaps: list[Message]
+    latest: Reading, earlier: Sequence[Reading], detected: Detection, gaps: list[Message]
 ) -> ExplainedStatus:
     if gaps and gaps[0].code == NOT_ANSWERING:
         return TrendStatus.WORSE, gaps
-    status, sentences = _compared(latest, watched) if earlier else _first(latest)
+    status, sentences = _compared(latest, detected) if earlier else _first(latest)
     if gaps and status != TrendStatus.DOUBTFUL:
         return TrendStatus.UNKNOWN, gaps
     return status, [*sentences, *gaps]
@@ -45,11 +45,11 @@ def _first(latest: Reading) -> ExplainedStatus:
     return TrendStatus.UNKNOWN, [message("standing.too_early"), message("standing.warm_up", runs=WARM_UP)]
 
 
-def _compared(latest: Reading, watched: Watched) -> ExplainedStatus:
-    rate, score = (change_between(watched.reference, [latest], measure, CLEAR) for measure in (PASS_RATE, SCORE))
+def _compared(latest: Reading, detected: Detection) -> ExplainedStatus:
+    rate, score = (change_between(detected.reference, [latest], measure, CLEAR) for measure in (PASS_RATE, SCORE))
     if rate is None or score is None:
         return TrendStatus.UNKNOWN, [message("standing.too_few_shared", least=FEWEST_CASES)]
-    basis = {"n": rate.n, "day": day_of(watched.reference[0].run, latest.run.project)}
+    basis = {"n": rate.n, "day": day_of(detected.reference[0].run, latest.run.project)}
     unsure = message("standing.unconfirmed")
     if rate.dropped:
         return TrendStatus.DOUBTFUL, [
@@ -61,7 +61,7 @@ def _compared(latest: Reading, watched: Watched) -> ExplainedStatus:
             message("standing.score_lower", size=size_of(score.change, SCORE), **basis),
             unsure,
         ]
-    if watched.slipping:
+    if detected.slipping:
         return TrendStatus.DOUBTFUL, [message("standing.slipping", **basis), unsure]
     if rate.n < FEWEST_CASES:
         return TrendStatus.UNKNOWN, [message("standing.too_few_shared", least=FEWEST_CASES)]
@@ -69,7 +69,7 @@ def _compared(latest: Reading, watched: Watched) -> ExplainedStatus:
         return TrendStatus.BETTER, [message("standing.rate_higher", size=size_of(rate.change, PASS_RATE), **basis)]
     if 1 - score.p_drop < CLEAR and score.change > 0:
         return TrendStatus.BETTER, [message("standing.score_higher", size=size_of(score.change, SCORE), **basis)]
-    if not watched.checked:
+    if not detected.checked:
         return TrendStatus.UNKNOWN, [message("standing.too_early"), message("standing.warm_up", runs=WARM_UP)]
     margin = size_of(min(rate.interval[0], 0), PASS_RATE)
     hidden = [message("standing.margin", size=margin)] if rate.interval[0] < 0 else []

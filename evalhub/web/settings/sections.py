@@ -31,12 +31,12 @@ def edit_settings(
     return render(request, f"settings/{template}.html", {"form": form, **context})
 
 
-def save(request: ProjectRequest, changes: dict[str, Any], onward: str) -> HttpResponse:
+def save(request: ProjectRequest, changes: dict[str, Any], redirect_to_next: str) -> HttpResponse:
     change_settings(request.project, changes)
     messages.success(
         request, _("Saved. New runs use these settings. Existing runs keep the settings that they were scored with.")
     )
-    return redirect(onward)
+    return redirect(redirect_to_next)
 
 
 @project_view(Role.LEAD)
