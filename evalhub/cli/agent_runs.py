@@ -1,7 +1,7 @@
 """A run whose agent is called from this machine.
 
-The answers cost money and ran the agent's tools, so they wait in a folder under ``EVALHUB_HOME`` until the run is
-stored. If the command ends before that, ``resume`` finds the folder by the run's name and asks only the rest.
+Each answer costs money and runs the agent's tools, so answers are saved under ``EVALHUB_HOME`` until the run is
+stored. If the command ends before that, ``resume`` finds them by the run's name and runs only the remaining cases.
 """
 
 import shlex
@@ -30,7 +30,7 @@ from evalhub.site.home import home_folder
 
 
 class Plan(Value):
-    """What the command was given, so that a resumed run ends as it would have."""
+    """The command's options, saved so that a resumed run uses the same ones."""
 
     job: AgentJob
     is_named: bool
@@ -49,7 +49,7 @@ class AgentRun:
 
     @classmethod
     def unnamed(cls, client: Client) -> "AgentRun":
-        """Named as the server would name it, but now, so that there is a name to resume."""
+        """Choose a name in the server's format before the run starts, so that the run can be resumed."""
         stem = f"{datetime.now(client.config.zone):%Y-%m-%d-%H%M%S}"
         for name in chain([stem], (f"{stem}-{n}" for n in count(2))):
             run = cls(client, name)
@@ -116,7 +116,7 @@ class AgentRun:
             if plan.case_file:
                 name, encoding = plan.case_file
                 files.append(("cases", Upload(name, self.cases_path.read_bytes(), encoding)))
-            # If another run has taken a name that nobody chose, the server finds a new one.
+            # If another run has taken the generated name, the server generates a new one.
             name = self.name if plan.is_named or not self.client.find_run(self.name) else ""
             started: dict[str, Any] = self.client.upload(
                 "runs/upload", files, name=name, suite=plan.suite, branch=plan.branch, config=encode(plan.settings)
@@ -141,7 +141,7 @@ class AgentRun:
 
     @contextmanager
     def _held(self) -> Iterator[None]:
-        """By one command at a time. The folder goes once there is nothing in it to resume."""
+        """Lock the run for this command. Afterwards, delete the folder if there is nothing to resume."""
         lock, was_cut_short = FileLock(self.folder / "command.lock"), False
         try:
             lock.acquire(blocking=False)
@@ -159,7 +159,7 @@ class AgentRun:
 
 
 def unfinished_run(client: Client, name: str) -> AgentRun | None:
-    """One that was not stored yet. A stored run of that name comes first."""
+    """The run of this name that is not stored yet, unless a stored run has the same name."""
     if client.find_run(name):
         return None
     run = AgentRun(client, name)

@@ -1,1 +1,1 @@
-"""Run an agent over cases, in the caller's own process."""
+"""Running an agent over cases."""

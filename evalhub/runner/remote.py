@@ -4,47 +4,50 @@ import json
 import os
 import string
 from collections.abc import Mapping
+from functools import partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 from urllib.parse import quote
 
 import httpx2
 
-from evalhub.core.config.channels import SECRET_HEADER, channel_named
+from evalhub.core.config.channels import channel_named
 from evalhub.core.config.settings import AgentSettings, Models
 from evalhub.core.http import is_web_address
 from evalhub.core.messages import UserError, message
-from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.row_fields import columns_found
 from evalhub.core.records.trace_rows import has_outcome
-from evalhub.runner.rows import MAX_REPLY_BYTES, MAX_REPLY_MB, BadReply, Caller, history
+from evalhub.runner.trials import Caller
+from evalhub.sdk.calls import MAX_REPLY_BYTES, MAX_REPLY_MB, BadReply, call_agent
 from evalhub.sdk.clients import record
 from evalhub.sdk.errors import describe
+from evalhub.sdk.replies import Json
 from evalhub.sdk.trace import Trace
 
 UNLIMITED = httpx2.Limits(max_connections=None)  # the runner sets the concurrency
-GRACE_SECONDS = 1  # the runner's clock, not the socket's, says when a case has timed out
+GRACE_SECONDS = 1  # so that the case times out before the socket does
 
 
 def url_agent(url: str, settings: AgentSettings, *, run_name: str, headers: Mapping[str, str] | None = None) -> Caller:
+    """The headers' values are treated as secrets, because an agent's error may quote them."""
     if not is_web_address(url):
         raise UserError("agent.bad_url")
     sent = {**(headers or {}), "X-EvalHub-Run": quote(run_name, safe=string.punctuation.replace("%", "")) or "-"}
     no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))  # one case's session must not reach the next
     client = httpx2.Client(headers=sent, cookies=no_cookies, timeout=settings.timeout + GRACE_SECONDS, limits=UNLIMITED)
 
-    def agent(case: CaseRecord, trace: Trace) -> Any:
-        for name, value in (headers or {}).items():
-            if SECRET_HEADER.search(name):
-                trace.hide(value.removeprefix("Bearer "))
-        body = {"case_id": case.case_id, "trial": trace.trial, "query": case.input, "context": case.context}
+    def agent(request: Json, trace: Trace) -> Any:
+        for value in (headers or {}).values():
+            trace.hide(value.removeprefix("Bearer "))
+            trace.hide(value.rpartition(" ")[2])
+        body = {name: request[name] for name in ("case_id", "trial", "query", "context", "history")}
         try:
-            with client.stream("POST", url, json=body | {"history": history(case)}) as response:
+            with client.stream("POST", url, json=body) as response:
                 return _reply(response, trace)
         except httpx2.ConnectError as error:
             raise BadReply("agent.unreachable", cause=describe(error)) from None
 
-    return agent
+    return partial(call_agent, agent)
 
 
 def _reply(response: httpx2.Response, trace: Trace) -> Any:
@@ -67,17 +70,17 @@ def _reply(response: httpx2.Response, trace: Trace) -> Any:
         if "json" in kind:
             raise BadReply("agent.malformed", cause=str(error)) from None
         return text
-    # A plain server often labels its JSON as text, and a text answer may itself be JSON.
+    # Simple servers often send JSON with a text content type, but a text answer can also be valid JSON.
     is_trace = isinstance(data, dict) and (not kind or data.keys() & {"final_answer", "tool_calls", "messages"})
     if "json" not in kind and not is_trace:
         return text
-    if isinstance(data, dict) and not has_outcome(data):  # unlike a function's dict, it is more often an error page
+    if isinstance(data, dict) and not has_outcome(data):  # from a URL, such an object is usually an error report
         raise BadReply("agent.malformed", cause=message("trace.no_outcome", found=columns_found(data)))
     return data
 
 
 def model_agent(name: str, settings: AgentSettings, models: Models) -> Caller:
-    """A bare model, behind the default channel."""
+    """A model with no tools, called through the default channel."""
     if not name:
         raise UserError("agent.bad_spec", spec="model:")
     if not os.environ.get("OPENAI_BASE_URL", "").strip():
@@ -88,17 +91,19 @@ def model_agent(name: str, settings: AgentSettings, models: Models) -> Caller:
     options = channel.client_options(openai.DefaultHttpx2Client)
     client = record(openai.OpenAI(**options, timeout=settings.timeout + GRACE_SECONDS))
 
-    def agent(case: CaseRecord, trace: Trace) -> Any:
+    def agent(request: Json, trace: Trace) -> Any:
         trace.model = name
         for secret in channel.secrets:
             trace.hide(secret)
-        context = case.context if isinstance(case.context, str) else json.dumps(case.context, ensure_ascii=False)
-        system = "\n\n".join(part for part in (settings.system_prompt, context if case.context else "") if part)
+        context = request["context"]
+        if context and not isinstance(context, str):
+            context = json.dumps(context, ensure_ascii=False)
+        system = "\n\n".join(part for part in (settings.system_prompt, context) if part)
         messages: Any = [{"role": "system", "content": system}] if system else []
-        messages += [*history(case), {"role": "user", "content": case.input}]
+        messages += [*request["history"], {"role": "user", "content": request["query"]}]
         client.chat.completions.create(model=name, messages=messages, extra_body=models.parameters_of(name))
         if not (answer := trace.row().get("final_answer")):
             raise BadReply("agent.no_text")
         return answer
 
-    return agent
+    return partial(call_agent, agent)

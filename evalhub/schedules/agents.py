@@ -1,7 +1,5 @@
 """The agents that an admin has registered. The server calls them over HTTP, and never runs their code."""
 
-from typing import Any
-
 from django.db import transaction
 
 from evalhub.core.config.settings import AgentSettings
@@ -10,10 +8,8 @@ from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.trace_rows import parse_trace
 from evalhub.models.schedules import Agent, Launch
 from evalhub.runner.remote import model_agent, url_agent
-from evalhub.runner.rows import Caller
-from evalhub.runner.trials import run_agent
+from evalhub.runner.trials import Caller, run_agent
 from evalhub.schedules.schedules import launch, remove_schedule
-from evalhub.sdk.trace import Trace
 
 TEST_CASE = CaseRecord(case_id="evalhub-test-call", input="Hello. This is a test call; please reply briefly.")
 TEST_TIMEOUT = 30  # seconds that a page may be kept waiting
@@ -51,13 +47,7 @@ def caller_of(agent: Agent, settings: AgentSettings, run_name: str) -> Caller:
     if agent.model:
         return model_agent(agent.model, settings, agent.project.config.models)
     headers = {agent.header_name: agent.header_value} if agent.header_value else {}
-    call = url_agent(agent.url, settings, run_name=run_name, headers=headers)
-
-    def discreetly(case: CaseRecord, trace: Trace) -> Any:
-        trace.hide(agent.header_value.rpartition(" ")[2])  # an agent's error may quote it, whatever the header's name
-        return call(case, trace)
-
-    return discreetly
+    return url_agent(agent.url, settings, run_name=run_name, headers=headers)
 
 
 def try_agent(agent: Agent) -> str:

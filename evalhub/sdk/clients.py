@@ -1,4 +1,4 @@
-"""Recording an openai or anthropic client's model calls where they meet HTTP, so that every helper is covered."""
+"""Recording an openai or anthropic client's model calls at the HTTP layer, which all its methods use."""
 
 import inspect
 import json
@@ -79,7 +79,7 @@ def _note_results(trace: Trace, request: Json) -> None:
 
 
 def _listen(exchange: Exchange, response: Response) -> Response:
-    """Copy the body as the agent reads it: nothing is read ahead, so a stream stays a stream."""
+    """Copy the body as the agent reads it: nothing is read ahead, so streaming is not delayed."""
     with log_exceptions():
         exchange.status = response.status_code
         exchange.streamed &= "json" not in response.headers.get("content-type", "")
@@ -117,6 +117,6 @@ def _noting_errors(exchange: Exchange) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        # A client stops reading at a stream's last event; the bytes tell whether it got that far.
+        # A client stops reading at a stream's last event; the recorded bytes show whether the stream was complete.
         exchange.finish(None if isinstance(error, GeneratorExit) else error)
         raise

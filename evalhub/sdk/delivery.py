@@ -1,4 +1,4 @@
-"""Where finished traces go. The agent only puts them on a queue; threads in the background do the rest."""
+"""Exporting finished traces. The agent only puts them on a queue, and background threads write and send them."""
 
 import atexit
 import json
@@ -65,7 +65,7 @@ def _append(path: Path, line: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab", buffering=0) as file:
         written = file.write(line + b"\n")
-        if written <= len(line):  # the disk filled up, and half a line would spoil the next one too
+        if written <= len(line):  # the disk filled up, and half a line would corrupt the next one too
             file.truncate(file.tell() - written)
             warn(message("sdk.disk_full", file=str(path)))
 
@@ -78,7 +78,7 @@ _exporters: dict[Route, Exporter] = {}
 def configure(
     *, file: str | Path | None = None, url: str = "", api_key: str = "", outbox: str | Path | None = None
 ) -> None:
-    """Choose where traces go, in place of the environment's choice. With no arguments they go nowhere."""
+    """Choose where traces go, overriding the environment variables. With no arguments, nothing is exported."""
     global _route
     _route = _resolve(file, url, api_key, outbox)
 
@@ -111,7 +111,7 @@ def deliver(trace: Trace) -> None:
 
 
 def flush(timeout: float = 10) -> bool:
-    """Wait for the traces so far, and any left by an earlier process. False if some are still waiting."""
+    """Wait until all traces are exported, including any left by an earlier process. False if some are not."""
     with log_exceptions():
         exporter = _exporter()
         return exporter is None or exporter.flush(timeout)
@@ -125,7 +125,7 @@ def _flush_at_exit() -> None:
 
 
 def _forget_threads() -> None:
-    """A forked worker inherits the couriers but not their threads."""
+    """A forked worker inherits the exporters but not their threads."""
     global _lock
     _lock = threading.Lock()
     _exporters.clear()

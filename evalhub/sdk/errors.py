@@ -1,4 +1,4 @@
-"""A fault in recording is logged, and never reaches the agent."""
+"""Errors in recording are logged, and are never raised in the agent."""
 
 import logging
 import sysconfig
@@ -18,7 +18,7 @@ _last_warned: dict[str, float] = {}
 
 
 def warn(message: Message) -> None:
-    """Once a minute for each kind, so that a dead server does not flood the agent's log."""
+    """Once a minute for each kind, so that an unreachable server does not fill the agent's log."""
     now = time.monotonic()
     if now - _last_warned.get(message.code, -QUIET_SECONDS) >= QUIET_SECONDS:
         _last_warned[message.code] = now
@@ -42,7 +42,7 @@ def describe(error: BaseException) -> str:
 
 
 def describe_crash(error: BaseException) -> str:
-    """With the last place in the agent's own code, which is neither a library's nor ours."""
+    """The error, with the last file and line of the traceback that is in the agent's own code."""
     frames = reversed(traceback.extract_tb(error.__traceback__))
     own = next((frame for frame in frames if not frame.filename.startswith(_NOT_THE_AGENT)), None)
     return f"{describe(error)} ({Path(own.filename).name}, line {own.lineno})" if own else describe(error)

@@ -1,4 +1,4 @@
-"""Traces on their way to a server: one file each, removed once the server has it.
+"""Traces waiting to be sent to a server: one file each, removed once the server has it.
 
 The server ignores a trace that it already has, so processes share the folder with no lock.
 """
@@ -26,13 +26,13 @@ BATCH_TRACES = 100
 BATCH_BYTES = 1_000_000
 GATHER_SECONDS = 1
 MAX_PAUSE_SECONDS = 60
-NEVER_ACCEPTED = {400, 413, 422}  # any other failure may pass: an outage, a rate limit, a proxy
+NEVER_ACCEPTED = {400, 413, 422}  # any other failure may be temporary: an outage, a rate limit, a proxy
 
 
 class Outbox:
     def __init__(self, url: str, api_key: str, folder: Path | None) -> None:
         self.url, self.api_key = url, api_key
-        # The key names the project, so one project's traces never leave with another's.
+        # One folder for each key, so that a project's traces are never sent with another project's key.
         home = Path(os.environ.get("EVALHUB_HOME") or platformdirs.user_data_dir("evalhub")).expanduser().absolute()
         self.folder = folder or home / "outbox" / digest([url, api_key])
         self.size = 0
@@ -50,7 +50,7 @@ class Outbox:
             draft.write_bytes(trace)
             draft.rename(draft.with_suffix(".json"))
             self.size += len(trace)
-        except OSError:  # a full or read-only disk: the server may still be well
+        except OSError:  # a full or read-only disk: the server may still be reachable
             with suppress(OSError):
                 draft.unlink()
             self.unsaved.put_nowait(trace)
@@ -117,7 +117,7 @@ class Outbox:
                     path.unlink()
 
     def _post(self, traces: list[bytes]) -> set[int] | None:
-        """The places of the traces that were rejected, or None if the whole request was."""
+        """The indexes of the traces that were rejected, or None if the whole request was."""
         response = self._client.post(f"{self.url}/api/v1/traces", content=b'{"traces":[%s]}' % b",".join(traces))
         if response.status_code in NEVER_ACCEPTED:
             warn(message("sdk.rejected", folder=str(self.folder), reason=f"HTTP {response.status_code}"))

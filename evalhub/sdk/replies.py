@@ -18,7 +18,7 @@ Json = dict[str, Any]
 class ModelReply:
     model: str = ""
     text: str = ""
-    answer: str | None = None  # the words after its last call; None if it waits for a tool
+    answer: str | None = None  # the text after its last tool call; None if it waits for a tool
     calls: list[Call] = field(default_factory=list)  # those that the provider ran have their results
     unread: list[Turn] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
@@ -48,7 +48,7 @@ def _events(body: Json) -> list[Event]:
 
 
 def _words(events: list[Event]) -> str:
-    """A reply's text parts run on: Anthropic starts a new one at each citation."""
+    """Text parts are joined with no separator, because Anthropic starts a new part at each citation."""
     said = (event for event in events if isinstance(event, Text) and event.role == "assistant")
     return "".join(text.text for text in said if not text.is_placeholder)
 

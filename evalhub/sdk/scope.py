@@ -1,7 +1,7 @@
 """Which trace the running code belongs to.
 
-asyncio hands a context variable on by itself. Threads do not, so the first task hooks the two places where work
-crosses into one. A pool's job belongs to whoever submitted it, never to whoever happened to start the worker.
+asyncio tasks inherit context variables, but threads do not. So the first task wraps `Thread.start` and
+`ThreadPoolExecutor.submit`. A pool's job belongs to the trace that submitted it, not the one that started the thread.
 """
 
 import functools
@@ -39,16 +39,16 @@ def entered(scope: Scope | None) -> Iterator[None]:
     try:
         yield
     finally:
-        # Not a token's reset, which raises when a streaming response ends in another context than it began in.
+        # ContextVar.reset would raise when a streaming response begins in one context and ends in another.
         if (ended_in := current()) is scope:
             _scope.set(outer)
-        else:  # a generator has carried the task off, so its calls went nowhere or to that other trace
+        else:  # a generator was resumed in another context, so its calls were lost or went to the wrong trace
             for strayed in filter(None, [scope, ended_in]):
                 strayed.trace.incomplete_reason = message("sdk.strayed")
 
 
 def carry(function: Callable[P, R]) -> Callable[P, R]:
-    """Tie a function to the present task, for a queue or worker of your own to call."""
+    """Bind a function to the current task, so that your own queue or worker records its calls there."""
     scope = current()
 
     def carried(*args: P.args, **kwargs: P.kwargs) -> R:

@@ -1,4 +1,4 @@
-"""Any Python value as JSON data, copied at once so that the agent may go on changing it."""
+"""Copying any Python value as JSON data, so that later changes by the agent do not change the trace."""
 
 import dataclasses
 import math
@@ -23,7 +23,7 @@ CUT = "…[cut by EvalHub]"
 
 
 def snapshot(value: Any) -> Any:
-    """Never consumes an iterator, and gives an unknown object by its type alone: its repr could hold a key."""
+    """Never consumes an iterator. An unknown object becomes its type name, because its repr could contain a key."""
     return _Copier().copy(value, ())
 
 

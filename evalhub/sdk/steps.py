@@ -49,7 +49,7 @@ class ToolRun(Step):
 
 @dataclass
 class Exchange(Step):
-    """Gathers a reply's bytes as the agent reads them."""
+    """One request to a model. It collects the reply's bytes as the agent reads them."""
 
     model: str
     status: int = 0
@@ -120,7 +120,7 @@ class Exchange(Step):
 
 
 def tool_call_rows(steps: list[Step]) -> list[Json]:
-    """Every decorated tool's run, and each call that a model asked for and no such run accounts for."""
+    """Every decorated tool's run, and each call that a model requested and that matches no such run."""
     calls: list[Json | None] = []
     asked: dict[int, Json] = {}
 
@@ -136,7 +136,7 @@ def tool_call_rows(steps: list[Step]) -> list[Json]:
         elif isinstance(step, Exchange):
             batches: dict[int, int] = {}  # from the reply's numbers to the trace's
             for event, row in step.call_rows():
-                # Even a call asked for alone is numbered, or a reader would batch it with the rest of its reply.
+                # Number single calls too. Otherwise the parser would group them with the rest of the reply.
                 number = len(calls) + 1
                 row["batch"] = batches.setdefault(event.call.batch, number) if event.call.batch else number
                 if event.resumes:
@@ -148,7 +148,7 @@ def tool_call_rows(steps: list[Step]) -> list[Json]:
 
 
 def _request_for(run: Json, asked: dict[int, Json]) -> int | None:
-    """By name, and best with the same arguments. Arguments alone would let one tool's run hide a call to another."""
+    """The model's request that matches this run: it has the same name and, if possible, the same arguments."""
 
     def was_passed_on(place: int) -> bool:
         arguments, passed = asked[place]["arguments"], run["arguments"]

@@ -1,4 +1,4 @@
-"""A streamed reply, put together as the body that the same call would have had unstreamed."""
+"""Assembling a streamed reply into the body that the same call would return without streaming."""
 
 import json
 from collections import defaultdict
@@ -42,7 +42,7 @@ def _chat(events: list[Json]) -> tuple[Json, bool]:
     body: Json = {}
     parts: list[Json] = []
     fragments: list[Json] = []
-    others: Json = {}  # for the adapters to account for
+    others: Json = {}  # the adapters read these fields or report them as unread
     ended = {"type": "done"} in events
     for event in events:
         body |= {key: event[key] for key in ("model", "usage") if event.get(key)}

@@ -1,4 +1,4 @@
-"""The context manager that opens a trace and hands it over."""
+"""The context manager that opens a trace, and exports it at the end."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -10,7 +10,7 @@ from evalhub.sdk.trace import Trace
 
 
 class Task:
-    """Serves `with` and `async with` alike, as neither end waits for anything."""
+    """Works with both `with` and `async with`. Entering and leaving never block."""
 
     def __init__(self, recording: AbstractContextManager[Trace]) -> None:
         self._recording = recording
@@ -39,7 +39,7 @@ def task(
     send: bool = True,
     **metadata: Any,
 ) -> Task:
-    """Record one request to the agent. With `send=False` the trace goes nowhere, and `trace.row()` is yours."""
+    """Record one request to the agent. With `send=False` the trace is not exported; read it with `trace.row()`."""
     trace = Trace(input, case_id=case_id, trial=trial, user_id=user_id, model=model, metadata=metadata)
     trace.trace_id = trace_id or trace.trace_id
     outer = scope.current()
@@ -50,7 +50,7 @@ def task(
 
 @contextmanager
 def _joined(test: Trace, own: Trace) -> Iterator[Trace]:
-    """Under the runner the agent's task is the test itself, and no live traffic."""
+    """Under the runner, the agent's task records into the test's trace and is not sent as live traffic."""
     test.instrumented = True
     test.user_id = own.user_id or test.user_id
     test.model = own.model or test.model

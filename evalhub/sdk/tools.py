@@ -95,7 +95,7 @@ def _noting_errors(run: ToolRun) -> Iterator[None]:
 
 
 def _arguments(signature: inspect.Signature, args: tuple, kwargs: Json) -> Json:
-    """What the caller passed, by name. It need not fit the signature: a wrong argument is worth recording."""
+    """What the caller passed, by name. Arguments that do not fit the signature are recorded too."""
     parameters = signature.parameters.values()
     names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     named = dict(zip(names, args, strict=False))
@@ -105,7 +105,7 @@ def _arguments(signature: inspect.Signature, args: tuple, kwargs: Json) -> Json:
 
 
 def _injected_parameters(function: Callable, signature: inspect.Signature) -> set[str]:
-    """Known by their annotations, because LangChain injects plain texts and dicts."""
+    """Found by annotation, because LangChain injects plain strings and dicts."""
     namespace = getattr(inspect.unwrap(function), "__globals__", {})
     names = {"self", "cls"}
     for name, parameter in signature.parameters.items():

@@ -16,7 +16,7 @@ SHORTEST_KEY = 8  # anything shorter is a local endpoint's placeholder, and may 
 
 
 class Stopped(BaseException):
-    """Raised inside an agent whose test has been called off. Like cancellation, it passes `except Exception`."""
+    """Raised inside an agent that has timed out or made too many calls. `except Exception` does not catch it."""
 
 
 @dataclass(eq=False)
@@ -34,7 +34,7 @@ class Trace:
     trace_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     metadata: Json = field(default_factory=dict)
 
-    max_tool_calls: int | None = None  # set by the runner alone
+    max_tool_calls: int | None = None  # set only by the runner
     instrumented: bool = True
     stopped: Message | None = None
     incomplete_reason: Message | None = None  # why calls may be missing from it
@@ -63,7 +63,7 @@ class Trace:
         self.stopped = self.stopped or reason
 
     def hide(self, key: str) -> None:
-        """Endpoints quote a wrong key in their errors, and agents pass those errors on."""
+        """Redact this key from the trace. Endpoints quote a wrong key in their errors, and agents repeat the errors."""
         if len(key) >= SHORTEST_KEY:
             self.keys.add(key)
 
@@ -93,7 +93,7 @@ class Trace:
             row["messages"] = write_messages(unread)
         incomplete_reason = message("sdk.shared_thread") if len(steps) < len(recorded) else self.incomplete_reason
         if incomplete_reason and not (self.error or self.stopped):
-            # A list with gaps would pass a rule that the missing call breaks.
+            # An incomplete list could pass a rule that the missing call would fail.
             warn(incomplete_reason)
             row["metadata"] = row.get("metadata", {}) | {"partial_tool_calls": tool_call_rows(steps)}
         elif self.instrumented:

@@ -12,7 +12,7 @@ from evalhub.core.records.trace import Usage
 from evalhub.core.scoring.scorecard import scorecard_of
 from evalhub.core.values import digest
 from evalhub.models import JudgeCall
-from evalhub.runner.agents import load_agent
+from evalhub.runner.agents import open_agent
 from evalhub.runner.trials import run_agent
 from evalhub.runs.costs import spending_of
 from evalhub.runs.reports import progress_of
@@ -51,8 +51,8 @@ def with_parameters(parameters, **models):
 
 def bare_model(name, config):
     config = parse_config(config)
-    agent = load_agent(f"model:{name}", config.agent, run_name="r", models=config.models)
-    [row] = run_agent(agent, [CaseRecord(case_id="a", input="Hi")], trials=1, concurrency=1, settings=config.agent)
+    with open_agent(f"model:{name}", config.agent, run_name="r", models=config.models) as agent:
+        [row] = run_agent(agent, [CaseRecord(case_id="a", input="Hi")], trials=1, concurrency=1, settings=config.agent)
     return row
 
 

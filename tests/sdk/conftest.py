@@ -1,8 +1,5 @@
 import json
-import sys
-import textwrap
 import threading
-import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -64,18 +61,3 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
-
-
-@pytest.fixture
-def write_agent(tmp_path, monkeypatch):
-    """Write a module into the working folder, and return the spec of its `agent`."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path[:])
-
-    def write(source):
-        name = f"agent_{uuid.uuid4().hex}"
-        imports = "import asyncio, sys, threading, time\nfrom evalhub import sdk\n"
-        (tmp_path / f"{name}.py").write_text(imports + textwrap.dedent(source), encoding="utf-8")
-        return f"{name}:agent"
-
-    return write

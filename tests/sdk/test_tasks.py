@@ -24,7 +24,7 @@ def values(trace):
 
 
 def test_importing_the_sdk_loads_no_heavy_library():
-    code = "import sys, evalhub.runner; print({'django', 'pandas', 'openai', 'numpy'} & set(sys.modules))"
+    code = "import sys, evalhub.sdk.worker; print({'django', 'pandas', 'openai', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

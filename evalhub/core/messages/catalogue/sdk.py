@@ -31,7 +31,6 @@ TEXTS = {
     "agent.no_channel": _("model:%(model)s needs an endpoint: set OPENAI_BASE_URL."),
     "agent.timeout": _("The agent timed out after %(seconds)s s."),
     "agent.too_many_calls": _("The agent went past the limit of %(limit)s tool calls (max_tool_calls)."),
-    "agent.called_off": _("The test was called off."),
     "agent.too_large": _("The agent’s reply is larger than %(limit)s MB."),
     "agent.wrong_type": _("The agent returned %(type)s, not text or a trace."),
     "agent.malformed": _("The agent’s reply is not a valid trace: %(cause)s"),

@@ -1,18 +1,16 @@
 import json
-import signal
-import subprocess
-import sys
+import os
+import select
 from datetime import UTC
 
 import pytest
 
-from evalhub import sdk
 from evalhub.core.config.settings import AgentSettings
 from evalhub.core.messages import UserError
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import Turn
 from evalhub.core.records.trace_rows import parse_trace
-from evalhub.runner.agents import load_agent
+from evalhub.runner.agents import open_agent
 from evalhub.runner.trials import run_agent
 
 LOOK = """
@@ -28,8 +26,8 @@ COMPLETION = {"model": "m-1", "choices": [{"message": {"role": "assistant", "con
 def run(spec, *queries, trials=1, concurrency=4, case=None, **settings):
     settings = AgentSettings(**settings)
     cases = [CaseRecord(case_id=query, input=query, **case or {}) for query in queries]
-    agent = load_agent(spec, settings, run_name="回归 1")
-    rows = list(run_agent(agent, cases, trials=trials, concurrency=concurrency, settings=settings))
+    with open_agent(spec, settings, run_name="回归 1") as agent:
+        rows = list(run_agent(agent, cases, trials=trials, concurrency=concurrency, settings=settings))
     assert len(rows) == len(queries) * trials
     traces = [parse_trace(json.loads(json.dumps(row, allow_nan=False)), UTC) for row in rows]
     return sorted(traces, key=lambda trace: (queries.index(trace.case_id), trace.trial))
@@ -51,8 +49,8 @@ def test_no_calls_differs_from_calls_not_recorded(write_agent):
     assert (instrumented.calls_recorded, instrumented.calls, plain.calls_recorded) == (True, [], False)
 
 
-def test_the_agents_own_task_joins_the_test_and_is_not_sent(write_agent, tmp_path):
-    sdk.configure(file=tmp_path / "live.jsonl")
+def test_the_agents_own_task_joins_the_test_and_is_not_sent(write_agent, tmp_path, monkeypatch):
+    monkeypatch.setenv("EVALHUB_TRACE_FILE", str(tmp_path / "live.jsonl"))
     spec = write_agent(f"""{LOOK}
         def agent(query, context):
             with sdk.task(query, case_id="mine") as trace:
@@ -60,7 +58,6 @@ def test_the_agents_own_task_joins_the_test_and_is_not_sent(write_agent, tmp_pat
     """)
     (trace,) = run(spec, "a")
     assert (trace.intent, trace.final_answer, trace.calls[0].arguments) == ("status", "a", {"order": "a"})
-    assert sdk.flush()
     assert not (tmp_path / "live.jsonl").exists()
 
 
@@ -90,49 +87,98 @@ def test_a_model_or_a_dict_that_is_no_trace_is_a_json_answer(write_agent, reply,
     assert (json.loads(trace.final_answer), trace.error, len(trace.calls), trace.unread) == (answer, None, 1, [])
 
 
+FAULTS = {
+    "1 / 0": "ZeroDivisionError",
+    "sys.exit(3)": "SystemExit: 3",
+    "raise KeyboardInterrupt": "KeyboardInterrupt",
+    "raise asyncio.CancelledError": "CancelledError",
+    "return None": "NoneType",
+    "return {'answer': 'a', 'tool_calls': [{}]}": "not a valid trace",
+    "return {'answer': 'x', 'latency_ms': 'soon'}": "not a valid trace",
+    "sdk.task().__enter__().intent = {'a': [1]}; 1 / 0": "ZeroDivisionError",
+    "return 'x' * 6_000_000": "larger than",
+    "[look(n) for n in range(99)]": "limit of 5",
+}
+
+
 @pytest.mark.parametrize("kind", ["def", "async def"])
-@pytest.mark.parametrize(
-    ("fault", "error"),
-    [
-        ("1 / 0", "ZeroDivisionError"),
-        ("sys.exit(3)", "SystemExit: 3"),
-        ("raise KeyboardInterrupt", "KeyboardInterrupt"),
-        ("raise asyncio.CancelledError", "CancelledError"),
-        ("threading.Event().wait()", "timed out"),
-        ("return None", "NoneType"),
-        ("return {'answer': 'a', 'tool_calls': [{}]}", "not a valid trace"),
-        ("return {'answer': 'x', 'latency_ms': 'soon'}", "not a valid trace"),
-        ("sdk.task().__enter__().intent = {'a': [1]}; 1 / 0", "ZeroDivisionError"),
-        ("return 'x' * 6_000_000", "larger than"),
-        ("[look(n) for n in range(99)]", "limit of 5"),
-    ],
-)
-def test_a_fault_fails_one_result_and_keeps_its_calls(write_agent, kind, fault, error):
+def test_a_fault_fails_one_result_and_keeps_its_calls(write_agent, kind):
+    branches = "".join(f"\n            if query == '{n}': {fault}" for n, fault in enumerate(FAULTS))
     spec = write_agent(f"""{LOOK}
         {kind} agent(query, context):
-            look(query)
-            if query == "bad":
-                {fault}
+            look(query){branches}
             return "fine"
     """)
-    timeout = 0.5 if error == "timed out" else 30
-    bad, good = run(spec, "bad", "good", concurrency=1, timeout=timeout, max_tool_calls=5)
-    assert error in bad.error
-    assert bad.calls[0].result == {"order": "bad"}
+    *bad, good = run(spec, *map(str, range(len(FAULTS))), "good", concurrency=1, max_tool_calls=5)
+    for trace, error in zip(bad, FAULTS.values(), strict=True):
+        assert error in trace.error
+        assert trace.calls[0].result == {"order": trace.case_id}
     assert (good.error, good.final_answer) == (None, "fine")
 
 
-def test_cases_caught_behind_a_blocked_loop_start_again(write_agent):
+@pytest.mark.parametrize(
+    ("kind", "hang"),
+    [
+        ("def", "threading.Event().wait()"),
+        ("async def", "threading.Event().wait()"),
+        ("async def", "await asyncio.to_thread(threading.Event().wait)"),
+    ],
+)
+def test_a_blocked_agent_is_ended_with_its_children(write_agent, kind, hang):
+    spec = write_agent(f"""{LOOK}
+        {kind} agent(query, context):
+            look(os.getpid())
+            if query == "bad":
+                subprocess.Popen(["sleep", "600"], stdout=open("pipe", "w"))
+                {hang}
+            return "fine"
+    """)
+    os.mkfifo("pipe")
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        bad, good = run(spec, "bad", "good", concurrency=1, timeout=0.5)
+        assert select.select([pipe], [], [], 30)[0]  # the pipe closes when the child ends
+    assert ("timed out" in bad.error, good.final_answer) == (True, "fine")
+    assert bad.calls[0].result != good.calls[0].result
+    with pytest.raises(ProcessLookupError):
+        os.kill(bad.calls[0].result["order"], 0)
+
+
+def test_cases_behind_a_blocked_loop_finish_and_repeat_no_call(write_agent, tmp_path):
     spec = write_agent("""
         async def agent(query, context):
+            with open("calls", "a") as calls:
+                print(query, file=calls)
             await asyncio.sleep(3600 if query == "hangs" else 0.02 if query == "blocks" else 0.1)
             if query == "blocks":
                 threading.Event().wait()
             return query
     """)
-    traces = run(spec, "a", "blocks", "hangs", "b", "c", timeout=0.6)
+    queries = ["a", "blocks", "hangs", "b", "c"]
+    traces = run(spec, *queries, timeout=0.6)
     assert [trace.final_answer for trace in traces] == ["a", "", "", "b", "c"]
     assert all("timed out" in trace.error for trace in traces[1:3])
+    assert sorted((tmp_path / "calls").read_text().split()) == sorted(queries)
+
+
+def test_native_code_that_holds_the_interpreter_is_ended(write_agent, monkeypatch):
+    monkeypatch.setattr("evalhub.runner.process.GRACE_SECONDS", 0.7)
+    spec = write_agent("""
+        import ctypes
+        agent = lambda query, context: ctypes.PyDLL(None).sleep(600) if query == "bad" else "fine"
+    """)
+    bad, good = run(spec, "bad", "good", concurrency=1, timeout=0.5)
+    assert ("timed out" in bad.error, good.final_answer) == (True, "fine")
+
+
+def test_cases_share_one_import_and_exit_handlers_run(write_agent, tmp_path):
+    spec = write_agent("""
+        import atexit, pathlib
+        atexit.register(pathlib.Path("exited").touch)
+        together = threading.Barrier(3)
+        agent = lambda query, context: print("{}") or str(together.wait(30)) + sys.stdin.read()
+    """)
+    assert sorted(trace.final_answer for trace in run(spec, "a", trials=3)) == ["0", "1", "2"]
+    assert (tmp_path / "exited").exists()
 
 
 def test_a_module_level_async_client_serves_every_case(write_agent, serve):
@@ -146,35 +192,6 @@ def test_a_module_level_async_client_serves_every_case(write_agent, serve):
     """)
     traces = run(spec, "a", "b", trials=5, concurrency=2)
     assert [(t.error, t.final_answer, len(t.model_calls)) for t in traces] == [(None, "好的", 1)] * 10
-
-
-@pytest.mark.parametrize("interrupt", [False, True])
-def test_a_tool_hung_in_a_pool_does_not_keep_the_process_alive(write_agent, interrupt):
-    spec = write_agent("""
-        async def agent(query, context):
-            await asyncio.to_thread(lambda: print("hanging", flush=True) or threading.Event().wait())
-    """)
-    script = f"""
-import signal
-from evalhub.core.config.settings import AgentSettings
-from evalhub.core.records.trace import CaseRecord
-from evalhub.runner import load_agent, run_agent
-signal.signal(signal.SIGINT, signal.default_int_handler)
-settings = AgentSettings(timeout={3600 if interrupt else 0.5})
-agent = load_agent("{spec}", settings, run_name="r")
-try:
-    list(run_agent(agent, [CaseRecord(case_id="a", input="a")], trials=1, concurrency=1, settings=settings))
-except KeyboardInterrupt:
-    raise SystemExit(3)
-"""
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout.readline() == "hanging\n"
-            if interrupt:
-                process.send_signal(signal.SIGINT)
-            assert process.wait(30) == (3 if interrupt else 0)
-        finally:
-            process.kill()
 
 
 @pytest.mark.parametrize(
