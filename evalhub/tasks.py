@@ -60,9 +60,9 @@ def score_run(run_id: int) -> None:
 
 
 @long_task
-def ask_agent(launch_id: int) -> None:
+def ask_agent(scheduled_id: int) -> None:
     with slot_for(JobClass.AGENTS):
-        agent_runs.ask_agent(launch_id)
+        agent_runs.ask_agent(scheduled_id)
 
 
 @long_task

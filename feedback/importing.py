@@ -80,8 +80,8 @@ def process_import(import_id: int) -> None:
             raise UserError("feedback.import_broke")
         with TemporaryFile() as spool:
             _load(job, spool)
-    except UserError as refusal:
-        _end(job, masked_message(refusal.message, job.project.masker_with(Privacy())))
+    except UserError as user_error:
+        _end(job, masked_message(user_error.message, job.project.masker_with(Privacy())))
     except Exception as error:
         if is_outage(error):  # the lease expires, and the tick queues the import again
             raise

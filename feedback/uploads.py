@@ -23,7 +23,7 @@ from evalhub.common.queue import enqueue
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.privacy.masking import Masker
-from evalhub.core.private_files import written_whole
+from evalhub.core.private_files import atomic_write
 from evalhub.core.tables.rows import Upload
 from evalhub.core.values import storable
 from evalhub.models import Project
@@ -121,7 +121,7 @@ def _receive(
     job.origin, job.encoding = origin, upload.encoding or (stated_encoding(source) if source else "")
     job.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        with written_whole(job.path) as draft:
+        with atomic_write(job.path) as draft:
             draft.write_bytes(upload.data)
         job.save()
     except BaseException:

@@ -8,7 +8,7 @@ from typing import Any
 from evalhub.cli.terminal import STARTING_ENVIRONMENT, Unfinished, progress_bar
 from evalhub.core.config.settings import AgentSettings, Models
 from evalhub.core.messages import message
-from evalhub.core.private_files import written_whole
+from evalhub.core.private_files import atomic_write
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.values import Value
 
@@ -29,7 +29,7 @@ class Answers(Value):
                 yield from (json.loads(line) for line in lines if line.endswith(b"\n"))
 
     def keep(self, case_ids: set[str]) -> None:
-        with written_whole(self.path) as draft, draft.open("w") as file:
+        with atomic_write(self.path) as draft, draft.open("w") as file:
             file.writelines(json.dumps(row) + "\n" for row in self.rows() if row["case_id"] in case_ids)
 
 

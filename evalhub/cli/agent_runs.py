@@ -21,7 +21,7 @@ from evalhub.cli.config_file import read_file
 from evalhub.cli.terminal import note
 from evalhub.core.json_text import encode
 from evalhub.core.messages import UserError
-from evalhub.core.private_files import written_whole
+from evalhub.core.private_files import atomic_write
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.case_rows import parse_case, read_cases
 from evalhub.core.tables.rows import Upload
@@ -108,7 +108,7 @@ class AgentRun:
             self.answers.keep(set())
 
     def _finish(self, plan: Plan) -> dict[str, Any]:
-        with written_whole(self.plan_path) as draft:
+        with atomic_write(self.plan_path) as draft:
             draft.write_text(plan.model_dump_json(), encoding="utf-8")
         try:
             ask_agent(plan.job)

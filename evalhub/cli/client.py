@@ -105,8 +105,8 @@ def _settle(client: Client, *, announce: bool) -> None:
     """Check the file against the project before any work is done or paid for."""
     try:
         settled = client.send("POST", "config/preview", json=client.file.settings).json()
-    except RemoteUserError as refusal:
-        raise refusal.at(str(client.file.path)) from None
+    except RemoteUserError as user_error:
+        raise user_error.at(str(client.file.path)) from None
     client.project, client.config = settled["project"], parse_config(settled["config"])
     if client.file.local.get("name", client.project) != client.project:
         note(str(message("cli.other_project", named=client.file.project_name, project=client.project)))

@@ -62,8 +62,8 @@ def load(path: Path | None) -> ConfigFile:
         settings = json.loads(json.dumps(settings, default=str), parse_constant=str)  # a date or nan, refused by name
     except (ValueError, TypeError, RecursionError) as error:
         raise UserError("cli.bad_toml", cause=str(error)).at(str(path)) from None
-    except UserError as refusal:
-        raise refusal.at(str(path)) from None
+    except UserError as user_error:
+        raise user_error.at(str(path)) from None
     return ConfigFile(path, settings, local)
 
 

@@ -9,7 +9,7 @@ from evalhub.core.messages import Message, message
 
 DISK_FULL = "53100"
 # PostgreSQL's classes for a lost connection, a deadlock, a lack of resources, a lock and a shutdown.
-PASSING = ("08", "40", "53", "55", "57")
+TRANSIENT_STATES = ("08", "40", "53", "55", "57")
 
 
 def is_outage(error: BaseException | None) -> bool:
@@ -21,7 +21,7 @@ def is_outage(error: BaseException | None) -> bool:
     if isinstance(error.__cause__, sqlite3.Error):
         return error.__cause__.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_CANTOPEN"))
     state = getattr(error.__cause__, "sqlstate", None)
-    return state is None or state.startswith(PASSING)  # with none, the server never answered
+    return state is None or state.startswith(TRANSIENT_STATES)  # with none, the server never answered
 
 
 def explain_outage(outage: BaseException | None) -> Message:

@@ -25,7 +25,7 @@ _MAX_UNEVALUATED = 10_000  # items or properties. jsonschema compares each with 
 _deadline: ContextVar[float] = ContextVar("deadline")
 
 
-def vet_schema(schema: Any) -> None:
+def validate_schema(schema: Any) -> None:
     """Refuse a schema that could not be applied."""
     _validator(json.dumps(schema))
 

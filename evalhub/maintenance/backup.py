@@ -23,7 +23,7 @@ from pydantic_core import to_json
 
 from evalhub.common.bulk import in_batches
 from evalhub.core.messages import UserError
-from evalhub.core.private_files import written_whole
+from evalhub.core.private_files import atomic_write
 from evalhub.maintenance.schema import (
     MigrationKey,
     applied_migrations,
@@ -67,7 +67,7 @@ def back_up(target: Path, *, replace: bool = False) -> Manifest:
     """The store as it is at one moment. Nothing in it is changed or migrated, and no writer has to wait."""
     target = target.resolve()
     _check_target(target, replace=replace)
-    with written_whole(target) as draft, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive, _snapshot():
+    with atomic_write(target) as draft, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive, _snapshot():
         taken_at, keys = timezone.now(), applied_migrations()
         if not keys:
             raise UserError("backup.no_store")

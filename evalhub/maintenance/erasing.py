@@ -21,7 +21,7 @@ from evalhub.maintenance.personal_data import sources_among
 from evalhub.maintenance.schema import upgrade_copies
 from evalhub.models import Case, CaseSource, CaseVersion, JudgeCall, Project, Result, Run, Trace
 from evalhub.models.alerts import Alert
-from evalhub.models.schedules import Answer, Launch
+from evalhub.models.schedules import Answer, ScheduledRun
 from evalhub.models.spans import LiveTrace
 from feedback.models import Draft, FeedbackEvent, RejectedRow
 from feedback.parsing.record import erase_feedback
@@ -97,8 +97,8 @@ def erase_failures(project: Project, **when: Any) -> None:
     """A failed import quotes a cell, and a failed schedule the agent's error. Neither says whose words they were."""
     imports = project.feedback_imports.filter(problem__isnull=False, **when)
     _rewrite(imports, lambda job: {"problem": erase_message(job.problem)})
-    launches = Launch.objects.filter(schedule__suite__project=project, failure__isnull=False, **when)
-    _rewrite(launches, lambda launch: {"failure": erase_message(launch.failure)})
+    scheduled_runs = ScheduledRun.objects.filter(schedule__suite__project=project, failure__isnull=False, **when)
+    _rewrite(scheduled_runs, lambda scheduled: {"failure": erase_message(scheduled.failure)})
     alerts = project.alerts.filter(kind=Alert.Kind.SCHEDULE, subject__startswith="schedule ", **when)
     _rewrite(alerts, lambda alert: {"evidence": [erase_message(line) for line in alert.evidence]})
 

@@ -47,7 +47,7 @@ def erase(project: Project, user_ids: Collection[str]) -> Erasure:
     erasing.erase_versions(project, found.versions)
     erasing.erase_rejected_rows(found.rejected_rows)
     erasing.erase_failures(project)
-    answers = Answer.objects.filter(launch__schedule__suite__project=project)
+    answers = Answer.objects.filter(scheduled_run__schedule__suite__project=project)
     erasing.erase_answers(answers.alias(user=Stated("row", "user_id")).filter(user__in=names))
     erasing.erase_traces(project, found.linked_traces)
     erasing.erase_events(project, found.linked_events)

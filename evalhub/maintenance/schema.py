@@ -16,7 +16,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.migrations.state import ProjectState
 
 from evalhub.core.messages import UserError
-from evalhub.core.private_files import written_whole
+from evalhub.core.private_files import atomic_write
 
 MigrationKey = tuple[str, str]  # a migration's app and name
 
@@ -88,5 +88,5 @@ def upgrade_copies() -> list[Path]:
 
 
 def _copy_store(target: Path) -> None:
-    with written_whole(target) as draft, closing(sqlite3.connect(draft)) as copy:
+    with atomic_write(target) as draft, closing(sqlite3.connect(draft)) as copy:
         connection.connection.backup(copy)

@@ -16,7 +16,7 @@ class Migration(migrations.Migration):
             field=models.CharField(blank=True, max_length=4000, verbose_name='header value'),
         ),
         migrations.AlterField(
-            model_name='launch',
+            model_name='scheduledrun',
             name='trigger',
             field=models.CharField(choices=[('clock', 'On schedule'), ('button', 'Started manually'), ('new_model', 'The model changed')], max_length=10),
         ),

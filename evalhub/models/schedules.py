@@ -80,27 +80,27 @@ class Schedule(models.Model):
         return next(slot for slot in slots if slot > after)
 
 
-class Launch(Leased):
-    """One occasion of asking the agent. It ends in a run, or in the reason why there is none."""
+class ScheduledRun(Leased):
+    """Collects the agent's answers for a schedule, once. It ends with a run or a failure."""
 
     class Trigger(models.TextChoices):
         CLOCK = "clock", _("On schedule")
         BUTTON = "button", _("Started manually")
         NEW_MODEL = "new_model", _("The model changed")
 
-    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="launches")
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="scheduled_runs")
     trigger = models.CharField(max_length=10, choices=Trigger)
     is_running = models.BooleanField(default=True, db_index=True)
-    run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="launch")
+    run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="scheduled_run")
     base = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")  # the old model's last run
     failure = ValueField[Message | None](Message, null=True)
-    false_starts = models.PositiveSmallIntegerField(default=0)  # times taken up since the last answer
+    stalled_attempts = models.PositiveSmallIntegerField(default=0)  # leases taken since the last answer
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["schedule"], condition=models.Q(is_running=True), name="one_launch_at_a_time"
+                fields=["schedule"], condition=models.Q(is_running=True), name="one_scheduled_run_at_a_time"
             )
         ]
 
@@ -111,13 +111,15 @@ class Launch(Leased):
 class Answer(models.Model):
     """Kept until the run starts, so that a crash does not make the agent's tools run twice."""
 
-    launch = models.ForeignKey(Launch, models.CASCADE, related_name="answers")
+    scheduled_run = models.ForeignKey(ScheduledRun, models.CASCADE, related_name="answers")
     version = models.ForeignKey(CaseVersion, models.CASCADE, related_name="+")
     trial = models.PositiveIntegerField()
     row = ValueField[dict[str, Any]](dict[str, Any])
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["launch", "version", "trial"], name="one_answer_per_trial")]
+        constraints = [
+            models.UniqueConstraint(fields=["scheduled_run", "version", "trial"], name="one_answer_per_trial")
+        ]
 
     def __str__(self) -> str:
         return f"{self.version} #{self.trial}"

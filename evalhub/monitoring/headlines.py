@@ -9,7 +9,7 @@ from django.db.models import OuterRef, Subquery
 from evalhub.core.messages import Message, message
 from evalhub.models import Run, Suite
 from evalhub.models.drift import JudgeCheck, Reading
-from evalhub.models.schedules import Launch
+from evalhub.models.schedules import ScheduledRun
 from evalhub.monitoring.drift.trend_status import NOT_ANSWERING, ExplainedStatus, TrendStatus
 from evalhub.monitoring.trends import reading_of
 
@@ -89,8 +89,8 @@ def _interruptions(runs: Sequence[Run]) -> dict[Run, ExplainedStatus]:
             found[by_suite[each.suite_id]] = TrendStatus.UNKNOWN, [message("standing.paused", run=each.name), *reasons]
 
     failures = defaultdict(list)
-    launches = Launch.objects.filter(schedule__suite__in=by_suite, failure__isnull=False, created_at__gt=since)
-    for suite, when, failure in launches.order_by("created_at").values_list("schedule__suite", "created_at", "failure"):
+    failed = ScheduledRun.objects.filter(schedule__suite__in=by_suite, failure__isnull=False, created_at__gt=since)
+    for suite, when, failure in failed.order_by("created_at").values_list("schedule__suite", "created_at", "failure"):
         if failure and when > by_suite[suite].created_at:
             failures[by_suite[suite]].append(failure)
     for run, (*_, last) in failures.items():

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from evalhub.core.messages import Message
 from evalhub.models import Project, Result, Run
 from evalhub.models.alerts import Delivery, Destination
-from evalhub.models.schedules import Launch
+from evalhub.models.schedules import ScheduledRun
 from evalhub.models.spans import Span
 from feedback.models import FeedbackImport
 
@@ -23,7 +23,7 @@ MOST_SHOWN = 20
 class Backlog:
     runs: int
     results: int
-    launches: int
+    scheduled_runs: int
     imports: int
     spans: int
     alerts: int
@@ -44,7 +44,7 @@ def backlog() -> Backlog:
     return Backlog(
         runs=running.count(),
         results=Result.objects.filter(run__in=running, pending=True).count(),
-        launches=Launch.objects.filter(is_running=True).count(),
+        scheduled_runs=ScheduledRun.objects.filter(is_running=True).count(),
         imports=FeedbackImport.objects.filter(status=FeedbackImport.Status.RUNNING).count(),
         spans=Span.objects.filter(waiting=True).count(),
         alerts=Delivery.objects.filter(state=Delivery.State.WAITING).count(),
@@ -61,12 +61,12 @@ def failures() -> list[RecentFailure]:
     """The latest of each kind."""
     recent = Q(created_at__gt=timezone.now() - RECENT)
     runs = Run.objects.filter(recent, status=Run.Status.PAUSED).select_related("project").defer("config")
-    launches = Launch.objects.filter(recent, failure__isnull=False).select_related("schedule__suite__project")
+    scheduled = ScheduledRun.objects.filter(recent, failure__isnull=False).select_related("schedule__suite__project")
     imports = FeedbackImport.objects.filter(recent, status=FeedbackImport.Status.FAILED).select_related("project")
     destinations = Destination.objects.filter(problem__isnull=False).select_related("project")
     return [
         *map(_of_run, runs.order_by("-pk")[:MOST_SHOWN]),
-        *map(_of_launch, launches.order_by("-pk")[:MOST_SHOWN]),
+        *map(_of_scheduled_run, scheduled.order_by("-pk")[:MOST_SHOWN]),
         *map(_of_import, imports.order_by("-pk")[:MOST_SHOWN]),
         *map(_of_destination, destinations[:MOST_SHOWN]),
     ]
@@ -78,10 +78,10 @@ def _of_run(run: Run) -> RecentFailure:
     )
 
 
-def _of_launch(launch: Launch) -> RecentFailure:
-    suite = launch.schedule.suite
+def _of_scheduled_run(scheduled: ScheduledRun) -> RecentFailure:
+    suite = scheduled.schedule.suite
     path = reverse("schedules", args=[suite.project.slug])
-    return RecentFailure(_("Scheduled run"), suite.project, suite.name, path, launch.failure, launch.created_at)
+    return RecentFailure(_("Scheduled run"), suite.project, suite.name, path, scheduled.failure, scheduled.created_at)
 
 
 def _of_import(job: FeedbackImport) -> RecentFailure:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from evalhub.models import Run
 from evalhub.models.drift import Reading
-from evalhub.models.schedules import Launch
+from evalhub.models.schedules import ScheduledRun
 from evalhub.monitoring.alerting.runs import check_judge
 from evalhub.monitoring.drift.check import (
     DriftAnalysis,
@@ -25,7 +25,7 @@ from evalhub.monitoring.drift.check import (
 from evalhub.monitoring.drift.judge_watch import ready_to_read
 from evalhub.monitoring.drift.live import check_live_traffic
 from evalhub.schedules import agent_runs
-from evalhub.schedules.schedules import launch_due, report_new_model
+from evalhub.schedules.schedules import report_new_model, start_due_runs
 from reviews.sampling import sample_within_weekly_budget
 
 FOLLOW_UP_GRACE = timedelta(minutes=1)  # for the worker that scored a run, which can reach that run's judges
@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 def run_periodic() -> None:
     agent_runs.requeue_unleased()
-    launch_due()
+    start_due_runs()
     for run in (
         _unread().filter(finished_at__lt=timezone.now() - FOLLOW_UP_GRACE).order_by("created_at")[:MOST_AT_A_TICK]
     ):
@@ -81,11 +81,11 @@ def _record(run: Run, analysis: DriftAnalysis, *, judges_in_reach: bool) -> None
     is_first_time = not Reading.objects.filter(run=fresh).exists()  # a resumed run finishes again
     check_for_drift(fresh, analysis, judges_in_reach=judges_in_reach)
     check_judge(fresh)
-    launch = Launch.objects.filter(run=fresh).first()
-    if launch and is_first_time:
-        if launch.base:
-            report_new_model(launch, fresh, launch.base)
-        if launch.trigger == Launch.Trigger.CLOCK:
+    scheduled = ScheduledRun.objects.filter(run=fresh).first()
+    if scheduled and is_first_time:
+        if scheduled.base:
+            report_new_model(scheduled, fresh, scheduled.base)
+        if scheduled.trigger == ScheduledRun.Trigger.CLOCK:
             sample_within_weekly_budget(fresh)
 
 

@@ -92,8 +92,8 @@ def score_run(run_id: int) -> None:
     logger.info("Scoring run %s.", run_id)
     try:
         reason = _run_time_slice(run)
-    except UserError as refusal:
-        reason = refusal.message
+    except UserError as user_error:
+        reason = user_error.message
     except Exception as error:
         # On a full disk, each new time slice would pay for calls that it cannot save. A command has no tick
         # to wait for.

@@ -6,10 +6,10 @@ from evalhub.core.config.settings import AgentSettings
 from evalhub.core.messages import UserError
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.trace_rows import parse_trace
-from evalhub.models.schedules import Agent, Launch
+from evalhub.models.schedules import Agent, ScheduledRun
 from evalhub.runner.remote import model_agent, url_agent
 from evalhub.runner.trials import Caller, run_agent
-from evalhub.schedules.schedules import launch, remove_schedule
+from evalhub.schedules.schedules import remove_schedule, start_scheduled_run
 
 TEST_CASE = CaseRecord(case_id="evalhub-test-call", input="Hello. This is a test call; please reply briefly.")
 TEST_TIMEOUT = 30  # seconds that a page may be kept waiting
@@ -17,23 +17,23 @@ REACHED_BY = ["url", "header_name", "header_value", "model"]
 
 
 @transaction.atomic
-def save_agent(agent: Agent) -> list[Launch]:
+def save_agent(agent: Agent) -> list[ScheduledRun]:
     """A new model is run at once on each of the agent's suites, to be compared with the old one."""
     old = Agent.objects.select_for_update().filter(pk=agent.pk).first()
     agent.save()
     if old is None or all(getattr(old, name) == getattr(agent, name) for name in REACHED_BY):
         return []
-    launches = []
+    scheduled_runs = []
     for schedule in agent.schedules.all():
-        # One run must not mix two agents' answers, so a launch in progress starts again.
-        cut_short = schedule.launches.filter(is_running=True).first()
-        schedule.launches.filter(is_running=True).delete()
+        # One run must not mix two agents' answers, so a scheduled run in progress starts again.
+        cut_short = schedule.scheduled_runs.filter(is_running=True).first()
+        schedule.scheduled_runs.filter(is_running=True).delete()
         if agent.model and agent.model != old.model:
             base = schedule.suite.runs.on_trend().order_by("created_at").last()
-            launches.append(launch(schedule, Launch.Trigger.NEW_MODEL, base))
+            scheduled_runs.append(start_scheduled_run(schedule, ScheduledRun.Trigger.NEW_MODEL, base))
         elif cut_short:
-            launches.append(launch(schedule, cut_short.trigger, cut_short.base))
-    return list(filter(None, launches))
+            scheduled_runs.append(start_scheduled_run(schedule, cut_short.trigger, cut_short.base))
+    return list(filter(None, scheduled_runs))
 
 
 @transaction.atomic

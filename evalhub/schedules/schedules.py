@@ -10,7 +10,7 @@ from evalhub.core.messages import Message, UserError, message
 from evalhub.core.scoring.comparison import compare_reports
 from evalhub.models import Run
 from evalhub.models.alerts import Alert
-from evalhub.models.schedules import Launch, Schedule
+from evalhub.models.schedules import Schedule, ScheduledRun
 from evalhub.runs.reports import report_of
 
 
@@ -21,7 +21,7 @@ def remove_schedule(schedule: Schedule) -> None:
     schedule.delete()
 
 
-def launch_due() -> None:
+def start_due_runs() -> None:
     now = timezone.now()
     for schedule in Schedule.objects.filter(next_at__lte=now):
         with transaction.atomic():
@@ -29,23 +29,23 @@ def launch_due() -> None:
             # downtime become one.
             unclaimed = Schedule.objects.filter(pk=schedule.pk, next_at=schedule.next_at)
             if unclaimed.update(next_at=schedule.next_slot(now)):
-                launch(schedule, Launch.Trigger.CLOCK)
+                start_scheduled_run(schedule, ScheduledRun.Trigger.CLOCK)
 
 
 def run_now(schedule: Schedule) -> None:
-    if launch(schedule, Launch.Trigger.BUTTON) is None:
+    if start_scheduled_run(schedule, ScheduledRun.Trigger.BUTTON) is None:
         raise UserError("schedule.busy")
 
 
-def launch(schedule: Schedule, trigger: str, base: Run | None = None) -> Launch | None:
-    """None while the agent is still being asked for an earlier launch."""
+def start_scheduled_run(schedule: Schedule, trigger: str, base: Run | None = None) -> ScheduledRun | None:
+    """None while the agent is still being called for an earlier scheduled run."""
     try:
         with transaction.atomic():
-            launched = schedule.launches.create(trigger=trigger, base=base)
+            scheduled = schedule.scheduled_runs.create(trigger=trigger, base=base)
     except IntegrityError:
         return None
-    enqueue("ask_agent", launched.pk)
-    return launched
+    enqueue("ask_agent", scheduled.pk)
+    return scheduled
 
 
 def raise_failure_alert(schedule: Schedule, reason: Message) -> None:
@@ -60,9 +60,9 @@ def end_failure_alert(schedule: Schedule) -> None:
     end_alerts(schedule.suite.project.alerts.filter(kind=Alert.Kind.SCHEDULE, subject=f"schedule {schedule.pk}"))
 
 
-def report_new_model(launched: Launch, run: Run, base: Run) -> None:
+def report_new_model(scheduled: ScheduledRun, run: Run, base: Run) -> None:
     comparison = compare_reports(report_of(base), report_of(run))
-    agent = launched.schedule.agent
+    agent = scheduled.schedule.agent
     model = run.agent_model or agent.model
     headline = message("schedule.new_model", agent=agent.name, model=model, comparison=comparison.headline)
     evidence = [message("schedule.compared", run=run.name, base=base.name, suite=str(run.suite))]

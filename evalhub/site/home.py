@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from evalhub.core.private_files import written_whole
+from evalhub.core.private_files import atomic_write
 
 
 def home_folder() -> Path:
@@ -40,6 +40,6 @@ def secret_key(folder: Path) -> str:
     path = folder / "secret-key"
     with FileLock(folder / "secret-key.lock"):
         if not path.exists():
-            with written_whole(path) as draft:
+            with atomic_write(path) as draft:
                 draft.write_text(secrets.token_urlsafe(50))
         return path.read_text().strip()

@@ -14,11 +14,11 @@ from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import VersionedForm, locked
 from evalhub.common.pages import posted, user_errors_on
 from evalhub.models import Project, Role, Run
-from evalhub.models.schedules import Launch, Schedule
+from evalhub.models.schedules import Schedule, ScheduledRun
 from evalhub.schedules.schedules import remove_schedule, run_now
 
 MOST_TRIALS = 20
-LAUNCHES_SHOWN = 5
+RUNS_SHOWN = 5
 
 
 class ScheduleForm(VersionedForm, forms.ModelForm):
@@ -55,9 +55,9 @@ class ScheduleForm(VersionedForm, forms.ModelForm):
 
 @project_view(Role.LEAD)
 def schedules(request: ProjectRequest) -> HttpResponse:
-    launches = Launch.objects.select_related("run").defer("run__config").annotate(answered=Count("answers"))
-    latest = Prefetch("launches", launches.order_by("-pk")[:LAUNCHES_SHOWN], to_attr="latest")
-    busy = Launch.objects.filter(Q(is_running=True) | Q(run__status=Run.Status.RUNNING), schedule=OuterRef("pk"))
+    scheduled_runs = ScheduledRun.objects.select_related("run").defer("run__config").annotate(answered=Count("answers"))
+    latest = Prefetch("scheduled_runs", scheduled_runs.order_by("-pk")[:RUNS_SHOWN], to_attr="latest")
+    busy = ScheduledRun.objects.filter(Q(is_running=True) | Q(run__status=Run.Status.RUNNING), schedule=OuterRef("pk"))
     listed = _schedules_of(request.project).annotate(is_busy=Exists(busy))
     context = {
         "schedules": listed.prefetch_related(latest).order_by("suite__name"),

@@ -38,6 +38,11 @@ def test_every_code_is_used_and_defined_once():
     assert len(CATALOGUE) == sum(len(part.TEXTS) for part in PARTS) + sum(len(rule.reasons) for rule in RULES)
 
 
+def test_no_prefix_is_in_two_files():
+    prefixes = [prefix for part in PARTS for prefix in {code.partition(".")[0] for code in part.TEXTS}]
+    assert len(prefixes) == len(set(prefixes))
+
+
 def test_a_nested_message_survives_storage():
     nested = message("at_line", file="100%.csv", line=2, cause=message("run.name_taken", name="%(name)s"))
     assert str(Message.model_validate_json(nested.model_dump_json())).startswith(

@@ -173,11 +173,11 @@ def _monitor(project, word):
     suite, agent = project.suites.get(name="complaints"), project.agents.create(name="bare", model="m")
     schedule = Schedule.objects.create(suite=suite, agent=agent, every="never")
     failure = message("schedule.no_answer", error=f"Cannot find {word}")
-    schedule.launches.create(trigger="button", is_running=False, failure=failure)
+    schedule.scheduled_runs.create(trigger="button", is_running=False, failure=failure)
     raise_failure_alert(schedule, failure)
     case = suite.cases.get()
-    launch = schedule.launches.create(trigger="button", lease_until=timezone.now() + timedelta(days=1))
-    launch.answers.create(version=case.current, trial=1, row={"case_id": case.case_id, "final_answer": word})
+    scheduled = schedule.scheduled_runs.create(trigger="button", lease_until=timezone.now() + timedelta(days=1))
+    scheduled.answers.create(version=case.current, trial=1, row={"case_id": case.case_id, "final_answer": word})
 
 
 def contents():

@@ -91,7 +91,7 @@ def test_a_schedule_that_gets_no_run_is_not_steady(project, failure, status, wor
     agent = Agent.objects.create(project=project, name="bot", model="m")
     schedule = Schedule.objects.create(suite=project.suites.get(), agent=agent)
     for _ in range(3):
-        schedule.launches.create(is_running=False, failure=failure)
+        schedule.scheduled_runs.create(is_running=False, failure=failure)
 
     assert told(project) == (status, [f"{words} Scheduled runs that could not start: 3.", str(failure)])
 

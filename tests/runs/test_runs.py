@@ -213,7 +213,7 @@ def test_a_known_part_of_the_tokens_can_break_a_limit(project, usage, verdict):
     assert verdicts(scored_run(project, [answers(5)[0] | usage], config=config)) == {"c1": verdict}
 
 
-def test_a_long_queue_is_offered_oldest_first_and_holds_up_no_other_lane(project, monkeypatch):
+def test_a_long_queue_is_offered_oldest_first_and_holds_up_no_other_job_class(project, monkeypatch):
     monkeypatch.setattr(queue, "SMALL_RUN", 1)
     monkeypatch.setattr(worker, "MOST_OFFERED", 2)
     medium = [started_run(project, traces("a", "b"), cases("a", "b")) for _ in range(3)]

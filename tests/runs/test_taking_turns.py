@@ -38,7 +38,7 @@ def test_a_run_waits_only_for_runs_of_its_own_size(project, monkeypatch):
     assert dict(Run.objects.values_list("pk", "status")) == {small.pk: "finished", larger.pk: "running"}
 
 
-def test_a_seat_goes_to_the_run_that_has_waited_longest(project, django_capture_on_commit_callbacks):
+def test_a_slot_goes_to_the_run_that_has_waited_longest(project, django_capture_on_commit_callbacks):
     playing, first, second = (started_run(project, answers(5)) for _ in range(3))
     with django_capture_on_commit_callbacks(execute=True):
         worker.hand_back(worker.take(playing.pk))

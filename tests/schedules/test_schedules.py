@@ -11,12 +11,12 @@ from evalhub.alerts.raising import open_alerts
 from evalhub.cases.cases import import_cases
 from evalhub.core.records.case import CaseRecord
 from evalhub.models import Run
-from evalhub.models.schedules import Answer, Launch, Schedule
+from evalhub.models.schedules import Answer, Schedule, ScheduledRun
 from evalhub.monitoring.periodic import follow_up, run_periodic
 from evalhub.projects.projects import change_settings
 from evalhub.schedules import agent_runs
 from evalhub.schedules.agents import save_agent
-from evalhub.schedules.schedules import launch, launch_due
+from evalhub.schedules.schedules import start_due_runs, start_scheduled_run
 from tests.factories import JUDGED, client_for, scored, scored_run, url
 from tests.judge import by_answer
 from tests.monitoring.histories import fails, play, ruled
@@ -68,15 +68,15 @@ def schedule(project, agent):
     return schedule
 
 
-def play_out(launched):
-    agent_runs.ask_agent(launched.pk)
-    launched.refresh_from_db()
-    if launched.run:
-        follow_up(scored(launched.run))
-    return launched
+def play_out(scheduled):
+    agent_runs.ask_agent(scheduled.pk)
+    scheduled.refresh_from_db()
+    if scheduled.run:
+        follow_up(scored(scheduled.run))
+    return scheduled
 
 
-def ask_until_killed(launched, monkeypatch, answers):
+def ask_until_killed(scheduled, monkeypatch, answers):
     save = agent_runs._save_answer
 
     def save_then_die(*args):
@@ -88,7 +88,7 @@ def ask_until_killed(launched, monkeypatch, answers):
     with monkeypatch.context() as patch:
         patch.setattr(agent_runs, "_save_answer", save_then_die)
         with pytest.raises(Killed):
-            agent_runs.ask_agent(launched.pk)
+            agent_runs.ask_agent(scheduled.pk)
 
 
 @pytest.mark.parametrize(
@@ -118,10 +118,10 @@ def test_a_new_time_zone_moves_the_next_slot(project, schedule):
 def test_after_downtime_it_runs_once_and_is_sampled_for_review(project, schedule, service):
     Schedule.objects.update(next_at=timezone.now() - timedelta(days=9))
     run_periodic()
-    run = play_out(Launch.objects.get()).run
+    run = play_out(ScheduledRun.objects.get()).run
     run_periodic()
 
-    assert Launch.objects.count() == 1
+    assert ScheduledRun.objects.count() == 1
     assert Schedule.objects.get().next_at > timezone.now()
     assert run.results.filter(verdict="pass").count() == len(service.asked) == 6
     assert run.review_batches.count() == 1
@@ -133,9 +133,9 @@ def test_workers_that_tick_together_make_one_run(project, schedule, service):
     Schedule.objects.update(next_at=timezone.now())
 
     def tick():
-        launch_due()
-        for launched in Launch.objects.all():
-            agent_runs.ask_agent(launched.pk)
+        start_due_runs()
+        for scheduled in ScheduledRun.objects.all():
+            agent_runs.ask_agent(scheduled.pk)
         connection.close()
 
     workers = [threading.Thread(target=tick) for _ in range(4)]
@@ -148,33 +148,33 @@ def test_workers_that_tick_together_make_one_run(project, schedule, service):
 
 
 def test_a_crash_neither_loses_the_slot_nor_repeats_a_saved_answer(project, schedule, service, monkeypatch):
-    launched = launch(schedule, "clock")
-    ask_until_killed(launched, monkeypatch, answers=4)
-    assert play_out(launched).is_running  # the dead worker's lease still holds
+    scheduled = start_scheduled_run(schedule, "clock")
+    ask_until_killed(scheduled, monkeypatch, answers=4)
+    assert play_out(scheduled).is_running  # the dead worker's lease still holds
 
-    Launch.objects.update(lease_until=timezone.now())
-    play_out(launched)
-    play_out(launched)
+    ScheduledRun.objects.update(lease_until=timezone.now())
+    play_out(scheduled)
+    play_out(scheduled)
 
     assert project.runs.get().results.filter(verdict="pass").count() == 6
     assert sorted(service.asked) == [(f"c{n}", trial) for n in (1, 2, 3) for trial in (1, 2)]
 
 
-def test_a_launch_that_keeps_killing_its_worker_is_given_up(schedule, service):
-    launched = launch(schedule, "clock")
-    Launch.objects.update(false_starts=agent_runs.MOST_FALSE_STARTS)
+def test_a_scheduled_run_that_keeps_killing_its_worker_is_given_up(schedule, service):
+    scheduled = start_scheduled_run(schedule, "clock")
+    ScheduledRun.objects.update(stalled_attempts=agent_runs.MOST_STALLED_ATTEMPTS)
 
-    assert "stopped several times" in str(play_out(launched).failure)
+    assert "stopped several times" in str(play_out(scheduled).failure)
     assert not service.asked
 
 
 def test_a_case_edited_meanwhile_is_asked_again_and_keeps_its_edit(project, schedule, monkeypatch):
-    launched = launch(schedule, "button")
-    ask_until_killed(launched, monkeypatch, answers=3)
+    scheduled = start_scheduled_run(schedule, "button")
+    ask_until_killed(scheduled, monkeypatch, answers=3)
     import_cases(project, [CaseRecord(case_id="c1", input="Edited?")])
-    Launch.objects.update(lease_until=timezone.now())
+    ScheduledRun.objects.update(lease_until=timezone.now())
 
-    results = play_out(launched).run.results.filter(version__case__case_id="c1")
+    results = play_out(scheduled).run.results.filter(version__case__case_id="c1")
     assert [result.trace_record.final_answer for result in results] == ["About Edited?"] * 2
     assert project.cases.get(case_id="c1").record.input == "Edited?"
 
@@ -182,7 +182,7 @@ def test_a_case_edited_meanwhile_is_asked_again_and_keeps_its_edit(project, sche
 def test_a_failure_to_start_is_shown_once_without_the_secret_until_it_passes(project, schedule, lead):
     project.agents.update(header_value="a-wrong-but-secret-value")
     for _ in range(2):
-        play_out(launch(schedule, "clock"))
+        play_out(start_scheduled_run(schedule, "clock"))
 
     page = client_for(lead).get(url("schedules", project)).text
     assert "The agent answered no case." in page
@@ -191,16 +191,16 @@ def test_a_failure_to_start_is_shown_once_without_the_secret_until_it_passes(pro
     assert (open_alerts(project).count(), project.runs.count()) == (1, 0)
 
     project.agents.update(header_value=SECRET)
-    play_out(launch(schedule, "clock"))
+    play_out(start_scheduled_run(schedule, "clock"))
     assert not open_alerts(project).exists()
 
 
 def test_a_model_with_no_channel_or_a_suite_with_no_cases_says_so(project, schedule):
     project.agents.update(url="", model="small")
-    assert "OPENAI_BASE_URL" in str(play_out(launch(schedule, "clock")).failure)
+    assert "OPENAI_BASE_URL" in str(play_out(start_scheduled_run(schedule, "clock")).failure)
 
     schedule.suite.cases.clear()
-    assert "has no active case" in str(play_out(launch(schedule, "clock")).failure)
+    assert "has no active case" in str(play_out(start_scheduled_run(schedule, "clock")).failure)
 
 
 def test_changing_the_model_starts_a_run_and_reports_the_comparison(project, schedule, agent, judge):
@@ -219,7 +219,7 @@ def test_changing_the_model_starts_a_run_and_reports_the_comparison(project, sch
     alert = project.alerts.get(kind="schedule")
     assert str(alert.headline).endswith("Worse, on the 3 cases that both runs scored.")
     assert alert.path == f"{url('compare', project, run.pk)}?base={base.pk}"
-    assert Launch.objects.count() == 2
+    assert ScheduledRun.objects.count() == 2
     agent.name = "renamed"
     assert save_agent(agent) == []
 
@@ -255,7 +255,7 @@ class TestPages:
         client.post(url("run_schedule", project, Schedule.objects.get().pk))
         page = client.post(url("run_schedule", project, Schedule.objects.get().pk), follow=True)
         assert "already being called" in page.text
-        assert Launch.objects.count() == 1
+        assert ScheduledRun.objects.count() == 1
 
     def test_only_an_admin_of_the_project_handles_agents(self, project, schedule, agent, lead, reviewer, outsider):
         for name in ("edit_agent", "test_agent", "delete_agent"):

@@ -124,7 +124,7 @@ def test_a_command_whose_disk_fills_up_says_so_and_can_resume(evalhub, judge):
     assert evalhub.json("resume", "nightly")["summary"]["passed"] == 10
 
 
-def test_a_small_run_and_the_tick_pass_more_large_runs_than_there_are_seats(site):
+def test_a_small_run_and_the_tick_pass_more_large_runs_than_there_are_slots(site):
     turnstile = site.judge.reply
     source = start_run(site, MEDIUM_RUN + 1, concurrency=1)
     settings = {"models": {"primary_judge": "judge"}, "evaluation": {"concurrency": 1}}

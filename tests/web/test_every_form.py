@@ -18,7 +18,7 @@ from evalhub.core.messages import message
 from evalhub.live.intake import receive_traces
 from evalhub.models import Case, Project, Role, Run, User
 from evalhub.models.alerts import Delivery
-from evalhub.models.schedules import Launch, Schedule
+from evalhub.models.schedules import Schedule, ScheduledRun
 from evalhub.projects import members
 from evalhub.projects.projects import change_settings
 from evalhub.runs import states
@@ -107,7 +107,7 @@ class Store:
         return f"{url('compare', self.project, run.pk)}?base={self.earlier.pk}"
 
     def idle_schedule(self):
-        Launch.objects.all().delete()
+        ScheduledRun.objects.all().delete()
         return self.paths["schedules"]
 
     def change_schedule(self):

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from evalhub.models import Result
-from evalhub.models.schedules import Launch, Schedule
+from evalhub.models.schedules import Schedule, ScheduledRun
 from evalhub.projects.projects import open_suite
 from tests.factories import JUDGED, answers, scored, started_run, url
 
@@ -19,7 +19,7 @@ def test_a_schedule_and_a_runs_rows_follow_the_scoring(page_for, project, lead, 
     page = page_for(lead, url("schedules", project))
     page.get_by_role("button", name="Run now").click()
     expect(page.get_by_text("Calling the agent")).to_be_visible()
-    Launch.objects.update(is_running=False, run=run)
+    ScheduledRun.objects.update(is_running=False, run=run)
     expect(page.get_by_text("Running")).to_be_visible(**PATIENCE)
 
     rows = page_for(lead, run.get_absolute_url() + "?q=level+5")

@@ -28,10 +28,10 @@ class Tools(Value):
     @classmethod
     def can_be_applied(cls, tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
         for name, schema in _schemas_by_tool(tools).items():
-            from evalhub.core.json_schema import vet_schema  # jsonschema is slow to load
+            from evalhub.core.json_schema import validate_schema  # jsonschema is slow to load
 
             try:
-                vet_schema(schema)
+                validate_schema(schema)
             except UserError as error:
                 raise UserError("schema.of_tool", tool=name, cause=error.message) from None
         return tools

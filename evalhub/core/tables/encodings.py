@@ -49,12 +49,12 @@ def open_text(file: IO[bytes], stated: str = "", region: str = "") -> Decoded:
     if not certain and stated and codec_of(stated).startswith("utf-16") and b"\x00" in start:
         certain = codec_of(stated)  # with no mark, it can be mistaken for UTF-8
     encoding, guessed = certain or "utf-8", ""
-    refusal = _first_error(file, encoding)
-    if refusal and not certain:
+    user_error = _first_error(file, encoding)
+    if user_error and not certain:
         encoding = stated or (guessed := _guess(file, region))
-        refusal = _first_error(file, codec_of(encoding), name=encoding)
-    if refusal:
-        raise refusal
+        user_error = _first_error(file, codec_of(encoding), name=encoding)
+    if user_error:
+        raise user_error
     file.seek(0)
     return Decoded(io.TextIOWrapper(file, certain or codec_of(encoding), newline=""), guessed)
 

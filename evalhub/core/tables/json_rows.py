@@ -103,7 +103,7 @@ class _Document:
         self.advance(end - self.position)
         return value
 
-    def refusal(self, message: Message) -> UserError:
+    def error_at_line(self, message: Message) -> UserError:
         return UserError.of(message).at(self.file, self.line)
 
 
@@ -127,18 +127,18 @@ def _items(document: _Document) -> Iterator[tuple[int, Any]]:
             raise UserError("file.list_not_closed").at(document.file, line)
         line = document.line
         if (value := document.value()) is _TOO_LONG:
-            raise document.refusal(ROW_TOO_LARGE)
+            raise document.error_at_line(ROW_TOO_LARGE)
         yield line, value
     document.advance(1)
 
 
 def _long_envelope(document: _Document, names: Names) -> Iterator[tuple[int, Any]]:
     """An object may be longer than a row only if it holds the list of rows."""
-    too_large, has_rows = document.refusal(ROW_TOO_LARGE), False
+    too_large, has_rows = document.error_at_line(ROW_TOO_LARGE), False
     document.advance(1)
     while document.peek() != "}":
         if not (key := document.take(_KEY).strip('": \t\r\n')):
-            raise document.refusal(message("file.list_not_closed")) if has_rows else too_large
+            raise document.error_at_line(message("file.list_not_closed")) if has_rows else too_large
         if document.peek() == "[" and key in _ENVELOPES and not has_rows:
             has_rows = True
             yield from _items(document)

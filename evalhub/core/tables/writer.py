@@ -29,7 +29,7 @@ Rows = Iterable[Mapping[str, Any]]
 def write_table(rows: Rows, format: str, if_empty: Sequence[str] = ()) -> Iterator[bytes]:
     """JSONL streams. The others need every column first, so they pass through a temporary file.
 
-    Any refusal comes from this call, before the first byte. ``if_empty`` is the header of a table with no rows.
+    Any error comes from this call, before the first byte. ``if_empty`` is the header of a table with no rows.
     """
     if format not in CONTENT_TYPES:
         raise UserError("export.unknown_format", format=format, formats=list(CONTENT_TYPES))

@@ -1,4 +1,8 @@
-"""Every reason, difference and refusal in English, by code. Codes are stored, so they outlive their wording."""
+"""The English text of each message code. All the codes with one prefix are in one file.
+
+A code is for text that is stored, that the API reports with its code, or that is made outside Django. Write other
+text where it is used, with ``gettext``. Codes are stored, so reword a message freely but never rename its code.
+"""
 
 from importlib import import_module
 from pkgutil import iter_modules
