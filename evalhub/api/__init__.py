@@ -7,6 +7,7 @@ from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError
 from ninja.renderers import JSONRenderer
@@ -14,7 +15,7 @@ from ninja.renderers import JSONRenderer
 from evalhub.api import cases, comparing, exports, project, runs, traces
 from evalhub.api.auth import ProjectKey
 from evalhub.core.limits import MAX_JSON_REQUEST_BYTES, MB
-from evalhub.core.messages import UserError, message
+from evalhub.core.messages import UserError
 from feedback.api import router as feedback_router
 from reviews.api import router as reviews_router
 
@@ -60,8 +61,8 @@ def http_error(request: HttpRequest, error: HttpError) -> HttpResponse:
 
 @api.exception_handler(RequestDataTooBig)
 def too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
-    detail = message("request.too_large", megabytes=MAX_JSON_REQUEST_BYTES // MB)
-    return api.create_response(request, {"detail": str(detail)}, status=413)
+    detail = _("A JSON request can be at most %(megabytes)s MB. Upload a file, or send fewer rows in each request.")
+    return api.create_response(request, {"detail": detail % {"megabytes": MAX_JSON_REQUEST_BYTES // MB}}, status=413)
 
 
 def api_urls() -> Any:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.utils.translation import gettext as _
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
@@ -26,9 +27,11 @@ class ProjectKey(HttpBearer):
         if is_over_its_rate(key):
             raise HttpError(429, str(message("key.too_fast", limit=MAX_REQUESTS_A_MINUTE)))
         if key.ingest_only and not self.admits_ingest_only:
-            raise HttpError(403, str(message("key.ingest_only")))
+            raise HttpError(403, _("This key may only send traces."))
         if self.needs_admin and not key.admin:
-            raise HttpError(403, str(message("key.not_admin")))
+            raise HttpError(
+                403, _("Only an admin key can erase data. Create one with: evalhub key create NAME --admin")
+            )
         return key.project
 
 

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from django.db.models import QuerySet
 from django.utils.timezone import localdate
+from django.utils.translation import gettext as _
 
-from evalhub.core.messages import Message, message
 from evalhub.core.records.report import Summary
 from evalhub.core.scoring.cost import cost_of, total
 from evalhub.models import Project, Run, RunSummary, Suite
@@ -25,7 +25,7 @@ class TrendPoint:
     run: Run
     figures: Summary  # empty where the run has nothing in the slice
     cost: float | None
-    changes: list[Message]
+    changes: list[str]
 
     # Kept, because each of a dozen charts asks.
     @cached_property
@@ -78,13 +78,13 @@ def _cost(run: Run, project: Project) -> float | None:
     return total(cost_of(model, usage, config) for model, usage in reading.judge_usage.items())
 
 
-def _changes(before: Run, run: Run) -> list[Message]:
+def _changes(before: Run, run: Run) -> list[str]:
     changes = []
     if run.agent_model and run.agent_model != before.agent_model:
-        changes.append(message("trend.new_model", model=run.agent_model))
+        changes.append(_("The agent’s model is now %(model)s.") % {"model": run.agent_model})
     if run.scorecard_id != before.scorecard_id:
-        changes.append(message("trend.new_scorecard"))
+        changes.append(_("The scoring settings changed."))
     old, new = reading_of(before), reading_of(run)
     if old and new and old.case_set != new.case_set:
-        changes.append(message("trend.new_cases"))
+        changes.append(_("The suite’s cases changed."))
     return changes

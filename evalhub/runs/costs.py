@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import Count, Q, QuerySet, Sum
+from django.utils.translation import gettext as _
 
 from evalhub.core import figures
 from evalhub.core.config.settings import Config
@@ -144,7 +145,10 @@ def estimate_cost(
     asked = [case for case in records.values() if case.is_in_use]
     earlier = _latest_answers(project, coverage.suite or Suite.DEFAULT)
     found = _estimate([(case, earlier.get(case.case_id, TraceRecord())) for case in asked], trials, config)
-    basis = message("estimate.basis", known=sum(case.case_id in earlier for case in asked), n=len(asked))
+    basis = _(
+        "The estimate assumes that answers are as long as in the suite’s last run, which has %(known)s of the "
+        "%(n)s cases. The other cases are estimated without an answer, so they will cost more."
+    ) % {"known": sum(case.case_id in earlier for case in asked), "n": len(asked)}
     return replace(found, text=f"{found.text} {basis}") if found.answers else found
 
 
@@ -156,24 +160,32 @@ def _latest_answers(project: Project, suite: str) -> dict[str, TraceRecord]:
 
 def _estimate(answers: Sequence[tuple[CaseRecord, TraceRecord]], times: int, config: Config) -> CostEstimate:
     if not config.models.primary_judge:
-        return CostEstimate(0, 0, 0, 0, str(message("estimate.no_judge")))
+        return CostEstimate(0, 0, 0, 0, _("No judge is set, so the run costs nothing."))
     prompts = (build_prompt(case, trace, config) for case, trace in answers)
     count, sent = times * len(answers), times * sum(_tokens(p.system) + _tokens(p.document) for p in prompts)
     usage = Usage(input=sent, output=count * len(config.dimensions) * REPLY_TOKENS_PER_DIMENSION)
     models = [model for model in (config.models.primary_judge, config.models.arbiter_judge) if model]
     if unpriced := [model for model in models if price_of(model, config) is None]:
-        text = message("estimate.unpriced", answers=count, tokens=figures.amount(usage.total), models=unpriced)
-        return CostEstimate(count, usage.at_least, None, None, str(text))
+        text = _(
+            "Judging %(answers)s answers takes about %(tokens)s tokens. "
+            "The cost is unknown, because there is no price for %(models)s."
+        ) % {"answers": count, "tokens": figures.amount(usage.total), "models": _(", ").join(unpriced)}
+        return CostEstimate(count, usage.at_least, None, None, text)
     costs = [cost_of(model, usage, config) or 0 for model in models]
     low, high = costs[0], sum(costs)
-    return CostEstimate(count, usage.at_least, low, high, str(_priced(count, low, high, config)))
+    return CostEstimate(count, usage.at_least, low, high, _priced(count, low, high, config))
 
 
-def _priced(answers: int, low: float, high: float, config: Config) -> Message:
+def _priced(answers: int, low: float, high: float, config: Config) -> str:
     amounts = {"low": figures.money(low), "high": figures.money(high), "currency": config.cost.currency}
     if config.models.arbiter_judge:
-        return message("estimate.range", answers=answers, **amounts)
-    return message("estimate.amount", answers=answers, **amounts)
+        text = _(
+            "Judging %(answers)s answers costs about %(low)s %(currency)s, "
+            "and up to %(high)s if the arbiter scores every answer."
+        )
+    else:
+        text = _("Judging %(answers)s answers costs about %(low)s %(currency)s.")
+    return text % {"answers": answers, **amounts}
 
 
 def _tokens(text: str) -> int:

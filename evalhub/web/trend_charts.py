@@ -101,7 +101,7 @@ def _slot(point: TrendPoint, value: Figure | None, corrected: Figure | None, spe
         point=Point(value.value, value.ci) if value else None,
         second=Point(corrected.value, corrected.ci) if corrected else None,
         second_readout=" · ".join([_("Human-corrected"), _reading(corrected, spell)]) if corrected else "",
-        mark=sentences(" ".join(map(str, point.changes))),
+        mark=sentences(" ".join(point.changes)),
         url=point.url,
     )
 

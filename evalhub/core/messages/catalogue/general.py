@@ -9,7 +9,4 @@ TEXTS = {
     "form.stale": _(
         "Nothing was done, because this was changed elsewhere after you opened the page. Check the current values and try again."
     ),
-    "request.too_large": _(
-        "A JSON request can be at most %(megabytes)s MB. Upload a file, or send fewer rows in each request."
-    ),
 }

@@ -37,15 +37,4 @@ TEXTS = {
         "The cases of these traces belong to these suites: %(suites)s. Choose one suite, or give a case file."
     ),
     "run.partial_baseline": _("This run covers only part of %(source)s, so it cannot be a baseline."),
-    "estimate.no_judge": _("No judge is set, so the run costs nothing."),
-    "estimate.unpriced": _(
-        "Judging %(answers)s answers takes about %(tokens)s tokens. The cost is unknown, because there is no price for %(models)s."
-    ),
-    "estimate.amount": _("Judging %(answers)s answers costs about %(low)s %(currency)s."),
-    "estimate.range": _(
-        "Judging %(answers)s answers costs about %(low)s %(currency)s, and up to %(high)s if the arbiter scores every answer."
-    ),
-    "estimate.basis": _(
-        "The estimate assumes that answers are as long as in the suite’s last run, which has %(known)s of the %(n)s cases. The other cases are estimated without an answer, so they will cost more."
-    ),
 }

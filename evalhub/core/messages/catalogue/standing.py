@@ -1,11 +1,8 @@
-"""The trend charts, and each suite's trend status."""
+"""The sentences that explain a suite's trend status."""
 
 from evalhub.core.messages.catalogue.marking import gettext_noop as _
 
 TEXTS = {
-    "trend.new_model": _("The agent’s model is now %(model)s."),
-    "trend.new_scorecard": _("The scoring settings changed."),
-    "trend.new_cases": _("The suite’s cases changed."),
     "standing.not_read_yet": _("The latest run is being compared with earlier ones."),
     "standing.too_early": _("Too early to tell whether the agent is changing."),
     "standing.warm_up": _("The first %(runs)s runs are only used to measure how much the results normally vary."),
