@@ -31,7 +31,7 @@ def items_under(rubric: Rubric, run: Run | None = None) -> ItemQuerySet:
     items = (
         ReviewItem.objects.of_run(run) if run else ReviewItem.objects.filter(project=rubric.project_id, rubric=rubric)
     )
-    return items.counted().filter(rehearsed=False)
+    return items.counted().filter(used_in_calibration=False)
 
 
 def first_levels_of(items: ItemQuerySet, until: datetime | None = None) -> dict[int, ByReviewer]:

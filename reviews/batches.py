@@ -37,7 +37,7 @@ def close_batch(batch: ReviewBatch) -> None:
     ReviewItem.objects.filter(batch=batch).complete().update(wanted=F("required_ratings"))
     dropped, _ = batch.members.filter(item__in=unstarted.filter(memberships__batch=batch)).delete()
     if dropped:  # beyond where the queue got to, only items rated before the draw are left, and they are no sample
-        reached = batch.members.filter(head_start=False).aggregate(last=Max("position", default=-1))["last"]
+        reached = batch.members.filter(rated_before_draw=False).aggregate(last=Max("position", default=-1))["last"]
         batch.members.filter(position__gt=reached).delete()
     batch.closed_at = batch.closed_at or timezone.now()
     batch.save(update_fields=["closed_at"])

@@ -159,8 +159,8 @@ def _queue(round: CalibrationRound, sample: list[Drawn[int]]) -> None:
     ]
     BatchMember.objects.bulk_create(members, ignore_conflicts=True)
     for member in members:
-        member.item.rehearsed |= member.stratum == DISCUSSED
-    update_many(items, ["rehearsed"])
+        member.item.used_in_calibration |= member.stratum == DISCUSSED
+    update_many(items, ["used_in_calibration"])
     enqueue(items, required_ratings, round.batch)
 
 

@@ -132,7 +132,7 @@ def _samples(run: Run, unusable: set[int]) -> list[Draw]:
     shared = BatchMember.objects.filter(item__in=ReviewItem.objects.of_run(run))
     drawn = BatchMember.objects.filter(batch__in=shared.values("batch"), batch__run__isnull=False)
     members = defaultdict(list)
-    for member in drawn.values_list("batch", "item__trace", "item__rated", "head_start"):
+    for member in drawn.values_list("batch", "item__trace", "item__rated", "rated_before_draw"):
         members[member[0]].append(member[1:])
     samples: dict[str, Draw] = {}
     for batch in ReviewBatch.objects.filter(pk__in=members).order_by("-pk"):
@@ -147,7 +147,7 @@ def _reached(members: list[tuple[int, int, bool]]) -> list[int]:
 
     Otherwise the first figures of a batch would lean towards whatever someone had picked by hand.
     """
-    fresh = [(place, rated) for place, (_, rated, head_start) in enumerate(members) if not head_start]
+    fresh = [(place, rated) for place, (_, rated, rated_before_draw) in enumerate(members) if not rated_before_draw]
     if not all(rated for _, rated in fresh):
         members = members[: max((place + 1 for place, rated in fresh if rated), default=0)]
     return [trace for trace, rated, _ in members if rated]

@@ -21,7 +21,7 @@ FEWEST_TO_COMPARE = 10
 
 
 @dataclass(frozen=True)
-class Rival:
+class JudgeComparison:
     """Another run's judges and ours, on the rated answers that both scored."""
 
     run: Run
@@ -52,19 +52,19 @@ def alignment_of(run: Run) -> "Calibration | None":
     return _calibrate(run, _rated_answers(run).values())
 
 
-def compare(run: Run, other: Run) -> Rival | None:
+def compare(run: Run, other: Run) -> JudgeComparison | None:
     ours, theirs = _rated_answers(run), _rated_answers(other)
     shared = [trace for trace in ours if trace in theirs]
     first, second = (_calibrate(run, [answers[trace] for trace in shared]) for answers in (ours, theirs))
-    return Rival(other, first.overall, second.overall) if first and second else None
+    return JudgeComparison(other, first.overall, second.overall) if first and second else None
 
 
-def rivals_of(run: Run) -> QuerySet[Run]:
+def comparable_runs(run: Run) -> QuerySet[Run]:
     """Other runs that scored its rated answers under the same rubric, newest first."""
     rated = items_under(run.rubric, run).values("trace")
     sharing = Result.objects.filter(trace__in=rated).values("run")
-    rivals = run.project.runs.loaded().filter(pk__in=sharing, rubric=run.rubric_id).exclude(kind=Run.Kind.WATCH)
-    return rivals.exclude(pk=run.pk).order_by("-created_at")
+    others = run.project.runs.loaded().filter(pk__in=sharing, rubric=run.rubric_id).exclude(kind=Run.Kind.WATCH)
+    return others.exclude(pk=run.pk).order_by("-created_at")
 
 
 def try_judges(run: Run, config: Config) -> Run:

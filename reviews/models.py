@@ -85,7 +85,7 @@ class ReviewItem(models.Model):
     wanted = models.PositiveSmallIntegerField()  # it is offered until it has this many; a later draw can ask for more
     rated = models.PositiveIntegerField(default=0)
     split = models.BooleanField(default=False)  # one reviewer's levels pass it and another's fail it
-    rehearsed = models.BooleanField(default=False)  # discussed in a calibration round, so agreeing proves nothing
+    used_in_calibration = models.BooleanField(default=False)  # it was discussed, so agreement proves nothing
     changed_at = models.DateTimeField(default=timezone.now)
     estimated = models.BooleanField(default=True)  # the stored estimates know of its latest rating
 
@@ -233,7 +233,7 @@ class BatchMember(models.Model):
     position = models.PositiveIntegerField()
     stratum = models.CharField(max_length=10)
     probability = models.FloatField()
-    head_start = models.BooleanField(default=False)  # it was rated before the draw
+    rated_before_draw = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["position"]

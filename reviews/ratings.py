@@ -111,7 +111,7 @@ def predecessor_of(item: ReviewItem) -> ReviewItem | None:
 
     The run that gave the answer has that rubric, so its estimate reads that item.
     """
-    if not item.rehearsed:
+    if not item.used_in_calibration:
         return None
     rounds = CalibrationRound.objects.filter(batch__members__item=item)
     discussed = ReviewItem.objects.filter(pk__in=rounds.values("items"), trace=item.trace_id)

@@ -143,10 +143,10 @@ def _judge(found: "Alignment | None") -> JudgeKappas:
 
 
 def _source(run: Run) -> BeforeRescoring | None:
-    rival = compare(run, run.source) if run.source and run.source.rubric_id == run.rubric_id else None
-    if rival is None:
+    comparison = compare(run, run.source) if run.source and run.source.rubric_id == run.rubric_id else None
+    if comparison is None:
         return None
-    return BeforeRescoring(run=rival.run.name, before=_judge(rival.theirs), after=_judge(rival.ours))
+    return BeforeRescoring(run=comparison.run.name, before=_judge(comparison.theirs), after=_judge(comparison.ours))
 
 
 def _corrected(found: stats.Estimate | None) -> CorrectedRun | None:

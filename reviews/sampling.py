@@ -133,7 +133,7 @@ def _fill(batch: ReviewBatch, run: Run, sample: list[Drawn[int]], required_ratin
             position=position,
             stratum=drawn.stratum,
             probability=drawn.probability,
-            head_start=item.rated > 0,
+            rated_before_draw=item.rated > 0,
         )
         for position, (item, drawn) in enumerate(zip(items, sample, strict=True))
     )

@@ -7,6 +7,8 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.RenameField("reviewitem", "places", "required_ratings"),
+        migrations.RenameField("reviewitem", "rehearsed", "used_in_calibration"),
+        migrations.RenameField("batchmember", "head_start", "rated_before_draw"),
         migrations.RemoveConstraint("sighting", "one_sighting_per_trace"),
         migrations.RenameModel("Sighting", "ResultView"),
         migrations.AlterField(

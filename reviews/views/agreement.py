@@ -17,13 +17,13 @@ from reviews.agreement import agreement_of, current_rubric, items_under, most_ar
 from reviews.blindness import note_shown
 from reviews.calibration import FRESH_ITEMS, count_fresh_answers
 from reviews.forms import JudgeForm
-from reviews.judges import alignment_of, checked_passes, compare, rivals_of, try_judges
+from reviews.judges import alignment_of, checked_passes, comparable_runs, compare, try_judges
 from reviews.models import Rating, ReviewItem
 
 if TYPE_CHECKING:
     from evalhub.core.stats.agreement import Agreement
 
-MOST_RIVALS = 5
+MOST_COMPARED = 5
 MOST_LISTED = 50
 
 
@@ -69,14 +69,14 @@ def judges(request: ProjectRequest, pk: int) -> HttpResponse:
             messages.success(request, _("The run %(name)s is scoring the rated answers.") % {"name": rescored})
             return redirect(request.path)
 
-    others = list(rivals_of(run)[:MOST_RIVALS])
+    others = list(comparable_runs(run)[:MOST_COMPARED])
     checked = checked_passes(run)
     missed = [each for each in checked if not each.upheld]
     note_shown(request, [each.item.trace_id for each in missed[:MOST_LISTED]])
     context = {
         "run": run,
         "judged": _judges(run),
-        "rivals": [rival for other in others if not other.is_running and (rival := compare(run, other))],
+        "comparisons": [comparison for other in others if not other.is_running and (comparison := compare(run, other))],
         "scoring": [other for other in others if other.status != Run.Status.FINISHED],
         "checked_count": len(checked),
         "missed_count": len(missed),
