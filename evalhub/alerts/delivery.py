@@ -4,17 +4,22 @@ A worker leases a destination, sends one message and records the outcome. If it 
 lapses and the message goes again.
 """
 
+import asyncio
+import logging
 from collections.abc import Sequence
 from datetime import timedelta
 
+import anyio
+import httpx2
+from anyio.from_thread import start_blocking_portal
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from evalhub.alerts.notices import Failure
-from evalhub.alerts.sending import send_all
+from evalhub.alerts.channels import CHANNELS
+from evalhub.alerts.notices import Failure, Notice
 from evalhub.alerts.wording import notice_of, sample_notice
-from evalhub.core.messages import UserError
+from evalhub.core.messages import UserError, message
 from evalhub.models.alerts import Alert, Delivery, Destination
 
 LEASE = timedelta(minutes=2)
@@ -24,6 +29,9 @@ MAX_TRIES = 100  # about a day
 SENT_SINGLY = 3  # a longer backlog goes as one message
 LARGEST_BUNDLE = 200
 DESTINATIONS_AT_ONCE = 20
+DEADLINE = 10.0  # seconds for a whole request, because a socket timeout does not stop a very slow reply
+
+logger = logging.getLogger(__name__)
 
 
 def deliver_due() -> None:
@@ -93,3 +101,27 @@ def _record(destination: Destination, deliveries: Sequence[Delivery], failure: F
     tried.update(problem=failure.message, tries=F("tries") + 1)
     hopeless = tried.filter(tries__gte=MAX_TRIES) if failure.retryable else tried
     hopeless.update(state=Delivery.State.FAILED)
+
+
+def send_all(notices: Sequence[tuple[Destination, Notice]]) -> list[Failure | None]:
+    """Sends in parallel, so that a slow destination does not delay the others."""
+
+    async def together() -> list[Failure | None]:
+        return await asyncio.gather(*(_send(destination, notice) for destination, notice in notices))
+
+    with start_blocking_portal() as portal:
+        return portal.call(together)
+
+
+async def _send(destination: Destination, notice: Notice) -> Failure | None:
+    try:
+        with anyio.fail_after(DEADLINE):
+            return await CHANNELS[destination.service].send(destination.address, destination.secret, notice)
+    except TimeoutError:
+        return Failure(message("delivery.timed_out", seconds=DEADLINE), retryable=True)
+    except httpx2.TransportError:
+        return Failure(message("delivery.unreachable"), retryable=True)
+    except Exception as error:
+        # Only its type: an error's own text may hold the address.
+        logger.error("Sending to destination %s raised %s.", destination.pk, type(error).__name__)
+        return Failure(message("delivery.crashed", error=type(error).__name__))

@@ -126,7 +126,7 @@ def test_a_server_that_is_down_is_tried_again(destination, alert, receiver, tick
 
 
 def test_a_dripping_reply_is_cut_off_and_holds_up_no_one(destination, alert, receiver, tick, monkeypatch):
-    monkeypatch.setattr("evalhub.alerts.sending.DEADLINE", 2)
+    monkeypatch.setattr("evalhub.alerts.delivery.DEADLINE", 2)
     with Receiver() as dripping:
         dripping.script = [Reply(drips=True)]
         slow = destination("slack", address=dripping.address("slack"))

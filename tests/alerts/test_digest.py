@@ -42,7 +42,7 @@ def test_the_digest_tells_the_projects_own_week_with_each_n(project, judge, dige
     [(headline, *open_alerts, suite, trend, live, feedback)] = digests_at("2026-03-12T09:00+08:00")
     assert headline == "The week from 2026-03-02 to 2026-03-08."
     assert open_alerts == ["Open alerts: 1.", "Still open: The pass rate fell."]
-    assert ": 2, the last being sunday. The pass rate is 75% (n = 4, " in suite
+    assert ": 2. The latest run is sunday. The pass rate is 75% (n = 4, " in suite
     assert " today: " in trend
     assert live == "Live traffic: 50% passed (n = 2). Not scored: 0."
     assert feedback == "Feedback: 25% of events were flagged (n = 4)."

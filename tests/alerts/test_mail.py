@@ -87,7 +87,7 @@ def test_a_wrong_setting_is_named_and_nothing_is_sent(changes, code, mailbox, al
 
 
 def test_a_silent_mail_server_is_not_waited_for(mailbox, alert, tick, settings, monkeypatch):
-    monkeypatch.setattr("evalhub.alerts.sending.DEADLINE", 0.1)
+    monkeypatch.setattr("evalhub.alerts.delivery.DEADLINE", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         settings.EMAIL_PORT = silent.getsockname()[1]
         alert()

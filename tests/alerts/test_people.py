@@ -37,7 +37,7 @@ def test_low_kappa_is_raised_once_and_ends_when_reviewers_agree(project, wait):
         wait(hours=1)
     alert = open_alerts(project).get()
     assert str(alert) == "Reviewers do not agree enough on accuracy."
-    assert str(alert.evidence[0]) == "accuracy: weighted kappa is 0.00 (n = 50), where 0.60 is needed."
+    assert str(alert.evidence[0]) == "accuracy: weighted kappa is 0.00 (n = 50). The required minimum is 0.60."
     for _ in range(3):
         rate(project, agreeing=True)
         wait(hours=1)

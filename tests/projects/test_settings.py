@@ -118,6 +118,7 @@ def test_parameters_and_a_cached_price_are_typed_and_shown_again(project, save):
         {"type": "required_params", "tool": "pay", "params": ["id", "sum"]},
         {"type": "limits", "max_tool_calls": 0, "max_seconds": 1.5},
         {"type": "trajectory", "mode": "within", "tools": ["a*"], "ignore_failed": True, "expected": ["a"]},
+        {"type": "trajectory", "expected": []},
         {"type": "keywords"},
     ],
     ids=lambda rule: rule["type"],

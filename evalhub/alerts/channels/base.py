@@ -12,14 +12,16 @@ import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import httpx2
-from django.utils.functional import Promise
 
 from evalhub.alerts.notices import Failure, Notice
 from evalhub.core.http import retry_after
 from evalhub.core.messages import Message, message
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
 
 MAX_REPLY_BYTES = 16_384
 HEADERS = {"Content-Type": "application/json; charset=utf-8", "User-Agent": "EvalHub", "Accept-Encoding": "identity"}
@@ -32,8 +34,8 @@ BUSY = -1  # at DingTalk and WeCom
 
 
 class AlertChannel(ABC):
-    label: ClassVar[str | Promise]
-    address_help: ClassVar[str | Promise]
+    label: ClassVar["StrOrPromise"]
+    address_help: ClassVar["StrOrPromise"]
     address_is_email = False  # otherwise it is a URL
     signs = False  # a destination may have a signing secret
 

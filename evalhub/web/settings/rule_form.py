@@ -28,8 +28,9 @@ class RuleForm(VersionedForm, forms.Form):
                 self.fields[name] = _field(rule.model_fields[name], name, rule.choices)
 
     def settings(self) -> dict[str, Any]:
-        """An empty field leaves its key to the default."""
-        return {name: value for name, value in self.cleaned_data.items() if value not in (None, "", [])}
+        """An empty field leaves its key to the default. A stored empty list is kept, since it may mean "none"."""
+        empty_lists = {name: value for name, value in self.initial.items() if value == []}
+        return empty_lists | {name: value for name, value in self.cleaned_data.items() if value not in (None, "", [])}
 
 
 def _field(setting: FieldInfo, name: str, labels: dict[str, str]) -> forms.Field:

@@ -1,6 +1,5 @@
-from typing import Any
+from typing import Any, Literal, get_origin
 
-from django import forms
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -52,13 +51,14 @@ def _about(kind: str) -> dict[str, Any]:
 
 def _details(rule: Rule) -> dict[str, Any]:
     """What the rule checks, in the words of its form."""
-    fields, details = RuleForm(type(rule), None, {}).fields, {}
+    details = {}
     for name, value in rule.model_dump(exclude=set(Rule.model_fields), exclude_defaults=True).items():
-        if isinstance(field := fields[name], forms.ChoiceField):
+        setting = type(rule).model_fields[name]
+        if get_origin(setting.annotation) is Literal:
             value = _(rule.choices.get(value, value))
         if isinstance(value, bool):
             value = _("Yes") if value else _("No")
-        details[str(field.label)] = _(", ").join(value) if isinstance(value, list) else value
+        details[_(setting.title or name)] = _(", ").join(value) if isinstance(value, list) else value
     return details
 
 
