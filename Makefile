@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := pytest --numprocesses auto --dist worksteal -o cache_dir=.venv/pytest-cache
 PO := locale/zh_Hans/LC_MESSAGES/django.po
 
 .PHONY: install demo test test-postgresql test-oldest release-backup check bench lock messages
@@ -18,16 +19,16 @@ demo: install
 	$(BIN)/evalhub demo
 
 test: install
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/$(PYTEST)
 
 test-postgresql: install
-	$(BIN)/pytest --numprocesses auto -p tests.on_postgresql
+	$(BIN)/$(PYTEST) -p tests.on_postgresql
 
 test-oldest: install
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
 	$(BIN)/uv pip compile --quiet --resolution lowest-direct pyproject.toml > .venv/oldest/pins.txt
 	$(BIN)/uv pip install --quiet --python .venv/oldest --constraints .venv/oldest/pins.txt --group dev --editable .
-	.venv/oldest/bin/pytest --numprocesses auto
+	.venv/oldest/bin/$(PYTEST)
 
 # Run it once for each release, and commit the file. Every later release is tested against it.
 release-backup: install

@@ -8,7 +8,7 @@ from tests.site.deployments import KEY, Embedded, Team
 from tests.site.workload import Turnstile
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def deployment(tmp_path_factory):
     """Call it with a mode. Each is started once, because that takes seconds."""
     with ExitStack() as stack:
@@ -17,7 +17,7 @@ def deployment(tmp_path_factory):
         def started(mode):
             judge = stack.enter_context(Judge())
             stack.callback(judge.shutdown)
-            return stack.enter_context(mode(tmp_path_factory.mktemp("site"), judge))
+            return stack.enter_context(mode(tmp_path_factory.mktemp("site"), judge, quick=True))
 
         yield started
 

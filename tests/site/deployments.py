@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import threading
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 
 import httpx2
@@ -15,6 +16,7 @@ import psycopg
 import yaml
 
 from tests.command import EVALHUB, Command
+from tests.fork_server import Fork
 from tests.servers import PATIENCE, PostgreSQL, Redis, free_port, until
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -28,13 +30,17 @@ def limit_files(process, size):
 
 
 class Deployment:
-    """``scorer`` names the process that scores, and ``front`` the one that answers requests."""
+    """``scorer`` names the process that scores, and ``front`` the one that answers requests.
 
-    def __init__(self, folder, judge, program=EVALHUB):
+    A ``quick`` one starts its processes from the fork server, with a faster clock. Benchmarks need the real ones.
+    """
+
+    def __init__(self, folder, judge, program=EVALHUB, *, quick=False):
+        self.quick = quick
         self.judge, self.port, self.processes, self.log = judge, free_port(), {}, []
         self.url = f"http://127.0.0.1:{self.port}"
         env = {"EVALHUB_HOME": str(folder / "home"), "OPENAI_BASE_URL": judge.url, "OPENAI_API_KEY": KEY}
-        self.evalhub = Command(folder, env | {"EVALHUB_LOG_LEVEL": "INFO"}, program)
+        self.evalhub = Command(folder, env | {"EVALHUB_LOG_LEVEL": "INFO"}, program, cold=not quick)
 
     def __enter__(self):
         signal.signal(signal.SIGINT, signal.default_int_handler)  # or a background job's children ignore it
@@ -55,13 +61,17 @@ class Deployment:
         for name in self.commands:
             if name not in self.processes or self.processes[name].poll() is not None:
                 self.start(name)
-        until(self.is_ready)
+        until(lambda: self.is_ready() or self._has_lost_a_process())
+        assert not self._has_lost_a_process(), "".join(self.log)
 
     def start(self, name, command=None):
-        options = {"cwd": self.evalhub.folder, "env": os.environ | self.evalhub.env, "encoding": "utf-8"}
+        launch = partial(Fork, main="tests.site.quick_clock:main") if self.quick else subprocess.Popen
+        options = {"cwd": self.evalhub.folder, "env": os.environ | self.evalhub.env}
         arguments = [self.evalhub.program, *map(str, command or self.commands[name])]
-        self.processes[name] = subprocess.Popen(arguments, **options, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        threading.Thread(target=self._keep_log, args=[self.processes[name].stdout], daemon=True).start()
+        reading, writing = os.pipe()
+        with os.fdopen(writing, "wb") as log:
+            self.processes[name] = launch(arguments, **options, stdout=log, stderr=log)
+        threading.Thread(target=self._keep_log, args=[os.fdopen(reading, encoding="utf-8")], daemon=True).start()
 
     def kill(self, *names):
         for name in names:
@@ -89,6 +99,9 @@ class Deployment:
 
     def ended(self, path, patience=PATIENCE):
         return until(lambda: (state := self.get(path))["status"] != "running" and state, patience)
+
+    def _has_lost_a_process(self):
+        return any(self.processes[name].poll() is not None for name in self.commands)
 
     def _keep_log(self, stream):
         with stream:
