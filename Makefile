@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := pytest --numprocesses auto --dist worksteal -o cache_dir=.venv/pytest-cache
 PO := locale/zh_Hans/LC_MESSAGES/django.po
 
-.PHONY: install demo test test-postgresql test-oldest release-backup check bench lock messages
+.PHONY: install demo bytecode test test-postgresql test-oldest release-backup check bench lock messages
 
 install: .venv/installed
 
@@ -18,10 +18,14 @@ install: .venv/installed
 demo: install
 	$(BIN)/evalhub demo
 
-test: install
+# Bytecode for what has changed since the install, or each command that a test runs would compile it again.
+bytecode: install
+	@$(BIN)/python -m compileall -q evalhub reviews feedback
+
+test: bytecode
 	$(BIN)/$(PYTEST)
 
-test-postgresql: install
+test-postgresql: bytecode
 	$(BIN)/$(PYTEST) -p tests.on_postgresql
 
 test-oldest: install
