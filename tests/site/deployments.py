@@ -17,6 +17,7 @@ import yaml
 
 from tests.command import EVALHUB, Command
 from tests.fork_server import Fork
+from tests.migrated_store import copy_migrated_store
 from tests.servers import PATIENCE, PostgreSQL, Redis, free_port, until
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -113,6 +114,8 @@ class Embedded(Deployment):
     scorer = front = "serve"
 
     def _prepare(self):
+        if self.quick:
+            copy_migrated_store(self.evalhub.folder / "home/evalhub.sqlite3")
         self.commands = {"serve": ["serve", "--port", self.port]}
 
     def sql(self, statement):

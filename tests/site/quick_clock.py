@@ -1,15 +1,12 @@
 """The command, with a tick and a heartbeat each second, so that a test does not wait five or ten for the next."""
 
-import django
-
 from evalhub import cli
+from evalhub.site.store import open_store
 
 
 def main():
-    from evalhub.site import celery  # names the settings
-
-    django.setup()
-    from evalhub.site import heartbeat
+    open_store(migrate=False)
+    from evalhub.site import celery, heartbeat
 
     celery.TICK_SECONDS = celery.app.conf.beat_schedule["tick"]["schedule"] = heartbeat.EVERY = 1
     cli.main()
