@@ -32,7 +32,7 @@ def test_rules_are_listed_in_the_words_of_their_forms(project, lead):
 
     page = client_for(lead).get("/p/refunds/settings/rules/").text
 
-    assert "None but the expected" in page
+    assert "Only expected calls, but some may be missing" in page
     assert "book_*, send_*" in page
 
 
