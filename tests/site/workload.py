@@ -59,7 +59,7 @@ def assert_scored_once(site, run, size):
     assert report["summary"]["passed"] == len({result["case_id"] for result in report["results"]}) == size
     marks = site.sql(
         "SELECT count(*) FROM evalhub_judgecall JOIN evalhub_result ON evalhub_result.id = result_id "
-        f"WHERE run_id = {id_of(run)} AND question != ''"
+        f"WHERE run_id = {id_of(run)} AND cache_key != ''"
     )
     assert marks == [(size,)]
 

@@ -261,7 +261,7 @@ PRESSES = [
     edit("edit_rule", "weight", "13", "17"),
     Press("new_rule", typed={"max_tokens": "9"}, adds=True),
     Press("edit_rule", "Delete"),
-    Press(Store.run_with_own_settings, "Adopt", meanwhile=Store.change_pass_mark),
+    Press(Store.run_with_own_settings, "Use these settings", meanwhile=Store.change_pass_mark),
     Press("members", "Make an invitation", adds=True),
     Press("members", "Change", {"role": str(Role.ADMIN.value)}, {"role": str(Role.REVIEWER.value)}),
     Press("members", "Password link", adds=True),
