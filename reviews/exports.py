@@ -17,10 +17,15 @@ def rating_rows(project: Project, run: Run | None = None) -> tuple[Iterator[dict
 
 
 def _rows(project: Project, run: Run | None, ratings: QuerySet[Rating]) -> Iterator[dict[str, Any]]:
-    run_names = dict(project.runs.values_list("pk", "name"))
+    run_names, rubrics = dict(project.runs.values_list("pk", "name")), project.rubrics.in_bulk()
     for rating in ratings.select_related("item__ruling__lead", "reviewer").iterator():
-        item = rating.item
-        row = {"case_id": item.label, "trial": item.trial, "reviewer": rating.reviewer.username, **rating.levels}
+        item, labelled = rating.item, rubrics[rating.item.rubric_id].labelled
+        row = {
+            "case_id": item.label,
+            "trial": item.trial,
+            "reviewer": rating.reviewer.username,
+            **labelled(rating.levels),
+        }
         rest: dict[str, Any] = {
             "note": rating.note,
             "wrong_step": rating.wrong_step,
@@ -32,7 +37,11 @@ def _rows(project: Project, run: Run | None, ratings: QuerySet[Rating]) -> Itera
         if rating.amended_at:
             rest["amended_at"] = rating.amended_at.astimezone(project.config.zone).isoformat()
         rest |= {"dropped": True} if item.status == ReviewItem.Status.DROPPED else {}
-        rest |= {"first_levels": rating.first_levels} if rating.first_levels != rating.levels else {}
+        rest |= {"first_levels": labelled(rating.first_levels)} if rating.first_levels != rating.levels else {}
         if ruling := getattr(item, "ruling", None):
-            rest |= {"ruled_levels": ruling.levels, "ruled_by": ruling.lead.username, "ruling_note": ruling.note}
+            rest |= {
+                "ruled_levels": labelled(ruling.levels),
+                "ruled_by": ruling.lead.username,
+                "ruling_note": ruling.note,
+            }
         yield row | {column: value for column, value in rest.items() if column not in row}  # a dimension keeps its name

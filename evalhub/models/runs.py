@@ -34,6 +34,10 @@ class Rubric(models.Model):
     def scales(self) -> dict[str, Scale]:
         return {criterion.name: criterion.scale for criterion in self.criteria}
 
+    def labelled(self, levels: dict[str, int]) -> dict[str, int | str]:
+        scales = self.scales
+        return {name: scales[name].label(level) for name, level in levels.items()}
+
 
 class Scorecard(models.Model):
     """All that decides a score: rules, judges, prompt, weights and pass mark. Immutable."""

@@ -9,14 +9,15 @@ from django.utils.translation import gettext, ngettext
 
 from evalhub.core import figures
 from evalhub.core.records.decision import Decision
+from evalhub.core.records.rubric import Criterion
 from evalhub.core.stats.estimate import estimate, shortfall
-from evalhub.models import Case, Result, Run
+from evalhub.models import Case, Result, Rubric, Run
 from reviews.agreement import low_kappas
 from reviews.assignment import left_for, skipped_by_all
 from reviews.blindness import failing_cases_in, note_cases_shown, note_shown, visible
 from reviews.budgets import offers_for
 from reviews.estimates import Evidence
-from reviews.models import Rating, ReviewItem, Ruling
+from reviews.models import Levels, Rating, ReviewItem, Ruling
 
 register = template.Library()
 
@@ -71,7 +72,7 @@ def run_review(run: Run) -> dict[str, Any]:
 @register.inclusion_tag("reviews/result_ratings.html", takes_context=True)
 def result_ratings(context: template.Context, result: Result) -> dict[str, Any]:
     same = {"trace": result.trace_id, "version": result.version_id, "rubric": result.run.rubric_id}
-    item = ReviewItem.objects.filter(**same).first()
+    item = ReviewItem.objects.filter(**same).select_related("rubric").first()
     ratings = list(visible(item.ratings.select_related("reviewer"), context["user"])) if item else []
     return {
         "result": result,
@@ -79,7 +80,7 @@ def result_ratings(context: template.Context, result: Result) -> dict[str, Any]:
         "item": item,
         "ratings": ratings,
         "withheld": item.rated - len(ratings) if item else 0,
-        "ruling": Ruling.objects.filter(item=item).select_related("lead").first() if item else None,
+        "ruling": Ruling.objects.filter(item=item).select_related("lead", "item__rubric").first() if item else None,
     }
 
 
@@ -144,5 +145,10 @@ def stratum_name(stratum: str) -> str:
 
 
 @register.filter
-def level_of(levels: dict[str, int], dimension: str) -> int:
-    return levels[dimension]
+def labelled(levels: Levels, rubric: Rubric) -> Iterable[tuple[str, int | str]]:
+    return rubric.labelled(levels).items()
+
+
+@register.filter
+def level_of(levels: Levels, criterion: Criterion) -> int | str:
+    return criterion.scale.label(levels[criterion.name])

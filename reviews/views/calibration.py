@@ -127,6 +127,11 @@ def _outcome(round: CalibrationRound, new_rubric: Rubric) -> dict[str, Any]:
 
 def _discussion(request: ProjectRequest, round: CalibrationRound) -> dict[str, Any]:
     given = Prefetch("ratings", Rating.objects.select_related("reviewer"))
-    items = round.items.select_related("trace", "version", "ruling__lead").prefetch_related("run", given).order_by("pk")
+    items = (
+        round.items.select_related("trace", "version", "rubric", "ruling__lead")
+        .prefetch_related("run", given)
+        .order_by("pk")
+    )
     note_shown(request, [item.trace_id for item in items])
-    return {"round": round, "items": items, "rubric": round.new_rubric or round.rubric}
+    discussed = [criterion for criterion in round.rubric.criteria if criterion.name in round.dimensions]
+    return {"round": round, "items": items, "discussed": discussed, "rubric": round.new_rubric or round.rubric}

@@ -105,7 +105,7 @@ def keep_item(request: ProjectRequest, pk: int) -> HttpResponse:
 
 @project_view(Role.REVIEWER)
 def mine(request: ProjectRequest) -> HttpResponse:
-    own = _own_ratings(request).select_related("item").order_by("-pk")
+    own = _own_ratings(request).select_related("item__rubric").order_by("-pk")
     rounds = request.project.calibration_rounds.order_by("-pk")[:5]
     return render(request, "reviews/mine.html", {"page": page_of(request, own), "rounds": rounds})
 
@@ -159,7 +159,7 @@ def _bench(
     request: ProjectRequest, item: ReviewItem | None, form: RatingForm | None = None, status: int = 200
 ) -> HttpResponse:
     own = _own_ratings(request)
-    rating = own.filter(item=item).first() if item else None
+    rating = own.filter(item=item).select_related("item__rubric").first() if item else None
     earlier = own.filter(pk__lt=rating.pk) if rating else own
     context: dict[str, Any] = {
         "previous": earlier.order_by("-pk").values_list("item", flat=True).first(),
