@@ -179,9 +179,7 @@ class ReviewForm(SettingsForm):
     feedback__max_retries = forms.IntegerField(
         label=_("Flag feedback when the number of retries is above"), min_value=0
     )
-    feedback__min_dwell_seconds = NumberField(
-        label=_("Flag feedback when the user leaves in fewer seconds than"), min_value=0
-    )
+    feedback__min_dwell_seconds = NumberField(label=_("Flag feedback when seconds spent are below"), min_value=0)
     feedback__max_bad_rating = NumberField(label=_("Flag feedback when the user’s rating is at or below"))
 
 
