@@ -125,7 +125,7 @@ class AgentRun:
             if self.answers.exist:
                 note(f"The agent's answers so far are kept in {self.answers.path}")
             if self.answers.exist or not isinstance(error, UserError):
-                note(f"To go on: evalhub resume {shlex.quote(self.name)}")
+                note(f"To continue: evalhub resume {shlex.quote(self.name)}")
             raise
         self.answers.path.unlink()
         return started
