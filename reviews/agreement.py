@@ -75,7 +75,7 @@ def low_kappas(project: Project, rubric: Rubric | None = None) -> list[LowKappa]
     ]
 
 
-def most_argued(items: ItemQuerySet, dimensions: list[str], limit: int = 10) -> list[ReviewItem]:
+def largest_disagreements(items: ItemQuerySet, dimensions: list[str], limit: int = 10) -> list[ReviewItem]:
     """The complete items whose first levels lie furthest apart on these dimensions."""
     spread = {
         item_id: sum(_variance([levels[name] for levels in by_reviewer.values()]) for name in dimensions)

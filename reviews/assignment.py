@@ -20,38 +20,38 @@ State = Assignment.State
 RESERVATION = timedelta(days=7)  # for a sheet, or an item that a lead hands over
 
 
-def live_holds() -> QuerySet[Assignment]:
+def active_reservations() -> QuerySet[Assignment]:
     return Assignment.objects.filter(state=State.HELD, held_until__gt=timezone.now())
 
 
-def left_for(project: Project, user: User) -> ItemQuerySet:
+def rateable_by(project: Project, user: User) -> ItemQuerySet:
     """The waiting items that this person may rate, free or not."""
     own = {"item": OuterRef("pk"), "reviewer": user}
     named = ReviewBatch.reviewers.through.objects.filter(reviewbatch=OuterRef("batch"))
-    welcome = ~Exists(named) | Exists(named.filter(user=user)) | Exists(live_holds().filter(**own))
+    welcome = ~Exists(named) | Exists(named.filter(user=user)) | Exists(active_reservations().filter(**own))
     done = Exists(Rating.objects.filter(**own)) | Exists(Assignment.objects.filter(**own).exclude(state=State.HELD))
     return ReviewItem.objects.filter(project=project).waiting().filter(welcome, ~done)
 
 
-def with_room(items: ItemQuerySet, user: User) -> ItemQuerySet:
-    others = live_holds().filter(item=OuterRef("pk")).exclude(reviewer=user)
+def not_fully_reserved(items: ItemQuerySet, user: User) -> ItemQuerySet:
+    others = active_reservations().filter(item=OuterRef("pk")).exclude(reviewer=user)
     held = Coalesce(Subquery(others.values("item").annotate(n=Count("pk")).values("n")), 0)
     return items.alias(taken=F("rated") + held).filter(taken__lt=F("wanted"))
 
 
-def free_for(project: Project, user: User) -> ItemQuerySet:
+def available_for(project: Project, user: User) -> ItemQuerySet:
     """What this person has begun comes first, then what another has, so that kappa arrives early."""
     begun = Exists(Assignment.objects.filter(item=OuterRef("pk"), reviewer=user))
-    free = with_room(left_for(project, user), user).alias(begun=begun)
+    free = not_fully_reserved(rateable_by(project, user), user).alias(begun=begun)
     return free.order_by("-begun", "-rated", "queued_at", "position", "pk")
 
 
 def in_progress(project: Project, user: User) -> ItemQuerySet:
     """What this person has open. It stays on their screen even if it has left the queue meanwhile."""
-    begun = free_for(project, user).filter(assignments__reviewer=user)
+    begun = available_for(project, user).filter(assignments__reviewer=user)
     if begun.exists():
         return begun
-    held = live_holds().filter(reviewer=user).values("item")
+    held = active_reservations().filter(reviewer=user).values("item")
     return ReviewItem.objects.filter(project=project, pk__in=held, status=ReviewItem.Status.IDLE).order_by("position")
 
 
@@ -72,7 +72,7 @@ def skipped_by_all(project: Project) -> ItemQuerySet:
 def claim(project: Project, user: User, besides: int | None = None) -> int | None:
     """Hold this person's next item, and give its id."""
     lock_project(project.pk)
-    item_id = free_for(project, user).exclude(pk=besides or 0).values_list("pk", flat=True).first()
+    item_id = available_for(project, user).exclude(pk=besides or 0).values_list("pk", flat=True).first()
     if item_id:
         hold([item_id], user, timezone.now() + LEASE)
     return item_id
@@ -82,8 +82,11 @@ def claim(project: Project, user: User, besides: int | None = None) -> int | Non
 def renew(item: ReviewItem, user: User) -> None:
     """An expired hold is renewed only if the item still needs a rating."""
     lock_project(item.project_id)
-    has_room = with_room(ReviewItem.objects.filter(pk=item.pk), user).exists()
-    holds, until = Assignment.objects.filter(state=State.HELD) if has_room else live_holds(), timezone.now() + LEASE
+    has_room = not_fully_reserved(ReviewItem.objects.filter(pk=item.pk), user).exists()
+    holds, until = (
+        Assignment.objects.filter(state=State.HELD) if has_room else active_reservations(),
+        timezone.now() + LEASE,
+    )
     holds.filter(item=item, reviewer=user, held_until__lt=until).update(held_until=until)
 
 
@@ -91,7 +94,7 @@ def renew(item: ReviewItem, user: User) -> None:
 def reserve(batch: ReviewBatch, user: User, limit: int | None = None) -> list[int]:
     """Hold the batch's free items for someone who rates away from the workbench."""
     lock_project(batch.project_id)
-    ids = list(free_for(batch.project, user).filter(memberships__batch=batch).values_list("pk", flat=True)[:limit])
+    ids = list(available_for(batch.project, user).filter(memberships__batch=batch).values_list("pk", flat=True)[:limit])
     hold(ids, user, timezone.now() + RESERVATION)
     return ids
 
@@ -125,8 +128,10 @@ def reassign(batch: ReviewBatch, leaving: User, taking: User | None) -> None:
     """Free all that one person holds in a batch, and hand another whatever of it they may rate."""
     lock_project(batch.project_id)
     held = Q(item__memberships__batch=batch, reviewer=leaving)
-    ids = list(live_holds().filter(held).values_list("item", flat=True))
-    live_holds().filter(held).update(held_until=timezone.now())  # not deleted: a rating in progress still counts
+    ids = list(active_reservations().filter(held).values_list("item", flat=True))
+    active_reservations().filter(held).update(
+        held_until=timezone.now()
+    )  # not deleted: a rating in progress still counts
     if taking and batch.reviewers.exists():
         batch.reviewers.remove(leaving)
         batch.reviewers.add(taking)
@@ -134,5 +139,5 @@ def reassign(batch: ReviewBatch, leaving: User, taking: User | None) -> None:
         batch.reviewers.remove(leaving)
     if taking is None:
         return
-    free = set(free_for(batch.project, taking).filter(memberships__batch=batch).values_list("pk", flat=True))
+    free = set(available_for(batch.project, taking).filter(memberships__batch=batch).values_list("pk", flat=True))
     hold(free.intersection(ids), taking, timezone.now() + RESERVATION)

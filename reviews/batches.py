@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from evalhub.common.conflicts import lock_project
 from evalhub.models import Project, User
-from reviews.assignment import State, live_holds
+from reviews.assignment import State, active_reservations
 from reviews.models import Assignment, Rating, ReviewBatch, ReviewItem
 
 BEHIND_BY = 5  # ratings; a smaller lag is not reported
@@ -32,7 +32,7 @@ class Participant:
 def close_batch(batch: ReviewBatch) -> None:
     """Its ratings stay, and an item that someone has started stays in the queue until it is complete."""
     lock_project(batch.project_id)
-    unstarted = ReviewItem.objects.filter(~Exists(live_holds().filter(item=OuterRef("pk"))), rated=0)
+    unstarted = ReviewItem.objects.filter(~Exists(active_reservations().filter(item=OuterRef("pk"))), rated=0)
     unstarted.filter(batch=batch, status=ReviewItem.Status.QUEUED).update(status=ReviewItem.Status.IDLE, batch=None)
     ReviewItem.objects.filter(batch=batch).complete().update(wanted=F("required_ratings"))
     dropped, _ = batch.members.filter(item__in=unstarted.filter(memberships__batch=batch)).delete()
@@ -64,7 +64,7 @@ def team_of(project: Project) -> QuerySet[User]:
     return User.objects.filter(members | Q(is_superuser=True), is_active=True).order_by("username")
 
 
-def is_short_handed(project: Project) -> bool:
+def lacks_reviewers(project: Project) -> bool:
     return team_of(project).count() < project.config.human_review.min_reviewers
 
 
@@ -74,7 +74,7 @@ def participants_in(batch: ReviewBatch) -> list[Participant]:
     ratings = defaultdict(list)
     for user_id, seconds, at in Rating.objects.filter(in_batch).values_list("reviewer", "seconds", "created_at"):
         ratings[user_id].append((seconds, at))
-    held = Counter(live_holds().filter(in_batch).values_list("reviewer", flat=True))
+    held = Counter(active_reservations().filter(in_batch).values_list("reviewer", flat=True))
     skipped = Counter(Assignment.objects.filter(in_batch, ~Q(state=State.HELD)).values_list("reviewer", flat=True))
     named = set(batch.reviewers.values_list("pk", flat=True))
     most = max(map(len, ratings.values()), default=0)

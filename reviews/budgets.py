@@ -35,7 +35,7 @@ def offers_for(evidence: Evidence) -> Iterator[Offer]:
     usable = without(frame, evidence.unusable)
     sizes, rated = sizes_of(usable), evidence.sampled(frame)
     done = {stratum: len(rated.intersection(traces)) for stratum, traces in frame.items()}
-    observations, pace = evidence.observations(frame), pace_of(run.project) or ASSUMED_SECONDS
+    observations, pace = evidence.observations(frame), seconds_per_rating(run.project) or ASSUMED_SECONDS
     budgets = {min(sum(sizes.values()), max(smallest_budget(sizes), len(rated) + step)) for step in STEPS}
 
     plans = {}
@@ -54,7 +54,7 @@ def offers_for(evidence: Evidence) -> Iterator[Offer]:
             yield Offer(budget, sum(counts.values()), ratings, ratings * pace, precision)
 
 
-def pace_of(project: Project) -> float | None:
+def seconds_per_rating(project: Project) -> float | None:
     """The seconds that a rating has lately taken."""
     timed = Rating.objects.filter(item__project=project, seconds__isnull=False).order_by("-pk")
     times = [seconds for [seconds] in timed.values_list("seconds")[:200] if seconds is not None]

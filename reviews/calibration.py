@@ -17,7 +17,7 @@ from evalhub.core.stats.sampling import Drawn, allocate, draw, stratum_of
 from evalhub.models import Result, Rubric, Run
 from evalhub.projects.projects import change_settings
 from evalhub.runs.runs import rescore, rubric_for
-from reviews.agreement import items_under, low_kappas, most_argued
+from reviews.agreement import items_under, largest_disagreements, low_kappas
 from reviews.batches import close_batch
 from reviews.items import answer_id_of, enqueue, items_for
 from reviews.models import BatchMember, CalibrationRound, Frame, ReviewItem
@@ -35,7 +35,7 @@ def open_round(rubric: Rubric) -> CalibrationRound:
     if begun := project.calibration_rounds.filter(rubric=rubric, new_rubric=None).first():
         return begun
     dimensions = [low.dimension for low in low_kappas(project, rubric)] or [c.name for c in rubric.criteria]
-    if not (items := most_argued(items_under(rubric), dimensions)):
+    if not (items := largest_disagreements(items_under(rubric), dimensions)):
         raise UserError("review.nothing_argued")
     round = project.calibration_rounds.create(rubric=rubric, dimensions=dimensions)
     round.items.set(items)
@@ -43,7 +43,7 @@ def open_round(rubric: Rubric) -> CalibrationRound:
 
 
 @transaction.atomic
-def sharpen(round: CalibrationRound, criteria: Sequence[Criterion]) -> None:
+def revise_rubric(round: CalibrationRound, criteria: Sequence[Criterion]) -> None:
     """Make these the project's wording of their dimensions, rescore the baselines, and queue items under it.
 
     What was edited under Settings since the ratings were made is part of the new rubric.

@@ -100,7 +100,7 @@ def queue_by_hand(result: Result) -> ReviewItem:
 
 
 @transaction.atomic
-def put_back(item: ReviewItem) -> None:
+def requeue(item: ReviewItem) -> None:
     """Whoever skipped it is asked again, or a small team could never complete it."""
     lock_project(item.project_id)
     item.refresh_from_db()

@@ -54,7 +54,7 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
     def case_wrong(self) -> Self:
         return self.filter(status=ReviewItem.Status.CASE_WRONG)
 
-    def to_rule(self) -> Self:
+    def to_adjudicate(self) -> Self:
         return self.counted().complete().filter(split=True, ruling=None)
 
 

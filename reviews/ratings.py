@@ -16,7 +16,7 @@ from evalhub.core.records.rubric import Dimension, levels_pass
 from evalhub.core.scoring.verdict import pass_mark
 from evalhub.core.values import digest
 from evalhub.models import Run, User
-from reviews.assignment import State, with_room
+from reviews.assignment import State, not_fully_reserved
 from reviews.items import check_readable, erased_among
 from reviews.models import Assignment, CalibrationRound, Levels, Rating, ResultView, ReviewItem, Ruling
 
@@ -41,7 +41,7 @@ def rate(
     lock_project(item.project_id)
     check_readable(item)
     was_given = item.ratings.filter(reviewer=reviewer).exists() or item.assignments.filter(reviewer=reviewer).exists()
-    if not was_given and not with_room(ReviewItem.objects.filter(pk=item.pk), reviewer).exists():
+    if not was_given and not not_fully_reserved(ReviewItem.objects.filter(pk=item.pk), reviewer).exists():
         raise UserError("review.no_place")
     rating = Rating(item=item, reviewer=reviewer, levels=levels, note=note, wrong_step=wrong_step, seconds=seconds)
     rating.created_at = at or rating.created_at

@@ -12,7 +12,7 @@ from evalhub.core.config.settings import HumanReview
 from evalhub.core.messages import UserError
 from evalhub.core.stats.sampling import BudgetTooSmall, Drawn, allocate, draw, smallest_budget, stratum_of
 from evalhub.models import Run
-from reviews.assignment import live_holds
+from reviews.assignment import active_reservations
 from reviews.batches import close_batch
 from reviews.estimates import UNDECIDED, sampled_traces
 from reviews.items import ask_for_more, enqueue, items_for
@@ -111,7 +111,7 @@ def _is_in_use(batch: ReviewBatch) -> bool:
         return False
     asked_for = not batch.automatic and batch.created_at > lately
     rated_lately = items.filter(rated__gt=0, changed_at__gt=lately).exists()
-    return asked_for or rated_lately or live_holds().filter(item__in=items).exists()
+    return asked_for or rated_lately or active_reservations().filter(item__in=items).exists()
 
 
 def _top_up(frame: Frame, counts: dict[str, int], kept: set[int], seed: int) -> list[Drawn[int]]:

@@ -19,7 +19,7 @@ LATEST_EVENTS = 50
 
 
 @dataclass(frozen=True)
-class Moment:
+class TimelineEntry:
     at: datetime
     template: str
     subject: Any
@@ -37,7 +37,7 @@ class VersionChange:
 
 @dataclass(frozen=True)
 class Timeline:
-    moments: list[Moment]
+    moments: list[TimelineEntry]
     passed: int
     scored: int
     ratings: int
@@ -58,9 +58,9 @@ def timeline_of(case: Case, user: User) -> Timeline:
     withheld = all_ratings.exclude(pk__in=shown.values("pk")).count()
     events = case.feedback_events.order_by("-occurred_at", "-pk")[:LATEST_EVENTS]
     moments = [
-        *(Moment(result.run.created_at, "cases/timeline_result.html", result) for result in latest),
-        *(Moment(rating.created_at, "reviews/timeline_entry.html", rating) for rating in ratings),
-        *(Moment(event.occurred_at, "feedback/timeline_entry.html", event) for event in events),
+        *(TimelineEntry(result.run.created_at, "cases/timeline_result.html", result) for result in latest),
+        *(TimelineEntry(rating.created_at, "reviews/timeline_entry.html", rating) for rating in ratings),
+        *(TimelineEntry(event.occurred_at, "feedback/timeline_entry.html", event) for event in events),
         *_history(case),
     ]
     counts = results.filter(run__kind=Run.Kind.SUITE, run__branch="").aggregate(
@@ -73,13 +73,13 @@ def timeline_of(case: Case, user: User) -> Timeline:
     return Timeline(moments, ratings=len(ratings), withheld=withheld, **counts)
 
 
-def _history(case: Case) -> Iterator[Moment]:
+def _history(case: Case) -> Iterator[TimelineEntry]:
     versions = {version.pk: version for version in case.versions.select_related("author")}
     changes = list(case.changes.order_by("-pk"))
     unexplained = dict(versions)
     for change in changes:
         if change.version_id is None:
-            yield Moment(change.created_at, "cases/timeline_change.html", change)
+            yield TimelineEntry(change.created_at, "cases/timeline_change.html", change)
             continue
         version, previous = versions[change.version_id], versions.get(change.previous_id or 0)
         if version.created_at >= change.created_at:
@@ -87,11 +87,11 @@ def _history(case: Case) -> Iterator[Moment]:
         was_current = any(other.previous_id == version.pk and other.pk < change.pk for other in changes)
         is_return = was_current or (previous is not None and previous.number > version.number)
         subject = VersionChange(version, previous, change.actor, change.from_file, is_return)
-        yield Moment(change.created_at, "cases/timeline_version.html", subject)
+        yield TimelineEntry(change.created_at, "cases/timeline_version.html", subject)
 
     # A draft, a run or release 0.1.0 made these.
     by_number = {version.number: version for version in versions.values()}
     for version in unexplained.values():
         for_a_run = any(change.version_id and change.created_at < version.created_at for change in changes)
         subject = VersionChange(version, by_number.get(version.number - 1), version.author, only_for_a_run=for_a_run)
-        yield Moment(version.created_at, "cases/timeline_version.html", subject)
+        yield TimelineEntry(version.created_at, "cases/timeline_version.html", subject)

@@ -13,7 +13,7 @@ from evalhub.core.records.rubric import Criterion
 from evalhub.core.stats.estimate import estimate, shortfall
 from evalhub.models import Case, Result, Rubric, Run
 from reviews.agreement import low_kappas
-from reviews.assignment import left_for, skipped_by_all
+from reviews.assignment import rateable_by, skipped_by_all
 from reviews.blindness import failing_cases_in, note_cases_shown, note_shown, visible
 from reviews.budgets import offers_for
 from reviews.estimates import Evidence
@@ -91,8 +91,8 @@ def reviews_waiting(context: template.Context) -> dict[str, Any]:
     return {
         "slug": project.slug,
         "waiting": items.waiting().count(),
-        "for_you": left_for(project, context["user"]).count(),
-        "to_rule": items.to_rule().count(),
+        "for_you": rateable_by(project, context["user"]).count(),
+        "to_adjudicate": items.to_adjudicate().count(),
         "case_wrong": items.case_wrong().count(),
         "skipped": skipped_by_all(project).count(),
         "low": len(low_kappas(project)),

@@ -31,7 +31,7 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
             check_version(request, ruling and ruling.created_at)
             ratings.adjudicate(item, request.user, form.levels(), form.cleaned_data["note"])
             messages.success(request, _("Your ruling on %(case)s was saved.") % {"case": item.label})
-            following = ours.to_rule().order_by("pk").first()
+            following = ours.to_adjudicate().order_by("pk").first()
             return redirect(following) if following else redirect("reviews:batches", request.project.slug)
 
     skips = list(item.assignments.exclude(state=State.HELD).select_related("reviewer"))
@@ -60,7 +60,7 @@ def answer_flag(request: ProjectRequest, pk: int) -> HttpResponse:
     item = get_object_or_404(request.project.review_items, pk=pk)
     with user_errors_on(request):
         check_version(request, item.status)
-        (items.drop if "drop" in request.POST else items.put_back)(item)
+        (items.drop if "drop" in request.POST else items.requeue)(item)
         return redirect("reviews:batches", request.project.slug)
     return redirect(item)
 

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from evalhub.common.access import ProjectRequest, project_view, run_or_404
 from evalhub.common.pages import posted, user_errors_on
 from evalhub.models import Project, Role, Rubric, Run
-from reviews.agreement import agreement_of, current_rubric, items_under, most_argued
+from reviews.agreement import agreement_of, current_rubric, items_under, largest_disagreements
 from reviews.blindness import note_shown
 from reviews.calibration import FRESH_ITEMS, count_fresh_answers
 from reviews.forms import JudgeForm
@@ -106,7 +106,7 @@ def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict
         "statuses": {row.status for row in rows},
         "n": rows[0].found.n,
         "threshold": project.config.human_review.kappa_threshold,
-        "argued": most_argued(items, below or [row.name for row in rows]),
+        "argued": largest_disagreements(items, below or [row.name for row in rows]),
         "not_blind": Rating.objects.filter(item__in=items, blind=False).count(),
         "incomplete": items.incomplete().count(),
         "round": round,

@@ -18,9 +18,9 @@ from evalhub.core.stats.estimate import estimate
 from evalhub.models import Role, User
 from reviews import items
 from reviews.assignment import State, reassign, skipped_by_all
-from reviews.batches import close_batch, is_short_handed, participants_in, with_progress
+from reviews.batches import close_batch, lacks_reviewers, participants_in, with_progress
 from reviews.blindness import note_shown, withheld_in
-from reviews.budgets import ASSUMED_SECONDS, offers_for, pace_of
+from reviews.budgets import ASSUMED_SECONDS, offers_for, seconds_per_rating
 from reviews.estimates import Evidence
 from reviews.forms import NamingForm, RatingImportForm, ReassignForm, SampleForm, SheetForm
 from reviews.importing import RatingImport, import_ratings
@@ -42,9 +42,9 @@ def batches(request: ProjectRequest) -> HttpResponse:
         "skipped": skipped,
         "waiting": ours.waiting().count(),
         "begun": list(ours.begun().values_list("pk", flat=True)),
-        "short_handed": is_short_handed(project),
-        "to_rule": ours.to_rule().count(),
-        "splits": ours.to_rule()[:MOST_LISTED],
+        "short_handed": lacks_reviewers(project),
+        "to_adjudicate": ours.to_adjudicate().count(),
+        "splits": ours.to_adjudicate()[:MOST_LISTED],
         "case_wrong": ours.case_wrong(),
         "dropped": ours.dropped().order_by("-changed_at")[:MOST_LISTED],
         "withheld": withheld_in(ours),
@@ -81,7 +81,7 @@ def sample(request: ProjectRequest, pk: int) -> HttpResponse:
         "form": form,
         "estimate": estimate(evidence.observations()),
         "offers": list(offers_for(evidence)),
-        "assumed_seconds": None if pace_of(request.project) else ASSUMED_SECONDS,
+        "assumed_seconds": None if seconds_per_rating(request.project) else ASSUMED_SECONDS,
         "open_batch": open_batch_for(run),
         "round": request.project.calibration_rounds.filter(rubric=run.rubric_id, batch__closed_at=None).last(),
         "import_form": RatingImportForm(),

@@ -55,7 +55,7 @@ def lead_round(request: ProjectRequest, pk: int) -> HttpResponse:
     forms = [RoundCriterionForm(each, posted(request), prefix=_prefix(round, each.name)) for each in shown]
     if request.method == "POST" and all(form.is_valid() for form in forms):
         with user_errors_on(request):
-            calibration.sharpen(round, [form.criterion() for form in forms])
+            calibration.revise_rubric(round, [form.criterion() for form in forms])
             messages.success(
                 request, _("The new rubric is now in use. The items of this calibration round are in the review queue.")
             )
@@ -120,7 +120,7 @@ def _outcome(round: CalibrationRound, new_rubric: Rubric) -> dict[str, Any]:
         "changes": [(before[row.name], row) for row in after],
         "fresh": fresh if is_short else None,
         "available": calibration.count_fresh_answers(round.rubric, round) if is_short else 0,
-        "to_rule": items.to_rule().defer("project__config").order_by("pk"),
+        "to_adjudicate": items.to_adjudicate().defer("project__config").order_by("pk"),
         "baselines": round.baselines_to_pin.all(),
     }
 

@@ -20,8 +20,8 @@ from evalhub.core.messages import UserError
 from evalhub.core.scoring.prompt import SHOWN_OF_A_CASE
 from evalhub.models import Role
 from reviews import assignment, ratings
-from reviews.assignment import State, free_for, in_progress, left_for
-from reviews.batches import is_short_handed
+from reviews.assignment import State, available_for, in_progress, rateable_by
+from reviews.batches import lacks_reviewers
 from reviews.blindness import has_seen
 from reviews.forms import NoteForm, RatingForm
 from reviews.models import Rating, ReviewItem
@@ -120,7 +120,7 @@ def _check_is_theirs(request: ProjectRequest, item: ReviewItem) -> None:
     if not (
         item.assignments.filter(**own).exists()
         or item.ratings.filter(**own).exists()
-        or left_for(request.project, request.user).filter(pk=item.pk).exists()
+        or rateable_by(request.project, request.user).filter(pk=item.pk).exists()
     ):
         raise UserError("review.not_yours")
 
@@ -174,7 +174,7 @@ def _bench(
 def _progress(request: ProjectRequest) -> dict[str, int]:
     today = midnight(timezone.localdate(), request.project.config.zone)
     done = _own_ratings(request).filter(created_at__gte=today).count()
-    left = left_for(request.project, request.user).count()
+    left = rateable_by(request.project, request.user).count()
     return {"done": done, "left": left, "goal": done + left}
 
 
@@ -201,7 +201,7 @@ def _idle_context(request: ProjectRequest) -> dict[str, Any]:
     project, user = request.project, request.user
     rated = ReviewItem.objects.filter(project=project, ratings__reviewer=user)
     return {
-        "has_free": free_for(project, user).exists(),
+        "has_free": available_for(project, user).exists(),
         "need_another": rated.waiting().incomplete().count(),
-        "short_handed": is_short_handed(project),
+        "short_handed": lacks_reviewers(project),
     }

@@ -44,7 +44,7 @@ def test_a_guessed_encoding_and_unread_columns_are_named(project, send, path, fi
 def test_a_region_or_a_stated_encoding_decides_a_single_word(project, send, path, field, region, stated):
     change_settings(project, {"project": {"region": region}})
     text = send(path, field, "id,input\nr1,退款".encode("big5"), encoding=stated)
-    assert ("a guess" in text) == (not stated)
+    assert ("guessed" in text) == (not stated)
     assert project.cases.get().record.input == "退款"
 
 

@@ -211,7 +211,7 @@ def test_a_rate_limit_is_waited_out(project, judge, monkeypatch, reply, times, l
 def test_a_spent_budget_pauses_the_run(project, judge, reply, calls):
     judge.reply = lambda request: reply
     run = scored_run(project, answers(5, 5, 5), config=JUDGED | {"evaluation": {"concurrency": 1}})
-    assert (run.status, "is spent" in str(run.status_reason), len(judge.requests)) == ("paused", True, calls)
+    assert (run.status, "is used up" in str(run.status_reason), len(judge.requests)) == ("paused", True, calls)
 
 
 def test_a_rate_limit_that_never_lifts_pauses_the_run(project, judge):

@@ -14,7 +14,7 @@ from reviews.agreement import agreement_of
 from reviews.assignment import State, claim, reassign, renew, reserve, skip, skipped_by_all
 from reviews.batches import close_batch, participants_in, with_progress
 from reviews.exports import rating_rows
-from reviews.items import put_back, queue_by_hand, stop_waiting
+from reviews.items import queue_by_hand, requeue, stop_waiting
 from reviews.models import Assignment, Rating
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
@@ -102,7 +102,7 @@ def test_a_wrong_case_waits_for_the_lead(project, item, reviewer, second, lead):
     skip(take(project, reviewer), reviewer, State.CASE_WRONG, "The order number is missing.")
     assert take(project, second) is None
     assert "The order number is missing." in client_for(lead).get(url("reviews:item", project, item.pk)).text
-    put_back(item)
+    requeue(item)
     assert take(project, second) == take(project, reviewer) == item
 
 

@@ -9,7 +9,7 @@ from evalhub.core.tables.writer import write_table
 from evalhub.projects.projects import change_settings
 from evalhub.runs.states import pin_baseline
 from reviews.agreement import agreement_of, current_rubric, low_kappas
-from reviews.calibration import open_round, sharpen
+from reviews.calibration import open_round, revise_rubric
 from reviews.estimates import human_verdicts
 from reviews.periodic import run_periodic
 from reviews.ratings import rate
@@ -75,7 +75,7 @@ def test_sharpening_makes_a_rubric_and_rescores_the_baseline(project, large_run,
 
 
 def test_the_new_kappa_is_measured_on_fresh_items_alone(project, round, reviewer, second, lead):
-    sharpen(round, reworded(round))
+    revise_rubric(round, reworded(round))
     members = list(round.batch.members.all())
     assert {m.item.label for m in members if m.stratum == "fresh"} == {f"c{n}" for n in range(31, 61)}
     for member in members:
@@ -85,7 +85,7 @@ def test_the_new_kappa_is_measured_on_fresh_items_alone(project, round, reviewer
     assert agreement_of(round.new_rubric)["accuracy"].n == 30
     assert "Agree enough" in client_for(lead).get(round.get_absolute_url()).text
     with pytest.raises(UserError, match="already"):
-        sharpen(round, reworded(round))
+        revise_rubric(round, reworded(round))
 
 
 def test_a_round_with_no_unrated_answers_says_so_first_and_takes_a_later_runs(project, judge, lead, reviewer, second):
@@ -95,7 +95,7 @@ def test_a_round_with_no_unrated_answers_says_so_first_and_takes_a_later_runs(pr
     round = open_round(run.rubric)
     path = round.get_absolute_url()
     assert "Available now: 0." in client.get(path).text
-    sharpen(round, reworded(round))
+    revise_rubric(round, reworded(round))
     assert "Run the suite again, then" in client.post(path, {"action": "add"}, follow=True).text
     [(before, _)] = client.get(path).context["changes"]
 
@@ -112,7 +112,7 @@ def test_a_round_with_no_unrated_answers_says_so_first_and_takes_a_later_runs(pr
 
 @pytest.mark.parametrize("target", ["round", "run"])
 def test_a_round_can_be_rated_by_sheet(project, large_run, round, lead, reviewer, api, target):
-    sharpen(round, reworded(round))
+    revise_rubric(round, reworded(round))
     client = client_for(lead)
     assert "Reserve items and download" in client.get(round.batch.get_absolute_url()).text
     asked = {"reviewer": "ann", "format": "csv", "limit": 1}
@@ -134,7 +134,7 @@ def test_a_round_can_be_rated_by_sheet(project, large_run, round, lead, reviewer
 
 
 def test_a_ruling_on_a_discussed_item_moves_its_runs_estimate(project, large_run, round, lead, reviewer, second):
-    sharpen(round, reworded(round))
+    revise_rubric(round, reworded(round))
     discussed, *_, fresh = (member.item for member in round.batch.members.all())
     for item, (user, level) in product([discussed, fresh], [(reviewer, 1), (second, 5)]):
         rate(item, user, levels(level))
@@ -165,11 +165,11 @@ def test_an_edit_under_settings_becomes_part_of_the_rounds_rubric(project, large
 @pytest.mark.parametrize("sharpened", [False, True])
 def test_a_round_can_be_cancelled(project, round, lead, sharpened):
     if sharpened:
-        sharpen(round, reworded(round))
+        revise_rubric(round, reworded(round))
     else:
         change_settings(project, {"dimensions": {"tone": 1}})
         with pytest.raises(UserError, match="Cancel the round"):
-            sharpen(round, [])
+            revise_rubric(round, [])
     page = client_for(lead).post(round.get_absolute_url(), {"action": "cancel"}, follow=True).text
     assert "Start a calibration round" in page
     assert not project.review_items.waiting()

@@ -86,7 +86,7 @@ def test_a_ruling_stands_in_for_the_mean_and_the_ratings_stay(project, run, lead
         run, *(row(f"c{n}", name, 5) for n in (1, 2, 3) for name in "ab"), row("c4", "a", 5), row("c4", "b", 1, "Rude")
     )
     assert estimate_of(run).score.value == 0.875
-    assert list(ReviewItem.objects.to_rule()) == [item_of("c4")]
+    assert list(ReviewItem.objects.to_adjudicate()) == [item_of("c4")]
 
     client, path = client_for(lead), item_of("c4").get_absolute_url()
     page = client.get(path).text
@@ -96,7 +96,7 @@ def test_a_ruling_stands_in_for_the_mean_and_the_ratings_stay(project, run, lead
     assert estimate_of(run).score.value == 0.75
     *_, ruled = rating_rows(project)[0]
     assert (ruled["ruled_by"], ruled["ruled_levels"]) == ("lead", levels(1))
-    assert not ReviewItem.objects.to_rule().exists()
+    assert not ReviewItem.objects.to_adjudicate().exists()
     assert [rating.levels for rating in item_of("c4").ratings.all()] == [levels(5), levels(1)]
 
 
@@ -158,7 +158,7 @@ def test_a_dropped_item_leaves_every_figure_until_it_is_put_back(project, run, r
     load(run, row("c4", "b", 5))  # a sheet that was still out
     run_periodic()
     assert (estimate_of(run).total, stored_estimates([run])[run.pk].pass_rate.value) == (3, 1)
-    assert (agreement_of(run.rubric)["accuracy"].n, ReviewItem.objects.to_rule().count()) == (3, 0)
+    assert (agreement_of(run.rubric)["accuracy"].n, ReviewItem.objects.to_adjudicate().count()) == (3, 0)
     assert "1 of 4 answers are not counted" in client.get(run.get_absolute_url()).text
     assert client.get(url("reviews:judges", project, run.pk)).context["checked_count"] == 1
     assert (batch.members.count(), draw_sample(run).members.count()) == (4, 3)

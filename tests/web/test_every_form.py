@@ -194,7 +194,7 @@ class Store:
     def sharpened_round(self):
         round = self.project.calibration_rounds.get()
         criterion = next(each for each in round.rubric.criteria if each.name == "format")
-        calibration.sharpen(round, [criterion.model_copy(update={"description": "Is it tidy?"})])
+        calibration.revise_rubric(round, [criterion.model_copy(update={"description": "Is it tidy?"})])
         return round.get_absolute_url()
 
     def round_with_new_answers(self):
