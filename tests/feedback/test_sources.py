@@ -160,7 +160,7 @@ def test_an_old_preview_does_not_overwrite_how_a_source_is_read_now(project, lea
     first, second = map(client.get, pages)
     send(pages[0], first, 10)
     conflict = send(pages[1], second, 7)
-    assert "someone changed this data" in conflict.text
+    assert "changed elsewhere" in conflict.text
     assert project.feedback_sources.get().mapping["rating_scale"] == [1, 10]
     send(pages[1], conflict, 7)
     assert project.feedback_sources.get().mapping["rating_scale"] == [1, 7]

@@ -84,7 +84,7 @@ class TestPlantedCauses:
     def test_says_so_when_the_judge_cannot_be_checked(self, project, judge):
         for _ in range(3):
             play(project, cases(12), poor(range(1, 8)), JUDGED, settle=False)
-        assert told(project)[1][0].endswith("EvalHub is checking whether the judge’s scoring has changed.")
+        assert told(project)[1][0].endswith("The judge is being checked.")
         assert not drift_alerts(project)
 
         judge.reply = lambda request: Raw(401, {"error": {"message": "Bad key"}})
@@ -93,7 +93,7 @@ class TestPlantedCauses:
 
         [(headline, evidence)] = drift_alerts(project)
         assert headline.endswith("The cause may be the agent or the judge.")
-        assert "EvalHub could not check whether the judge’s scoring has changed." in evidence
+        assert "The judge could not be checked." in evidence
         assert project.runs.get(pk=watch.pk).status == "cancelled"
 
     def test_erased_answers_are_not_held_against_the_judge(self, project):
@@ -101,10 +101,7 @@ class TestPlantedCauses:
             project.traces.update(erased=True)
             play(project, cases(12), poor(range(1, 8)), JUDGED)
 
-        assert (
-            "could not check whether the judge’s scoring has changed. Too few old answers"
-            in drift_alerts(project)[0][1]
-        )
+        assert "could not be checked. Too few old answers" in drift_alerts(project)[0][1]
 
     def test_the_server_never_asks_its_own_judge_about_a_commands_run(self, project, judge):
         for _ in range(3):
