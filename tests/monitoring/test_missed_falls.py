@@ -135,7 +135,7 @@ def test_a_fall_in_live_traffic_alerts_once_leads_the_overview_and_ends(project,
     live_days(project, 15, [18, 18, 18])
     [(headline, evidence)] = drift_alerts(project)
     assert headline.startswith("Live traffic’s pass rate fell 40 points since")
-    assert "It was 95% (n = 200) on earlier days, and is now 55% (n = 120)." in evidence
+    assert "The pass rate was 95% (n = 200) on earlier days, and is now 55% (n = 120)." in evidence
     assert f"<h1>{headline}" in overview()
 
     live_days(project, 12, [2, 2, 2])
