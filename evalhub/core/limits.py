@@ -15,3 +15,5 @@ MAX_COUNT = 2**31 - 1  # what an integer column stores
 
 MAX_JSON_REQUEST_BYTES = 64 * MB
 MAX_REQUESTS_A_MINUTE = 30_000  # for each API key
+MAX_SCORES = 100  # named scores on one trace
+MAX_SCORE = 10**12  # a larger value is unknown, since sums of squares must stay finite

@@ -5,6 +5,7 @@ from typing import Any
 from evalhub.core.messages import Message
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import Entry, ToolCall, Turn
+from evalhub.core.records.scores import Score
 from evalhub.core.records.trace import ModelCall, TraceRecord
 from evalhub.core.values import Value
 
@@ -30,8 +31,13 @@ def erase_trace(trace: TraceRecord) -> TraceRecord:
         input=ERASED,
         error=erase_text(trace.error),
         transcript=[_erase_entry(entry) for entry in trace.transcript],
+        scores=erase_scores(trace.scores),
         model_calls=[_erase_model_call(call) for call in trace.model_calls],
     )
+
+
+def erase_scores(scores: dict[str, Score]) -> dict[str, Score]:
+    return {name: Score(value=score.value, reason=erase_text(score.reason)) for name, score in scores.items()}
 
 
 def erase_case(case: CaseRecord) -> CaseRecord:

@@ -12,8 +12,11 @@ from evalhub.core.values import Value
 
 def masked_trace(trace: TraceRecord, mask: Masker) -> TraceRecord:
     changes = _masked_fields(trace, mask, "input", "intent", "error", "metadata") | {
-        "user_id": _masked_user(trace.user_id, mask),
+        "user_id": _masked_id(trace.user_id, mask),
         "transcript": masked_entries(trace.transcript, mask),
+        "session_id": _masked_id(trace.session_id, mask),
+        "retrieved": trace.retrieved and [_masked(passage, mask, "text") for passage in trace.retrieved],
+        "scores": {name: _masked(score, mask, "reason") for name, score in trace.scores.items()},
         "model_calls": [_masked(call, mask, "response", "error") for call in trace.model_calls],
     }
     return trace.model_copy(update=changes)
@@ -21,7 +24,7 @@ def masked_trace(trace: TraceRecord, mask: Masker) -> TraceRecord:
 
 def masked_span(span: SpanRecord, mask: Masker) -> SpanRecord:
     changes = _masked_fields(span, mask, "error", "session_id", "unread") | {
-        "user_id": _masked_user(span.user_id, mask),
+        "user_id": _masked_id(span.user_id, mask),
         "inputs": masked_entries(span.inputs, mask),
         "outputs": masked_entries(span.outputs, mask),
         "replies": [_masked(reply, mask, "result", "error") for reply in span.replies],
@@ -34,8 +37,8 @@ def masked_entries(entries: list[Entry], mask: Masker) -> list[Entry]:
     return [_masked_entry(entry, mask) for entry in entries]
 
 
-def _masked_user(user_id: str, mask: Masker) -> str:
-    return str(mask(user_id))[:MAX_ID_LENGTH]  # a token may be longer than what it hides
+def _masked_id(name: str, mask: Masker) -> str:
+    return str(mask(name))[:MAX_ID_LENGTH]  # a token may be longer than what it hides
 
 
 def _masked_entry(entry: Entry, mask: Masker) -> Entry:

@@ -38,6 +38,7 @@ class CaseRecord(Value):
     expected_answer_points: list[str] = []
     expected_keywords: list[str] = []
     expected_intent: str = ""
+    expected_documents: list[str] = []  # the ids of the passages to retrieve
     required_tools: list[str] = []
     forbidden_tools: list[str] = []
     expected_calls: list[ExpectedCall] | None = None  # empty expects no call; None expects nothing

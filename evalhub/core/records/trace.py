@@ -7,6 +7,8 @@ from pydantic import Field
 
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import Entry, ToolCall, Turn, unread_names
+from evalhub.core.records.passages import Passage
+from evalhub.core.records.scores import Score
 from evalhub.core.values import Value
 
 
@@ -41,11 +43,14 @@ class TraceRecord(Value):
     trial: int = 1
     trace_id: str = ""
     user_id: str = ""
+    session_id: str = ""
     model: str = ""
     input: str = ""  # only if the trace states one; see `question`
     intent: str = ""
     transcript: list[Entry] = []  # ends with the final answer, where there is one
     calls_recorded: bool = True  # False when the trace says nothing about tool calls, not even "none"
+    retrieved: list[Passage] | None = None  # None when the trace does not say
+    scores: dict[str, Score] = {}
     model_calls: list[ModelCall] = []
     token_usage: Usage = Usage()
     latency_ms: float | None = None

@@ -1,6 +1,7 @@
 """Traces to and from rows."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cache, lru_cache, partial
@@ -12,7 +13,9 @@ from evalhub.core.json_text import decode_if_json
 from evalhub.core.messages import UserError
 from evalhub.core.records.case_rows import COLUMNS as CASE_COLUMNS
 from evalhub.core.records.entries import Entry, ToolCall, Turn
+from evalhub.core.records.passages import take_passages
 from evalhub.core.records.row_fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, columns_found, metadata, require
+from evalhub.core.records.scores import take_scores
 from evalhub.core.records.trace import ModelCall, TraceRecord, Usage
 from evalhub.core.records.transcripts import take_transcript
 from evalhub.core.records.usage import read_usage, total_usage
@@ -26,12 +29,15 @@ COLUMNS: Columns = {
     "trial": (),
     "trace_id": (),
     "user_id": (),
+    "session_id": (),
     "model": (),
     "input": INPUT_NAMES,
     "intent": (),
     "final_answer": ("output", "answer", "回答", "答案", "回复"),
     "tool_calls": (),
     "messages": (),
+    "retrieved": (),
+    "scores": (),
     "model_calls": (),
     "token_usage": (),
     "latency_ms": (),
@@ -43,6 +49,9 @@ COLUMNS: Columns = {
 _NAMES = Names(COLUMNS)
 # A row may carry its case, and what that holds is not what the agent did.
 _READ_ELSEWHERE = Names({**CASE_COLUMNS, "history": (*CASE_COLUMNS["history"], "chat_history")})
+# An app may keep something else under these names, which is then metadata.
+_TAKEN_IF_READ = {"session_id", "retrieved", "scores"}
+_ALWAYS_READ = COLUMNS.keys() - _TAKEN_IF_READ
 _OUTCOMES = ("final_answer", "messages", "tool_calls", "error")
 
 Spelling = tuple[cells.DateOrder | None, cells.DecimalMark | None]
@@ -123,6 +132,7 @@ def _trace(
     values = dict(values)
     get = values.get
     model_calls = [_model_call(call, zone) for call in cells.items(get("model_calls"), "model_calls") or []]
+    session_id, retrieved, scores = _take_session_id(values), take_passages(values), take_scores(values)
     transcript = take_transcript(values, model_calls, zone, _is_read)
     models = [call.model for call in model_calls if call.model]
     return TraceRecord(
@@ -130,23 +140,34 @@ def _trace(
         trial=cells.count(get("trial"), "trial", least=1) or 1,
         trace_id=cells.optional_id(get("trace_id"), "trace_id"),
         user_id=cells.optional_id(get("user_id"), "user_id"),
+        session_id=session_id,
         model=cells.label(get("model"), "model") or (models[-1] if models else ""),
         input=cells.text(get("input")),
         intent=cells.label(get("intent"), "intent"),
         transcript=transcript.entries,
         calls_recorded=transcript.calls_recorded,
+        retrieved=retrieved,
+        scores=scores,
         model_calls=model_calls,
         token_usage=_token_usage(values, model_calls),
         latency_ms=_duration(get("latency_ms"), "latency_ms", mark),
         started_at=cells.time(get("started_at"), "started_at", zone, order),
         error=_error(get("error")),
-        metadata=metadata(values, COLUMNS),
+        metadata=metadata(values, _ALWAYS_READ),
     )
+
+
+def _take_session_id(values: dict[str, Any]) -> str:
+    with suppress(UserError):
+        session_id = cells.optional_id(values.get("session_id"), "session_id")
+        values.pop("session_id", None)
+        return session_id
+    return ""
 
 
 @lru_cache(maxsize=1024)  # the rows of a file mostly share their keys
 def _is_read(name: str) -> bool:
-    return name in COLUMNS or _READ_ELSEWHERE.column(name) not in (None, "input")
+    return name in _ALWAYS_READ or _READ_ELSEWHERE.column(name) not in (None, "input")
 
 
 def _model_call(value: Any, zone: tzinfo) -> ModelCall:

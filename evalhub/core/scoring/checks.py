@@ -9,6 +9,7 @@ from evalhub.core.config.tools import Tools
 from evalhub.core.messages import Message, message, some_of
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import ToolCall, Turn
+from evalhub.core.records.scores import Score
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.rules import RULE_TYPES
 from evalhub.core.scoring.rules.base import Rule, Trial
@@ -38,21 +39,28 @@ class RuleFindings(Value):
     checks: list[Check]
     incomplete: bool = False  # a rule is about calls, and the trace did not record them
     unread: list[Message] = []
+    undecided: list[Message] = []  # from rules that apply, and lack what they check
+    scores: dict[str, Score] = {}
 
 
 def check_rules(case: CaseRecord, trace: TraceRecord, rules: Sequence[Rule], tools: Tools) -> RuleFindings:
     """Apply the rules to a trace that has been through ``mark_errors``."""
     trial, in_force = Trial(case, trace, tools), _rules_for(case, rules)
     decidable = [(n, rule) for n, rule in in_force if trace.calls_recorded or not rule.needs_calls(trial)]
+    scores = trace.scores | {name: score for _, rule in decidable for name, score in rule.measure(trial).items()}
+    trial = trial._replace(scores=scores)
+    findings = [(n, rule, found) for n, rule in decidable if (found := rule.check(trial))]
     checks = [
         Check(rule=rule.label, number=n, type=rule.type, weight=rule.weight, required=rule.required, **found._asdict())
-        for n, rule in decidable
-        if (found := rule.check(trial))
+        for n, rule, found in findings
+        if found.passed is not None
     ]
     return RuleFindings(
         checks=[*_answer_is_a_call(trace), *checks, *_undecided_errors(trace)],
         incomplete=len(decidable) < len(in_force),
         unread=_unread_parts(trace),
+        undecided=[found.reason for *_, found in findings if found.passed is None],
+        scores=scores,
     )
 
 

@@ -78,6 +78,7 @@ def _broken_rules(findings: RuleFindings) -> list[Message]:
 def _gaps(findings: RuleFindings, judgement: Judgement) -> list[Message]:
     """What should have been checked and was not."""
     gaps = [*findings.unread, message("verdict.incomplete_trace")] if findings.incomplete or findings.unread else []
+    gaps += [message("verdict.undecided", cause=reason) for reason in findings.undecided]
     if judgement.error:
         gaps.append(message("verdict.judge_failed", cause=judgement.error))
     if not (gaps or findings.checks or judgement.levels):
@@ -114,6 +115,7 @@ def describe(cause: str) -> Message:
         "agent_failed": message("cause.agent_failed"),
         "judge_failed": message("cause.judge_failed"),
         "incomplete_trace": message("cause.incomplete_trace"),
+        "undecided": message("cause.undecided"),
         "nothing_to_check": message("cause.nothing_to_check"),
         "blanked": message("cause.blanked"),
         "missing": message("cause.missing"),

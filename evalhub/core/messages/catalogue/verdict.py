@@ -8,6 +8,7 @@ TEXTS = {
         "The rules about tool calls could not be checked, because the trace does not record all tool calls in a readable form."
     ),
     "verdict.judge_failed": _("The judge gave no score. %(cause)s"),
+    "verdict.undecided": _("A check could not be made. %(cause)s"),
     "verdict.nothing_to_check": _("Nothing was checked: no rule applies, and no judge scored the answer."),
     "verdict.missing": _("There is no trace for this case."),
     "verdict.waiting": _("Not scored yet."),
@@ -18,6 +19,7 @@ TEXTS = {
     "cause.agent_failed": _("The agent crashed or timed out"),
     "cause.judge_failed": _("The judge gave no score"),
     "cause.incomplete_trace": _("The trace is incomplete"),
+    "cause.undecided": _("A check could not be made"),
     "cause.nothing_to_check": _("Nothing to check"),
     "cause.missing": _("No trace"),
     "cause.blanked": _("The conversation was erased"),

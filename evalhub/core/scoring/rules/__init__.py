@@ -21,6 +21,7 @@ RULES: list[type[Rule]] = [
         "intent:Intent",
         "tool_schema:ToolSchema",
         "trajectory:Trajectory",
+        "score:ScoreRange",
     ]
 ]
 RULE_TYPES: dict[str, type[Rule]] = {get_args(rule.model_fields["type"].annotation)[0]: rule for rule in RULES}

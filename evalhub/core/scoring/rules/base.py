@@ -1,6 +1,7 @@
 """What every rule is given, and what it returns."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import AfterValidator, Field
@@ -10,6 +11,7 @@ from evalhub.core.messages import Message, message
 from evalhub.core.messages.catalogue.marking import gettext_noop as _
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import ToolCall
+from evalhub.core.records.scores import Score
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.values import Number, Value, folded, split_names
 
@@ -24,10 +26,11 @@ class Trial(NamedTuple):
     case: CaseRecord
     trace: TraceRecord
     tools: Tools
+    scores: Mapping[str, Score] = {}  # from the trace, the scorers and the rules
 
 
 class Finding(NamedTuple):
-    passed: bool
+    passed: bool | None  # None leaves the result unscored
     reason: Message
     step: int | None = None
 
@@ -62,6 +65,10 @@ class Rule(Value):
     def check(self, trial: Trial) -> Finding | None:
         """None where the rule does not apply."""
 
+    def measure(self, trial: Trial) -> dict[str, Score]:
+        """Named scores, which every rule's check can then read."""
+        return {}
+
     def needs_calls(self, trial: Trial) -> bool:
         """If so, a trace that did not record its tool calls is unscored."""
         return True
@@ -76,6 +83,11 @@ def failed(code: str, call: ToolCall | None = None, /, **params: Any) -> Finding
     if call is None:
         return Finding(False, message(code, **params))
     return Finding(False, message(code, step=call.step, tool=call.name, **params), call.step)
+
+
+def unscored(code: str, /, **params: Any) -> Finding:
+    """The rule applies, but what it checks is not known."""
+    return Finding(None, message(code, **params))
 
 
 def normalised(text: str) -> str:
