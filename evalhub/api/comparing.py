@@ -32,6 +32,7 @@ class ChangedCase(Schema):
 class Diff(Schema):
     outcome: str
     headline: str
+    scores: list[str]
     cases: list[ChangedCase]
 
 
@@ -46,7 +47,8 @@ def diff_run(request: ApiRequest, run_id: int, body: Against) -> Diff:
         ChangedCase(case_id=case.case_id, kind=case.kind, changes=[str(change) for change in case.changes])
         for case in diff_reports(baseline, report)
     ]
-    return Diff(outcome=comparison.outcome, headline=str(comparison.headline), cases=cases)
+    scores = [str(change.sentence) for change in comparison.scores]
+    return Diff(outcome=comparison.outcome, headline=str(comparison.headline), scores=scores, cases=cases)
 
 
 @router.post("/runs/{int:run_id}/gate", response=Decision)

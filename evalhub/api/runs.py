@@ -1,22 +1,34 @@
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
+from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 from ninja.pagination import paginate
+from pydantic import AfterValidator, Json, StringConstraints
 
 from evalhub.common.access import ApiRequest, is_local, run_or_404
 from evalhub.common.endpoints import Overlay, UploadedOverlay
 from evalhub.common.files import notes_on, rows_as_upload, upload_of
-from evalhub.core.messages import message
+from evalhub.core.limits import MAX_ID_LENGTH, MAX_SCORES
+from evalhub.core.messages import UserError, message
 from evalhub.core.records.report import Report
+from evalhub.core.records.scores import ScorerOutput
 from evalhub.core.tables.rows import Upload
+from evalhub.core.values import storable
 from evalhub.models import Run
 from evalhub.runs import runs, states
 from evalhub.runs.costs import CostEstimate, estimate_cost
 from evalhub.runs.reports import Progress, progress_of, report_of
+from evalhub.runs.scorers import ScorerInput, save_scorer_outputs, scorer_inputs
 
 router = Router(tags=["runs"])
+
+
+ScorerName = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(storable)]
+Scorers = Annotated[
+    dict[ScorerName, ScorerName],
+    Field(max_length=MAX_SCORES, description="A digest of the source of each scorer that the caller will run."),
+]
 
 
 class Naming(Schema):
@@ -28,18 +40,29 @@ class Naming(Schema):
 class NewRun(Naming, Overlay):
     traces: list[dict[str, Any]]
     cases: list[dict[str, Any]] | None = None
+    scorers: Scorers = {}
 
 
 class UploadedRun(Naming, UploadedOverlay):
-    pass
+    scorers: Json[Scorers] = {}
 
 
 class EstimatedRun(UploadedRun):
     trials: int = Field(1, ge=1, le=1000)
 
 
+class Resuming(Overlay):
+    scorers: Scorers = {}
+
+
 class Rescoring(Overlay):
     name: str = ""
+    scorers: Scorers | None = None  # None keeps the source's scorers and their outputs
+
+
+class ScorerOutputs(Schema):
+    outputs: dict[int, dict[ScorerName, ScorerOutput]] = Field(max_length=1000, description="By result id and scorer.")
+    is_last: bool
 
 
 class ListedRun(Schema):
@@ -54,6 +77,7 @@ class ListedRun(Schema):
 class RunState(ListedRun):
     status_reason: str | None
     progress: Progress
+    scorers: dict[str, str]
 
     @staticmethod
     def resolve_status_reason(run: Run) -> str | None:
@@ -67,6 +91,7 @@ class RunState(ListedRun):
 class StartedRun(ListedRun):
     status_reason: str | None
     progress: Progress
+    scorers: dict[str, str]
     notes: list[str] = Field(description="Notes on the file: a guessed encoding, and columns that were ignored.")
 
 
@@ -136,10 +161,14 @@ def pause_run(request: ApiRequest, run_id: int) -> Run:
 
 
 @router.post("/runs/{int:run_id}/resume", response={202: RunState})
-def resume_run(request: ApiRequest, run_id: int, body: Overlay) -> Status[Run]:
+def resume_run(request: ApiRequest, run_id: int, body: Resuming) -> Status[Run]:
     """Resume a stopped run, and retry the results whose judge call failed."""
     run = run_or_404(request.auth, run_id)
-    states.resume(run, request.auth.config.overlaid(body.config), local=is_local(request))
+    awaits_scorers = bool(run.scorers and body.scorers)
+    if awaits_scorers and body.scorers != run.scorers:
+        raise UserError("scorer.changed", run=run.name)
+    config = request.auth.config.overlaid(body.config)
+    states.resume(run, config, local=is_local(request), awaits_scorers=awaits_scorers)
     return Status(202, run)
 
 
@@ -147,7 +176,22 @@ def resume_run(request: ApiRequest, run_id: int, body: Overlay) -> Status[Run]:
 def rescore_run(request: ApiRequest, run_id: int, body: Rescoring) -> Status[Run]:
     """Score the same traces again with the current settings, as a new run."""
     source, config = run_or_404(request.auth, run_id), request.auth.config.overlaid(body.config)
-    return Status(202, runs.rescore(source, config, body.name, local=is_local(request)))
+    options: dict[str, Any] = {"scorers": body.scorers, "awaits_scorers": bool(body.scorers)}
+    return Status(202, runs.rescore(source, config, body.name, local=is_local(request), **options))
+
+
+@router.get("/runs/{int:run_id}/scorer-inputs", response=list[ScorerInput])
+def list_scorer_inputs(request: ApiRequest, run_id: int, after: int = Query(0, ge=0, le=2**53)) -> list[ScorerInput]:
+    """The next cases and traces for the caller's scorers, after the result with this id."""
+    return scorer_inputs(run_or_404(request.auth, run_id), after)
+
+
+@router.post("/runs/{int:run_id}/scorer-outputs", response=RunState)
+def send_scorer_outputs(request: ApiRequest, run_id: int, body: ScorerOutputs) -> Run:
+    """A run with scorers waits for `is_last`, or until two minutes pass without a request."""
+    run = run_or_404(request.auth, run_id)
+    save_scorer_outputs(run, body.outputs, is_last=body.is_last)
+    return run
 
 
 def _uploads(
@@ -159,6 +203,6 @@ def _uploads(
 
 def _start(request: ApiRequest, asked: NewRun | UploadedRun, traces: list[Upload], cases: Upload | None) -> Status[Any]:
     config = request.auth.config.overlaid(asked.config)
-    naming = {"name": asked.name, "suite": asked.suite, "branch": asked.branch}
+    naming = {"name": asked.name, "suite": asked.suite, "branch": asked.branch, "scorers": asked.scorers}
     run = runs.start_from_files(request.auth, config, traces, cases, **naming, local=is_local(request))
     return Status(202, RunState.from_orm(run).dict() | {"notes": notes_on(cases, *traces)})

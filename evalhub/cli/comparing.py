@@ -31,7 +31,7 @@ def diff(
     with connect(config, announce=False) as client:
         found = client.post(f"runs/{client.run_id(name)}/diff", **_baseline(client, base))
     cases = ["\n" + "\n  ".join(map(one_line, [case["case_id"], *case["changes"]])) for case in found["cases"]]
-    answer(found, "\n".join([found["headline"], *cases]), as_json=as_json)
+    answer(found, "\n".join([found["headline"], *map(one_line, found["scores"]), *cases]), as_json=as_json)
 
 
 @commands.command()

@@ -101,6 +101,8 @@ def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
             f", {summary.not_arbitrated} not arbitrated because the arbiter failed" if summary.not_arbitrated else ""
         )
         yield "Judges", f"{summary.arbitrated} arbitrated, {summary.disputed} disputed{failed}"
+    for name, named in summary.scores.items():
+        yield one_line(name) + " ", f"{figures.score(named.mean)} (95%: {figures.score_range(named.ci)}, n = {named.n})"
     if len(summary.pass_hat_k) > 1:
         chances = ", ".join(f"pass^{k} {figures.percent(rate)} (n = {n})" for k, rate, n in summary.reliability)
         yield "Reliability", f"the chance that k trials all pass: {chances}"

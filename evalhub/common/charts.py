@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-Unit = Literal["percent", "score", "number"]
+Unit = Literal["percent", "score", "number", "decimal"]  # the first two lie from 0 to 1
 MOST_LABELS = 5
 
 
@@ -105,8 +105,8 @@ def chart(title: str, slots: Sequence[Slot], unit: Unit) -> Chart:
 
 def round_ticks(values: Sequence[float], unit: Unit) -> list[float]:
     low, high = min(values, default=0), max(values, default=1)
-    if unit == "number":
-        low, high = 0, high or 1
+    if unit in ("number", "decimal"):
+        low, high = min(low, 0), max(high, 0) or int(low >= 0)
     elif high - low < 0.2:  # a narrow axis would make noise look like a large fall
         low = min(max(0, (low + high) / 2 - 0.1), 0.8)
         high = low + 0.2
@@ -117,7 +117,7 @@ def round_ticks(values: Sequence[float], unit: Unit) -> list[float]:
 
 
 def _spell(tick: float, unit: Unit) -> str:
-    if unit == "number":
+    if unit in ("number", "decimal"):
         size, suffix = (1e6, "M") if tick >= 1e6 else (1e3, "k") if tick >= 1e4 else (1, "")
         return f"{tick / size:.10f}".rstrip("0").rstrip(".") + suffix
     return f"{tick:.0%}" if unit == "percent" else f"{tick:.2f}"

@@ -34,6 +34,11 @@ def points(change: float | None) -> str:
     return UNKNOWN if change is None else f"{change * 100:+z.1f}".replace("-", "−")
 
 
+def change(value: float | None) -> str:
+    """A change in a score, on the score's own scale."""
+    return UNKNOWN if value is None else f"{value:+z.2f}".replace("-", "−")
+
+
 def percent_range(interval: Sequence[float] | None) -> str:
     return _range(interval, "%", 0)
 
@@ -47,7 +52,9 @@ def _range(interval: Sequence[float] | None, style: str, usual_places: int) -> s
     if not interval:
         return UNKNOWN
     spellings = [[f"{end:z.{places}{style}}" for end in interval] for places in range(usual_places, 5)]
-    return "–".join(next((ends for ends in spellings if ends[0] != ends[1]), spellings[0]))
+    return (" – " if interval[0] < 0 else "–").join(
+        next((ends for ends in spellings if ends[0] != ends[1]), spellings[0])
+    )
 
 
 def _half_up(value: float) -> float:

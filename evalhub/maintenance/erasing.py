@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 from evalhub.cases.cases import set_status
 from evalhub.common.bulk import in_batches, insert_many, update_many
 from evalhub.common.conflicts import project_transaction
-from evalhub.core.privacy.erased_records import ERASED, erase_case, erase_message, erase_text, erase_trace
+from evalhub.core.privacy.erased_records import ERASED, erase_case, erase_message, erase_scores, erase_text, erase_trace
 from evalhub.core.values import digest, folded
 from evalhub.maintenance.personal_data import sources_among
 from evalhub.maintenance.schema import upgrade_copies
@@ -132,6 +132,8 @@ def _result(result: Result) -> dict[str, Any]:
     return {
         "checks": [check.model_copy(update={"reason": erase_message(check.reason)}) for check in result.checks],
         "reasons": [erase_message(reason) for reason in result.reasons],
+        "scores": erase_scores(result.scores),
+        "scorer_outputs": erase_scores(result.scorer_outputs),
         "behaviour_digest": None,
     }
 

@@ -94,6 +94,9 @@ class Reading(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, related_name="reading")
     as_of = models.DateTimeField(null=True)  # the run's finished_at, which moves when the run is resumed
     cases = ValueField[dict[int, CaseMeans]](dict[int, CaseMeans], default=dict)  # by case version
+    scores = ValueField[dict[str, dict[int, float]]](
+        dict[str, dict[int, float]], default=dict
+    )  # by name, then the same
     case_set = models.CharField(max_length=32, blank=True)  # a digest of the versions, scored or not
     judge_usage = ValueField[dict[str, Usage]](dict[str, Usage], default=dict)  # by model, priced when it is shown
 

@@ -10,6 +10,7 @@ from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import Entry
 from evalhub.core.records.live import case_of
 from evalhub.core.records.rubric import level_values
+from evalhub.core.records.scores import Score, ScorerOutput
 from evalhub.core.records.trace import TraceRecord, conversation
 from evalhub.core.scoring.behaviour import BehaviourDigest
 from evalhub.core.scoring.checks import Check
@@ -40,12 +41,14 @@ class Result(models.Model):
     model = models.TextField(blank=True)
     latency_ms = models.FloatField(null=True)
     tokens = models.PositiveBigIntegerField(null=True)
+    scorer_outputs = ValueField[dict[str, ScorerOutput]](dict[str, ScorerOutput], sparse=True, default=dict)
 
     pending = models.BooleanField(default=True)
     verdict = models.CharField(max_length=8, choices=Verdict, default=Verdict.UNSCORED)
     score = models.FloatField(null=True)
     judge_score = models.FloatField(null=True)
     levels = ValueField[dict[str, float]](dict[str, float], default=dict)
+    scores = ValueField[dict[str, Score]](dict[str, Score], sparse=True, default=dict)
     checks = ValueField[list[Check]](list[Check], default=list)
     reasons = ValueField[list[Message]](list[Message], default=list)
     causes = ValueField[list[str]](list[str], default=list)  # see scoring.causes

@@ -88,6 +88,7 @@ class Run(Leased):
     partial = models.BooleanField(default=False)  # it holds only some of its source's results, and no random share
     config = ValueField[Config](Config)
     own_settings = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # where it differed from the project's
+    scorers = ValueField[dict[str, str]](dict[str, str], default=dict)  # a digest of each one's source, never its code
     case_notes = ValueField[CaseNotes](CaseNotes, sparse=True, default=CaseNotes)
     rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="runs")
     scorecard = models.ForeignKey(Scorecard, models.CASCADE, related_name="runs")

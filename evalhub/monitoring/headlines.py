@@ -37,7 +37,7 @@ def headlines_of(suites: Sequence[Suite]) -> list[Headline]:
     newest = Run.objects.on_trend().filter(suite=OuterRef("pk")).order_by("-created_at", "-pk").values("pk")[:1]
     latest = Suite.objects.filter(pk__in=[suite.pk for suite in suites]).values(latest=Subquery(newest))
     runs = Run.objects.filter(pk__in=latest).select_related("project", "suite", "reading__incident")
-    runs = runs.defer("reading__cases").order_by("-created_at", "-pk")
+    runs = runs.defer("reading__cases", "reading__scores").order_by("-created_at", "-pk")
     checks = {check.run_id: check for check in JudgeCheck.objects.filter(run__in=list(runs)).order_by("pk")}
     interruptions = _interruptions(list(runs))
     headlines = []

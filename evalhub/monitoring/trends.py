@@ -38,7 +38,12 @@ class TrendPoint:
 
 
 def newest_first(suite: Suite) -> QuerySet[Run]:
-    runs = suite.project.runs.on_trend().filter(suite=suite).select_related("reading").defer("reading__cases")
+    runs = (
+        suite.project.runs.on_trend()
+        .filter(suite=suite)
+        .select_related("reading")
+        .defer("reading__cases", "reading__scores")
+    )
     return runs.order_by("-created_at", "-pk")
 
 

@@ -8,9 +8,11 @@ from functools import cache
 
 from evalhub.common.bulk import in_batches
 from evalhub.core.config.thresholds import Thresholds
+from evalhub.core.messages import UserError
 from evalhub.core.records.decision import Decision
 from evalhub.core.records.report import Report, ReportedCall, ReportedCheck, ReportedResult, Summary
 from evalhub.core.records.rubric import level_values
+from evalhub.core.records.scores import values_of
 from evalhub.core.scoring.behaviour import BehaviourDigest
 from evalhub.core.scoring.comparison import Comparison, by_case, compare_reports
 from evalhub.core.scoring.diff import CaseDiff, changed_cases, diff_case
@@ -24,7 +26,7 @@ Cases = dict[str, list[ReportedResult]]
 NO_DIGEST = BehaviourDigest(intent=None, calls=None, rules=())
 OUTLINED = [
     *("version__case__case_id", "version__digest", "version__risk_level", "trial", "verdict", "score"),
-    *("agent_error", "judge_failed", "tokens", "latency_ms", "levels", "behaviour_digest"),
+    *("agent_error", "judge_failed", "tokens", "latency_ms", "levels", "scores", "behaviour_digest"),
 ]
 
 
@@ -60,7 +62,9 @@ def make_comparable(base: Run, run: Run) -> tuple[Run, Run]:
     older, newer = sorted([base, run], key=lambda one: one.created_at)
     alike = scored_like(newer, older)
     if alike.scorecard_id != newer.scorecard_id:
-        alike = rescore(older, newer.config)
+        if not newer.scorers.items() <= older.scorers.items():
+            raise UserError("scorer.only_local")
+        alike = rescore(older, newer.config, scorers=newer.scorers)
     return (alike, run) if older == base else (base, alike)
 
 
@@ -121,10 +125,12 @@ def _outlines(run: Run) -> list[ReportedResult]:
             tokens=tokens,
             latency_ms=ms,
             dimensions=dimensions(*levels.items()),
+            scores=values_of(scores),
             checks=checks(rules),
             intent=intent,
             tool_calls=[ReportedCall(name=calls)] if calls else None,
         )
-        for case_id, version, risk, trial, verdict, score, crashed, unjudged, tokens, ms, levels, behaviour in rows
+        for case_id, version, risk, trial, verdict, score, crashed, unjudged, tokens, ms, *stored in rows
+        for levels, scores, behaviour in [stored]
         for intent, calls, rules in [behaviour or NO_DIGEST]
     ]

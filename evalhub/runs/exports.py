@@ -9,9 +9,11 @@ from evalhub.core.messages import UserError
 from evalhub.core.records.case_rows import case_row
 from evalhub.core.records.report import ReportedResult
 from evalhub.core.records.rubric import Dimension
+from evalhub.core.records.scores import COLUMN_PREFIX
 from evalhub.core.records.trace_rows import trace_row
 from evalhub.models import CaseVersion, Project, Result, Run
 from evalhub.runs.reports import reported, whole_results
+from evalhub.runs.results import summary_of
 
 Rows = Iterator[dict[str, Any]]
 CHUNK = 200
@@ -44,11 +46,12 @@ def trace_rows(project: Project, run: Run | None = None) -> Rows:
 def result_rows(project: Project, run: Run | None = None) -> Rows:
     for each in [run] if run else project.runs.listed().order_by("pk"):
         about_run = {"run": each.name, "created_at": each.created_at.astimezone(project.config.zone).isoformat()}
-        dimensions = _judged_dimensions(each.config)
+        dimensions, scores = _judged_dimensions(each.config), [*summary_of(each).scores]
         for result in whole_results(each).prefetch_related("judge_calls").iterator(CHUNK):
             row = about_run | _result_row(result)
             values = result.dimensions or {}
-            yield row | {_dimension_column(d.name): values.get(d.name) for d in dimensions}
+            row |= {_dimension_column(d.name): values.get(d.name) for d in dimensions}
+            yield row | {COLUMN_PREFIX + name: row["scores"].get(name) for name in scores}
 
 
 def result_columns(config: Config) -> list[str]:

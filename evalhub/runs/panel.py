@@ -16,6 +16,7 @@ from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.judging import JudgeRole
 from evalhub.core.scoring.prompt import Prompt, build_prompt
 from evalhub.core.scoring.reply import Attempt
+from evalhub.core.scoring.scorers import ScorerOutputs
 from evalhub.core.scoring.verdict import Outcome, evaluate
 from evalhub.core.values import digest
 from evalhub.judges.completions import cut_in
@@ -31,6 +32,7 @@ class Job:
     trace: TraceRecord
     prompt: Prompt | None
     cache_keys: dict[JudgeRole, str]  # a digest of what each judge would be asked
+    scorers: ScorerOutputs = field(default_factory=dict)
     answered: dict[str, Attempt] = field(default_factory=dict)  # by digest, from earlier runs
     stored: Attempt | None = None  # the primary's reply in this run, where only the arbiter is asked again
 
@@ -80,7 +82,7 @@ class Panel:
                 return None
             ask = partial(self._ask, job, job.prompt) if job.prompt else None
             audit = random.random() < self.config.evaluation.audit_rate
-            return await evaluate(job.case, job.trace, self.config, ask, audit=audit)
+            return await evaluate(job.case, job.trace, self.config, ask, audit=audit, scorers=job.scorers)
 
     async def aclose(self) -> None:
         for judge in self.judges.values():

@@ -7,6 +7,7 @@ from django.db.models import Count, Exists, Q, QuerySet
 from evalhub.core.json_text import encode
 from evalhub.core.messages import Message, message
 from evalhub.core.records.report import Report, ReportedCall, ReportedCheck, ReportedResult
+from evalhub.core.records.scores import values_of
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.runs.results import summary_of
 
@@ -93,6 +94,7 @@ def reported(result: Result) -> ReportedResult:
         score=result.score,
         judge_score=result.judge_score,
         dimensions=result.dimensions,
+        scores=values_of(result.scores),
         disputed=result.disputed,
         arbitrated=result.arbitrated,
         checks=[

@@ -12,6 +12,7 @@ from evalhub.core.messages import message
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.report import Summary
 from evalhub.core.records.rubric import level_values
+from evalhub.core.records.scores import values_of
 from evalhub.core.scoring.behaviour import behaviour_digest_of
 from evalhub.core.scoring.summary import Tally, summarise
 from evalhub.core.scoring.verdict import Outcome, causes_of
@@ -82,10 +83,13 @@ def summary_of(run: Run) -> Summary:
 
 def count_slices(run: Run) -> Slices:
     slices: dict[tuple[str, str], list[Tally]] = defaultdict(list, {(RunSummary.Facet.ALL, ""): []})
-    for row in run.results.order_by("pk").values("pk", "version__case__case_id", "levels", *FACETS.values(), *TALLIED):
+    columns = ["pk", "version__case__case_id", "levels", "scores", *FACETS.values(), *TALLIED]
+    for row in run.results.order_by("pk").values(*columns):
         case_id = row["version__case__case_id"] or str(row["pk"])  # a live result is a case of its own
         values = level_values(run.config.dimensions, row["levels"])
-        tally = Tally(case_id, dimensions=values, **{name: row[name] for name in TALLIED})
+        tally = Tally(
+            case_id, dimensions=values, scores=values_of(row["scores"]), **{name: row[name] for name in TALLIED}
+        )
         slices[RunSummary.Facet.ALL, ""].append(tally)
         for facet, column in FACETS.items():
             slices[facet, row[column] or ""].append(tally)
@@ -110,6 +114,7 @@ def _columns(job: Job, outcome: Outcome) -> dict[str, object]:
         "score": outcome.score,
         "judge_score": outcome.judge_score,
         "levels": judgement.levels,
+        "scores": outcome.scores,
         "checks": outcome.checks,
         "reasons": outcome.reasons,
         "causes": causes_of(outcome),

@@ -1,7 +1,7 @@
 """Starting a run."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -15,7 +15,6 @@ from evalhub.cases.edits import is_known_failure, merge_with_edits
 from evalhub.common.bulk import in_batches, insert_many
 from evalhub.common.conflicts import lock_project
 from evalhub.common.names import clean_name, first_free
-from evalhub.common.queue import enqueue
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError, message, some_of
 from evalhub.core.records.case import CaseRecord
@@ -30,6 +29,7 @@ from evalhub.core.values import digest
 from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
 from evalhub.projects.projects import open_suite
 from evalhub.runs.case_selection import Coverage, cover, unread_fields
+from evalhub.runs.states import start
 
 
 def start_from_files(
@@ -58,6 +58,7 @@ def start_run(
     suite: str = "",
     branch: str = "",
     local: bool = False,
+    scorers: Mapping[str, str] | None = None,
 ) -> Run:
     coverage = cover(project, suite, cases, traces, config.zone)
     branch = branch and clean_name(branch, limit=200)
@@ -66,7 +67,8 @@ def start_run(
         trials[trace.record.case_id].append(trace.record)
     models = sorted({config.models.canonical(trace.record.model) for trace in traces} - {""})
 
-    with new_run(project, config, name, open_suite(project, coverage.suite), branch=branch, local=local) as run:
+    options: dict[str, Any] = {"branch": branch, "local": local, "scorers": scorers, "awaits_scorers": bool(scorers)}
+    with new_run(project, config, name, open_suite(project, coverage.suite), **options) as run:
         run.agent_model = ", ".join(models)
         for batch in in_batches(_versions(run, coverage)):
             add_results(
@@ -85,17 +87,25 @@ def rescore(
     only: QuerySet[Result] | None = None,
     kind: str = Run.Kind.RESCORE,
     local: bool = False,
+    scorers: Mapping[str, str] | None = None,
+    awaits_scorers: bool = False,
 ) -> Run:
-    """Score the same traces and case versions, or ``only`` some of them, under other settings."""
+    """Score the same traces and case versions, or ``only`` some of them, under other settings.
+
+    A server cannot run scorers, so the source's scorers and their outputs are kept unless the caller sends new ones.
+    """
+    scorers = source.scorers if scorers is None else scorers
     results = source.results.all() if only is None else only
     if results.filter(trace__erased=True).exists() and not results.filter(trace__erased=False).exists():
         raise UserError("blanked.run")
     name = name or first_free(f"{source.name[:180]}-rescored", source.project.runs.all())
-    with new_run(source.project, config, name, source.suite, kind=kind, branch=source.branch, local=local) as run:
+    options: dict[str, Any] = {"kind": kind, "local": local, "scorers": scorers, "awaits_scorers": awaits_scorers}
+    with new_run(source.project, config, name, source.suite, branch=source.branch, **options) as run:
         run.source, run.agent_model = source, source.agent_model
         run.partial = source.partial or (only is not None and only.count() < source.results.count())
         kept = ["version_id", "trial", "trace_id", "known_failure", "model", "latency_ms", "tokens"]
         kept += ["for_judges"] if only is None else []  # results that were picked out are picked to be judged
+        kept += [] if awaits_scorers else ["scorer_outputs"]
         for rows in in_batches(list(results.order_by("pk").values(*kept))):
             add_results(Result(run=run, **row) for row in rows)
     return run
@@ -111,17 +121,20 @@ def new_run(
     kind: str = Run.Kind.SUITE,
     branch: str = "",
     local: bool = False,
+    scorers: Mapping[str, str] | None = None,
+    awaits_scorers: bool = False,
 ) -> Iterator[Run]:
     """A run stays hidden while the block loads it. Then it starts, or is gone if loading failed."""
     name = name and _unused(project, clean_name(name, limit=200))
     run = Run(project=project, name=name, kind=kind, suite=suite, branch=branch, config=config, local=local)
-    run.rubric, run.scorecard = rubric_for(project, config), _scorecard_for(project, config)
+    run.scorers = dict(scorers or {})
+    run.rubric, run.scorecard = rubric_for(project, config), _scorecard_for(run)
     run.own_settings = project.config.changes_to(config)
     run.save()
     try:
         yield run
         run.case_notes = _case_notes(run)
-        _reveal(run)
+        _reveal(run, awaits_scorers=awaits_scorers)
     except BaseException:
         discard(run)
         raise
@@ -166,12 +179,10 @@ def discard(run: Run) -> None:
 
 
 @transaction.atomic
-def _reveal(run: Run) -> None:
+def _reveal(run: Run, *, awaits_scorers: bool) -> None:
     lock_project(run.project_id)  # another run may have loaded under the same name meanwhile
     run.name = _unused(run.project, run.name) if run.name else _free_name(run.project, run.config)
-    run.status, run.lease_until = Run.Status.RUNNING, timezone.now()
-    run.save()
-    enqueue("score_run", run.pk)
+    start(run, awaits_scorers=awaits_scorers)
 
 
 def _unused(project: Project, name: str) -> str:
@@ -218,9 +229,9 @@ def _result(run: Run, version: CaseVersion, record: CaseRecord, trace: TraceReco
     return result
 
 
-def _scorecard_for(project: Project, config: Config) -> Scorecard:
-    content = scorecard_of(config)
-    scorecard, _ = project.scorecards.get_or_create(digest=digest(content), defaults={"content": content})
+def _scorecard_for(run: Run) -> Scorecard:
+    content = scorecard_of(run.config) | ({"scorers": run.scorers} if run.scorers else {})
+    scorecard, _ = run.project.scorecards.get_or_create(digest=digest(content), defaults={"content": content})
     return scorecard
 
 

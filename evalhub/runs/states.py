@@ -1,5 +1,7 @@
 """Pausing, cancelling, resuming and pinning a run."""
 
+from datetime import timedelta
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -11,6 +13,18 @@ from evalhub.core.scoring.cost import with_missing_prices
 from evalhub.models import Run, Suite
 from evalhub.runs.reports import retryable_results
 
+SCORERS_LEASE = timedelta(minutes=2)
+
+
+def start(run: Run, *, awaits_scorers: bool = False) -> None:
+    """While a command runs its scorers, it holds the lease. If the command ends, workers go on without the rest."""
+    run.status, run.status_reason = Run.Status.RUNNING, None
+    # A worker that held it may have crashed, so its lease is not waited for.
+    run.lease_token, run.lease_until = None, timezone.now() + (SCORERS_LEASE if awaits_scorers else timedelta(0))
+    run.save()
+    if not awaits_scorers:
+        enqueue("score_run", run.pk)
+
 
 def pause(run: Run, reason: Message) -> None:
     _stop(run, Run.Status.PAUSED, reason)
@@ -21,7 +35,7 @@ def cancel(run: Run) -> None:
 
 
 @transaction.atomic
-def resume(run: Run, config: Config, *, local: bool = False) -> None:
+def resume(run: Run, config: Config, *, local: bool = False, awaits_scorers: bool = False) -> None:
     """Go on with a stopped run, and ask the judges again wherever they failed. Its scorecard stays as it was."""
     retryable_results(run).update(pending=True)
     resumed = parse_config(
@@ -29,12 +43,9 @@ def resume(run: Run, config: Config, *, local: bool = False) -> None:
         | config.model_dump(mode="json", include={"channel", "cost"})
     )
     run.config = with_missing_prices(resumed, run.config)
-    run.status, run.status_reason, run.local = Run.Status.RUNNING, None, local
-    # The worker that held it may have crashed, so there is no wait.
-    run.lease_token, run.lease_until = None, timezone.now()
-    run.save()
+    run.local = local
     run.summaries.all().delete()
-    enqueue("score_run", run.pk)
+    start(run, awaits_scorers=awaits_scorers)
 
 
 def pin_baseline(run: Run) -> None:

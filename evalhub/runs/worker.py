@@ -203,6 +203,7 @@ class TimeSlice:
         stored = _primary_replies([result for result in results if result.arbiter_failed])
         for result, job in _briefly(zip(results, jobs, strict=False)):
             job.answered, job.stored = answered, stored.get(result.pk)
+            job.scorers = {name: result.scorer_outputs.get(name) for name in self.run.scorers}
             self.in_flight[self.portal.start_task_soon(self.panel.score, job)] = result, job
             self.last_fed = result.pk
 

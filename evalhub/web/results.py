@@ -120,7 +120,7 @@ def result_page(request: ProjectRequest, pk: int) -> HttpResponse:
 
 def _listed(run: Run) -> QuerySet[Result]:
     """Each with a label and a question, which are its case's or, in live traffic, its trace's."""
-    results = run.results.defer("checks", "behaviour_digest", "levels")
+    results = run.results.defer("checks", "behaviour_digest", "levels", "scores", "scorer_outputs")
     if run.suite_id:
         return results.annotate(label=F("version__case__case_id"), question=F("version__input"))
     live = run.project.live_traces.filter(external_id=OuterRef("label"))

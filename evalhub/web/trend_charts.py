@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from evalhub.common.charts import Chart, Point, Slot, Unit, chart
@@ -16,7 +17,12 @@ from reviews.models import StoredEstimate
 Spell = Callable[[float | None], str]
 Series = Sequence[Figure | None]
 
-SPELLINGS: dict[Unit, Spell] = {"percent": figures.percent, "score": figures.score, "number": figures.amount}
+SPELLINGS: dict[Unit, Spell] = {
+    "percent": figures.percent,
+    "score": figures.score,
+    "number": figures.amount,
+    "decimal": figures.score,
+}
 
 
 @dataclass(frozen=True)
@@ -52,8 +58,13 @@ def small_panels(points: Sequence[TrendPoint], currency: str) -> list[Panel]:
     """Only those with something to show."""
     summaries = [point.figures for point in points]
     dimensions = dict.fromkeys(name for summary in reversed(summaries) for name in summary.dimensions)
+    scores = dict.fromkeys(name for summary in reversed(summaries) for name in summary.scores)
     series: list[tuple[str, Unit, Series]] = [
-        *((translated(name), "score", [each.dimensions.get(name) for each in summaries]) for name in dimensions),
+        *(
+            (capfirst(translated(name)), "score", [each.dimensions.get(name) for each in summaries])
+            for name in dimensions
+        ),
+        *(_named_score(name, summaries) for name in scores),
         (_("Failed a rule"), "percent", [each.violations for each in summaries]),
         (_("Mean latency, ms"), "number", [each.latency_ms for each in summaries]),
         (_("Mean tokens"), "number", [each.tokens for each in summaries]),
@@ -64,6 +75,13 @@ def small_panels(points: Sequence[TrendPoint], currency: str) -> list[Panel]:
         costs = [None if p.cost is None else Figure(value=p.cost, ci=None, n=p.figures.total) for p in points]
         panels.append(_panel(title, "number", points, costs, spell=figures.money))
     return panels
+
+
+def _named_score(name: str, summaries: Sequence[Summary]) -> tuple[str, Unit, Series]:
+    means = [summary.scores.get(name) for summary in summaries]
+    is_share = all(0 <= end <= 1 for each in means if each for end in (each.mean, *(each.ci or ())))
+    series = [each and Figure(value=each.mean, ci=each.ci, n=each.n) for each in means]
+    return name, "score" if is_share else "decimal", series
 
 
 def _rate_and_score(summary: Summary) -> tuple[Figure | None, Figure | None]:

@@ -112,7 +112,7 @@ def test_results_have_a_column_for_each_dimension_also_when_there_are_none(proje
     [
         ("gate/", {"thresholds__pass_rate": "85"}, "” must be between 0 and 1"),
         ("rules/", {"tools__error_pattern": "("}, "“Error pattern”: ( is not"),
-        ("cost/", {"cost__currency": "x" * 9}, "“Currency” may have 8"),
+        ("cost/", {"cost__currency": "x" * 9}, "“Currency” can have at most 8"),
     ],
 )
 def test_a_settings_form_names_a_field_by_its_label(project, lead, path, fields, said):

@@ -11,7 +11,7 @@ def test_the_log_says_who_changed_what(project, api, admin, lead):
 
     log = list(project.changes.order_by("pk"))
     assert [f"{change.actor}: {change}" for change in log] == [
-        "The server’s machine: Made the key tests",
+        "The server’s machine: Created the key tests",
         "Key tests: Changed thresholds",
         "Key tests: Added or edited cases (1): a",
         "lead: Set cases to retired (1): a",

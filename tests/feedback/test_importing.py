@@ -98,7 +98,7 @@ def test_a_resend_does_not_undo_an_erasure(project, load):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("who,what\nann,hello\n", "Found: who, what. Needed: query"),
+        ("who,what\nann,hello\n", "Found: who, what. Required: query"),
         ("query,rating\nA,1\nB,0\n", "rating_scale"),
     ],
 )

@@ -63,9 +63,9 @@ def test_a_finished_day_runs_again_when_more_arrives(project):
 
 def test_a_trace_that_arrives_as_the_worker_ends_is_not_left_waiting(project, monkeypatch):
     receive_traces(project, [row("a")])
-    take_a_turn = worker._take_a_turn
+    run_slice = worker._run_time_slice
     with monkeypatch.context() as patch:
-        patch.setattr(worker, "_take_a_turn", lambda run: (take_a_turn(run), receive_traces(project, [row("b")]))[0])
+        patch.setattr(worker, "_run_time_slice", lambda run: (run_slice(run), receive_traces(project, [row("b")]))[0])
         run = scored(project.runs.get())
     assert run.status == "running"
     assert not scored(run).results.filter(pending=True).exists()

@@ -13,6 +13,7 @@ from django.utils import timezone
 from evalhub.common.files import rows_as_upload
 from evalhub.core.adapters.otlp.wire import JSON, read_export
 from evalhub.core.messages import message
+from evalhub.core.records.scores import ScorerOutput
 from evalhub.live.assembly import QUIET, assemble_due
 from evalhub.live.intake import receive_traces
 from evalhub.live.spans import count_rejection, erase_spans, receive_spans
@@ -24,6 +25,7 @@ from evalhub.models.schedules import Schedule
 from evalhub.projects import members
 from evalhub.projects.keys import create_key
 from evalhub.projects.projects import change_settings, create_project
+from evalhub.runs.scorers import save_scorer_outputs
 from evalhub.runs.states import pin_baseline
 from evalhub.schedules.schedules import raise_failure_alert
 from feedback import triage
@@ -35,7 +37,7 @@ from reviews.models import ResultView
 from reviews.periodic import refresh_estimates
 from reviews.ratings import adjudicate, rate
 from reviews.sampling import draw_sample
-from tests.factories import JUDGED, answers, member, scored, scored_run
+from tests.factories import JUDGED, answers, member, scored, scored_run, started_run
 from tests.judge import DIMENSIONS
 from tests.spans import body, refund, span
 
@@ -62,6 +64,9 @@ def talk(word, **fields):
         "tool_calls": [{"name": "find", "arguments": {"z": word, word: 2**64 + 1, "a": 0.1}, "result": word}],
         "model_calls": [{"model": "m", "response": word, "usage": {"input": 3, "output": 4}}],
         "started_at": timezone.now().isoformat(),
+        "session_id": word,
+        "retrieved": [{"id": word, "text": word}],
+        "scores": {"tone": {"value": 0.5, "reason": word}},
         "note": word,
     } | fields
 
@@ -87,7 +92,12 @@ def _score(project, word):
         talk(word, case_id="crash", user_id=PERSON, error=f"No such {word}"),
         talk(OTHER_WORD, case_id=str(2**64 + 1), user_id=OTHER),
     ]
-    scored_run(project, replayed, name="replayed")
+    run = started_run(project, replayed, name="replayed", scorers={"own": "digest"})
+    outputs = {
+        result.pk: {"own": ScorerOutput(value=True, reason=result.trace.record.intent)} for result in run.results.all()
+    }
+    save_scorer_outputs(run, outputs, is_last=True)
+    scored(run)
 
 
 def _live(project, word):

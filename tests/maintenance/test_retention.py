@@ -47,7 +47,7 @@ def test_old_text_goes_but_curated_cases_and_the_baseline_stay(store, after_days
     assert places_of(SECRET) & tables == {"evalhub_caseversion", "evalhub_answer"}  # the accepted draft's
     readable = store.cases.exclude(current__input=ERASED)
     assert set(readable) == set(store.cases.filter(suites__isnull=False))
-    assert {trace.results.get().run.name for trace in store.traces.filter(erased=False)} == {"baseline"}
+    assert set(store.traces.filter(erased=False)) == set(store.traces.filter(results__run__name="baseline"))
     assert not retention.expire(store, 30)
 
 

@@ -74,7 +74,7 @@ def test_rescoring_replaces_the_replies_that_hid_a_change(project, judge, day):
     judge.reply = harsh
     run = day()
 
-    assert "reused 20 replies from before the change" in drift_alerts(project)[0][1]
+    assert "reused 20 judge replies from before the change" in drift_alerts(project)[0][1]
     assert summary_of(scored(rescore(run, run.config))).pass_rate == 0.4
 
 

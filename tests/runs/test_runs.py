@@ -185,11 +185,11 @@ def test_traces_for_part_of_a_suite_never_hide_the_rest(project):
     import_cases(project, records(project, cases("a", "b")), "core")
     run = scored_run(project, traces("a"))
     assert (run.suite.name, verdicts(run)) == ("core", {"a": "pass", "b": "missing"})
-    with pytest.raises(UserError, match="cases of: core"):
+    with pytest.raises(UserError, match="these suites: core"):
         started_run(project, traces("a"), suite="cor")
 
     import_cases(project, records(project, cases("a")), "smoke")
-    with pytest.raises(UserError, match="cases of: core, smoke"):
+    with pytest.raises(UserError, match="these suites: core, smoke"):
         started_run(project, traces("a"))
 
 

@@ -10,7 +10,7 @@ from evalhub.core.messages import message
 from evalhub.models import Role, User
 from evalhub.projects import members
 from evalhub.runs.states import pause
-from tests.factories import JUDGED, PASSWORD, answers, scored_run, started_run
+from tests.factories import JUDGED, PASSWORD, answers, member, scored_run, started_run
 from tests.maintenance.stores import filled_project
 
 DESKTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 844}
@@ -52,10 +52,11 @@ def test_every_kind_of_page_is_accessible_and_fits_a_phone(page_for, new_page, l
     owner, visitor = page_for(User.objects.create_superuser("owner", password=PASSWORD)), new_page()
     faults = {view: faults_of(owner, axe) for view in crawl(owner, site, [project.get_absolute_url()])}
 
-    owner.goto(site + reverse("reviews:rate", args=[project.slug]))
-    owner.keyboard.press("Enter")
-    owner.locator("#rating").wait_for()
-    faults["the workbench"] = faults_of(owner, axe)
+    reviewer = page_for(member(project, "reviewer", Role.REVIEWER), reverse("reviews:rate", args=[project.slug]))
+    reviewer.wait_for_load_state()
+    reviewer.keyboard.press("Enter")
+    reviewer.locator("#rating").wait_for()
+    faults["the workbench"] = faults_of(reviewer, axe)
 
     owner.goto(site + project.feedback_imports.get(status="preview").get_absolute_url())
     faults["a preview"] = faults_of(owner, axe)
@@ -94,7 +95,7 @@ def test_a_menu_closes_on_escape_a_click_outside_or_tabbing_past_it(page_for, le
 def test_a_term_explains_itself_without_a_mouse(page_for, project, lead, judge):
     page = page_for(lead, scored_run(project, answers(5), config=JUDGED).get_absolute_url())
 
-    page.get_by_text("More", exact=True).press("Tab")
+    page.get_by_text("Other conditions and notes").press("Tab")
 
     assert "Wilson" in page.evaluate("getComputedStyle(document.activeElement, '::after').content")
 

@@ -5,7 +5,7 @@ import tomllib
 from collections import Counter
 from typing import Any, NamedTuple
 
-from pydantic import ValidationInfo, field_validator
+from pydantic import ValidationInfo, field_validator, model_serializer
 
 from evalhub.core.messages import UserError
 from evalhub.core.tables.encodings import read_text
@@ -16,6 +16,7 @@ Limit = float | str | None
 MAX_BYTES = 100_000
 MAX_LIMIT = 10**12
 SHARES = {"total_score", "pass_rate", "schema_error_rate"}
+TABLES = ("scores", "dimensions")
 
 _NUMBER = r"(?:\d{1,12}(?:\.\d{1,12})?|\.\d{1,12})"
 _RELATIVE = re.compile(
@@ -39,8 +40,19 @@ def parse_relative(text: str) -> Relative | None:
     return Relative(float(parts["left"] or parts["right"] or 1), offset)
 
 
+class Bounds(Value):
+    """For the mean of a named score or a dimension. A limit that is written alone is a minimum."""
+
+    min: Limit = None
+    max: Limit = None
+
+    @model_serializer
+    def as_written(self) -> Limit | dict[str, Limit]:
+        return self.min if self.max is None else {end: limit for end, limit in self if limit is not None}
+
+
 class Thresholds(Value):
-    """None leaves a threshold to the gate's default. The first two are minima, the rest maxima."""
+    """None leaves a threshold to the gate's default. The first two are minima, and the next ten are maxima."""
 
     total_score: Limit = None
     pass_rate: Limit = None
@@ -54,26 +66,45 @@ class Thresholds(Value):
     avg_tool_calls: Limit = None
     avg_tokens: Limit = None
     avg_latency_ms: Limit = None
+    scores: dict[str, Bounds] = {}
+    dimensions: dict[str, Bounds] = {}
 
     @field_validator("*", mode="before")
     @classmethod
-    def can_be_met(cls, limit: Any, info: ValidationInfo) -> Limit:
-        name = str(info.field_name)
-        if limit is None:
-            return None
-        if isinstance(limit, str) and (relative := parse_relative(limit)):
-            _vet_relative(name, relative)
-            return limit
-        number = _number(name, limit)
-        if not 0 <= number <= (1 if name in SHARES else MAX_LIMIT):
-            raise UserError("threshold.not_a_share" if name in SHARES else "threshold.out_of_range", name=name)
-        return number
+    def can_be_met(cls, setting: Any, info: ValidationInfo) -> Any:
+        key = str(info.field_name)
+        if key not in TABLES:
+            return _limit(key, setting)
+        if not isinstance(setting, dict):
+            return setting
+        return {name: _bounds(f"{key}.{name}", written) for name, written in setting.items()}
 
 
-def _vet_relative(name: str, relative: Relative) -> None:
+def _bounds(name: str, written: Any) -> dict[str, Limit]:
+    ends = written if isinstance(written, dict) else {"min": written}
+    limits = {end: _limit(name, limit) for end, limit in ends.items() if limit is not None}
+    if not limits or limits.keys() - {"min", "max"}:
+        raise UserError("threshold.needs_min_or_max", name=name)
+    return limits
+
+
+def _limit(name: str, limit: Any) -> Limit:
+    is_share = name in SHARES or name.startswith("dimensions.")
+    if limit is None:
+        return None
+    if isinstance(limit, str) and (relative := parse_relative(limit)):
+        _vet_relative(name, relative, is_share=is_share)
+        return limit
+    number = _number(name, limit)
+    if not 0 <= (abs(number) if name.startswith("scores.") else number) <= (1 if is_share else MAX_LIMIT):
+        raise UserError("threshold.not_a_share" if is_share else "threshold.out_of_range", name=name)
+    return number
+
+
+def _vet_relative(name: str, relative: Relative, *, is_share: bool) -> None:
     if name == "newly_failing":
         raise UserError("threshold.already_relative", name=name)
-    if name in SHARES and abs(relative.offset) >= 1:  # "baseline - 2", meant as points, would let anything pass
+    if is_share and abs(relative.offset) >= 1:  # "baseline - 2", meant as points, would let anything pass
         raise UserError("threshold.not_a_share", name=name)
 
 
@@ -120,10 +151,16 @@ def _yaml_table(text: str) -> dict[str, Any]:
     for key, _ in sections:
         if isinstance(key, yaml.ScalarNode) and key.value in Thresholds.model_fields:
             raise UserError("threshold.outside_heading", name=key.value)
-    for key, limit in tables[0].value:
-        if not isinstance(key, yaml.ScalarNode) or not isinstance(limit, yaml.ScalarNode):
+    return _yaml_entries(tables[0])
+
+
+def _yaml_entries(table: Any, path: tuple[str, ...] = ()) -> dict[str, Any]:
+    entries = []
+    for key, node in table.value:
+        may_nest = len(path) < 2 and (*path, key.value)[0] in TABLES
+        if key.id != "scalar" or not (node.id == "scalar" or (may_nest and node.id == "mapping")):
             raise UserError("threshold.nested", line=key.start_mark.line + 1)
-    entries = [(key.value, limit.value) for key, limit in tables[0].value]
+        entries.append((key.value, node.value if node.id == "scalar" else _yaml_entries(node, (*path, key.value))))
     if twice := [key for key, times in Counter(key for key, _ in entries).items() if times > 1]:
         raise UserError("threshold.twice", name=twice[0])
     return dict(entries)

@@ -1,6 +1,6 @@
 """Records with their text erased. Each function lists the fields to keep, so a new field is erased by default."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from evalhub.core.messages import Message
 from evalhub.core.records.case import CaseRecord
@@ -8,6 +8,8 @@ from evalhub.core.records.entries import Entry, ToolCall, Turn
 from evalhub.core.records.scores import Score
 from evalhub.core.records.trace import ModelCall, TraceRecord
 from evalhub.core.values import Value
+
+AnyScore = TypeVar("AnyScore", bound=Score)
 
 ERASED = "[erased]"  # not "", which would read as an agent that said nothing
 
@@ -36,8 +38,11 @@ def erase_trace(trace: TraceRecord) -> TraceRecord:
     )
 
 
-def erase_scores(scores: dict[str, Score]) -> dict[str, Score]:
-    return {name: Score(value=score.value, reason=erase_text(score.reason)) for name, score in scores.items()}
+def erase_scores(scores: dict[str, AnyScore]) -> dict[str, AnyScore]:
+    return {
+        name: score.model_copy(update={field: ERASED for field, text in score if text and field != "value"})
+        for name, score in scores.items()
+    }
 
 
 def erase_case(case: CaseRecord) -> CaseRecord:

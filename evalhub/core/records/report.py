@@ -62,6 +62,7 @@ class ReportedResult(Reported):
     score: float | None = None
     judge_score: float | None = None
     dimensions: dict[str, float] | None = None
+    scores: dict[str, bool | float] = {}  # the named scores that are known
     disputed: bool = False
     arbitrated: bool = False
     checks: list[ReportedCheck] = []
@@ -86,6 +87,12 @@ class Figure(Reported):
     n: int
 
 
+class ScoreFigure(Reported):
+    mean: float
+    ci: Interval | None
+    n: int
+
+
 class Summary(Reported):
     total: int = 0
     passed: int = 0
@@ -103,6 +110,7 @@ class Summary(Reported):
     pass_hat_k_n: dict[str, int] = {}  # the cases that have k scored trials
     flaky: list[str] = []  # cases that pass in one trial and fail in another
     dimensions: dict[str, Figure] = {}
+    scores: dict[str, ScoreFigure] = {}  # each over the results that have it, whatever their verdict
     violations: Figure | None = None  # the share that broke a rule, of the results to which one applied
     latency_ms: Figure | None = None
     tokens: Figure | None = None

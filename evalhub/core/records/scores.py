@@ -1,24 +1,38 @@
 """Named scores, from a trace, a rule or the user's own function."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
 
 from evalhub.core.json_text import decode_if_json
 from evalhub.core.limits import MAX_SCORE, MAX_SCORES
 from evalhub.core.messages import UserError
 from evalhub.core.tables import cells
-from evalhub.core.values import Value
+from evalhub.core.values import Value, storable
 
 COLUMN_PREFIX = "scores."
 
 
 class Score(Value):
-    value: bool | float | None = None  # None is unknown
-    reason: str = ""
+    value: bool | Annotated[float, Field(ge=-MAX_SCORE, le=MAX_SCORE)] | None = None  # None is unknown
+    reason: Annotated[str, AfterValidator(storable)] = ""
 
     @property
     def number(self) -> float | None:
         return None if self.value is None else float(self.value)
+
+
+class ScorerOutput(Score):
+    """With neither a value nor an error, the scorer does not apply."""
+
+    error: Annotated[str, AfterValidator(storable)] = ""
+
+
+def values_of(scores: Mapping[str, Score]) -> dict[str, bool | float]:
+    """Those that are known."""
+    return {name: score.value for name, score in scores.items() if score.value is not None}
 
 
 def take_scores(values: dict[str, Any]) -> dict[str, Score]:

@@ -13,6 +13,7 @@ from evalhub.core.records.scores import Score
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.rules import RULE_TYPES
 from evalhub.core.scoring.rules.base import Rule, Trial
+from evalhub.core.scoring.scorers import SCORER, ScorerOutputs, scorer_failures, scorer_verdicts, with_scorers
 from evalhub.core.scoring.tool_errors import UNDECIDED
 from evalhub.core.values import Value
 
@@ -43,11 +44,15 @@ class RuleFindings(Value):
     scores: dict[str, Score] = {}
 
 
-def check_rules(case: CaseRecord, trace: TraceRecord, rules: Sequence[Rule], tools: Tools) -> RuleFindings:
+def check_rules(
+    case: CaseRecord, trace: TraceRecord, rules: Sequence[Rule], tools: Tools, scorers: ScorerOutputs | None = None
+) -> RuleFindings:
     """Apply the rules to a trace that has been through ``mark_errors``."""
+    scorers = scorers or {}
     trial, in_force = Trial(case, trace, tools), _rules_for(case, rules)
     decidable = [(n, rule) for n, rule in in_force if trace.calls_recorded or not rule.needs_calls(trial)]
-    scores = trace.scores | {name: score for _, rule in decidable for name, score in rule.measure(trial).items()}
+    measured = {name: score for _, rule in decidable for name, score in rule.measure(trial).items()}
+    scores = with_scorers(trace.scores | measured, scorers)
     trial = trial._replace(scores=scores)
     findings = [(n, rule, found) for n, rule in decidable if (found := rule.check(trial))]
     checks = [
@@ -55,11 +60,12 @@ def check_rules(case: CaseRecord, trace: TraceRecord, rules: Sequence[Rule], too
         for n, rule, found in findings
         if found.passed is not None
     ]
+    checks += [Check(rule=name, type=SCORER, passed=ok, reason=why) for name, ok, why in scorer_verdicts(scorers)]
     return RuleFindings(
         checks=[*_answer_is_a_call(trace), *checks, *_undecided_errors(trace)],
         incomplete=len(decidable) < len(in_force),
         unread=_unread_parts(trace),
-        undecided=[found.reason for *_, found in findings if found.passed is None],
+        undecided=[*scorer_failures(scorers), *(found.reason for *_, found in findings if found.passed is None)],
         scores=scores,
     )
 

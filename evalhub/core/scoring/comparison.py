@@ -3,11 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import fsum
+from statistics import fmean
 from typing import Literal
 
+from evalhub.core import figures
 from evalhub.core.messages import Message, message, some_of
 from evalhub.core.records.report import Report, ReportedResult, too_few_scored
+from evalhub.core.stats.intervals import Interval, unbounded_interval
 from evalhub.core.stats.paired import PairedChange, compare_paired
 
 Trials = Sequence[ReportedResult]
@@ -27,16 +31,18 @@ class Comparison:
     shared: int  # case versions that both runs scored
     pass_rate: PairedChange | None = None
     score: PairedChange | None = None
+    scores: Sequence["ScoreChange"] = ()
 
 
 def compare_reports(base: Report, run: Report) -> Comparison:
     """Part of a run can show that it is worse, but never that it is as good or better."""
     found = _compare(base.results, run.results, same_scorecard=base.scorecard == run.scorecard)
+    found = replace(found, scores=_score_changes(base, run))
     if base.scorecard != run.scorecard or not (gap := _gap_in(run) or _gap_in(base)):
         return found
     if found.outcome == "worse":
         return replace(found, headline=message("compare.worse_so_far", gap=gap, n=found.shared))
-    return Comparison("unknown", message("compare.cannot_tell", gap=gap), found.shared)
+    return Comparison("unknown", message("compare.cannot_tell", gap=gap), found.shared, scores=found.scores)
 
 
 def _gap_in(report: Report) -> Message | None:
@@ -69,6 +75,43 @@ def _compare(before: Trials, after: Trials, *, same_scorecard: bool) -> Comparis
     if any(change and change.dropped for change in _tested(rates[::-1], scores[::-1])):
         return Comparison("better", message("compare.better", n=shared), shared, *changes)
     return Comparison("no_change", message("compare.no_change", n=shared), shared, *changes)
+
+
+@dataclass(frozen=True)
+class ScoreChange:
+    """A named score, on the case versions that have it in both runs."""
+
+    name: str
+    before: float
+    after: float
+    n: int
+    interval: Interval | None  # of the change
+
+    @property
+    def sentence(self) -> Message:
+        facts = {"score": self.name, "old": figures.score(self.before), "new": figures.score(self.after), "n": self.n}
+        if self.interval is None:
+            return message("score.changed_alike", **facts)
+        return message(
+            "score.changed", **facts, low=figures.change(self.interval[0]), high=figures.change(self.interval[1])
+        )
+
+
+def _score_changes(base: Report, run: Report) -> list[ScoreChange]:
+    """There are none under another scorecard, where a score of the same name may mean something else."""
+    names = dict.fromkeys(name for result in run.results for name in result.scores)
+    if not names or base.scorecard != run.scorecard:
+        return []
+    earlier = by_case(base.results)
+    pairs = [(earlier[case_id], new) for case_id, new in by_case(run.results).items() if case_id in earlier]
+    pairs = [pair for pair in pairs if is_same_version(*pair)]
+    changes = []
+    for name in names:
+        old, new = _values(pairs, partial(mean_of_score, name))
+        interval = unbounded_interval([after - before] for before, after in zip(old, new, strict=True))
+        if old:
+            changes.append(ScoreChange(name, fmean(old), fmean(new), len(old), interval))
+    return changes
 
 
 def by_case(results: Iterable[ReportedResult]) -> dict[str, list[ReportedResult]]:
@@ -145,6 +188,10 @@ def pass_rate(results: Trials) -> float | None:
 def mean_score(results: Trials) -> float | None:
     """Without the judge's part, a score is on another scale."""
     return mean([result.score for result in scored(results) if not result.judge_failed])
+
+
+def mean_of_score(name: str, results: Trials) -> float | None:
+    return mean(result.scores.get(name) for result in results)
 
 
 def mean(values: Iterable[float | None]) -> float | None:

@@ -14,6 +14,7 @@ from evalhub.core.scoring.comparison import (
     change_in,
     is_same_version,
     mean,
+    mean_of_score,
     mean_score,
     pass_rate,
     scored,
@@ -208,6 +209,18 @@ def _dimensions(pair: _Pair) -> Iterator[Message]:
         yield message("diff.dimension", dimension=name, old=figures.score(was[name]), new=figures.score(now[name]))
 
 
+def _named_scores(pair: _Pair) -> Iterator[Message]:
+    checked = {check.rule for check in pair.after.checks}  # a scorer's true or false is reported as a rule
+    for name in dict.fromkeys(name for result in pair.old for name in result.scores):
+        was, now = (mean_of_score(name, trials) for trials in (pair.old, pair.new))
+        if now is None and scored(pair.new):
+            yield message("diff.named_score_gone", score=name)
+        elif isinstance(pair.before.scores.get(name), bool) and name in checked:
+            continue
+        elif was is not None and now is not None and round(abs(now - was), 6) >= MIN_SCORE_CHANGE * max(1, abs(was)):
+            yield message("diff.named_score", score=name, old=figures.score(was), new=figures.score(now))
+
+
 def _outcome(pair: _Pair) -> Iterator[Message]:
     old, new, before, after, rate_change, score_change = pair
     if len(old) == len(new) == 1 or not scored(old) or not scored(new):
@@ -233,5 +246,5 @@ def _matters(old: float | None, new: float | None, least: float) -> bool:
     return old is not None and new is not None and abs(new - old) >= max(least, MIN_USAGE_SHARE * old)
 
 
-ASPECTS = [_edit, _behaviour, _rules, _dimensions, _outcome, _usage]  # the most important first
-CHEAPEST_FIRST = [_outcome, _edit, _dimensions, _usage, _rules, _behaviour]
+ASPECTS = [_edit, _behaviour, _rules, _dimensions, _named_scores, _outcome, _usage]  # the most important first
+CHEAPEST_FIRST = [_outcome, _edit, _dimensions, _named_scores, _usage, _rules, _behaviour]

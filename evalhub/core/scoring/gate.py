@@ -1,10 +1,10 @@
 """The gate decides whether a run may be released. If it cannot decide, the outcome is inconclusive and never a pass."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from evalhub.core.config.thresholds import Thresholds, parse_relative
+from evalhub.core.config.thresholds import TABLES, Thresholds, parse_relative
 from evalhub.core.figures import points
 from evalhub.core.messages import Message, message, some_of
 from evalhub.core.records.decision import Condition, Decision, GateOutcome, NewlyFailing
@@ -72,8 +72,12 @@ RATES: dict[str, Callable[[ReportedResult], float | None]] = {
 def measure(name: str, results: Trials) -> Measurement:
     if name in COUNTS:
         return count(COUNTS[name], results)
-    value_of = (SCORES | USAGE | RATES)[name]
-    values = [value_of(result) for result in (scored(results) if name in SCORES else results)]
+    table, _, named = name.partition(".")
+    if table in TABLES:
+        values = [(getattr(result, table) or {}).get(named) for result in results]
+    else:
+        value_of = (SCORES | USAGE | RATES)[name]
+        values = [value_of(result) for result in (scored(results) if name in SCORES else results)]
     average = mean(values)
     return Measurement(None if average is None else round(average, 6), len(values) - values.count(None))
 
@@ -101,6 +105,10 @@ class Baseline:
     def after(self) -> Trials:
         return [result for _, new in self.pairs for result in new]
 
+    def having(self, name: str) -> "Baseline":
+        """Only the cases that have this figure in both runs."""
+        return replace(self, pairs=[pair for pair in self.pairs if all(measure(name, side).n for side in pair)])
+
     @property
     def newly_failing(self) -> list[CasePair]:
         """Cases that always passed and no longer do, or sometimes passed and now never do."""
@@ -115,7 +123,9 @@ def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Deci
     if baseline:
         pairs, tested = shared_cases(baseline.results, gated), shared_cases(testable(baseline.results), testable(gated))
         base = Baseline(baseline.results, pairs, tested, baseline.scorecard == run.scorecard)
-    conditions = [_held_to(name, limit, gated, base) for name, limit in _limits(thresholds, base).items()]
+    limits = _limits(thresholds, base)
+    conditions = [_held_to(name, limit, gated, base, is_minimum=name in SCORES) for name, limit in limits.items()]
+    conditions += _named_conditions(thresholds, gated, base)
     if had_judge_outage(gated):
         conditions = [_allowing_for_the_judge(one, gated) for one in conditions]
     notes = [message("gate.known_failures", cases=some_of(known_failures))] if known_failures else []
@@ -155,13 +165,32 @@ def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Deci
 
 def _limits(thresholds: Thresholds, base: Baseline | None) -> dict[str, float | str]:
     minima = {} if base else dict.fromkeys(SCORES, DEFAULT_MINIMUM)
-    return {**minima, **dict.fromkeys(COUNTS, 0), **thresholds.model_dump(exclude_none=True)}
+    return {**minima, **dict.fromkeys(COUNTS, 0), **thresholds.model_dump(exclude_none=True, exclude=set(TABLES))}
 
 
-def _held_to(name: str, limit: float | str, gated: Trials, base: Baseline | None) -> Condition:
+def _named_conditions(thresholds: Thresholds, gated: Trials, base: Baseline | None) -> Iterator[Condition]:
+    for table in TABLES:
+        for name, bounds in getattr(thresholds, table).items():
+            key = f"{table}.{name}"
+            for end, limit in bounds:
+                if limit is not None:
+                    yield _held_to(key, limit, gated, base and base.having(key), is_minimum=end == "min")
+            if base and (doubt := _values_lost(key, base)):
+                yield condition(key, "inconclusive", doubt)
+
+
+def _values_lost(name: str, base: Baseline) -> Message | None:
+    """A mean of the few cases that still have a score says nothing about the rest."""
+    had = sum(measure(name, old).n > 0 for old, _ in base.pairs)
+    kept = len(base.having(name).pairs)
+    is_lost = base.same_scorecard and kept and too_few_scored(kept, had)
+    return message("gate.values_lost", name=name, lost=had - kept, n=had) if is_lost else None
+
+
+def _held_to(name: str, limit: float | str, gated: Trials, base: Baseline | None, *, is_minimum: bool) -> Condition:
     relative = parse_relative(limit) if isinstance(limit, str) else None
     if not relative and name != "newly_failing":
-        return threshold(name, measure(name, gated), float(limit))
+        return threshold(name, measure(name, gated), float(limit), is_minimum=is_minimum)
     if base is None:
         return condition(name, "inconclusive", message("gate.needs_baseline", name=label(name)))
     if not base.same_scorecard and name not in USAGE:
@@ -169,12 +198,13 @@ def _held_to(name: str, limit: float | str, gated: Trials, base: Baseline | None
     if not relative:
         fallen = {new[0].case_id for _, new in base.newly_failing}
         figure = count(lambda result: result.verdict == "fail" and result.case_id in fallen, base.after)
-        return threshold(name, figure, float(limit))
+        return threshold(name, figure, float(limit), is_minimum=False)
     if (was := measure(name, base.before).value) is None:
         return condition(name, "inconclusive", message("gate.no_baseline_figure", name=label(name)))
     # A mean is compared on the same cases. A count covers the whole run, or a new case could break any rule.
     figure = measure(name, gated if name in COUNTS else base.after)
-    return threshold(name, figure, relative.of(was), message("gate.basis", formula=limit, baseline=plain(was)))
+    basis = message("gate.basis", formula=limit, baseline=plain(was))
+    return threshold(name, figure, relative.of(was), basis, is_minimum=is_minimum)
 
 
 def _allowing_for_the_judge(found: Condition, gated: Trials) -> Condition:
@@ -241,8 +271,8 @@ def condition(name: str, outcome: GateOutcome, text: Message, **figures: float |
     return Condition.model_validate({"name": name, "outcome": outcome, "text": str(text), "message": text, **figures})
 
 
-def label(name: str) -> Message:
-    return message(f"gate.name.{name}")
+def label(name: str) -> Message | str:
+    return name if "." in name else message(f"gate.name.{name}")
 
 
 def completeness(run: Report, gated: Trials) -> Condition:
@@ -260,15 +290,17 @@ def completeness(run: Report, gated: Trials) -> Condition:
     return condition("all_scored", "inconclusive", doubt, n=len(gated))
 
 
-def threshold(name: str, figure: Measurement, limit: float, basis: Message | None = None) -> Condition:
+def threshold(
+    name: str, figure: Measurement, limit: float, basis: Message | None = None, *, is_minimum: bool
+) -> Condition:
     """``basis`` says how a limit was worked out from the baseline."""
     if figure.value is None:
         return condition(name, "inconclusive", message("gate.no_figure", name=label(name)), limit=limit)
     if not figure.n:
         return condition(name, "pass", message("gate.not_checked", name=label(name)), limit=limit, n=0)
     bound = message("gate.limit_from", limit=plain(limit), basis=basis) if basis else plain(limit)
-    facts = {"name": label(name), "value": plain(figure.value), "n": figure.n, "limit": bound}
-    if name in SCORES:
+    facts = {"name": label(name), "value": _beside(figure.value, limit), "n": figure.n, "limit": bound}
+    if is_minimum:
         met = figure.value >= limit
         text = message("gate.minimum_met", **facts) if met else message("gate.under_minimum", **facts)
     elif met := figure.value <= limit:
@@ -298,3 +330,9 @@ def paired_test(name: str, figure: Message, change: PairedChange | None, alpha: 
 def plain(number: float) -> str:
     """With every decimal that is compared, so that a figure just past its limit never reads as equal to it."""
     return f"{number:.6f}".rstrip("0").rstrip(".")
+
+
+def _beside(value: float, limit: float) -> str:
+    """Three decimals, unless they would put the value on or across its limit."""
+    rounded = round(value, 3)
+    return plain(rounded if (rounded - limit) * (value - limit) > 0 else value)

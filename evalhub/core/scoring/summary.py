@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from evalhub.core.records.report import Figure, Interval, Summary
-from evalhub.core.stats.intervals import mean_interval, pass_hat_k, pass_rate_interval
+from evalhub.core.records.report import Figure, Interval, ScoreFigure, Summary
+from evalhub.core.stats.intervals import mean_interval, pass_hat_k, pass_rate_interval, unbounded_interval
 
 T = TypeVar("T")
 
@@ -20,6 +20,7 @@ class Tally:
     verdict: str
     score: float | None
     dimensions: dict[str, float]
+    scores: dict[str, bool | float] = field(default_factory=dict)
     arbitrated: bool = False
     arbiter_failed: bool = False
     disputed: bool = False
@@ -34,6 +35,7 @@ def summarise(results: Sequence[Tally]) -> Summary:
     pass_rate, score = _rate(passes), _mean(_by_case((r.case_id, r.score) for r in results))
     chances = pass_hat_k(passes.values())
     dimensions = dict.fromkeys(name for result in results for name in result.dimensions)
+    scores = dict.fromkeys(name for result in results for name in result.scores)
     return Summary(
         total=len(results),
         passed=verdicts["pass"],
@@ -51,6 +53,7 @@ def summarise(results: Sequence[Tally]) -> Summary:
         pass_hat_k_n={str(k): sum(len(trials) >= k for trials in passes.values()) for k in chances},
         flaky=[case_id for case_id, trials in passes.items() if len(set(trials)) > 1],
         dimensions={name: _mean(_by_case((r.case_id, r.dimensions.get(name)) for r in results)) for name in dimensions},
+        scores={name: _named(_by_case((r.case_id, r.scores.get(name)) for r in results)) for name in scores},
         violations=_rate(_by_case((r.case_id, r.broke_rule) for r in results)),
         latency_ms=_amount(_by_case((r.case_id, r.latency_ms) for r in results)),
         tokens=_amount(_by_case((r.case_id, r.tokens) for r in results)),
@@ -72,6 +75,16 @@ def _rate(cases: Mapping[str, Sequence[bool]]) -> Figure | None:
 
 def _mean(cases: Mapping[str, Sequence[float]]) -> Figure | None:
     return _figure(cases, mean_interval(cases.values()))
+
+
+def _named(cases: Mapping[str, Sequence[Any]]) -> ScoreFigure:
+    values = [value for trials in cases.values() for value in trials]
+    if all(isinstance(value, bool) for value in values):
+        interval = pass_rate_interval(cases.values())
+    else:
+        is_share = all(0 <= value <= 1 for value in values)
+        interval = (mean_interval if is_share else unbounded_interval)(cases.values())
+    return ScoreFigure(mean=round(fmean(values), 6), ci=interval, n=len(values))
 
 
 def _amount(cases: Mapping[str, Sequence[float]]) -> Figure | None:

@@ -8,9 +8,11 @@ from evalhub.core.messages import Message, message
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.report import Verdict
 from evalhub.core.records.rubric import under_floor, weighted_score
+from evalhub.core.records.scores import Score
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.checks import Check, RuleFindings, check_rules
 from evalhub.core.scoring.judging import Ask, Judgement, judge
+from evalhub.core.scoring.scorers import ScorerOutputs
 from evalhub.core.scoring.tool_errors import has_unrecovered_error
 
 MISSING = "missing:"
@@ -24,6 +26,7 @@ class Outcome:
     score: float | None = None
     judge_score: float | None = None
     checks: list[Check] = field(default_factory=list)
+    scores: dict[str, Score] = field(default_factory=dict)
     judgement: Judgement = field(default_factory=Judgement)
     floor_breach: bool = False
     agent_error: bool = False
@@ -33,11 +36,19 @@ def pass_mark(case: CaseRecord | None, config: Config) -> float:
     return config.evaluation.min_score if case is None or case.min_score is None else case.min_score
 
 
-async def evaluate(case: CaseRecord, trace: TraceRecord, config: Config, ask: Ask | None, *, audit: bool) -> Outcome:
-    findings = check_rules(case, trace, config.rules, config.tools)
+async def evaluate(
+    case: CaseRecord,
+    trace: TraceRecord,
+    config: Config,
+    ask: Ask | None,
+    *,
+    audit: bool,
+    scorers: ScorerOutputs | None = None,
+) -> Outcome:
+    findings = check_rules(case, trace, config.rules, config.tools, scorers)
     if trace.error:
         reasons = [message("verdict.agent_failed", error=trace.error), *_broken_rules(findings)]
-        return Outcome("fail", reasons, score=0, checks=findings.checks, agent_error=True)
+        return Outcome("fail", reasons, score=0, checks=findings.checks, scores=findings.scores, agent_error=True)
 
     min_score = pass_mark(case, config)
     judgement = Judgement()
@@ -66,6 +77,7 @@ def conclude(findings: RuleFindings, judgement: Judgement, config: Config, min_s
         score=None if verdict == "unscored" else _score(findings.checks, judge_score, config),
         judge_score=judge_score,
         checks=findings.checks,
+        scores=findings.scores,
         judgement=judgement,
         floor_breach=bool(breached),
     )
@@ -83,6 +95,8 @@ def _gaps(findings: RuleFindings, judgement: Judgement) -> list[Message]:
         gaps.append(message("verdict.judge_failed", cause=judgement.error))
     if not (gaps or findings.checks or judgement.levels):
         gaps.append(message("verdict.nothing_to_check"))
+        if findings.scores:
+            gaps.append(message("score.needs_rule", score=next(iter(findings.scores))))
     return gaps
 
 

@@ -54,6 +54,16 @@ def mean_interval(clusters: Iterable[Sequence[float]]) -> Interval | None:
     return around(mean, t_quantile(len(cases) - 1) * error)
 
 
+def unbounded_interval(clusters: Iterable[Sequence[float]]) -> Interval | None:
+    """The same for values of any size. If they are all equal, nothing says how far the next could be."""
+    cases = [trials for trials in clusters if trials]
+    if len(cases) < 2:
+        return None
+    mean = fsum(map(fsum, cases)) / sum(map(len, cases))
+    half_width = t_quantile(len(cases) - 1) * sqrt(_variance_of_mean(cases, mean))
+    return (mean - half_width, mean + half_width) if half_width > ROUNDING else None
+
+
 def pass_hat_k(clusters: Iterable[Sequence[bool]]) -> dict[int, float]:
     """For each k, the chance that k trials of a case all pass, over the cases that have k trials.
 

@@ -1,7 +1,7 @@
 """Checking one finished run against those before it, and then its judge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -15,6 +15,7 @@ from evalhub.monitoring.drift import incidents
 from evalhub.monitoring.drift.detection import Detection, Fall, detect_in_latest, harder_cases, still_open
 from evalhub.monitoring.drift.judge_watch import FinishedCheck, read_check, ready_to_read, start_check
 from evalhub.monitoring.drift.readings import day_of, on_same_scale, readings_before, reference_period, take_reading
+from evalhub.monitoring.drift.scores import alert_on_scores, missing_scores, worse_scores
 from evalhub.monitoring.drift.trend_status import NOT_ANSWERING, TrendStatus, gaps_in, trend_status_of
 
 
@@ -25,12 +26,13 @@ class DriftAnalysis:
     history: list[Reading]  # oldest first, down to the run's own
     falls: list[Incident]
     detected: Detection
+    worse_scores: dict[str, Message]
 
 
 def analyse(run: Run, reading: Reading | None = None) -> DriftAnalysis:
     history = [*reversed(readings_before(run)), reading or take_reading(run)]
     falls = list(_falls_in(history))
-    return DriftAnalysis(history, falls, _watch(history, falls))
+    return DriftAnalysis(history, falls, _watch(history, falls), worse_scores(history))
 
 
 def lock_suite(run: Run) -> None:
@@ -64,7 +66,7 @@ def check_for_drift(run: Run, analysis: DriftAnalysis, *, judges_in_reach: bool)
             incidents.announce(mix)
     _check_judge(run, fall, in_reach=judges_in_reach)
     _alert_if_unanswered(run, gaps)
-    _save_trend_status(DriftAnalysis(history, falls, detected), gaps)
+    _save_trend_status(replace(analysis, falls=falls, detected=detected), gaps)
 
 
 @transaction.atomic
@@ -111,7 +113,7 @@ def _check_judge(run: Run, fall: Fall | None, *, in_reach: bool) -> None:
 
 def _alert_if_unanswered(run: Run, gaps: list[Message]) -> None:
     subject = f"suite {run.suite_id} is unanswered"
-    if run.project.runs.on_trend().filter(suite=run.suite_id, created_at__gt=run.created_at).exists():
+    if _has_later_run(run):
         return
     if gaps and gaps[0].code == NOT_ANSWERING:
         where = message("drift.where", suite=str(run.suite), run=run.name)
@@ -128,7 +130,24 @@ def _save_trend_status(analysis: DriftAnalysis, gaps: list[Message]) -> None:
         latest.trend_status, latest.sentences = trend_status_of(latest, earlier, analysis.detected, gaps)
         latest.incident = None
         _add_news(latest, analysis.falls)
+    _add_scores(analysis, is_told=bool(unended))
     latest.save(update_fields=["trend_status", "incident", "sentences"])
+
+
+def _add_scores(analysis: DriftAnalysis, *, is_told: bool) -> None:
+    latest, worse = analysis.history[-1], list(analysis.worse_scores.values())
+    if worse and latest.trend_status != TrendStatus.WORSE:
+        kept = latest.sentences if latest.trend_status == TrendStatus.DOUBTFUL else []
+        latest.trend_status, latest.incident, latest.sentences = TrendStatus.WORSE, None, [*worse, *kept]
+    else:
+        latest.sentences = [*latest.sentences, *worse]
+    latest.sentences += missing_scores(analysis.history)
+    if not _has_later_run(latest.run):
+        alert_on_scores(latest.run, analysis.worse_scores, is_told=is_told)
+
+
+def _has_later_run(run: Run) -> bool:
+    return run.project.runs.on_trend().filter(suite=run.suite_id, created_at__gt=run.created_at).exists()
 
 
 def _watch(history: Sequence[Reading], falls: Sequence[Incident]) -> Detection:

@@ -222,15 +222,19 @@ def _start_full_watch(check: JudgeCheck, answers: Sequence[OldAnswer]) -> None:
 def _start_watch(check: JudgeCheck, answers: Sequence[OldAnswer], name: str) -> Run:
     run, trials = check.run, Counter[int]()
     config = run.config.overlaid({"evaluation": {"audit_rate": 0}})  # an audit moves no score
+    old = Result.objects.filter(run__scorecard=run.scorecard_id, trace__in={answer.trace for answer in answers})
+    outputs = dict(old.exclude(scorer_outputs={}).order_by("-pk").values_list("trace", "scorer_outputs"))
     name = first_free(f"{name}-{run.pk}", run.project.runs.all())
-    with new_run(run.project, config, name, run.suite, kind=Run.Kind.WATCH, local=run.local) as watch:
+    with new_run(
+        run.project, config, name, run.suite, kind=Run.Kind.WATCH, local=run.local, scorers=run.scorers
+    ) as watch:
         watch.source, watch.partial = check.source, True
         results = []
         for answer in answers:
             trials[answer.version] += 1
-            results.append(
-                Result(run=watch, version_id=answer.version, trace_id=answer.trace, trial=trials[answer.version])
-            )
+            result = Result(run=watch, version_id=answer.version, trace_id=answer.trace, trial=trials[answer.version])
+            result.scorer_outputs = outputs.get(answer.trace, {})
+            results.append(result)
         add_results(results)
     return watch
 

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 
 from django.db.models import Avg, Case, Count, Q, QuerySet, When
 
+from evalhub.core.records.scores import values_of
 from evalhub.core.records.trace import Usage
 from evalhub.core.scoring.comparison import is_judge_outage
 from evalhub.core.stats.drift import FIRST_RUNS
@@ -26,6 +28,7 @@ def take_reading(run: Run) -> Reading:
         run=run,
         as_of=run.finished_at,
         cases={} if is_unanswered(run) else case_means(run),  # an agent that does not answer is not a pass rate of 0
+        scores=score_means(run),
         case_set=digest(sorted(set(run.results.values_list("version", flat=True)))),
         judge_usage={bill.model: Usage() if bill.uncounted else bill.usage for bill in bills_of(run, run.config)},
     )
@@ -46,6 +49,14 @@ def case_means(run: Run) -> dict[int, CaseMeans]:
         rows = rows.filter(judge_failed=False, agent_error=False)
     means = rows.annotate(Avg("score"), Avg("judge_score"), rate=Avg(passed))
     return {version: CaseMeans(rate, score, judge_score) for version, score, judge_score, rate in means}
+
+
+def score_means(run: Run) -> dict[str, dict[int, float]]:
+    values: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for version, scores in run.results.exclude(scores={}).values_list("version", "scores").iterator():
+        for name, value in values_of(scores).items():
+            values[name][version].append(value)
+    return {name: {version: fmean(trials) for version, trials in cases.items()} for name, cases in values.items()}
 
 
 def on_same_scale(run: Run) -> QuerySet[Run]:

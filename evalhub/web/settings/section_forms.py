@@ -1,6 +1,7 @@
 """A field named ``section__key`` edits that key. ``Config`` checks the values, as it does for a file."""
 
 import json
+import re
 from collections import defaultdict
 from typing import Any, ClassVar
 
@@ -134,11 +135,24 @@ def _limit(label: Any, placeholder: str = "") -> forms.CharField:
     return forms.CharField(label=label, required=False, empty_value=None, widget=widget)
 
 
+class BoundsField(PairsField):
+    """A limit alone is a minimum. Otherwise: ``min 0.2, max baseline + 0.1``."""
+
+    def spell(self, bounds: Any) -> str:
+        return ", ".join(f"{end} {limit}" for end, limit in bounds.items()) if isinstance(bounds, dict) else str(bounds)
+
+    def read(self, text: str) -> Any:
+        ends = [re.fullmatch(r"\s*(min|max)\b[\s:=]*(.+)", part.lower()) for part in re.split("[,，]", text)]
+        bounds = {end[1]: end[2].strip() for end in ends if end}
+        return bounds if len(bounds) == len(ends) else text
+
+
 class GateForm(SettingsForm):
     headings = {
         "thresholds__pass_rate": _("Quality"),
         "thresholds__forbidden_tool_violations": _("Serious failures"),
         "thresholds__avg_tool_calls": _("Resource use"),
+        "thresholds__scores": _("Named scores and dimensions"),
     }
 
     thresholds__pass_rate = _limit(_("Minimum pass rate"))
@@ -153,6 +167,13 @@ class GateForm(SettingsForm):
     thresholds__avg_tool_calls = _limit(_("Maximum mean number of tool calls"))
     thresholds__avg_tokens = _limit(_("Maximum mean number of tokens"))
     thresholds__avg_latency_ms = _limit(_("Maximum mean latency, in ms"))
+    thresholds__scores = BoundsField(
+        label=_("Limits on the mean of named scores"),
+        help_text=_("A name and its minimum on each line: recall = baseline - 0.02. For a maximum: toxicity = max 0.1"),
+    )
+    thresholds__dimensions = BoundsField(
+        label=_("Limits on the mean of dimensions"), help_text=_("In the same form, from 0 to 1: accuracy = 0.8")
+    )
 
     def changes(self) -> dict[str, Any]:
         limits = {name.removeprefix("thresholds__"): limit for name, limit in self.cleaned_data.items() if limit}

@@ -44,5 +44,6 @@ TEXTS = {
     "threshold.no_heading": _("Put all limits under the heading thresholds, with one name and value on each line."),
     "threshold.outside_heading": _("%(name)s is outside the thresholds heading. Indent it."),
     "threshold.nested": _("Line %(line)s needs one value: a number, or a formula such as baseline * 1.2."),
+    "threshold.needs_min_or_max": _("thresholds.%(name)s needs a minimum, or a table with min or max."),
     "threshold.twice": _("%(name)s is set twice."),
 }

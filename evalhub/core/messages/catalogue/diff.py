@@ -35,6 +35,8 @@ TEXTS = {
     "diff.trials": _("the case passed %(old)s of %(old_n)s scored trials, and now passes %(new)s of %(new_n)s"),
     "diff.score": _("the score went from %(old)s to %(new)s"),
     "diff.dimension": _("%(dimension)s was judged %(old)s, and is now %(new)s"),
+    "diff.named_score": _("%(score)s went from %(old)s to %(new)s"),
+    "diff.named_score_gone": _("the score %(score)s is now missing"),
     "diff.tokens": _("tokens went from %(old)s to %(new)s"),
     "diff.latency": _("latency went from %(old)s ms to %(new)s ms"),
     "diff.case_new": _("the case is new, and its verdict is %(verdict)s"),

@@ -50,6 +50,7 @@ TEXTS = {
     "gate.baseline_has_gaps": _(
         "The baseline did not score %(gaps)s of the %(n)s cases that it shares with this run. Resume the baseline run, or use another baseline."
     ),
+    "gate.values_lost": _("%(name)s is missing for %(lost)s of the %(n)s cases that have it in the baseline."),
     "gate.needs_the_judge": _("%(name)s is unknown until the judge has scored the remaining results. Resume the run."),
     "gate.not_checked": _("%(name)s was not checked: it applies to no result."),
     "gate.detectable": _(
