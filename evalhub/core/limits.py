@@ -10,6 +10,10 @@ MAX_LINES = 50_000_000  # in one text file
 MAX_ROW_CHARACTERS = 20_000_000  # one case, trace or event
 MAX_COLUMNS = 16_384  # as in Excel
 MAX_NESTING = 64
+MAX_YAML_CHARACTERS = 10_000_000
+MAX_EXPANDED_CHARACTERS = 50_000_000  # what one file's aliases, defaults and templates stand for
+MAX_EXPANDED_CASES = 50_000  # from one promptfoo config
+MAX_CASE_RULES = 500
 MAX_ID_LENGTH = 200
 MAX_COUNT = 2**31 - 1  # what an integer column stores
 

@@ -38,7 +38,11 @@ class CaseFilter(forms.Form):
 
 class CaseImportForm(forms.Form):
     file = forms.FileField(
-        label=_("File"), help_text=_("JSONL, JSON, CSV, TSV or xlsx. Each row needs a case_id and an input.")
+        label=_("File"),
+        help_text=_(
+            "JSONL, JSON, YAML, CSV, TSV or xlsx. Each row needs a case_id and an input. Files from promptfoo, "
+            "Langfuse, Ragas and DeepEval also work."
+        ),
     )
     suite = SuiteField(
         help_text=_(
@@ -77,6 +81,11 @@ class CaseForm(VersionedForm, forms.Form):
             'For example, [{"name": "lookUp", "arguments": {"id": "A1"}}]. An empty list means that the agent'
             " must not call any tool."
         ),
+    )
+    case_rules = JsonField(
+        label=_("Case rules"),
+        rows=2,
+        help_text=_('Rules for this case only, such as [{"type": "answer", "match": "contains", "value": "30 days"}].'),
     )
     history = JsonField(
         label=_("History"), rows=2, help_text=_('Earlier messages, such as [{"role": "user", "content": "Hello"}].')

@@ -42,6 +42,7 @@ class CaseRecord(Value):
     required_tools: list[str] = []
     forbidden_tools: list[str] = []
     expected_calls: list[ExpectedCall] | None = None  # empty expects no call; None expects nothing
+    case_rules: list[dict[str, Any]] = []  # in the shape of [[rules]]; see config.case_rules
     metadata: dict[str, Any] = {}
     # These two belong to the case and not to one version. None leaves them unchanged.
     known_failure: bool | None = None

@@ -1,16 +1,20 @@
 """Cases to and from rows."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import islice
 from typing import Any, get_args
 
 from evalhub.core import adapters
+from evalhub.core.config.case_rules import CaseRules
 from evalhub.core.json_text import decode_if_json
 from evalhub.core.messages import UserError, message, some_of
 from evalhub.core.records.case import CaseRecord, CaseStatus, ExpectedCall, Risk
 from evalhub.core.records.entries import Entry, ToolCall, Turn
+from evalhub.core.records.importers import converted_cases
 from evalhub.core.records.row_fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, metadata, require
 from evalhub.core.tables import cells
 from evalhub.core.tables.headers import Columns, Names, column_key
@@ -36,9 +40,18 @@ COLUMNS: Columns = dict.fromkeys(CaseRecord.model_fields, ()) | {
     "required_tools": ("required_tool", "必调工具", "必需工具", "必须调用的工具"),
     "forbidden_tools": ("forbidden_tool", "禁用工具", "禁止调用的工具"),
     "expected_calls": ("期望调用", "预期调用"),
+    "case_rules": ("用例规则",),
 }
 # Kept as metadata, a misspelling of one of these would turn a check off.
-_CHECKED = ("required_tools", "forbidden_tools", "expected_calls", "expected_keywords", "expected_intent", "risk_level")
+_CHECKED = (
+    "required_tools",
+    "forbidden_tools",
+    "expected_calls",
+    "expected_keywords",
+    "expected_intent",
+    "risk_level",
+    "case_rules",
+)
 
 _NOT_IN_A_NAME = ",，、;；|()（）[]【】'\"‘’“”`\t\n\u00a0\u3000"
 _NAMES = Names(COLUMNS)
@@ -52,7 +65,8 @@ def read_cases(uploads: Sequence[Upload], zone: tzinfo) -> list[CaseRecord]:
     for upload in uploads:
         row: Row | None = None
         unread: dict[str, Any] = {}
-        for row in read_table(upload, COLUMNS):
+        first = len(cases)
+        for row in converted_cases(read_table(upload, COLUMNS), upload, _NAMES):
             case = row.parse(lambda values: _case(values, zone))
             if case.case_id in places:
                 file, line = places[case.case_id]
@@ -64,7 +78,17 @@ def read_cases(uploads: Sequence[Upload], zone: tzinfo) -> list[CaseRecord]:
             raise UserError("case.none_in_file").at(upload.name)
         if unread:
             upload.note(message("case.metadata", names=some_of(list(unread), 20)))
+        _note_unconverted(upload, cases[first:])
     return cases
+
+
+def _note_unconverted(upload: Upload, cases: Sequence[CaseRecord]) -> None:
+    by_check = defaultdict(list)
+    for case in cases:
+        for check in {rule.get("name", ""): None for rule in case.case_rules if rule["type"] == "unconverted"}:
+            by_check[check].append(case.case_id)
+    for check, ids in islice(by_check.items(), 50):
+        upload.note(message("convert.unconverted", check=check, n=len(ids), cases=some_of(ids)))
 
 
 def parse_case(values: Mapping[str, Any], zone: tzinfo) -> CaseRecord:
@@ -102,6 +126,7 @@ def _case(values: dict[str, Any], zone: tzinfo) -> CaseRecord:
         required_tools=_tools(get("required_tools"), "required_tools"),
         forbidden_tools=_tools(get("forbidden_tools"), "forbidden_tools"),
         expected_calls=_expected_calls(get("expected_calls")),
+        case_rules=_case_rules(get("case_rules")),
         metadata=metadata(values, CaseRecord.model_fields if has_context else COLUMNS),
         known_failure=cells.yes_no(get("known_failure"), "known_failure"),
         status=cells.choice(get("status"), "status", _STATUSES),
@@ -177,3 +202,12 @@ def _expected_calls(value: Any) -> list[ExpectedCall] | None:
 def _expected_call(call: ToolCall) -> ExpectedCall:
     arguments = call.arguments if "arguments" in call.model_fields_set else None
     return ExpectedCall(name=call.name, arguments=cells.mapping(arguments, "expected_calls"))
+
+
+def _case_rules(value: Any) -> list[dict[str, Any]]:
+    if not (stated := cells.items(value, "case_rules")):
+        return []
+    try:
+        return CaseRules.parse(stated).as_data()
+    except UserError as error:
+        raise UserError("case.bad_rule", column="case_rules", cause=error.message) from None

@@ -13,6 +13,8 @@ from evalhub.core.json_text import decode_if_json
 from evalhub.core.messages import UserError
 from evalhub.core.records.case_rows import COLUMNS as CASE_COLUMNS
 from evalhub.core.records.entries import Entry, ToolCall, Turn
+from evalhub.core.records.importers import converted_traces
+from evalhub.core.records.importers.base import NAMES_NO_CASE
 from evalhub.core.records.passages import take_passages
 from evalhub.core.records.row_fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, columns_found, metadata, require
 from evalhub.core.records.scores import take_scores
@@ -62,19 +64,21 @@ class PlacedTrace:
     file: str
     line: int
     record: TraceRecord
+    names_no_case: bool = False  # it came from another tool, and EvalHub chose its case_id
 
 
 def read_traces(uploads: Sequence[Upload], zone: tzinfo) -> list[PlacedTrace]:
     traces: dict[tuple[str, int], PlacedTrace] = {}
     for upload in uploads:
         parse = partial(_trace_of_case, zone=zone, spelling=cache(partial(_spelling, upload)))
-        for row in read_table(upload, COLUMNS):
+        for row in converted_traces(read_table(upload, COLUMNS), upload, _NAMES):
+            names_no_case = row.values.pop(NAMES_NO_CASE, False)
             record = row.parse(parse)
             if first := traces.get((record.case_id, record.trial)):
                 raise UserError(
                     "trace.repeated", case_id=record.case_id, trial=record.trial, file=first.file, line=first.line
                 ).at(row.file, row.line)
-            traces[record.case_id, record.trial] = PlacedTrace(row.file, row.line, record)
+            traces[record.case_id, record.trial] = PlacedTrace(row.file, row.line, record, names_no_case)
     return list(traces.values())
 
 

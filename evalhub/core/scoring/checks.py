@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from evalhub.core.adapters.hidden_calls import calls_written_in
 from evalhub.core.adapters.reasoning import outside_code
+from evalhub.core.config.case_rules import CaseRules
 from evalhub.core.config.tools import Tools
 from evalhub.core.messages import Message, message, some_of
 from evalhub.core.records.case import CaseRecord
@@ -12,7 +13,7 @@ from evalhub.core.records.entries import ToolCall, Turn
 from evalhub.core.records.scores import Score
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.rules import RULE_TYPES
-from evalhub.core.scoring.rules.base import Rule, Trial
+from evalhub.core.scoring.rules.base import Finding, Rule, Trial, unscored
 from evalhub.core.scoring.scorers import SCORER, ScorerOutputs, scorer_failures, scorer_verdicts, with_scorers
 from evalhub.core.scoring.tool_errors import UNDECIDED
 from evalhub.core.values import Value
@@ -41,6 +42,7 @@ class RuleFindings(Value):
     incomplete: bool = False  # a rule is about calls, and the trace did not record them
     unread: list[Message] = []
     undecided: list[Message] = []  # from rules that apply, and lack what they check
+    advice: list[Message] = []  # for when nothing was checked
     scores: dict[str, Score] = {}
 
 
@@ -54,7 +56,7 @@ def check_rules(
     measured = {name: score for _, rule in decidable for name, score in rule.measure(trial).items()}
     scores = with_scorers(trace.scores | measured, scorers)
     trial = trial._replace(scores=scores)
-    findings = [(n, rule, found) for n, rule in decidable if (found := rule.check(trial))]
+    findings = [(n, rule, found) for n, rule in decidable if (found := rule.check(trial) or _unchecked(n, rule))]
     checks = [
         Check(rule=rule.label, number=n, type=rule.type, weight=rule.weight, required=rule.required, **found._asdict())
         for n, rule, found in findings
@@ -65,17 +67,24 @@ def check_rules(
         checks=[*_answer_is_a_call(trace), *checks, *_undecided_errors(trace)],
         incomplete=len(decidable) < len(in_force),
         unread=_unread_parts(trace),
+        advice=[message("case.use_answer_rule")] if case.expected_answer else [],
         undecided=[*scorer_failures(scorers), *(found.reason for *_, found in findings if found.passed is None)],
         scores=scores,
     )
 
 
 def _rules_for(case: CaseRecord, rules: Sequence[Rule]) -> list[tuple[int, Rule]]:
-    """Each with its number among the configured rules, or 0 if it is always on."""
+    """Each with its number among the configured rules, or 0 if it is the case's own or always on."""
     category = case.category.strip().casefold()
-    configured = [(n, rule) for n, rule in enumerate(rules, 1) if rule.category.strip().casefold() in ("", category)]
+    numbered = [*enumerate(rules, 1), *((0, rule) for rule in CaseRules.parse(case.case_rules).rules)]
+    configured = [(n, rule) for n, rule in numbered if rule.category.strip().casefold() in ("", category)]
     types = {rule.type for _, rule in configured}
     return [*configured, *((0, rule) for rule in ALWAYS_ON if rule.type not in types)]
+
+
+def _unchecked(number: int, rule: Rule) -> Finding | None:
+    """A rule that was written for this one case must not be skipped in silence."""
+    return None if number or rule.may_not_apply else unscored("case.rule_unchecked", rule=rule.label)
 
 
 def _undecided_errors(trace: TraceRecord) -> list[Check]:

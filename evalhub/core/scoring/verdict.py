@@ -94,7 +94,7 @@ def _gaps(findings: RuleFindings, judgement: Judgement) -> list[Message]:
     if judgement.error:
         gaps.append(message("verdict.judge_failed", cause=judgement.error))
     if not (gaps or findings.checks or judgement.levels):
-        gaps.append(message("verdict.nothing_to_check"))
+        gaps += [message("verdict.nothing_to_check"), *findings.advice]
         if findings.scores:
             gaps.append(message("score.needs_rule", score=next(iter(findings.scores))))
     return gaps

@@ -46,7 +46,7 @@ def _read_lines(file: str, text: TextIO, names: Names) -> Iterator[Row]:
             yield Row(file, number, {}, ROW_TOO_LARGE)
         elif line := _content(line).removesuffix(","):
             try:
-                yield _row(file, number, decode(line), names)
+                yield row_of(file, number, decode(line), names)
             except UserError as error:
                 yield Row(file, number, {}, error.message, text=storable(line))
 
@@ -55,7 +55,7 @@ def _read_document(file: str, text: TextIO, names: Names) -> Iterator[Row]:
     for number, value in _values(_Document(file, text), names):
         for row in _opened(value, names):
             try:
-                yield _row(file, number, clean(row), names)
+                yield row_of(file, number, clean(row), names)
             except UserError as error:
                 yield Row(file, number, {}, error.message)
 
@@ -158,7 +158,7 @@ def _opened(value: Any, names: Names) -> list[Any]:
     return [value]
 
 
-def _row(file: str, number: int, value: Any, names: Names) -> Row:
+def row_of(file: str, number: int, value: Any, names: Names) -> Row:
     if isinstance(value, dict):
         return Row(file, number, names.apply(value), None, names.headers(tuple(value)))
     return Row(file, number, {}, message("file.not_an_object"), text=as_text(value))

@@ -69,6 +69,10 @@ def _read_text(file: str, text: TextIO, names: Names) -> Iterator[Row]:
     if first is None:
         return iter(())
     name = file.lower().removesuffix(".gz")
+    if name.endswith((".yaml", ".yml")) and first != "{":
+        from evalhub.core.tables.yaml_rows import read_yaml  # PyYAML is slow to load
+
+        return read_yaml(file, text, names)
     is_json = first == "{" or name.endswith((".json", ".jsonl")) or (first == "[" and not name.endswith("sv"))
     return (read_json if is_json else read_delimited)(file, text, names)
 

@@ -22,7 +22,8 @@ from evalhub.web.settings.sections import edit_settings, save
 def rule_list(request: ProjectRequest) -> HttpResponse:
     stored = request.project.config.rules
     rules = list(zip(_keys(stored), stored, map(_details, stored), strict=True))
-    return edit_settings(request, ToolsForm, "rules", rules=rules, types={kind: _about(kind) for kind in RULE_TYPES})
+    types = {kind: _about(kind) for kind, rule in RULE_TYPES.items() if rule.is_offered}
+    return edit_settings(request, ToolsForm, "rules", rules=rules, types=types)
 
 
 @project_view(Role.LEAD)

@@ -5,6 +5,12 @@ TEXTS = {
     "case.repeated": _("The case %(case_id)s is already in %(file)s, line %(line)s."),
     "case.input_not_from_user": _("input: a list of messages must end with a user message."),
     "case.min_score": _("min_score: “%(value)s” is not between 0 and 1."),
+    "case.bad_rule": _("%(column)s: %(cause)s"),
+    "case.too_many_rules": _("A case can have at most %(limit)s rules."),
+    "case.rule_unchecked": _("The case’s rule %(rule)s has nothing to compare: the case or the trace lacks the value."),
+    "case.use_answer_rule": _(
+        'The case has an expected_answer. To compare the answer with it, add a rule with type = "answer".'
+    ),
     "case.metadata": _("Kept as metadata, which no rule or judge reads: %(names)s."),
     "case.misspelt_column": _(
         "%(name)s is not a field, so nothing would check it. Did you mean %(nearest)s? If not, choose a clearly different name."

@@ -26,6 +26,11 @@ TEXTS = {
     "file.too_deep": _("Lists and objects are nested more than %(limit)s levels deep."),
     "file.number_too_long": _("A number has too many digits. Put it in quotes."),
     "file.invalid_json": _("This is not valid JSON: %(problem)s at character %(position)s."),
+    "file.invalid_yaml": _("This is not valid YAML: %(problem)s."),
+    "file.yaml_too_large": _("The YAML file has more than %(limit)s characters. Split it, or save it as JSONL."),
+    "file.expands_too_far": _(
+        "The file’s aliases, defaults, templates or lists of values expand to too much data. Split it."
+    ),
     "file.list_not_closed": _("The list has no closing bracket. The file may be incomplete."),
     "file.not_an_object": _("A row must be a JSON object, with named fields in braces."),
     "file.quotes": _(

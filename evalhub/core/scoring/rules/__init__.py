@@ -16,12 +16,14 @@ RULES: list[type[Rule]] = [
         "required_params:RequiredParams",
         "limits:Limits",
         "keywords:Keywords",
+        "answer:Answer",
         "forbidden_tools:ForbiddenTools",
         "required_tools:RequiredTools",
         "intent:Intent",
         "tool_schema:ToolSchema",
         "trajectory:Trajectory",
         "score:ScoreRange",
+        "unconverted:Unconverted",
     ]
 ]
 RULE_TYPES: dict[str, type[Rule]] = {get_args(rule.model_fields["type"].annotation)[0]: rule for rule in RULES}

@@ -43,6 +43,8 @@ class Rule(Value):
     reasons: ClassVar[dict[str, str]]  # by code. Results store the codes, so never rename or remove one
     choices: ClassVar[dict[str, str]] = {}  # a label for each value of a Literal setting
     always_on: ClassVar[bool] = False  # it applies with its defaults where no rule of its type is configured
+    may_not_apply: ClassVar[bool] = True  # if not, a case's own rule that checks nothing leaves the result unscored
+    is_offered: ClassVar[bool] = True  # under Settings, Rules
 
     type: str
     name: str = Field("", title=_("Name"), description=_("If empty, the rule is named after its type."))

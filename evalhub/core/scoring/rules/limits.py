@@ -12,6 +12,7 @@ from evalhub.core.values import Count, Number
 class Limits(Rule):
     title = _("Usage limits")
     description = _("The agent must stay within a maximum number of tool calls, tokens or seconds.")
+    may_not_apply = False
     reasons = {
         "rule.no_limit": _("The rule %(rule)s has no limit. Set max_tool_calls, max_tokens or max_seconds."),
         "rule.limits.calls": _("tool calls"),
