@@ -110,7 +110,7 @@ def test_a_config_is_expanded_as_promptfoo_does():
 
 def test_a_test_csv():
     [first, second] = cases(
-        'question,city,__expected1,__expected2\n'
+        "question,city,__expected1,__expected2\n"
         'Where?,Paris,contains: {{city}},"not-contains-any: x,y"\nSum?,,Total: 4,',
         "tests.csv",
     )
