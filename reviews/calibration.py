@@ -10,6 +10,7 @@ from django.db.models import Max, Q, QuerySet
 
 from evalhub.common.bulk import update_many
 from evalhub.common.conflicts import lock_project
+from evalhub.core.config.overlay import nested
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError
 from evalhub.core.records.rubric import Criterion, Dimension
@@ -44,7 +45,7 @@ def open_round(rubric: Rubric) -> CalibrationRound:
 
 @transaction.atomic
 def revise_rubric(round: CalibrationRound, criteria: Sequence[Criterion]) -> None:
-    """Make these the project's wording of their dimensions, rescore the baselines, and queue items under it.
+    """Store this wording wherever the round's rubric is set, rescore the baselines, and queue items under it.
 
     What was edited under Settings since the ratings were made is part of the new rubric.
     """
@@ -57,8 +58,12 @@ def revise_rubric(round: CalibrationRound, criteria: Sequence[Criterion]) -> Non
     if not any(dimension.name in round.dimensions for dimension in settings.dimensions):
         raise UserError("review.dimensions_gone")
     wording = {criterion.name: criterion.model_dump() for criterion in criteria}
-    table = {d.name: d.model_dump() | wording.get(d.name, {}) for d in settings.dimensions}
-    config = change_settings(project, {"dimensions": table})
+    owners, changes = _owners(round), {}
+    for owner in owners:  # each keeps its own weights and floors
+        dimensions = (settings if owner == owners[0] else project.config.for_suite(owner)).dimensions
+        path = ("suites", owner, "dimensions") if owner else ("dimensions",)
+        changes[path] = {d.name: d.model_dump() | wording.get(d.name, {}) for d in dimensions}
+    config = change_settings(project, nested(changes)).for_suite(owners[0])
     if (new_rubric := rubric_for(project, config)) == round.rubric:
         raise UserError("review.rubric_unchanged")
 
@@ -95,10 +100,29 @@ def cancel(round: CalibrationRound) -> None:
 
 
 def settings_behind(round: CalibrationRound) -> Config:
-    """The project's, unless the rubric came from a command's file and the project has none of its own."""
-    stored, latest = round.project.config, round.rubric.runs.listed().order_by("created_at").last()
-    is_same = [dimension.criterion for dimension in stored.dimensions] == round.rubric.criteria
-    return stored if is_same or latest is None or "dimensions" in stored.chosen() else latest.config
+    """The stored ones, unless the rubric came from a command's file and its owner has none stored."""
+    owner, config, latest = _owners(round)[0], round.project.config, _latest_run(round)
+    stored, chosen = config.for_suite(owner), config.suites.get(owner, {}) if owner else config.chosen()
+    return stored if _has_rubric(stored, round) or latest is None or "dimensions" in chosen else latest.config
+
+
+def _owners(round: CalibrationRound) -> list[str]:
+    """Where the round's rubric is set: in these suites' own settings, or, for an empty name, in the project's."""
+    config = round.project.config
+    candidates = ["", *(name for name, own in config.suites.items() if "dimensions" in own)]
+    if owners := [name for name in candidates if _has_rubric(config.for_suite(name), round)]:
+        return owners
+    latest = _latest_run(round)  # the rubric has been edited since, or came from a file
+    is_suites_own = latest and "dimensions" in latest.config.suites.get(latest.suite_name, {})
+    return [latest.suite_name if latest and is_suites_own else ""]
+
+
+def _has_rubric(config: Config, round: CalibrationRound) -> bool:
+    return [dimension.criterion for dimension in config.dimensions] == round.rubric.criteria
+
+
+def _latest_run(round: CalibrationRound) -> Run | None:
+    return round.rubric.runs.listed().order_by("created_at").last()
 
 
 def fresh_items(round: CalibrationRound) -> QuerySet[ReviewItem]:
@@ -168,4 +192,5 @@ def _reworded(config: Config, dimensions: Sequence[Dimension]) -> Config:
     """With the new rubric's words, and its own weights and floors."""
     own = {dimension.name: dimension for dimension in config.dimensions}
     table = {d.name: own.get(d.name, d).model_dump() | d.criterion.model_dump() for d in dimensions}
-    return config.overlaid({"dimensions": table})
+    suites = {name: {"dimensions": table} for name, settings in config.suites.items() if "dimensions" in settings}
+    return config.overlaid({"dimensions": table, "suites": suites})

@@ -64,7 +64,7 @@ class AgentRun:
     def start(
         self, spec: str, case_file: Upload | None, *, is_named: bool, suite: str, branch: str, trials: int
     ) -> dict[str, Any]:
-        config = self.client.config
+        config = self.client.suite_config(suite)
         self._make_folder()
         with self._held():
             if self.answers.exist:

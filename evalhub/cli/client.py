@@ -15,6 +15,7 @@ from evalhub.cli import config_file
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.terminal import Unfinished, note
 from evalhub.core.config.settings import Config, parse_config
+from evalhub.core.config.suites import check_suite_name
 from evalhub.core.http import is_web_address
 from evalhub.core.messages import UserError, message
 
@@ -63,6 +64,20 @@ class Client:
                 return
             time.sleep(pause)
             pause = min(pause * 1.2, longest_pause)
+
+    def suite_config(self, suite: str) -> Config:
+        """Refuses a misspelt name here, before an agent is called and paid for."""
+        suite = " ".join(suite.split()) or "default"
+        if self.config.suites:
+            check_suite_name(suite, self.config.suites, self._suite_names())
+        return self.config.for_suite(suite)
+
+    def note_unknown_suites(self) -> None:
+        if self.config.suites and (unknown := sorted(self.config.suites.keys() - self._suite_names())):
+            note(str(message("push.unknown_suites", names=unknown)))
+
+    def _suite_names(self) -> set[str]:
+        return {suite["name"] for suite in self.get("suites")}
 
     def find_run(self, name: str) -> int | None:
         return next((run["id"] for run in self.get("runs", name=name)["items"]), None)

@@ -55,7 +55,8 @@ def gate(
     step_summary_path = os.environ.get("GITHUB_STEP_SUMMARY")
     with connect(config) as client:
         path, against = f"runs/{client.run_id(name)}", _baseline(client, baseline) if baseline else {}
-        decision = Decision(**client.post(f"{path}/gate", config=client.file.settings | limits, **against))
+        client.note_unknown_suites()
+        decision = Decision(**client.post(f"{path}/gate", **limits, **against))
         report = Report(**client.get(f"{path}/report")) if junit or step_summary_path else None
     if report and junit:
         junit.parent.mkdir(parents=True, exist_ok=True)

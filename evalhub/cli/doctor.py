@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db import Error, connection
@@ -29,7 +29,11 @@ def examine(file: ConfigFile) -> Iterator[Checked]:
         yield Checked("database", False, f"Check EVALHUB_HOME and DATABASE_URL. {error}")
     else:
         yield Checked("database", True, f"{connection.display_name}, {connection.settings_dict['NAME']}")
-    yield from _judges(stored.overlaid(file.settings))
+    config = stored.overlaid(file.settings)
+    yield from _judges(config)
+    for suite in config.suites:
+        if (own := config.for_suite(suite)).models != config.models:
+            yield from (replace(check, name=f"{check.name} of the suite {suite}") for check in _judges(own))
 
 
 def _broker(url: str) -> Checked:

@@ -86,6 +86,7 @@ def rescore(
     from evalhub.cli.printing import follow
 
     with connect(config, worker=True) as client:
+        client.note_unknown_suites()
         follow(client, client.post(f"runs/{client.run_id(source)}/rescore", name=name), as_json=as_json)
 
 

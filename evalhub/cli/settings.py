@@ -19,6 +19,7 @@ def push(
 
     with connect(config or DEFAULT_PATH, announce=False) as client:
         stored = client.send("PATCH", "config", json=client.file.settings, params={"force": force}).json()
+        client.note_unknown_suites()
     answer(stored["config"], f"Stored the settings of {client.file.path} in {client.project}.", as_json=as_json)
     if kept := stored.get("kept_edits"):
         note(f"{message('push.kept_edits', keys=kept)} To use the file's values, add --force.")
@@ -32,4 +33,6 @@ def show(config: ConfigOption = None, as_json: JsonOption = False) -> None:
     with connect(config, announce=False) as client:
         stored = client.get("config")["config"]
     stored["project"] = {"name": client.project, **stored["project"]}
+    if not stored.get("suites"):
+        stored.pop("suites", None)
     answer(stored, tomli_w.dumps(stored), as_json=as_json)

@@ -47,9 +47,10 @@ def start_run(
     given = files_given(client, cases, suite, traces, encoding)
     if traces:
         return dict(client.upload("runs/upload", given, name=name, suite=suite, branch=branch))
-    if not agent and not client.config.models.agent_model:
+    agent_model = client.suite_config(suite).models.agent_model
+    if not agent and not agent_model:
         raise UserError("cli.no_source")
-    spec = agent.strip() or f"model:{client.config.models.agent_model}"
+    spec = agent.strip() or f"model:{agent_model}"
     run = AgentRun(client, name) if name else AgentRun.unnamed(client)
     return run.start(spec, dict(given).get("cases"), is_named=bool(name), suite=suite, branch=branch, trials=trials)
 

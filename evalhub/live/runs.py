@@ -21,7 +21,7 @@ LONGEST_REST = timedelta(minutes=5)
 
 def lock_intake(project: Project) -> Config:
     """Until the transaction ends, nobody else adds live traces to the project. Returns the settings that score them."""
-    config = Project.objects.select_for_update(no_key=True).get(pk=project.pk).config
+    config = Project.objects.select_for_update(no_key=True).get(pk=project.pk).config.for_suite("")
     if config.evaluation.live_judge_rate:
         return config
     # A judge that scores no live trace must not split the day when it changes, or pause the rules when it is down.

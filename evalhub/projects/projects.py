@@ -7,8 +7,10 @@ from django.utils.text import slugify
 from evalhub.common import audit_log
 from evalhub.common.names import clean_name, first_free
 from evalhub.core.config.merge import merge_file
-from evalhub.core.config.settings import Config, keys_of, parse_config
-from evalhub.core.messages import UserError, message
+from evalhub.core.config.overlay import keys_of
+from evalhub.core.config.settings import Config, parse_config
+from evalhub.core.config.suites import check_suite_name
+from evalhub.core.messages import Message, UserError, message
 from evalhub.models import Project, Suite
 from evalhub.models.schedules import Schedule
 
@@ -66,3 +68,15 @@ def _store_settings(project: Project, old: Config, new: Config) -> None:
 def open_suite(project: Project, name: str = "") -> Suite:
     suite, _ = project.suites.get_or_create(name=clean_name(name or Suite.DEFAULT, limit=100))
     return suite
+
+
+def suite_settings(project: Project, config: Config, suite: str, notes: list[Message] | None = None) -> Config:
+    """What a suite is scored or gated with. A likely misspelling is refused, and other doubts go into ``notes``."""
+    if not config.suites or not suite:  # live traffic has no suite
+        return config.for_suite("")
+    note = check_suite_name(suite, config.suites, set(project.suites.values_list("name", flat=True)))
+    if own := config.suites.get(suite):
+        note = message("config.suite_settings", suite=suite, keys=keys_of(own))
+    if note and notes is not None:
+        notes.append(note)
+    return config.for_suite(suite)

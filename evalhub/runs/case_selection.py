@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from evalhub.cases.cases import active_cases, main_line
 from evalhub.cases.edits import outdated_fields
 from evalhub.common.bulk import in_batches
+from evalhub.common.names import clean_name
 from evalhub.core.messages import UserError
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.case import CaseRecord
@@ -36,6 +37,10 @@ class Coverage:
     borrowed: Sequence[CaseRecord] = ()  # these change nothing that is stored
     joins_suite: bool = True
     kept_edits: Sequence[str] = ()  # borrowed cases whose rows of answers hold what an edit has replaced
+
+    @property
+    def suite_name(self) -> str:
+        return clean_name(self.suite or Suite.DEFAULT, limit=100)
 
 
 def cover(

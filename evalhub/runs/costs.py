@@ -17,7 +17,8 @@ from evalhub.core.scoring.cost import cost_of, price_of, total, with_missing_pri
 from evalhub.core.scoring.prompt import build_prompt
 from evalhub.core.scoring.reply import Attempt
 from evalhub.core.tables.rows import Upload
-from evalhub.models import JudgeCall, Project, Result, Run, Suite
+from evalhub.models import JudgeCall, Project, Result, Run
+from evalhub.projects.projects import suite_settings
 from evalhub.runs.case_selection import cover
 
 REPLY_TOKENS_PER_DIMENSION = 60
@@ -139,11 +140,12 @@ def estimate_cost(
     """With no traces, for an agent that is yet to be asked each case so many times."""
     placed = read_traces(traces, config.zone)
     coverage = cover(project, suite, read_cases([cases], config.zone) if cases else None, placed, config.zone)
+    config = suite_settings(project, config, coverage.suite_name)
     records = {case.case_id: case for case in [*coverage.brought, *coverage.borrowed]}
     if traces:
         return _estimate([(records[t.record.case_id], t.record) for t in placed if not t.record.error], 1, config)
     asked = [case for case in records.values() if case.is_in_use]
-    earlier = _latest_answers(project, coverage.suite or Suite.DEFAULT)
+    earlier = _latest_answers(project, coverage.suite_name)
     found = _estimate([(case, earlier.get(case.case_id, TraceRecord())) for case in asked], trials, config)
     basis = _(
         "The estimate assumes that answers are as long as in the suite’s last run, which has %(known)s of the "

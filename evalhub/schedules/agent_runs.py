@@ -19,6 +19,7 @@ from evalhub.models.leases import take_lease, unleased
 from evalhub.models.schedules import ScheduledRun
 from evalhub.runner.trials import run_agent
 from evalhub.runs.runs import start_from_files
+from evalhub.projects.projects import suite_settings
 from evalhub.schedules.agents import caller_of
 from evalhub.schedules.schedules import end_failure_alert, raise_failure_alert
 
@@ -68,8 +69,9 @@ def _collect_answers(scheduled: ScheduledRun) -> bool:
 
 
 def _ask(scheduled: ScheduledRun, cases: dict[str, Case], answered: set[tuple[str, int]]) -> bool:
-    schedule, config = scheduled.schedule, scheduled.schedule.suite.project.config
-    caller = caller_of(schedule.agent, config.agent, _run_name(scheduled))
+    schedule, project = scheduled.schedule, scheduled.schedule.suite.project
+    config = suite_settings(project, project.config, schedule.suite.name)
+    caller = caller_of(schedule.agent, config.agent, config.models, _run_name(scheduled))
     rows = run_agent(
         caller,
         [case.record for case in cases.values()],

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from evalhub.core.config.settings import AgentSettings
+from evalhub.core.config.settings import AgentSettings, Models
 from evalhub.core.messages import UserError
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.trace_rows import parse_trace
@@ -43,9 +43,9 @@ def remove_agent(agent: Agent) -> None:
     agent.delete()
 
 
-def caller_of(agent: Agent, settings: AgentSettings, run_name: str) -> Caller:
+def caller_of(agent: Agent, settings: AgentSettings, models: Models, run_name: str) -> Caller:
     if agent.model:
-        return model_agent(agent.model, settings, agent.project.config.models)
+        return model_agent(agent.model, settings, models)
     headers = {agent.header_name: agent.header_value} if agent.header_value else {}
     return url_agent(agent.url, settings, run_name=run_name, headers=headers)
 
@@ -54,7 +54,7 @@ def try_agent(agent: Agent) -> str:
     """Its answer to one harmless question. Nothing is stored."""
     settings = agent.project.config.agent
     settings = settings.model_copy(update={"timeout": min(settings.timeout, TEST_TIMEOUT)})
-    caller = caller_of(agent, settings, "test-call")
+    caller = caller_of(agent, settings, agent.project.config.models, "test-call")
     [row] = run_agent(caller, [TEST_CASE], trials=1, concurrency=1, settings=settings)
     if row.get("error"):
         raise UserError("schedule.test_failed", error=row["error"])

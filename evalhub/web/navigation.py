@@ -7,6 +7,7 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.functional import SimpleLazyObject
+from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.models import Role
@@ -17,6 +18,7 @@ class Page:
     view: str
     label: Any
     least: Role = Role.LEAD
+    by_suite: bool = False  # it edits a suite's own settings, so the chosen suite stays chosen
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,10 @@ LEAD_SECTIONS = [
     (
         _("Settings"),
         [
-            Page("settings", _("Judges")),
-            Page("rubric_settings", _("Rubric")),
-            Page("rule_settings", _("Rules")),
-            Page("gate_settings", _("Gate")),
+            Page("settings", _("Judges"), by_suite=True),
+            Page("rubric_settings", _("Rubric"), by_suite=True),
+            Page("rule_settings", _("Rules"), by_suite=True),
+            Page("gate_settings", _("Gate"), by_suite=True),
             Page("review_settings", _("Review and feedback")),
             Page("cost_settings", _("Cost")),
             Page("project_settings", _("Project")),
@@ -86,15 +88,18 @@ def context(request: HttpRequest) -> dict[str, Any]:
 
 def _tabs(request: Any, role: int) -> Tabs:
     sections = [
-        (label, {reverse(page.view, args=[request.project.slug]): page.label for page in pages if role >= page.least})
+        (label, {reverse(page.view, args=[request.project.slug]): page for page in pages if role >= page.least})
         for label, pages in (LEAD_SECTIONS if role >= Role.LEAD else REVIEWER_SECTIONS)
     ]
     # A page belongs to the longest address that it lies under.
     above = (url for label, urls in sections for url in urls if request.get_full_path().startswith(url))
     here = max(above, key=len, default="")
     siblings = next((urls for label, urls in sections if here in urls), {})
+    suite = request.GET.get("suite") if here and siblings[here].by_suite else None
+    query = f"?{urlencode({'suite': suite})}" if suite else ""
+    pages = [Link(url + (query if page.by_suite else ""), str(page.label), url == here) for url, page in siblings.items()]
     return Tabs(
         sections=[Link(next(iter(urls)), str(label), here in urls) for label, urls in sections],
-        pages=[Link(url, str(label), url == here) for url, label in siblings.items()] if len(siblings) > 1 else [],
-        title=str(siblings.get(here, "")),
+        pages=pages if len(pages) > 1 else [],
+        title=str(siblings[here].label) if here else "",
     )

@@ -105,7 +105,7 @@ def _trend(request: ProjectRequest, headlines: dict[Suite, Headline]) -> dict[st
 def _first_steps(project: Project) -> dict[str, Any]:
     return {
         "has_cases": main_line(project).exists(),
-        "has_judge": bool(project.config.models.primary_judge or project.config.rules),
+        "has_judge": bool(project.config.models.primary_judge or project.config.rules or project.config.suites),
         "has_team": project.memberships.filter(role=Role.REVIEWER).exists(),
         "latest_run": project.runs.loaded().order_by("created_at").last(),
     }

@@ -17,6 +17,8 @@ from evalhub.common.form_fields import EncodingField, SuiteField
 from evalhub.common.pages import page_of, posted, user_errors_on
 from evalhub.maintenance.deletion import delete_run, ratings_lost_with
 from evalhub.models import Role, RunSummary
+from evalhub.core.config.overlay import paths_of
+from evalhub.projects.projects import suite_settings
 from evalhub.runs import comparing, runs, states
 from evalhub.runs.costs import estimate_cost
 
@@ -94,7 +96,7 @@ def resume(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
     with user_errors_on(request):
         check_version(request, run.status)
-        states.resume(run, request.project.config)
+        states.resume(run, request.project.config.for_suite(run.suite_name))
     return redirect(run)
 
 
@@ -103,7 +105,7 @@ def resume(request: ProjectRequest, pk: int) -> HttpResponse:
 def rescore(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
     with user_errors_on(request):
-        run = runs.rescore(run, request.project.config)
+        run = runs.rescore(run, suite_settings(request.project, request.project.config, run.suite_name))
     return redirect(run)
 
 
@@ -147,5 +149,6 @@ def delete(request: ProjectRequest, pk: int) -> HttpResponse:
 def gate(request: ProjectRequest, pk: int) -> HttpResponse:
     """A part of the run's page. It comes separately, because the gate reads every result of two runs."""
     run = run_or_404(request.project, pk)
-    thresholds = (run.config if "thresholds" in run.own_settings else request.project.config).thresholds
+    has_own = any(path[-1] == "thresholds" for path in paths_of(run.own_settings))
+    thresholds = (run.config if has_own else request.project.config.for_suite(run.suite_name)).thresholds
     return render(request, "runs/gate.html", {"run": run, "decision": comparing.gate(run, None, thresholds)})

@@ -20,7 +20,7 @@ from evalhub.web import (
     schedules,
     sso,
 )
-from evalhub.web.settings import access, rubric, rules, sections
+from evalhub.web.settings import access, rubric, rules, scope, sections
 
 site_urls = [
     path("operations/", operations.operations, name="operations"),
@@ -91,6 +91,7 @@ project_urls = [
     path("alerts/destinations/<int:pk>/remove/", alerts.remove_destination, name="remove_destination"),
     path("settings/", sections.scoring, name="settings"),
     path("settings/adopt/<int:pk>/", sections.adopt, name="adopt_settings"),
+    path("settings/follow-project/", scope.follow_project, name="follow_project"),
     path("settings/rubric/", rubric.edit, name="rubric_settings"),
     path("settings/rules/", rules.rule_list, name="rule_settings"),
     path("settings/rules/new/<slug:kind>/", rules.edit, name="new_rule"),

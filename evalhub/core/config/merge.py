@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from evalhub.core.config.settings import Config, keys_of, parse_config
+from evalhub.core.config.overlay import Path, nested, paths_of, value_at
+from evalhub.core.config.settings import Config, parse_config
 from evalhub.core.messages import UserError
 from evalhub.core.values import digest
 
@@ -35,14 +36,19 @@ def merge_file(stored: Config, pushed: Mapping[str, Any], file: Mapping[str, Any
     """A setting that the file gives as it did last time keeps its stored value."""
     as_filed = stored.overlaid(file)
     ours, theirs = stored.model_dump(mode="json"), as_filed.model_dump(mode="json")
-    edits: dict[str, Any] = {}
-    said = {key: _at(theirs, key) for key in keys_of(file)}
-    for key, value in said.items():
-        now = _at(ours, key)
-        base = _with_defaults(key, pushed[key]) if key in pushed else now
-        if (merged := (_merge_rules if key == "rules" else merge)(base, now, value)) != value:
-            edits[key] = merged
-    return MergedFile(as_filed.overlaid(_nested(edits)), list(edits), {**pushed, **said})
+    edits: dict[Path, Any] = {}
+    said = {path: value_at(theirs, path) for path in paths_of(file)}
+    for path, value in said.items():
+        key, now = ".".join(path), value_at(ours, path)
+        sides = (_with_defaults(path, pushed[key]) if key in pushed else now, now, value)
+        are_rules = path[-1] == "rules" and None not in sides  # a suite may have none of its own
+        if (merged := (_merge_rules if are_rules else merge)(*sides)) != value:
+            edits[path] = merged
+    return MergedFile(
+        as_filed.overlaid(nested(edits)),
+        kept=[".".join(path) for path in edits],
+        pushed={**pushed, **{".".join(path): value for path, value in said.items()}},
+    )
 
 
 def rules_by_key(rules: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -59,22 +65,9 @@ def _merge_rules(*sides: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return list(merge(*map(rules_by_key, sides)).values())
 
 
-def _with_defaults(key: str, value: Any) -> Any:
+def _with_defaults(path: Path, value: Any) -> Any:
     """A rule or a price may have gained keys since an earlier release stored it."""
     try:
-        return _at(parse_config(_nested({key: value})).model_dump(mode="json"), key)
+        return value_at(parse_config(nested({path: value})).model_dump(mode="json"), path)
     except UserError:  # it is valid only beside another key, as an arbiter is
         return value
-
-
-def _nested(values: dict[str, Any]) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    for key, value in values.items():
-        section, _, name = key.partition(".")
-        settings[section] = settings.get(section, {}) | {name: value} if name else value
-    return settings
-
-
-def _at(settings: dict[str, Any], key: str) -> Any:
-    section, _, name = key.partition(".")
-    return settings[section][name] if name else settings[section]

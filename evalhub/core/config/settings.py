@@ -9,6 +9,8 @@ from pydantic import Field, ValidationError, field_serializer, field_validator, 
 
 from evalhub.core.config.errors import explain
 from evalhub.core.config.feedback import FeedbackSettings
+from evalhub.core.config.overlay import Settings, differences, keys_of, lay, nested, paths_of, value_at
+from evalhub.core.config.suites import MAX_SUITES, vet_suite
 from evalhub.core.config.thresholds import Thresholds
 from evalhub.core.config.tools import Tools
 from evalhub.core.messages import UserError
@@ -17,8 +19,6 @@ from evalhub.core.records.rubric import DEFAULT_DIMENSIONS, Dimension
 from evalhub.core.scoring.rules import AnyRule
 from evalhub.core.values import Count, Number, Value, storable
 
-# Mixing two of these key by key would give a rubric or a gate that nobody wrote.
-REPLACED_WHOLE = {"dimensions", "rules", "thresholds"}
 RESERVED_PARAMETERS = {"model", "messages", "stream"}
 RATING_COLUMNS = {
     "case_id",
@@ -140,6 +140,7 @@ class Config(Value):
     thresholds: Thresholds = Thresholds()
     privacy: Privacy = Privacy()
     cost: CostSettings = CostSettings()
+    suites: dict[str, Settings] = {}  # what each lays over the rest, as checked by ``parse_config``
 
     @field_validator("dimensions", mode="before")
     @classmethod
@@ -187,20 +188,27 @@ class Config(Value):
         return self.model_dump(mode="json", exclude_unset=True)
 
     def overlaid(self, changes: Mapping[str, Any]) -> "Config":
-        merged = self.chosen()
-        for name, section in changes.items():
-            by_key = name not in REPLACED_WHOLE and isinstance(section, dict)
-            merged[name] = merged.get(name, {}) | section if by_key else section
-        return parse_config(merged)
+        return parse_config(lay(self.chosen(), changes))
+
+    def for_suite(self, name: str) -> "Config":
+        """The settings that apply to that suite. Of ``suites``, its own table stays, to tell where they came from."""
+        own = self.suites.get(name)
+        if not own:
+            return self.model_copy(update={"suites": {}}) if self.suites else self
+        return _with_suite(self, own).model_copy(update={"suites": {name: own}})
 
     def changes_to(self, other: "Config") -> dict[str, Any]:
         """The least overlay that turns these settings into those."""
-        ours, changes = self.model_dump(mode="json"), {}
-        for name, section in other.model_dump(mode="json").items():
-            if section != ours[name]:
-                whole = name in REPLACED_WHOLE
-                changes[name] = section if whole else {k: v for k, v in section.items() if v != ours[name][k]}
-        return changes
+        return differences(self.model_dump(mode="json"), other.model_dump(mode="json"))
+
+    def changes_for_run(self, suite: str, used: "Config") -> dict[str, Any]:
+        """The overlay under which the suite gets the settings that a run used. What the suite owned stays its own."""
+        changes = self.for_suite(suite).changes_to(used)
+        changes.pop("suites", None)
+        owned = {*paths_of(used.suites.get(suite, {})), *paths_of(self.suites.get(suite, {}))}
+        return nested(
+            {("suites", suite, *path) if path in owned else path: value_at(changes, path) for path in paths_of(changes)}
+        )
 
     def overridden_in(self, other: "Config") -> list[str]:
         """The keys that someone chose here, and that have another value there."""
@@ -208,16 +216,30 @@ class Config(Value):
         return [key for key in keys_of(self.changes_to(other)) if key in chosen]
 
 
-def keys_of(settings: Mapping[str, Any]) -> list[str]:
-    return [
-        key
-        for name, section in settings.items()
-        for key in ([name] if name in REPLACED_WHOLE else [f"{name}.{key}" for key in section])
-    ]
-
-
 def parse_config(data: Mapping[str, Any]) -> Config:
+    config = _validated(data)
+    if len(config.suites) > MAX_SUITES:
+        raise UserError("config.too_many_suites", limit=MAX_SUITES)
+    suites = {name: _checked_suite(config, name, own) for name, own in config.suites.items()}
+    return config.model_copy(update={"suites": suites}) if suites else config
+
+
+def _validated(data: Mapping[str, Any]) -> Config:
     try:
         return Config.model_validate(storable(data))
     except ValidationError as error:
         raise explain(error, data, Config) from None
+
+
+def _with_suite(config: Config, own: Settings) -> Config:
+    return _validated(lay(config.chosen() | {"suites": {}}, own))
+
+
+def _checked_suite(config: Config, name: str, own: Settings) -> Settings:
+    """Written out in full, so that two spellings of a setting compare as equal."""
+    try:
+        vet_suite(name, own, Config.model_fields)
+        whole = _with_suite(config, own).model_dump(mode="json", exclude_none=True)
+    except UserError as error:
+        raise error.at(f"suites.{name[:100]}") from None
+    return nested({path: value_at(whole, path) for path in paths_of(own)})

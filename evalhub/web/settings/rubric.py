@@ -16,7 +16,7 @@ from evalhub.core.config.merge import merge
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError
 from evalhub.models import Role
-from evalhub.web.settings.sections import save
+from evalhub.web.settings.scope import Scope
 
 Table = dict[str, Any]  # a rubric as the settings hold it, by the dimensions' names
 
@@ -42,7 +42,8 @@ RubricForms = forms.formset_factory(DimensionForm, extra=1, can_delete=True, can
 @locked
 def edit(request: ProjectRequest) -> HttpResponse:
     """Rows come and go, so the page's version is the whole rubric that it showed, and conflicts are merged by name."""
-    config = request.project.config
+    scope = Scope.asked_in(request)
+    config = scope.config
     stored = _table_in(config)
     shown = _shown(request, config)
     formset = RubricForms(posted(request), initial=_rows(shown))
@@ -53,7 +54,7 @@ def edit(request: ProjectRequest) -> HttpResponse:
             changes = {"dimensions": _table(kept)}
             typed = _table_in(config.overlaid(changes))
             if stored in (shown, typed):
-                return save(request, changes, request.path)
+                return scope.save(changes)
             context = {
                 "formset": RubricForms(initial=_rows(merge(shown, stored, typed))),
                 "version": json.dumps(stored),
@@ -61,7 +62,7 @@ def edit(request: ProjectRequest) -> HttpResponse:
                 "changed": {name: stored.get(name) for name in shown | stored if shown.get(name) != stored.get(name)},
                 "edited": [name for name in typed if typed[name] != shown.get(name)],
             }
-    return render(request, "settings/rubric.html", context)
+    return render(request, "settings/rubric.html", context | {"scope": scope})
 
 
 def _shown(request: ProjectRequest, config: Config) -> Table:

@@ -11,15 +11,18 @@ from django.utils.translation import gettext_lazy as _
 from evalhub.common.conflicts import VersionedForm
 from evalhub.common.form_fields import JsonField, NumberField, PairsField, ShareField, TextField, TimeZoneField
 from evalhub.core.config.settings import Config, Price
+from evalhub.core.config.suites import suite_may_own
 
 
 class SettingsForm(VersionedForm, forms.Form):
     headings: ClassVar[dict[str, Any]]  # by the field that each stands above
 
-    def __init__(self, data: Any, config: Config) -> None:
+    def __init__(self, data: Any, config: Config, *, for_suite: bool = False) -> None:
         stored = config.model_dump(mode="json")
         initial = {name: stored[section][key] for name in self.base_fields for section, key in [name.split("__")]}
         super().__init__(data, initial=initial)
+        if for_suite:
+            self.fields = {name: field for name, field in self.fields.items() if suite_may_own(tuple(name.split("__")))}
 
     def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
         groups: list[tuple[str, list[forms.BoundField]]] = []

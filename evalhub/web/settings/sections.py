@@ -11,41 +11,34 @@ from evalhub.common.access import ProjectRequest, project_view, run_or_404
 from evalhub.common.conflicts import check_version, locked
 from evalhub.common.pages import posted, user_errors_on
 from evalhub.core.config.channels import channel_named
-from evalhub.core.config.settings import Config, keys_of
+from evalhub.core.config.overlay import keys_of
+from evalhub.core.config.settings import Config
 from evalhub.core.figures import score
 from evalhub.core.messages import UserError
 from evalhub.core.scoring.gate import DEFAULT_MINIMUM
 from evalhub.models import Role, Run
 from evalhub.projects.projects import change_settings
 from evalhub.web.settings import section_forms
+from evalhub.web.settings.scope import Scope
 from evalhub.web.settings.section_forms import SettingsForm
 
 
-def edit_settings(
-    request: ProjectRequest, form_class: type[SettingsForm], template: str, **context: Any
-) -> HttpResponse:
-    form = form_class(posted(request), request.project.config)
+def edit_settings(scope: Scope, form_class: type[SettingsForm], template: str, **context: Any) -> HttpResponse:
+    form = form_class(posted(scope.request), scope.config, for_suite=bool(scope.suite))
     if form.is_valid():
         with user_errors_on(form):
-            return save(request, form.changes(), request.path)
-    return render(request, f"settings/{template}.html", {"form": form, **context})
-
-
-def save(request: ProjectRequest, changes: dict[str, Any], redirect_to_next: str) -> HttpResponse:
-    change_settings(request.project, changes)
-    messages.success(
-        request, _("Saved. New runs use these settings. Existing runs keep the settings that they were scored with.")
-    )
-    return redirect(redirect_to_next)
+            return scope.save(form.changes())
+    return render(scope.request, f"settings/{template}.html", {"form": form, "scope": scope, **context})
 
 
 @project_view(Role.LEAD)
 @locked
 def scoring(request: ProjectRequest) -> HttpResponse:
-    latest = request.project.runs.loaded().filter(kind=Run.Kind.SUITE, branch="").order_by("-created_at").first()
+    scope, runs = Scope.asked_in(request), request.project.runs.loaded().filter(kind=Run.Kind.SUITE, branch="")
+    latest = (runs.filter(suite__name=scope.suite) if scope.suite else runs).order_by("-created_at").first()
     differing = _adoptable(request.project.config, latest) if latest else []
     context = {"latest": latest, "differing": differing, "channel_problem": _channel_problem()}
-    return edit_settings(request, section_forms.ScoringForm, "scoring", **context)
+    return edit_settings(scope, section_forms.ScoringForm, "scoring", **context)
 
 
 @require_POST
@@ -56,32 +49,32 @@ def adopt(request: ProjectRequest, pk: int) -> HttpResponse:
     page = reverse("settings", args=[request.project.slug])
     with user_errors_on(request):
         check_version(request, request.project.config)
-        return save(request, changes, page)
+        return Scope(request).save(changes, page)
     return redirect(page)
 
 
 @project_view(Role.LEAD)
 @locked
 def gate(request: ProjectRequest) -> HttpResponse:
-    return edit_settings(request, section_forms.GateForm, "gate", default_minimum=score(DEFAULT_MINIMUM))
+    return edit_settings(Scope.asked_in(request), section_forms.GateForm, "gate", default_minimum=score(DEFAULT_MINIMUM))
 
 
 @project_view(Role.LEAD)
 @locked
 def review(request: ProjectRequest) -> HttpResponse:
-    return edit_settings(request, section_forms.ReviewForm, "section")
+    return edit_settings(Scope(request), section_forms.ReviewForm, "section")
 
 
 @project_view(Role.LEAD)
 @locked
 def cost(request: ProjectRequest) -> HttpResponse:
-    return edit_settings(request, section_forms.CostForm, "section")
+    return edit_settings(Scope(request), section_forms.CostForm, "section")
 
 
 @project_view(Role.LEAD)
 @locked
 def project(request: ProjectRequest) -> HttpResponse:
-    return edit_settings(request, section_forms.ProjectSettingsForm, "section")
+    return edit_settings(Scope(request), section_forms.ProjectSettingsForm, "section")
 
 
 def _adoptable(stored: Config, run: Run) -> list[str]:

@@ -16,6 +16,19 @@ TEXTS = {
     "config.unknown_region": _("%(name)s is not a country code. Use two letters, such as CN or US."),
     "config.unknown_zone": _("%(name)s is not a time zone. Use a name such as Asia/Shanghai or UTC."),
     "config.local_only": _("%(key)s can only be set in a local evalhub.toml. A server does not accept it."),
+    "config.not_a_suite_table": _("%(key)s is not a table that a suite can have. Did you mean %(nearest)s?"),
+    "config.project_wide": _("%(key)s applies to the whole project. A suite cannot set it."),
+    "config.too_many_suites": _("At most %(limit)s suites can have their own settings."),
+    "config.suite_misspelt": _(
+        "The suite “%(suite)s” has no settings of its own, but there are settings for “%(nearest)s”. Correct the name "
+        'that is misspelt. If these are two suites, add an empty [suites."%(suite)s"] table to the settings.'
+    ),
+    "config.suite_without_settings": _(
+        "The suite “%(suite)s” has no settings of its own, so it uses the project’s. Check whether it should use the "
+        "settings for: %(names)s."
+    ),
+    "config.suite_settings": _("The suite “%(suite)s” uses its own settings for: %(keys)s."),
+    "push.unknown_suites": _("There are settings for suites that do not exist yet. Check these names: %(names)s."),
     "config.arbiter_alone": _("An arbiter needs a primary judge: set models.primary_judge."),
     "config.no_weight": _("At least one dimension needs a weight above 0."),
     "config.dimension_name": _(
