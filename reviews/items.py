@@ -26,6 +26,8 @@ def answer_id_of(result: Result, rubric: Rubric) -> str:
     said = result.trace.record.model_dump(
         mode="json", include={"transcript": {"__all__": {"text", "name", "arguments"}}, "case_id": True, "trial": True}
     )
+    if passages := result.trace.record.retrieved:  # the same words may be faithful to one set and not to another
+        said["retrieved"] = [passage.model_dump() for passage in passages]
     return f"a-{digest([said, rubric.digest])[:12]}"  # the prefix keeps a spreadsheet from reading a number
 
 

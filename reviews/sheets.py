@@ -62,7 +62,7 @@ def _row(item: ReviewItem, reviewer: User) -> dict[str, Any]:
     criteria = item.rubric.criteria
     shown = item.answer.case_record.model_dump(mode="json", include=SHOWN_OF_A_CASE, exclude_defaults=True)
     to_read = {
-        f"conversation{READ}": "\n\n".join(map(_spoken, item.answer.conversation)),
+        f"conversation{READ}": "\n\n".join([*map(_spoken, item.answer.conversation), *_passages(item)]),
         f"expectations{READ}": "\n".join(f"{name}: {as_text(value)}" for name, value in shown.items()),
     }
     levels = dict.fromkeys(criterion.name for criterion in criteria)
@@ -78,6 +78,12 @@ def _spoken(entry: Entry) -> str:
         return f"{step}{speaker}: {entry.text}"
     outcome = f"✕ {entry.error}" if entry.error else f"→ {as_text(entry.result)}"
     return f"{step}{entry.name}({as_text(entry.arguments)})\n{outcome}"
+
+
+def _passages(item: ReviewItem) -> list[str]:
+    passages = item.answer.trace_record.retrieved or []
+    listed = ["\n".join(filter(None, [f"({n}) {each.id}".strip(), each.text])) for n, each in enumerate(passages, 1)]
+    return [_("Retrieved passages"), *listed] if listed else []
 
 
 def _described(criterion: Criterion) -> str:

@@ -59,13 +59,19 @@ def serve(host: str = USUAL_HOST, port: PortOption = USUAL_PORT, config: ConfigO
 
 
 @commands.command()
-def init(config: ConfigOption = None, as_json: JsonOption = False) -> None:
+def init(
+    rag: Annotated[bool, typer.Option("--rag", help="For an agent that answers from retrieved passages.")] = False,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Write a commented evalhub.toml and a few example cases."""
     from evalhub.cli.starter import write_starter
 
-    written, next_step = write_starter(config)
+    written, next_step = write_starter(config, rag=rag)
     answer({"files": [str(path) for path in written]}, "\n".join(f"Wrote {path}" for path in written), as_json=as_json)
     note(f"Score the example answers: {next_step}")
+    if not rag:
+        note("For an agent that answers from retrieved passages, use `evalhub init --rag` in an empty folder.")
 
 
 @commands.command()

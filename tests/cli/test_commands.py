@@ -37,6 +37,21 @@ def test_init_leads_to_a_first_run(evalhub):
     assert "订单 A200" in evalhub("export", "cases").stdout
 
 
+def test_a_suites_thresholds_gate_its_runs_unless_a_file_replaces_them(evalhub):
+    table = "[thresholds]\npass_rate = 0\ntotal_score = 0\n[suites.%s]\nthresholds = { pass_rate = 1 }\n"
+    config = evalhub.folder / "evalhub.toml"
+    config.write_text(table % "medical")
+    (evalhub.folder / "answers.jsonl").write_text(json.dumps(answers(5)[0] | {"tool_calls": [], "required_tools": ["a"]}))
+    (evalhub.folder / "loose.yaml").write_text("thresholds:\n  pass_rate: 0\n  total_score: 0")
+    evalhub("run", "--traces", "answers.jsonl", "--suite", "medical", "--name", "r")
+    evalhub("gate", "r", expect=1)
+    evalhub("gate", "r", "--thresholds", "loose.yaml")
+    config.write_text(table % "medicl")
+    assert "there are settings for “medicl”" in evalhub("gate", "r", expect=2).stderr
+    assert "Check these names: medicl" in evalhub("config", "push").stderr
+    assert tomllib.loads(evalhub("config", "show").stdout)["suites"]["medicl"]["thresholds"]["pass_rate"] == 1
+
+
 def test_the_file_overlays_stored_settings_for_one_command(evalhub):
     config = evalhub.folder / "evalhub.toml"
     (evalhub.folder / "answers.jsonl").write_text(json.dumps(answers(5)[0]))

@@ -53,6 +53,23 @@ def test_a_round_shows_reviewers_the_most_argued_items_and_no_judge(project, rou
     assert "Save the new rubric" not in page
 
 
+@pytest.mark.parametrize("is_stored", [True, False])
+def test_a_round_on_a_suites_own_rubric_leaves_the_projects_alone(project, judge, is_stored):
+    dimensions = project.config.as_table(project.config.dimensions)
+    dimensions["accuracy"]["description"] = "Doses are right."
+    settings = JUDGED | {"suites": {"medical": {"dimensions": dimensions}}}
+    before = change_settings(project, settings if is_stored else {}).dimensions
+    run = scored_run(project, answers(*[5] * 30), config=settings, suite="medical")
+    disagree(run, 30)
+    round = open_round(run.rubric)
+    revise_rubric(round, reworded(round))
+
+    project.refresh_from_db()
+    assert project.config.dimensions == before
+    assert [d.criterion for d in project.config.for_suite("medical").dimensions] == round.new_rubric.criteria
+    assert round.new_rubric.criteria[0].examples == ["A wrong date is a 2."]
+
+
 def test_sharpening_makes_a_rubric_and_rescores_the_baseline(project, large_run, round, lead):
     pin_baseline(large_run)
     client = client_for(lead)

@@ -23,7 +23,7 @@ OPEN_TO = {
         schedules new_schedule edit_schedule run_schedule delete_schedule
         cases new_case import_cases case edit_case case_status alerts dismiss_alert resend_alert destinations
         settings adopt_settings rubric_settings rule_settings new_rule edit_rule gate_settings review_settings
-        cost_settings project_settings changes
+        cost_settings project_settings follow_project changes
         reviews:batches reviews:stop_waiting reviews:batch reviews:sample reviews:import reviews:queue reviews:item
         reviews:answer_flag reviews:agreement reviews:rubric_agreement reviews:open_round reviews:round
         reviews:round_import

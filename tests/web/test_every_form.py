@@ -98,6 +98,14 @@ class Store:
         self.project.runs.update(own_settings={"evaluation": {"min_score": 0.5}})
         return self.paths["settings"]
 
+    def suite_with_own_settings(self, min_score=0.5):
+        self.project.refresh_from_db()
+        change_settings(self.project, {"suites": {"default": {"evaluation": {"min_score": min_score}}}})
+        return self.paths["gate_settings"] + "?suite=default"
+
+    def change_suites_pass_mark(self):
+        self.suite_with_own_settings(0.6)
+
     def change_pass_mark(self):
         self.project.refresh_from_db()
         change_settings(self.project, {"evaluation": {"min_score": 0.9}})
@@ -261,6 +269,8 @@ PRESSES = [
     edit("edit_rule", "weight", "13", "17"),
     Press("new_rule", typed={"max_tokens": "9"}, adds=True),
     Press("edit_rule", "Delete"),
+    Press(Store.suite_with_own_settings, "Use the project’s value", meanwhile=Store.change_suites_pass_mark),
+    Press(Store.suite_with_own_settings, "Remove all", meanwhile=Store.change_suites_pass_mark),
     Press(Store.run_with_own_settings, "Use these settings", meanwhile=Store.change_pass_mark),
     Press("members", "Make an invitation", adds=True),
     Press("members", "Change", {"role": str(Role.ADMIN.value)}, {"role": str(Role.REVIEWER.value)}),

@@ -46,8 +46,8 @@ CEILINGS = """
     schedules=7  new_schedule=7  edit_schedule=8  run_schedule=8  delete_schedule=18  new_agent=3  edit_agent=5
     test_agent=7  delete_agent=20  cases=7  new_case=3  import_cases=4  case=16  edit_case=5  case_status=9  traces=12
     alerts=9  dismiss_alert=7  resend_alert=7  destinations=4  add_destination=3  edit_destination=4
-    test_destination=9  remove_destination=10  settings=4  adopt_settings=10  rubric_settings=3  rule_settings=3
-    new_rule=3  edit_rule=3  gate_settings=3  review_settings=3  cost_settings=3  project_settings=3  members=5
+    test_destination=9  remove_destination=10  settings=5  adopt_settings=10  rubric_settings=4  rule_settings=4
+    new_rule=3  edit_rule=3  gate_settings=4  follow_project=10  review_settings=3  cost_settings=3  project_settings=3  members=5
     change_member=9  withdraw_invitation=6  keys=4  revoke_key=8  changes=5  data_settings=3  export=9
 
     api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=5  api:preview_config=1

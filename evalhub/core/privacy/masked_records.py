@@ -30,6 +30,9 @@ def masked_span(span: SpanRecord, mask: Masker) -> SpanRecord:
         "replies": [_masked(reply, mask, "result", "error") for reply in span.replies],
         "mentions": [_masked(mention, mask, "attribute", "name", "arguments") for mention in span.mentions],
     }
+    if span.retrieval and span.retrieval.passages:
+        passages = [_masked(passage, mask, "text") for passage in span.retrieval.passages]
+        changes["retrieval"] = span.retrieval.model_copy(update={"passages": passages})
     return span.model_copy(update=changes)
 
 

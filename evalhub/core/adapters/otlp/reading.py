@@ -13,7 +13,7 @@ from evalhub.core.adapters.otlp.attributes import HIDDEN, SpanAttributes
 from evalhub.core.adapters.otlp.conventions import CONVENTIONS
 from evalhub.core.adapters.otlp.conventions.base import Exchange
 from evalhub.core.adapters.otlp.messages import as_one_reply, calls_in, paired_by_position, this_turn, worth_keeping
-from evalhub.core.adapters.otlp.spans import Mention, SentSpan, SpanKind, SpanRecord, ToolReply
+from evalhub.core.adapters.otlp.spans import Mention, Retrieval, SentSpan, SpanKind, SpanRecord, ToolReply
 from evalhub.core.adapters.plain import likeness
 from evalhub.core.messages import UserError
 from evalhub.core.records.entries import Entry, ToolCall, Turn
@@ -39,8 +39,9 @@ def read_span(sent: SentSpan) -> SpanRecord:
     span = SpanAttributes(sent)
     kind = _kind(span)
     people = {name: span.label(*_keys(name)) for name in ("user_id", "session_id")}
-    fields = _READERS[kind](span)
-    if kind in ("model", "tool") and sent.dropped_attributes:
+    retrieval = _retrieval(span)
+    fields = _READERS[kind](span) | ({"retrieval": retrieval} if retrieval else {})
+    if (kind in ("model", "tool") or retrieval) and sent.dropped_attributes:
         fields["damaged"] = True
     fields["unread"] = [name[:100] for name in dict.fromkeys(fields.get("unread", []))][:_MOST_UNREAD]
     timing = {"start": sent.start, "end": sent.end}
@@ -58,6 +59,12 @@ def _kind(span: SpanAttributes) -> SpanKind:
         return next((kind for kind in stated if kind != "other"), "other")
     # Old OpenLLMetry marks no Responses span, and loses its mark when a span has too many attributes.
     return "model" if any(map(_MODEL_ONLY.match, span.values)) else "other"
+
+
+def _retrieval(span: SpanAttributes) -> Retrieval | None:
+    found = [each for convention in CONVENTIONS if (read := convention.read_retrieval) and (each := read(span))]
+    # One convention may give only ids where another also has the text.
+    return max(found, key=lambda each: (each.passages is not None, any(p.text for p in each.passages or [])), default=None)
 
 
 def _model(span: SpanAttributes) -> Fields:

@@ -5,6 +5,7 @@ from typing import Any
 
 from evalhub.core.adapters import as_transcript, without_batches, write_messages
 from evalhub.core.adapters.otlp.reading import unread_in
+from evalhub.core.adapters.otlp.retrieval import passages_in
 from evalhub.core.adapters.otlp.spans import SpanRecord
 from evalhub.core.adapters.otlp.steps import Steps, last_question, moment
 from evalhub.core.records.entries import Entry, ToolCall, Turn, unread_note
@@ -45,6 +46,7 @@ def rebuild(trace_id: str, records: Sequence[SpanRecord], *, cut_short: bool = F
         model=next((span.model for span in reversed(models) if span.model), ""),
         input=question,
         transcript=as_transcript([*map(unread_note, unread), *_ending_with(answer, steps.entries)]),
+        retrieved=None if cut_short else passages_in(spans),
         calls_recorded=not (lost_spans or lacks_content or breaks_off or unread),
         model_calls=[_model_call(span) for span in models],
         token_usage=total_usage([span.usage for span in answered]) if sums_all else Usage(),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from evalhub.core.records.entries import Entry
+from evalhub.core.records.passages import Passage
 from evalhub.core.records.trace import Usage
 from evalhub.core.values import Value
 
@@ -40,6 +41,11 @@ class Mention(Value):
     arguments: Any = None  # None where only the name shows
 
 
+class Retrieval(Value):
+    passages: list[Passage] | None = None  # None if the span does not record them
+    reranked: bool = False
+
+
 class SpanRecord(Value):
     """Only what scoring needs. Other attributes, which may hold headers or queries, are never kept."""
 
@@ -59,6 +65,7 @@ class SpanRecord(Value):
     finished_calls: int = 0  # how many of those the provider or its SDK ran, so that the model went on
     unread: list[str] = []  # the names of attributes and parts that were not understood
     mentions: list[Mention] = []
+    retrieval: Retrieval | None = None
     model: str = ""
     response_id: str = ""
     usage: Usage = Usage()

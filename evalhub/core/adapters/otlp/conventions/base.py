@@ -6,7 +6,7 @@ from typing import Any
 
 from evalhub.core.adapters.events import Event
 from evalhub.core.adapters.otlp.attributes import SpanAttributes
-from evalhub.core.adapters.otlp.spans import SpanKind
+from evalhub.core.adapters.otlp.spans import Retrieval, SpanKind
 from evalhub.core.records.trace import Usage
 
 
@@ -41,3 +41,4 @@ class Convention:
     given: str  # what the span was given, so any call in it was made earlier
     output: str  # a model's output, so one that is left over was not understood
     descriptive: str  # settings and labels, which hold no call, argument or content
+    read_retrieval: Callable[[SpanAttributes], Retrieval | None] | None = None  # gives None for any other span

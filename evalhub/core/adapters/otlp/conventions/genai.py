@@ -8,10 +8,12 @@ from evalhub.core.adapters.nodes import Node, decoded
 from evalhub.core.adapters.otlp.attributes import SpanAttributes
 from evalhub.core.adapters.otlp.conventions.base import Convention, Exchange, ToolRun
 from evalhub.core.adapters.otlp.messages import read_attribute, read_choices
-from evalhub.core.adapters.otlp.spans import SpanKind
+from evalhub.core.adapters.otlp.retrieval import retrieval_of
+from evalhub.core.adapters.otlp.spans import Retrieval, SpanKind
 from evalhub.core.json_text import as_text
 
 _INPUT, _OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
+_DOCUMENTS = "gen_ai.retrieval.documents"
 _KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(["chat", "generate_content", "text_completion", "completion"], "model"),
     **dict.fromkeys(["invoke_agent", "invoke_workflow"], "agent"),
@@ -57,6 +59,10 @@ def _agent(span: SpanAttributes) -> Exchange:
     return replace(exchange, answered=[*exchange.answered, Text("assistant", as_text(span.take("final_result")))])
 
 
+def _retrieval(span: SpanAttributes) -> Retrieval | None:
+    return retrieval_of(span.take(_DOCUMENTS)) if _DOCUMENTS in span else None
+
+
 def _part(node: Node) -> list[Event] | None:
     """The parts that no vendor has. Text, reasoning and a plain call read as OpenAI's do."""
     match node.data:
@@ -82,6 +88,7 @@ CONVENTION = Convention(
     read_model=_model,
     read_tool=_tool,
     read_agent=_agent,
+    read_retrieval=_retrieval,
     labels={
         "model": ("gen_ai.response.model",),
         "requested_model": ("gen_ai.request.model",),

@@ -11,9 +11,10 @@ from evalhub.core.adapters.nodes import Parser
 from evalhub.core.adapters.otlp.attributes import SpanAttributes
 from evalhub.core.adapters.otlp.conventions.base import Convention, Exchange, ToolRun
 from evalhub.core.adapters.otlp.messages import calls_in, read_attribute, this_turn, with_parts, words_in
-from evalhub.core.adapters.otlp.spans import SpanKind
+from evalhub.core.adapters.otlp.retrieval import retrieval_of
+from evalhub.core.adapters.otlp.spans import Retrieval, SpanKind
 from evalhub.core.adapters.plain import likeness
-from evalhub.core.json_text import as_text
+from evalhub.core.json_text import as_text, decode_if_json
 from evalhub.core.limits import MAX_ID_LENGTH
 from evalhub.core.messages import UserError
 from evalhub.core.records.usage import usage_in
@@ -100,11 +101,24 @@ def _agent(span: SpanAttributes) -> Exchange:
     return Exchange(words_in(span.peek(_REQUEST), "user"), words_in(span.peek(_RESPONSE), "assistant"))
 
 
+def _retrieval(span: SpanAttributes) -> Retrieval | None:
+    """An empty list leaves no indexed attribute, so only the span's output can show that nothing was found."""
+    if documents := span.indexed("reranker.output_documents"):
+        return retrieval_of(documents, reranked=True)
+    if documents := span.indexed("retrieval.documents"):
+        return retrieval_of(documents)
+    if span.label("openinference.span.kind").lower() != "retriever":
+        return None
+    found_nothing = decode_if_json(span.peek(_RESPONSE)) in ([], {"documents": []})
+    return retrieval_of([] if found_nothing else None)
+
+
 CONVENTION = Convention(
     kind=_kind,
     read_model=_model,
     read_tool=_tool,
     read_agent=_agent,
+    read_retrieval=_retrieval,
     labels={
         "model": ("llm.response.model_name", "llm.model_name"),
         "finish_reason": ("llm.finish_reason",),

@@ -6,7 +6,8 @@ from evalhub.core.adapters.nodes import decoded
 from evalhub.core.adapters.otlp.attributes import SpanAttributes
 from evalhub.core.adapters.otlp.conventions.base import Convention, Exchange, ToolRun
 from evalhub.core.adapters.otlp.messages import read_attribute, read_choices, with_parts, words_in
-from evalhub.core.adapters.otlp.spans import SpanKind
+from evalhub.core.adapters.otlp.retrieval import retrieval_of
+from evalhub.core.adapters.otlp.spans import Retrieval, SpanKind
 
 _PROMPT, _COMPLETION = "gen_ai.prompt", "gen_ai.completion"
 _INPUT, _OUTPUT = "traceloop.entity.input", "traceloop.entity.output"
@@ -52,11 +53,22 @@ def _agent(span: SpanAttributes) -> Exchange:
     return Exchange(words_in(span.peek(_INPUT), "user"), words_in(span.peek(_OUTPUT), "assistant"))
 
 
+def _retrieval(span: SpanAttributes) -> Retrieval | None:
+    if span.label("gen_ai.operation.name") == "vector_db_retrieve":  # LangChain
+        output = decoded(span.take(_OUTPUT, "gen_ai.task.output"))
+        return retrieval_of(output.get("documents") if isinstance(output, dict) else None)
+    match decoded(span.peek(_OUTPUT)) if span.span.name.endswith(("retrieve.task", "Retriever.task")) else None:
+        case [] | [{"node": dict()}, *_]:  # LlamaIndex. A task of the user's own may have the same name
+            return retrieval_of(span.take(_OUTPUT))
+    return None
+
+
 CONVENTION = Convention(
     kind=_kind,
     read_model=_model,
     read_tool=_tool,
     read_agent=_agent,
+    read_retrieval=_retrieval,
     labels={
         "finish_reason": ("gen_ai.completion.0.finish_reason",),
         "user_id": ("traceloop.association.properties.user_id",),
