@@ -17,9 +17,9 @@ from evalhub.core.values import storable
 from evalhub.models import Case
 from evalhub.models.leases import take_lease, unleased
 from evalhub.models.schedules import ScheduledRun
+from evalhub.projects.projects import suite_settings
 from evalhub.runner.trials import run_agent
 from evalhub.runs.runs import start_from_files
-from evalhub.projects.projects import suite_settings
 from evalhub.schedules.agents import caller_of
 from evalhub.schedules.schedules import end_failure_alert, raise_failure_alert
 

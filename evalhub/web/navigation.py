@@ -97,7 +97,9 @@ def _tabs(request: Any, role: int) -> Tabs:
     siblings = next((urls for label, urls in sections if here in urls), {})
     suite = request.GET.get("suite") if here and siblings[here].by_suite else None
     query = f"?{urlencode({'suite': suite})}" if suite else ""
-    pages = [Link(url + (query if page.by_suite else ""), str(page.label), url == here) for url, page in siblings.items()]
+    pages = [
+        Link(url + (query if page.by_suite else ""), str(page.label), url == here) for url, page in siblings.items()
+    ]
     return Tabs(
         sections=[Link(next(iter(urls)), str(label), here in urls) for label, urls in sections],
         pages=pages if len(pages) > 1 else [],

@@ -15,9 +15,9 @@ from evalhub.common.conflicts import check_version, locked
 from evalhub.common.files import notes_on, show_notes, upload_of
 from evalhub.common.form_fields import EncodingField, SuiteField
 from evalhub.common.pages import page_of, posted, user_errors_on
+from evalhub.core.config.overlay import paths_of
 from evalhub.maintenance.deletion import delete_run, ratings_lost_with
 from evalhub.models import Role, RunSummary
-from evalhub.core.config.overlay import paths_of
 from evalhub.projects.projects import suite_settings
 from evalhub.runs import comparing, runs, states
 from evalhub.runs.costs import estimate_cost

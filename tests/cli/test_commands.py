@@ -41,7 +41,9 @@ def test_a_suites_thresholds_gate_its_runs_unless_a_file_replaces_them(evalhub):
     table = "[thresholds]\npass_rate = 0\ntotal_score = 0\n[suites.%s]\nthresholds = { pass_rate = 1 }\n"
     config = evalhub.folder / "evalhub.toml"
     config.write_text(table % "medical")
-    (evalhub.folder / "answers.jsonl").write_text(json.dumps(answers(5)[0] | {"tool_calls": [], "required_tools": ["a"]}))
+    (evalhub.folder / "answers.jsonl").write_text(
+        json.dumps(answers(5)[0] | {"tool_calls": [], "required_tools": ["a"]})
+    )
     (evalhub.folder / "loose.yaml").write_text("thresholds:\n  pass_rate: 0\n  total_score: 0")
     evalhub("run", "--traces", "answers.jsonl", "--suite", "medical", "--name", "r")
     evalhub("gate", "r", expect=1)

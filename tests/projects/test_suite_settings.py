@@ -51,7 +51,10 @@ def test_a_bad_setting_is_refused_with_its_suites_name(table, words):
 def test_a_run_its_estimate_and_its_rescore_get_the_suites_settings(project, lead, judge):
     change_settings(project, {"suites": {"medical": JUDGED | {"evaluation": {"min_score": 0.9}}}})
     run = scored_run(project, answers(5, 4), suite="medical")
-    assert (list(run.results.order_by("pk").values_list("verdict", flat=True)), run.own_settings) == (["pass", "fail"], {})
+    assert (list(run.results.order_by("pk").values_list("verdict", flat=True)), run.own_settings) == (
+        ["pass", "fail"],
+        {},
+    )
     assert started_run(project, answers(5, 4)).config.evaluation.min_score == 0.9  # the traces name the suite
     assert estimate_cost(project, project.config, [rows_as_upload("traces", answers(5, 4))], None, "").answers == 2
 

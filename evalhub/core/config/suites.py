@@ -29,7 +29,9 @@ def vet_suite(name: str, own: Mapping[str, Any], project_sections: Collection[st
         if section in LOCAL_SECTIONS:
             raise UserError("config.local_only", key=section)
         if section not in SECTIONS and section not in project_sections:
-            raise UserError("config.not_a_suite_table", key=section, nearest=nearest(section, SECTIONS + LOCAL_SECTIONS))
+            raise UserError(
+                "config.not_a_suite_table", key=section, nearest=nearest(section, SECTIONS + LOCAL_SECTIONS)
+            )
     for path in paths_of({section: table for section, table in own.items() if section != "suites"}):
         if not suite_may_own(path):
             raise UserError("config.project_wide", key=".".join(path))

@@ -23,7 +23,11 @@ from evalhub.models import Role
 from evalhub.projects.projects import change_settings
 from evalhub.web.settings.section_forms import ScoringForm
 
-TABLE_LABELS = {"dimensions": gettext_lazy("Rubric"), "rules": gettext_lazy("Rules"), "thresholds": gettext_lazy("Gate")}
+TABLE_LABELS = {
+    "dimensions": gettext_lazy("Rubric"),
+    "rules": gettext_lazy("Rules"),
+    "thresholds": gettext_lazy("Gate"),
+}
 
 
 class Override(NamedTuple):

@@ -1,10 +1,8 @@
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from evalhub.common.access import ProjectRequest, project_view, run_or_404
@@ -17,7 +15,6 @@ from evalhub.core.figures import score
 from evalhub.core.messages import UserError
 from evalhub.core.scoring.gate import DEFAULT_MINIMUM
 from evalhub.models import Role, Run
-from evalhub.projects.projects import change_settings
 from evalhub.web.settings import section_forms
 from evalhub.web.settings.scope import Scope
 from evalhub.web.settings.section_forms import SettingsForm
@@ -56,7 +53,9 @@ def adopt(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 @locked
 def gate(request: ProjectRequest) -> HttpResponse:
-    return edit_settings(Scope.asked_in(request), section_forms.GateForm, "gate", default_minimum=score(DEFAULT_MINIMUM))
+    return edit_settings(
+        Scope.asked_in(request), section_forms.GateForm, "gate", default_minimum=score(DEFAULT_MINIMUM)
+    )
 
 
 @project_view(Role.LEAD)

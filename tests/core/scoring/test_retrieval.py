@@ -28,7 +28,9 @@ def test_recall_is_a_score_and_unknown_recall_is_no_verdict(retrieved, settings,
     case = {"expected_documents": ["a", "b", "a"]}
     found = findings([], {"type": "retrieval", **settings}, case=case, retrieved=retrieved)
     assert found.scores["recall"].value == recall
-    assert ([check.passed for check in found.checks], len(found.undecided)) == (([], 1) if passed is None else ([passed], 0))
+    assert ([check.passed for check in found.checks], len(found.undecided)) == (
+        ([], 1) if passed is None else ([passed], 0)
+    )
 
 
 def test_a_case_that_expects_no_documents_has_no_recall():

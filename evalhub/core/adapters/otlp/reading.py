@@ -64,7 +64,9 @@ def _kind(span: SpanAttributes) -> SpanKind:
 def _retrieval(span: SpanAttributes) -> Retrieval | None:
     found = [each for convention in CONVENTIONS if (read := convention.read_retrieval) and (each := read(span))]
     # One convention may give only ids where another also has the text.
-    return max(found, key=lambda each: (each.passages is not None, any(p.text for p in each.passages or [])), default=None)
+    return max(
+        found, key=lambda each: (each.passages is not None, any(p.text for p in each.passages or [])), default=None
+    )
 
 
 def _model(span: SpanAttributes) -> Fields:

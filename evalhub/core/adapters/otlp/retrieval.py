@@ -30,7 +30,11 @@ def _passage(document: Any) -> Passage | None:
         case _:
             return None
     metadata = decode_if_json(document.get("metadata"))
-    ids = [document.get("id"), document.get("id_"), *(map(metadata.get, _IDS_IN_METADATA) if isinstance(metadata, dict) else ())]
+    ids = [
+        document.get("id"),
+        document.get("id_"),
+        *(map(metadata.get, _IDS_IN_METADATA) if isinstance(metadata, dict) else ()),
+    ]
     passage = Passage(id=_first(ids).strip(), text=_first([document.get(key) for key in _TEXTS]))
     return passage if passage.id or passage.text else None
 

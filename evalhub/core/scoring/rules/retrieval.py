@@ -11,7 +11,9 @@ from evalhub.core.values import Count, Number
 
 class Retrieval(Rule):
     title = _("Retrieval")
-    description = _("The agent must retrieve the case’s expected documents. The share that it found is the score “recall”.")
+    description = _(
+        "The agent must retrieve the case’s expected documents. The share that it found is the score “recall”."
+    )
     reasons = {
         "rule.retrieval.unrecorded": _("The trace does not record which passages were retrieved."),
         "rule.retrieval.no_ids": _("Some passages have no id, so they cannot be compared with the expected documents."),

@@ -57,7 +57,9 @@ def test_a_trace_has_the_passages_that_the_agent_was_left_with(spans, ids):
 
 
 def test_passages_are_masked_before_a_span_is_stored():
-    [sent] = read_export(body(span(1, {"gen_ai.retrieval.documents": [{"content": "Ask ann@example.com"}]})), JSON).spans
+    [sent] = read_export(
+        body(span(1, {"gen_ai.retrieval.documents": [{"content": "Ask ann@example.com"}]})), JSON
+    ).spans
     [passage] = masked_span(read_span(sent), Masker(b"key", Privacy(), "")).retrieval.passages
     assert passage.text.startswith("Ask ")
     assert "ann@" not in passage.text
