@@ -47,8 +47,9 @@ CEILINGS = """
     test_agent=7  delete_agent=20  cases=7  new_case=3  import_cases=4  case=16  edit_case=5  case_status=9  traces=12
     alerts=9  dismiss_alert=7  resend_alert=7  destinations=4  add_destination=3  edit_destination=4
     test_destination=9  remove_destination=10  settings=5  adopt_settings=10  rubric_settings=4  rule_settings=4
-    new_rule=3  edit_rule=3  gate_settings=4  follow_project=10  review_settings=3  cost_settings=3  project_settings=3  members=5
+    new_rule=3  edit_rule=3  gate_settings=4  review_settings=3  cost_settings=3  project_settings=3  members=5
     change_member=9  withdraw_invitation=6  keys=4  revoke_key=8  changes=5  data_settings=3  export=9
+    follow_project=10
 
     api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=5  api:preview_config=1
     api:list_suites=2  api:add_cases=14  api:upload_cases=14  api:list_runs=3  api:start_run=23  api:upload_run=23

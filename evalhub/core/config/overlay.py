@@ -34,7 +34,7 @@ def _lay_suites(suites: Settings, changes: Settings) -> Settings:
 def _without_none(own: Settings) -> Settings:
     kept = {}
     for name, section in own.items():
-        if name not in REPLACED_WHOLE and isinstance(section, dict):
+        if name not in REPLACED_WHOLE and isinstance(section, dict) and section:
             kept[name] = {key: value for key, value in section.items() if value is not None} or None
         else:
             kept[name] = section
