@@ -1,4 +1,6 @@
-from ninja import Router, Schema
+from typing import Any
+
+from ninja import Field, Router, Schema
 
 from evalhub.api.runs import ListedRun
 from evalhub.common.access import ApiRequest, run_or_404
@@ -11,6 +13,8 @@ from evalhub.core.scoring.diff import diff_reports
 from evalhub.core.values import Count
 from evalhub.models import Run
 from evalhub.monitoring.alerting.runs import gate_decided
+from evalhub.core.config.settings import parse_config
+from evalhub.projects.projects import suite_settings
 from evalhub.runs import comparing
 from evalhub.runs.reports import report_of
 from evalhub.runs.states import pin_baseline, unpin_baseline
@@ -21,6 +25,10 @@ router = Router(tags=["comparing"])
 class Against(Overlay):
     baseline_id: Count | None = None
     baseline_report: Report | None = None
+
+
+class Gating(Against):
+    thresholds: dict[str, Any] | None = Field(None, description="Used instead of the project's and the suite's.")
 
 
 class ChangedCase(Schema):
@@ -52,10 +60,11 @@ def diff_run(request: ApiRequest, run_id: int, body: Against) -> Diff:
 
 
 @router.post("/runs/{int:run_id}/gate", response=Decision)
-def gate_run(request: ApiRequest, run_id: int, body: Against) -> Decision:
+def gate_run(request: ApiRequest, run_id: int, body: Gating) -> Decision:
     """Decide whether the run passes the gate. If you give no baseline, the suite's pinned baseline is used."""
-    thresholds = request.auth.config.overlaid(body.config).thresholds
     run = run_or_404(request.auth, run_id)
+    config = suite_settings(request.auth, request.auth.config.overlaid(body.config), run.suite_name)
+    thresholds = (config if body.thresholds is None else parse_config({"thresholds": body.thresholds})).thresholds
     decision = comparing.gate(run, _baseline(request, body), thresholds)
     gate_decided(run, decision)
     return decision

@@ -16,6 +16,7 @@ from evalhub.core.records.scores import ScorerOutput
 from evalhub.core.tables.rows import Upload
 from evalhub.core.values import storable
 from evalhub.models import Run
+from evalhub.projects.projects import suite_settings
 from evalhub.runs import runs, states
 from evalhub.runs.costs import CostEstimate, estimate_cost
 from evalhub.runs.reports import Progress, progress_of, report_of
@@ -175,7 +176,8 @@ def resume_run(request: ApiRequest, run_id: int, body: Resuming) -> Status[Run]:
 @router.post("/runs/{int:run_id}/rescore", response={202: RunState})
 def rescore_run(request: ApiRequest, run_id: int, body: Rescoring) -> Status[Run]:
     """Score the same traces again with the current settings, as a new run."""
-    source, config = run_or_404(request.auth, run_id), request.auth.config.overlaid(body.config)
+    source = run_or_404(request.auth, run_id)
+    config = suite_settings(request.auth, request.auth.config.overlaid(body.config), source.suite_name)
     options: dict[str, Any] = {"scorers": body.scorers, "awaits_scorers": bool(body.scorers)}
     return Status(202, runs.rescore(source, config, body.name, local=is_local(request), **options))
 

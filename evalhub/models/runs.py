@@ -5,7 +5,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from evalhub.core.config.settings import Config, keys_of
+from evalhub.core.config.overlay import keys_of
+from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message
 from evalhub.core.records.report import CaseNotes, Summary
 from evalhub.core.records.rubric import Criterion
@@ -124,6 +125,15 @@ class Run(Leased):
     @property
     def own_setting_keys(self) -> list[str]:
         return keys_of(self.own_settings)
+
+    @property
+    def suite_name(self) -> str:
+        """Empty for live traffic."""
+        return self.suite.name if self.suite else ""
+
+    @property
+    def suite_setting_keys(self) -> list[str]:
+        return [key for own in self.config.suites.values() for key in keys_of(own)]
 
     @property
     def is_main_line(self) -> bool:

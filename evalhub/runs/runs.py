@@ -16,7 +16,7 @@ from evalhub.common.bulk import in_batches, insert_many
 from evalhub.common.conflicts import lock_project
 from evalhub.common.names import clean_name, first_free
 from evalhub.core.config.settings import Config
-from evalhub.core.messages import UserError, message, some_of
+from evalhub.core.messages import Message, UserError, message, some_of
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.case_rows import read_cases
 from evalhub.core.records.report import CaseNotes
@@ -27,7 +27,7 @@ from evalhub.core.scoring.verdict import MISSING
 from evalhub.core.tables.rows import Upload
 from evalhub.core.values import digest
 from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
-from evalhub.projects.projects import open_suite
+from evalhub.projects.projects import open_suite, suite_settings
 from evalhub.runs.case_selection import Coverage, cover, unread_fields
 from evalhub.runs.states import start
 
@@ -45,7 +45,7 @@ def start_from_files(
         unread = [name for name in unread if any(name in record.metadata for record in records or ())]
     if unread:
         traces[0].note(message("case.metadata", names=some_of(unread, 20)))
-    return start_run(project, config, placed, cases=records, **options)
+    return start_run(project, config, placed, cases=records, notes=traces[0].notes, **options)
 
 
 def start_run(
@@ -129,7 +129,7 @@ def new_run(
     run = Run(project=project, name=name, kind=kind, suite=suite, branch=branch, config=config, local=local)
     run.scorers = dict(scorers or {})
     run.rubric, run.scorecard = rubric_for(project, config), _scorecard_for(run)
-    run.own_settings = project.config.changes_to(config)
+    run.own_settings = project.config.changes_for_run(run.suite_name, config)
     run.save()
     try:
         yield run
