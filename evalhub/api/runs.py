@@ -168,7 +168,7 @@ def resume_run(request: ApiRequest, run_id: int, body: Resuming) -> Status[Run]:
     awaits_scorers = bool(run.scorers and body.scorers)
     if awaits_scorers and body.scorers != run.scorers:
         raise UserError("scorer.changed", run=run.name)
-    config = request.auth.config.overlaid(body.config)
+    config = request.auth.config.overlaid(body.config).for_suite(run.suite_name)
     states.resume(run, config, local=is_local(request), awaits_scorers=awaits_scorers)
     return Status(202, run)
 

@@ -59,8 +59,11 @@ def start_run(
     branch: str = "",
     local: bool = False,
     scorers: Mapping[str, str] | None = None,
+    notes: list[Message] | None = None,
 ) -> Run:
+    """The settings of the run's suite are laid over ``config`` here, because the traces may decide the suite."""
     coverage = cover(project, suite, cases, traces, config.zone)
+    config = suite_settings(project, config, coverage.suite_name, notes)
     branch = branch and clean_name(branch, limit=200)
     trials = defaultdict(list)
     for trace in traces:
