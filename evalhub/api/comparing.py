@@ -5,6 +5,7 @@ from ninja import Field, Router, Schema
 from evalhub.api.runs import ListedRun
 from evalhub.common.access import ApiRequest, run_or_404
 from evalhub.common.endpoints import Overlay
+from evalhub.core.config.settings import parse_config
 from evalhub.core.messages import UserError
 from evalhub.core.records.decision import Decision
 from evalhub.core.records.report import Report
@@ -13,7 +14,6 @@ from evalhub.core.scoring.diff import diff_reports
 from evalhub.core.values import Count
 from evalhub.models import Run
 from evalhub.monitoring.alerting.runs import gate_decided
-from evalhub.core.config.settings import parse_config
 from evalhub.projects.projects import suite_settings
 from evalhub.runs import comparing
 from evalhub.runs.reports import report_of

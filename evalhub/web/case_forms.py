@@ -72,6 +72,9 @@ class CaseForm(VersionedForm, forms.Form):
     expected_answer = TextField(label=_("Expected answer"), rows=2)
     context = TextField(label=_("Context"), rows=2, help_text=_("Facts that the agent is given, as text or JSON."))
     expected_keywords = LinesField(label=_("Expected keywords"), rows=2, help_text=ONE_A_LINE)
+    expected_documents = LinesField(
+        label=_("Expected documents"), rows=2, help_text=_("The ids of the passages to retrieve, one per line.")
+    )
     required_tools = NamesField(label=_("Required tools"), rows=2, help_text=ONE_A_LINE)
     forbidden_tools = NamesField(label=_("Forbidden tools"), rows=2, help_text=ONE_A_LINE)
     expected_calls = JsonField(

@@ -2,7 +2,6 @@ from typing import Any, Literal, get_origin
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from evalhub.common.access import ProjectRequest, project_view
@@ -13,23 +12,26 @@ from evalhub.core.scoring.rules import RULE_TYPES
 from evalhub.core.scoring.rules.base import Rule
 from evalhub.models import Role
 from evalhub.web.settings.rule_form import RuleForm
+from evalhub.web.settings.scope import Scope
 from evalhub.web.settings.section_forms import ToolsForm
-from evalhub.web.settings.sections import edit_settings, save
+from evalhub.web.settings.sections import edit_settings
 
 
 @project_view(Role.LEAD)
 @locked
 def rule_list(request: ProjectRequest) -> HttpResponse:
-    stored = request.project.config.rules
+    scope = Scope.asked_in(request)
+    stored = scope.config.rules
     rules = list(zip(_keys(stored), stored, map(_details, stored), strict=True))
     types = {kind: _about(kind) for kind, rule in RULE_TYPES.items() if rule.is_offered}
-    return edit_settings(request, ToolsForm, "rules", rules=rules, types=types)
+    return edit_settings(scope, ToolsForm, "rules", rules=rules, types=types)
 
 
 @project_view(Role.LEAD)
 @locked
 def edit(request: ProjectRequest, key: str = "", kind: str = "") -> HttpResponse:
-    rules = request.project.config.rules
+    scope = Scope.asked_in(request)
+    rules = scope.config.rules
     place = next((place for place, each in enumerate(_keys(rules)) if each == key), len(rules))
     stored = rules[place].model_dump() if place < len(rules) else {}
     kind = stored.get("type", kind)
@@ -41,8 +43,10 @@ def edit(request: ProjectRequest, key: str = "", kind: str = "") -> HttpResponse
         changed = [rule.model_dump(exclude_unset=True) for rule in rules]
         changed[place : place + 1] = [] if deleting else [{"type": kind, **form.settings()}]
         with user_errors_on(form):
-            return save(request, {"rules": changed}, reverse("rule_settings", args=[request.project.slug]))
-    return render(request, "settings/rule.html", {"form": form, "kind": kind, "stored": stored, **_about(kind)})
+            return scope.save({"rules": changed}, scope.url("rule_settings"))
+    return render(
+        request, "settings/rule.html", {"form": form, "scope": scope, "kind": kind, "stored": stored, **_about(kind)}
+    )
 
 
 def _about(kind: str) -> dict[str, Any]:

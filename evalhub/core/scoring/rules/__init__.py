@@ -22,6 +22,7 @@ RULES: list[type[Rule]] = [
         "intent:Intent",
         "tool_schema:ToolSchema",
         "trajectory:Trajectory",
+        "retrieval:Retrieval",
         "score:ScoreRange",
         "unconverted:Unconverted",
     ]
