@@ -4,13 +4,14 @@ import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 
 from evalhub.common.bulk import update_many
 from evalhub.common.conflicts import lock_project
-from evalhub.core.config.overlay import nested
+from evalhub.core.config.overlay import Path, nested
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError
 from evalhub.core.records.rubric import Criterion, Dimension
@@ -58,7 +59,7 @@ def revise_rubric(round: CalibrationRound, criteria: Sequence[Criterion]) -> Non
     if not any(dimension.name in round.dimensions for dimension in settings.dimensions):
         raise UserError("review.dimensions_gone")
     wording = {criterion.name: criterion.model_dump() for criterion in criteria}
-    owners, changes = _owners(round), {}
+    owners, changes = _owners(round), dict[Path, Any]()
     for owner in owners:  # each keeps its own weights and floors
         dimensions = (settings if owner == owners[0] else project.config.for_suite(owner)).dimensions
         path = ("suites", owner, "dimensions") if owner else ("dimensions",)

@@ -14,7 +14,7 @@ MAX_SUITES = 200
 MAX_NAME = 100
 SECTIONS = ["dimensions", "rules", "models", "evaluation", "thresholds"]
 LOCAL_SECTIONS = ["scorers"]  # they name code, so only the local file may hold them
-PROJECT_WIDE = {("evaluation", "live_judge_rate"), ("evaluation", "result_path")}
+PROJECT_WIDE = {("evaluation", key) for key in ("live_judge_rate", "cases_path", "result_path")}
 ALIKE = 0.8  # difflib's ratio
 
 
