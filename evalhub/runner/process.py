@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from evalhub.core.messages import Message, UserError, message
+from evalhub.sdk import launch
 from evalhub.sdk.replies import Json
 from evalhub.sdk.worker import kill_with_children
 
@@ -28,8 +29,8 @@ class AgentDied(Exception):
 class AgentProcess:
     """All cases share one process. After a time-out it finishes the calls in progress, and is then replaced."""
 
-    def __init__(self, spec: str, folder: Path | None, env: Mapping[str, str] | None) -> None:
-        self.command, self.folder, self.env = [sys.executable, "-P", "-m", "evalhub.sdk.worker", spec], folder, env
+    def __init__(self, spec: str, folder: Path | None, env: Mapping[str, str] | None, python: str = "") -> None:
+        self.command, self.folder, self.env = [python or sys.executable, launch.__file__, spec], folder, env
         self.lock = threading.Lock()
         self.ids = itertools.count(1)
         self.pending: dict[int, queue.SimpleQueue[Json]] = {}

@@ -45,7 +45,7 @@ def url_agent(url: str, settings: AgentSettings, *, run_name: str, headers: Mapp
             with client.stream("POST", url, json=body) as response:
                 return _reply(response, trace)
         except httpx2.ConnectError as error:
-            raise BadReply("agent.unreachable", cause=describe(error)) from None
+            raise BadReply(message("agent.unreachable", cause=describe(error))) from None
 
     return partial(call_agent, agent)
 
@@ -55,27 +55,29 @@ def _reply(response: httpx2.Response, trace: Trace) -> Any:
     for chunk in response.iter_bytes():
         body += chunk
         if len(body) > MAX_REPLY_BYTES:
-            raise BadReply("agent.too_large", limit=MAX_REPLY_MB)
+            raise BadReply(message("agent.too_large", limit=MAX_REPLY_MB))
         if trace.stopped:
             return None
     text = body.decode(response.charset_encoding or "utf-8-sig", errors="replace")
     kind = response.headers.get("content-type", "")
     if not response.is_success:
-        raise BadReply("sdk.status", status=response.status_code, detail=" ".join(trace.redacted(text).split())[:300])
+        raise BadReply(
+            message("agent.status", status=response.status_code, detail=" ".join(trace.redacted(text).split())[:300])
+        )
     if "event-stream" in kind or text.lstrip().lower().startswith(("<!doctype html", "<html")):
-        raise BadReply("agent.not_an_answer")
+        raise BadReply(message("agent.not_an_answer"))
     try:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
         if "json" in kind:
-            raise BadReply("agent.malformed", cause=str(error)) from None
+            raise BadReply(message("agent.malformed", cause=str(error))) from None
         return text
     # Simple servers often send JSON with a text content type, but a text answer can also be valid JSON.
     is_trace = isinstance(data, dict) and (not kind or data.keys() & {"final_answer", "tool_calls", "messages"})
     if "json" not in kind and not is_trace:
         return text
     if isinstance(data, dict) and not has_outcome(data):  # from a URL, such an object is usually an error report
-        raise BadReply("agent.malformed", cause=message("trace.no_outcome", found=columns_found(data)))
+        raise BadReply(message("agent.malformed", cause=message("trace.no_outcome", found=columns_found(data))))
     return data
 
 
@@ -103,7 +105,7 @@ def model_agent(name: str, settings: AgentSettings, models: Models) -> Caller:
         messages += [*request["history"], {"role": "user", "content": request["query"]}]
         client.chat.completions.create(model=name, messages=messages, extra_body=models.parameters_of(name))
         if not (answer := trace.row().get("final_answer")):
-            raise BadReply("agent.no_text")
+            raise BadReply(message("agent.no_text"))
         return answer
 
     return partial(call_agent, agent)

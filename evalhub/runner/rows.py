@@ -7,6 +7,7 @@ from evalhub.core.adapters import write_messages
 from evalhub.core.adapters.nodes import fold
 from evalhub.core.messages import UserError, message
 from evalhub.core.records.entries import unread_note
+from evalhub.core.records.recorded_replies import with_replies_read
 from evalhub.core.records.trace_rows import has_outcome, parse_trace, trace_row
 from evalhub.sdk.calls import MAX_ERROR_CHARACTERS
 from evalhub.sdk.errors import describe
@@ -15,17 +16,18 @@ from evalhub.sdk.replies import Json
 
 def result_row(request: Json, outcome: Json) -> Json:
     key = {"case_id": request["case_id"], "trial": request["trial"]}  # the agent cannot change these
+    recorded = with_replies_read(outcome["recorded"])
     if "error" in outcome:
-        return _failed_row(key, outcome["recorded"], outcome["error"])
+        return _failed_row(key, recorded, outcome["error"])
     try:
         reply = outcome["reply"] if has_outcome(outcome["reply"]) else {"final_answer": outcome["reply"]}
-        row = _merged(outcome["recorded"], trace_row(parse_trace(reply | key, UTC))) | key
+        row = _merged(recorded, trace_row(parse_trace(reply | key, UTC))) | key
         if len(row.get("tool_calls", [])) > request["max_tool_calls"]:
             row["error"] = str(message("agent.too_many_calls", limit=request["max_tool_calls"]))
         parse_trace(row, UTC)
     except Exception as error:
         cause = message("agent.malformed", cause=error.message if isinstance(error, UserError) else describe(error))
-        return _failed_row(key, outcome["recorded"], str(cause)[:MAX_ERROR_CHARACTERS])
+        return _failed_row(key, recorded, str(cause)[:MAX_ERROR_CHARACTERS])
     return row
 
 

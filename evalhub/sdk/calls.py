@@ -1,7 +1,8 @@
 """One call of an agent under test. The request and the outcome are JSON data, so they can pass between processes.
 
 A request has `case_id`, `trial`, `query`, `context`, `history`, `timeout` and `max_tool_calls`.
-An outcome has `recorded` (the trace so far), `timed_out`, and either `reply` or `error`.
+An outcome has `recorded` (the trace so far), `timed_out`, and either `reply` or `error`. It may have `spans`, as
+an OTLP request in JSON.
 """
 
 import json
@@ -11,7 +12,6 @@ from collections.abc import Callable, Mapping
 from concurrent import futures
 from typing import Any
 
-from evalhub.core.messages import UserError, message
 from evalhub.sdk import scope
 from evalhub.sdk.errors import describe_crash, log_exceptions
 from evalhub.sdk.replies import Json
@@ -24,8 +24,8 @@ MAX_REPLY_BYTES = MAX_REPLY_MB * 1_000_000
 MAX_ERROR_CHARACTERS = 2000
 
 
-class BadReply(UserError):
-    """Fails one result. Any other UserError stops the command."""
+class BadReply(Exception):
+    """Fails one result. Its argument is the result's error."""
 
 
 def call_agent(
@@ -51,22 +51,25 @@ def call_agent(
         if not futures.wait([result], TICK_SECONDS).done and not is_paused(trace):
             seconds_left -= time.monotonic() - before
         if seconds_left < 0:
-            trace.stop(message("agent.timeout", seconds=f"{request['timeout']:g}"))
+            trace.stop(f"The agent timed out after {request['timeout']:g} s.")
     trace.closed = True
-    return _outcome(trace, result) | {"timed_out": seconds_left < 0}
+    outcome = _outcome(trace, result) | {"timed_out": seconds_left < 0}
+    if trace.spans:
+        outcome["spans"] = {"resourceSpans": [{"scopeSpans": [{"spans": trace.redacted(trace.spans[:])}]}]}
+    return outcome
 
 
 def _outcome(trace: Trace, result: futures.Future) -> Json:
     try:
         if trace.stopped:
-            raise BadReply(trace.stopped.code, **trace.stopped.params)
+            raise BadReply(trace.stopped)
         reply = result.result()
         recorded = trace.row()
         if reply is trace or (reply is None and recorded.keys() & {"final_answer", "error"}):
             reply = {"final_answer": recorded.get("final_answer", "")}
         return {"recorded": recorded, "reply": trace.redacted(_as_json(reply))}
     except BaseException as error:
-        cause = str(error.message).strip() if isinstance(error, BadReply) else describe_crash(error)
+        cause = str(error).strip() if isinstance(error, BadReply) else describe_crash(error)
     trace.error = trace.redacted(cause)[:MAX_ERROR_CHARACTERS]
     outcome = {"recorded": {}, "error": snapshot(trace.error)}
     with log_exceptions():
@@ -82,11 +85,11 @@ def _as_json(reply: Any) -> Json:
     elif hasattr(reply, "model_dump"):  # a pydantic model
         reply = {"final_answer": reply.model_dump(by_alias=True)}
     elif not isinstance(reply, Mapping):
-        raise BadReply("agent.wrong_type", type=type(reply).__name__)
+        raise BadReply(f"The agent returned {type(reply).__name__}, not text or a trace.")
     try:
         text = json.dumps(dict(reply), ensure_ascii=False, default=snapshot)
     except (TypeError, ValueError, RecursionError) as error:
-        raise BadReply("agent.malformed", cause=str(error)) from None
+        raise BadReply(f"The agent’s reply is not a valid trace: {error}") from None
     if len(text.encode(errors="replace")) > MAX_REPLY_BYTES:
-        raise BadReply("agent.too_large", limit=MAX_REPLY_MB)
+        raise BadReply(f"The agent’s reply is larger than {MAX_REPLY_MB} MB.")
     return dict(json.loads(text, parse_constant=str))

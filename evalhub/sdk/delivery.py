@@ -9,7 +9,6 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalhub.core.messages import message
 from evalhub.sdk import scope
 from evalhub.sdk.errors import log_exceptions, warn
 from evalhub.sdk.outbox import Outbox
@@ -67,7 +66,7 @@ def _append(path: Path, line: bytes) -> None:
         written = file.write(line + b"\n")
         if written <= len(line):  # the disk filled up, and half a line would corrupt the next one too
             file.truncate(file.tell() - written)
-            warn(message("sdk.disk_full", file=str(path)))
+            warn("The disk is full, so a trace was not written to %s.", path)
 
 
 _lock = threading.Lock()
@@ -76,11 +75,22 @@ _exporters: dict[Route, Exporter] = {}
 
 
 def configure(
-    *, file: str | Path | None = None, url: str = "", api_key: str = "", outbox: str | Path | None = None
+    *,
+    file: str | Path | None = None,
+    url: str = "",
+    api_key: str = "",
+    outbox: str | Path | None = None,
+    follow_threads: bool | None = None,
 ) -> None:
-    """Choose where traces go, overriding the environment variables. With no arguments, nothing is exported."""
+    """Choose where traces go, overriding the environment variables. With no arguments, nothing is exported.
+
+    `follow_threads` alone leaves the destination as it is.
+    """
     global _route
-    _route = _resolve(file, url, api_key, outbox)
+    if follow_threads is not None:
+        scope.follows_threads = follow_threads
+    if follow_threads is None or file or url or api_key or outbox:
+        _route = _resolve(file, url, api_key, outbox)
 
 
 def _resolve(file: str | Path | None, url: str, api_key: str, outbox: str | Path | None) -> Route:
@@ -107,7 +117,7 @@ def deliver(trace: Trace) -> None:
         try:
             exporter.waiting.put_nowait(json.dumps(trace.row(), ensure_ascii=False).encode())
         except queue.Full:
-            warn(message("sdk.backlog"))
+            warn("Traces are arriving faster than they can be saved, and some were dropped.")
 
 
 def flush(timeout: float = 10) -> bool:

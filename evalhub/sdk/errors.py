@@ -7,8 +7,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from evalhub.core.messages import Message, message
+from typing import Any
 
 QUIET_SECONDS = 60
 
@@ -17,12 +16,20 @@ _log = logging.getLogger("evalhub.sdk")
 _last_warned: dict[str, float] = {}
 
 
-def warn(message: Message) -> None:
-    """Once a minute for each kind, so that an unreachable server does not fill the agent's log."""
+class LoadError(Exception):
+    """The user's function cannot be loaded. The runner words it, from a code in EvalHub's catalogue."""
+
+    def __init__(self, code: str, /, **params: Any) -> None:
+        super().__init__(code, params)
+        self.code, self.params = code, params
+
+
+def warn(template: str, *values: object) -> None:
+    """Once a minute for each template, so that an unreachable server does not fill the agent's log."""
     now = time.monotonic()
-    if now - _last_warned.get(message.code, -QUIET_SECONDS) >= QUIET_SECONDS:
-        _last_warned[message.code] = now
-        _log.warning("%s", message)
+    if now - _last_warned.get(template, -QUIET_SECONDS) >= QUIET_SECONDS:
+        _last_warned[template] = now
+        _log.warning(template, *values)
 
 
 @contextmanager
@@ -30,7 +37,7 @@ def log_exceptions() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        warn(message("sdk.fault", cause=describe(error)))
+        warn("EvalHub could not record part of a trace: %s", describe(error))
 
 
 def describe(error: BaseException) -> str:

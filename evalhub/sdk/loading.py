@@ -8,8 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from evalhub.core.messages import UserError
-from evalhub.sdk.errors import describe_crash
+from evalhub.sdk.errors import LoadError, describe_crash
 from evalhub.sdk.replies import Json
 
 
@@ -17,19 +16,19 @@ def import_function(spec: str) -> Any:
     path, _, name = spec.partition(":")
     module_name = path.removesuffix(".py").replace("\\", "/").removeprefix("./").replace("/", ".")
     if not name or not all(module_name.split(".")):
-        raise UserError("agent.bad_spec", spec=spec)
+        raise LoadError("agent.bad_spec", spec=spec)
     folder = str(Path.cwd())
     sys.path.insert(0, folder)
     try:
         module = importlib.import_module(module_name)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(f"{error.name}."):
-            raise UserError("agent.no_module", module=module_name, folder=folder) from None
-        raise UserError("agent.import_failed", module=module_name, cause=describe_crash(error)) from None
+            raise LoadError("agent.no_module", module=module_name, folder=folder) from None
+        raise LoadError("agent.import_failed", module=module_name, cause=describe_crash(error)) from None
     try:
         return operator.attrgetter(name)(module)
     except AttributeError:
-        raise UserError("agent.no_function", file=getattr(module, "__file__", None) or module_name, name=name) from None
+        raise LoadError("agent.no_function", file=getattr(module, "__file__", None) or module_name, name=name) from None
 
 
 def taking_requests(function: Any, spec: str) -> Callable[[Json], Any]:
@@ -42,7 +41,7 @@ def taking_requests(function: Any, spec: str) -> Callable[[Json], Any]:
         shapes = [([], ["query", "context", *extra]), (["query", "context"], extra), (["query"], ["context", *extra])]
         positions, keywords = next(shape for shape in shapes if _fits(signature, *shape))
     except (TypeError, ValueError, StopIteration):
-        raise UserError("agent.bad_signature", spec=spec) from None
+        raise LoadError("agent.bad_signature", spec=spec) from None
     return lambda request: function(*map(request.get, positions), **{name: request[name] for name in keywords})
 
 

@@ -3,22 +3,23 @@
 The server ignores a trace that it already has, so processes share the folder with no lock.
 """
 
+import hashlib
+import json
 import os
 import queue
+import sys
 import threading
 import time
+import urllib.error
+import urllib.request
 import uuid
 from collections.abc import Iterator
+from concurrent import futures
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-import httpx2
-import platformdirs
-
-from evalhub.core.messages import message
-from evalhub.core.values import digest
 from evalhub.sdk.errors import describe, warn
 
 MAX_BYTES = 500_000_000
@@ -27,14 +28,31 @@ BATCH_BYTES = 1_000_000
 GATHER_SECONDS = 1
 MAX_PAUSE_SECONDS = 60
 NEVER_ACCEPTED = {400, 413, 422}  # any other failure may be temporary: an outage, a rate limit, a proxy
+UNSENT = "Traces could not be sent, and are saved in %s to be sent later: %s"
+REJECTED = "The server rejected a trace, which is saved in %s: %s"
+
+
+def _data_folder() -> Path:
+    """The same as EvalHub's default home folder."""
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or "~/AppData/Local", "evalhub", "evalhub")
+    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+    return Path(os.environ.get("XDG_DATA_HOME", "").strip() or usual, "evalhub")
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, *details: object) -> None:  # type: ignore[override]
+        """urllib would send the key to the new address, and leave the traces out."""
 
 
 class Outbox:
     def __init__(self, url: str, api_key: str, folder: Path | None) -> None:
         self.url, self.api_key = url, api_key
         # One folder for each key, so that a project's traces are never sent with another project's key.
-        home = Path(os.environ.get("EVALHUB_HOME") or platformdirs.user_data_dir("evalhub")).expanduser().absolute()
-        self.folder = folder or home / "outbox" / digest([url, api_key])
+        name = hashlib.sha256(json.dumps([url, api_key]).encode()).hexdigest()[:32]
+        self.folder = (
+            folder or Path(os.environ.get("EVALHUB_HOME") or _data_folder()).expanduser().absolute() / "outbox" / name
+        )
         self.size = 0
         self.unsaved: queue.Queue[bytes] = queue.Queue(BATCH_TRACES * 10)
         self.flushes: queue.SimpleQueue[Future[bool]] = queue.SimpleQueue()
@@ -42,7 +60,7 @@ class Outbox:
 
     def put(self, trace: bytes) -> None:
         if self.size + len(trace) > MAX_BYTES:
-            warn(message("sdk.outbox_full", folder=str(self.folder)))
+            warn("%s is full of unsent traces, so new ones are dropped.", self.folder)
             return
         draft = self.folder / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
         try:
@@ -60,7 +78,7 @@ class Outbox:
         self.flushes.put(emptied)
         try:
             return emptied.result(timeout)
-        except TimeoutError:
+        except futures.TimeoutError:
             return False
 
     def _send_forever(self) -> None:
@@ -83,7 +101,7 @@ class Outbox:
                 self._send(batch)
         except Exception as error:
             cause = describe(error).replace(self.api_key, "[key]") if self.api_key else describe(error)
-            warn(message("sdk.unsent", folder=str(self.folder), cause=cause.splitlines()[0]))
+            warn(UNSENT, self.folder, cause.splitlines()[0])
             return False
         return True
 
@@ -118,16 +136,23 @@ class Outbox:
 
     def _post(self, traces: list[bytes]) -> set[int] | None:
         """The indexes of the traces that were rejected, or None if the whole request was."""
-        response = self._client.post(f"{self.url}/api/v1/traces", content=b'{"traces":[%s]}' % b",".join(traces))
-        if response.status_code in NEVER_ACCEPTED:
-            warn(message("sdk.rejected", folder=str(self.folder), reason=f"HTTP {response.status_code}"))
+        headers = {"Content-Type": "application/json", "User-Agent": "evalhub-sdk"}
+        if self.api_key:
+            headers["Authorization"] = f"Bearer {self.api_key}"
+        request = urllib.request.Request(f"{self.url}/api/v1/traces", b'{"traces":[%s]}' % b",".join(traces), headers)
+        try:
+            with self._opener.open(request, timeout=30) as response:
+                rejected = json.load(response)["rejected"]
+        except urllib.error.HTTPError as refusal:
+            refusal.close()
+            if refusal.code not in NEVER_ACCEPTED:
+                raise
+            warn(REJECTED, self.folder, f"HTTP {refusal.code}")
             return None
-        rejected = response.raise_for_status().json()["rejected"]
         for entry in rejected:
-            warn(message("sdk.rejected", folder=str(self.folder), reason=str(entry["reason"])))
+            warn(REJECTED, self.folder, entry["reason"])
         return {entry["index"] for entry in rejected}
 
     @cached_property
-    def _client(self) -> httpx2.Client:
-        authorization = {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
-        return httpx2.Client(headers={"Content-Type": "application/json"} | authorization, timeout=30)
+    def _opener(self) -> urllib.request.OpenerDirector:
+        return urllib.request.build_opener(_NoRedirects)

@@ -5,6 +5,7 @@ asyncio tasks inherit context variables, but threads do not. So the first task w
 """
 
 import functools
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,11 +13,17 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from evalhub.core.messages import message
 from evalhub.sdk.trace import Trace
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+STRAYED = (
+    "A task started and ended in different contexts, so the trace is marked incomplete. "
+    "To stream, use an async generator."
+)
+
+follows_threads = os.environ.get("EVALHUB_FOLLOW_THREADS", "").strip().lower() not in ("0", "false", "no", "off")
 
 
 class Scope(NamedTuple):
@@ -33,7 +40,8 @@ def current() -> Scope | None:
 
 @contextmanager
 def entered(scope: Scope | None) -> Iterator[None]:
-    _follow_threads()
+    if follows_threads:
+        _follow_threads()
     outer = current()
     _scope.set(scope)
     try:
@@ -44,7 +52,7 @@ def entered(scope: Scope | None) -> Iterator[None]:
             _scope.set(outer)
         else:  # a generator was resumed in another context, so its calls were lost or went to the wrong trace
             for strayed in filter(None, [scope, ended_in]):
-                strayed.trace.incomplete_reason = message("sdk.strayed")
+                strayed.trace.incomplete_reason = STRAYED
 
 
 def carry(function: Callable[P, R]) -> Callable[P, R]:
@@ -65,11 +73,11 @@ def _follow_threads() -> None:
 
     @functools.wraps(submit)
     def submit_in_scope(pool: ThreadPoolExecutor, function: Callable, /, *args: Any, **kwargs: Any) -> Future:
-        return submit(pool, carry(function), *args, **kwargs)
+        return submit(pool, carry(function) if follows_threads else function, *args, **kwargs)
 
     @functools.wraps(start)
     def start_in_scope(thread: threading.Thread) -> None:
-        if scope := current():
+        if follows_threads and (scope := current()):
             vars(thread)["evalhub_scope"] = Scope(scope.trace, thread)
         start(thread)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections import deque
 from collections.abc import Mapping, Set
 from datetime import date, time, timedelta
@@ -13,13 +14,10 @@ from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
 
-from pydantic import BaseModel
-
-from evalhub.core.values import storable
-
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 30
 CUT = "…[cut by EvalHub]"
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # PostgreSQL and UTF-8 refuse these
 
 
 def snapshot(value: Any) -> Any:
@@ -50,7 +48,7 @@ class _Copier:
     def _text(self, text: str) -> Any:
         room = max(self.room, 100)  # keys and ids stay whole
         self.room -= len(text)
-        return storable(text[:room] + CUT * (len(text) > room))
+        return _UNSTORABLE.sub("\ufffd", text[:room] + CUT * (len(text) > room))
 
     def _mapping(self, mapping: Mapping, parents: tuple[int, ...]) -> dict[str, Any]:
         copied: dict[str, Any] = {}
@@ -74,6 +72,8 @@ def _plain(value: Any) -> Any:
     match value:
         case Enum():
             return _plain(value.value)
+        case str() | dict() | list():
+            return value
         case Integral() if not isinstance(value, bool):
             return int(value)
         case Real() | Decimal() if not isinstance(value, bool):
@@ -82,13 +82,18 @@ def _plain(value: Any) -> Any:
             return value.isoformat()
         case UUID() | PurePath() | timedelta():
             return str(value)
-        case BaseModel():
-            return value.model_dump(by_alias=True)
+        case _ if _is_pydantic_model(value):
+            return (value.model_dump if hasattr(value, "model_dump") else value.dict)(by_alias=True)
         case SimpleNamespace():
             return vars(value)
         case _ if dataclasses.is_dataclass(value):
             return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.repr}
     return value
+
+
+def _is_pydantic_model(value: Any) -> bool:
+    """Of pydantic 1 or 2, whichever the agent has."""
+    return any(base.__name__ == "BaseModel" and base.__module__.startswith("pydantic.") for base in type(value).__mro__)
 
 
 def _number(value: Any) -> float | str:

@@ -3,23 +3,21 @@
 import json
 import threading
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Any
 
-from evalhub.core.adapters.events import Call
-from evalhub.core.messages import message
-from evalhub.core.records.entries import unread_note
-from evalhub.core.records.trace import Usage
 from evalhub.sdk.errors import describe
-from evalhub.sdk.replies import Json, ModelReply, read_model_reply
+from evalhub.sdk.replies import Json, ModelReply, has_calls, keep_reply, requested_calls
 from evalhub.sdk.snapshot import snapshot
 from evalhub.sdk.streams import assemble
 
+UNFINISHED = "The call had not finished when the task ended."
+UNREADABLE = "The model’s reply could not be read."
+
 
 def now() -> str:
-    return datetime.now(UTC).isoformat()
+    return datetime.now(timezone.utc).isoformat()
 
 
 @dataclass(kw_only=True)
@@ -43,7 +41,7 @@ class ToolRun(Step):
         self.outcome = {name: snapshot(value) for name, value in outcome.items()} | {"ended_at": now()}
 
     def row(self) -> Json:
-        outcome = self.outcome or {"error": str(message("sdk.unfinished"))}
+        outcome = self.outcome or {"error": UNFINISHED}
         return {"name": self.name, "arguments": self.arguments, **outcome, "timestamp": self.timestamp}
 
 
@@ -54,11 +52,17 @@ class Exchange(Step):
     model: str
     status: int = 0
     streamed: bool = False
+    offers_tools: bool = False
+    is_automatic: bool = False  # the agent did not ask to be recorded
     chunks: list[bytes] = field(default_factory=list)
     results: dict[str, Json] = field(default_factory=dict)  # of the tool calls that the reply asks for
     started: float = field(default_factory=time.monotonic)
     last_heard: float | None = None
     final: ModelReply | None = None
+
+    def answered(self, status: int, content_type: str) -> None:
+        self.status = status
+        self.streamed &= "json" not in content_type
 
     def hear(self, chunk: bytes) -> None:
         if self.final is None:
@@ -76,86 +80,105 @@ class Exchange(Step):
 
     @property
     def reply(self) -> ModelReply:
+        body = b"".join(self.chunks)  # first, because another thread may finish the exchange meanwhile
         if self.final is not None:
             return self.final
         if not self.status:
-            return ModelReply(error=str(message("sdk.unfinished")))
-        body = b"".join(self.chunks)
+            return ModelReply(error=UNFINISHED)
         try:
-            reply = read_model_reply(assemble(body) if self.streamed else json.loads(body))
+            reply = keep_reply(assemble(body) if self.streamed else json.loads(body))
         except (json.JSONDecodeError, UnicodeDecodeError):  # the app could not read it either
-            reply = ModelReply(error=str(message("sdk.unreadable_reply")))
-        except Exception:  # the app may have found a call in it
-            reply = ModelReply(error=str(message("sdk.unreadable_reply")), unread=[unread_note("response")])
+            reply = ModelReply(error=UNREADABLE)
+        except Exception:
+            reply = ModelReply(error=UNREADABLE, is_unreadable=True)
         if self.status >= 300:
-            error = str(message("sdk.status", status=self.status, detail=reply.error or "")).strip()
-            tokens = 0 if self.status < 500 else None  # a refused request used none; a failed one may have
-            return ModelReply(usage=Usage(input=tokens, output=tokens), error=error)
+            error = f"The endpoint answered with status {self.status}. {reply.error or ''}".strip()
+            usage = {"input": 0, "output": 0} if self.status < 500 else None  # a refused request used no tokens
+            return ModelReply(usage=usage, error=error, is_unreadable=self.status < 400)  # a redirect leads past us
         return reply
 
-    def call_rows(self) -> Iterator[tuple[Call, Json]]:
-        """After an error the app has no calls to run, but the provider may have run its own."""
-        reply = self.reply
-        for event in reply.calls:
-            if event.finished or not reply.error:
-                call = event.call
-                row = {"name": call.name, "arguments": call.arguments, "result": call.result, "error": call.error}
-                row = {name: value for name, value in row.items() if value is not None} | self.results.get(event.id, {})
-                yield event, snapshot(row) | {"timestamp": self.timestamp}
+    @property
+    def shows_tool_use(self) -> bool:
+        """An agent whose model has no tools may call functions by itself, where nothing records them."""
+        return (self.offers_tools and not self.reply.error) or has_calls(self.reply.response)
 
-    def row(self) -> Any:
+    def requests(self) -> list[Json]:
+        """After an error the app has no calls to run."""
         reply = self.reply
-        asked = [{"id": one.id, "name": one.call.name, "arguments": one.call.arguments} for one in reply.calls]
-        response = {"text": reply.text, "tool_calls": asked}
-        return snapshot(
-            {
-                "model": reply.model or self.model,
-                "usage": reply.usage,
-                "error": reply.error,
-                "latency_ms": round(((self.last_heard or time.monotonic()) - self.started) * 1000, 1),
-                "timestamp": self.timestamp,
-                "response": response if reply.text or reply.calls else None,
-            }
-        )
+        calls = [] if reply.error else requested_calls(reply.response)
+        return [call | self.results.get(call["id"], {}) | {"timestamp": self.timestamp} for call in calls]
+
+    def row(self) -> Json:
+        reply = self.reply
+        return {
+            "model": snapshot(reply.model or self.model),
+            "usage": reply.usage,
+            "error": snapshot(reply.error),
+            "latency_ms": round(((self.last_heard or time.monotonic()) - self.started) * 1000, 1),
+            "timestamp": self.timestamp,
+            "response": reply.response,
+        } | ({"unreadable": True} if reply.is_unreadable else {})
 
 
 def tool_call_rows(steps: list[Step]) -> list[Json]:
-    """Every decorated tool's run, and each call that a model requested and that matches no such run."""
-    calls: list[Json | None] = []
-    asked: dict[int, Json] = {}
-
-    def replace_request(row: Json) -> None:
-        if (place := _request_for(row, asked)) is not None:
-            calls[place] = None
-            row["batch"] = asked.pop(place)["batch"]
-
+    """A call that only a reply shows names that reply, as `model_call`. The server reads those calls again."""
+    calls = CallList()
+    replies = 0
     for step in steps:
         if isinstance(step, ToolRun):
-            replace_request(row := step.row())
-            calls.append(row)
+            calls.add_run(step.row())
         elif isinstance(step, Exchange):
-            batches: dict[int, int] = {}  # from the reply's numbers to the trace's
-            for event, row in step.call_rows():
-                # Number single calls too. Otherwise the parser would group them with the rest of the reply.
-                number = len(calls) + 1
-                row["batch"] = batches.setdefault(event.call.batch, number) if event.call.batch else number
-                if event.resumes:
-                    replace_request(row)
-                if not event.finished:
-                    asked[len(calls)] = row
-                calls.append(row)
-    return [call for call in calls if call]
+            batch = calls.next_batch
+            for request in step.requests():
+                calls.add_request(request | {"batch": batch, "model_call": replies})
+            replies += 1
+    return calls.rows
 
 
-def _request_for(run: Json, asked: dict[int, Json]) -> int | None:
-    """The model's request that matches this run: it has the same name and, if possible, the same arguments."""
+def model_call_rows(steps: list[Step]) -> list[Json]:
+    """`runs_before` places each among the decorated tools' runs, which a clock is too coarse to do."""
+    rows, runs = [], 0
+    for step in steps:
+        if isinstance(step, Exchange):
+            rows.append(step.row() | {"runs_before": runs})
+        else:
+            runs += 1
+    return rows
 
-    def was_passed_on(place: int) -> bool:
-        arguments, passed = asked[place]["arguments"], run["arguments"]
-        return isinstance(arguments, dict) and isinstance(passed, dict) and arguments.items() <= passed.items()
 
-    places = [place for place in reversed(asked) if _letters(asked[place]["name"]) == _letters(run["name"])]
-    return max(places, key=was_passed_on, default=None)
+class CallList:
+    """Every run of a tool, and each call that a model requested and that matches no such run."""
+
+    def __init__(self) -> None:
+        self._calls: list[Json | None] = []
+        self._waiting: dict[int, Json] = {}  # requests, by their place among the calls
+
+    @property
+    def rows(self) -> list[Json]:
+        return [call for call in self._calls if call]
+
+    @property
+    def next_batch(self) -> int:
+        return len(self._calls) + 1
+
+    def add_request(self, row: Json, *, is_waiting: bool = True) -> None:
+        if is_waiting:
+            self._waiting[len(self._calls)] = row
+        self._calls.append(row)
+
+    def add_run(self, run: Json) -> None:
+        """It replaces the request that has the same name and, if possible, the same arguments."""
+
+        def was_passed_on(place: int) -> bool:
+            asked, passed = self._waiting[place].get("arguments"), run.get("arguments")
+            return isinstance(asked, dict) and isinstance(passed, dict) and asked.items() <= passed.items()
+
+        name = _letters(str(run.get("name")))
+        places = [place for place, row in reversed(self._waiting.items()) if _letters(row["name"]) == name]
+        if (place := max(places, key=was_passed_on, default=None)) is not None:
+            self._calls[place] = None
+            run = run | {"batch": self._waiting.pop(place)["batch"]}
+        self._calls.append(run)
 
 
 def _letters(name: str) -> str:

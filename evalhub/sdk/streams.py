@@ -1,12 +1,10 @@
 """Assembling a streamed reply into the body that the same call would return without streaming."""
 
 import json
+from codecs import BOM_UTF8
 from collections import defaultdict
 from contextlib import suppress
 
-import httpx2
-
-from evalhub.core.messages import message
 from evalhub.sdk.replies import Json
 
 _JOINED = ("content", "refusal", "tool_calls", "function_call")
@@ -23,18 +21,21 @@ def assemble(stream: bytes) -> Json:
         body, ended = _chat(events)
     errors = [event.get("error") or event for event in events if event.get("error") or event.get("type") == "error"]
     if errors or not ended:
-        body["error"] = errors[0] if errors else str(message("sdk.cut_short"))
+        body["error"] = errors[0] if errors else "The stream was cut short."
     return body
 
 
 def _events(stream: bytes) -> list[Json]:
-    response = httpx2.Response(
-        200, headers={"content-type": "text/event-stream"}, content=stream, request=httpx2.Request("POST", "/")
-    )
-    events = []
-    for event in httpx2.EventSource(response, max_event_size=None):
-        with suppress(ValueError):  # the last event of a broken stream
-            events.append({"type": "done"} if event.data.startswith("[DONE]") else json.loads(event.data))
+    """Server-sent events. Bytes are split, because text would also be split at line separators inside a JSON string."""
+    events: list[Json] = []
+    data: list[bytes] = []
+    for line in [*stream.removeprefix(BOM_UTF8).splitlines(), b""]:
+        if line.startswith(b"data:"):
+            data.append(line.removeprefix(b"data:"))
+        elif data and not line:
+            text, data = b"\n".join(data).decode(errors="replace").strip(), []
+            with suppress(ValueError):  # the last event of a broken stream
+                events.append({"type": "done"} if text.startswith("[DONE]") else json.loads(text))
     return events
 
 

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints, overload
 
-from evalhub.core.messages import message
 from evalhub.sdk import scope
 from evalhub.sdk.errors import describe, warn
 from evalhub.sdk.replies import Json
@@ -50,7 +49,7 @@ def _recording(function: F, name: str) -> F:
 
     def begin(args: tuple, kwargs: Json) -> ToolRun | None:
         if (here := scope.current()) is None:
-            warn(message("sdk.no_task", tool=name))
+            warn("%s was called outside a task, so the call is not recorded in any trace.", name)
             return None
         passed = _arguments(signature, args, kwargs).items()
         given = {key: value for key, value in passed if key not in injected() and not _is_injected(type(value))}

@@ -5,14 +5,16 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalhub.core.adapters import write_messages
-from evalhub.core.messages import Message, message
 from evalhub.sdk.errors import warn
-from evalhub.sdk.replies import Json
+from evalhub.sdk.replies import Json, last_words
 from evalhub.sdk.snapshot import snapshot
-from evalhub.sdk.steps import Exchange, Step, now, tool_call_rows
+from evalhub.sdk.steps import Exchange, Step, model_call_rows, now, tool_call_rows
 
 SHORTEST_KEY = 8  # anything shorter is a local endpoint's placeholder, and may be an ordinary word
+SHARED_THREAD = (
+    "A thread that lives longer than its task made calls, so the trace is marked incomplete. "
+    "Use carry() to pass work to the thread."
+)
 
 
 class Stopped(BaseException):
@@ -33,13 +35,17 @@ class Trace:
     model: str = ""
     trace_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     metadata: Json = field(default_factory=dict)
+    session_id: str = ""
+    retrieved: list[Any] | None = None  # None until the agent has searched
+    scores: Json = field(default_factory=dict)
 
     max_tool_calls: int | None = None  # set only by the runner
     instrumented: bool = True
-    stopped: Message | None = None
-    incomplete_reason: Message | None = None  # why calls may be missing from it
+    stopped: str | None = None
+    incomplete_reason: str | None = None  # why calls may be missing from it
     closed: bool = False
     steps: list[Step] = field(default_factory=list, repr=False)
+    spans: list[Json] = field(default_factory=list, repr=False)  # only under the runner
     keys: set[str] = field(default_factory=set, repr=False)
     started_at: str = field(default_factory=now)
     started: float = field(default_factory=time.monotonic, repr=False)
@@ -53,13 +59,13 @@ class Trace:
             raise Stopped(str(self.stopped))
         if self.closed:
             return
-        self.instrumented = True
+        self.instrumented |= not (isinstance(step, Exchange) and step.is_automatic)
         self.steps.append(step)
         if self.max_tool_calls is not None and len(tool_call_rows(self.steps[:])) > self.max_tool_calls:
-            self.stop(message("agent.too_many_calls", limit=self.max_tool_calls))
+            self.stop(f"The agent went past the limit of {self.max_tool_calls} tool calls (max_tool_calls).")
             raise Stopped(str(self.stopped))
 
-    def stop(self, reason: Message) -> None:
+    def stop(self, reason: str) -> None:
         self.stopped = self.stopped or reason
 
     def hide(self, key: str) -> None:
@@ -77,6 +83,7 @@ class Trace:
             "trial": self.trial,
             "trace_id": self.trace_id,
             "user_id": self.user_id,
+            "session_id": self.session_id,
             "model": self.model,
             "input": self.input,
             "intent": self.intent,
@@ -84,19 +91,19 @@ class Trace:
             "error": self.error,
             "started_at": self.started_at,
             "latency_ms": round((time.monotonic() - self.started) * 1000, 1),
+            "retrieved": self.retrieved,
+            "scores": self.scores,
             "metadata": self.metadata,
         }
         row = {name: snapshot(value) for name, value in fields.items() if value not in (None, "", {})}
         if exchanges:
-            row["model_calls"] = [exchange.row() for exchange in exchanges]
-        if unread := [note for exchange in exchanges for note in exchange.reply.unread]:
-            row["messages"] = write_messages(unread)
-        incomplete_reason = message("sdk.shared_thread") if len(steps) < len(recorded) else self.incomplete_reason
+            row["model_calls"] = model_call_rows(steps)
+        incomplete_reason = SHARED_THREAD if len(steps) < len(recorded) else self.incomplete_reason
         if incomplete_reason and not (self.error or self.stopped):
             # An incomplete list could pass a rule that the missing call would fail.
             warn(incomplete_reason)
             row["metadata"] = row.get("metadata", {}) | {"partial_tool_calls": tool_call_rows(steps)}
-        elif self.instrumented:
+        elif self.instrumented or any(exchange.shows_tool_use for exchange in exchanges):
             row["tool_calls"] = tool_call_rows(steps)
         return dict(self.redacted(row))
 
@@ -113,4 +120,4 @@ class Trace:
 
 def _last_words(exchanges: list[Exchange]) -> str | None:
     reply = exchanges[-1].reply if exchanges else None
-    return reply.answer if reply and not reply.error else None
+    return last_words(reply.response) if reply and not reply.error else None

@@ -1,4 +1,4 @@
-"""The program that runs in the agent's process: `python -m evalhub.sdk.worker module:function`.
+"""The program that runs in the agent's process. launch.py starts it.
 
 It reads `{id, request}` and writes `{id, outcome}`, one JSON object a line. The outcome with id 0 says whether the
 agent was imported. An empty line from the runner means "exit". An empty line to the runner is a heartbeat.
@@ -18,11 +18,13 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from evalhub.core.messages import UserError
 from evalhub.sdk import scope, tools
 from evalhub.sdk.calls import TICK_SECONDS, call_agent
+from evalhub.sdk.clients import record_every_client
+from evalhub.sdk.errors import LoadError
 from evalhub.sdk.loading import import_function, taking_requests
 from evalhub.sdk.replies import Json
+from evalhub.sdk.spans import record_every_span
 from evalhub.sdk.trace import Stopped, Trace
 
 HEARTBEAT_SECONDS = 0.5
@@ -46,10 +48,12 @@ class Worker:
 
     def serve(self, spec: str) -> None:
         threading.Thread(target=self._read_requests, daemon=True).start()
+        record_every_client()
+        record_every_span()
         try:
             self.function = taking_requests(import_function(spec), spec)
-        except UserError as error:
-            self._send(json.dumps({"id": 0, "outcome": {"error": error.message.model_dump(mode="json")}}))
+        except LoadError as error:
+            self._send(json.dumps({"id": 0, "outcome": {"error": {"code": error.code, "params": error.params}}}))
             return
         if sys.platform != "win32":
             signal.signal(signal.SIGURG, _raise_if_stopped)
@@ -123,7 +127,3 @@ def kill_with_children(pid: int) -> None:
     else:
         with suppress(ProcessLookupError, PermissionError):  # macOS raises the second for a group that has exited
             os.killpg(pid, signal.SIGKILL)
-
-
-if __name__ == "__main__":
-    Worker().serve(sys.argv[1])

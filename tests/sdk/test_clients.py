@@ -113,9 +113,10 @@ def test_a_stream_with_no_last_event_is_cut_short_and_makes_no_tool_call(serve, 
     half = b"\n\n".join(capture(api).split(b"\n\n")[:8]) + b"\n\n"
     with connect(api, serve(lambda request: (200, SSE, half))) as client, sdk.task() as trace:
         list(ask(api, client, stream=True))
-    (call,) = trace.row()["model_calls"]
-    assert (call["error"], call["response"]["text"]) == ("The stream was cut short.", "我先查一下。")
-    assert trace.row()["tool_calls"] == []
+    record = parse_trace(trace.row(), UTC)
+    (call,) = record.model_calls
+    assert (call.error, call.response["text"]) == ("The stream was cut short.", "我先查一下。")
+    assert trace.row()["tool_calls"] == record.calls == []
 
 
 @pytest.mark.parametrize(
@@ -136,6 +137,7 @@ def test_decorated_and_plain_tools_each_appear_once_with_their_results(serve, ap
         verify("A1001", "C-77")
         ask(api, client, then=[result])
     calls = sorted((call["name"], call["result"]) for call in trace.row()["tool_calls"])
+    assert calls == sorted((call.name, call.result) for call in parse_trace(trace.row(), UTC).calls)
     assert calls == [("get_refund_status", {"days": 3}), ("verify_order_owner", True)]
 
 

@@ -3,9 +3,11 @@ import subprocess
 import sys
 import threading
 
+import platformdirs
 import pytest
 
 from evalhub import sdk
+from evalhub.core.values import digest
 
 ACCEPTED = {"accepted": 1, "duplicates": 0, "rejected": []}
 
@@ -87,3 +89,23 @@ def test_a_disk_that_takes_nothing_stops_neither_agent_nor_sending(serve, tmp_pa
     assert sdk.flush()
     assert received(server) == ["a"]
     assert "could not record" in caplog.text
+
+
+def test_the_outbox_is_where_release_0_1_0_left_it(serve, tmp_path, monkeypatch):
+    monkeypatch.delenv("EVALHUB_HOME")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    server = serve(lambda request: ACCEPTED)
+    folder = platformdirs.user_data_path("evalhub") / "outbox" / digest([server.url, "eh-key"])
+    folder.mkdir(parents=True)
+    (folder / "1-a.json").write_text('{"input": "old"}')
+    sdk.configure(url=server.url, api_key="eh-key")
+    assert sdk.flush()
+    assert received(server) == ["old"]
+
+
+def test_the_key_does_not_follow_a_redirect(serve, tmp_path, caplog):
+    elsewhere = serve(lambda request: ACCEPTED)
+    sdk.configure(url=serve(lambda request: (302, {"location": elsewhere.url}, b"")).url, api_key="eh-key")
+    work("a")
+    assert not sdk.flush()
+    assert "302" in caplog.text

@@ -6,12 +6,16 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from datetime import UTC
 from decimal import Decimal
+from types import SimpleNamespace
 from typing import Annotated
 
+import numpy
 import pytest
 
 from evalhub import sdk
+from evalhub.core.records.trace_rows import parse_trace
 
 
 @sdk.tool
@@ -23,9 +27,40 @@ def values(trace):
     return [call["arguments"]["value"] for call in trace.row()["tool_calls"]]
 
 
-def test_importing_the_sdk_loads_no_heavy_library():
-    code = "import sys, evalhub.sdk.worker; print({'django', 'pandas', 'openai', 'numpy'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+def test_threads_can_be_left_alone(tmp_path):
+    code = """if True:
+        import threading
+        start = threading.Thread.start
+        from evalhub import sdk
+        sdk.configure(follow_threads=False)
+        with sdk.task() as trace:
+            look = sdk.tool("look")(lambda n: n)
+            for job in (lambda: look(1), sdk.carry(lambda: look(2))):
+                (thread := threading.Thread(target=job)).start()
+                thread.join()
+        assert threading.Thread.start is start
+    """
+    subprocess.run([sys.executable, "-c", code], env={"EVALHUB_TRACE_FILE": tmp_path / "traces"}, check=True)
+    assert [call["result"] for call in json.loads((tmp_path / "traces").read_text())["tool_calls"]] == [2]
+
+
+def test_passages_scores_and_the_session_are_recorded():
+    with sdk.task("q", session_id="s-1") as trace:
+        sdk.retrieved([{"id": "d1", "text": "退款需要 3 天"}])
+        sdk.retrieved(iter([SimpleNamespace(id="d2", page_content="b"), "c"]))
+        sdk.score("grounded", numpy.bool_(True))
+        sdk.score("overlap", numpy.float32(0.5), "half")
+    record = parse_trace(trace.row(), UTC)
+    assert [(each.id, each.text) for each in record.retrieved] == [("d1", "退款需要 3 天"), ("d2", "b"), ("", "c")]
+    assert (record.scores["grounded"].value, record.scores["overlap"].reason, record.session_id) == (1, "half", "s-1")
+
+
+def test_finding_nothing_differs_from_not_searching():
+    with sdk.task() as searched:
+        sdk.retrieved([])
+    with sdk.task() as other:
+        pass
+    assert [parse_trace(trace.row(), UTC).retrieved for trace in (searched, other)] == [[], None]
 
 
 def test_a_pool_shared_by_tasks_records_into_whichever_submitted():

@@ -16,6 +16,7 @@ from evalhub.core.records.entries import Entry, ToolCall, Turn
 from evalhub.core.records.importers import converted_traces
 from evalhub.core.records.importers.base import NAMES_NO_CASE
 from evalhub.core.records.passages import take_passages
+from evalhub.core.records.recorded_replies import with_replies_read
 from evalhub.core.records.row_fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, columns_found, metadata, require
 from evalhub.core.records.scores import take_scores
 from evalhub.core.records.trace import ModelCall, TraceRecord, Usage
@@ -133,7 +134,7 @@ def _trace(
 ) -> TraceRecord:
     if values.keys().isdisjoint(_OUTCOMES):
         raise UserError("trace.no_outcome", found=columns_found(values))
-    values = dict(values)
+    values = dict(with_replies_read(values))
     get = values.get
     model_calls = [_model_call(call, zone) for call in cells.items(get("model_calls"), "model_calls") or []]
     session_id, retrieved, scores = _take_session_id(values), take_passages(values), take_scores(values)
