@@ -41,7 +41,7 @@ def _data_folder() -> Path:
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *details: object) -> None:  # type: ignore[override]
+    def redirect_request(self, *details: object) -> None:
         """urllib would send the key to the new address, and leave the traces out."""
 
 

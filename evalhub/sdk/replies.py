@@ -91,7 +91,7 @@ def requested_calls(response: Json | None) -> list[Json]:
 
 def _request(item: Json) -> Json:
     call = next((item[key] for key in ("function", "custom") if isinstance(item.get(key), dict)), item)
-    arguments = next((call[key] for key in ("arguments", "input", "action") if call.get(key)), {})
+    arguments: Any = next((call[key] for key in ("arguments", "input", "action") if call.get(key)), {})
     is_free_text = "custom" in item or _type(item) == "custom_tool_call"
     return {
         "id": str(item.get("call_id") or item.get("id") or ""),
