@@ -6,7 +6,7 @@ stored. If the command ends before that, ``resume`` finds them by the run's name
 
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import chain, count
@@ -15,7 +15,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from evalhub.cli.agent_process import AgentJob, Answers, ask_agent
+from evalhub.cli.agent_process import AgentJob, AgentOptions, Answers, ask_agent
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
 from evalhub.cli.terminal import note
@@ -62,7 +62,15 @@ class AgentRun:
         return self.plan_path.exists()
 
     def start(
-        self, spec: str, case_file: Upload | None, *, is_named: bool, suite: str, branch: str, trials: int
+        self,
+        spec: str,
+        options: AgentOptions,
+        case_file: Upload | None,
+        *,
+        is_named: bool,
+        suite: str,
+        branch: str,
+        trials: int,
     ) -> dict[str, Any]:
         config = self.client.suite_config(suite)
         self._make_folder()
@@ -71,6 +79,7 @@ class AgentRun:
                 raise UserError("cli.run_unfinished", name=shlex.quote(self.name))
             job = AgentJob(
                 spec=spec,
+                options=options,
                 run_name=self.name,
                 cases=_cases_to_ask(self.client, case_file, suite),
                 trials=trials,
@@ -94,14 +103,16 @@ class AgentRun:
             )
             return self._finish(plan)
 
-    def resume(self) -> dict[str, Any]:
+    def resume(self, header_lines: Sequence[str]) -> dict[str, Any]:
+        plan = Plan.model_validate_json(self.plan_path.read_bytes())
+        options = plan.job.options.resumed(header_lines)  # outside the lock, where an error would delete the plan
         with self._held():
-            plan = Plan.model_validate_json(self.plan_path.read_bytes())
             # A suite may have changed meanwhile, and an answer to an old question must not be scored for a new one.
             cases = plan.job.cases if plan.case_file else _cases_to_ask(self.client, None, plan.suite)
             asked = {case.case_id: _question(case) for case in plan.job.cases}
             self.answers.keep({case.case_id for case in cases if asked.get(case.case_id) == _question(case)})
-            return self._finish(plan.model_copy(update={"job": plan.job.model_copy(update={"cases": cases})}))
+            job = plan.job.model_copy(update={"cases": cases, "options": options})
+            return self._finish(plan.model_copy(update={"job": job}))
 
     def discard(self) -> None:
         with self._held():
@@ -111,7 +122,7 @@ class AgentRun:
         with atomic_write(self.plan_path) as draft:
             draft.write_text(plan.model_dump_json(), encoding="utf-8")
         try:
-            ask_agent(plan.job)
+            ask_agent(plan.job, self.client)
             files = [("traces", read_file(self.answers.path))]
             if plan.case_file:
                 name, encoding = plan.case_file

@@ -9,13 +9,24 @@ from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunAr
 
 commands = typer.Typer()
 
+HeaderOption = Annotated[
+    list[str] | None, typer.Option(help='"Name: value", for an agent that is a URL. Repeat it for more.')
+]
+
 
 @commands.command()
 def run(
     cases: Annotated[Path | None, typer.Option(help="A file of cases.")] = None,
     suite: Annotated[str, typer.Option(help="The suite to run, or to add the file's cases to.")] = "",
     traces: Annotated[Path | None, typer.Option(help="A file or folder of answers or conversations.")] = None,
-    agent: Annotated[str, typer.Option(help="module:function, an HTTP URL, or model:NAME.")] = "",
+    agent: Annotated[str, typer.Option(help="module:function, an HTTP URL, command:PROGRAM or model:NAME.")] = "",
+    python: Annotated[
+        str,
+        typer.Option(
+            help="The Python, or virtual environment, that runs the agent and scorers. It need not have EvalHub."
+        ),
+    ] = "",
+    header: HeaderOption = None,
     name: Annotated[str, typer.Option(help="The run's name. Default: the date and time.")] = "",
     trials: Annotated[int, typer.Option(min=1, max=1000, help="How many times the agent answers each case.")] = 1,
     branch: Annotated[
@@ -27,6 +38,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Score a run, wait for it and print the report."""
+    from evalhub.cli.agent_process import AgentOptions
     from evalhub.cli.printing import follow
     from evalhub.cli.sources import files_given, start_run
 
@@ -42,6 +54,7 @@ def run(
             suite=suite,
             traces=traces,
             agent=agent,
+            options=AgentOptions.given(python, header or []),
             name=name,
             branch=branch,
             trials=trials,
@@ -61,14 +74,16 @@ def report(name: RunArgument, config: ConfigOption = None, as_json: JsonOption =
 
 
 @commands.command()
-def resume(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+def resume(
+    name: RunArgument, header: HeaderOption = None, config: ConfigOption = None, as_json: JsonOption = False
+) -> None:
     """Finish an interrupted or paused run, and retry the judge calls that failed."""
     from evalhub.cli.agent_runs import unfinished_run
     from evalhub.cli.printing import follow
 
     with connect(config, worker=True) as client:
         if unfinished := unfinished_run(client, name):
-            state = unfinished.resume()
+            state = unfinished.resume(header or [])
             show_notes(state)
         else:
             state = client.post(f"runs/{client.run_id(name)}/resume")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from evalhub.cli.agent_process import AgentOptions
 from evalhub.cli.agent_runs import AgentRun
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
@@ -31,6 +32,7 @@ def start_run(
     suite: str,
     traces: Path | None,
     agent: str,
+    options: AgentOptions,
     name: str,
     branch: str,
     trials: int,
@@ -39,6 +41,8 @@ def start_run(
     """Returns the state of the run once it is stored."""
     if traces and agent:
         raise UserError("cli.traces_and_agent")
+    if traces and options.headers:
+        raise UserError("agent.header_needs_url")
     if traces and trials > 1:
         raise UserError("cli.trials_need_agent")
     if name and client.find_run(name):  # known now, before the agent is run and paid for
@@ -52,7 +56,9 @@ def start_run(
         raise UserError("cli.no_source")
     spec = agent.strip() or f"model:{agent_model}"
     run = AgentRun(client, name) if name else AgentRun.unnamed(client)
-    return run.start(spec, dict(given).get("cases"), is_named=bool(name), suite=suite, branch=branch, trials=trials)
+    return run.start(
+        spec, options, dict(given).get("cases"), is_named=bool(name), suite=suite, branch=branch, trials=trials
+    )
 
 
 def _folder_as_zip(folder: Path) -> Upload:

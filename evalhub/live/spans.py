@@ -17,6 +17,7 @@ from evalhub.core.privacy.masked_records import masked_span
 from evalhub.core.privacy.masking import Masker
 from evalhub.models import Project
 from evalhub.models.spans import ErasedTrace, Rejection, Span
+from evalhub.sdk.spans import MAX_SPANS, is_test_id
 
 SHOWN_FOR = timedelta(days=7)
 
@@ -33,6 +34,7 @@ def receive_spans(project: Project, export: SpanBatch) -> None:
                 trace_id=span.trace_id,
                 span_id=span.span_id,
                 is_root=not span.parent_id,
+                waiting=not is_test_id(span.trace_id),  # a test's spans never become live traffic
                 received_at=now,
                 record=_safe_record(span, mask),
             )
@@ -41,6 +43,13 @@ def receive_spans(project: Project, export: SpanBatch) -> None:
         _store(project, rows)
     if export.rejected:
         count_rejection(project, message("otlp.bad_id"), export.rejected)
+
+
+def spans_of_test(project: Project, trace_id: str) -> list[SpanRecord] | None:
+    """What an agent under test has sent so far. None if the project has no key with which it could send any."""
+    if not (is_test_id(trace_id) and project.keys.exists()):
+        return None
+    return list(project.spans.filter(trace_id=trace_id).values_list("record", flat=True)[: MAX_SPANS + 1])
 
 
 def erase_spans(project: Project, trace_ids: Iterable[str]) -> None:

@@ -79,7 +79,8 @@ class AgentProcess:
         with lines:
             for line in lines:
                 self.heard_at = time.monotonic()
-                if line.endswith(b"}\n"):  # not a heartbeat, and not cut short
+                # Not a heartbeat, not cut short, and not what the interpreter printed as it started.
+                if line.startswith(b'{"id": ') and line.endswith((b"}\n", b"}\r\n")):
                     received = json.loads(line)
                     with suppress(KeyError):  # no longer awaited
                         self.pending[received["id"]].put(received["outcome"])

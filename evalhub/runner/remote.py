@@ -2,8 +2,9 @@
 
 import json
 import os
+import re
 import string
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
@@ -17,37 +18,79 @@ from evalhub.core.http import is_web_address
 from evalhub.core.messages import UserError, message
 from evalhub.core.records.row_fields import columns_found
 from evalhub.core.records.trace_rows import has_outcome
+from evalhub.runner.spans import ReceivedSpans, SpanWaiter, with_spans
 from evalhub.runner.trials import Caller
 from evalhub.sdk.calls import MAX_REPLY_BYTES, MAX_REPLY_MB, BadReply, call_agent
 from evalhub.sdk.clients import record
 from evalhub.sdk.errors import describe
 from evalhub.sdk.replies import Json
+from evalhub.sdk.spans import new_test_id, traceparent
 from evalhub.sdk.trace import Trace
 
 UNLIMITED = httpx2.Limits(max_connections=None)  # the runner sets the concurrency
 GRACE_SECONDS = 1  # so that the case times out before the socket does
+_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([!-~][ -~]*)", re.ASCII)
 
 
-def url_agent(url: str, settings: AgentSettings, *, run_name: str, headers: Mapping[str, str] | None = None) -> Caller:
+def request_body(request: Json) -> Json:
+    """What a URL is posted, and what a command reads."""
+    return {name: request[name] for name in ("case_id", "trial", "query", "context", "history")}
+
+
+def no_cookies() -> CookieJar:
+    """One case's session must not reach the next."""
+    return CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+
+
+def read_headers(lines: Iterable[str]) -> dict[str, str]:
+    """From `Name: value`. An error never quotes a line, which holds a secret."""
+    headers = {}
+    for line in lines:
+        if not (header := _HEADER.fullmatch(line.strip())):
+            raise UserError("agent.bad_header")
+        headers[header[1]] = header[2]
+    return headers
+
+
+def url_agent(
+    url: str,
+    settings: AgentSettings,
+    *,
+    run_name: str,
+    headers: Mapping[str, str] | None = None,
+    received_spans: ReceivedSpans | None = None,
+) -> Caller:
     """The headers' values are treated as secrets, because an agent's error may quote them."""
     if not is_web_address(url):
         raise UserError("agent.bad_url")
     sent = {**(headers or {}), "X-EvalHub-Run": quote(run_name, safe=string.punctuation.replace("%", "")) or "-"}
-    no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))  # one case's session must not reach the next
-    client = httpx2.Client(headers=sent, cookies=no_cookies, timeout=settings.timeout + GRACE_SECONDS, limits=UNLIMITED)
+    waiter = SpanWaiter(received_spans) if received_spans else None
+    client = httpx2.Client(
+        headers=sent, cookies=no_cookies(), timeout=settings.timeout + GRACE_SECONDS, limits=UNLIMITED
+    )
 
     def agent(request: Json, trace: Trace) -> Any:
         for value in (headers or {}).values():
             trace.hide(value.removeprefix("Bearer "))
             trace.hide(value.rpartition(" ")[2])
-        body = {name: request[name] for name in ("case_id", "trial", "query", "context", "history")}
+        trace.trace_id = new_test_id()
+        parent = {"traceparent": traceparent(trace.trace_id)}
         try:
-            with client.stream("POST", url, json=body) as response:
+            with client.stream("POST", url, json=request_body(request), headers=parent) as response:
                 return _reply(response, trace)
         except httpx2.ConnectError as error:
             raise BadReply(message("agent.unreachable", cause=describe(error))) from None
 
-    return partial(call_agent, agent)
+    def call(request: Json) -> Json:
+        outcome = call_agent(agent, request)
+        reply = outcome.get("reply")
+        if waiter and reply is not None and reply.keys().isdisjoint(["tool_calls", "messages"]):
+            answer = next((reply[name] for name in ("final_answer", "answer", "output") if name in reply), "")
+            spans = waiter.spans_of(outcome["recorded"], str(answer))
+            outcome["recorded"] = with_spans(outcome["recorded"], spans, request["query"])
+        return outcome
+
+    return call
 
 
 def _reply(response: httpx2.Response, trace: Trace) -> Any:

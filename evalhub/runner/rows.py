@@ -9,6 +9,7 @@ from evalhub.core.messages import UserError, message
 from evalhub.core.records.entries import unread_note
 from evalhub.core.records.recorded_replies import with_replies_read
 from evalhub.core.records.trace_rows import has_outcome, parse_trace, trace_row
+from evalhub.runner.spans import with_sent_spans
 from evalhub.sdk.calls import MAX_ERROR_CHARACTERS
 from evalhub.sdk.errors import describe
 from evalhub.sdk.replies import Json
@@ -17,6 +18,8 @@ from evalhub.sdk.replies import Json
 def result_row(request: Json, outcome: Json) -> Json:
     key = {"case_id": request["case_id"], "trial": request["trial"]}  # the agent cannot change these
     recorded = with_replies_read(outcome["recorded"])
+    if "spans" in outcome:
+        recorded = with_sent_spans(recorded, outcome["spans"], request["query"])
     if "error" in outcome:
         return _failed_row(key, recorded, outcome["error"])
     try:

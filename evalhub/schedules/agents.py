@@ -1,11 +1,15 @@
 """The agents that an admin has registered. The server calls them over HTTP, and never runs their code."""
 
-from django.db import transaction
+from contextlib import closing
 
+from django.db import connection, transaction
+
+from evalhub.core.adapters.otlp.spans import SpanRecord
 from evalhub.core.config.settings import AgentSettings, Models
 from evalhub.core.messages import UserError
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.trace_rows import parse_trace
+from evalhub.live.spans import spans_of_test
 from evalhub.models.schedules import Agent, ScheduledRun
 from evalhub.runner.remote import model_agent, url_agent
 from evalhub.runner.trials import Caller, run_agent
@@ -43,18 +47,27 @@ def remove_agent(agent: Agent) -> None:
     agent.delete()
 
 
-def caller_of(agent: Agent, settings: AgentSettings, models: Models, run_name: str) -> Caller:
+def caller_of(
+    agent: Agent, settings: AgentSettings, models: Models, run_name: str, *, joins_spans: bool = True
+) -> Caller:
     if agent.model:
         return model_agent(agent.model, settings, models)
     headers = {agent.header_name: agent.header_value} if agent.header_value else {}
-    return url_agent(agent.url, settings, run_name=run_name, headers=headers)
+    project = agent.project
+
+    def received_spans(trace_id: str) -> list[SpanRecord] | None:
+        with closing(connection):  # each trial has a thread, and so a connection, of its own
+            return spans_of_test(project, trace_id)
+
+    received = received_spans if joins_spans and project.keys.exists() else None
+    return url_agent(agent.url, settings, run_name=run_name, headers=headers, received_spans=received)
 
 
 def try_agent(agent: Agent) -> str:
     """Its answer to one harmless question. Nothing is stored."""
     settings = agent.project.config.agent
     settings = settings.model_copy(update={"timeout": min(settings.timeout, TEST_TIMEOUT)})
-    caller = caller_of(agent, settings, agent.project.config.models, "test-call")
+    caller = caller_of(agent, settings, agent.project.config.models, "test-call", joins_spans=False)
     [row] = run_agent(caller, [TEST_CASE], trials=1, concurrency=1, settings=settings)
     if row.get("error"):
         raise UserError("schedule.test_failed", error=row["error"])
