@@ -12,7 +12,6 @@ from evalhub.core.messages import Message, UserError, message
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.case_rows import read_cases
 from evalhub.core.records.trace import TraceRecord, Usage
-from evalhub.core.records.trace_rows import read_traces
 from evalhub.core.scoring.cost import cost_of, price_of, total, with_missing_prices
 from evalhub.core.scoring.prompt import build_prompt
 from evalhub.core.scoring.reply import Attempt
@@ -20,6 +19,7 @@ from evalhub.core.tables.rows import Upload
 from evalhub.models import JudgeCall, Project, Result, Run
 from evalhub.projects.projects import suite_settings
 from evalhub.runs.case_selection import cover
+from evalhub.runs.question_matching import read_and_match
 
 REPLY_TOKENS_PER_DIMENSION = 60
 
@@ -138,8 +138,9 @@ def estimate_cost(
     project: Project, config: Config, traces: Sequence[Upload], cases: Upload | None, suite: str, trials: int = 1
 ) -> CostEstimate:
     """With no traces, for an agent that is yet to be asked each case so many times."""
-    placed = read_traces(traces, config.zone)
-    coverage = cover(project, suite, read_cases([cases], config.zone) if cases else None, placed, config.zone)
+    brought = read_cases([cases], config.zone) if cases else None
+    placed = read_and_match(project, traces, brought, suite, config.zone)
+    coverage = cover(project, suite, brought, placed, config.zone)
     config = suite_settings(project, config, coverage.suite_name)
     records = {case.case_id: case for case in [*coverage.brought, *coverage.borrowed]}
     if traces:

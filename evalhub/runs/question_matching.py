@@ -44,5 +44,6 @@ def read_and_match(
 
 def _stored_keys(project: Project, suite: str) -> dict[str, str]:
     active = main_line(project).filter(status=Case.Status.ACTIVE)
-    in_suite = active.filter(suites__name=suite.strip())
-    return dict((in_suite if in_suite.exists() else active).values_list("case_id", "current__question_key"))
+    if suite.strip():
+        active = active.filter(suites__name=suite.strip())
+    return dict(active.values_list("case_id", "current__question_key"))

@@ -21,7 +21,7 @@ from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.case_rows import read_cases
 from evalhub.core.records.report import CaseNotes
 from evalhub.core.records.trace import TraceRecord
-from evalhub.core.records.trace_rows import PlacedTrace, read_traces
+from evalhub.core.records.trace_rows import PlacedTrace
 from evalhub.core.scoring.scorecard import scorecard_of
 from evalhub.core.scoring.verdict import MISSING
 from evalhub.core.tables.rows import Upload
@@ -29,6 +29,7 @@ from evalhub.core.values import digest
 from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
 from evalhub.projects.projects import open_suite, suite_settings
 from evalhub.runs.case_selection import Coverage, cover, unread_fields
+from evalhub.runs.question_matching import read_and_match
 from evalhub.runs.states import start
 
 
@@ -39,7 +40,7 @@ def start_from_files(
     # One file may be given as both. Then a column is unread only if neither reading takes it.
     is_both = cases is not None and any(cases.data == upload.data for upload in traces)
     records = read_cases([replace(cases, notes=[]) if is_both else cases], config.zone) if cases else None
-    placed = read_traces(traces, config.zone)
+    placed = read_and_match(project, traces, records, options.get("suite", ""), config.zone)
     unread = unread_fields(project, options.get("suite", ""), placed, has_cases=cases is not None)
     if is_both:
         unread = [name for name in unread if any(name in record.metadata for record in records or ())]

@@ -32,7 +32,7 @@ class NewRunForm(forms.Form):
         label=_("Answers or conversations"),
         help_text=_(
             "JSONL, JSON, CSV, TSV or xlsx, or a zip of such files. Each row needs a case_id, and either an "
-            "answer or messages."
+            "answer or messages. Files from Langfuse, Ragas and DeepEval also work."
         ),
     )
     cases = forms.FileField(

@@ -127,3 +127,20 @@ def test_ratings_take_an_encoding_too(project, send, judge, by_page, region, sta
     path = url("reviews:import", project, run.pk) if by_page else f"/api/v1/runs/{run.pk}/ratings/upload"
     text = send(path, "file", "case_id,reviewer,tone,note\nc1,outside,4,退款".encode("big5"), encoding=stated)
     assert (Rating.objects.get().note, "guessed the encoding" in text) == ("退款", not stated)
+
+
+@pytest.mark.parametrize(("path", "field"), PLACES)
+def test_an_assertion_that_was_not_converted_is_named(send, path, field):
+    text = send(path, field, b"id,question,__expected\nr1,Hi,javascript: true")
+    assert "The check javascript could not be converted" in text
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_another_tools_traces_join_cases_by_their_question(project, send, is_stored):
+    cases = b"id,question,__expected\nr1,Capital of France?,Paris"
+    if is_stored:
+        send(*PLACES[0], cases)
+    traces = b"user_input,response\ncapital of France,Paris\nCapital of France?,Lyon"
+    assert "by their question: 2" in send(*PLACES[1], None if is_stored else cases, traces=traces)
+    results = project.runs.get().results
+    assert sorted(results.values_list("version__case__case_id", "trial")) == [("r1", 1), ("r1", 2)]

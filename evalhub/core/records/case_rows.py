@@ -60,7 +60,7 @@ _STATUSES: dict[str, CaseStatus] = {status: status for status in get_args(CaseSt
 
 
 def read_cases(uploads: Sequence[Upload], zone: tzinfo) -> list[CaseRecord]:
-    cases = []
+    cases: list[CaseRecord] = []
     places: dict[str, tuple[str, int]] = {}
     for upload in uploads:
         row: Row | None = None

@@ -52,7 +52,7 @@ def read_yaml(file: str, text: TextIO, names: Names) -> Iterator[Row]:
     except UserError as error:
         raise error.at(file) from None
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark and error.problem_mark.line + 1
+        line = error.problem_mark.line + 1 if error.problem_mark else None
         raise UserError("file.invalid_yaml", problem=error.problem).at(file, line) from None
     except (yaml.YAMLError, ValueError, LookupError, RecursionError) as error:
         raise UserError("file.invalid_yaml", problem=" ".join(str(error).split())[:200]).at(file) from None

@@ -83,11 +83,10 @@ class Import:
         return self.unique(f"q-{digest(as_text(question).strip())[:10]}")
 
     def case_id(self, fields: Fields, question: Any) -> Values:
-        stated = fields.take(*ID_NAMES)
-        return {"case_id": self.id_for(question) if stated is None else stated}
+        return {"case_id": fields.take(*ID_NAMES) if fields.has_any(*ID_NAMES) else self.id_for(question)}
 
     def case_id_of_trace(self, fields: Fields, question: Any) -> Values:
-        return {NAMES_NO_CASE: fields.get(*ID_NAMES) is None} | self.case_id(fields, question)
+        return {NAMES_NO_CASE: not fields.has_any(*ID_NAMES)} | self.case_id(fields, question)
 
     def leave_out(self, tool: str, names: Iterable[str]) -> None:
         for name in names:

@@ -13,7 +13,7 @@ _COLUMNS = ("expected_output", "retrieval_context", "tools_called", "expected_to
 
 
 def cases(fields: Fields, state: Import) -> list[Values] | None:
-    has_no_id = "input" in fields and fields.has_any(*_COLUMNS) and fields.get(*ID_NAMES) is None
+    has_no_id = "input" in fields and fields.has_any(*_COLUMNS) and not fields.has_any(*ID_NAMES)
     return [_case(fields, state)] if has_no_id else _each(fields, state, _case)
 
 

@@ -48,8 +48,9 @@ class _Config:
         self.config, self.state = config, state
         self.other_files: list[str] = []
         default = self._resolved(config.get("defaultTest"))
-        self.default = {"assert": [{"type": "defaultTest", "value": default}]} if isinstance(default, str) else default
-        self.default = _of_kind(self.default, dict, "defaultTest")
+        if isinstance(default, str) or "$ref" in Fields(default):  # in another file, and it may hold assertions
+            default = {"assert": [{"type": "defaultTest", "value": default}]}
+        self.default: Values = _of_kind(default, dict, "defaultTest")
         prompts = config.get("prompts")
         self.prompt = prompts[0] if isinstance(prompts, list) and len(prompts) == 1 else prompts
 
@@ -84,8 +85,8 @@ class _Config:
         test = {key: value for layer in layers for key, value in layer.items()}
         for key in ("vars", "options", "metadata"):
             tables = [self._resolved(layer.get(key)) for layer in layers]
-            if key == "vars":  # they may be the names of files
-                tables = [{"vars": f"file://{each}"} if isinstance(each, str | list) else each for each in tables]
+            if key == "vars":
+                tables = [{"vars": f"file://{each}"} if _names_files(each) else each for each in tables]
             test[key] = {name: value for table in tables for name, value in _of_kind(table, dict, key).items()}
         asserting = parts if test["options"].get("disableDefaultAsserts") is True else layers
         lists = [_of_kind(self._resolved(layer.get("assert")), list, "assert") for layer in asserting]
@@ -149,7 +150,11 @@ def _case_in_table(row: Values, state: Import) -> Values:
         if (column := _CONFIG_COLUMN.fullmatch(name)) and 0 < (place := int(column[1] or 1)) <= len(assertions):
             assertions[place - 1]["threshold"] = cells.number(special.pop(name), name)
     metric, threshold = special.pop("__metric", None), cells.number(special.pop("__threshold", None), "__threshold")
-    test = {"assert": [each | stated(metric=metric) for each in assertions], "threshold": threshold, "options": {}}
+    test: Values = {
+        "assert": [each | stated(metric=metric) for each in assertions],
+        "threshold": threshold,
+        "options": {},
+    }
 
     others = Fields(variables)
     named = others.take(*ID_NAMES)
@@ -204,6 +209,10 @@ def _checks(test: Values, variables: Values, state: Import) -> Values:
         rules = [rule | {"required": False} for rule in rules]
         blockers.append(unconverted("threshold", test["threshold"]))
     return {"case_rules": [*rules, *blockers], "expected_answer_points": rubric_points(test["assert"], variables)}
+
+
+def _names_files(variables: Any) -> bool:
+    return isinstance(variables, str | list) or (isinstance(variables, dict) and "$ref" in variables)
 
 
 def _of_kind(value: Any, kind: type[T], key: str) -> T:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import Any
 
 from evalhub.core.config.case_rules import CaseRules
@@ -182,9 +183,14 @@ def _literally(text: str) -> str:
 
 def _python_pattern(pattern: str) -> str:
     """In JavaScript, digits and word characters are ASCII, and $ does not match before a last line break."""
-    if _ONLY_TEXT_IN_JAVASCRIPT.search(pattern):
+    tokens = _JS_TOKEN.findall(pattern)
+    is_invalid = any(
+        (token in ("^", "$", r"\b", r"\B") and after in "*+?{") or (token in "*+?}" and after == "+")
+        for token, after in pairwise(tokens)
+    )
+    if is_invalid or _ONLY_TEXT_IN_JAVASCRIPT.search(pattern):
         raise _UnconvertibleError
-    return "".join(_python_token(token) for token in _JS_TOKEN.findall(pattern))
+    return "".join(map(_python_token, tokens))
 
 
 def _python_token(token: str) -> str:

@@ -9,6 +9,7 @@ from evalhub.core.messages import UserError
 from evalhub.core.records.importers.base import ID_NAMES, Fields, Import, Values, stated, unconverted
 from evalhub.core.tables import cells
 
+_CHECKS = ("reference_context_ids", "reference_tool_calls", "reference_topics", "rubrics")
 # A result has a column for each metric, named as in "context_recall" or "rouge_score(mode=fmeasure)".
 _METRIC = re.compile(
     r"(\w*(context_(precision|recall|relevanc[ey]|utilization|entity_recall)|faithful|rubrics_score|specific_rubrics)\w*"
@@ -19,7 +20,7 @@ _METRIC = re.compile(
 
 
 def cases(fields: Fields, state: Import) -> list[Values] | None:
-    is_new = fields.has_any("reference_context_ids", "reference_tool_calls") or fields.get(*ID_NAMES) is None
+    is_new = fields.has_any(*_CHECKS) or not fields.has_any(*ID_NAMES)
     if not (_is_ragas(fields) and (is_new or _messages(fields))):
         return None  # with an id, the usual names are columns of EvalHub's own
     question = _question(fields)

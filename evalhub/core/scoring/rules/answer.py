@@ -90,8 +90,9 @@ class Answer(Rule):
             from evalhub.core.json_schema import validate_schema  # jsonschema is slow to load
 
             validate_schema(self.schema)
-        if self.value and (read := {"regex": compile_pattern, "number": _one_number, "json": decode}.get(self.match)):
-            read(self.value)
+        readers: dict[str, Callable[[str], Any]] = {"regex": compile_pattern, "number": _one_number, "json": decode}
+        if self.value and self.match in readers:
+            readers[self.match](self.value)
         return self
 
     def needs_calls(self, trial: Trial) -> bool:
