@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from django.core.cache import cache
 from django.db.models import Count, F, Max
 
+from evalhub.core.records.rubric import Criterion
 from evalhub.core.values import digest
 from evalhub.models import Project, Rubric, Run
 from reviews.models import ItemQuerySet, Levels, Rating, ReviewItem
@@ -75,15 +76,30 @@ def low_kappas(project: Project, rubric: Rubric | None = None) -> list[LowKappa]
     ]
 
 
-def largest_disagreements(items: ItemQuerySet, dimensions: list[str], limit: int = 10) -> list[ReviewItem]:
+def largest_disagreements(items: ItemQuerySet, criteria: list[Criterion], limit: int = 10) -> list[ReviewItem]:
     """The complete items whose first levels lie furthest apart on these dimensions."""
     spread = {
-        item_id: sum(_variance([levels[name] for levels in by_reviewer.values()]) for name in dimensions)
+        item_id: sum(_spread(criterion, by_reviewer) for criterion in criteria)
         for item_id, by_reviewer in first_levels_of(items.complete().filter(rated__gt=1, trace__erased=False)).items()
     }
     widest = sorted(filter(spread.get, spread), key=lambda item_id: (-spread[item_id], item_id))[:limit]
     found = ReviewItem.objects.select_related("project").defer("project__config").in_bulk(widest)
     return [found[item_id] for item_id in widest]
+
+
+def _by_question(criterion: Criterion, by_reviewer: ByReviewer) -> list[dict[str, int]]:
+    """Each reviewer's level on each of the dimension's questions about one item."""
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    for reviewer, levels in by_reviewer.items():
+        for key in criterion.keys_in(levels):
+            found[key][reviewer] = levels[key]
+    return list(found.values())
+
+
+def _spread(criterion: Criterion, by_reviewer: ByReviewer) -> float:
+    """As a share of the scale, so that a yes beside a no is as wide as a 1 beside a 5."""
+    variances = [_variance(list(given.values())) for given in _by_question(criterion, by_reviewer)]
+    return sum(variances) / max(len(variances), 1) / (len(criterion.scale.levels) - 1) ** 2
 
 
 def _variance(levels: list[int]) -> float:
@@ -92,10 +108,9 @@ def _variance(levels: list[int]) -> float:
 
 
 def _measure(rubric: Rubric, by_item: dict[int, ByReviewer]) -> dict[str, "Agreement"]:
-    from evalhub.core.stats.agreement import agreement
+    from evalhub.core.stats.agreement import agreement_on_parts
 
     given = by_item.values()
     return {
-        c.name: agreement(({name: levels[c.name] for name, levels in each.items()} for each in given), len(c.levels))
-        for c in rubric.criteria
+        c.name: agreement_on_parts((_by_question(c, each) for each in given), len(c.levels)) for c in rubric.criteria
     }

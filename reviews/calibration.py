@@ -23,6 +23,7 @@ from reviews.agreement import items_under, largest_disagreements, low_kappas
 from reviews.batches import close_batch
 from reviews.items import answer_id_of, enqueue, items_for
 from reviews.models import BatchMember, CalibrationRound, Frame, ReviewItem
+from reviews.questions import unasked_traces
 
 FRESH_ITEMS = 30  # enough to tell whether kappa meets the threshold
 RECENT_RUNS = 5
@@ -37,7 +38,7 @@ def open_round(rubric: Rubric) -> CalibrationRound:
     if begun := project.calibration_rounds.filter(rubric=rubric, new_rubric=None).first():
         return begun
     dimensions = [low.dimension for low in low_kappas(project, rubric)] or [c.name for c in rubric.criteria]
-    if not (items := largest_disagreements(items_under(rubric), dimensions)):
+    if not (items := largest_disagreements(items_under(rubric), [c for c in rubric.criteria if c.name in dimensions])):
         raise UserError("review.nothing_argued")
     round = project.calibration_rounds.create(rubric=rubric, dimensions=dimensions)
     round.items.set(items)
@@ -71,6 +72,7 @@ def revise_rubric(round: CalibrationRound, criteria: Sequence[Criterion]) -> Non
     round.new_rubric, round.batch = new_rubric, project.review_batches.create(seed=secrets.randbelow(10**9))
     round.save()
     results = Result.objects.filter(trace__in=round.items.values("trace")).order_by("-pk")
+    results = results.exclude(trace__in=unasked_traces(results, new_rubric))
     _queue(round, [Drawn(pk, DISCUSSED, 1.0) for pk in dict(results.values_list("trace", "pk")).values()])
     add_fresh_answers(round)
     for suite in project.suites.filter(baseline__rubric=round.rubric).select_related("baseline"):
@@ -141,6 +143,7 @@ def fresh_answers(rubric: Rubric, round: CalibrationRound | None = None) -> Fram
     taken = ReviewItem.objects.filter(project=rubric.project_id).exclude(rated=0, status=ReviewItem.Status.IDLE)
     unrated = Result.objects.filter(run__in=recent, trace__erased=False).exclude(trace__in=taken.values("trace"))
     unrated = unrated.exclude(pk__in=_repeats(unrated, round)) if round else unrated
+    unrated = unrated.exclude(trace__in=unasked_traces(unrated, (round and round.new_rubric) or rubric))
     rows = unrated.order_by("pk").values_list("version", "trial", "pk", "verdict", "disputed")
     strata = defaultdict(list)
     # Only the latest for each case, since several runs may hold the same answer.
@@ -192,6 +195,6 @@ def _queue(round: CalibrationRound, sample: list[Drawn[int]]) -> None:
 def _reworded(config: Config, dimensions: Sequence[Dimension]) -> Config:
     """With the new rubric's words, and its own weights and floors."""
     own = {dimension.name: dimension for dimension in config.dimensions}
-    table = {d.name: own.get(d.name, d).model_dump() | d.criterion.model_dump() for d in dimensions}
+    table = {d.name: d.model_dump() | own.get(d.name, d).model_dump(include={"weight", "floor"}) for d in dimensions}
     suites = {name: {"dimensions": table} for name, settings in config.suites.items() if "dimensions" in settings}
     return config.overlaid({"dimensions": table, "suites": suites})

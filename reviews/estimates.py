@@ -17,6 +17,7 @@ from evalhub.core.stats.sampling import stratum_of
 from evalhub.core.values import digest
 from evalhub.models import Result, Run
 from reviews.models import BatchMember, Frame, Levels, Rating, ReviewBatch, ReviewItem, Ruling, StoredEstimate
+from reviews.questions import ungradable_traces
 
 Draw = tuple[Frame, set[int]]  # the strata, and the rated traces that chance chose from them
 
@@ -73,7 +74,8 @@ class Evidence:
 def unusable_traces(run: Run) -> set[int]:
     """The answers that no estimate counts, however people rate them."""
     dropped = ReviewItem.objects.filter(project=run.project_id, rubric=run.rubric_id).dropped().values("trace")
-    return set(run.results.filter(UNDECIDED | Q(trace__in=dropped)).values_list("trace", flat=True))
+    undecided = run.results.filter(UNDECIDED | Q(trace__in=dropped)).values_list("trace", flat=True)
+    return {*undecided, *ungradable_traces(run.results.all(), run.rubric)}
 
 
 def without(frame: Frame, traces: set[int]) -> Frame:
@@ -156,7 +158,7 @@ def _reached(members: list[tuple[int, int, bool]]) -> list[int]:
 def _verdict(
     config: Config, given: list[Levels], case: CaseRecord | None, agent_error: bool, checks: list[Check]
 ) -> tuple[float, bool]:
-    levels = {d.name: fmean([each[d.name] for each in given]) for d in config.dimensions}
+    levels = {key: fmean([each[key] for each in given if key in each]) for key in set[str]().union(*given)}
     mark = pass_mark(case, config)
     rules_hold = not agent_error and all(check.passed for check in checks if check.required)
     return weighted_score(config.dimensions, levels), rules_hold and levels_pass(config.dimensions, levels, mark)

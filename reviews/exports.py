@@ -19,12 +19,12 @@ def rating_rows(project: Project, run: Run | None = None) -> tuple[Iterator[dict
 def _rows(project: Project, run: Run | None, ratings: QuerySet[Rating]) -> Iterator[dict[str, Any]]:
     run_names, rubrics = dict(project.runs.values_list("pk", "name")), project.rubrics.in_bulk()
     for rating in ratings.select_related("item__ruling__lead", "reviewer").iterator():
-        item, labelled = rating.item, rubrics[rating.item.rubric_id].labelled
+        item, cells = rating.item, rubrics[rating.item.rubric_id].cells
         row = {
             "case_id": item.label,
             "trial": item.trial,
             "reviewer": rating.reviewer.username,
-            **labelled(rating.levels),
+            **cells(rating.levels),
         }
         rest: dict[str, Any] = {
             "note": rating.note,
@@ -37,10 +37,10 @@ def _rows(project: Project, run: Run | None, ratings: QuerySet[Rating]) -> Itera
         if rating.amended_at:
             rest["amended_at"] = rating.amended_at.astimezone(project.config.zone).isoformat()
         rest |= {"dropped": True} if item.status == ReviewItem.Status.DROPPED else {}
-        rest |= {"first_levels": labelled(rating.first_levels)} if rating.first_levels != rating.levels else {}
+        rest |= {"first_levels": cells(rating.first_levels)} if rating.first_levels != rating.levels else {}
         if ruling := getattr(item, "ruling", None):
             rest |= {
-                "ruled_levels": labelled(ruling.levels),
+                "ruled_levels": cells(ruling.levels),
                 "ruled_by": ruling.lead.username,
                 "ruling_note": ruling.note,
             }

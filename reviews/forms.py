@@ -9,11 +9,11 @@ from evalhub.common.conflicts import VersionedForm
 from evalhub.common.criterion_form import CriterionForm
 from evalhub.common.files import upload_of
 from evalhub.common.form_fields import EncodingField, TextField
-from evalhub.core.records.rubric import Criterion
+from evalhub.core.records.rubric import Criterion, Question
 from evalhub.core.tables.rows import Upload
-from evalhub.models import Project, Rubric, User
+from evalhub.models import Project, User
 from reviews.batches import team_of
-from reviews.models import MAX_SEED, Levels, Rating, Ruling
+from reviews.models import MAX_SEED, Levels, Rating, ReviewItem, Ruling
 from reviews.rating_files import MAX_NOTE
 
 MAX_SECONDS = 1800
@@ -27,21 +27,21 @@ class NoteForm(forms.Form):
 
 
 class LevelsForm(NoteForm):
-    """A level for each dimension. Fields go by position, since a dimension's name can be any text."""
+    """A level for each question. Fields go by position, since a dimension's name can be any text."""
 
-    def __init__(self, rubric: Rubric, data: Any = None, *, given: Rating | Ruling | None = None) -> None:
+    def __init__(self, item: ReviewItem, data: Any = None, *, given: Rating | Ruling | None = None) -> None:
         super().__init__(data, initial=model_to_dict(given, ["note", "wrong_step"]) if given else {})
-        self.criteria = {f"level_{place}": criterion for place, criterion in enumerate(rubric.criteria)}
-        for name, criterion in self.criteria.items():
-            choices = [(level.number, level.label) for level in criterion.levels]
+        self.questions = {f"level_{place}": question for place, question in enumerate(item.questions)}
+        for name, question in self.questions.items():
+            choices = [(level.number, level.label) for level in question.criterion.levels]
             self.fields[name] = forms.TypedChoiceField(choices=choices, coerce=int)
-            self.initial[name] = given.levels[criterion.name] if given else None
+            self.initial[name] = given.levels.get(question.key) if given else None
 
-    def dimensions(self) -> list[tuple[Criterion, forms.BoundField]]:
-        return [(criterion, self[name]) for name, criterion in self.criteria.items()]
+    def rows(self) -> list[tuple[Question, forms.BoundField]]:
+        return [(question, self[name]) for name, question in self.questions.items()]
 
     def levels(self) -> Levels:
-        return {criterion.name: self.cleaned_data[name] for name, criterion in self.criteria.items()}
+        return {question.key: self.cleaned_data[name] for name, question in self.questions.items()}
 
 
 class RatingForm(LevelsForm):

@@ -9,20 +9,22 @@ from math import isclose
 
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from evalhub.common.bulk import in_batches, update_many
 from evalhub.common.conflicts import project_transaction
 from evalhub.common.files import notes_on
 from evalhub.core.config.settings import HumanReview
 from evalhub.core.messages import UserError
+from evalhub.core.records.live import case_of
+from evalhub.core.records.rubric import Question, questions_about
 from evalhub.core.tables import cells
 from evalhub.core.tables.rows import Upload
-from evalhub.models import Project, Rubric, Run, User
+from evalhub.models import Project, Result, Rubric, Run, User
 from reviews.items import answer_id_of, items_for, label_of
 from reviews.models import Assignment, CalibrationRound, Rating, ReviewItem
 from reviews.periodic import refresh_estimates
-from reviews.rating_files import RatingRow, read_ratings, reviewer_name
+from reviews.rating_files import RatingRow, check_filled, read_ratings, reviewer_name
 from reviews.ratings import Effect, fingerprint, store
 
 NUMBER = re.compile(r"\d+(\.\d+)?(e\+?\d+)?", re.IGNORECASE)
@@ -48,6 +50,7 @@ def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None
     if round := _round_of(run, rows):
         return import_round_ratings(round, upload)
     placed = _place(rows, _Answers(run).find)
+    _check_filled(placed, run.rubric, run.results.all())
     return _save(
         run.project, placed, lambda ids: items_for(ids, run.rubric, required_ratings), len(rows), blank, upload
     )
@@ -67,7 +70,9 @@ def import_round_ratings(round: CalibrationRound, upload: Upload) -> RatingImpor
             return found[0]
         raise UserError("ratings.not_in_round", case_id=named[0])
 
-    return _save(round.project, _place(rows, find), lambda ids: [items[pk] for pk in ids], len(rows), blank, upload)
+    placed = _place(rows, find)
+    _check_filled(placed, round.new_rubric, round.new_rubric.review_items.all())
+    return _save(round.project, placed, lambda ids: [items[pk] for pk in ids], len(rows), blank, upload)
 
 
 def _read(upload: Upload, project: Project, rubric: Rubric) -> tuple[list[RatingRow], int]:
@@ -154,6 +159,26 @@ def _place(rows: list[RatingRow], find: Callable[[RatingRow], int]) -> list[tupl
         except UserError as error:
             raise error.at(row.source.file, row.source.line) from None
     return [(pk, row) for (pk, _), row in placed.items()]
+
+
+def _check_filled(
+    placed: list[tuple[int, RatingRow]], rubric: Rubric, answers: QuerySet[Result] | QuerySet[ReviewItem]
+) -> None:
+    always = [Question(criterion.name, criterion) for criterion in rubric.criteria if criterion.is_always_asked]
+    for some in in_batches(placed, 200):
+        rated = answers.filter(pk__in=[] if rubric.is_same_for_all else [pk for pk, _ in some], trace__erased=False)
+        asked = {
+            pk: questions_about(case or case_of(trace), trace, rubric.criteria)
+            for pk, case, trace in rated.values_list("pk", "version__record", "trace__record")
+        }
+        for pk, row in some:
+            # An erased answer no longer tells which of the other dimensions were asked.
+            others = (criterion for criterion in rubric.criteria if not criterion.is_always_asked)
+            unread = [*always, *(Question(key, c) for c in others for key in c.keys_in(row.levels))]
+            try:
+                check_filled(row, asked.get(pk, unread), rubric.criteria)
+            except UserError as error:
+                raise error.at(row.source.file, row.source.line) from None
 
 
 class _Answers:

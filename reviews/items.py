@@ -96,6 +96,8 @@ def queue_by_hand(result: Result) -> ReviewItem:
     required_ratings = run.project.config.human_review.min_reviewers
     [item] = items_for([result.pk], run.rubric, required_ratings)
     check_readable(item)
+    if not item.questions:
+        raise UserError("review.nothing_to_ask")
     if item.status == Status.IDLE:
         enqueue([item], required_ratings)
     return item

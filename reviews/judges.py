@@ -1,13 +1,14 @@
 """Comparing the judge's levels with people's, on the answers that both rated."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from django.db.models import QuerySet
 
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError
+from evalhub.core.records.rubric import Criterion
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.runs.runs import rescore
 from reviews.agreement import first_levels_of, items_under
@@ -104,4 +105,23 @@ def _rated_answers(run: Run) -> dict[int, "RatedAnswer"]:
 def _calibrate(run: Run, answers: Iterable["RatedAnswer"]) -> "Calibration | None":
     from evalhub.core.stats.calibration import calibrate
 
-    return calibrate(answers, {criterion.name: len(criterion.levels) for criterion in run.rubric.criteria})
+    criteria = run.rubric.criteria
+    by_point = (each for answer in answers for each in _by_point(answer, criteria))
+    return calibrate(by_point, {criterion.name: len(criterion.levels) for criterion in criteria})
+
+
+def _by_point(answer: "RatedAnswer", criteria: list[Criterion]) -> Iterator["RatedAnswer"]:
+    """With levels under their dimension's name: the whole answer, then each further point of a checklist."""
+    keys = {criterion.name: criterion.keys_in(answer.arbitrated) for criterion in criteria}
+
+    def at(place: int, levels: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: levels[own[place]] for name, own in keys.items() if place < len(own) and own[place] in levels}
+
+    for place in range(max(map(len, keys.values()))):
+        yield replace(
+            answer,
+            primary=at(place, answer.primary),
+            arbitrated=at(place, answer.arbitrated),
+            people={reviewer: at(place, levels) for reviewer, levels in answer.people.items()},
+            further_point=place > 0,
+        )

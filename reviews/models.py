@@ -11,13 +11,14 @@ from django.utils.translation import gettext_lazy as _
 
 from evalhub.core.messages import translated
 from evalhub.core.records.report import Figure
+from evalhub.core.records.rubric import Question, questions_about
 from evalhub.models import CaseVersion, Project, Result, Rubric, Run, Suite, Trace, User
 from evalhub.models.fields import ValueField
 
 MAX_SEED = 2**63 - 1
 LEASE = timedelta(minutes=30)  # of an item in the workbench; renewed while the reviewer works
 
-Levels = dict[str, int]
+Levels = dict[str, int]  # by the key of each question
 Frame = dict[str, list[int]]  # the ids of the traces in each stratum
 
 
@@ -121,6 +122,12 @@ class ReviewItem(models.Model):
     def answer(self) -> Result:
         """The case and conversation, as a result that holds no score to leak."""
         return Result(run=self.run, version=self.version, trace=self.trace)
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        if self.rubric.is_same_for_all:
+            return [Question(criterion.name, criterion) for criterion in self.rubric.criteria]
+        return questions_about(self.answer.case_record, self.trace.record, self.rubric.criteria)
 
 
 class Assignment(models.Model):

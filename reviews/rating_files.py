@@ -1,13 +1,16 @@
 """Reading a file of ratings into rows. It knows the rubric's scales, and nothing of what is stored."""
 
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import partial
+from itertools import product
 from typing import Any
 
 from evalhub.core.messages import UserError
 from evalhub.core.records.row_fields import CASE_ID_IN_CHINESE, columns_found, require
+from evalhub.core.records.rubric import Criterion, Question
 from evalhub.core.records.scales.base import Scale
 from evalhub.core.tables import cells
 from evalhub.core.tables.headers import Columns
@@ -61,6 +64,21 @@ def read_ratings(upload: Upload, dimensions: dict[str, Scale], zone: tzinfo) -> 
     return [row for row in rows if row], rows.count(None)
 
 
+def check_filled(row: RatingRow, asked: list[Question], criteria: list[Criterion]) -> None:
+    """The row must answer the questions about its answer, and no others."""
+    wanted = Counter(question.criterion.name for question in asked)
+    if unrated := [c.name for c in criteria if wanted[c.name] and not c.keys_in(row.levels)]:
+        raise UserError("ratings.half_filled", columns=unrated)
+    for criterion, levels in product(criteria, [row.levels, row.first_levels]):
+        name, given = criterion.name, len(criterion.keys_in(levels))
+        if given and not wanted[name]:
+            raise UserError("ratings.not_asked", column=name)
+        if given != wanted[name]:
+            raise UserError("ratings.point_count", column=name, n=wanted[name], given=given)
+    if not asked:
+        raise UserError("review.nothing_to_ask")
+
+
 def reviewer_name(cell: Any) -> str:
     name = " ".join(unicodedata.normalize("NFKC", cells.text(cell)).split())
     if not name or len(name) > MAX_NAME or not name.isprintable():
@@ -73,8 +91,6 @@ def _rating(row: Row, dimensions: dict[str, Scale], zone: tzinfo, values: dict[s
     values = {column: value for column, value in values.items() if column not in dimensions}
     if not (levels or values.get("note") or values.get("wrong_step")):
         return None
-    if unrated := [name for name in dimensions if name not in levels]:
-        raise UserError("ratings.half_filled", columns=unrated)
     require(values, "case_id")
     require(values, "reviewer")
     first = cells.mapping(values.get("first_levels"), "first_levels")
@@ -100,4 +116,6 @@ def _rating(row: Row, dimensions: dict[str, Scale], zone: tzinfo, values: dict[s
 def _levels(values: dict[str, Any], dimensions: dict[str, Scale]) -> Levels:
     if absent := [name for name in dimensions if name not in values]:
         raise UserError("ratings.columns_missing", columns=absent, found=columns_found(values))
-    return {name: level for name, scale in dimensions.items() if (level := scale.read_cell(values[name], name))}
+    return {
+        key: level for name, scale in dimensions.items() for key, level in scale.read_levels(values[name], name).items()
+    }

@@ -12,10 +12,11 @@ from evalhub.common.bulk import update_many
 from evalhub.common.conflicts import lock_project
 from evalhub.core.messages import UserError
 from evalhub.core.privacy.erased_records import erase_text
-from evalhub.core.records.rubric import Dimension, levels_pass
+from evalhub.core.records.rubric import Criterion, Dimension, levels_pass
+from evalhub.core.records.scales.base import Scale
 from evalhub.core.scoring.verdict import pass_mark
 from evalhub.core.values import digest
-from evalhub.models import Run, User
+from evalhub.models import Rubric, Run, User
 from reviews.assignment import State, not_fully_reserved
 from reviews.items import check_readable, erased_among
 from reviews.models import Assignment, CalibrationRound, Levels, Rating, ResultView, ReviewItem, Ruling
@@ -37,9 +38,9 @@ def rate(
     at: datetime | None = None,
 ) -> None:
     """Add or amend one's own rating. Whoever was given the item may rate it, however late and however full it is."""
-    _check_levels(item, levels)
     lock_project(item.project_id)
     check_readable(item)
+    _check_levels(item, levels)
     was_given = item.ratings.filter(reviewer=reviewer).exists() or item.assignments.filter(reviewer=reviewer).exists()
     if not was_given and not not_fully_reserved(ReviewItem.objects.filter(pk=item.pk), reviewer).exists():
         raise UserError("review.no_place")
@@ -95,9 +96,9 @@ def fingerprint(levels: Levels, note: str, wrong_step: int | None, at: datetime 
 @transaction.atomic
 def adjudicate(item: ReviewItem, lead: User, levels: Levels, note: str = "", at: datetime | None = None) -> None:
     """A ruling replaces the reviewers' mean. Their ratings stay, and agreement still uses them."""
-    _check_levels(item, levels)
     lock_project(item.project_id)
     check_readable(item)
+    _check_levels(item, levels)
     if not ReviewItem.objects.filter(pk=item.pk).complete().exists():
         raise UserError("review.not_complete")
     ruling = {"lead": lead, "levels": levels, "note": note, "created_at": at or timezone.now()}
@@ -116,7 +117,7 @@ def predecessor_of(item: ReviewItem) -> ReviewItem | None:
     rounds = CalibrationRound.objects.filter(batch__members__item=item)
     discussed = ReviewItem.objects.filter(pk__in=rounds.values("items"), trace=item.trace_id)
     earlier = discussed.counted().complete().select_related("rubric").first()
-    return earlier if earlier and _names(earlier) == _names(item) else None
+    return earlier if earlier and _scales(earlier) == _scales(item) else None
 
 
 def passes(item: ReviewItem, levels: Levels) -> bool:
@@ -125,7 +126,12 @@ def passes(item: ReviewItem, levels: Levels) -> bool:
     mark = pass_mark(item.version.record if item.version else None, config)
     known = {dimension.name: dimension for dimension in config.dimensions}
     # A round's rubric can have dimensions that the run lacked.
-    return levels_pass([known.get(name) or Dimension(name=name) for name in levels], levels, mark)
+    return levels_pass([_weighted(c, known.get(c.name)) for c in item.rubric.criteria], levels, mark)
+
+
+def _weighted(criterion: Criterion, known: Dimension | None) -> Dimension:
+    scoring = known.model_dump(include={"weight", "floor"}) if known else {}
+    return Dimension.model_validate(criterion.model_dump(include={"name", "scale"}) | scoring)
 
 
 def _is_slip(old: Rating, item: ReviewItem, *, by_hand: bool) -> bool:
@@ -135,8 +141,9 @@ def _is_slip(old: Rating, item: ReviewItem, *, by_hand: bool) -> bool:
 
 def _recount(items: list[ReviewItem], ratings: dict[int, dict[int, Rating]]) -> None:
     runs = Run.objects.in_bulk({item.run_id for item in items})
+    rubrics = Rubric.objects.in_bulk({item.rubric_id for item in items})
     for item in items:
-        given = ratings[item.pk].values()
+        given, item.rubric = ratings[item.pk].values(), rubrics[item.rubric_id]
         item.run, item.rated = runs[item.run_id], len(given)
         item.split = len({passes(item, rating.levels) for rating in given}) > 1
         item.changed_at, item.estimated = timezone.now(), False
@@ -148,11 +155,12 @@ def _recount(items: list[ReviewItem], ratings: dict[int, dict[int, Rating]]) -> 
         Assignment.objects.filter(pk__in=ended).delete()
 
 
-def _names(item: ReviewItem) -> list[str]:
-    return sorted(criterion.name for criterion in item.rubric.criteria)
+def _scales(item: ReviewItem) -> dict[str, Scale]:
+    return {question.key: question.criterion.scale for question in item.questions}
 
 
 def _check_levels(item: ReviewItem, levels: Levels) -> None:
-    scales = item.rubric.scales
-    if levels.keys() != scales.keys() or any(level not in scales[name].levels for name, level in levels.items()):
-        raise UserError("review.levels_needed", dimensions=_names(item))
+    if not (scales := _scales(item)):
+        raise UserError("review.nothing_to_ask")
+    if levels.keys() != scales.keys() or any(level not in scales[key].levels for key, level in levels.items()):
+        raise UserError("review.levels_needed", dimensions=sorted({each.criterion.name for each in item.questions}))

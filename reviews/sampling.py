@@ -17,6 +17,7 @@ from reviews.batches import close_batch
 from reviews.estimates import UNDECIDED, sampled_traces
 from reviews.items import ask_for_more, enqueue, items_for
 from reviews.models import BatchMember, Frame, ReviewBatch, ReviewItem
+from reviews.questions import unasked_traces, ungradable_traces
 
 WEEK = timedelta(days=7)
 
@@ -26,8 +27,9 @@ def frame_of(run: Run, *, budgeted: bool = False) -> Frame:
     frame, dropped = defaultdict(list), ReviewItem.objects.of_run(run).dropped().values("trace")
     results = run.results.exclude(trace__in=dropped).order_by("pk")
     results = results.exclude(UNDECIDED) if budgeted else results
+    left_out = (ungradable_traces if budgeted else unasked_traces)(results, run.rubric)
     for trace_id, verdict, disputed in results.values_list("trace", "verdict", "disputed"):
-        if trace_id and (stratum := stratum_of(verdict, disputed)):
+        if trace_id and trace_id not in left_out and (stratum := stratum_of(verdict, disputed)):
             frame[stratum].append(trace_id)
     return dict(frame)
 

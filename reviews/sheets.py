@@ -16,7 +16,7 @@ from evalhub.common.files import download
 from evalhub.core.json_text import as_text
 from evalhub.core.messages import UserError, translated
 from evalhub.core.records.entries import Entry, Turn
-from evalhub.core.records.rubric import Criterion
+from evalhub.core.records.rubric import Question
 from evalhub.core.records.scales.base import Scale
 from evalhub.core.scoring.prompt import SHOWN_OF_A_CASE
 from evalhub.core.tables.grid import continued
@@ -27,6 +27,7 @@ from reviews.models import ReviewBatch, ReviewItem
 from reviews.rating_files import reviewer_name
 
 READ, ANCHORS = " (read)", " (anchors)"  # the endings keep these columns apart from any dimension
+NOT_ASKED = "—"  # which is read as a blank
 WIDE, NARROW = 80, 16  # columns, in characters
 # Excel shows at most 409 points of a row, about 27 lines. Wrapping at spaces leaves some of each line empty.
 CELL_LINES, LINE_LENGTH = 23, 68
@@ -65,8 +66,9 @@ def _row(item: ReviewItem, reviewer: User) -> dict[str, Any]:
         f"conversation{READ}": "\n\n".join([*map(_spoken, item.answer.conversation), *_passages(item)]),
         f"expectations{READ}": "\n".join(f"{name}: {as_text(value)}" for name, value in shown.items()),
     }
-    levels = dict.fromkeys(criterion.name for criterion in criteria)
-    anchors = {f"{criterion.name}{ANCHORS}": _described(criterion) for criterion in criteria}
+    asked = {c.name: [question for question in item.questions if question.criterion.name == c.name] for c in criteria}
+    levels = {name: None if questions else NOT_ASKED for name, questions in asked.items()}
+    anchors = {f"{name}{ANCHORS}": _described(questions) for name, questions in asked.items()}
     names = {"case_id": item.label, "trial": item.trial, "reviewer": reviewer.username}
     return names | to_read | levels | {"note": None, "wrong_step": None} | anchors | {"answer_id": item.answer_id}
 
@@ -86,9 +88,17 @@ def _passages(item: ReviewItem) -> list[str]:
     return [_("Retrieved passages"), *listed] if listed else []
 
 
-def _described(criterion: Criterion) -> str:
-    anchors = [f"{level.label}: {translated(level.anchor)}" for level in criterion.levels]
-    return "\n".join(filter(None, [translated(criterion.description), *anchors, *criterion.examples]))
+def _described(questions: list[Question]) -> str:
+    if not questions:
+        return _("This dimension does not apply to this answer.")
+    criterion = questions[0].criterion
+    anchors = [
+        ": ".join(filter(None, [str(criterion.scale.cell(level.number)), translated(level.anchor)]))
+        for level in criterion.levels
+    ]
+    points = [f"{number}. {question.point}" for number, question in enumerate(questions, 1) if question.point]
+    how = _("Enter yes or no for each point, in order and with commas between, such as “yes, no”.") if points else ""
+    return "\n".join(filter(None, [translated(criterion.description), how, *points, *anchors, *criterion.examples]))
 
 
 def _is_to_read(column: str) -> bool:
@@ -131,13 +141,17 @@ def _laid_out(workbook: bytes, scales: dict[str, Scale]) -> bytes:
 
     book = load_workbook(BytesIO(workbook))
     [sheet] = book.worksheets
-    rules = {s: DataValidation(*s.cell_validation, allow_blank=True, showErrorMessage=True) for s in scales.values()}
+    rules = {
+        scale: DataValidation(*scale.cell_validation, allow_blank=True, showErrorMessage=True)
+        for scale in scales.values()
+        if scale.cell_validation
+    }
     for rule in rules.values():
         sheet.add_data_validation(rule)
     wrapped = Alignment(wrap_text=True, vertical="top")
     for header, *cells in sheet.columns:
         sheet.column_dimensions[header.column_letter].width = WIDE if _is_to_read(header.value) else NARROW
-        if scale := scales.get(header.value):
+        if (scale := scales.get(header.value)) in rules:
             rules[scale].add(f"{cells[0].coordinate}:{cells[-1].coordinate}")
         for cell in cells:
             cell.alignment = wrapped

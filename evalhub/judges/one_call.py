@@ -11,13 +11,16 @@ from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.prompt import Prompt, build_prompt
 from evalhub.core.scoring.reply import Attempt
 
-CASE = CaseRecord(case_id="checkup", input="How many days are there in a week?")
+CASE = CaseRecord(case_id="checkup", input="How many days are there in a week?", expected_answer_points=["Seven."])
 TRACE = TraceRecord(transcript=[Turn(role="assistant", text="Seven.", step=1)])
 
 
 def try_judge(model: str, channel: str, config: Config) -> Attempt:
     """One small question, put the way a run would put it."""
-    return call_once(model, channel, config, build_prompt(CASE, TRACE, config))
+    for_all = config.model_copy(
+        update={"dimensions": [d.model_copy(update={"category": ""}) for d in config.dimensions]}
+    )
+    return call_once(model, channel, config, build_prompt(CASE, TRACE, for_all))
 
 
 def call_once(model: str, channel: str, config: Config, prompt: Prompt) -> Attempt:

@@ -9,8 +9,8 @@ from evalhub.core.messages import Message
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import Entry
 from evalhub.core.records.live import case_of
-from evalhub.core.records.rubric import level_values
 from evalhub.core.records.scores import Score, ScorerOutput
+from evalhub.core.records.rubric import Question, level_values, points_met, questions_in
 from evalhub.core.records.trace import TraceRecord, conversation
 from evalhub.core.scoring.behaviour import BehaviourDigest
 from evalhub.core.scoring.checks import Check
@@ -89,6 +89,17 @@ class Result(models.Model):
     @property
     def dimensions(self) -> dict[str, float] | None:
         return level_values(self.run.config.dimensions, self.levels) or None
+
+    @property
+    def questions(self) -> list[Question]:
+        """Those that the judges answered."""
+        return questions_in(self.levels, self.case_record, self.run.config.dimensions)
+
+    @property
+    def points(self) -> dict[str, bool]:
+        """Empty once the case is erased."""
+        met = points_met(self.run.config.dimensions, self.levels)
+        return dict(zip(self.case_record.expected_answer_points, met, strict=False))
 
     @cached_property
     def case_record(self) -> CaseRecord:

@@ -35,9 +35,15 @@ class Rubric(models.Model):
     def scales(self) -> dict[str, Scale]:
         return {criterion.name: criterion.scale for criterion in self.criteria}
 
-    def labelled(self, levels: dict[str, int]) -> dict[str, int | str]:
-        scales = self.scales
-        return {name: scales[name].label(level) for name, level in levels.items()}
+    @property
+    def is_same_for_all(self) -> bool:
+        """Then the questions are known without reading a case or a trace."""
+        return all(criterion.is_always_asked for criterion in self.criteria)
+
+    def cells(self, levels: dict[str, int]) -> dict[str, int | str | None]:
+        """As a file of ratings gives them, by dimension."""
+        given = {c.name: [c.scale.cell(levels[key]) for key in c.keys_in(levels)] for c in self.criteria}
+        return {name: each[0] if len(each) == 1 else ", ".join(map(str, each)) or None for name, each in given.items()}
 
 
 class Scorecard(models.Model):

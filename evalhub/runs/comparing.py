@@ -11,8 +11,8 @@ from evalhub.core.config.thresholds import Thresholds
 from evalhub.core.messages import UserError
 from evalhub.core.records.decision import Decision
 from evalhub.core.records.report import Report, ReportedCall, ReportedCheck, ReportedResult, Summary
-from evalhub.core.records.rubric import level_values
 from evalhub.core.records.scores import values_of
+from evalhub.core.records.rubric import level_values, points_met
 from evalhub.core.scoring.behaviour import BehaviourDigest
 from evalhub.core.scoring.comparison import Comparison, by_case, compare_reports
 from evalhub.core.scoring.diff import CaseDiff, changed_cases, diff_case
@@ -111,6 +111,10 @@ def _outlines(run: Run) -> list[ReportedResult]:
     def dimensions(*levels: tuple[str, float]) -> dict[str, float]:
         return level_values(run.config.dimensions, dict(levels))
 
+    @cache
+    def points(*levels: tuple[str, float]) -> dict[str, bool]:
+        return {str(place): met for place, met in enumerate(points_met(run.config.dimensions, dict(levels)))}
+
     rows = run.results.order_by("pk").values_list(*OUTLINED)
     return [
         ReportedResult(
@@ -126,6 +130,7 @@ def _outlines(run: Run) -> list[ReportedResult]:
             latency_ms=ms,
             dimensions=dimensions(*levels.items()),
             scores=values_of(scores),
+            points=points(*levels.items()),
             checks=checks(rules),
             intent=intent,
             tool_calls=[ReportedCall(name=calls)] if calls else None,

@@ -11,6 +11,7 @@ from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.case_rows import read_cases
+from evalhub.core.records.rubric import questions_about
 from evalhub.core.records.trace import TraceRecord, Usage
 from evalhub.core.scoring.cost import cost_of, price_of, total, with_missing_prices
 from evalhub.core.scoring.prompt import build_prompt
@@ -164,9 +165,11 @@ def _latest_answers(project: Project, suite: str) -> dict[str, TraceRecord]:
 def _estimate(answers: Sequence[tuple[CaseRecord, TraceRecord]], times: int, config: Config) -> CostEstimate:
     if not config.models.primary_judge:
         return CostEstimate(0, 0, 0, 0, _("No judge is set, so the run costs nothing."))
+    answers = [(case, trace) for case, trace in answers if any(d.applies_to(case) for d in config.dimensions)]
     prompts = (build_prompt(case, trace, config) for case, trace in answers)
     count, sent = times * len(answers), times * sum(_tokens(p.system) + _tokens(p.document) for p in prompts)
-    usage = Usage(input=sent, output=count * len(config.dimensions) * REPLY_TOKENS_PER_DIMENSION)
+    marks = sum(len(questions_about(case, trace, config.dimensions)) for case, trace in answers)
+    usage = Usage(input=sent, output=times * marks * REPLY_TOKENS_PER_DIMENSION)
     models = [model for model in (config.models.primary_judge, config.models.arbiter_judge) if model]
     if unpriced := [model for model in models if price_of(model, config) is None]:
         text = _(

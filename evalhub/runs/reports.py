@@ -95,6 +95,7 @@ def reported(result: Result) -> ReportedResult:
         judge_score=result.judge_score,
         dimensions=result.dimensions,
         scores=values_of(result.scores),
+        points=result.points,
         disputed=result.disputed,
         arbitrated=result.arbitrated,
         checks=[

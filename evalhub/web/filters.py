@@ -11,6 +11,7 @@ from evalhub.common.conflicts import version_input, version_of
 from evalhub.core.figures import amount, money, percent, percent_range, points, score, score_range
 from evalhub.core.json_text import laid_out
 from evalhub.core.messages import translated
+from evalhub.core.records.rubric import Criterion
 from evalhub.models import Result
 from evalhub.web.case_forms import RISKS, changed_fields
 from evalhub.web.markdown import to_html
@@ -59,6 +60,11 @@ def dimension_name(name: str) -> str:
 @register.filter
 def dimension_names(names: list[str]) -> str:
     return gettext(", ").join(map(dimension_name, names))
+
+
+@register.filter
+def label_on(level: int, criterion: Criterion) -> int | str:
+    return criterion.scale.label(level)
 
 
 @register.filter

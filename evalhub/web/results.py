@@ -16,7 +16,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from evalhub.common.access import ProjectRequest, project_view, run_or_404
 from evalhub.common.pages import page_of
 from evalhub.core.messages import Message, message
-from evalhub.core.records.rubric import Dimension, weighted_score
+from evalhub.core.records.rubric import Dimension, Question, weighted_score
 from evalhub.core.scoring.reply import Mark
 from evalhub.core.scoring.verdict import describe, pass_mark
 from evalhub.models import JudgeCall, Result, Role, Run, RunSummary
@@ -111,7 +111,7 @@ def result_page(request: ProjectRequest, pk: int) -> HttpResponse:
         "pass_mark": pass_mark(result.case_record, config),
         "problems": [(check.step, check.reason) for check in result.checks if not check.passed],
         "opinions": [_opinion(call, config.dimensions) for call in last_calls],
-        "marks": [(d, [_mark_on(d, call) for call in last_calls]) for d in config.dimensions],
+        "marks": [(q, [_mark_on(q, call) for call in last_calls]) for q in result.questions],
         "calls": calls,
         "trials": result.run.results.filter(version=result.version).order_by("trial") if result.version else [],
     }
@@ -148,5 +148,5 @@ def _opinion(call: JudgeCall, dimensions: list[Dimension]) -> Opinion:
     return Opinion(call, weighted_score(dimensions, call.attempt.levels) if call.attempt.marks else None)
 
 
-def _mark_on(dimension: Dimension, call: JudgeCall) -> Mark | None:
-    return next((mark for mark in call.attempt.marks if mark.dimension == dimension.name), None)
+def _mark_on(question: Question, call: JudgeCall) -> Mark | None:
+    return next((mark for mark in call.attempt.marks if mark.dimension == question.key), None)

@@ -9,7 +9,8 @@ from django.utils.translation import gettext, ngettext
 
 from evalhub.core import figures
 from evalhub.core.records.decision import Decision
-from evalhub.core.records.rubric import Criterion
+from evalhub.core.records.rubric import Criterion, Question
+from evalhub.core.scoring.reply import Mark
 from evalhub.core.stats.estimate import estimate, shortfall
 from evalhub.models import Case, Result, Rubric, Run
 from reviews.agreement import low_kappas
@@ -145,10 +146,26 @@ def stratum_name(stratum: str) -> str:
 
 
 @register.filter
-def labelled(levels: Levels, rubric: Rubric) -> Iterable[tuple[str, int | str]]:
-    return rubric.labelled(levels).items()
+def labelled(levels: Levels, rubric: Rubric) -> list[tuple[str, str]]:
+    return [(c.name, level_of(levels, c)) for c in rubric.criteria if c.keys_in(levels)]
 
 
 @register.filter
-def level_of(levels: Levels, criterion: Criterion) -> int | str:
-    return criterion.scale.label(levels[criterion.name])
+def level_of(levels: Levels, criterion: Criterion) -> str:
+    return "/".join(str(criterion.scale.label(levels[key])) for key in criterion.keys_in(levels)) or figures.UNKNOWN
+
+
+@register.filter
+def answer_to(levels: Levels, question: Question) -> int | str:
+    return question.criterion.scale.label(levels[question.key]) if question.key in levels else figures.UNKNOWN
+
+
+@register.filter
+def with_questions(marks: list[Mark], result: Result) -> list[tuple[Question, Mark]]:
+    by_key = {mark.dimension: mark for mark in marks}
+    return [(question, by_key[question.key]) for question in result.questions if question.key in by_key]
+
+
+@register.filter
+def zipped(first: Iterable[Any], second: Iterable[Any]) -> Iterable[tuple[Any, Any]]:
+    return zip(first, second, strict=True)

@@ -25,7 +25,7 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
     ours = ReviewItem.objects.filter(project=request.project)
     item = get_object_or_404(ours.whole(), pk=pk)
     ruling = Ruling.objects.filter(item=item).select_related("lead").first()
-    form = LevelsForm(item.rubric, posted(request), given=ruling)
+    form = LevelsForm(item, posted(request), given=ruling)
     if form.is_valid():
         with user_errors_on(form):
             check_version(request, ruling and ruling.created_at)

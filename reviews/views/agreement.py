@@ -32,6 +32,7 @@ class DimensionRow:
     name: str
     found: "Agreement"
     status: str
+    labels: list[int | str]
 
 
 @project_view(Role.LEAD)
@@ -90,7 +91,8 @@ def rows_of(
     project: Project, rubric: Rubric, run: Run | None = None, until: datetime | None = None
 ) -> list[DimensionRow]:
     threshold, measured = project.config.human_review.kappa_threshold, agreement_of(rubric, run, until)
-    return [DimensionRow(name, found, found.status(threshold)) for name, found in measured.items()]
+    labels = {criterion.name: [level.label for level in criterion.levels] for criterion in rubric.criteria}
+    return [DimensionRow(name, found, found.status(threshold), labels[name]) for name, found in measured.items()]
 
 
 def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict[str, Any]:
@@ -104,9 +106,9 @@ def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict
         "below": below,
         "undecided": [row.name for row in rows if row.status == "too_few"],
         "statuses": {row.status for row in rows},
-        "n": rows[0].found.n,
+        "n": max(row.found.n for row in rows),
         "threshold": project.config.human_review.kappa_threshold,
-        "argued": largest_disagreements(items, below or [row.name for row in rows]),
+        "argued": largest_disagreements(items, [c for c in rubric.criteria if c.name in below] or rubric.criteria),
         "not_blind": Rating.objects.filter(item__in=items, blind=False).count(),
         "incomplete": items.incomplete().count(),
         "round": round,

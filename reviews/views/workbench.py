@@ -54,7 +54,7 @@ def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
     if request.POST.get("owner") not in {None, _owner(request, item)}:
         raise PermissionDenied  # someone else has signed in since the page was shown
     skipping = request.POST.get("skip") in {State.CANNOT_TELL, State.CASE_WRONG}
-    form = NoteForm(request.POST) if skipping else RatingForm(item.rubric, request.POST)
+    form = NoteForm(request.POST) if skipping else RatingForm(item, request.POST)
     is_late = OUTBOX_HEADER in request.headers
     with user_errors_on(request):
         _check_is_theirs(request, item)
@@ -145,7 +145,7 @@ def _refused(request: ProjectRequest, item: ReviewItem, status: int) -> HttpResp
     """What was typed comes back beside the stored rating, and sending it again applies it."""
     if OUTBOX_HEADER in request.headers:
         return HttpResponse(_version(_own_ratings(request).filter(item=item).first()), status=status)
-    return _bench(request, item, RatingForm(item.rubric, request.POST), status=status)
+    return _bench(request, item, RatingForm(item, request.POST), status=status)
 
 
 def _advance(request: ProjectRequest) -> HttpResponse:
@@ -189,7 +189,7 @@ def _item_context(
         "shows_case": bool(stated) or all(getattr(entry, "text", None) != case.input for entry in entries),
         "entries": entries,
         "crashed": bool(item.answer.trace_record.error),
-        "form": form or RatingForm(item.rubric, given=rating),
+        "form": form or RatingForm(item, given=rating),
         "amending": rating,
         "owner": _owner(request, item),
         "version": _version(rating),

@@ -15,7 +15,7 @@ from evalhub.core.config.thresholds import Thresholds
 from evalhub.core.config.tools import Tools
 from evalhub.core.messages import UserError
 from evalhub.core.privacy.masking import Privacy
-from evalhub.core.records.rubric import DEFAULT_DIMENSIONS, Dimension
+from evalhub.core.records.rubric import DEFAULT_DIMENSIONS, Dimension, stock_settings
 from evalhub.core.scoring.rules import AnyRule
 from evalhub.core.values import Count, Number, Value, storable
 
@@ -148,13 +148,8 @@ class Config(Value):
         """A bare number is a weight, and a default dimension keeps whatever the table leaves unsaid."""
         if not isinstance(table, dict):
             return table
-        defaults = {dimension.name: dimension.model_dump() for dimension in DEFAULT_DIMENSIONS}
-        return [
-            defaults.get(name.strip().casefold(), {})
-            | (entry if isinstance(entry, dict) else {"weight": entry})
-            | {"name": name}
-            for name, entry in table.items()
-        ]
+        entries = {name: entry if isinstance(entry, dict) else {"weight": entry} for name, entry in table.items()}
+        return [stock_settings(name, entry.get("scale")) | entry | {"name": name} for name, entry in entries.items()]
 
     @field_validator("dimensions")
     @classmethod
@@ -162,8 +157,9 @@ class Config(Value):
         if not any(dimension.weight for dimension in dimensions):
             raise UserError("config.no_weight")
         taken = {"", *RATING_COLUMNS}
+        checklists = tuple(f"{d.name}#" for d in dimensions if d.scale.depends_on_case)  # the keys of their points
         for dimension in dimensions:
-            if dimension.name.strip().casefold() in taken:
+            if dimension.name.strip().casefold() in taken or dimension.name.startswith(checklists):
                 raise UserError("config.dimension_name", name=dimension.name)
             taken.add(dimension.name.strip().casefold())
         return dimensions

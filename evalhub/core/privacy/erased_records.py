@@ -17,7 +17,20 @@ _TRACE_KEEPS = {"case_id", "trial", "trace_id", "model", "calls_recorded", "toke
 _CASE_KEEPS = {"case_id", "category", "risk_level", "min_score"}
 # Parameters that hold a figure or a name from the settings, and never quote a conversation.
 _MESSAGE_KEEPS = {
-    *("step", "tool", "tools", "check", "after", "times", "figure", "figures", "limit", "dimension", "floor"),
+    *(
+        "step",
+        "tool",
+        "tools",
+        "check",
+        "after",
+        "times",
+        "figure",
+        "figures",
+        "limit",
+        "dimension",
+        "dimensions",
+        "floor",
+    ),
     *("score", "min_score", "seconds", "status", "model", "variable", "file", "line", "suite", "run", "n"),
 }
 

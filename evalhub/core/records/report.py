@@ -63,6 +63,7 @@ class ReportedResult(Reported):
     judge_score: float | None = None
     dimensions: dict[str, float] | None = None
     scores: dict[str, bool | float] = {}  # the named scores that are known
+    points: dict[str, bool] = {}  # each expected point that a checklist judged, and whether the answer made it
     disputed: bool = False
     arbitrated: bool = False
     checks: list[ReportedCheck] = []

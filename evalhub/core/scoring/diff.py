@@ -167,6 +167,8 @@ def _kind(pair: _Pair) -> ChangeKind:
         return "unscored"
     if score_change <= -MIN_SCORE_CHANGE or _failed_rules(after).keys() - _failed_rules(before).keys():
         return "slipped"
+    if _points_now(pair, met=False):
+        return "slipped"
     return "better" if score_change >= MIN_SCORE_CHANGE else "changed"
 
 
@@ -200,6 +202,16 @@ def _rules(pair: _Pair) -> Iterator[Message]:
             yield message("diff.rule_fails", rule=rule, reason=now[rule])
         if rule in was and rule not in now:
             yield message("diff.rule_passes", rule=rule)
+
+
+def _points_now(pair: _Pair, *, met: bool) -> list[str]:
+    was = pair.before.points
+    return [point for point, now in pair.after.points.items() if now == met and was.get(point, now) != now]
+
+
+def _points(pair: _Pair) -> Iterator[Message]:
+    for code, met in [("diff.point_missed", False), ("diff.point_met", True)]:
+        yield from (message(code, point=shortened(point, 200)) for point in _points_now(pair, met=met))
 
 
 def _dimensions(pair: _Pair) -> Iterator[Message]:
@@ -246,5 +258,5 @@ def _matters(old: float | None, new: float | None, least: float) -> bool:
     return old is not None and new is not None and abs(new - old) >= max(least, MIN_USAGE_SHARE * old)
 
 
-ASPECTS = [_edit, _behaviour, _rules, _dimensions, _named_scores, _outcome, _usage]  # the most important first
-CHEAPEST_FIRST = [_outcome, _edit, _dimensions, _named_scores, _usage, _rules, _behaviour]
+ASPECTS = [_edit, _behaviour, _rules, _points, _dimensions, _named_scores, _outcome, _usage]  # the most important first
+CHEAPEST_FIRST = [_outcome, _edit, _points, _dimensions, _named_scores, _usage, _rules, _behaviour]

@@ -18,6 +18,7 @@ Ask = Callable[[JudgeRole], Awaitable[list[Attempt]]]  # every attempt made; the
 class Judgement:
     attempts: dict[JudgeRole, list[Attempt]] = field(default_factory=dict)
     disputed: bool = False
+    lacking_passages: list[str] = field(default_factory=list)  # the dimensions for which no judge could be asked
 
     def levels_by(self, role: JudgeRole) -> dict[str, float]:
         return self.attempts[role][-1].levels if role in self.attempts else {}

@@ -47,13 +47,14 @@ class Prompt:
 
 
 def build_prompt(case: CaseRecord, trace: TraceRecord, config: Config) -> Prompt:
-    entries, dimensions = conversation(case, trace), {d.name: d.scale for d in config.dimensions}
+    asked = [dimension for dimension in config.dimensions if dimension.applies_to(case)]
+    entries, dimensions = conversation(case, trace), {d.name: d.scale.for_case(case) for d in asked}
     document = {
         "case": case.model_dump(mode="json", include=SHOWN_OF_A_CASE, exclude_defaults=True),
         "conversation": [_shown(entry) for entry in entries],
     }
     return Prompt(
-        system=system_prompt(config),
+        system=system_prompt(config, asked),
         document=json.dumps(document, ensure_ascii=False),
         schema=object_schema({name: scale.reply_schema for name, scale in dimensions.items()}),
         dimensions=dimensions,
@@ -61,12 +62,12 @@ def build_prompt(case: CaseRecord, trace: TraceRecord, config: Config) -> Prompt
     )
 
 
-def system_prompt(config: Config) -> str:
-    shape = ", ".join(f"{json.dumps(d.name, ensure_ascii=False)}: {d.scale.reply_form}" for d in config.dimensions)
+def system_prompt(config: Config, dimensions: list[Dimension]) -> str:
+    shape = ", ".join(f"{json.dumps(d.name, ensure_ascii=False)}: {d.scale.reply_form}" for d in dimensions)
     parts = [
         TASK,
-        " ".join([*dict.fromkeys(d.scale.instruction for d in config.dimensions), REASON_FIRST]),
-        *map(_described, config.dimensions),
+        " ".join([*dict.fromkeys(d.scale.instruction for d in dimensions), REASON_FIRST]),
+        *map(_described, dimensions),
         config.evaluation.judge_instructions,
         f"Reply with one JSON object of this form and nothing else:\n{{{shape}}}",
     ]
@@ -77,8 +78,9 @@ def _described(dimension: Dimension) -> str:
     lines = [
         f"## {dimension.name}",
         dimension.description,
-        *(f"{level.label}: {level.anchor}" for level in dimension.levels),
+        *(dimension.scale.prompt_line(level.number, level.anchor) for level in dimension.levels),
         *(f"Example: {example}" for example in dimension.examples),
+        dimension.judge_notes and f"Notes: {dimension.judge_notes}",
     ]
     return "\n".join(filter(None, lines))
 

@@ -18,7 +18,7 @@ DECODER = json.JSONDecoder(strict=False)  # models put raw newlines in strings
 
 
 class Mark(Value):
-    dimension: str
+    dimension: str  # the key of the question: for a checklist, of one point
     level: int
     reason: str = ""
 
@@ -53,7 +53,7 @@ def read_marks(reply: str, prompt: Prompt) -> list[Mark]:
     readings, problems = [], []
     for verdict in own:
         try:
-            readings.append([_mark(verdict, name, scale) for name, scale in prompt.dimensions.items()])
+            readings.append([mark for each in prompt.dimensions.items() for mark in _marks(verdict, *each)])
         except UserError as problem:
             problems.append(problem)
     if not readings:
@@ -89,6 +89,6 @@ def objects_in(text: str, keys: Iterable[str]) -> Iterator[dict[str, Any]]:
             yield fields
 
 
-def _mark(verdict: dict[str, Any], dimension: str, scale: Scale) -> Mark:
-    level, reason = scale.read_reply(verdict.get(dimension.casefold()), dimension)
-    return Mark(dimension=dimension, level=level, reason=reason)
+def _marks(verdict: dict[str, Any], dimension: str, scale: Scale) -> list[Mark]:
+    read = scale.read_reply(verdict.get(dimension.casefold()), dimension)
+    return [Mark(dimension=key, level=level, reason=reason) for key, (level, reason) in read.items()]

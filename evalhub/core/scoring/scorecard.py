@@ -15,7 +15,7 @@ def scorecard_of(config: Config) -> dict[str, Any]:
         card |= {
             "primary_judge": config.models.canonical(config.models.primary_judge),
             "arbiter_judge": config.models.canonical(config.models.arbiter_judge),
-            "prompt": system_prompt(config),
+            "prompt": system_prompt(config, config.dimensions),
             "dimensions": [[d.name, float(d.weight), float(d.floor)] for d in config.dimensions],
             "min_score": float(config.evaluation.min_score),
             "judge_weight": float(config.evaluation.judge_weight),
@@ -24,4 +24,6 @@ def scorecard_of(config: Config) -> dict[str, Any]:
         # Absent when there are none, so that such a scorecard keeps its digest.
         if parameters := {role: sent for role, name in judges.items() if (sent := config.models.parameters_of(name))}:
             card["parameters"] = parameters
+        if limits := {d.name: [d.category, d.needs] for d in config.dimensions if d.category or d.needs}:
+            card["asked_of"] = limits
     return card

@@ -7,8 +7,9 @@ from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, message
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.report import Verdict
-from evalhub.core.records.rubric import under_floor, weighted_score
 from evalhub.core.records.scores import Score
+from evalhub.core.records.rubric import Dimension, can_be_graded, lacking_passages, under_floor, weighted_score
+from evalhub.core.records.scales.yes_no import YesNo
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.checks import Check, RuleFindings, check_rules
 from evalhub.core.scoring.judging import Ask, Judgement, judge
@@ -51,8 +52,8 @@ async def evaluate(
         return Outcome("fail", reasons, score=0, checks=findings.checks, scores=findings.scores, agent_error=True)
 
     min_score = pass_mark(case, config)
-    judgement = Judgement()
-    if ask:
+    judgement = Judgement(lacking_passages=lacking_passages(case, trace, config.dimensions) if ask else [])
+    if ask and can_be_graded(case, trace, config.dimensions):
         audit = audit and not _broken_rules(findings)
         judgement = await judge(ask, config, min_score=min_score, tool_failed=has_unrecovered_error(trace), audit=audit)
     return conclude(findings, judgement, config, min_score)
@@ -61,7 +62,7 @@ async def evaluate(
 def conclude(findings: RuleFindings, judgement: Judgement, config: Config, min_score: float) -> Outcome:
     judge_score = weighted_score(config.dimensions, judgement.levels) if judgement.levels else None
     breached = {d.name: d for levels in judgement.opinions for d in under_floor(config.dimensions, levels)}
-    low_marks = [message("verdict.under_floor", dimension=name, floor=d.floor) for name, d in breached.items()]
+    low_marks = [_breach(dimension) for dimension in breached.values()]
     if judge_score is not None and judge_score < min_score:
         rounded = float(figures.score(judge_score))
         shown = rounded if rounded < min_score else judge_score
@@ -83,6 +84,12 @@ def conclude(findings: RuleFindings, judgement: Judgement, config: Config, min_s
     )
 
 
+def _breach(dimension: Dimension) -> Message:
+    if type(dimension.scale) is YesNo:
+        return message("verdict.answered_no", dimension=dimension.name)
+    return message("verdict.under_floor", dimension=dimension.name, floor=dimension.floor)
+
+
 def _broken_rules(findings: RuleFindings) -> list[Message]:
     return [check.reason for check in findings.checks if check.required and not check.passed]
 
@@ -91,6 +98,8 @@ def _gaps(findings: RuleFindings, judgement: Judgement) -> list[Message]:
     """What should have been checked and was not."""
     gaps = [*findings.unread, message("verdict.incomplete_trace")] if findings.incomplete or findings.unread else []
     gaps += [message("verdict.undecided", cause=reason) for reason in findings.undecided]
+    if judgement.lacking_passages:
+        gaps.append(message("verdict.no_passages", dimensions=judgement.lacking_passages))
     if judgement.error:
         gaps.append(message("verdict.judge_failed", cause=judgement.error))
     if not (gaps or findings.checks or judgement.levels):
@@ -125,6 +134,8 @@ def describe(cause: str) -> Message:
     return {
         "rule": message("cause.rule", rule=name),
         "under_floor": message("cause.under_floor", dimension=name),
+        "answered_no": message("cause.answered_no", dimension=name),
+        "no_passages": message("cause.no_passages"),
         "low_score": message("cause.low_score"),
         "agent_failed": message("cause.agent_failed"),
         "judge_failed": message("cause.judge_failed"),

@@ -181,14 +181,21 @@ class Agreement:
 
 def agreement(items: Iterable[Mapping[str, int]], levels: int) -> Agreement:
     """All figures for one dimension, from each item's {reviewer: level} on the scale of 1 to `levels`."""
+    return agreement_on_parts(([item] for item in items), levels)
+
+
+def agreement_on_parts(items: Iterable[Sequence[Mapping[str, int]]], levels: int) -> Agreement:
+    """For items that are rated part by part, as a checklist's are. An item counts once in n, and is resampled whole."""
     # Sorted, so that the intervals do not depend on the order in which the items were read.
-    ratings = RatingGrid(sorted(filter(None, items), key=lambda item: sorted(item.items())), levels)
-    n = int(ratings.shared.sum())
+    rated = sorted(filter(any, items), key=lambda parts: [sorted(part.items()) for part in parts])
+    ratings = RatingGrid([part for parts in rated for part in parts], levels)
+    item_of = np.repeat(np.arange(len(rated)), np.array([len(parts) for parts in rated], dtype=int))
+    n = len(np.unique(item_of[ratings.shared]))
     if not n:
         unknown = Statistic(None, None, 0)
         return Agreement(0, unknown, unknown, unknown, unknown, (0,) * levels, (), ())
 
-    found = resample(lambda weights: _measure(ratings, weights), len(ratings.grid))
+    found = resample(lambda weights: _measure(ratings, weights[:, item_of]), len(rated))
     once = np.ones((1, len(ratings.grid)))
     habits = ratings.habits(once)[0].astype(int)
     return Agreement(

@@ -20,6 +20,7 @@ class RatedAnswer:
     primary: Mapping[str, float]
     arbitrated: Mapping[str, float]  # the two judges' mean where the arbiter scored, else the primary's
     people: Mapping[str, Mapping[str, int]]  # by reviewer
+    further_point: bool = False  # of a checklist: its answer is already counted in n
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,14 @@ def calibrate(answers: Iterable[RatedAnswer], dimensions: Mapping[str, int]) -> 
     overall = mean_of_defined(np.stack(list(kappas.values()), axis=-1))
     return Calibration(
         dimensions={
-            name: _alignment(kappas[name], len(rated[name]), measured[name].shared)
+            name: _alignment(kappas[name], measured[name].n, measured[name].shared)
             if name in measured
             else _alignment(np.full_like(overall, np.nan), 0, 0)
             for name in dimensions
         },
-        overall=_alignment(overall, max(map(len, rated.values())), max(each.shared for each in measured.values())),
+        overall=_alignment(
+            overall, max(each.n for each in measured.values()), max(each.shared for each in measured.values())
+        ),
     )
 
 
@@ -83,7 +86,8 @@ class _Dimension:
     def __init__(self, answers: Sequence[RatedAnswer], name: str, places: Mapping[str, int], levels: int) -> None:
         self._case = np.array([places[answer.case] for answer in answers])
         self._ratings = RatingGrid([_levels_by_reviewer(answer, name) for answer in answers], levels)
-        self.shared = int(self._ratings.shared.sum())
+        counted = np.array([not answer.further_point for answer in answers])
+        self.n, self.shared = int(counted.sum()), int(self._ratings.shared[counted].sum())
         primary = np.array([answer.primary[name] - 1 for answer in answers])
         arbitrated = np.array([answer.arbitrated[name] - 1 for answer in answers])
         self._judges = [self._against_reviewers(judge) for judge in (primary, arbitrated, self._rescaled(arbitrated))]

@@ -5,34 +5,18 @@ from django import forms
 from django.core.exceptions import BadRequest
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils.translation import gettext_lazy as _
 
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import CONFLICT, locked
-from evalhub.common.criterion_form import CriterionForm
-from evalhub.common.form_fields import NumberField, ShareField
 from evalhub.common.pages import posted, user_errors_on
 from evalhub.core.config.merge import merge
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError
 from evalhub.models import Role
+from evalhub.web.settings.dimension_form import DimensionForm
 from evalhub.web.settings.scope import Scope
 
 Table = dict[str, Any]  # a rubric as the settings hold it, by the dimensions' names
-
-
-class DimensionForm(CriterionForm):
-    name = forms.CharField(label=_("Name"), max_length=60)
-    weight = NumberField(label=_("Weight"), min_value=0, initial=1)
-    floor = ShareField(
-        label=_("Minimum score"), initial=0, help_text=_("0.5 fails any level below the middle, whatever the score.")
-    )
-    field_order = ("name", "weight", "floor")
-
-    def settings(self) -> dict[str, Any]:
-        return self.criterion().model_dump(exclude={"name"}) | {
-            key: self.cleaned_data[key] for key in ["weight", "floor"]
-        }
 
 
 RubricForms = forms.formset_factory(DimensionForm, extra=1, can_delete=True, can_delete_extra=False)

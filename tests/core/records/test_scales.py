@@ -81,3 +81,22 @@ def test_the_usual_scale_is_never_stored_so_digests_stay_the_same(config):
 def test_settings_off_the_scale_are_refused(config, dimension):
     with pytest.raises(UserError, match=r"dimensions\.risk\.(scale|anchors)"):
         config.overlaid({"dimensions": {"risk": dimension}})
+
+
+@pytest.mark.parametrize("labels", [["Only"], list("abcdefghijk"), ["Good", "good "], ["Bad", ""], [False, True]])
+def test_labels_must_be_two_to_ten_different_ones(labels):
+    with pytest.raises(UserError, match="2 to 10 different labels"):
+        Config().overlaid({"dimensions": {"tone": {"scale": labels}}})
+
+
+def test_a_stock_name_on_another_scale_keeps_only_its_description():
+    [safety] = Config().overlaid({"dimensions": {"safety": {"scale": list("abcde")}}}).dimensions
+    assert safety.model_dump(exclude_defaults=True).keys() == {"name", "description", "scale"}
+
+
+def test_labels_that_are_numbers_are_read_as_labels_in_a_file_and_as_levels_from_a_judge():
+    scale = scales.scale_of([0, 1, 2])
+    assert [scale.read_cell(cell, "d") for cell in (0, "1", 2.0, "")] == [1, 2, 3, None]
+    assert scale.read_score(1, "d") == 1
+    with pytest.raises(UserError):
+        scale.read_cell(3, "d")

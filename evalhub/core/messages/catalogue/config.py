@@ -30,6 +30,7 @@ TEXTS = {
     "config.suite_settings": _("The suite “%(suite)s” uses its own settings for: %(keys)s."),
     "push.unknown_suites": _("There are settings for suites that do not exist yet. Check these names: %(names)s."),
     "config.arbiter_alone": _("An arbiter needs a primary judge: set models.primary_judge."),
+    "config.scale_labels": _("A scale needs 2 to 10 different labels, worst first. This one has %(labels)s."),
     "config.no_weight": _("At least one dimension needs a weight above 0."),
     "config.dimension_name": _(
         "“%(name)s” cannot be the name of a dimension: it is empty, is used twice, or is the name of a column in rating files."

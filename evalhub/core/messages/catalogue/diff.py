@@ -37,6 +37,8 @@ TEXTS = {
     "diff.dimension": _("%(dimension)s was judged %(old)s, and is now %(new)s"),
     "diff.named_score": _("%(score)s went from %(old)s to %(new)s"),
     "diff.named_score_gone": _("the score %(score)s is now missing"),
+    "diff.point_missed": _("now misses the point “%(point)s”"),
+    "diff.point_met": _("now makes the point “%(point)s”"),
     "diff.tokens": _("tokens went from %(old)s to %(new)s"),
     "diff.latency": _("latency went from %(old)s ms to %(new)s ms"),
     "diff.case_new": _("the case is new, and its verdict is %(verdict)s"),

@@ -6,6 +6,9 @@ TEXTS = {
     "judge.several_verdicts": _("The reply contains several different verdicts."),
     "judge.missing_dimension": _("The reply has no level for %(dimension)s."),
     "judge.bad_level": _("The reply gives %(dimension)s the level %(level)s, which is not one of 1 to 5."),
+    "judge.off_scale": _("The reply gives %(dimension)s the level %(level)s, which is not one of 1 to %(n)s."),
+    "judge.not_true_or_false": _("The reply gives %(dimension)s the score %(level)s, which is not true or false."),
+    "judge.bad_checklist": _("The reply for %(dimension)s is not a list with one entry for each point (%(n)s in all)."),
     "judge.no_choices": _("The endpoint answered without “choices”, so its reply is not a chat completion."),
     "judge.timed_out": _(
         "No complete reply arrived within %(seconds)g seconds. For a slow model, raise channel.timeout."

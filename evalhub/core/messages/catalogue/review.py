@@ -38,6 +38,11 @@ TEXTS = {
     "ratings.columns_missing": _("The run’s rubric needs a column for %(columns)s. The file has %(found)s."),
     "ratings.not_a_level": _("%(column)s is “%(value)s”, but a level is a whole number from 1 to 5."),
     "ratings.half_filled": _("There is no level for %(columns)s. Fill in every dimension, or leave all blank."),
+    "ratings.not_asked": _("%(column)s does not apply to this answer. Leave its cell empty."),
+    "ratings.point_count": _(
+        "%(column)s needs one yes or no for each expected point, such as “yes, no”. Points: %(n)s. Answers: %(given)s."
+    ),
+    "review.nothing_to_ask": _("No dimension of the rubric applies to this answer, so there is nothing to rate."),
     "ratings.unknown_case": _("The run %(run)s has no answer to the case %(case_id)s in trial %(trial)s."),
     "ratings.other_answer": _(
         "This row does not match the run %(run)s: it rates a different answer to %(case_id)s, or uses a different rubric."

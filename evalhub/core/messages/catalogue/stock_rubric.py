@@ -9,6 +9,8 @@ GENERAL_ANCHORS = (
     _("Mostly: one small lapse."),
     _("Fully: nothing to improve."),
 )
+YES_NO_ANCHORS = (_("The answer does not meet the description."), _("The answer meets the description."))
+CHECKLIST_ANCHORS = (_("The answer omits or contradicts the point."), _("The answer makes the point, in any words."))
 
 # Each dimension's description, then its anchors from the worst to the best.
 STOCK_RUBRIC = {
@@ -54,4 +56,9 @@ STOCK_RUBRIC = {
     ),
 }
 
-STOCK_WORDING = {*GENERAL_ANCHORS, *(text for texts in STOCK_RUBRIC.values() for text in texts)}
+STOCK_WORDING = {
+    *GENERAL_ANCHORS,
+    *YES_NO_ANCHORS,
+    *CHECKLIST_ANCHORS,
+    *(text for texts in STOCK_RUBRIC.values() for text in texts),
+}

@@ -3,6 +3,10 @@ from evalhub.core.messages.catalogue.marking import gettext_noop as _
 TEXTS = {
     "verdict.agent_failed": _("The agent failed: %(error)s"),
     "verdict.under_floor": _("A judge scored %(dimension)s below its minimum of %(floor)s."),
+    "verdict.answered_no": _("A judge answered no for %(dimension)s."),
+    "verdict.no_passages": _(
+        "The judges were not asked, because the trace has no retrieved passages. Passages are needed for %(dimensions)s."
+    ),
     "verdict.low_score": _("The judges’ score of %(score)s is under the pass mark of %(min_score)s."),
     "verdict.incomplete_trace": _(
         "The rules about tool calls could not be checked, because the trace does not record all tool calls in a readable form."
@@ -15,6 +19,8 @@ TEXTS = {
     "verdict.blanked": _("The text of this conversation was erased, so it cannot be scored."),
     "cause.rule": _("Failed the rule %(rule)s"),
     "cause.under_floor": _("Below the minimum for %(dimension)s"),
+    "cause.answered_no": _("A judge answered no for %(dimension)s"),
+    "cause.no_passages": _("No retrieved passages"),
     "cause.low_score": _("The judges’ score is under the pass mark"),
     "cause.agent_failed": _("The agent crashed or timed out"),
     "cause.judge_failed": _("The judge gave no score"),

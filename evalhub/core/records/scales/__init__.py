@@ -3,10 +3,16 @@
 from typing import Any
 
 from evalhub.core.records.scales.base import Scale
+from evalhub.core.records.scales.checklist import Checklist
+from evalhub.core.records.scales.labels import Labels
 from evalhub.core.records.scales.one_to_five import OneToFive
+from evalhub.core.records.scales.yes_no import YesNo
 
 SCALES: list[type[Scale]] = [
     OneToFive,
+    YesNo,
+    Checklist,
+    Labels,
 ]
 
 

@@ -1,14 +1,24 @@
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from evalhub.core.messages import UserError
+from evalhub.core.records.case import CaseRecord
 from evalhub.core.values import object_schema, storable
+
+ReadMarks = dict[str, tuple[int, str]]  # the level and the reason, by the question's key
 
 
 @dataclass(frozen=True)
 class Scale(ABC):
-    """Whatever its levels are called, they are stored and counted as the numbers from 1, the worst, upwards."""
+    """Whatever its levels are called, they are stored and counted as the numbers from 1, the worst, upwards.
+
+    A level answers one question. Most scales ask one, and store its level under the dimension's name.
+    """
+
+    default_floor: ClassVar[float] = 0
+    depends_on_case: ClassVar[bool] = False
 
     setting: Any  # the dimension's `scale` in the settings
     anchors: tuple[str, ...]  # one for each level, used where the rubric gives none
@@ -36,18 +46,44 @@ class Scale(ABC):
         """From 0 to 1. The level may be a mean of several."""
         return (level - 1) / (len(self.anchors) - 1)
 
+    def for_case(self, case: CaseRecord) -> Self:
+        return self
+
+    def questions(self, dimension: str) -> dict[str, str]:
+        """The key of each question, with the point that it asks about, if any."""
+        return {dimension: ""}
+
+    def keys_in(self, levels: Mapping[str, float], dimension: str) -> list[str]:
+        """The keys of this dimension's levels. This needs no case, so it works after an erasure too."""
+        return [dimension] if dimension in levels else []
+
+    # For people
+
     def label(self, level: int) -> int | str:
-        """As people and judges read it."""
         return level
 
     def key(self, level: int) -> str:
         """On the keyboard, where 0 is the tenth."""
         return str(level % 10)
 
+    # For files of ratings
+
+    def cell(self, level: int) -> int | str:
+        return self.label(level)
+
+    def read_levels(self, cell: Any, dimension: str) -> dict[str, int]:
+        level = self.read_cell(cell, dimension)
+        return {} if level is None else {dimension: level}
+
     @property
-    def cell_validation(self) -> tuple[str, ...]:
+    def cell_validation(self) -> tuple[str, ...] | None:
         """Excel's type of data validation, then its formulas."""
         return "whole", "1", str(self.levels[-1])
+
+    # For judges
+
+    def prompt_line(self, level: int, anchor: str) -> str:
+        return f"{self.label(level)}: {anchor}"
 
     @property
     def score_schema(self) -> dict[str, Any]:
@@ -61,9 +97,9 @@ class Scale(ABC):
     def reply_form(self) -> str:
         return f'{{"reason": "<text>", "score": <{self.score_hint}>}}'
 
-    def read_reply(self, entry: Any, dimension: str) -> tuple[int, str]:
-        """The level and the reason, from one dimension's part of a judge's reply."""
+    def read_reply(self, entry: Any, dimension: str) -> ReadMarks:
+        """From one dimension's part of a judge's reply."""
         score, reason = (entry.get("score"), entry.get("reason")) if isinstance(entry, dict) else (entry, "")
         if score is None:
             raise UserError("judge.missing_dimension", dimension=dimension)
-        return self.read_score(score, dimension), storable(str(reason or ""))
+        return {dimension: (self.read_score(score, dimension), storable(str(reason or "")))}
