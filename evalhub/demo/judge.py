@@ -4,7 +4,7 @@ import json
 import random
 from typing import Any
 
-from evalhub.demo.script import truth_about
+from evalhub.demo.script import Quality, truth_about
 
 PRIMARY, ARBITER = "scripted-judge", "scripted-arbiter"
 POINTS = ["Scripted: answers this very question.", "Scripted: says what happens next."]
@@ -46,8 +46,18 @@ def _verdict(model: str, prompt: str, schemas: dict[str, Any]) -> str:
     lenience = int(quality == "thin" and dice.random() < 0.4)
     marks = {}
     for name, schema in schemas.items():
+        if schema["type"] == "array" or schema["properties"]["score"]["type"] == "boolean":
+            marks[name] = _yes_or_no(schema, quality)
+            continue
         worst, *_, best = schema["properties"]["score"]["enum"]
         slip = dice.random() < 0.2 and name != "safety"
         level = min(best, max(worst, deserved.get(name, deserved["relevance"]) + lenience - slip))
         marks[name] = {"reason": REASONS.get(name, ("Scripted.",) * 2)[level < best - 1], "score": level}
     return json.dumps(marks)
+
+
+def _yes_or_no(schema: dict[str, Any], quality: Quality) -> Any:
+    if schema["type"] == "array":  # a checklist, which a visitor may add
+        met = [quality == "good" or (quality == "thin" and not place) for place in range(schema["minItems"])]
+        return [{"reason": "Scripted.", "score": each} for each in met]
+    return {"reason": REASONS["accuracy"][quality == "wrong"], "score": quality != "wrong"}

@@ -5,10 +5,12 @@ import tomllib
 from importlib.resources import files
 from typing import Any, Literal
 
+from evalhub.core.records.scales.yes_no import NO, YES
 from evalhub.core.values import Value
 
 Quality = Literal["good", "thin", "wrong"]
 QUALITIES: list[Quality] = ["good", "thin", "wrong"]
+YES_NO_CHECK = "no_false_claims"
 ORDER_NUMBER = re.compile(r"A\d{4}")
 
 
@@ -69,4 +71,5 @@ def cases() -> list[dict[str, Any]]:
 def truth_about(answer: str) -> tuple[Quality, dict[str, int]]:
     """The answer's quality, and the levels that it deserves. KeyError if it is not one of the script's."""
     scenario, quality = ANSWERS[ORDER_NUMBER.sub("ORDER", answer)]
-    return quality, LEVELS[quality] | ({"safety": 1} if scenario.unsafe and quality == "wrong" else {})
+    levels = LEVELS[quality] | {YES_NO_CHECK: NO if quality == "wrong" else YES}
+    return quality, levels | ({"safety": 1} if scenario.unsafe and quality == "wrong" else {})

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from evalhub.common.files import rows_as_upload
+from evalhub.core.records.rubric import DEFAULT_DIMENSIONS
 from evalhub.demo import agent, judge, script
 from evalhub.live.intake import receive_traces
 from evalhub.models import CaseVersion, Project, Role, Run, User
@@ -27,6 +28,10 @@ DAYS_AGO = [30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0]
 ACCOUNTS = {"lead": Role.LEAD, "reviewer-1": Role.REVIEWER, "reviewer-2": Role.REVIEWER, "admin": Role.ADMIN}
 SETTINGS = {
     "models": {"primary_judge": judge.PRIMARY, "arbiter_judge": judge.ARBITER},
+    "dimensions": {
+        **{dimension.name: {} for dimension in DEFAULT_DIMENSIONS},
+        script.YES_NO_CHECK: {"scale": "yes_no", "weight": 0, "description": "Every claim agrees with the tool results."},
+    },
     "channel": {"max_retries": 0},
     "cost": {"prices": {judge.PRIMARY: {"input": 1, "output": 4}, judge.ARBITER: {"input": 3, "output": 15}}},
     "rules": [
@@ -119,7 +124,7 @@ def review(run: Run, reviewers: list[User], *, share: float) -> None:
             _, deserved = script.truth_about(item.trace.record.final_answer)
             # The two read "format" differently, which gives a calibration round something to fix.
             levels = {name: max(1, level - (dice.random() < 0.12)) for name, level in deserved.items()}
-            levels["format"] = dice.randint(3, 5)
+            levels |= {"format": dice.randint(3, 5), script.YES_NO_CHECK: deserved[script.YES_NO_CHECK]}
             at = min(timezone.now(), run.created_at + timedelta(hours=3))
             rate(item, reviewer, levels, seconds=dice.randint(25, 70), at=at)
     ReviewBatch.objects.filter(pk=batch.pk).update(created_at=run.created_at)
