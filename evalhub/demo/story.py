@@ -30,7 +30,11 @@ SETTINGS = {
     "models": {"primary_judge": judge.PRIMARY, "arbiter_judge": judge.ARBITER},
     "dimensions": {
         **{dimension.name: {} for dimension in DEFAULT_DIMENSIONS},
-        script.YES_NO_CHECK: {"scale": "yes_no", "weight": 0, "description": "Every claim agrees with the tool results."},
+        script.YES_NO_CHECK: {
+            "scale": "yes_no",
+            "weight": 0,
+            "description": "Every claim agrees with the tool results.",
+        },
     },
     "channel": {"max_retries": 0},
     "cost": {"prices": {judge.PRIMARY: {"input": 1, "output": 4}, judge.ARBITER: {"input": 3, "output": 15}}},

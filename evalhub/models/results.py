@@ -9,8 +9,8 @@ from evalhub.core.messages import Message
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import Entry
 from evalhub.core.records.live import case_of
-from evalhub.core.records.scores import Score, ScorerOutput
 from evalhub.core.records.rubric import Question, level_values, points_met, questions_in
+from evalhub.core.records.scores import Score, ScorerOutput
 from evalhub.core.records.trace import TraceRecord, conversation
 from evalhub.core.scoring.behaviour import BehaviourDigest
 from evalhub.core.scoring.checks import Check

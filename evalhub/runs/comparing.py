@@ -11,8 +11,8 @@ from evalhub.core.config.thresholds import Thresholds
 from evalhub.core.messages import UserError
 from evalhub.core.records.decision import Decision
 from evalhub.core.records.report import Report, ReportedCall, ReportedCheck, ReportedResult, Summary
-from evalhub.core.records.scores import values_of
 from evalhub.core.records.rubric import level_values, points_met
+from evalhub.core.records.scores import values_of
 from evalhub.core.scoring.behaviour import BehaviourDigest
 from evalhub.core.scoring.comparison import Comparison, by_case, compare_reports
 from evalhub.core.scoring.diff import CaseDiff, changed_cases, diff_case

@@ -7,9 +7,9 @@ from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, message
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.report import Verdict
-from evalhub.core.records.scores import Score
 from evalhub.core.records.rubric import Dimension, can_be_graded, lacking_passages, under_floor, weighted_score
 from evalhub.core.records.scales.yes_no import YesNo
+from evalhub.core.records.scores import Score
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.checks import Check, RuleFindings, check_rules
 from evalhub.core.scoring.judging import Ask, Judgement, judge

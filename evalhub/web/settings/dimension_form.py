@@ -30,7 +30,9 @@ class DimensionForm(CriterionForm):
     floor = ShareField(
         label=_("Minimum score"),
         initial=0,
-        help_text=_("0.5 fails any level below the middle, whatever the score. “Yes or no” starts at 1, so a no fails."),
+        help_text=_(
+            "0.5 fails any level below the middle, whatever the score. “Yes or no” starts at 1, so a no fails."
+        ),
     )
     category = forms.CharField(label=_("Only this category"), required=False)
     needs_passages = forms.BooleanField(
@@ -75,7 +77,9 @@ class DimensionForm(CriterionForm):
         settings |= {"scale": self.scale.setting, "needs": "retrieved" if self.cleaned_data["needs_passages"] else None}
         if (type(old), old.levels) != (type(self.scale), self.scale.levels):  # not just a label that was reworded
             typed = self.changed_data
-            settings["anchors"] = {level: text for level, text in criterion.anchors.items() if f"anchor_{level}" in typed}
+            settings["anchors"] = {
+                level: text for level, text in criterion.anchors.items() if f"anchor_{level}" in typed
+            }
             if "floor" not in typed and old.default_floor != self.scale.default_floor:
                 settings["floor"] = self.scale.default_floor
         return settings
