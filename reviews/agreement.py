@@ -48,7 +48,7 @@ def agreement_of(rubric: Rubric, run: Run | None = None, until: datetime | None 
     # With two of three ratings given, a confusion matrix would show the third reviewer the others' levels.
     items = items_under(rubric, run).exclude(rated__gt=1, rated__lt=F("required_ratings"))
     state = items.aggregate(count=Count("pk"), latest=Max("changed_at"))
-    key = f"agreement:{digest(str([rubric.pk, run and run.pk, until, state]))}"
+    key = f"agreement:{digest(str([rubric.pk, rubric.digest, run and run.pk, until, state]))}"
     return cache.get_or_set(key, lambda: _measure(rubric, first_levels_of(items, until)), timeout=None) or {}
 
 

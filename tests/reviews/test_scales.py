@@ -244,7 +244,6 @@ def test_the_rubric_page_changes_a_scale_and_adds_one(project, lead, page_for):
     new.get_by_label("Scale").select_option("labels")
     new.get_by_role("textbox", name="Your own labels").fill("Rude\nWarm")
     new.get_by_label("Notes for the judges").fill("Short is not rude.")
-    page.screenshot(path="/tmp/s/scales/form.png", full_page=True)
     with page.expect_navigation():
         page.get_by_role("button", name="Save").click()
     project.refresh_from_db()
