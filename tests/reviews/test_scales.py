@@ -239,7 +239,9 @@ def test_the_rubric_page_changes_a_scale_and_adds_one(project, lead, page_for):
     first, new = page.locator("details.card").first, page.locator("details.card").last
     first.locator("summary").click()
     first.get_by_label("Scale").select_option("yes_no")
+    expect(first.get_by_label("Level 5")).to_be_hidden()
     new.locator("summary").click()
+    expect(new.get_by_label("Level 5")).to_be_visible()
     new.get_by_label("Name").fill("tone")
     new.get_by_label("Scale").select_option("labels")
     new.get_by_role("textbox", name="Your own labels").fill("Rude\nWarm")

@@ -24,6 +24,7 @@ class DimensionForm(CriterionForm):
             ("checklist", _("Checklist of the case’s expected points")),
         ],
         help_text=_("A new scale clears the level descriptions. Save, and then describe the new levels."),
+        widget=forms.Select({"class": "scale-picker"}),
     )
     labels = LinesField(label=_("Your own labels"), help_text=_("2 to 10 labels, one per line, worst first."))
     weight = NumberField(label=_("Weight"), min_value=0, initial=1)
