@@ -37,6 +37,20 @@ def test_init_leads_to_a_first_run(evalhub):
     assert "订单 A200" in evalhub("export", "cases").stdout
 
 
+def test_the_rag_setup_scores_recall_and_leaves_faithfulness_unscored_without_passages(evalhub, judge):
+    evalhub("init", "--rag")
+    config, traces = evalhub.folder / "evalhub.toml", evalhub.folder / "eval" / "traces.jsonl"
+    report = json.loads(evalhub("run", "--traces", "eval/traces.jsonl", "--json").stdout)
+    assert sorted(result["scores"]["recall"] for result in report["results"]) == [0, 1, 1]
+
+    config.write_text(config.read_text().replace("# primary_judge", "primary_judge"))
+    rows = [json.loads(line) for line in traces.read_text("utf-8").splitlines()]
+    only_ids = [row | {"retrieved": [{"id": each["id"]} for each in row["retrieved"]]} for row in rows]
+    traces.write_text("\n".join(map(json.dumps, only_ids)))
+    report = json.loads(evalhub("run", "--traces", "eval/traces.jsonl", "--json").stdout)
+    assert sorted(result["verdict"] for result in report["results"]) == ["fail", "unscored", "unscored"]
+
+
 def test_a_suites_thresholds_gate_its_runs_unless_a_file_replaces_them(evalhub):
     table = "[thresholds]\npass_rate = 0\ntotal_score = 0\n[suites.%s]\nthresholds = { pass_rate = 1 }\n"
     config = evalhub.folder / "evalhub.toml"

@@ -72,7 +72,7 @@ class Criterion(Value):
         return in_category and bool(self.scale.for_case(case).questions(self.name))
 
     def lacks_passages(self, trace: TraceRecord) -> bool:
-        return self.needs == "retrieved" and not trace.retrieved
+        return self.needs == "retrieved" and not any(passage.text for passage in trace.retrieved or [])
 
     def keys_in(self, levels: Mapping[str, float]) -> list[str]:
         return self.scale.keys_in(levels, self.name)

@@ -53,12 +53,15 @@ def build_prompt(case: CaseRecord, trace: TraceRecord, config: Config) -> Prompt
         "case": case.model_dump(mode="json", include=SHOWN_OF_A_CASE, exclude_defaults=True),
         "conversation": [_shown(entry) for entry in entries],
     }
+    if passages := trace.retrieved or []:  # without any, the prompt stays as it always was
+        document["retrieved_passages"] = [passage.model_dump(exclude_defaults=True) for passage in passages]
+    said = [entry.text if isinstance(entry, Turn) else as_text(entry.result) for entry in entries]
     return Prompt(
         system=system_prompt(config, asked),
         document=json.dumps(document, ensure_ascii=False),
         schema=object_schema({name: scale.reply_schema for name, scale in dimensions.items()}),
         dimensions=dimensions,
-        quotable=tuple(entry.text if isinstance(entry, Turn) else as_text(entry.result) for entry in entries),
+        quotable=(*said, *(text for passage in passages for text in (passage.id, passage.text) if text)),
     )
 
 

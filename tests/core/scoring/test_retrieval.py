@@ -1,6 +1,11 @@
+import json
+
 import pytest
 
-from tests.core.scoring.checking import findings
+from evalhub.core.config.settings import Config
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.scoring.prompt import build_prompt
+from tests.core.scoring.checking import findings, trace_of
 
 
 def ids(text):
@@ -31,3 +36,13 @@ def test_recall_is_a_score_and_unknown_recall_is_no_verdict(retrieved, settings,
 def test_a_case_that_expects_no_documents_has_no_recall():
     found = findings([], {"type": "retrieval"}, retrieved=ids("a"))
     assert (found.scores, found.checks, found.undecided) == ({}, [], [])
+
+
+def test_the_judge_sees_passages_as_data():
+    without, empty, shown = (
+        build_prompt(CaseRecord(case_id="a", input="?"), trace_of([], "Yes.", retrieved=retrieved), Config())
+        for retrieved in (None, [], ids("a"))
+    )
+    assert (without, without.system) == (empty, shown.system)
+    assert json.loads(shown.document) == json.loads(without.document) | {"retrieved_passages": ids("a")}
+    assert "Words." in shown.quotable
