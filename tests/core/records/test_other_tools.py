@@ -241,3 +241,17 @@ def test_a_deepeval_dataset_and_test_run():
 def test_evalhubs_own_rows_keep_columns_with_the_same_names():
     row = {"id": "a", "input": "Hi", "tests": "x", "vars": "y", "expected_tools": "z"}
     assert cases(row)[0].metadata == {"tests": "x", "vars": "y", "expected_tools": "z"}
+
+
+def test_the_agent_is_not_given_what_only_assertions_use():
+    test = {"vars": {"question": "Hi", "name": "Al", "city": "Paris", "expected": "x"}}
+    test["assert"] = [{"type": "contains", "value": "{{name}} {{city}}"}]
+    [case] = cases({"prompts": ["{{name}} asks {{question}}"], "tests": [test]})
+    assert (case.context, case.metadata) == ({"name": "Al"}, {"city": "Paris", "expected": "x"})
+    assert verdict(case, "Al Paris") == "pass"
+
+
+def test_a_test_csv_keeps_evalhubs_own_columns():
+    [case] = cases("编号,问题,禁用工具,ground_truth,answer,__EXPECTED\na,Hi,wipe,Yes,y,{{answer}}", "f.csv")
+    assert (case.case_id, case.forbidden_tools, case.expected_answer, case.context) == ("a", ["wipe"], "Yes", None)
+    assert case.case_rules[0]["value"] == "y"

@@ -18,17 +18,17 @@ TRACE_CONVERTERS: list[Converter] = [langfuse.traces, deepeval.traces, ragas.tra
 
 
 def converted_cases(rows: Iterable[Row], upload: Upload, names: Names) -> Iterator[Row]:
-    return _converted(rows, CASE_CONVERTERS, Import(upload), names)
+    return _converted(rows, CASE_CONVERTERS, Import(upload, names))
 
 
 def converted_traces(rows: Iterable[Row], upload: Upload, names: Names) -> Iterator[Row]:
-    return _converted(langfuse.with_observations_joined(rows), TRACE_CONVERTERS, Import(upload), names)
+    return _converted(langfuse.with_observations_joined(rows), TRACE_CONVERTERS, Import(upload, names))
 
 
-def _converted(rows: Iterable[Row], converters: Sequence[Converter], state: Import, names: Names) -> Iterator[Row]:
+def _converted(rows: Iterable[Row], converters: Sequence[Converter], state: Import) -> Iterator[Row]:
     for row in rows:
         converted = row.parse(partial(_convert, fields_of(row), converters, state))
-        yield from [row] if converted is None else rows_in_place_of(row, converted, names)
+        yield from [row] if converted is None else rows_in_place_of(row, converted, state.names)
     state.finish()
 
 

@@ -58,8 +58,8 @@ def _spellings(names: tuple[str, ...]) -> dict[str, str]:
 class Import:
     """The state of converting one upload."""
 
-    def __init__(self, upload: Upload) -> None:
-        self.upload = upload
+    def __init__(self, upload: Upload, names: Names) -> None:
+        self.upload, self.names = upload, names
         self._ids: Counter[str] = Counter()
         self._left_out: dict[str, dict[str, None]] = defaultdict(dict)
         self._characters_left = MAX_EXPANDED_CHARACTERS

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from evalhub.core.json_text import as_text, encode
 from evalhub.core.limits import MAX_EXPANDED_CASES, MAX_EXPANDED_CHARACTERS, MAX_NESTING
 from evalhub.core.messages import UserError, message, some_of
-from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.importers.base import ID_NAMES, QUESTION_NAMES, Fields, Import, Values, stated, unconverted
 from evalhub.core.records.importers.promptfoo_assertions import (
     OUTSIDE,
@@ -18,6 +17,7 @@ from evalhub.core.records.importers.promptfoo_assertions import (
     rendered_size,
     rubric_points,
     rules_for,
+    variables_in,
 )
 from evalhub.core.tables import cells
 
@@ -27,12 +27,14 @@ _CONVERTED = {"description", "tests", "defaultTest", "scenarios", "assertionTemp
 _CONVERTED_OF_A_TEST = {"description", "vars", "assert", "options", "metadata", "threshold", "assertScoringFunction"}
 _SWITCHES = {"disableDefaultAsserts", "disableVarExpansion"}
 _CODE = ("transform", "postprocess", "transformVars", "assertScoringFunction")  # it changes what assertions mean
+_ASSERTION_COLUMN = re.compile("__expected", re.IGNORECASE)
+_ANSWER_VARIABLE = re.compile("expected|(correct_?|gold_?)?answer$|ground_?truth|reference(_?answer)?$", re.IGNORECASE)
 _CONFIG_COLUMN = re.compile(r"__config:__expected(\d{0,4}):threshold")
 
 
 def cases(fields: Fields, state: Import) -> list[Values] | None:
     row = fields.rest
-    if any(name.startswith("__expected") for name in row):
+    if any(_ASSERTION_COLUMN.match(name) for name in row):
         return [_case_in_table(row, state)]
     if fields.has_any("case_id", "input"):
         return None
@@ -52,6 +54,7 @@ class _Config:
             default = {"assert": [{"type": "defaultTest", "value": default}]}
         self.default: Values = _of_kind(default, dict, "defaultTest")
         prompts = config.get("prompts")
+        self.prompt_size = len(as_text(prompts))
         self.prompt = prompts[0] if isinstance(prompts, list) and len(prompts) == 1 else prompts
 
     def cases(self) -> list[Values]:
@@ -116,7 +119,7 @@ class _Config:
         ]
         longest = sum(max(len(encode(value)) for value in values) for values in choices)
         count = prod(map(len, choices))
-        self.state.spend(count * max(longest, MAX_EXPANDED_CHARACTERS // MAX_EXPANDED_CASES))
+        self.state.spend(count * max(longest, self.prompt_size // 20, MAX_EXPANDED_CHARACTERS // MAX_EXPANDED_CASES))
         for part in (test["metadata"], options, *test["assert"]):  # one by one, since each may be a reference
             self.state.spend(count * len(encode(part)))
         for chosen in product(*choices):
@@ -126,6 +129,7 @@ class _Config:
         others = Fields(variables)
         named = others.get(*ID_NAMES) if len(variables) > 1 else None
         others.take("case_id")
+        answers = _take_answers(others, test, self.prompt)
         question = _take_question(others, self.prompt, self.state)
         labels = Fields(test["metadata"] | stated(description=test.get("description")))
         named = labels.take(*ID_NAMES) or named
@@ -135,7 +139,7 @@ class _Config:
             "input": question,
             "context": others.rest or None,
             "category": labels.take("category"),
-            "metadata": labels.rest,
+            "metadata": labels.rest | answers,
             **_checks(test, variables, self.state),
         }
 
@@ -144,7 +148,7 @@ def _case_in_table(row: Values, state: Import) -> Values:
     """Columns that start with two underscores are promptfoo's. The others are variables, or EvalHub's own."""
     special = {name: value for name, value in row.items() if name.startswith("__") and value is not None}
     variables = {name: value for name, value in row.items() if not name.startswith("__")}
-    written = (as_text(special.pop(name)) for name in list(special) if name.startswith("__expected"))
+    written = (as_text(special.pop(name)) for name in list(special) if _ASSERTION_COLUMN.match(name))
     assertions = [assertion_in_cell(text.strip()) for text in written]
     for name in list(special):
         if (column := _CONFIG_COLUMN.fullmatch(name)) and 0 < (place := int(column[1] or 1)) <= len(assertions):
@@ -158,7 +162,11 @@ def _case_in_table(row: Values, state: Import) -> Values:
 
     others = Fields(variables)
     named = others.take(*ID_NAMES)
-    own = stated(**{name: others.take(name) for name in CaseRecord.model_fields if name != "input" and name in others})
+    columns = {name: state.names.column(name) for name in others.rest}
+    own = state.names.apply(
+        {name: others.take(name) for name, column in columns.items() if column not in (None, "input", "case_id")}
+    )
+    own = stated(**own, **_take_answers(others, test, None))
     question = _take_question(others, None, state)
     context = stated(**others.rest)
     checks = _checks(test, variables, state)
@@ -169,6 +177,14 @@ def _case_in_table(row: Values, state: Import) -> Values:
     if context and "context" in own:
         context["context"] = own.pop("context")
     return labels | {"case_id": case_id, "input": question, "context": context or None} | own | checks
+
+
+def _take_answers(variables: Fields, test: Values, prompt: Any) -> Values:
+    """Variables that are for the assertions. In the context, they would tell the agent what to answer."""
+    checked, shown = variables_in(encode(test["assert"])), variables_in(as_text(prompt))
+    is_known = bool(shown) and not any(mark in as_text(prompt) for mark in (*OUTSIDE, "{%", "|"))
+    hidden = [name for name in variables.rest if _ANSWER_VARIABLE.match(name) or (is_known and name in checked)]
+    return {name: variables.take(name) for name in hidden if name not in shown and len(variables.rest) > 1}
 
 
 def _take_question(variables: Fields, prompt: Any, state: Import) -> Any:

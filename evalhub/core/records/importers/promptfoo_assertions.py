@@ -94,15 +94,19 @@ def rendered(template: str, variables: Values) -> str | None:
     """None if the template needs more than plain variables. It is never given to a template engine."""
     if template.startswith(OUTSIDE) or _TEMPLATE.search(_VARIABLE.sub("", template)):
         return None
-    texts = {name: _as_javascript_prints(variables.get(name)) for name in set(_VARIABLE.findall(template))}
+    texts = {name: _as_javascript_prints(variables.get(name)) for name in variables_in(template)}
     if any(text is None or text.startswith(OUTSIDE) or _TEMPLATE.search(text) for text in texts.values()):
         return None
     return _VARIABLE.sub(lambda name: texts[name[1]] or "", template)
 
 
+def variables_in(template: str) -> Counter[str]:
+    return Counter(_VARIABLE.findall(template))
+
+
 def rendered_size(template: str, variables: Values) -> int:
     """How many characters the variables add."""
-    return sum(len(as_text(variables.get(name))) * uses for name, uses in Counter(_VARIABLE.findall(template)).items())
+    return sum(len(as_text(variables.get(name))) * uses for name, uses in variables_in(template).items())
 
 
 def _rules(kind: str, assertion: Values, variables: Values) -> list[Values]:
