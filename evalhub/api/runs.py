@@ -78,11 +78,16 @@ class ListedRun(Schema):
 class RunState(ListedRun):
     status_reason: str | None
     progress: Progress
+    suite: str | None
     scorers: dict[str, str]
 
     @staticmethod
     def resolve_status_reason(run: Run) -> str | None:
         return str(run.status_reason) if run.status_reason else None
+
+    @staticmethod
+    def resolve_suite(run: Run) -> str | None:
+        return run.suite.name if run.suite else None
 
     @staticmethod
     def resolve_progress(run: Run) -> Progress:
@@ -92,6 +97,7 @@ class RunState(ListedRun):
 class StartedRun(ListedRun):
     status_reason: str | None
     progress: Progress
+    suite: str | None
     scorers: dict[str, str]
     notes: list[str] = Field(description="Notes on the file: a guessed encoding, and columns that were ignored.")
 

@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from evalhub.cli.agent_process import AgentJob, AgentOptions, Answers, ask_agent
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
+from evalhub.cli.scorers import local_scorers, run_scorers, upload_run
 from evalhub.cli.terminal import note
 from evalhub.core.json_text import encode
 from evalhub.core.messages import UserError
@@ -26,6 +27,7 @@ from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.case_rows import parse_case, read_cases
 from evalhub.core.tables.rows import Upload
 from evalhub.core.values import Value, digest
+from evalhub.runner.scorers import Scorers
 from evalhub.site.home import home_folder
 
 
@@ -81,7 +83,7 @@ class AgentRun:
                 spec=spec,
                 options=options,
                 run_name=self.name,
-                cases=_cases_to_ask(self.client, case_file, suite),
+                cases=cases_to_ask(self.client, case_file, suite),
                 trials=trials,
                 concurrency=config.evaluation.concurrency,
                 settings=config.agent,
@@ -108,7 +110,7 @@ class AgentRun:
         options = plan.job.options.resumed(header_lines)  # outside the lock, where an error would delete the plan
         with self._held():
             # A suite may have changed meanwhile, and an answer to an old question must not be scored for a new one.
-            cases = plan.job.cases if plan.case_file else _cases_to_ask(self.client, None, plan.suite)
+            cases = plan.job.cases if plan.case_file else cases_to_ask(self.client, None, plan.suite)
             asked = {case.case_id: _question(case) for case in plan.job.cases}
             self.answers.keep({case.case_id for case in cases if asked.get(case.case_id) == _question(case)})
             job = plan.job.model_copy(update={"cases": cases, "options": options})
@@ -119,6 +121,10 @@ class AgentRun:
             self.answers.keep(set())
 
     def _finish(self, plan: Plan) -> dict[str, Any]:
+        with local_scorers(self.client, plan.suite, plan.job.options.python) as scorers:
+            return run_scorers(self.client, self._store(plan, scorers), scorers)
+
+    def _store(self, plan: Plan, scorers: Scorers | None) -> dict[str, Any]:
         with atomic_write(self.plan_path) as draft:
             draft.write_text(plan.model_dump_json(), encoding="utf-8")
         try:
@@ -129,8 +135,14 @@ class AgentRun:
                 files.append(("cases", Upload(name, self.cases_path.read_bytes(), encoding)))
             # If another run has taken the generated name, the server generates a new one.
             name = self.name if plan.is_named or not self.client.find_run(self.name) else ""
-            started: dict[str, Any] = self.client.upload(
-                "runs/upload", files, name=name, suite=plan.suite, branch=plan.branch, config=encode(plan.settings)
+            started = upload_run(
+                self.client,
+                files,
+                scorers,
+                name=name,
+                suite=plan.suite,
+                branch=plan.branch,
+                config=encode(plan.settings),
             )
         except BaseException as error:
             if self.answers.exist:
@@ -181,7 +193,7 @@ def _question(case: CaseRecord) -> dict[str, Any]:
     return case.model_dump(mode="json", include={"input", "history", "context"})
 
 
-def _cases_to_ask(client: Client, case_file: Upload | None, suite: str) -> list[CaseRecord]:
+def cases_to_ask(client: Client, case_file: Upload | None, suite: str) -> list[CaseRecord]:
     edits = []
     if case_file is None:
         listed = client.get("suites")

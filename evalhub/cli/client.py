@@ -3,15 +3,13 @@
 import json
 import os
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import httpx2
 
-from evalhub.cli import config_file
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.terminal import Unfinished, note
 from evalhub.core.config.settings import Config, parse_config
@@ -90,15 +88,14 @@ class Client:
 
 
 @contextmanager
-def open_client(config_path: Path | None, *, worker: bool, announce: bool) -> Iterator[Client]:
-    file = config_file.load(config_path)
+def open_client(
+    file: ConfigFile, open_local: Callable[[ConfigFile], AbstractContextManager[httpx2.Client]], *, announce: bool
+) -> Iterator[Client]:
     with ExitStack() as stack:
         if url := os.environ.get("EVALHUB_URL", "").strip():
             client = Client(stack.enter_context(_remote(url)), file, is_local=False)
         else:
-            from evalhub.cli.local import local_http
-
-            client = Client(stack.enter_context(local_http(file, worker=worker)), file, is_local=True)
+            client = Client(stack.enter_context(open_local(file)), file, is_local=True)
         _settle(client, announce=announce)
         yield client
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, RunArgument, answer, connect, show_json
+from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, RunArgument, answer, connect, show, show_json
 
 if TYPE_CHECKING:
     from evalhub.cli.client import Client
@@ -29,7 +29,7 @@ def diff(
     from evalhub.core.values import one_line
 
     with connect(config, announce=False) as client:
-        found = client.post(f"runs/{client.run_id(name)}/diff", **_baseline(client, base))
+        found = client.post(f"runs/{client.run_id(name)}/diff", **baseline_of(client, base))
     cases = ["\n" + "\n  ".join(map(one_line, [case["case_id"], *case["changes"]])) for case in found["cases"]]
     answer(found, "\n".join([found["headline"], *map(one_line, found["scores"]), *cases]), as_json=as_json)
 
@@ -45,7 +45,7 @@ def gate(
 ) -> None:
     """Check a run against the gate. Exit code: 0 if it passes, 1 if it fails, 3 if the gate cannot decide."""
     from evalhub.cli.config_file import read_file
-    from evalhub.cli.printing import print_decision
+    from evalhub.cli.printing import decision_lines
     from evalhub.core.config.thresholds import read_thresholds
     from evalhub.core.records.decision import Decision
     from evalhub.core.records.report import Report
@@ -54,7 +54,7 @@ def gate(
     limits = read_thresholds(thresholds.name, read_file(thresholds).data) if thresholds else {}
     step_summary_path = os.environ.get("GITHUB_STEP_SUMMARY")
     with connect(config) as client:
-        path, against = f"runs/{client.run_id(name)}", _baseline(client, baseline) if baseline else {}
+        path, against = f"runs/{client.run_id(name)}", baseline_of(client, baseline) if baseline else {}
         client.note_unknown_suites()
         decision = Decision(**client.post(f"{path}/gate", **limits, **against))
         report = Report(**client.get(f"{path}/report")) if junit or step_summary_path else None
@@ -67,7 +67,7 @@ def gate(
     if as_json:
         show_json(decision.model_dump(mode="json"))
     else:
-        print_decision(decision)
+        show("\n".join(decision_lines(decision)))
     raise typer.Exit(EXITS[decision.outcome])
 
 
@@ -87,7 +87,7 @@ def unpin(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = 
         answer(client.post(f"runs/{client.run_id(name)}/unpin"), f"{name} is no longer a baseline.", as_json=as_json)
 
 
-def _baseline(client: "Client", base: str) -> dict[str, Any]:
+def baseline_of(client: "Client", base: str) -> dict[str, Any]:
     """A stored run of that name comes first, so that a stray file cannot stand in for it."""
     from evalhub.cli.config_file import read_file
     from evalhub.core.messages import UserError

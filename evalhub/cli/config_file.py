@@ -3,7 +3,8 @@
 import json
 import os
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,15 @@ DEFAULT_PATH = Path("evalhub.toml")
 class ConfigFile:
     path: Path
     settings: dict[str, Any]  # what may be sent to a server
-    local: dict[str, str]
+    local: dict[str, str] = field(default_factory=dict)
+    scorers: dict[str, dict[str, str]] = field(default_factory=dict)  # by suite, and under "" those of every suite
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent.resolve()
+
+    def scorers_of(self, suite: str) -> dict[str, str]:
+        return self.scorers.get("", {}) | self.scorers.get(" ".join(suite.split()) or "default", {})
 
     @property
     def project_name(self) -> str:
@@ -52,19 +61,33 @@ def read_file(path: Path, encoding: str = "") -> Upload:
 
 def load(path: Path | None) -> ConfigFile:
     if path is None and not DEFAULT_PATH.exists():
-        return ConfigFile(DEFAULT_PATH, {}, {})
+        return ConfigFile(DEFAULT_PATH, {})
     path = path or DEFAULT_PATH
     data = read_file(path).data
     try:
-        settings = tomllib.loads(read_text(data))
-        local = _take_local_keys(settings)
-        _read_tool_schemas(settings, path.parent)
-        settings = json.loads(json.dumps(settings, default=str), parse_constant=str)  # a date or nan, refused by name
+        return from_table(tomllib.loads(read_text(data)), path)
     except (ValueError, TypeError, RecursionError) as error:
         raise UserError("cli.bad_toml", cause=str(error)).at(str(path)) from None
     except UserError as user_error:
         raise user_error.at(str(path)) from None
-    return ConfigFile(path, settings, local)
+
+
+def from_table(table: Mapping[str, Any], path: Path = DEFAULT_PATH) -> ConfigFile:
+    settings = json.loads(json.dumps(dict(table), default=str), parse_constant=str)  # a date or nan, refused by name
+    local, scorers = _take_local_keys(settings), _take_scorers(settings)
+    _read_tool_schemas(settings, path.parent)
+    return ConfigFile(path, settings, local, scorers)
+
+
+def _take_scorers(settings: dict[str, Any]) -> dict[str, dict[str, str]]:
+    suites = settings["suites"] if isinstance(settings.get("suites"), dict) else {}
+    owners = {suite: table for suite, table in (suites | {"": settings}).items() if isinstance(table, dict)}
+    scorers = {suite: table.pop("scorers") for suite, table in owners.items() if "scorers" in table}
+    for specs in scorers.values():
+        for name, spec in specs.items() if isinstance(specs, dict) else [("NAME", None)]:
+            if not (isinstance(spec, str) and ":" in spec):
+                raise UserError("scorer.bad_spec", name=name)
+    return scorers
 
 
 def _take_local_keys(settings: dict[str, Any]) -> dict[str, str]:
@@ -83,7 +106,7 @@ def _read_tool_schemas(settings: dict[str, Any], folder: Path) -> None:
     match settings:
         case {"tools": {"schemas": str(name)} as tools}:
             try:
-                listed = json.loads(read_text(read_file(folder / name).data))
+                listed = json.loads(read_text(read_file(folder / name).data), parse_constant=str)
             except ValueError as error:
                 raise UserError("cli.bad_json", cause=str(error)).at(name) from None
             tools["schemas"] = listed.get("tools", [listed]) if isinstance(listed, dict) else listed

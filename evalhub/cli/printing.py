@@ -61,31 +61,33 @@ def print_report(document: dict[str, Any], *, as_json: bool) -> None:
     if as_json:
         show_json(document)
         return
-    report = Report.model_validate(document)
-    show(f"Run {report.run}" + ("" if report.status == "finished" else f" ({report.status})"))
+    show("\n".join(report_lines(Report.model_validate(document))))
+
+
+def report_lines(report: Report) -> Iterator[str]:
+    yield f"Run {report.run}" + ("" if report.status == "finished" else f" ({report.status})")
     for label, text in _figures(report.summary):
-        show(f"  {label:<13}{text}")
+        yield f"  {label:<13}{text}"
     if report.reused_replies:
-        show(f"  {'Reused':<13}{report.reused_replies} of the judges' replies, from identical requests in earlier runs")
-    for line in _troubles(report):
-        show(line)
+        yield f"  {'Reused':<13}{report.reused_replies} of the judges' replies, from identical requests in earlier runs"
+    yield from _troubles(report)
     for remark in report.case_notes.messages:
-        show(f"\n{one_line(str(remark))}")
+        yield f"\n{one_line(str(remark))}"
     if report.idle_rules:
-        show(f"\n{message('run.idle_rules', rules=report.idle_rules)}")
+        yield f"\n{message('run.idle_rules', rules=report.idle_rules)}"
 
 
-def print_decision(decision: Decision) -> None:
+def decision_lines(decision: Decision) -> Iterator[str]:
     against = f" against {decision.baseline}" if decision.baseline else ""
-    show(f"Gate for {decision.run}{against}: {decision.outcome.upper()}")
+    yield f"Gate for {decision.run}{against}: {decision.outcome.upper()}"
     for condition in decision.conditions:
-        show(f"  {'–' if condition.is_idle else SIGNS[condition.outcome]} {one_line(condition.text)}")
+        yield f"  {'–' if condition.is_idle else SIGNS[condition.outcome]} {one_line(condition.text)}"
     if decision.newly_failing:
-        show("\nNewly failing")
+        yield "\nNewly failing"
     for case in decision.newly_failing:
-        show("  " + one_line(f"{case.case_id}: {case.change}"))
+        yield "  " + one_line(f"{case.case_id}: {case.change}")
     if decision.notes:
-        show("\n" + "\n".join(decision.notes))
+        yield "\n" + "\n".join(decision.notes)
 
 
 def _figures(summary: Summary) -> Iterator[tuple[str, str]]:

@@ -1,14 +1,20 @@
 """Scoring a run, and reading it again."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, connect, show_notes
+from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, connect
+
+if TYPE_CHECKING:
+    from evalhub.cli.client import Client
 
 commands = typer.Typer()
 
+PythonOption = Annotated[
+    str, typer.Option(help="The Python, or virtual environment, for the agent and scorers. It need not have EvalHub.")
+]
 HeaderOption = Annotated[
     list[str] | None, typer.Option(help='"Name: value", for an agent that is a URL. Repeat it for more.')
 ]
@@ -20,12 +26,7 @@ def run(
     suite: Annotated[str, typer.Option(help="The suite to run, or to add the file's cases to.")] = "",
     traces: Annotated[Path | None, typer.Option(help="A file or folder of answers or conversations.")] = None,
     agent: Annotated[str, typer.Option(help="module:function, an HTTP URL, command:PROGRAM or model:NAME.")] = "",
-    python: Annotated[
-        str,
-        typer.Option(
-            help="The Python, or virtual environment, that runs the agent and scorers. It need not have EvalHub."
-        ),
-    ] = "",
+    python: PythonOption = "",
     header: HeaderOption = None,
     name: Annotated[str, typer.Option(help="The run's name. Default: the date and time.")] = "",
     trials: Annotated[int, typer.Option(min=1, max=1000, help="How many times the agent answers each case.")] = 1,
@@ -60,7 +61,6 @@ def run(
             trials=trials,
             encoding=encoding,
         )
-        show_notes(started)
         return follow(client, started, as_json=as_json)
 
 
@@ -75,18 +75,21 @@ def report(name: RunArgument, config: ConfigOption = None, as_json: JsonOption =
 
 @commands.command()
 def resume(
-    name: RunArgument, header: HeaderOption = None, config: ConfigOption = None, as_json: JsonOption = False
+    name: RunArgument,
+    header: HeaderOption = None,
+    python: PythonOption = "",
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
 ) -> None:
-    """Finish an interrupted or paused run, and retry the judge calls that failed."""
+    """Finish an interrupted or paused run, and retry the scorers and judge calls that failed."""
     from evalhub.cli.agent_runs import unfinished_run
     from evalhub.cli.printing import follow
 
     with connect(config, worker=True) as client:
         if unfinished := unfinished_run(client, name):
             state = unfinished.resume(header or [])
-            show_notes(state)
         else:
-            state = client.post(f"runs/{client.run_id(name)}/resume")
+            state = _score_again(client, name, "resume", python)
         follow(client, state, as_json=as_json)
 
 
@@ -94,15 +97,16 @@ def resume(
 def rescore(
     source: RunArgument,
     name: Annotated[str, typer.Option(help="The new run's name.")],
+    python: PythonOption = "",
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score a run's traces again with the current settings."""
+    """Score a run's traces again with the current settings and scorers."""
     from evalhub.cli.printing import follow
 
     with connect(config, worker=True) as client:
         client.note_unknown_suites()
-        follow(client, client.post(f"runs/{client.run_id(source)}/rescore", name=name), as_json=as_json)
+        follow(client, _score_again(client, source, "rescore", python, name=name), as_json=as_json)
 
 
 @commands.command()
@@ -117,3 +121,15 @@ def cancel(name: RunArgument, config: ConfigOption = None, as_json: JsonOption =
         else:
             state = client.post(f"runs/{client.run_id(name)}/cancel")
     answer(state, f"{name} is {state['status']}.", as_json=as_json)
+
+
+def _score_again(client: "Client", run: str, action: str, python: str, **body: Any) -> dict[str, Any]:
+    from evalhub.cli.agent_process import AgentOptions
+    from evalhub.cli.scorers import digests_of, local_scorers, run_scorers
+
+    path = f"runs/{client.run_id(run)}"
+    suite = client.get(path)["suite"]
+    if suite is None or not client.file.path.exists():  # with no file, nothing says that the scorers were removed
+        return dict(client.post(f"{path}/{action}", **body))
+    with local_scorers(client, suite, AgentOptions.given(python, []).python) as scorers:
+        return run_scorers(client, client.post(f"{path}/{action}", scorers=digests_of(scorers), **body), scorers)

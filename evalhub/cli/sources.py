@@ -10,6 +10,7 @@ from evalhub.cli.agent_process import AgentOptions
 from evalhub.cli.agent_runs import AgentRun
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
+from evalhub.cli.scorers import local_scorers, run_scorers, upload_run
 from evalhub.core.messages import UserError
 from evalhub.core.tables.file_kinds import TABLE_SUFFIXES
 from evalhub.core.tables.rows import Upload
@@ -49,8 +50,13 @@ def start_run(
         raise UserError("run.name_taken", name=name)
 
     given = files_given(client, cases, suite, traces, encoding)
+    if traces and not suite and client.file.scorers.keys() - {""} and "cases" not in dict(given):
+        raise UserError("scorer.needs_suite")  # the server would choose the suite, and its scorers would not run
     if traces:
-        return dict(client.upload("runs/upload", given, name=name, suite=suite, branch=branch))
+        with local_scorers(client, suite, options.python) as scorers:
+            return run_scorers(
+                client, upload_run(client, given, scorers, name=name, suite=suite, branch=branch), scorers
+            )
     agent_model = client.suite_config(suite).models.agent_model
     if not agent and not agent_model:
         raise UserError("cli.no_source")

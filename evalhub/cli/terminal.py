@@ -14,6 +14,7 @@ import typer
 
 if TYPE_CHECKING:
     from evalhub.cli.client import Client
+    from evalhub.cli.config_file import ConfigFile
 
 ConfigOption = Annotated[Path | None, typer.Option("--config", help="Settings file to use instead of ./evalhub.toml.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
@@ -45,8 +46,14 @@ class Unfinished(Exception):
 def connect(config: Path | None, *, worker: bool = False, announce: bool = True) -> AbstractContextManager["Client"]:
     """Ask for ``worker`` where the command waits for a task. ``announce`` names the stored settings it overrides."""
     from evalhub.cli.client import open_client  # slow to load, and --help does not need it
+    from evalhub.cli.config_file import load
 
-    return open_client(config, worker=worker, announce=announce)
+    def open_local(file: "ConfigFile") -> AbstractContextManager[Any]:
+        from evalhub.cli.local import local_http
+
+        return local_http(file, worker=worker)
+
+    return open_client(load(config), open_local, announce=announce)
 
 
 def show(text: str = "") -> None:

@@ -51,7 +51,7 @@ def result_rows(project: Project, run: Run | None = None) -> Rows:
             row = about_run | _result_row(result)
             values = result.dimensions or {}
             row |= {_dimension_column(d.name): values.get(d.name) for d in dimensions}
-            yield row | {COLUMN_PREFIX + name: row["scores"].get(name) for name in scores}
+            yield row | {_score_column(name, row): row["scores"].get(name) for name in scores}
 
 
 def result_columns(config: Config) -> list[str]:
@@ -64,6 +64,10 @@ def _judged_dimensions(config: Config) -> list[Dimension]:
 
 def _dimension_column(name: str) -> str:
     return f"dimensions.{name}" if name in RESULT_COLUMNS else name
+
+
+def _score_column(name: str, row: dict[str, Any]) -> str:
+    return COLUMN_PREFIX + name if name in row else name
 
 
 def _result_row(result: Result) -> dict[str, Any]:

@@ -12,13 +12,14 @@ from evalhub.sdk.errors import LoadError, describe_crash
 from evalhub.sdk.replies import Json
 
 
-def import_function(spec: str) -> Any:
+def import_function(spec: str, also_in: str = "") -> Any:
+    """Its module is looked for in the working folder first."""
     path, _, name = spec.partition(":")
     module_name = path.removesuffix(".py").replace("\\", "/").removeprefix("./").replace("/", ".")
     if not name or not all(module_name.split(".")):
         raise LoadError("agent.bad_spec", spec=spec)
     folder = str(Path.cwd())
-    sys.path.insert(0, folder)
+    sys.path[:0] = [each for each in (folder, also_in) if each and each not in sys.path[:2]]
     try:
         module = importlib.import_module(module_name)
     except (Exception, SystemExit) as error:

@@ -80,7 +80,7 @@ def small_panels(points: Sequence[TrendPoint], currency: str) -> list[Panel]:
 def _named_score(name: str, summaries: Sequence[Summary]) -> tuple[str, Unit, Series]:
     means = [summary.scores.get(name) for summary in summaries]
     is_share = all(0 <= end <= 1 for each in means if each for end in (each.mean, *(each.ci or ())))
-    series = [each and Figure(value=each.mean, ci=each.ci, n=each.n) for each in means]
+    series = [Figure(value=each.mean, ci=each.ci, n=each.n) if each else None for each in means]
     return name, "score" if is_share else "decimal", series
 
 

@@ -121,7 +121,7 @@ def test_a_score_shows_in_the_diff_the_export_and_the_pages(project, lead):
     [case] = diff_reports(report_of(base), report_of(run))
     assert [str(change) for change in case.changes] == ["quality went from 0.90 to 0.20"]
     [change] = compare_reports(report_of(base), report_of(run)).scores
-    assert [row["scores.quality"] for row in result_rows(project, run)] == [0.2, 0.8]
+    assert [row["quality"] for row in result_rows(project, run)] == [0.2, 0.8]
     client = client_for(lead)
     assert str(change.sentence) in client.get(url("compare", project, run.pk)).text
     assert "&lt;b&gt;Off topic" in client.get(run.results.first().get_absolute_url()).text

@@ -1,0 +1,88 @@
+"""A stored run, as Python objects."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from evalhub.cli.client import Client
+from evalhub.cli.comparing import baseline_of
+from evalhub.cli.config_file import ConfigFile
+from evalhub.cli.printing import decision_lines, report_lines
+from evalhub.client.connection import Settings, connect, read_settings
+from evalhub.core.records.decision import Decision
+from evalhub.core.records.report import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NESTED = ["dimensions", "scores"]  # each of their values has a column of its own
+
+
+class Fields(dict[str, Any]):
+    """A JSON object whose keys can also be read as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+class GateResult(Decision):
+    def __bool__(self) -> bool:
+        return self.outcome == "pass"
+
+    def __repr__(self) -> str:
+        return "\n".join(decision_lines(self))
+
+    __str__ = __repr__
+
+
+@dataclass(frozen=True, repr=False)
+class RunReport:
+    document: Fields  # what `evalhub report --json` prints
+    _file: ConfigFile = field(compare=False)
+
+    def __repr__(self) -> str:
+        return "\n".join(report_lines(Report.model_validate(self.document)))
+
+    @property
+    def name(self) -> str:
+        return str(self.document["run"])
+
+    @property
+    def summary(self) -> Any:
+        return self.document["summary"]
+
+    @property
+    def results(self) -> Any:
+        return self.document["results"]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each result, and a column for each named score and dimension. An unknown value is NaN or None."""
+        import pandas as pd
+
+        with connect(self._file) as client:
+            export = client.send("GET", "exports/results", params={"run_id": client.run_id(self.name)})
+        rows = map(json.loads, export.content.splitlines())
+        return pd.DataFrame(list(rows)).drop(columns=NESTED, errors="ignore")
+
+    def gate(self, baseline: "RunReport | str | os.PathLike[str] | None" = None) -> GateResult:
+        """The baseline is a report, a run's name or a saved report's path. By default it is the suite's pinned run."""
+        with connect(self._file) as client:
+            if isinstance(baseline, RunReport):
+                against = {"baseline_report": baseline.document}
+            else:
+                against = baseline_of(client, os.fspath(baseline)) if baseline else {}
+            return GateResult(**client.post(f"runs/{client.run_id(self.name)}/gate", **against))
+
+
+def load(name: str, config: Settings = None) -> RunReport:
+    """The report of the stored run with this name."""
+    with connect(read_settings(config)) as client:
+        return report_from(client, name)
+
+
+def report_from(client: Client, name: str) -> RunReport:
+    return RunReport(client.send("GET", f"runs/{client.run_id(name)}/report").json(object_hook=Fields), client.file)
