@@ -48,7 +48,7 @@ def result_rows(project: Project, run: Run | None = None) -> Rows:
         about_run = {"run": each.name, "created_at": each.created_at.astimezone(project.config.zone).isoformat()}
         dimensions, scores = _judged_dimensions(each.config), [*summary_of(each).scores]
         for result in whole_results(each).prefetch_related("judge_calls").iterator(CHUNK):
-            row = about_run | _result_row(result)
+            row: dict[str, Any] = about_run | _result_row(result)
             values = result.dimensions or {}
             row |= {_dimension_column(d.name): values.get(d.name) for d in dimensions}
             yield row | {_score_column(name, row): row["scores"].get(name) for name in scores}

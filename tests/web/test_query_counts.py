@@ -57,7 +57,7 @@ CEILINGS = """
     api:rescore_run=18  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=11  api:sample_run=11
     api:make_sheet=14  api:add_ratings=34  api:upload_ratings=34  api:show_agreement=17  api:add_feedback=6
     api:upload_feedback=6  api:get_import=3  api:download_rejected=4  api:export_rows=4  api:preview=28
-    api:show_edits=2  api:erase_people=139
+    api:show_edits=2  api:erase_people=139  api:list_scorer_inputs=4  api:send_scorer_outputs=7
 
     reviews:rate=10  reviews:next=8  reviews:rate_item=8  reviews:ahead=12  reviews:keep=9  reviews:mine=6
     reviews:read_round=10  reviews:batches=15  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=18
@@ -165,6 +165,7 @@ def ask(client, name, path, run):
     bodies = {
         "api:add_cases": {"cases": FILES["api:upload_cases"][1]},
         "api:start_run": {"traces": TRACES},
+        "api:send_scorer_outputs": {"outputs": {}, "is_last": True},
         "api:diff_run": against,
         "api:gate_run": against,
         "api:send_traces": {"traces": [row("new")]},

@@ -1,6 +1,6 @@
 """Masking traces, spans and conversations. Ids and the names of models and tools stay, so that they still join."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from evalhub.core.adapters.otlp.spans import SpanRecord
 from evalhub.core.limits import MAX_ID_LENGTH
@@ -8,6 +8,8 @@ from evalhub.core.privacy.masking import Masker
 from evalhub.core.records.entries import Entry, Turn
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.values import Value
+
+Record = TypeVar("Record", bound=Value)
 
 
 def masked_trace(trace: TraceRecord, mask: Masker) -> TraceRecord:
@@ -50,7 +52,7 @@ def _masked_entry(entry: Entry, mask: Masker) -> Entry:
     return entry.model_copy(update=changes) if changes else entry
 
 
-def _masked(record: Value, mask: Masker, *names: str) -> Value:
+def _masked(record: Record, mask: Masker, *names: str) -> Record:
     return record.model_copy(update=_masked_fields(record, mask, *names))
 
 
