@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 from django.core.cache import cache
@@ -11,6 +12,7 @@ from django.db.models import Count, F, Max
 from evalhub.core.records.rubric import Criterion
 from evalhub.core.values import digest
 from evalhub.models import Project, Rubric, Run
+from reviews.earlier_ratings import items_under_other_rubrics, still_valid
 from reviews.models import ItemQuerySet, Levels, Rating, ReviewItem
 
 if TYPE_CHECKING:
@@ -44,12 +46,42 @@ def first_levels_of(items: ItemQuerySet, until: datetime | None = None) -> dict[
     return dict(given)
 
 
+def first_levels_in(run: Run, items: ItemQuerySet) -> dict[int, ByReviewer]:
+    """By trace: these items' levels and, until an item is complete, those that are still valid from other rubrics.
+
+    All levels of one question come from one item, so no figure pairs a withheld rating with a shown one.
+    """
+    earlier = items_under_other_rubrics(run)
+    rubrics = Rubric.objects.filter(pk__in=earlier.values("rubric")).in_bulk()
+    given = first_levels_of(items) | (first_levels_of(earlier) if rubrics else {})
+    by_question: dict[int, dict[str, dict[str, int]]] = defaultdict(dict)
+    for source in [items.incomplete(), earlier, items.complete()] if rubrics else [items]:  # the last one counts
+        for pk, trace, rubric in source.order_by("pk").values_list("pk", "trace", "rubric"):
+            found: dict[str, dict[str, int]] = defaultdict(dict)
+            for reviewer, levels in given.get(pk, {}).items():
+                valid = still_valid(levels, rubrics[rubric], run.rubric) if rubric in rubrics else levels
+                for key, level in valid.items():
+                    found[key][reviewer] = level
+            by_question[trace] |= found
+    return {trace: _by_reviewer(questions) for trace, questions in by_question.items() if questions}
+
+
+def _by_reviewer(by_question: dict[str, dict[str, int]]) -> ByReviewer:
+    found: ByReviewer = defaultdict(dict)
+    for key, given in by_question.items():
+        for reviewer, level in given.items():
+            found[reviewer][key] = level
+    return dict(found)
+
+
 def agreement_of(rubric: Rubric, run: Run | None = None, until: datetime | None = None) -> dict[str, "Agreement"]:
     # With two of three ratings given, a confusion matrix would show the third reviewer the others' levels.
     items = items_under(rubric, run).exclude(rated__gt=1, rated__lt=F("required_ratings"))
-    state = items.aggregate(count=Count("pk"), latest=Max("changed_at"))
+    sources = [items, items_under_other_rubrics(run)] if run else [items]
+    state = [each.aggregate(count=Count("pk"), latest=Max("changed_at")) for each in sources]
     key = f"agreement:{digest(str([rubric.pk, rubric.digest, run and run.pk, until, state]))}"
-    return cache.get_or_set(key, lambda: _measure(rubric, first_levels_of(items, until)), timeout=None) or {}
+    read = partial(first_levels_in, run, items) if run and not until else partial(first_levels_of, items, until)
+    return cache.get_or_set(key, lambda: _measure(rubric, read()), timeout=None) or {}
 
 
 def current_rubric(project: Project) -> Rubric | None:

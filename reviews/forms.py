@@ -37,6 +37,9 @@ class LevelsForm(NoteForm):
             self.fields[name] = forms.TypedChoiceField(choices=choices, coerce=int)
             self.initial[name] = given.levels.get(question.key) if given else None
 
+    def suggest(self, levels: Levels) -> None:
+        self.initial = {**self.initial, **{name: levels.get(question.key) for name, question in self.questions.items()}}
+
     def rows(self) -> list[tuple[Question, forms.BoundField]]:
         return [(question, self[name]) for name, question in self.questions.items()]
 

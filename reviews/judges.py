@@ -11,7 +11,8 @@ from evalhub.core.messages import UserError
 from evalhub.core.records.rubric import Criterion
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.runs.runs import rescore
-from reviews.agreement import first_levels_of, items_under
+from reviews.agreement import first_levels_in, items_under
+from reviews.earlier_ratings import items_under_other_rubrics
 from reviews.estimates import human_verdicts
 from reviews.models import ReviewItem
 
@@ -91,14 +92,15 @@ def _rated_answers(run: Run) -> dict[int, "RatedAnswer"]:
     from evalhub.core.stats.calibration import RatedAnswer
 
     items = items_under(run.rubric, run)
-    given, results = first_levels_of(items), run.results.filter(trace__in=items.values("trace"))
+    given, rated = first_levels_in(run, items), items | items_under_other_rubrics(run)
+    results = run.results.filter(trace__in=rated.values("trace"))
     arbitrated = dict(results.values_list("trace", "levels"))
     calls = JudgeCall.objects.filter(result__in=results, role=JudgeCall.Role.PRIMARY)
     primary = {trace: attempt.levels for trace, attempt in calls.values_list("result__trace", "attempt")}  # the last
     return {
-        trace: RatedAnswer(label, primary[trace], arbitrated[trace], given[pk])
-        for pk, trace, label in items.order_by("trace").values_list("pk", "trace", "label")
-        if pk in given and primary.get(trace) and arbitrated.get(trace)
+        trace: RatedAnswer(label, primary[trace], arbitrated[trace], given[trace])
+        for trace, label in rated.order_by("trace").values_list("trace", "label")
+        if trace in given and primary.get(trace) and arbitrated.get(trace)
     }
 
 

@@ -61,8 +61,22 @@ def report_of(run: Run) -> Report:
 
 def idle_rules(run: Run) -> list[str]:
     """A misspelt tool or category leaves a rule with nothing to check, so no result fails it."""
-    labels = [rule.label for rule in run.config.rules]
-    if not labels or run.status != Run.Status.FINISHED or run.kind == Run.Kind.LIVE or run.partial:
+    if run.status != Run.Status.FINISHED or run.kind == Run.Kind.LIVE or run.partial:
+        return []
+    return [*_idle_labels(run), *_idle_dimensions(run)]
+
+
+def _idle_dimensions(run: Run) -> list[str]:
+    """Those that are for some cases only, in a run that has no such case."""
+    idle = [d for d in run.config.dimensions if run.config.models.primary_judge and not d.is_always_asked]
+    for case in run.results.values_list("version__record", flat=True).iterator() if idle else []:
+        if not (idle := [dimension for dimension in idle if not dimension.applies_to(case)]):
+            break
+    return [f"dimensions.{dimension.name}" for dimension in idle]
+
+
+def _idle_labels(run: Run) -> list[str]:
+    if not (labels := [rule.label for rule in run.config.rules]):
         return []
     applied = [Exists(run.results.filter(_has_check(label, n))) for n, label in enumerate(labels, 1)]
     found = Run.objects.values_list(*applied).get(pk=run.pk)

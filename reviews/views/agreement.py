@@ -99,7 +99,7 @@ def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict
     rows, items = rows_of(project, rubric, run), items_under(rubric, run)
     below = [row.name for row in rows if row.status == "below"]
     round = project.calibration_rounds.filter(rubric=rubric).select_related("batch").defer("batch__frame").last()
-    offers_round = bool(below) and (round is None or round.is_closed)
+    offers_round = bool(below) and items.exists() and (round is None or round.is_closed)
     return {
         "rubric": rubric,
         "rows": rows,

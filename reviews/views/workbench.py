@@ -23,6 +23,7 @@ from reviews import assignment, ratings
 from reviews.assignment import State, available_for, in_progress, rateable_by
 from reviews.batches import lacks_reviewers
 from reviews.blindness import has_seen
+from reviews.earlier_ratings import own_earlier_levels
 from reviews.forms import NoteForm, RatingForm
 from reviews.models import Rating, ReviewItem
 
@@ -183,13 +184,18 @@ def _item_context(
 ) -> dict[str, Any]:
     case, entries = item.answer.case_record, item.answer.conversation
     stated = case.model_dump(include=SHOWN_OF_A_CASE - {"input"}, exclude_defaults=True)
+    earlier = {} if rating or form else own_earlier_levels(item, request.user)
+    form = form or RatingForm(item, given=rating)
+    if earlier:
+        form.suggest(earlier)
     return {
         "item": item,
         "case": case,
         "shows_case": bool(stated) or all(getattr(entry, "text", None) != case.input for entry in entries),
         "entries": entries,
         "crashed": bool(item.answer.trace_record.error),
-        "form": form or RatingForm(item, given=rating),
+        "form": form,
+        "rated_before": bool(earlier),
         "amending": rating,
         "owner": _owner(request, item),
         "version": _version(rating),

@@ -17,7 +17,8 @@ from evalhub.core.messages import UserError
 from evalhub.core.records.rubric import DEFAULT_DIMENSIONS
 from evalhub.core.tables.rows import Upload
 from evalhub.runs.comparing import compare_runs, diffs_of
-from evalhub.runs.runs import start_from_files
+from evalhub.runs.reports import idle_rules
+from evalhub.runs.runs import rescore, start_from_files
 from reviews.agreement import agreement_of
 from reviews.calibration import open_round, revise_rubric
 from reviews.estimates import estimate_of, human_verdicts
@@ -257,3 +258,26 @@ def test_the_rubric_page_changes_a_scale_and_adds_one(project, lead, page_for):
         DEFAULT_DIMENSIONS[1:],
     )
     assert (tone.scale.setting, tone.judge_notes) == (("Rude", "Warm"), "Short is not rude.")
+
+
+def test_a_dimension_with_a_misspelt_category_is_reported(project, judge):
+    judge.reply = reply()
+    assert idle_rules(run_of(project, DIMENSIONS | {"doctor": {"category": "medcal"}})) == ["dimensions.doctor"]
+
+
+def test_ratings_of_a_dimension_outlive_an_edit_to_another(project, run, reviewer):
+    rows = [row.format(who) for row in ("ill,{},yes,yes no,Warm", "shop,{},,,Rude") for who in ("reviewer", "bo")]
+    load(run, *rows, header=HEADER)
+    reworded = DIMENSIONS | {"tone": DIMENSIONS["tone"] | {"description": "Polite."}}
+    after = scored(rescore(run, run.config.overlaid({"dimensions": reworded})))
+    assert [each.n for each in agreement_of(after.rubric, after).values()] == [1, 1, 0]
+    assert [each.primary.n for each in alignment_of(after).dimensions.values()] == [1, 1, 0]
+
+    queue_by_hand(result_of(after))
+    page = client_for(reviewer).post(url("reviews:next", project), follow=True)
+    assert [field.value() for _, field in page.context["form"].rows()] == [2, 2, 1, None]
+
+    load(after, "ill,cy,no,no no,Warm", header=HEADER)  # withheld until the item is complete
+    assert [(pair.a, pair.b) for pair in agreement_of(after.rubric, after)["doctor"].pairs] == [("bo", "reviewer")]
+    load(after, "ill,di,yes,no no,Warm", header=HEADER)
+    assert [(pair.a, pair.b) for pair in agreement_of(after.rubric, after)["doctor"].pairs] == [("cy", "di")]
