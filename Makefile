@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := pytest --numprocesses auto --dist worksteal -o cache_dir=.venv/pytest-cache
 PO := locale/zh_Hans/LC_MESSAGES/django.po
 
-.PHONY: install demo bytecode test test-postgresql test-oldest release-backup check bench lock messages
+.PHONY: install demo bytecode test test-agents test-postgresql test-oldest release-backup check bench lock messages
 
 install: .venv/installed
 
@@ -27,6 +27,17 @@ test: bytecode
 
 test-postgresql: bytecode
 	$(BIN)/$(PYTEST) -p tests.on_postgresql
+
+.venv/frameworks/installed: tests/frameworks/requirements.txt tests/frameworks/package.json | install
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --requirements $<
+	cp tests/frameworks/package.json $(@D)
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(@D)
+	touch $@
+
+# Real frameworks and old libraries, each in an environment of its own. OLDEST_PYTHON is the path of a Python 3.10.
+test-agents: bytecode .venv/frameworks/installed
+	$(BIN)/$(PYTEST) tests/frameworks/recipes.py tests/frameworks/recorder.py
 
 test-oldest: install
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest

@@ -21,6 +21,7 @@ from evalhub.core.records.trace_rows import has_outcome
 from evalhub.core.values import one_line
 from evalhub.runner.programs import find_program
 from evalhub.runner.proxy import RecordingProxy
+from evalhub.runner.reaper import Reaper
 from evalhub.runner.remote import GRACE_SECONDS, request_body
 from evalhub.sdk.calls import MAX_REPLY_BYTES, MAX_REPLY_MB, TICK_SECONDS, BadReply, call_agent
 from evalhub.sdk.errors import describe
@@ -46,6 +47,7 @@ class CommandAgent:
         direct = ",".join(filter(None, [self.env.get("no_proxy") or self.env.get("NO_PROXY"), "127.0.0.1"]))
         self.env |= dict.fromkeys(["NO_PROXY", "no_proxy"], "*" if direct.startswith("*,") else direct)
         self.proxy = RecordingProxy(_endpoints(self.env, self.folder), settings.timeout + GRACE_SECONDS)
+        self.reaper = Reaper()
         self.lock = threading.Lock()
         self.running: dict[subprocess.Popen, Trace] = {}
         self.is_closed = False
@@ -58,6 +60,7 @@ class CommandAgent:
     def close(self) -> None:
         self.is_closed = True
         self._end_stopped()
+        self.reaper.close()
         self.proxy.close()
 
     def _end_stopped(self) -> None:
@@ -99,12 +102,14 @@ class CommandAgent:
                         message("agent.cannot_start", program=self.words[0], cause=describe(error))
                     ) from None
                 self.running[process] = trace
+                self.reaper.watch([each.pid for each in self.running])
             try:
                 yield process
             finally:
                 with self.lock:
                     kill_with_children(process.pid)
                     del self.running[process]
+                    self.reaper.watch([each.pid for each in self.running])
                 process.wait()
 
 

@@ -1,0 +1,1 @@
+from tests.sdk.conftest import isolated, serve  # noqa: F401
