@@ -51,7 +51,10 @@ def test_an_unchanged_agent_passes_until_the_check_is_dropped(shop, command):
         file.write_text(file.read_text("utf-8").replace(" Call check_order_owner first.", ""), encoding="utf-8")
     report = shop.json(*command, "--name", "bad")
     assert report["summary"]["failed"] == 2
-    assert all("refund_status was called with no earlier check_order_owner" in json.dumps(result) for result in report["results"])
+    assert all(
+        "refund_status was called with no earlier check_order_owner" in json.dumps(result)
+        for result in report["results"]
+    )
 
 
 def test_a_framework_that_also_has_opentelemetry_has_each_call_recorded_once(shop):

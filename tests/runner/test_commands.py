@@ -114,7 +114,10 @@ def test_a_command_ends_when_the_runner_is_killed(evalhub):
     (evalhub.folder / "cases.csv").write_text("id,input\n1,hi\n")
     os.mkfifo(evalhub.folder / "pipe")
     spec = "command:sh -c 'sleep 0.1; exec sleep 600 >pipe'"
-    with evalhub.started("run", "--cases", "cases.csv", "--agent", spec) as runner, (evalhub.folder / "pipe").open() as pipe:
+    with (
+        evalhub.started("run", "--cases", "cases.csv", "--agent", spec) as runner,
+        (evalhub.folder / "pipe").open() as pipe,
+    ):
         runner.kill()
         assert select.select([pipe], [], [], 30)[0]
 
