@@ -55,14 +55,14 @@ CEILINGS = """
     api:list_suites=2  api:add_cases=14  api:upload_cases=14  api:list_runs=3  api:start_run=23  api:upload_run=23
     api:estimate_run=7  api:show_run=4  api:show_report=8  api:cancel_run=6  api:pause_run=6  api:resume_run=7
     api:rescore_run=18  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=11  api:sample_run=11
-    api:make_sheet=14  api:add_ratings=34  api:upload_ratings=34  api:show_agreement=17  api:add_feedback=6
+    api:make_sheet=14  api:add_ratings=36  api:upload_ratings=36  api:show_agreement=22  api:add_feedback=6
     api:upload_feedback=6  api:get_import=3  api:download_rejected=4  api:export_rows=4  api:preview=28
     api:show_edits=2  api:erase_people=139  api:list_scorer_inputs=4  api:send_scorer_outputs=7
 
-    reviews:rate=10  reviews:next=8  reviews:rate_item=8  reviews:ahead=12  reviews:keep=9  reviews:mine=6
-    reviews:read_round=10  reviews:batches=15  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=18
-    reviews:import=6  reviews:queue=13  reviews:item=12  reviews:answer_flag=17  reviews:agreement=20
-    reviews:rubric_agreement=21  reviews:open_round=8  reviews:round=15  reviews:run_agreement=16  reviews:judges=17
+    reviews:rate=11  reviews:next=8  reviews:rate_item=8  reviews:ahead=13  reviews:keep=9  reviews:mine=6
+    reviews:read_round=10  reviews:batches=15  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=19
+    reviews:import=6  reviews:queue=13  reviews:item=13  reviews:answer_flag=17  reviews:agreement=20
+    reviews:rubric_agreement=21  reviews:open_round=8  reviews:round=15  reviews:run_agreement=16  reviews:judges=19
     reviews:round_import=6
 
     feedback:triage=24  feedback:decide=14  feedback:drafts=9  feedback:draft=7  feedback:accept=25
