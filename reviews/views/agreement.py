@@ -99,7 +99,8 @@ def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict
     rows, items = rows_of(project, rubric, run), items_under(rubric, run)
     below = [row.name for row in rows if row.status == "below"]
     round = project.calibration_rounds.filter(rubric=rubric).select_related("batch").defer("batch__frame").last()
-    offers_round = bool(below) and items.exists() and (round is None or round.is_closed)
+    argued = largest_disagreements(items, [c for c in rubric.criteria if c.name in below] or rubric.criteria)
+    offers_round = bool(below and argued) and (round is None or round.is_closed)
     return {
         "rubric": rubric,
         "rows": rows,
@@ -108,7 +109,7 @@ def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict
         "statuses": {row.status for row in rows},
         "n": max(row.found.n for row in rows),
         "threshold": project.config.human_review.kappa_threshold,
-        "argued": largest_disagreements(items, [c for c in rubric.criteria if c.name in below] or rubric.criteria),
+        "argued": argued,
         "not_blind": Rating.objects.filter(item__in=items, blind=False).count(),
         "incomplete": items.incomplete().count(),
         "round": round,

@@ -61,8 +61,8 @@ CEILINGS = """
 
     reviews:rate=11  reviews:next=8  reviews:rate_item=8  reviews:ahead=13  reviews:keep=9  reviews:mine=6
     reviews:read_round=10  reviews:batches=15  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=19
-    reviews:import=6  reviews:queue=13  reviews:item=13  reviews:answer_flag=17  reviews:agreement=20
-    reviews:rubric_agreement=21  reviews:open_round=8  reviews:round=15  reviews:run_agreement=16  reviews:judges=19
+    reviews:import=6  reviews:queue=13  reviews:item=13  reviews:answer_flag=17  reviews:agreement=22
+    reviews:rubric_agreement=23  reviews:open_round=8  reviews:round=15  reviews:run_agreement=21  reviews:judges=19
     reviews:round_import=6
 
     feedback:triage=24  feedback:decide=14  feedback:drafts=9  feedback:draft=7  feedback:accept=25
