@@ -36,6 +36,7 @@ class Naming(Schema):
     name: str = ""
     suite: str = ""
     branch: str = ""
+    has_fixture: bool = Field(False, description="The scorers check state that lasts only as long as a trial.")
 
 
 class NewRun(Naming, Overlay):
@@ -59,6 +60,7 @@ class Resuming(Overlay):
 class Rescoring(Overlay):
     name: str = ""
     scorers: Scorers | None = None  # None keeps the source's scorers and their outputs
+    has_fixture: bool = False
 
 
 class ScorerOutputs(Schema):
@@ -80,6 +82,7 @@ class RunState(ListedRun):
     progress: Progress
     suite: str | None
     scorers: dict[str, str]
+    has_fixture: bool
 
     @staticmethod
     def resolve_status_reason(run: Run) -> str | None:
@@ -99,6 +102,7 @@ class StartedRun(ListedRun):
     progress: Progress
     suite: str | None
     scorers: dict[str, str]
+    has_fixture: bool
     notes: list[str] = Field(description="Notes on the file: a guessed encoding, and columns that were ignored.")
 
 
@@ -185,6 +189,7 @@ def rescore_run(request: ApiRequest, run_id: int, body: Rescoring) -> Status[Run
     source = run_or_404(request.auth, run_id)
     config = suite_settings(request.auth, request.auth.config.overlaid(body.config), source.suite_name)
     options: dict[str, Any] = {"scorers": body.scorers, "awaits_scorers": bool(body.scorers)}
+    options["has_fixture"] = body.has_fixture
     return Status(202, runs.rescore(source, config, body.name, local=is_local(request), **options))
 
 
@@ -211,6 +216,6 @@ def _uploads(
 
 def _start(request: ApiRequest, asked: NewRun | UploadedRun, traces: list[Upload], cases: Upload | None) -> Status[Any]:
     config = request.auth.config.overlaid(asked.config)
-    naming = {"name": asked.name, "suite": asked.suite, "branch": asked.branch, "scorers": asked.scorers}
+    naming = {field: getattr(asked, field) for field in ("name", "suite", "branch", "scorers", "has_fixture")}
     run = runs.start_from_files(request.auth, config, traces, cases, **naming, local=is_local(request))
     return Status(202, RunState.from_orm(run).dict() | {"notes": notes_on(cases, *traces)})

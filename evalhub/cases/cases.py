@@ -244,7 +244,7 @@ def _draft_version(record: CaseRecord, digest: str, number: int, author: User | 
         number=number,
         digest=digest,
         record=record.content,
-        input=record.input,
+        input=record.input or record.user_scenario,
         question_key=record.question_key,
         category=record.category,
         risk_level=record.risk_level or "",

@@ -17,8 +17,7 @@ from filelock import FileLock, Timeout
 
 from evalhub.cli.agent_process import AgentJob, AgentOptions, Answers, ask_agent
 from evalhub.cli.client import Client
-from evalhub.cli.config_file import read_file
-from evalhub.cli.scorers import local_scorers, run_scorers, upload_run
+from evalhub.cli.scorers import digests_of, local_scorers, run_scorers, upload_run
 from evalhub.cli.terminal import note
 from evalhub.core.json_text import encode
 from evalhub.core.messages import UserError
@@ -27,6 +26,7 @@ from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.case_rows import parse_case, read_cases
 from evalhub.core.tables.rows import Upload
 from evalhub.core.values import Value, digest
+from evalhub.runner.fixtures import SavedScorers
 from evalhub.runner.scorers import Scorers
 from evalhub.site.home import home_folder
 
@@ -89,6 +89,8 @@ class AgentRun:
                 settings=config.agent,
                 models=config.models,
                 folder=Path.cwd(),
+                fixture=self.client.file.fixture,
+                fixture_folder=self.client.file.folder,
                 answers=self.answers,
             )
             if case_file:
@@ -114,7 +116,18 @@ class AgentRun:
             asked = {case.case_id: _question(case) for case in plan.job.cases}
             self.answers.keep({case.case_id for case in cases if asked.get(case.case_id) == _question(case)})
             job = plan.job.model_copy(update={"cases": cases, "options": options})
-            return self._finish(plan.model_copy(update={"job": job}))
+            settings = {name: table for name, table in plan.settings.items() if name != "cost"}
+            source = self.client.file.settings if self.client.file.path.exists() else plan.settings
+            settings |= {"cost": source["cost"]} if "cost" in source else {}  # the cap may have been raised
+            return self._finish(plan.model_copy(update={"job": job, "settings": settings}))
+
+    def send_saved_outputs(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Resume a stored run that had a fixture. Its command may have ended before it sent every output."""
+        saved = SavedScorers.of(state["scorers"], self.answers.rows())
+        state = run_scorers(self.client, self.client.post(f"runs/{state['id']}/resume", scorers=saved.digests), saved)
+        if self.answers.exist:
+            self.discard()
+        return state
 
     def discard(self) -> None:
         with self._held():
@@ -122,14 +135,19 @@ class AgentRun:
 
     def _finish(self, plan: Plan) -> dict[str, Any]:
         with local_scorers(self.client, plan.suite, plan.job.options.python) as scorers:
-            return run_scorers(self.client, self._store(plan, scorers), scorers)
+            state = self._store(plan, scorers)
+            if plan.job.fixture:  # the answers hold the only copy of the scorers' outputs
+                run_scorers(self.client, state, SavedScorers.of(digests_of(scorers), self.answers.rows()))
+            self.answers.path.unlink()
+            return state if plan.job.fixture else run_scorers(self.client, state, scorers)
 
     def _store(self, plan: Plan, scorers: Scorers | None) -> dict[str, Any]:
         with atomic_write(self.plan_path) as draft:
             draft.write_text(plan.model_dump_json(), encoding="utf-8")
         try:
-            ask_agent(plan.job, self.client)
-            files = [("traces", read_file(self.answers.path))]
+            config = self.client.config.overlaid(plan.settings).for_suite(" ".join(plan.suite.split()) or "default")
+            ask_agent(plan.job, self.client, config, scorers)
+            files = [("traces", self.answers.traces())]
             if plan.case_file:
                 name, encoding = plan.case_file
                 files.append(("cases", Upload(name, self.cases_path.read_bytes(), encoding)))
@@ -143,6 +161,7 @@ class AgentRun:
                 suite=plan.suite,
                 branch=plan.branch,
                 config=encode(plan.settings),
+                has_fixture=bool(plan.job.fixture),
             )
         except BaseException as error:
             if self.answers.exist:
@@ -150,7 +169,6 @@ class AgentRun:
             if self.answers.exist or not isinstance(error, UserError):
                 note(f"To continue: evalhub resume {shlex.quote(self.name)}")
             raise
-        self.answers.path.unlink()
         return started
 
     def _make_folder(self) -> bool:
@@ -190,7 +208,7 @@ def unfinished_run(client: Client, name: str) -> AgentRun | None:
 
 
 def _question(case: CaseRecord) -> dict[str, Any]:
-    return case.model_dump(mode="json", include={"input", "history", "context"})
+    return case.model_dump(mode="json", include={"input", "user_scenario", "history", "context", "tool_replies"})
 
 
 def cases_to_ask(client: Client, case_file: Upload | None, suite: str) -> list[CaseRecord]:

@@ -3,7 +3,7 @@
 import json
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,15 +39,19 @@ class ConfigFile:
     def path_of(self, key: str) -> Path | None:
         return self.path.parent / self.local[key] if key in self.local else None
 
-    def apply_channel(self) -> None:
+    @property
+    def fixture(self) -> str:
+        return self.local.get("fixture", "").strip()
+
+    def apply_channel(self, env: MutableMapping[str, str] = os.environ) -> None:
         if "base_url" in self.local:
-            address = os.environ.get("OPENAI_BASE_URL", "")
+            address = env.get("OPENAI_BASE_URL", "")
             has_own_key = self.local.get("api_key_env", "OPENAI_API_KEY") != "OPENAI_API_KEY"
             if (address or has_own_key) and address.rstrip("/") != self.local["base_url"].rstrip("/"):
-                forget_default_headers()
-            os.environ["OPENAI_BASE_URL"] = self.local["base_url"]
+                forget_default_headers(env)
+            env["OPENAI_BASE_URL"] = self.local["base_url"]
         if variable := self.local.get("api_key_env"):
-            os.environ["OPENAI_API_KEY"] = os.environ.get(variable, "")
+            env["OPENAI_API_KEY"] = env.get(variable, "")
 
 
 def read_file(path: Path, encoding: str = "") -> Upload:
@@ -75,6 +79,8 @@ def load(path: Path | None) -> ConfigFile:
 def from_table(table: Mapping[str, Any], path: Path = DEFAULT_PATH) -> ConfigFile:
     settings = json.loads(json.dumps(dict(table), default=str), parse_constant=str)  # a date or nan, refused by name
     local, scorers = _take_local_keys(settings), _take_scorers(settings)
+    if local.get("fixture", "").strip() and ":" not in local["fixture"]:
+        raise UserError("fixture.bad_spec")
     _read_tool_schemas(settings, path.parent)
     return ConfigFile(path, settings, local, scorers)
 

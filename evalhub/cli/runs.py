@@ -125,10 +125,15 @@ def cancel(name: RunArgument, config: ConfigOption = None, as_json: JsonOption =
 
 def _score_again(client: "Client", run: str, action: str, python: str, **body: Any) -> dict[str, Any]:
     from evalhub.cli.agent_process import AgentOptions
+    from evalhub.cli.agent_runs import AgentRun
     from evalhub.cli.scorers import digests_of, local_scorers, run_scorers
 
     path = f"runs/{client.run_id(run)}"
-    suite = client.get(path)["suite"]
+    state = client.get(path)
+    suite = state["suite"]
+    if action == "resume" and state["has_fixture"]:
+        return AgentRun(client, state["name"]).send_saved_outputs(state)
+    body["has_fixture"] = bool(client.file.fixture)
     if suite is None or not client.file.path.exists():  # with no file, nothing says that the scorers were removed
         return dict(client.post(f"{path}/{action}", **body))
     with local_scorers(client, suite, AgentOptions.given(python, []).python) as scorers:

@@ -11,6 +11,7 @@ from evalhub.cli.client import Client
 from evalhub.cli.terminal import STARTING_ENVIRONMENT, note, progress_bar, show_notes
 from evalhub.core.json_text import encode
 from evalhub.core.tables.rows import Upload
+from evalhub.runner.fixtures import SavedScorers
 from evalhub.runner.process import AgentProcess
 from evalhub.runner.scorers import Scorers, open_scorers
 
@@ -41,9 +42,11 @@ def upload_run(
     return state
 
 
-def run_scorers(client: Client, state: dict[str, Any], scorers: Scorers | None) -> dict[str, Any]:
+def run_scorers(client: Client, state: dict[str, Any], scorers: Scorers | SavedScorers | None) -> dict[str, Any]:
     """Returns the run's state again."""
     if scorers and state["scorers"]:
+        if state["has_fixture"] and isinstance(scorers, Scorers):  # the state that they would check is gone
+            scorers = SavedScorers.of(scorers.digests)
         try:
             _send_outputs(client, state, scorers)
         except KeyboardInterrupt:
@@ -53,7 +56,7 @@ def run_scorers(client: Client, state: dict[str, Any], scorers: Scorers | None) 
     return state
 
 
-def _send_outputs(client: Client, state: dict[str, Any], scorers: Scorers) -> None:
+def _send_outputs(client: Client, state: dict[str, Any], scorers: Scorers | SavedScorers) -> None:
     path, config = f"runs/{state['id']}", client.config.for_suite(state["suite"] or "")
     pool, after, done = ThreadPoolExecutor(config.evaluation.concurrency), 0, 0
 

@@ -54,9 +54,8 @@ def start_run(
         raise UserError("scorer.needs_suite")  # the server would choose the suite, and its scorers would not run
     if traces:
         with local_scorers(client, suite, options.python) as scorers:
-            return run_scorers(
-                client, upload_run(client, given, scorers, name=name, suite=suite, branch=branch), scorers
-            )
+            fields = {"name": name, "suite": suite, "branch": branch, "has_fixture": bool(client.file.fixture)}
+            return run_scorers(client, upload_run(client, given, scorers, **fields), scorers)
     agent_model = client.suite_config(suite).models.agent_model
     if not agent and not agent_model:
         raise UserError("cli.no_source")

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from evalhub.cli.agent_process import local_user
 from evalhub.cli.agent_runs import cases_to_ask
 from evalhub.cli.client import Client
 from evalhub.cli.config_file import read_file
@@ -22,6 +23,7 @@ from evalhub.core.records.case_rows import COLUMNS
 from evalhub.core.tables.headers import Names
 from evalhub.core.tables.rows import Upload
 from evalhub.core.values import digest
+from evalhub.runner.fixtures import Fixture, SavedScorers, without_outputs
 from evalhub.runner.scorers import Scorers
 from evalhub.runner.trials import run_agent
 from evalhub.sdk.clients import record_every_client
@@ -65,23 +67,37 @@ def evaluate(
     with connect(file) as client, _running(host):
         if name and client.find_run(name):
             raise UserError("run.name_taken", name=name)
-        files = [
-            ("traces", _answers(client, host, case_file, suite, trials)),
-            *([("cases", case_file)] if case_file else []),
-        ]
-        state = run_scorers(client, upload_run(client, files, scoring, name=name, suite=suite, branch=branch), scoring)
+        rows = _answers(client, host, scoring, case_file, suite, trials)
+        files = [("traces", _as_file("answers", map(without_outputs, rows)))]
+        files += [("cases", case_file)] if case_file else []
+        state = upload_run(
+            client, files, scoring, name=name, suite=suite, branch=branch, has_fixture=bool(file.fixture)
+        )
+        run_scorers(client, state, SavedScorers.of(digests, rows) if file.fixture else scoring)
         *_, state = client.poll(f"runs/{state['id']}", longest_pause=0.5)
         if state["status"] != "finished":
             raise Unfinished(message("client.unfinished", run=state["name"], cause=state["status_reason"] or ""))
         return report_from(client, state["name"])
 
 
-def _answers(client: Client, host: Host, case_file: Upload | None, suite: str, trials: int) -> Upload:
-    config, cases = client.suite_config(suite), cases_to_ask(client, case_file, suite)
-    rows = run_agent(
-        host.answer, cases, trials=trials, concurrency=config.evaluation.concurrency, settings=config.agent
-    )
-    return _as_file("answers", rows)
+def _answers(
+    client: Client, host: Host, scorers: Scorers | None, case_file: Upload | None, suite: str, trials: int
+) -> list[dict[str, Any]]:
+    config, cases, fixture = client.suite_config(suite), cases_to_ask(client, case_file, suite), None
+    if client.file.fixture:
+        fixture = Fixture(client.file.fixture, client.file.folder, host.answer, True, scorers, config)
+        fixture.load()
+    with local_user(client, cases, config) as user:
+        rows = run_agent(
+            host.answer,
+            cases,
+            trials=trials,
+            concurrency=config.evaluation.concurrency,
+            settings=config.agent,
+            user=user,
+            around=fixture.around if fixture else None,
+        )
+        return list(rows)
 
 
 def _case_file(cases: Any) -> Upload | None:

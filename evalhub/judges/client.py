@@ -12,6 +12,7 @@ import httpx2
 import openai
 from anyio import sleep
 
+from evalhub.core.adapters.reasoning import without_reasoning
 from evalhub.core.config.channels import Channel
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, UserError, message
@@ -98,9 +99,10 @@ _dialects: dict[str, Dialect] = {}
 
 
 class JudgeClient:
-    def __init__(self, channel: Channel, model: str, config: Config) -> None:
+    def __init__(self, channel: Channel, model: str, config: Config, dialect: Dialect | None = None) -> None:
         self.channel, self.model, self.settings = channel, model, config.channel
         self.parameters = config.models.parameters_of(model)
+        self.first_dialect = dialect or Dialect.beside(self.parameters)
         self.limiter = AdaptiveLimiter(config.evaluation.concurrency)
         self.down: Message | None = None  # set when further calls would clearly fail too
         self.errors_in_a_row = 0
@@ -169,19 +171,20 @@ class JudgeClient:
             usage=outcome.usage,
             latency_ms=(anyio.current_time() - sent_at) * 1000,
             billed=True,
-            dropped=dialect.dropped_from(Dialect.beside(self.parameters)),
+            dropped=dialect.dropped_from(self.first_dialect),
         )
         return _marked(attempt, outcome, prompt)
 
     async def _negotiate(self, prompt: Prompt) -> tuple[str, Completion | JudgeError, Dialect]:
         """Retries with fewer parameters, for as long as the endpoint may be rejecting one."""
-        proven = _dialects.get(digest(self.identity))
-        dialect = proven or Dialect.beside(self.parameters)
+        key = digest([self.identity, repr(self.first_dialect)])
+        proven = _dialects.get(key)
+        dialect = proven or self.first_dialect
         while True:
             response = await self._post(prompt, dialect)
             body = self.channel.redacted(response.text)
             if response.is_success and (completion := read_completion(body)):
-                _dialects[digest(self.identity)] = dialect
+                _dialects[key] = dialect
                 return body, completion, dialect
             fault = errors.of_response(response, self.channel, self.model)
             in_doubt = fault.bad_request and (not proven or NAMES_A_PARAMETER.search(body))
@@ -190,7 +193,11 @@ class JudgeClient:
             dialect = plainer
 
     async def _post(self, prompt: Prompt, dialect: Dialect) -> httpx2.Response:
-        messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.document}]
+        messages = [
+            {"role": "system", "content": prompt.system},
+            *prompt.earlier,
+            {"role": "user", "content": prompt.document},
+        ]
         body = {"model": self.model, "messages": messages, **dialect.parameters(prompt), **self.parameters}
         try:
             return await self.sdk.post("/chat/completions", body=body, cast_to=httpx2.Response)
@@ -201,6 +208,8 @@ class JudgeClient:
 def _marked(attempt: Attempt, completion: Completion, prompt: Prompt) -> tuple[Attempt, JudgeError | None]:
     if problem := completion.problem(prompt):
         fault = JudgeError(problem, retries=0)
+    elif not (prompt.schema or without_reasoning(completion.text).strip()):
+        fault = JudgeError(message("agent.no_text"))
     else:
         try:
             marks = read_marks(completion.text, prompt) if prompt.dimensions else []

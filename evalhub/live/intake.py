@@ -14,7 +14,7 @@ from evalhub.common.bulk import in_batches, insert_many
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, UserError
 from evalhub.core.privacy.masked_records import masked_trace
-from evalhub.core.records.live import can_be_judged, search_text
+from evalhub.core.records.live import can_be_judged, search_text, session_of
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.records.trace_rows import parse_trace
 from evalhub.core.values import digest
@@ -103,6 +103,7 @@ def _live_trace(run: Run, arrival: Arrival, started_at: datetime) -> LiveTrace:
         started_at=started_at,
         complete=record.calls_recorded,
         span_count=arrival.span_count,
+        session_id=session_of(record),
         excerpt=" ".join(record.question[:EXCERPT_LENGTH].split()),
         search_text=search_text(record),
     )

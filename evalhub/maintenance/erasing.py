@@ -149,7 +149,7 @@ def _judge_call(call: JudgeCall) -> dict[str, Any]:
 
 
 def _live_trace(trace: LiveTrace) -> dict[str, Any]:
-    return {"excerpt": ERASED, "search_text": folded(trace.external_id)}
+    return {"excerpt": ERASED, "session_id": "", "search_text": folded(trace.external_id)}
 
 
 def _version(version: CaseVersion) -> dict[str, Any]:

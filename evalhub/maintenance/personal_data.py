@@ -149,6 +149,8 @@ def _said_by_another(draft: CaseVersion, own_events: set[int]) -> FeedbackRecord
     if draft.case.origin == Case.Origin.WRITTEN:
         return None
     case = draft.record
+    if case.tool_replies or case.user_scenario:  # feedback holds neither, so they are this person's alone
+        return None
     held = case.input, case.history, case.context, case.expected_keywords
     events = FeedbackEvent.objects.filter(case=draft.case_id, erased=False).values_list("pk", "record").iterator()
     return next(

@@ -11,6 +11,7 @@ from evalhub.core.messages import Message
 from evalhub.core.records.report import CaseNotes, Summary
 from evalhub.core.records.rubric import Criterion
 from evalhub.core.records.scales.base import Scale
+from evalhub.core.records.usage import CallTotals
 from evalhub.models.cases import Suite
 from evalhub.models.fields import ValueField
 from evalhub.models.leases import Leased
@@ -96,6 +97,9 @@ class Run(Leased):
     config = ValueField[Config](Config)
     own_settings = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # where it differed from the project's
     scorers = ValueField[dict[str, str]](dict[str, str], default=dict)  # a digest of each one's source, never its code
+    has_fixture = models.BooleanField(default=False)  # then scorers can run only during a trial
+    # The billed calls of the simulated user, by model. A rescore has none.
+    user_calls = ValueField[dict[str, CallTotals]](dict[str, CallTotals], default=dict)
     case_notes = ValueField[CaseNotes](CaseNotes, sparse=True, default=CaseNotes)
     rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="runs")
     scorecard = models.ForeignKey(Scorecard, models.CASCADE, related_name="runs")

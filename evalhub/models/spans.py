@@ -46,12 +46,16 @@ class LiveTrace(models.Model):
     started_at = models.DateTimeField()
     complete = models.BooleanField()
     span_count = models.PositiveIntegerField()  # 0 for a trace that was sent whole
+    session_id = models.CharField(max_length=200, blank=True)
     excerpt = models.CharField(max_length=200)  # of the question
     search_text = models.TextField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "external_id"], name="one_live_trace_per_id")]
-        indexes = [models.Index(fields=["project", "started_at", "id"])]  # the list, in its order
+        indexes = [
+            models.Index(fields=["project", "started_at", "id"]),  # the list, in its order
+            models.Index(fields=["project", "session_id", "started_at"], name="traces_of_a_session"),
+        ]
 
     def __str__(self) -> str:
         return self.external_id

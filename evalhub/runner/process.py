@@ -7,8 +7,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -31,9 +31,10 @@ class AgentProcess:
 
     def __init__(self, spec: str, folder: Path | None, env: Mapping[str, str] | None, python: str = "") -> None:
         self.command, self.folder, self.env = [python or sys.executable, launch.__file__, spec], folder, env
-        self.lock = threading.Lock()
+        self.lock, self.sending = threading.Lock(), threading.Lock()
         self.ids = itertools.count(1)
         self.pending: dict[int, queue.SimpleQueue[Json]] = {}
+        self.states: set[str] = set()  # of the trials whose fixtures are open in it
         self.is_blocked = self.is_closed = False
 
     def start(self) -> None:
@@ -49,15 +50,30 @@ class AgentProcess:
             raise UserError.of(Message.model_validate(error))
 
     def __call__(self, request: Json) -> Json:
+        with nullcontext() if "state" in request else self._unblocked(), self.sending:
+            self.pending[number := next(self.ids)] = queue.SimpleQueue()
+            self._write(json.dumps({"id": number, "request": request}))
+        return self._outcome(number, request["timeout"])
+
+    @contextmanager
+    def holding(self, state: str) -> Iterator[None]:
+        """The process is not replaced while a trial has its state in it."""
+        with self._unblocked():
+            self.states.add(state)
+        try:
+            yield
+        finally:
+            self.states.discard(state)
+
+    @contextmanager
+    def _unblocked(self) -> Iterator[None]:
         with self.lock:
-            while self.is_blocked and self.pending:
+            while self.is_blocked and (self.pending or self.states):
                 time.sleep(POLL_SECONDS)
             if self.is_blocked and not self.is_closed:
                 self._kill()
                 self.start()
-            self.pending[number := next(self.ids)] = queue.SimpleQueue()
-            self._write(json.dumps({"id": number, "request": request}))
-        return self._outcome(number, request["timeout"])
+            yield
 
     def close(self) -> None:
         self.is_closed = True

@@ -1,21 +1,25 @@
 """Turning the outcome of an agent's call into a row of a trace file."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC
 
 from evalhub.core.adapters import write_messages
 from evalhub.core.adapters.nodes import fold
 from evalhub.core.messages import UserError, message
-from evalhub.core.records.entries import unread_note
+from evalhub.core.records.entries import Entry, unread_note
 from evalhub.core.records.recorded_replies import with_replies_read
+from evalhub.core.records.trace import TraceRecord
 from evalhub.core.records.trace_rows import has_outcome, parse_trace, trace_row
+from evalhub.core.records.turns import is_from, without_repeats
 from evalhub.runner.spans import with_sent_spans
 from evalhub.sdk.calls import MAX_ERROR_CHARACTERS
 from evalhub.sdk.errors import describe
 from evalhub.sdk.replies import Json
 
 
-def result_row(request: Json, outcome: Json) -> Json:
+def result_row(request: Json, outcome: Json, earlier: Sequence[Entry] | None = None) -> Json:
+    """For a turn of a conversation, `earlier` is the history that the agent was given."""
     key = {"case_id": request["case_id"], "trial": request["trial"]}  # the agent cannot change these
     recorded = with_replies_read(outcome["recorded"])
     if "spans" in outcome:
@@ -24,7 +28,8 @@ def result_row(request: Json, outcome: Json) -> Json:
         return _failed_row(key, recorded, outcome["error"])
     try:
         reply = outcome["reply"] if has_outcome(outcome["reply"]) else {"final_answer": outcome["reply"]}
-        row = _merged(recorded, trace_row(parse_trace(reply | key, UTC))) | key
+        told = parse_trace(reply | key, UTC).model_copy(update={"test_error": "", "simulated_user": None})
+        row = _merged(recorded, trace_row(told if earlier is None else _own_turn(told, earlier))) | key
         if len(row.get("tool_calls", [])) > request["max_tool_calls"]:
             row["error"] = str(message("agent.too_many_calls", limit=request["max_tool_calls"]))
         parse_trace(row, UTC)
@@ -32,6 +37,14 @@ def result_row(request: Json, outcome: Json) -> Json:
         cause = message("agent.malformed", cause=error.message if isinstance(error, UserError) else describe(error))
         return _failed_row(key, recorded, str(cause)[:MAX_ERROR_CHARACTERS])
     return row
+
+
+def _own_turn(reply: TraceRecord, earlier: Sequence[Entry]) -> TraceRecord:
+    """A reply may repeat its history and its query. Of what stands before the query, only new calls and notes count."""
+    entries = without_repeats(reply.transcript, earlier)
+    start = max((place + 1 for place, entry in enumerate(entries) if is_from("user", entry)), default=0)
+    before = [entry for entry in entries[:start] if not (is_from("user", entry) or is_from("assistant", entry))]
+    return reply.model_copy(update={"transcript": [*before, *entries[start:]]})
 
 
 def _merged(recorded: Json, reply: Json) -> Json:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from evalhub.core.limits import MAX_COUNT, MAX_SCORE
 from evalhub.core.messages import Message, UserError, message
@@ -24,7 +25,7 @@ class Scorers:
     def score(self, name: str, case: Json, trace: Json, timeout: float) -> Json:
         """Returns `{value, reason}` or `{error}`."""
         own = json.loads(json.dumps({"case": case, "trace": trace}))  # a scorer may change what it is given
-        outcome = self.call(_request(self.specs[name], timeout) | own)
+        outcome = self.call(bare_request(timeout, scorer=self.specs[name]) | own)
         if outcome.get("timed_out"):
             return {"error": str(message("scorer.timeout", seconds=f"{timeout:g}"))}
         if "error" in outcome:
@@ -47,12 +48,13 @@ def open_scorers(specs: Mapping[str, str], folder: Path, new_process: Callable[[
         yield Scorers(call, specs, {name: _digest(call, name, spec) for name, spec in specs.items()})
 
 
-def _request(spec: str, timeout: float) -> Json:
-    return {"scorer": spec, "timeout": timeout, "case_id": "", "trial": 1, "query": "", "max_tool_calls": MAX_COUNT}
+def bare_request(timeout: float, **fields: Any) -> Json:
+    """For a call of the user's code that asks the agent nothing."""
+    return fields | {"timeout": timeout, "case_id": "", "trial": 1, "query": "", "max_tool_calls": MAX_COUNT}
 
 
 def _digest(call: Caller, name: str, spec: str) -> str:
-    outcome = call(_request(spec, LOADING_SECONDS))
+    outcome = call(bare_request(LOADING_SECONDS, scorer=spec))
     if "digest" not in (reply := outcome.get("reply", {})):
         raise UserError("scorer.not_loaded", name=name, cause=outcome.get("error") or Message(**reply))
     return str(reply["digest"])

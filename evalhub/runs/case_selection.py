@@ -116,8 +116,10 @@ def _cases_of(
         for case_id in batch:
             trace, case = traces[case_id], stored.get(case_id)
             if case and (case in curated or not trace.record.question or _only_asks(trace, case)):
-                stated = _stated_case(trace, trace.record.input or case.record.input, zone)
+                stated = _stated_case(trace, trace.record.input or case.record.input or case.record.user_scenario, zone)
                 changes = {name: getattr(stated, name) for name in stated.model_dump(exclude_defaults=True)}
+                if case.record.user_scenario:  # the user's first message may differ in each trial
+                    del changes["input"]
                 if outdated := outdated_fields(case, changes):
                     changes = {name: value for name, value in changes.items() if name not in outdated}
                     kept.append(case_id)

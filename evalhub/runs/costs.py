@@ -32,6 +32,7 @@ class Bill:
     uncounted: int  # calls whose tokens the endpoint did not report, so that the cost is a lower bound
     usage: Usage
     cost: float | None
+    is_user: bool = False  # the simulated user's, not a judge's
 
 
 def bills(calls: QuerySet[JudgeCall], config: Config) -> list[Bill]:
@@ -50,7 +51,10 @@ def bills(calls: QuerySet[JudgeCall], config: Config) -> list[Bill]:
 
 
 def bills_of(run: Run, config: Config) -> list[Bill]:
-    return bills(JudgeCall.objects.filter(result__run=run), config)
+    return bills(JudgeCall.objects.filter(result__run=run), config) + [
+        Bill(model, totals.calls, totals.uncounted, totals.usage, cost_of(model, totals.usage, config), is_user=True)
+        for model, totals in run.user_calls.items()
+    ]
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,8 @@ def spending_of(run: Run) -> Spending:
     counts = JudgeCall.objects.filter(result__run=run).aggregate(
         judged=Count("result", distinct=True), reused=Count("result", filter=Q(reused=True))
     )
+    if run.user_calls:  # conversations cost money whether or not a judge reads them
+        counts["judged"] = run.results.filter(trace__isnull=False).count()
     return Spending(bills_of(run, config), config.cost.currency, **counts)
 
 
@@ -153,7 +159,10 @@ def estimate_cost(
         "The estimate assumes that answers are as long as in the suite’s last run, which has %(known)s of the "
         "%(n)s cases. The other cases are estimated without an answer, so they will cost more."
     ) % {"known": sum(case.case_id in earlier for case in asked), "n": len(asked)}
-    return replace(found, text=f"{found.text} {basis}") if found.answers else found
+    remarks = [basis] if found.answers else []
+    if any(case.user_scenario for case in asked):
+        remarks.append(_("The estimate does not include the cost of the simulated user."))
+    return replace(found, text=" ".join([found.text, *remarks]))
 
 
 def _latest_answers(project: Project, suite: str) -> dict[str, TraceRecord]:

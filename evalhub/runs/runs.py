@@ -22,6 +22,7 @@ from evalhub.core.records.case_rows import read_cases
 from evalhub.core.records.report import CaseNotes
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.records.trace_rows import PlacedTrace
+from evalhub.core.records.usage import CallTotals
 from evalhub.core.scoring.scorecard import scorecard_of
 from evalhub.core.scoring.verdict import MISSING
 from evalhub.core.tables.rows import Upload
@@ -60,6 +61,7 @@ def start_run(
     branch: str = "",
     local: bool = False,
     scorers: Mapping[str, str] | None = None,
+    has_fixture: bool = False,
     notes: list[Message] | None = None,
 ) -> Run:
     """The settings of the run's suite are laid over ``config`` here, because the traces may decide the suite."""
@@ -73,7 +75,7 @@ def start_run(
 
     options: dict[str, Any] = {"branch": branch, "local": local, "scorers": scorers, "awaits_scorers": bool(scorers)}
     with new_run(project, config, name, open_suite(project, coverage.suite), **options) as run:
-        run.agent_model = ", ".join(models)
+        run.agent_model, run.has_fixture, run.user_calls = ", ".join(models), has_fixture, _user_calls(traces)
         for batch in in_batches(_versions(run, coverage)):
             add_results(
                 _result(run, version, record, trace)
@@ -93,10 +95,12 @@ def rescore(
     local: bool = False,
     scorers: Mapping[str, str] | None = None,
     awaits_scorers: bool = False,
+    has_fixture: bool = False,
 ) -> Run:
     """Score the same traces and case versions, or ``only`` some of them, under other settings.
 
     A server cannot run scorers, so the source's scorers and their outputs are kept unless the caller sends new ones.
+    With a fixture they cannot run again anywhere, so the outputs of those that have not changed are kept.
     """
     scorers = source.scorers if scorers is None else scorers
     results = source.results.all() if only is None else only
@@ -109,8 +113,13 @@ def rescore(
         run.partial = source.partial or (only is not None and only.count() < source.results.count())
         kept = ["version_id", "trial", "trace_id", "known_failure", "model", "latency_ms", "tokens"]
         kept += ["for_judges"] if only is None else []  # results that were picked out are picked to be judged
-        kept += [] if awaits_scorers else ["scorer_outputs"]
+        run.has_fixture = has_fixture or source.has_fixture
+        kept += [] if awaits_scorers and not run.has_fixture else ["scorer_outputs"]
+        unchanged = {name for name, _ in scorers.items() & source.scorers.items()}
         for rows in in_batches(list(results.order_by("pk").values(*kept))):
+            for row in rows:
+                outputs = row.get("scorer_outputs", {})
+                row["scorer_outputs"] = {name: output for name, output in outputs.items() if name in unchanged}
             add_results(Result(run=run, **row) for row in rows)
     return run
 
@@ -220,6 +229,13 @@ def _case_notes(run: Run) -> CaseNotes:
         not_current=[] if run.branch else ids(not_current),  # a branch is there to try other versions
         retired=ids(results.filter(version__case__status=Case.Status.RETIRED)),
     )
+
+
+def _user_calls(traces: Sequence[PlacedTrace]) -> dict[str, CallTotals]:
+    calls = defaultdict(list)
+    for simulation in filter(None, (trace.record.simulated_user for trace in traces)):
+        calls[simulation.model] += simulation.calls
+    return {model: CallTotals.of(usages) for model, usages in calls.items() if usages}
 
 
 def _missing_trial(record: CaseRecord) -> list[None]:

@@ -31,7 +31,7 @@ def scorer_inputs(run: Run, after: int) -> list[ScorerInput]:
             id=result.pk,
             case=case_row(result.case_record),
             trace={"tool_calls": []} | trace_row(result.trace_record),
-            scorers=[name for name in run.scorers if (out := result.scorer_outputs.get(name)) is None or out.error],
+            scorers=[name for name in run.scorers if _is_due(run, result.scorer_outputs.get(name))],
         )
         for result in results
     ]
@@ -49,6 +49,11 @@ def save_scorer_outputs(run: Run, outputs: Mapping[int, dict[str, ScorerOutput]]
         result.pending = True
     update_many(results, ["scorer_outputs", "pending"])
     start(run, awaits_scorers=not is_last)
+
+
+def _is_due(run: Run, output: ScorerOutput | None) -> bool:
+    """A scorer that failed inside a fixture cannot be tried again, so its error stays."""
+    return output is None or bool(output.error and not run.has_fixture)
 
 
 def _with_text(run: Run) -> QuerySet[Result]:

@@ -1,11 +1,13 @@
 """Calls the agent for a scheduled run. Each answer is saved, so another worker can take over after a crash."""
 
 import logging
-from contextlib import closing
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
+from django.db import DatabaseError, connection, transaction
 from django.db.models import F
 
 from evalhub.cases.cases import active_cases
@@ -14,6 +16,7 @@ from evalhub.common.outages import is_outage
 from evalhub.common.queue import enqueue, shutting_down
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.values import storable
+from evalhub.judges.simulated_user import simulated_user
 from evalhub.models import Case
 from evalhub.models.leases import take_lease, unleased
 from evalhub.models.schedules import ScheduledRun
@@ -72,15 +75,13 @@ def _ask(scheduled: ScheduledRun, cases: dict[str, Case], answered: set[tuple[st
     schedule, project = scheduled.schedule, scheduled.schedule.suite.project
     config = suite_settings(project, project.config, schedule.suite.name)
     caller = caller_of(schedule.agent, config.agent, config.models, _run_name(scheduled))
-    rows = run_agent(
-        caller,
-        [case.record for case in cases.values()],
-        trials=schedule.trials,
-        concurrency=config.evaluation.concurrency,
-        settings=config.agent,
-        answered=answered,
-    )
-    with closing(rows):
+    records = [case.record for case in cases.values()]
+    options: dict[str, Any] = {"trials": schedule.trials, "concurrency": config.evaluation.concurrency}
+    with (
+        simulated_user(records, config, scheduled.answers.values_list("row", flat=True)) as user,
+        _kept_leased(scheduled) if user else nullcontext(),
+        closing(run_agent(caller, records, settings=config.agent, answered=answered, user=user, **options)) as rows,
+    ):
         for row in rows:
             if not _save_answer(scheduled, cases[row["case_id"]], row):
                 return False
@@ -88,6 +89,24 @@ def _ask(scheduled: ScheduledRun, cases: dict[str, Case], answered: set[tuple[st
                 scheduled.end_lease()
                 return False
     return True
+
+
+@contextmanager
+def _kept_leased(scheduled: ScheduledRun) -> Iterator[None]:
+    """A conversation can outlast the lease, which is otherwise renewed only with each answer."""
+    is_done = threading.Event()
+
+    def renew() -> None:
+        with closing(connection):
+            while not is_done.wait(GRACE.total_seconds() / 2):
+                with suppress(DatabaseError):  # the next attempt is still in time
+                    _renew(scheduled)
+
+    threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        is_done.set()
 
 
 @transaction.atomic

@@ -1,6 +1,7 @@
 """One call of an agent under test. The request and the outcome are JSON data, so they can pass between processes.
 
-A request has `case_id`, `trial`, `query`, `context`, `history`, `timeout` and `max_tool_calls`.
+A request has `case_id`, `trial`, `query`, `context`, `history`, `timeout` and `max_tool_calls`. It may have
+`tool_replies`, with `replayed`: the places of those that are already used, which its outcome then brings up to date.
 An outcome has `recorded` (the trace so far), `timed_out`, and either `reply` or `error`. It may have `spans`, as
 an OTLP request in JSON.
 """
@@ -12,7 +13,7 @@ from collections.abc import Callable, Mapping
 from concurrent import futures
 from typing import Any
 
-from evalhub.sdk import scope
+from evalhub.sdk import replay, scope
 from evalhub.sdk.errors import describe_crash, log_exceptions
 from evalhub.sdk.replies import Json
 from evalhub.sdk.snapshot import snapshot
@@ -34,6 +35,9 @@ def call_agent(
     """Call the function in a new thread, and wait until it ends or times out. Paused time is not counted."""
     trace = Trace(request["query"], case_id=request["case_id"], trial=request["trial"], instrumented=False)
     trace.max_tool_calls = request["max_tool_calls"]
+    if "tool_replies" in request:
+        trace.replay = replay.Replay(request["tool_replies"], request.get("replayed", ()))
+        replay.in_progress.add(trace.replay)
     result: futures.Future = futures.Future()
 
     def run() -> None:
@@ -54,6 +58,9 @@ def call_agent(
             trace.stop(f"The agent timed out after {request['timeout']:g} s.")
     trace.closed = True
     outcome = _outcome(trace, result) | {"timed_out": seconds_left < 0}
+    if trace.replay:
+        replay.in_progress.discard(trace.replay)
+        outcome["replayed"] = sorted(trace.replay.used)
     if trace.spans:
         outcome["spans"] = {"resourceSpans": [{"scopeSpans": [{"spans": trace.redacted(trace.spans[:])}]}]}
     return outcome

@@ -5,11 +5,13 @@ import inspect
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from evalhub.sdk import scope, tools
 from evalhub.sdk.calls import TICK_SECONDS, call_agent
+from evalhub.sdk.fixtures import Fixtures
 from evalhub.sdk.replies import Json
 from evalhub.sdk.trace import Trace
 
@@ -27,6 +29,7 @@ class Host:
         self.loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS))
         self.loop.set_task_factory(self._new_task)
         self.task_traces: WeakKeyDictionary[asyncio.Future, Trace] = WeakKeyDictionary()
+        self.fixtures = Fixtures(self.loop)
 
     def answer(self, request: Json) -> Json:
         return call_agent(self._call, request, self._waits_for_another_case)
@@ -42,6 +45,13 @@ class Host:
 
     def _call(self, request: Json, trace: Trace) -> Any:
         trace.instrumented = tools.declared > 0
+        if "fixture" in request:
+            return self.fixtures.step(request)
+        if "state" in request:
+            return self.fixtures.call_inside(partial(self._call_function, trace), request)
+        return self._call_function(trace, request)
+
+    def _call_function(self, trace: Trace, request: Json) -> Any:
         reply = self.function(request)
         if not inspect.isawaitable(reply):
             return reply

@@ -173,14 +173,14 @@ class CallList:
             asked, passed = self._waiting[place].get("arguments"), run.get("arguments")
             return isinstance(asked, dict) and isinstance(passed, dict) and asked.items() <= passed.items()
 
-        name = _letters(str(run.get("name")))
-        places = [place for place, row in reversed(self._waiting.items()) if _letters(row["name"]) == name]
+        name = letters(str(run.get("name")))
+        places = [place for place, row in reversed(self._waiting.items()) if letters(row["name"]) == name]
         if (place := max(places, key=was_passed_on, default=None)) is not None:
             self._calls[place] = None
             run = run | {"batch": self._waiting.pop(place)["batch"]}
         self._calls.append(run)
 
 
-def _letters(name: str) -> str:
+def letters(name: str) -> str:
     """`check_owner` is the function behind the model's `checkOwner`."""
     return "".join(filter(str.isalnum, name.casefold()))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints, overload
 
-from evalhub.sdk import scope
+from evalhub.sdk import replay, scope
 from evalhub.sdk.errors import describe, warn
 from evalhub.sdk.replies import Json
 from evalhub.sdk.snapshot import snapshot
@@ -48,8 +48,7 @@ def _recording(function: F, name: str) -> F:
     injected = functools.cache(lambda: _injected_parameters(function, signature))  # once its module has loaded
 
     def begin(args: tuple, kwargs: Json) -> ToolRun | None:
-        if (here := scope.current()) is None:
-            warn("%s was called outside a task, so the call is not recorded in any trace.", name)
+        if (here := _scope_of_call(name)) is None:
             return None
         passed = _arguments(signature, args, kwargs).items()
         given = {key: value for key, value in passed if key not in injected() and not _is_injected(type(value))}
@@ -61,6 +60,9 @@ def _recording(function: F, name: str) -> F:
     def call(*args: Any, **kwargs: Any) -> Any:
         if (run := begin(args, kwargs)) is None:
             return function(*args, **kwargs)
+        if replies := _current_replay():
+            is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
+            return (_replayed_async if is_async else _replayed)(function, run, replies)
         with _noting_errors(run):
             result = function(*args, **kwargs)
         if inspect.iscoroutine(result):  # an async tool behind a plain decorator
@@ -72,9 +74,37 @@ def _recording(function: F, name: str) -> F:
     async def call_async(*args: Any, **kwargs: Any) -> Any:
         if (run := begin(args, kwargs)) is None:
             return await function(*args, **kwargs)
-        return await _awaited(run, lambda: function(*args, **kwargs))
+        replies = _current_replay()
+        return _replayed(function, run, replies) if replies else await _awaited(run, lambda: function(*args, **kwargs))
 
     return cast(F, call_async if inspect.iscoroutinefunction(function) else call)
+
+
+def _scope_of_call(name: str) -> scope.Scope | None:
+    here = scope.current()
+    if replay.in_progress and (here is None or (here.thread and here.trace.closed)):
+        raise replay.NoRecordedReply  # it may be a call of a case that is being replayed
+    if here is None:
+        warn("%s was called outside a task, so the call is not recorded in any trace.", name)
+    return here
+
+
+def _replayed(function: Callable, run: ToolRun, replies: replay.Replay) -> Any:
+    if (reply := replies.reply_to(run.name, run.arguments, inspect.signature(function))) is None:
+        run.finish(error=replay.NO_REPLY)
+        raise replay.NoRecordedReply
+    run.finish(result=reply["result"], error=reply["error"])
+    if reply["error"] and reply["result"] is None:
+        raise replay.as_exception(reply["error"])
+    return replay.as_returned_by(function, reply["result"])
+
+
+async def _replayed_async(function: Callable, run: ToolRun, replies: replay.Replay) -> Any:
+    return _replayed(function, run, replies)
+
+
+def _current_replay() -> replay.Replay | None:
+    return here.trace.replay if (here := scope.current()) else None
 
 
 async def _awaited(run: ToolRun, start: Callable[[], Awaitable]) -> Any:

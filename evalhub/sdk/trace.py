@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evalhub.sdk.errors import warn
+from evalhub.sdk.replay import Replay
 from evalhub.sdk.replies import Json, last_words
 from evalhub.sdk.snapshot import snapshot
 from evalhub.sdk.steps import Exchange, Step, model_call_rows, now, tool_call_rows
@@ -40,6 +41,7 @@ class Trace:
     scores: Json = field(default_factory=dict)
 
     max_tool_calls: int | None = None  # set only by the runner
+    replay: Replay | None = field(default=None, repr=False)
     instrumented: bool = True
     stopped: str | None = None
     incomplete_reason: str | None = None  # why calls may be missing from it

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -53,10 +53,10 @@ class Channel:
         }
 
 
-def channel_named(name: str = "") -> Channel:
+def channel_named(name: str = "", env: Mapping[str, str] = os.environ) -> Channel:
     prefix = f"EVALHUB_CHANNEL_{name.upper()}" if name else DEFAULT_PREFIX
     url_variable, key_variable = f"{prefix}_BASE_URL", f"{prefix}_API_KEY"
-    base_url, api_key = os.environ.get(url_variable, "").strip(), os.environ.get(key_variable, "")
+    base_url, api_key = env.get(url_variable, "").strip(), env.get(key_variable, "")
     if not base_url:
         raise UserError("channel.unset", variable=url_variable)
     if not is_web_address(base_url):
@@ -64,24 +64,24 @@ def channel_named(name: str = "") -> Channel:
     if not (api_key.isascii() and api_key.isprintable()) or " " in api_key:
         raise UserError("channel.untidy_key", variable=key_variable)
     azure_key = {"api-key": api_key} if api_key and is_azure_deployment(base_url) else {}
-    return Channel(base_url.rstrip("/"), api_key, url_variable, key_variable, azure_key | _headers_of(prefix))
+    return Channel(base_url.rstrip("/"), api_key, url_variable, key_variable, azure_key | _headers_of(prefix, env))
 
 
 def is_azure_deployment(base_url: str) -> bool:
     return "/openai/deployments/" in urlsplit(base_url).path
 
 
-def forget_default_headers() -> None:
+def forget_default_headers(env: MutableMapping[str, str] = os.environ) -> None:
     """For a process whose default channel is no longer the endpoint that its environment named."""
     for ending in [*ACCOUNT_HEADERS, "CUSTOM_HEADERS"]:
-        os.environ.pop(f"{DEFAULT_PREFIX}_{ending}", None)
+        env.pop(f"{DEFAULT_PREFIX}_{ending}", None)
 
 
-def _headers_of(prefix: str) -> dict[str, str]:
+def _headers_of(prefix: str, env: Mapping[str, str] = os.environ) -> dict[str, str]:
     """From the variables that the ``openai`` client reads, under any channel's prefix."""
-    lines = [line.partition(":") for line in os.environ.get(f"{prefix}_CUSTOM_HEADERS", "").split("\n")]
+    lines = [line.partition(":") for line in env.get(f"{prefix}_CUSTOM_HEADERS", "").split("\n")]
     custom = {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
     # The client replaces these two only under its own spelling.
-    account = {name: os.environ.get(f"{prefix}_{ending}", "") for ending, name in ACCOUNT_HEADERS.items()}
+    account = {name: env.get(f"{prefix}_{ending}", "") for ending, name in ACCOUNT_HEADERS.items()}
     account = {name: custom.pop(name.lower(), value) for name, value in account.items()}
     return {name: value for name, value in account.items() if value} | custom

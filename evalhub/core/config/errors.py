@@ -11,8 +11,13 @@ from evalhub.core.messages import UserError
 from evalhub.core.records.rubric import Dimension
 from evalhub.core.scoring.rules import RULE_TYPES
 
-# These name files, addresses and variables of the caller's machine, so a server never takes them.
-LOCAL_KEYS = {"project": ["name"], "channel": ["base_url", "api_key_env"], "evaluation": ["cases_path", "result_path"]}
+# These name code, files, addresses and variables of the caller's machine, so a server never takes them.
+LOCAL_KEYS = {
+    "project": ["name"],
+    "channel": ["base_url", "api_key_env"],
+    "evaluation": ["cases_path", "result_path"],
+    "agent": ["fixture"],
+}
 
 
 def explain(error: ValidationError, data: Mapping[str, Any], shape: type[BaseModel]) -> UserError:

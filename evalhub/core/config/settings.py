@@ -64,6 +64,7 @@ class Models(Value):
     primary_judge: str = Field("", max_length=200)
     arbiter_judge: str = Field("", max_length=200)
     agent_model: str = Field("", max_length=200)
+    simulated_user: str = Field("", max_length=200)
     arbiter_channel: str = Field("", pattern=r"^[A-Za-z0-9_]*$")
     aliases: dict[str, str] = {}
     parameters: dict[str, dict[str, Any]] = {}  # more fields for each model's requests
@@ -102,6 +103,8 @@ class Evaluation(Value):
 class AgentSettings(Value):
     timeout: Number = Field(300, gt=0)
     max_tool_calls: Count = Field(50, ge=0)
+    max_turns: Count = Field(20, ge=1, le=1000)  # of a simulated user
+    fixture_concurrency: Count = Field(1, ge=1, le=256)  # trials that share a fixture's state must not overlap
     system_prompt: str = ""
 
 

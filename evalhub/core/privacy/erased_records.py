@@ -45,6 +45,8 @@ def erase_trace(trace: TraceRecord) -> TraceRecord:
         **kept_fields(trace, _TRACE_KEEPS),
         input=ERASED,
         error=erase_text(trace.error),
+        test_error=erase_text(trace.test_error),
+        simulated_user=trace.simulated_user,
         transcript=[_erase_entry(entry) for entry in trace.transcript],
         scores=erase_scores(trace.scores),
         model_calls=[_erase_model_call(call) for call in trace.model_calls],

@@ -13,7 +13,7 @@ Record = TypeVar("Record", bound=Value)
 
 
 def masked_trace(trace: TraceRecord, mask: Masker) -> TraceRecord:
-    changes = _masked_fields(trace, mask, "input", "intent", "error", "metadata") | {
+    changes = _masked_fields(trace, mask, "input", "intent", "error", "test_error", "metadata") | {
         "user_id": _masked_id(trace.user_id, mask),
         "transcript": masked_entries(trace.transcript, mask),
         "session_id": _masked_id(trace.session_id, mask),

@@ -26,11 +26,20 @@ class ExpectedCall(Value):
     arguments: dict[str, Any] | None = None  # None accepts any
 
 
+class ToolReply(Value):
+    name: str
+    arguments: Any = None  # None answers a call with any
+    result: Any = None
+    error: str | None = None
+
+
 class CaseRecord(Value):
     case_id: str
-    input: str
+    input: str  # may be empty if there is a scenario, and the simulated user then speaks first
+    user_scenario: str = ""
     history: list[Entry] = []
     context: Any = None
+    tool_replies: list[ToolReply] | None = None  # empty lets no decorated tool run; None lets all run
     category: str = ""
     risk_level: Risk | None = None
     min_score: float | None = None
@@ -63,7 +72,7 @@ class CaseRecord(Value):
     @property
     def question_key(self) -> str:
         """Equal for repeats of one question with the same history."""
-        return question_key(self.input, self.history)
+        return question_key("\n".join(filter(None, [self.input, self.user_scenario])), self.history)
 
 
 def question_key(question: str, history: list[Entry]) -> str:

@@ -12,7 +12,7 @@ from evalhub.core import adapters
 from evalhub.core.config.case_rules import CaseRules
 from evalhub.core.json_text import decode_if_json
 from evalhub.core.messages import UserError, message, some_of
-from evalhub.core.records.case import CaseRecord, CaseStatus, ExpectedCall, Risk
+from evalhub.core.records.case import CaseRecord, CaseStatus, ExpectedCall, Risk, ToolReply
 from evalhub.core.records.entries import Entry, ToolCall, Turn
 from evalhub.core.records.importers import converted_cases
 from evalhub.core.records.row_fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, metadata, require
@@ -51,6 +51,8 @@ _CHECKED = (
     "expected_intent",
     "risk_level",
     "case_rules",
+    "user_scenario",
+    "tool_replies",
 )
 
 _NOT_IN_A_NAME = ",，、;；|()（）[]【】'\"‘’“”`\t\n\u00a0\u3000"
@@ -105,15 +107,18 @@ def case_row(record: CaseRecord) -> dict[str, Any]:
 
 def _case(values: dict[str, Any], zone: tzinfo) -> CaseRecord:
     require(values, "case_id")
-    require(values, "input")
     _check_spelling(tuple(values))
+    if not (scenario := cells.text(values.get("user_scenario"))):
+        require(values, "input")
     history, question = _history_and_input(values, zone)
     get = values.get
     has_context = get("context") is not None
     return CaseRecord(
         case_id=cells.identifier(get("case_id"), "case_id"),
         input=question,
+        user_scenario=scenario,
         history=history,
+        tool_replies=_tool_replies(get("tool_replies")),
         context=_context(get("context")) if has_context else _passages(get("contexts")),
         category=cells.label(get("category"), "category"),
         risk_level=cells.choice(get("risk_level"), "risk_level", _RISKS),
@@ -151,8 +156,8 @@ def _tools(value: Any, column: str) -> list[str]:
 
 def _history_and_input(values: dict[str, Any], zone: tzinfo) -> tuple[list[Entry], str]:
     history = _messages(values.get("history"), "history", zone)
-    if not (isinstance(values["input"], list) and adapters.is_conversation(values["input"])):
-        return history, cells.text(values["input"])
+    if not (isinstance(values.get("input"), list) and adapters.is_conversation(values["input"])):
+        return history, cells.text(values.get("input"))
     messages = _messages(values["input"], "input", zone)
     last = messages.pop() if messages else None
     if not isinstance(last, Turn) or last.role != "user":
@@ -202,6 +207,22 @@ def _expected_calls(value: Any) -> list[ExpectedCall] | None:
 def _expected_call(call: ToolCall) -> ExpectedCall:
     arguments = call.arguments if "arguments" in call.model_fields_set else None
     return ExpectedCall(name=call.name, arguments=cells.mapping(arguments, "expected_calls"))
+
+
+def _tool_replies(value: Any) -> list[ToolReply] | None:
+    if (replies := cells.items(value, "tool_replies")) is None:
+        return None
+    return [_tool_reply(cells.mapping(reply, "tool_replies") or {}) for reply in replies]
+
+
+def _tool_reply(fields: dict[str, Any]) -> ToolReply:
+    """Not through the adapters, which would turn a reply that is JSON text into data."""
+    if unknown := [name for name in fields if name not in ToolCall.model_fields]:
+        raise UserError("call.unread", column="tool_replies", names=some_of(unknown))
+    if not (name := cells.label(fields.get("name"), "tool_replies")):
+        raise UserError("call.no_name", column="tool_replies", value=cells.excerpt(fields))
+    arguments, error = decode_if_json(fields.get("arguments")), cells.text(fields.get("error") or None)
+    return ToolReply(name=name, arguments=arguments, result=fields.get("result"), error=error or None)
 
 
 def _case_rules(value: Any) -> list[dict[str, Any]]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from evalhub.core.adapters import read_messages
 from evalhub.core.json_text import as_text, unescaped
+from evalhub.core.limits import MAX_ID_LENGTH
 from evalhub.core.messages import UserError
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import Entry, ToolCall
@@ -30,6 +31,12 @@ def _history(trace: TraceRecord) -> list[Entry]:
     return []
 
 
+def session_of(trace: TraceRecord) -> str:
+    """A trace that was built from spans, or sent by an older SDK, has the id in its metadata."""
+    stated = trace.session_id or trace.metadata.get("session_id")
+    return str(stated)[:MAX_ID_LENGTH] if type(stated) in (str, int) else ""
+
+
 def can_be_judged(trace: TraceRecord) -> bool:
     """A missing answer is the agent's fault only if the trace is whole. Words before a call are not yet an answer."""
     is_answered = bool(trace.final_answer) and not isinstance(trace.transcript[-1], ToolCall)
@@ -38,7 +45,7 @@ def can_be_judged(trace: TraceRecord) -> bool:
 
 def search_text(trace: TraceRecord) -> str:
     """A line for each message or value, so that a phrase is found across line breaks but not across messages."""
-    pieces = [trace.trace_id, trace.case_id, trace.user_id, trace.input, trace.error]
+    pieces = [trace.trace_id, trace.case_id, trace.user_id, session_of(trace), trace.input, trace.error]
     for entry in [*_history(trace), *trace.transcript]:
         pieces += (
             [entry.name, entry.arguments, entry.result, entry.error] if isinstance(entry, ToolCall) else [entry.text]

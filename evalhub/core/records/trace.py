@@ -1,7 +1,7 @@
 """A trace in its normal form, whatever file or API it came from."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -36,6 +36,14 @@ class ModelCall(Value):
     timestamp: datetime | None = None
 
 
+class Simulation(Value):
+    """What the simulated user of one conversation cost, and why the conversation ended."""
+
+    model: str = Field(max_length=200)
+    calls: list[Usage]  # those that were billed
+    ending: Literal["stopped", "max_turns", "agent_failed", "user_failed", "cap_reached"]
+
+
 class TraceRecord(Value):
     """One attempt at a case. What the agent did, its tool calls and replies, are its steps, numbered from 1."""
 
@@ -56,6 +64,8 @@ class TraceRecord(Value):
     latency_ms: float | None = None
     started_at: datetime | None = None
     error: str | None = None
+    test_error: str = Field("", exclude_if=lambda text: not text)  # of the simulated user or fixture, not the agent
+    simulated_user: Simulation | None = Field(None, exclude_if=lambda simulation: simulation is None)
     metadata: dict[str, Any] = {}
 
     @property

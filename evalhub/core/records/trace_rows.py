@@ -7,6 +7,8 @@ from datetime import tzinfo
 from functools import cache, lru_cache, partial
 from typing import Any
 
+from pydantic import ValidationError
+
 from evalhub.core.adapters import write_messages
 from evalhub.core.adapters.results import spells_no_error
 from evalhub.core.json_text import decode_if_json
@@ -19,7 +21,7 @@ from evalhub.core.records.passages import take_passages
 from evalhub.core.records.recorded_replies import with_replies_read
 from evalhub.core.records.row_fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, columns_found, metadata, require
 from evalhub.core.records.scores import take_scores
-from evalhub.core.records.trace import ModelCall, TraceRecord, Usage
+from evalhub.core.records.trace import ModelCall, Simulation, TraceRecord, Usage
 from evalhub.core.records.transcripts import take_transcript
 from evalhub.core.records.usage import read_usage, total_usage
 from evalhub.core.tables import cells
@@ -39,6 +41,7 @@ COLUMNS: Columns = {
     "final_answer": ("output", "answer", "回答", "答案", "回复"),
     "tool_calls": (),
     "messages": (),
+    "calls_recorded": (),
     "retrieved": (),
     "scores": (),
     "model_calls": (),
@@ -46,6 +49,8 @@ COLUMNS: Columns = {
     "latency_ms": (),
     "started_at": ("start_time",),
     "error": ("errors",),
+    "test_error": (),
+    "simulated_user": (),
     "metadata": (),
 }
 
@@ -53,7 +58,7 @@ _NAMES = Names(COLUMNS)
 # A row may carry its case, and what that holds is not what the agent did.
 _READ_ELSEWHERE = Names({**CASE_COLUMNS, "history": (*CASE_COLUMNS["history"], "chat_history")})
 # An app may keep something else under these names, which is then metadata.
-_TAKEN_IF_READ = {"session_id", "retrieved", "scores"}
+_TAKEN_IF_READ = {"session_id", "retrieved", "scores", "simulated_user"}
 _ALWAYS_READ = COLUMNS.keys() - _TAKEN_IF_READ
 _OUTCOMES = ("final_answer", "messages", "tool_calls", "error")
 
@@ -100,6 +105,8 @@ def trace_row(record: TraceRecord) -> dict[str, Any]:
         row["tool_calls"] = [_call_row(call) for call in record.calls]
     if _is_conversation(record.transcript):
         row["messages"] = write_messages(record.transcript)
+        if not (record.calls_recorded or record.unread):  # or the messages would say that there were no other calls
+            row["calls_recorded"] = False
     return {column: row[column] for column in COLUMNS if column in row}
 
 
@@ -138,6 +145,8 @@ def _trace(
     get = values.get
     model_calls = [_model_call(call, zone) for call in cells.items(get("model_calls"), "model_calls") or []]
     session_id, retrieved, scores = _take_session_id(values), take_passages(values), take_scores(values)
+    simulation = _take_simulation(values)
+    lacks_calls = cells.yes_no(get("calls_recorded"), "calls_recorded") is False
     transcript = take_transcript(values, model_calls, zone, _is_read)
     models = [call.model for call in model_calls if call.model]
     return TraceRecord(
@@ -150,7 +159,7 @@ def _trace(
         input=cells.text(get("input")),
         intent=cells.label(get("intent"), "intent"),
         transcript=transcript.entries,
-        calls_recorded=transcript.calls_recorded,
+        calls_recorded=transcript.calls_recorded and not lacks_calls,
         retrieved=retrieved,
         scores=scores,
         model_calls=model_calls,
@@ -158,8 +167,19 @@ def _trace(
         latency_ms=_duration(get("latency_ms"), "latency_ms", mark),
         started_at=cells.time(get("started_at"), "started_at", zone, order),
         error=_error(get("error")),
+        test_error=cells.text(get("test_error")),
+        simulated_user=simulation,
         metadata=metadata(values, _ALWAYS_READ),
     )
+
+
+def _take_simulation(values: dict[str, Any]) -> Simulation | None:
+    if values.get("simulated_user") is not None:
+        with suppress(ValidationError):
+            simulation = Simulation.model_validate(decode_if_json(values["simulated_user"]))
+            del values["simulated_user"]
+            return simulation
+    return None
 
 
 def _take_session_id(values: dict[str, Any]) -> str:

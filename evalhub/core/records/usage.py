@@ -7,8 +7,22 @@ from typing import Any
 from evalhub.core.messages import UserError
 from evalhub.core.records.trace import Usage
 from evalhub.core.tables import cells
+from evalhub.core.values import Value
 
 _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")  # Anthropic leaves these out of its input
+
+
+class CallTotals(Value):
+    calls: int
+    uncounted: int  # calls whose tokens the endpoint did not report
+    usage: Usage  # of the others
+
+    @classmethod
+    def of(cls, usages: Sequence[Usage]) -> "CallTotals":
+        counted = [usage for usage in usages if usage.input is not None and usage.output is not None]
+        cached = sum(usage.cached or 0 for usage in counted) or None
+        summed = total_usage(counted).model_copy(update={"cached": cached})
+        return cls(calls=len(usages), uncounted=len(usages) - len(counted), usage=summed)
 
 
 def read_usage(value: Any, column: str) -> Usage:

@@ -26,7 +26,7 @@ def with_missing_prices(config: Config, other: Config) -> Config:
     models = config.models
     found = {
         model: price
-        for model in (models.primary_judge, models.arbiter_judge)
+        for model in (models.primary_judge, models.arbiter_judge, models.simulated_user)
         if price_of(model, config) is None
         and (price := price_of(model, other) or price_of(models.canonical(model), other))
     }

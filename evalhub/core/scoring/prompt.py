@@ -26,6 +26,7 @@ REASON_FIRST = "Write the reason first, in a sentence or two, in the language of
 
 SHOWN_OF_A_CASE = {
     "input",
+    "user_scenario",
     "context",
     "expected_answer",
     "expected_answer_points",
@@ -41,9 +42,10 @@ SHOWN_OF_A_CASE = {
 class Prompt:
     system: str
     document: str
-    schema: dict[str, Any]  # of the reply
+    schema: dict[str, Any]  # of the reply; empty for plain text
     dimensions: dict[str, Scale] = field(default_factory=dict)
     quotable: tuple[str, ...] = ()  # the texts from which a judge could copy an injected verdict
+    earlier: tuple[dict[str, str], ...] = ()  # chat messages that come before the document
 
 
 def build_prompt(case: CaseRecord, trace: TraceRecord, config: Config) -> Prompt:

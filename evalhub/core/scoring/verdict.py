@@ -1,5 +1,6 @@
 """From one trace to its verdict: the rules, then the judges, then what they add up to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evalhub.core import figures
@@ -15,6 +16,7 @@ from evalhub.core.scoring.checks import Check, RuleFindings, check_rules
 from evalhub.core.scoring.judging import Ask, Judgement, judge
 from evalhub.core.scoring.scorers import ScorerOutputs
 from evalhub.core.scoring.tool_errors import has_unrecovered_error
+from evalhub.sdk.replay import NO_REPLY
 
 MISSING = "missing:"
 INCOMPLETE_TRACE = "incomplete_trace:"
@@ -46,9 +48,15 @@ async def evaluate(
     audit: bool,
     scorers: ScorerOutputs | None = None,
 ) -> Outcome:
+    if trace.test_error:  # the agent had no chance to finish, so a rule about what it left undone would mislead
+        return Outcome("unscored", [message("verdict.test_failed", error=trace.test_error)])
     findings = check_rules(case, trace, config.rules, config.tools, scorers)
+    unanswered = _unanswered(trace)
     if trace.error:
-        reasons = [message("verdict.agent_failed", error=trace.error), *_broken_rules(findings)]
+        made_a_wrong_call = any(check.required and check.step and not check.passed for check in findings.checks)
+        if unanswered and NO_REPLY in trace.error and not made_a_wrong_call:  # the replay caused the crash
+            return Outcome("unscored", unanswered)
+        reasons = [message("verdict.agent_failed", error=trace.error), *_broken_rules(findings), *unanswered]
         return Outcome("fail", reasons, score=0, checks=findings.checks, scores=findings.scores, agent_error=True)
 
     min_score = pass_mark(case, config)
@@ -56,10 +64,18 @@ async def evaluate(
     if ask and can_be_graded(case, trace, config.dimensions):
         audit = audit and not _broken_rules(findings)
         judgement = await judge(ask, config, min_score=min_score, tool_failed=has_unrecovered_error(trace), audit=audit)
-    return conclude(findings, judgement, config, min_score)
+    return conclude(findings, judgement, config, min_score, unanswered)
 
 
-def conclude(findings: RuleFindings, judgement: Judgement, config: Config, min_score: float) -> Outcome:
+def _unanswered(trace: TraceRecord) -> list[Message]:
+    """After a call that replay could not answer, the agent worked with an error that its real tool would not give."""
+    tools = dict.fromkeys(call.name for call in trace.calls if NO_REPLY in (call.error or ""))
+    return [message("verdict.no_reply", tools=list(tools))] if tools else []
+
+
+def conclude(
+    findings: RuleFindings, judgement: Judgement, config: Config, min_score: float, unanswered: Sequence[Message] = ()
+) -> Outcome:
     judge_score = weighted_score(config.dimensions, judgement.levels) if judgement.levels else None
     breached = {d.name: d for levels in judgement.opinions for d in under_floor(config.dimensions, levels)}
     low_marks = [_breach(dimension) for dimension in breached.values()]
@@ -68,7 +84,7 @@ def conclude(findings: RuleFindings, judgement: Judgement, config: Config, min_s
         shown = rounded if rounded < min_score else judge_score
         low_marks.append(message("verdict.low_score", score=shown, min_score=min_score))
 
-    broken, gaps = _broken_rules(findings), _gaps(findings, judgement)
+    broken, gaps = _broken_rules(findings), [*unanswered, *_gaps(findings, judgement)]
     verdict: Verdict = "fail" if broken or low_marks else "pass"
     if gaps and not broken:
         verdict = "unscored"
@@ -138,6 +154,8 @@ def describe(cause: str) -> Message:
         "no_passages": message("cause.no_passages"),
         "low_score": message("cause.low_score"),
         "agent_failed": message("cause.agent_failed"),
+        "test_failed": message("cause.test_failed"),
+        "no_reply": message("cause.no_reply"),
         "judge_failed": message("cause.judge_failed"),
         "incomplete_trace": message("cause.incomplete_trace"),
         "undecided": message("cause.undecided"),

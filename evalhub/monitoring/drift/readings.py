@@ -8,6 +8,7 @@ from django.db.models import Avg, Case, Count, Q, QuerySet, When
 
 from evalhub.core.records.scores import values_of
 from evalhub.core.records.trace import Usage
+from evalhub.core.records.usage import CallTotals
 from evalhub.core.scoring.comparison import is_judge_outage
 from evalhub.core.stats.drift import FIRST_RUNS
 from evalhub.core.stats.paired import PairedChange, compare_paired
@@ -30,8 +31,17 @@ def take_reading(run: Run) -> Reading:
         cases={} if is_unanswered(run) else case_means(run),  # an agent that does not answer is not a pass rate of 0
         scores=score_means(run),
         case_set=digest(sorted(set(run.results.values_list("version", flat=True)))),
-        judge_usage={bill.model: Usage() if bill.uncounted else bill.usage for bill in bills_of(run, run.config)},
+        judge_usage=_usage_by_model(run),
     )
+
+
+def _usage_by_model(run: Run) -> dict[str, Usage]:
+    """One model may be both a judge and the simulated user."""
+    usages = defaultdict(list)
+    for bill in bills_of(run, run.config):
+        usages[bill.model].append(Usage() if bill.uncounted else bill.usage)
+    totals = {model: CallTotals.of(each) for model, each in usages.items()}
+    return {model: Usage() if each.uncounted else each.usage for model, each in totals.items()}
 
 
 def is_unanswered(run: Run) -> bool:

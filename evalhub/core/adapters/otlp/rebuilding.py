@@ -8,6 +8,7 @@ from evalhub.core.adapters.otlp.reading import unread_in
 from evalhub.core.adapters.otlp.retrieval import passages_in
 from evalhub.core.adapters.otlp.spans import SpanRecord
 from evalhub.core.adapters.otlp.steps import Steps, last_question, moment
+from evalhub.core.limits import MAX_ID_LENGTH
 from evalhub.core.records.entries import Entry, ToolCall, Turn, unread_note
 from evalhub.core.records.trace import ModelCall, TraceRecord, Usage
 from evalhub.core.records.usage import total_usage
@@ -43,6 +44,7 @@ def rebuild(trace_id: str, records: Sequence[SpanRecord], *, cut_short: bool = F
     return TraceRecord(
         trace_id=trace_id,
         user_id=next((span.user_id for span in spans if span.user_id), ""),
+        session_id=next((span.session_id for span in spans if span.session_id), "")[:MAX_ID_LENGTH],
         model=next((span.model for span in reversed(models) if span.model), ""),
         input=question,
         transcript=as_transcript([*map(unread_note, unread), *_ending_with(answer, steps.entries)]),

@@ -2,6 +2,10 @@ from evalhub.core.messages.catalogue.marking import gettext_noop as _
 
 TEXTS = {
     "verdict.agent_failed": _("The agent failed: %(error)s"),
+    "verdict.test_failed": _("The test could not be completed. %(error)s"),
+    "verdict.no_reply": _(
+        "The case has no recorded reply for a call to %(tools)s, so the tool did not run. Add the reply to the case’s tool_replies."
+    ),
     "verdict.under_floor": _("A judge scored %(dimension)s below its minimum of %(floor)s."),
     "verdict.answered_no": _("A judge answered no for %(dimension)s."),
     "verdict.no_passages": _(
@@ -23,6 +27,8 @@ TEXTS = {
     "cause.no_passages": _("No retrieved passages"),
     "cause.low_score": _("The judges’ score is under the pass mark"),
     "cause.agent_failed": _("The agent crashed or timed out"),
+    "cause.test_failed": _("The simulated user or the fixture failed"),
+    "cause.no_reply": _("A call had no recorded reply"),
     "cause.judge_failed": _("The judge gave no score"),
     "cause.incomplete_trace": _("The trace is incomplete"),
     "cause.undecided": _("A check could not be made"),
