@@ -15,6 +15,7 @@ from evalhub.core.records.trace import TraceRecord
 from evalhub.models import Case, CaseSource, CaseVersion, Project
 from feedback.models import Draft, FeedbackEvent
 from feedback.parsing.record import FeedbackRecord
+from feedback.traced import replies_of, traces_named
 
 PATIENCE = timedelta(days=14)
 _PREFERRED: list[str] = [Case.Status.ACTIVE, Case.Status.DRAFT, Case.Status.RETIRED, Case.Status.REJECTED]
@@ -57,11 +58,20 @@ def attach(project: Project, events: Sequence[FeedbackEvent]) -> int:
                 expected_keywords=record.keywords,
             )
             wanted[key] = case, record
-    drafted = add_drafts(project, list(wanted.values()), Case.Origin.FEEDBACK)
+    drafted = add_drafts(project, _with_tool_replies(project, wanted.values()), Case.Origin.FEEDBACK)
     asking |= {key: drafted[case.case_id] for key, (case, _) in wanted.items()}
     for event, key in zip(events, keys, strict=True):
         event.case_id = named.get(event.record.case_id) or asking.get(key)
     return len(wanted)
+
+
+def _with_tool_replies(
+    project: Project, wanted: Collection[tuple[CaseRecord, FeedbackRecord]]
+) -> list[tuple[CaseRecord, FeedbackRecord]]:
+    """Where the feedback's trace is known, running the case must not run tools on that user's data."""
+    traces, mask = traces_named(project, {record.trace_id for _, record in wanted} - {""}), project.masker
+    replies = {trace_id: replies_of(trace, mask) for trace_id, trace in traces.items()}
+    return [(case.model_copy(update={"tool_replies": replies.get(each.trace_id)}), each) for case, each in wanted]
 
 
 def add_drafts(

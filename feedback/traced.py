@@ -1,17 +1,21 @@
 """What feedback takes from the trace that it is about."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Lower, Upper
+from django.utils.translation import gettext as _
 
+from evalhub.core.messages import UserError
 from evalhub.core.privacy.masked_records import masked_entries
 from evalhub.core.privacy.masking import Masker
-from evalhub.core.records.case import CaseRecord
-from evalhub.core.records.entries import Turn
+from evalhub.core.records.case import CaseRecord, ToolReply
+from evalhub.core.records.entries import Entry, ToolCall, Turn
 from evalhub.core.records.live import case_of
 from evalhub.core.records.trace import TraceRecord, conversation
+from evalhub.core.records.turns import is_from, session_turns
+from evalhub.core.values import one_line
 from evalhub.models import Project, Trace
 from feedback.parsing.record import FeedbackRecord
 
@@ -44,6 +48,39 @@ def question_of(trace: TraceRecord, mask: Masker) -> CaseRecord:
     return CaseRecord(
         case_id="", input=mask(asked[last]), history=masked_entries(history, mask), context=mask(case.context)
     )
+
+
+def replies_of(trace: TraceRecord, mask: Masker) -> list[ToolReply]:
+    """Those to the last question come first, so that a call that was also made earlier gets the later reply."""
+    entries = trace.transcript
+    last = max((place for place, entry in enumerate(entries) if is_from("user", entry)), default=0)
+    return _replies(masked_entries([*entries[last:], *entries[:last]], mask))
+
+
+def scenario_of(traces: Sequence[TraceRecord], mask: Masker) -> CaseRecord:
+    """From what the user said in a session. The agent's answers are left out, since they may be what went wrong."""
+    entries = masked_entries([entry for turn in session_turns(traces) for entry in turn], mask)
+    asked = [entry.text for entry in entries if isinstance(entry, Turn) and entry.role == "user"]
+    if not asked:
+        raise UserError("feedback.no_question")
+    task = _(
+        "You are the person who wrote these messages to the agent, in this order. You want the same things. "
+        "Give the same facts when they are needed, and write in the language of the messages."
+    )
+    first = case_of(traces[0])
+    return CaseRecord(
+        case_id="",
+        input=asked[0],
+        user_scenario="\n".join([task, "", *(f"{n}. {one_line(text)}" for n, text in enumerate(asked, 1))]),
+        history=masked_entries([entry for entry in first.history if not is_from("system", entry)], mask),
+        context=mask(first.context),
+        tool_replies=_replies(entries),
+    )
+
+
+def _replies(entries: Iterable[Entry]) -> list[ToolReply]:
+    calls = (entry for entry in entries if isinstance(entry, ToolCall))
+    return [ToolReply(**call.model_dump(include=set(ToolReply.model_fields))) for call in calls]
 
 
 def filled_from(trace: TraceRecord, record: FeedbackRecord, mask: Masker) -> FeedbackRecord:

@@ -1,27 +1,28 @@
 """What a person decides about drafts. The judge model can propose what a good answer should hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from evalhub.cases.cases import save_cases, set_status
-from evalhub.common.bulk import in_batches
+from evalhub.common.bulk import in_batches, insert_many
 from evalhub.common.conflicts import lock_project
 from evalhub.core.adapters import write_messages
 from evalhub.core.json_text import encode
 from evalhub.core.messages import UserError
 from evalhub.core.privacy.erased_records import ERASED
+from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.prompt import Prompt
 from evalhub.core.scoring.reply import objects_in
-from evalhub.core.values import object_schema, storable
+from evalhub.core.values import digest, object_schema, storable
 from evalhub.judges.one_call import call_once
-from evalhub.models import Case, Project, Result, User
+from evalhub.models import Case, CaseSource, Project, Result, User
 from evalhub.projects.projects import open_suite
 from feedback import drafts
 from feedback.models import Draft, FeedbackEvent, Topic
-from feedback.traced import question_of
+from feedback.traced import question_of, replies_of, scenario_of
 
 MOST_POINTS = 8
 LONGEST_WAIT = 60  # seconds: a person is watching the page
@@ -83,7 +84,7 @@ def merge(project: Project, cases: QuerySet[Case], into: str) -> int:
 
 @transaction.atomic
 def draft_from_result(project: Project, result: Result) -> Case:
-    """Only the question is taken, never the answer. A question that already has a case leads to that case."""
+    """The question and tool replies are taken, never the answer. A question that has a case leads to that case."""
     lock_project(project.pk)
     if result.version and result.version.case.current_id:
         return result.version.case
@@ -96,7 +97,24 @@ def draft_from_result(project: Project, result: Result) -> Case:
     key = record.question_key
     if not (pk := drafts.cases_with_question(project, [key]).get(key)):
         named = record.model_copy(update={"case_id": f"tr-{key[:12]}"})
+        if result.trace and not result.version:
+            named = named.model_copy(update={"tool_replies": replies_of(result.trace.record, project.masker)})
         pk = drafts.add_drafts(project, [(named, result.trace_record)], Case.Origin.TRACE)[named.case_id]
+    return project.cases.get(pk=pk)
+
+
+@transaction.atomic
+def draft_from_session(project: Project, traces: Sequence[TraceRecord]) -> Case:
+    """Every trace is a source, so that erasing any of them erases the scenario."""
+    lock_project(project.pk)
+    record, mask = scenario_of(traces, project.masker), project.masker
+    case_id = f"se-{digest([trace.trace_id for trace in traces])[:12]}"
+    if not (pk := drafts.cases_named(project, [case_id]).get(case_id)):
+        named = record.model_copy(update={"case_id": case_id})
+        pk = drafts.add_drafts(project, [(named, traces[0])], Case.Origin.TRACE)[case_id]
+        version = project.cases.get(pk=pk).current
+        assert version
+        insert_many([CaseSource.of(version, trace, mask) for trace in traces[1:]])
     return project.cases.get(pk=pk)
 
 
@@ -111,6 +129,7 @@ def propose_points(project: Project, case: Case) -> list[str]:
     record, complaints = case.record, case.feedback_events.filter(flagged=True).order_by("-occurred_at")[:20]
     document = {
         "question": record.input,
+        **({"user_scenario": record.user_scenario} if record.user_scenario else {}),
         "history": write_messages(record.history),
         "context": record.context,
         "complaints": [event.record.comment for event in complaints if event.record.comment][:5],

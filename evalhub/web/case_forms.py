@@ -65,7 +65,12 @@ class CaseForm(VersionedForm, forms.Form):
     case_id = forms.CharField(label=_("Case id"), max_length=MAX_ID_LENGTH)
     category = forms.CharField(label=_("Category"), required=False)
     risk_level = forms.ChoiceField(label=_("Risk"), choices=RISKS, required=False)
-    input = TextField(label=_("Input"), required=True, help_text=_("What the user says."))
+    input = TextField(label=_("Input"), help_text=_("What the user says."))
+    user_scenario = TextField(
+        label=_("User scenario"),
+        rows=2,
+        help_text=_("Who the user is and what they want. A model then plays the user, and the input is optional."),
+    )
     expected_answer_points = LinesField(
         label=_("Expected points"), help_text=_("The points that a good answer includes, one per line.")
     )
@@ -89,6 +94,11 @@ class CaseForm(VersionedForm, forms.Form):
         label=_("Case rules"),
         rows=2,
         help_text=_('Rules for this case only, such as [{"type": "answer", "match": "contains", "value": "30 days"}].'),
+    )
+    tool_replies = JsonField(
+        label=_("Tool replies"),
+        rows=2,
+        help_text=_('Replies to use instead of running tools, such as [{"name": "lookUp", "result": "Shipped"}].'),
     )
     history = JsonField(
         label=_("History"), rows=2, help_text=_('Earlier messages, such as [{"role": "user", "content": "Hello"}].')
@@ -125,6 +135,12 @@ class CaseForm(VersionedForm, forms.Form):
         if not self.case and main_line(self.project).filter(case_id=case_id).exists():
             raise forms.ValidationError(_("There is already a case with this id."))
         return case_id
+
+    def clean_user_scenario(self) -> str:
+        scenario: str = self.cleaned_data["user_scenario"]
+        if not (scenario or self.cleaned_data.get("input")):
+            self.add_error("input", self.fields["input"].error_messages["required"])
+        return scenario
 
     def clean_suites(self) -> list[str]:
         """A comma separates two suites, unless one already has that name."""

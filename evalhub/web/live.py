@@ -7,15 +7,18 @@ from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Max
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.pages import page_of, site_url, user_errors_on
+from evalhub.core.records.turns import session_turns
+from evalhub.live.sessions import MAX_TRACES, traces_of_session
 from evalhub.live.search import KINDS, count_traces, find_traces
 from evalhub.live.spans import recent_rejections
 from evalhub.models import Role, Run
+from feedback.triage import draft_from_session
 
 WEEK = timedelta(days=6)  # with both ends
 LABELS = {
@@ -62,6 +65,26 @@ def traces(request: ProjectRequest) -> HttpResponse:
         with user_errors_on(form):
             context |= _listing(request, form, timezone.localdate(latest))
     return render(request, "live/traces.html", context)
+
+
+@project_view(Role.LEAD)
+def session(request: ProjectRequest, pk: int) -> HttpResponse:
+    """Reached by one of its results, so that no address holds a session's id."""
+    opened = get_object_or_404(request.project.live_traces.exclude(session_id=""), result=pk)
+    found = traces_of_session(opened)
+    results = [trace.result for trace in found[:MAX_TRACES]]
+    if request.method == "POST":
+        with user_errors_on(request):
+            case = draft_from_session(request.project, [result.trace.record for result in results if result.trace])
+            return redirect("feedback:draft", request.project.slug, case.pk)
+    turns = session_turns(result.trace_record for result in results)
+    context = {
+        "opened": opened,
+        "total": found.count(),
+        "turns": list(zip(results, turns, strict=True)),
+        "has_several_users": len({result.trace_record.user_id for result in results} - {""}) > 1,
+    }
+    return render(request, "live/session.html", context)
 
 
 def _listing(request: ProjectRequest, form: TraceFilter, latest: date) -> dict[str, Any]:

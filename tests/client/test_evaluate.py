@@ -92,3 +92,25 @@ def test_a_scorers_digest_follows_its_settings_and_not_its_state():
 
     for make in (lambda n: at_least(n, [time.time()]), Longer, lambda n: functools.partial(at_least, limit=n)):
         assert source_digest(make(1)) == source_digest(make(1)) != source_digest(make(2))
+
+
+@pytest.mark.usefixtures("_on_a_server")
+def test_a_conversation_inside_a_fixture(tmp_path, judge, monkeypatch):
+    judge.reply = lambda request: "More"
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "baskets.py").write_text("def empty(case):\n    yield []")
+    config = {
+        "channel": {"base_url": judge.url},
+        "models": {"simulated_user": "user"},
+        "agent": {"max_turns": 2, "fixture": "baskets:empty"},
+    }
+    report = evaluate(
+        lambda query, context: context.append(query) or "Added",
+        [{"user_scenario": "Buy two."}],
+        {"bought": lambda case, trace: case["fixture"] == ["More", "More"]},
+        trials=2,
+        config=config,
+    )
+    assert list(report.to_pandas()["verdict"]) == ["pass", "pass"]
+    assert "OPENAI_BASE_URL" not in os.environ

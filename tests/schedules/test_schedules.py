@@ -14,6 +14,7 @@ from evalhub.models import Run
 from evalhub.models.schedules import Answer, Schedule, ScheduledRun
 from evalhub.monitoring.periodic import follow_up, run_periodic
 from evalhub.projects.projects import change_settings
+from evalhub.runs.costs import spending_of
 from evalhub.schedules import agent_runs
 from evalhub.schedules.agents import save_agent
 from evalhub.schedules.schedules import start_due_runs, start_scheduled_run
@@ -296,3 +297,16 @@ class TestPages:
     def test_a_bad_agent_is_refused(self, project, admin, fields, problem):
         assert problem in client_for(admin).post(url("new_agent", project), {"name": "a", **fields}).text
         assert not project.agents.exists()
+
+
+def test_a_schedule_holds_conversations_and_counts_their_cost(project, schedule, service, judge):
+    judge.reply = lambda request: "More"
+    cost = {"prices": {"user": {"input": 1000, "output": 0}}}
+    change_settings(project, {"models": {"simulated_user": "user"}, "agent": {"max_turns": 2}, "cost": cost})
+    import_cases(project, [CaseRecord(case_id="talk", input="", user_scenario="Ask.", expected_keywords=["More"])])
+    scheduled = start_scheduled_run(Schedule.objects.get(), ScheduledRun.Trigger.BUTTON)
+    agent_runs.ask_agent(scheduled.pk)
+    run = scored(Run.objects.get())
+    talks = run.results.filter(version__case__case_id="talk")
+    assert [(each.verdict, each.trace_record.said_by("user")) for each in talks] == [("pass", ["More"] * 2)] * 2
+    assert spending_of(run).total == 4

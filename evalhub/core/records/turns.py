@@ -24,13 +24,13 @@ def without_repeats(entries: Sequence[Entry], earlier: Iterable[Entry]) -> list[
 
 
 def session_turns(traces: Iterable[TraceRecord]) -> list[list[Entry]]:
-    """What each trace adds to the conversation, without system prompts."""
+    """What each trace adds to the conversation, without system prompts and the trace's own step numbers."""
     turns: list[list[Entry]] = []
     said: list[Entry] = []
     for trace in traces:
         question = [Turn(role="user", text=trace.input)] if trace.input and not trace.said_by("user") else []
         entries = without_repeats([*question, *trace.transcript], said)
-        turns.append([entry for entry in entries if not is_from("system", entry)])
+        turns.append([entry.model_copy(update={"step": None}) for entry in entries if not is_from("system", entry)])
         said += turns[-1]
     return turns
 

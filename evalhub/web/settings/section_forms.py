@@ -75,6 +75,9 @@ class ScoringForm(SettingsForm):
         required=False,
         help_text=_("Optional. The name of a second model endpoint that is configured on the server."),
     )
+    models__simulated_user = forms.CharField(
+        label=_("Simulated user"), required=False, help_text=_("The model that plays the user in a case with a scenario.")
+    )
     models__parameters = ParametersField(
         label=_("Request parameters"),
         help_text=_(
@@ -255,6 +258,7 @@ class ProjectSettingsForm(SettingsForm):
     )
     agent__timeout = NumberField(label=_("Timeout for the agent’s answer, in seconds"), min_value=0)
     agent__max_tool_calls = forms.IntegerField(label=_("Maximum tool calls before the agent is stopped"), min_value=0)
+    agent__max_turns = forms.IntegerField(label=_("Maximum turns of a simulated user"), min_value=1)
     agent__system_prompt = TextField(
         label=_("System prompt"), help_text=_("Used only when the agent is a model that EvalHub calls directly.")
     )
