@@ -14,8 +14,8 @@ from django.utils.translation import gettext_lazy as _
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.pages import page_of, site_url, user_errors_on
 from evalhub.core.records.turns import session_turns
-from evalhub.live.sessions import MAX_TRACES, traces_of_session
 from evalhub.live.search import KINDS, count_traces, find_traces
+from evalhub.live.sessions import MAX_TRACES, traces_of_session
 from evalhub.live.spans import recent_rejections
 from evalhub.models import Role, Run
 from feedback.triage import draft_from_session

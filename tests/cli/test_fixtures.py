@@ -41,7 +41,9 @@ def echoed(case, trace):
 
 
 def write(evalhub, questions, fixture="fresh", scorer="refunded", timeout=30):
-    (evalhub.folder / "cases.json").write_text(json.dumps([{"id": f"c{n}", "input": q} for n, q in enumerate(questions)]))
+    (evalhub.folder / "cases.json").write_text(
+        json.dumps([{"id": f"c{n}", "input": q} for n, q in enumerate(questions)])
+    )
     (evalhub.folder / "shop.py").write_text(SHOP)
     settings = f'[agent]\nfixture = "shop:{fixture}"\ntimeout = {timeout}\n[scorers]\nok = "shop:{scorer}"'
     (evalhub.folder / "evalhub.toml").write_text(settings)
@@ -64,8 +66,8 @@ def test_scorers_check_the_state_of_their_own_trial(evalhub):
 def test_outputs_outlive_their_state_unless_the_scorer_changes(evalhub):
     evalhub(*write(evalhub, ["refund", "idle", "end the command"]), "shop:agent", expect=3)
     (evalhub.folder / "may_go_on").touch()
-    assert verdicts(evalhub.json("resume", "first")) == ["pass", "fail", "pass"]
-    assert verdicts(evalhub.json("resume", "first")) == ["pass", "fail", "pass"]
+    evalhub("resume", "first")
+    assert verdicts(evalhub.json("resume", "first")) == ["pass", "fail", "pass"]  # of the run that is now stored
     assert verdicts(evalhub.json("rescore", "first", "--name", "same")) == ["pass", "fail", "pass"]
 
     (evalhub.folder / "shop.py").write_text(SHOP.replace("select query", "select  query"))
@@ -97,6 +99,7 @@ def test_the_cap_stops_the_simulated_user_and_resume_goes_on(evalhub, judge):
         models.simulated_user = "user"
         agent.max_turns = 3
         evaluation.concurrency = 1
+        rules = [{ type = "keywords" }]
         cost = { cap_per_run = %s, prices = { user = { input = 1000, output = 0 } } }
     """  # so each call costs 1
     (evalhub.folder / "evalhub.toml").write_text(settings % 4)

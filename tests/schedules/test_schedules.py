@@ -303,7 +303,8 @@ def test_a_schedule_holds_conversations_and_counts_their_cost(project, schedule,
     judge.reply = lambda request: "More"
     cost = {"prices": {"user": {"input": 1000, "output": 0}}}
     change_settings(project, {"models": {"simulated_user": "user"}, "agent": {"max_turns": 2}, "cost": cost})
-    import_cases(project, [CaseRecord(case_id="talk", input="", user_scenario="Ask.", expected_keywords=["More"])])
+    rules = [{"type": "answer", "value": "About More"}]
+    import_cases(project, [CaseRecord(case_id="talk", input="", user_scenario="Ask.", case_rules=rules)])
     scheduled = start_scheduled_run(Schedule.objects.get(), ScheduledRun.Trigger.BUTTON)
     agent_runs.ask_agent(scheduled.pk)
     run = scored(Run.objects.get())

@@ -48,7 +48,9 @@ def test_a_session_becomes_a_scenario_that_erasure_follows(project, lead):
 
 
 def test_a_case_keeps_the_replies_of_its_trace(project):
-    receive_traces(project, [row("1", tool_calls=[{"name": "look", "error": "Down"}]), row("2", input="Hi", tool_calls=[])])
+    receive_traces(
+        project, [row("1", tool_calls=[{"name": "look", "error": "Down"}]), row("2", input="Hi", tool_calls=[])]
+    )
     cases = [draft_from_result(project, trace.result) for trace in project.live_traces.order_by("external_id")]
     assert [case.record.tool_replies for case in cases] == [[ToolReply(name="look", arguments={}, error="Down")], []]
 

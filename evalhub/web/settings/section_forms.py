@@ -76,7 +76,9 @@ class ScoringForm(SettingsForm):
         help_text=_("Optional. The name of a second model endpoint that is configured on the server."),
     )
     models__simulated_user = forms.CharField(
-        label=_("Simulated user"), required=False, help_text=_("The model that plays the user in a case with a scenario.")
+        label=_("Simulated user"),
+        required=False,
+        help_text=_("The model that plays the user in a case with a scenario."),
     )
     models__parameters = ParametersField(
         label=_("Request parameters"),
