@@ -81,6 +81,7 @@ project_urls = [
     path("cases/<int:pk>/edit/", cases.edit, name="edit_case"),
     path("cases/<int:pk>/status/", cases.retire_or_restore, name="case_status"),
     path("traces/", live.traces, name="traces"),
+    path("traces/sessions/<int:pk>/", live.session, name="session"),
     path("alerts/", alerts.alerts, name="alerts"),
     path("alerts/<int:pk>/dismiss/", alerts.dismiss, name="dismiss_alert"),
     path("alerts/<int:pk>/resend/", alerts.resend, name="resend_alert"),
