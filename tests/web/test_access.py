@@ -19,7 +19,7 @@ OPEN_TO = {
     """,
     "lead": """
         runs new_run run run_progress cancel_run resume_run rescore_run pin_run result compare export traces
-        unpin_run delete_run run_gate
+        unpin_run delete_run run_gate session
         schedules new_schedule edit_schedule run_schedule delete_schedule
         cases new_case import_cases case edit_case case_status alerts dismiss_alert resend_alert destinations
         settings adopt_settings rubric_settings rule_settings new_rule edit_rule gate_settings review_settings

@@ -12,6 +12,7 @@ import pytest
 from django.db import transaction
 from django.forms import model_to_dict
 from django.test import Client
+from django.urls import reverse
 
 from evalhub.common.files import rows_as_upload
 from evalhub.core.messages import message
@@ -167,6 +168,10 @@ class Store:
         scored(result.run)
         return result.get_absolute_url()
 
+    def live_session(self):
+        self.live_result()
+        return reverse("session", args=[self.project.slug, self.project.live_traces.get(external_id="new").result_id])
+
     def live_traces(self):
         self.live_result()
         return self.paths["traces"]
@@ -319,6 +324,7 @@ PRESSES = [
     Press("feedback:draft", "Ask the judge", stores=False),
     Press(Store.live_result, "Make this a case"),
     Press(Store.live_traces, "Make this a case"),
+    Press(Store.live_session, "Make this a scenario"),
     Press("feedback:imports", typed={"file": rows(COMPLAINT)}, adds=True),
     Press(Store.preview, "Import"),
     Press(Store.preview, "Discard"),

@@ -42,7 +42,7 @@ pytestmark = pytest.mark.database_engine
 CEILINGS = """
     operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=4  overview=36  runs=6
     new_run=4  cancel_run=9  resume_run=11  rescore_run=20  pin_run=11  run=29  run_progress=4  result=13  compare=16
-    unpin_run=9  delete_run=8  run_gate=21  api:unpin_run=7
+    session=7  unpin_run=9  delete_run=8  run_gate=21  api:unpin_run=7
     schedules=7  new_schedule=7  edit_schedule=8  run_schedule=8  delete_schedule=18  new_agent=3  edit_agent=5
     test_agent=7  delete_agent=20  cases=7  new_case=3  import_cases=4  case=16  edit_case=5  case_status=9  traces=12
     alerts=9  dismiss_alert=7  resend_alert=7  destinations=4  add_destination=3  edit_destination=4
@@ -105,7 +105,7 @@ def grow(project, owner, size):
         project.memberships.create(user=User.objects.create_user(f"member-{size}-{n}"), role=Role.REVIEWER)
         members.invite(project, Role.REVIEWER)
         create_key(project, f"key {size} {n}")
-    receive_traces(project, [row(f"{size} {n}") for n in range(size)])
+    receive_traces(project, [row(f"{size} {n}", session_id="one") for n in range(size)])
     rested(project.runs.filter(kind="live").latest("pk"))
     words = [{"id": f"{size} {n}", "rating": 1, "query": f"word{chr(97 + n) * size}x"} for n in range(size)]
     import_now(project, rows_as_upload("more.jsonl", words))
@@ -128,6 +128,7 @@ def address(route, run):
     things = {
         "runs|adopt": run,
         "results|from-result": run.results.first(),
+        "sessions": project.live_traces.filter(session_id="one").last().result,
         "schedules": project.suites.get(name="complaints").schedule,
         "agents": project.agents.get(),
         "cases": project.cases.get(case_id="c1"),
