@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 from django.db.models import Q
 
@@ -19,10 +20,14 @@ from evalhub.models import Result, Run
 from reviews.models import BatchMember, Frame, Levels, Rating, ReviewBatch, ReviewItem, Ruling, StoredEstimate
 from reviews.questions import ungradable_traces
 
-Draw = tuple[Frame, set[int]]  # the strata, and the rated traces that chance chose from them
-
 # A rule could not be checked, so no levels from people can make this a pass.
 UNDECIDED = Q(verdict=Result.Verdict.UNSCORED, causes__contains=f'"{INCOMPLETE_TRACE}"')
+
+
+class Draw(NamedTuple):
+    frame: Frame
+    sampled: set[int]  # the rated traces that chance chose from its strata
+    learnt: dict[int, float]  # the stored prediction, by trace; empty if there was nothing to learn from
 
 
 class Evidence:
@@ -48,24 +53,24 @@ class Evidence:
 
     def sampled(self, frame: Frame) -> set[int]:
         """The rated traces that chance chose from these strata."""
-        return _sampled_from(without(frame, self.unusable), self._samples)
+        return _drawn_from(without(frame, self.unusable), self._samples).sampled
 
     def observations(self, frame: Frame | None = None) -> list[stats.Observation]:
         """The results that people can decide, in the strata of the best-rated sample unless others are given."""
         if self.run.partial:
             return []
-        sampled: set[int] = set()
+        sampled, learnt = set[int](), dict[int, float]()
         if frame:
-            sampled = self.sampled(frame)
-        elif not self.is_census:
-            frame, sampled = max(self._samples, key=lambda sample: len(sample[1]), default=(None, sampled))
+            _, sampled, learnt = _drawn_from(without(frame, self.unusable), self._samples)
+        elif self._samples and not self.is_census:
+            frame, sampled, learnt = max(self._samples, key=lambda sample: len(sample.sampled))
         if frame:
             strata = {trace: stratum for stratum, traces in frame.items() for trace in traces}
         else:
             strata = {trace: stratum_of(verdict, disputed) or "" for trace, verdict, disputed, _ in self._results}
         ratings = {trace: stats.HumanVerdict(*said, sampled=trace in sampled) for trace, said in self._verdicts.items()}
         return [
-            stats.Observation(strata[trace], judged, ratings.get(trace))
+            stats.Observation(strata[trace], judged, ratings.get(trace), learnt.get(trace))
             for trace, _, _, judged in self._results
             if trace in strata
         ]
@@ -109,7 +114,7 @@ def human_verdicts(run: Run) -> dict[int, tuple[float, bool]]:
 
 def sampled_traces(run: Run, frame: Frame) -> set[int]:
     unusable = unusable_traces(run)
-    return _sampled_from(without(frame, unusable), _samples(run, unusable))
+    return _drawn_from(without(frame, unusable), _samples(run, unusable)).sampled
 
 
 def stored_estimates(runs: Iterable[Run]) -> dict[int, StoredEstimate]:
@@ -125,8 +130,8 @@ def store_estimate(run: Run) -> None:
     StoredEstimate.objects.update_or_create(run=run, defaults=figures)
 
 
-def _sampled_from(frame: Frame, samples: list[Draw]) -> set[int]:
-    return next((sampled for drawn_from, sampled in samples if drawn_from == frame), set())
+def _drawn_from(frame: Frame, samples: list[Draw]) -> Draw:
+    return next((sample for sample in samples if sample.frame == frame), Draw(frame, set(), {}))
 
 
 def _samples(run: Run, unusable: set[int]) -> list[Draw]:
@@ -137,9 +142,11 @@ def _samples(run: Run, unusable: set[int]) -> list[Draw]:
     for member in drawn.values_list("batch", "item__trace", "item__rated", "rated_before_draw"):
         members[member[0]].append(member[1:])
     samples: dict[str, Draw] = {}
-    for batch in ReviewBatch.objects.filter(pk__in=members).order_by("-pk"):
+    for batch in ReviewBatch.objects.filter(pk__in=members).select_related("prediction").order_by("-pk"):
         frame = without(batch.frame, unusable)
-        _, sampled = samples.setdefault(digest(frame), (frame, set()))
+        _, sampled, learnt = samples.setdefault(digest(frame), Draw(frame, set(), {}))
+        if hasattr(batch, "prediction"):  # the oldest counts, so that a larger budget keeps the prediction
+            learnt.update(batch.prediction.scores)
         sampled.update(_reached([member for member in members[batch.pk] if member[0] not in unusable]))
     return list(samples.values())
 

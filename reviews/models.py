@@ -234,6 +234,17 @@ class ReviewBatch(models.Model):
         return reverse("reviews:batch", args=[self.project.slug, self.pk])
 
 
+class Prediction(models.Model):
+    """What people would score each answer, as learnt from other answers when the sample was drawn."""
+
+    batch = models.OneToOneField(ReviewBatch, models.CASCADE, related_name="prediction")
+    scores = ValueField[dict[int, float]](dict[int, float])  # by trace
+    examples = models.PositiveIntegerField()  # the rated answers that it was learnt from
+
+    def __str__(self) -> str:
+        return f"prediction for {self.batch}"
+
+
 class BatchMember(models.Model):
     batch = models.ForeignKey(ReviewBatch, models.CASCADE, related_name="members")
     item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="memberships")
@@ -274,6 +285,22 @@ class CalibrationRound(models.Model):
     @property
     def is_closed(self) -> bool:
         return bool(self.batch and self.batch.closed_at)
+
+
+class NotesTrial(models.Model):
+    """New notes for the judges on one dimension, tried by a rescore of held-out answers, whose settings hold them."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="notes_trial")
+    dimension = models.TextField()
+    adopted_at = models.DateTimeField(null=True)
+    baselines_to_pin = models.ManyToManyField(Run, related_name="pinning_trials")  # once they have been rescored
+
+    def __str__(self) -> str:
+        return f"{self.dimension} in {self.run}"
+
+    @property
+    def notes(self) -> str:
+        return next(each.judge_notes for each in self.run.config.dimensions if each.name == self.dimension)
 
 
 class StoredEstimate(models.Model):

@@ -17,6 +17,7 @@ from reviews.batches import close_batch
 from reviews.estimates import UNDECIDED, sampled_traces
 from reviews.items import ask_for_more, enqueue, items_for
 from reviews.models import BatchMember, Frame, ReviewBatch, ReviewItem
+from reviews.predictions import store_prediction
 from reviews.questions import unasked_traces, ungradable_traces
 
 WEEK = timedelta(days=7)
@@ -75,6 +76,7 @@ def draw_sample(
     kept = sampled_traces(run, frame) if seed is None else set()
     seed = secrets.randbelow(10**9) if seed is None else seed
     batch = run.review_batches.create(project=run.project, suite=run.suite, seed=seed, frame=frame, automatic=automatic)
+    store_prediction(batch, run)
     _fill(batch, run, _top_up(frame, counts, kept, seed), settings.min_reviewers)
     return batch
 

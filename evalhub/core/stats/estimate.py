@@ -1,4 +1,4 @@
-"""What would people have scored the whole run? A stratified regression estimator, with the judge as its covariate."""
+"""What would people have scored the whole run? A stratified regression estimator, on a prediction of their score."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,6 +28,11 @@ class Observation:
     stratum: str
     judge_score: float | None
     rating: HumanVerdict | None = None
+    learnt: float | None = None  # people's score, as the ratings of other answers predict it
+
+    @property
+    def predicted(self) -> float | None:
+        return self.judge_score if self.learnt is None else self.learnt
 
 
 @dataclass(frozen=True)
@@ -60,8 +65,8 @@ class Precision:
 @dataclass(frozen=True)
 class _Stratum:
     size: int
-    judge_mean: float
-    judged: Sequence[float]  # the judge's scores for the rated results
+    predicted_mean: float
+    predicted: Sequence[float]  # for the rated results
     ratings: Sequence[HumanVerdict]
 
     @property
@@ -121,15 +126,15 @@ def _stratify(observations: Iterable[Observation]) -> dict[str, _Stratum]:
 
 
 def _stratum(members: Sequence[Observation]) -> _Stratum:
-    # A result that no judge scored takes its stratum's mean, which adds no bias.
-    judge_mean = fmean([each.judge_score for each in members if each.judge_score is not None] or [0.0])
+    # A result with no prediction takes its stratum's mean, which adds no bias.
+    predicted_mean = fmean([each.predicted for each in members if each.predicted is not None] or [0.0])
     complete = all(each.rating for each in members)
-    judged, ratings = [], []
+    predicted, ratings = [], []
     for each in members:
         if each.rating and (each.rating.sampled or complete):
-            judged.append(judge_mean if each.judge_score is None else each.judge_score)
+            predicted.append(predicted_mean if each.predicted is None else each.predicted)
             ratings.append(each.rating)
-    return _Stratum(len(members), judge_mean, judged, ratings)
+    return _Stratum(len(members), predicted_mean, predicted, ratings)
 
 
 def _fit_scores(strata: Sequence[_Stratum]) -> list[_Fit]:
@@ -152,22 +157,22 @@ def _unseen_variance(passes: Sequence[float]) -> float:
 
 
 def _regress(strata: Sequence[_Stratum], human: Sequence[Sequence[float]]) -> list[_Fit]:
-    """Each stratum's corrected mean, and the sample variance of what the judge does not explain."""
-    slope = _pooled_slope([stratum.judged for stratum in strata], human)
+    """Each stratum's corrected mean, and the sample variance of what the prediction does not explain."""
+    slope = _pooled_slope([stratum.predicted for stratum in strata], human)
     fits = []
     for stratum, values in zip(strata, human, strict=True):
-        left = [y - slope * f for y, f in zip(values, stratum.judged, strict=True)]
+        left = [y - slope * f for y, f in zip(values, stratum.predicted, strict=True)]
         variance = _co_moment(left, left) / max(1, len(left) - 1)
-        fits.append(_Fit(fmean(left or [0.0]) + slope * stratum.judge_mean, variance))
+        fits.append(_Fit(fmean(left or [0.0]) + slope * stratum.predicted_mean, variance))
     return fits
 
 
-def _pooled_slope(judged: Sequence[Sequence[float]], human: Sequence[Sequence[float]]) -> float:
-    spread = fsum(map(_co_moment, judged, judged))
-    spare = sum(len(scores) - 1 for scores in judged if scores)
+def _pooled_slope(predicted: Sequence[Sequence[float]], human: Sequence[Sequence[float]]) -> float:
+    spread = fsum(map(_co_moment, predicted, predicted))
+    spare = sum(len(scores) - 1 for scores in predicted if scores)
     if spread < ROUNDING or spare < 2:  # a line through two points would explain everything
         return 0.0
-    return max(0.0, fsum(map(_co_moment, judged, human)) / spread)
+    return max(0.0, fsum(map(_co_moment, predicted, human)) / spread)
 
 
 def _co_moment(xs: Sequence[float], ys: Sequence[float]) -> float:
