@@ -57,7 +57,7 @@ class Fixture:
         if not self.scorers:
             return {}
         inside = replace(self.scorers, call=lambda request: self._call(request | state))
-        trace = {"tool_calls": []} | trace_row(mark_errors(parse_trace(row, UTC), self.config.tools))
+        trace: Json = {"tool_calls": []} | trace_row(mark_errors(parse_trace(row, UTC), self.config.tools))
         given = case_row(case.content), trace, self.config.agent.timeout
         return {
             name: {"digest": digest, "output": inside.score(name, *given)} for name, digest in inside.digests.items()

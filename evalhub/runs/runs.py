@@ -20,7 +20,7 @@ from evalhub.core.messages import Message, UserError, message, some_of
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.case_rows import read_cases
 from evalhub.core.records.report import CaseNotes
-from evalhub.core.records.trace import TraceRecord
+from evalhub.core.records.trace import TraceRecord, Usage
 from evalhub.core.records.trace_rows import PlacedTrace
 from evalhub.core.records.usage import CallTotals
 from evalhub.core.scoring.scorecard import scorecard_of
@@ -232,7 +232,7 @@ def _case_notes(run: Run) -> CaseNotes:
 
 
 def _user_calls(traces: Sequence[PlacedTrace]) -> dict[str, CallTotals]:
-    calls = defaultdict(list)
+    calls: dict[str, list[Usage]] = defaultdict(list)
     for simulation in filter(None, (trace.record.simulated_user for trace in traces)):
         calls[simulation.model] += simulation.calls
     return {model: CallTotals.of(usages) for model, usages in calls.items() if usages}

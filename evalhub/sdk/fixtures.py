@@ -78,7 +78,9 @@ class OpenFixture:
 
         holding = asyncio.run_coroutine_threadsafe(hold(), self.loop)
         futures.wait([entered, holding], return_when=futures.FIRST_COMPLETED)
-        self.value, context = (entered if entered.done() else holding).result()
+        if not entered.done():
+            holding.result()  # raises the set-up's error
+        self.value, context = entered.result()
         self.stack.callback(holding.result)
         self.stack.callback(self.loop.call_soon_threadsafe, may_leave.set)
         for variable, value in context.items():
