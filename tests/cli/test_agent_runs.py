@@ -1,4 +1,3 @@
-import os
 import signal
 import time
 
@@ -95,7 +94,7 @@ def test_each_run_has_a_report_file_of_its_own():
         ("", {"base_url": "http://gateway/v1"}, True),
     ],
 )
-def test_the_environments_headers_do_not_follow_the_file_to_another_endpoint(monkeypatch, address, local, is_sent):
-    monkeypatch.setattr(os, "environ", {"OPENAI_BASE_URL": address, "OPENAI_CUSTOM_HEADERS": "X-Token: secret"})
-    ConfigFile("evalhub.toml", {}, local).apply_channel()
-    assert bool(channel_named().headers) == is_sent
+def test_the_environments_headers_do_not_follow_the_file_to_another_endpoint(address, local, is_sent):
+    env = {"OPENAI_BASE_URL": address, "OPENAI_CUSTOM_HEADERS": "X-Token: secret"}
+    ConfigFile("evalhub.toml", {}, local).apply_channel(env)
+    assert bool(channel_named("", env).headers) == is_sent

@@ -57,7 +57,7 @@ CEILINGS = """
     api:rescore_run=18  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=11  api:sample_run=11
     api:make_sheet=14  api:add_ratings=36  api:upload_ratings=36  api:show_agreement=22  api:add_feedback=6
     api:upload_feedback=6  api:get_import=3  api:download_rejected=4  api:export_rows=4  api:preview=28
-    api:show_edits=2  api:erase_people=139  api:list_scorer_inputs=4  api:send_scorer_outputs=7
+    api:get_test_spans=3  api:show_edits=2  api:erase_people=139  api:list_scorer_inputs=4  api:send_scorer_outputs=7
 
     reviews:rate=11  reviews:next=8  reviews:rate_item=8  reviews:ahead=13  reviews:keep=9  reviews:mine=6
     reviews:read_round=10  reviews:batches=15  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=19
@@ -150,6 +150,7 @@ def address(route, run):
     words = {
         "<str:slug>": project.slug,
         "<slug:service>": "webhook",
+        "test-spans": f"test-spans?trace_id={'a' * 32}",
         "new/<slug:kind>": "new/limits",
         "<slug:key>": _keys(project.config.rules)[0],
         "<slug:kind>.<slug:format>": f"results.csv?run={run.pk}",
