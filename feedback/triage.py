@@ -17,6 +17,7 @@ from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.prompt import Prompt
 from evalhub.core.scoring.reply import objects_in
 from evalhub.core.values import digest, object_schema, storable
+from evalhub.judges.endpoints import saved_channel
 from evalhub.judges.one_call import call_once
 from evalhub.models import Case, CaseSource, Project, Result, User
 from evalhub.projects.projects import open_suite
@@ -136,7 +137,7 @@ def propose_points(project: Project, case: Case) -> list[str]:
     }
     prompt = Prompt(TASK, encode(project.masker(document)), SCHEMA)
     config = project.config.overlaid({"channel": {"timeout": min(project.config.channel.timeout, LONGEST_WAIT)}})
-    attempt = call_once(config.models.primary_judge, "", config, prompt)
+    attempt = call_once(config.models.primary_judge, "", config, prompt, saved_channel(project))
     if attempt.error:
         raise UserError.of(attempt.error)
     for reply in objects_in(attempt.raw.rpartition("</think>")[2], ["points"]):

@@ -1,21 +1,23 @@
 """Writing cases. An edit never changes a version: it makes a new one."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from evalhub.cases.edits import is_known_failure, merge_with_edits, note_edit, suite_key
+from evalhub.cases.edits import SuitesOf, is_known_failure, merge_with_edits, note_edit
+from evalhub.cases.grouping import InSuite, regroup, retag
+from evalhub.cases.versions import find_versions
 from evalhub.common import audit_log
 from evalhub.common.bulk import in_batches, insert_many, update_many
 from evalhub.common.conflicts import lock_project, project_transaction
 from evalhub.core.messages import Message, message, some_of
 from evalhub.core.privacy.erased_records import ERASED
-from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.case import CaseRecord, Risk
 from evalhub.models import Case, CaseChange, CaseVersion, Project, Suite, User
 from evalhub.projects.projects import open_suite
 
@@ -33,13 +35,15 @@ class CaseImport:
     new: int
     changed: int
     unchanged: int
+    retagged: int  # of the cases that were there before; new tags alone leave a case unchanged
     metadata: list[str]  # the names of the fields that nothing checks
     kept_edits: list[str]  # the ids of the cases whose edit stays, because the file holds what it replaced
 
     @property
     def warnings(self) -> list[Message]:
         kept = self.kept_edits
-        return [message("import.kept_edits", n=len(kept), cases=some_of(kept, 20))] if kept else []
+        notes = [message("import.retagged", n=self.retagged)] if self.retagged else []
+        return notes + ([message("import.kept_edits", n=len(kept), cases=some_of(kept, 20))] if kept else [])
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class SavedFile:
     versions: list[CaseVersion]
     records: list[CaseRecord]  # as saved, with the edits that stay
     kept: list[str]
+    retagged: list[str]
 
 
 def main_line(project: Project) -> QuerySet[Case]:
@@ -62,32 +67,42 @@ def active_cases(suite: Suite) -> QuerySet[Case]:
 def import_cases(
     project: Project, records: Sequence[CaseRecord], suite: str = "", author: User | None = None, *, force: bool = False
 ) -> CaseImport:
+    """Into ``suite``. If none is named, each case joins the suites that its row names, or else the default suite."""
+    opened = cache(partial(open_suite, project))
+    places = {r.case_id: list(map(opened, [suite] if suite or r.suites is None else r.suites)) for r in records}
     before = dict(main_line(project).values_list("case_id", "current"))
-    saved = save_case_file(project, records, suite=open_suite(project, suite), author=author, force=force)
+    saved = save_case_file(project, records, lambda record: places[record.case_id], author=author, force=force)
     same = Counter(before[v.case.case_id] == v.pk if v.case.case_id in before else None for v in saved.versions)
     metadata = list(dict.fromkeys(name for record in records for name in record.metadata))
-    return CaseImport(len(records), same[None], same[False], same[True], metadata, saved.kept)
+    retagged = len(before.keys() & saved.retagged)
+    return CaseImport(len(records), same[None], same[False], same[True], retagged, metadata, saved.kept)
 
 
 def save_case_file(
     project: Project,
     records: Iterable[CaseRecord],
+    suites_of: SuitesOf,
     *,
-    suite: Suite | None = None,
     author: User | None = None,
     force: bool = False,
 ) -> SavedFile:
     """As ``save_cases``, but an edit stays wherever the file is out of date, unless ``force`` is set."""
-    saved = SavedFile([], [], [])
+    saved = SavedFile([], [], [], [])
     for batch in in_batches(records):
         with project_transaction(project.pk):
             if force:
                 project.cases.filter(case_id__in=[record.case_id for record in batch]).update(replaced={})
-            merged = merge_with_edits(project, batch, suite)
+            merged = merge_with_edits(project, batch, suites_of)
             update_many(merged.edited, ["replaced"])
             versions = _make_current(project, merged.records, author, Case.Origin.WRITTEN, from_file=True)
-            if suite:
-                suite.cases.add(*(v.case for v in versions if v.case.case_id not in merged.left_out))
+            places = [
+                InSuite(case=version.case, suite=suite)
+                for version, record in zip(versions, batch, strict=True)
+                for suite in suites_of(record)
+                if (record.case_id, suite) not in merged.left_out
+            ]
+            insert_many(places, unique=["suite", "case"])
+            saved.retagged.extend(_adopt_tags(project, versions, merged.records, from_file=True))
         saved.versions.extend(versions)
         saved.records.extend(merged.records)
         saved.kept.extend(merged.kept)
@@ -107,6 +122,7 @@ def save_cases(
     for batch in in_batches(records):
         with transaction.atomic():
             versions = _make_current(project, batch, author, origin, from_file=False)
+            _adopt_tags(project, versions, batch, from_file=False)
             if suite:
                 suite.cases.add(*(version.case for version in versions))
         saved += versions
@@ -122,15 +138,15 @@ def add_versions(
     ids = [record.case_id for record in records]
     cases = {case.case_id: case for case in project.cases.filter(case_id__in=ids)}
     new_cases = [Case(project=project, case_id=case_id, origin=origin) for case_id in ids if case_id not in cases]
-    stored: dict[int, dict[str, CaseVersion]] = defaultdict(dict)
-    for version in CaseVersion.objects.filter(case__in=cases.values()).defer("record"):
-        stored[version.case_id][version.digest] = version
+    stored = find_versions(cases, records)
+    changed = CaseVersion.objects.filter(case__in=[case for case_id, case in cases.items() if case_id not in stored])
+    counts = dict(changed.values_list("case").annotate(Count("pk")))
     cases |= {case.case_id: case for case in insert_many(new_cases)}
 
     versions = []
     for record in records:
-        case, digest = cases[record.case_id], record.digest
-        version = stored[case.pk].get(digest) or _draft_version(record, digest, len(stored[case.pk]) + 1, author)
+        case = cases[record.case_id]
+        version = stored.get(record.case_id) or _draft_version(record, counts.get(case.pk, 0) + 1, author)
         version.case = case
         versions.append(version)
     insert_many([version for version in versions if version.pk is None])
@@ -143,17 +159,18 @@ def edit_case(project: Project, record: CaseRecord, suites: Iterable[str], autho
         project.cases.filter(case_id=record.case_id).update(fixed_at=None)
     [version] = save_cases(project, [record], author=author)
     case = version.case
-    held, wanted = set(case.suites.all()), {open_suite(project, name) for name in suites}
-    if wanted != held:
-        case.suites.set(wanted)
-        for suite in held ^ wanted:
-            note_edit(case, suite_key(suite), suite in held, suite in wanted)
-        case.save(update_fields=["replaced"])
+    wanted = {open_suite(project, name) for name in suites}
+    if regroup([case], lambda _: wanted):
         names = sorted(map(str, wanted))
         audit_log.record(project.pk, message("change.case_suites", case_id=case.case_id, suites=names))
-        summary = message("history.suites", suites=names) if names else message("history.no_suites")
-        case.changes.create(actor=audit_log.actor(), summary=summary)
     return case
+
+
+def set_risk(project: Project, cases: QuerySet[Case], risk: Risk | None, author: User) -> int:
+    """The risk decides which rules and thresholds apply, so it belongs to a version."""
+    changing = cases.exclude(current__risk_level=risk or "").exclude(current__input=ERASED).select_related("current")
+    records = [case.record.model_copy(update={"risk_level": risk}) for case in changing]
+    return len(save_cases(project, records, author=author))
 
 
 @transaction.atomic
@@ -193,6 +210,13 @@ def _make_current(
     cases = [_adopt(version, record) for version, record in zip(versions, records, strict=True)]
     update_many(cases, ["current", "status", "status_changed_at", "known_failure", "replaced"])
     return versions
+
+
+def _adopt_tags(
+    project: Project, versions: list[CaseVersion], records: Sequence[CaseRecord], *, from_file: bool
+) -> list[str]:
+    tags = {v.case: set(record.tags) for v, record in zip(versions, records, strict=True) if record.tags is not None}
+    return retag(project, tags, lambda case, _: tags[case], from_file=from_file)
 
 
 def _record_changes(
@@ -239,10 +263,10 @@ def _adopt(version: CaseVersion, record: CaseRecord) -> Case:
     return case
 
 
-def _draft_version(record: CaseRecord, digest: str, number: int, author: User | None) -> CaseVersion:
+def _draft_version(record: CaseRecord, number: int, author: User | None) -> CaseVersion:
     return CaseVersion(
         number=number,
-        digest=digest,
+        digest=record.digest,
         record=record.content,
         input=record.input or record.user_scenario,
         question_key=record.question_key,

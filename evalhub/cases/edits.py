@@ -1,25 +1,30 @@
 """A case file that has not changed does not undo an edit made in the browser.
 
 Each case remembers, in ``replaced``, the values that edits have replaced since a file last set them: of its version,
-its status, its known-failure mark and its place in each suite. A file that holds one of those is out of date there. Any
-other value is new, applies, and clears that memory, so that a later ``git revert`` applies too.
+its status, its known-failure mark, each tag and its place in each suite. A file that holds one of those is out of date
+there. Any other value is new, applies, and clears that memory, so that a later ``git revert`` applies too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from evalhub.cases.versions import find_versions
 from evalhub.common.bulk import in_batches
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.case import CaseRecord
-from evalhub.models import Case, CaseVersion, Project, Suite
+from evalhub.models import Case, Project, Suite
+
+TAG = "tag "
+
+SuitesOf = Callable[[CaseRecord], Sequence[Suite]]  # those that a file puts the case in
 
 
 @dataclass(frozen=True)
 class MergedCases:
     records: list[CaseRecord]  # the file's, with the edits that stand
     kept: list[str] = field(default_factory=list)  # the ids of the cases that therefore differ from the file
-    left_out: set[str] = field(default_factory=set)  # of the suite
+    left_out: set[tuple[str, Suite]] = field(default_factory=set)  # each case that an edit took out of a suite
     edited: list[Case] = field(default_factory=list)  # not saved: `replaced` is as it should be after the import
 
 
@@ -36,6 +41,10 @@ def suite_key(suite: Suite) -> str:
     return f"suite {suite.pk}"
 
 
+def tag_key(tag: str) -> str:
+    return TAG + tag
+
+
 def is_known_failure(case: Case, record: CaseRecord) -> bool:
     if record.known_failure is None:
         # A file that drops the mark wants the case gated. A file that never knew of it leaves feedback's mark alone.
@@ -43,17 +52,18 @@ def is_known_failure(case: Case, record: CaseRecord) -> bool:
     return record.known_failure and case.fixed_at is None
 
 
-def merge_with_edits(project: Project, records: Sequence[CaseRecord], suite: Suite | None = None) -> MergedCases:
+def merge_with_edits(
+    project: Project, records: Sequence[CaseRecord], suites_of: SuitesOf = lambda _: ()
+) -> MergedCases:
     """Writes nothing."""
     merged = MergedCases([])
     for batch in in_batches(records):
         edited = project.cases.filter(case_id__in=[record.case_id for record in batch]).exclude(replaced={})
-        cases = {case.case_id: case for case in edited.select_related("current")}
-        versions = CaseVersion.objects.filter(case__in=cases.values()).values_list("case", "digest", "number")
-        numbers = {(case, digest): number for case, digest, number in versions}
+        cases = {case.case_id: case for case in edited.select_related("current").prefetch_related("tags")}
+        numbers = {case_id: version.number for case_id, version in find_versions(cases, batch).items()}
         for record in batch:
             if case := cases.get(record.case_id):
-                _merge(merged, case, record, numbers.get((case.pk, record.digest)), suite)
+                _merge(merged, case, record, numbers.get(record.case_id), suites_of(record))
             else:
                 merged.records.append(record)
     return merged
@@ -73,11 +83,11 @@ def outdated_fields(case: Case, stated: dict[str, Any]) -> set[str]:
     }
 
 
-def _merge(merged: MergedCases, case: Case, record: CaseRecord, number: int | None, suite: Suite | None) -> None:
+def _merge(merged: MergedCases, case: Case, record: CaseRecord, number: int | None, suites: Sequence[Suite]) -> None:
     assert case.current
     if case.current.input == ERASED:  # erasure has left no edit to keep
         case.replaced = {}
-    life: dict[str, Any] = {"status": record.status, "known_failure": record.known_failure}
+    life = record.model_dump(include={"status", "known_failure", "suites"}) | {"tags": _merged_tags(case, record)}
     content = record
     if old_content := _is_outdated(case, "version", number, case.current.number):
         content = case.current.record
@@ -86,12 +96,21 @@ def _merge(merged: MergedCases, case: Case, record: CaseRecord, number: int | No
     old_status = record.status is not None and _is_outdated(case, "status", record.status, case.status)
     if "status" in case.replaced:
         life["status"] = case.status
-    if old_suite := suite is not None and _is_outdated(case, suite_key(suite), True, False):
-        merged.left_out.add(case.case_id)
-    if old_content or old_mark or old_status or old_suite:
+    left_out = {(case.case_id, suite) for suite in suites if _is_outdated(case, suite_key(suite), True, False)}
+    merged.left_out.update(left_out)
+    if old_content or old_mark or old_status or left_out or life["tags"] != record.tags:
         merged.kept.append(case.case_id)
     merged.records.append(content.model_copy(update=life))
     merged.edited.append(case)
+
+
+def _merged_tags(case: Case, record: CaseRecord) -> list[str] | None:
+    """Each tag by itself, so that a file can add one tag and leave another as it was edited."""
+    if record.tags is None:
+        return None
+    stored, in_file = {tag.name for tag in case.tags.all()}, set(record.tags)
+    edited = [key.removeprefix(TAG) for key in case.replaced if key.startswith(TAG)]
+    return sorted(in_file ^ {tag for tag in edited if _is_outdated(case, tag_key(tag), tag in in_file, tag in stored)})
 
 
 def _is_outdated(case: Case, key: str, in_file: Any, stored: Any) -> bool:

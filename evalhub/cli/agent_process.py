@@ -12,6 +12,7 @@ from pydantic import Field
 from evalhub.cli.client import Client
 from evalhub.cli.terminal import STARTING_ENVIRONMENT, Unfinished, note, progress_bar
 from evalhub.core.adapters.otlp.spans import SpanRecord
+from evalhub.core.config.channels import Channel
 from evalhub.core.config.settings import AgentSettings, Config, Models
 from evalhub.core.messages import UserError, message, some_of
 from evalhub.core.private_files import atomic_write
@@ -106,11 +107,13 @@ def ask_agent(job: AgentJob, client: Client, config: Config, scorers: Scorers | 
         return None if spans is None else [SpanRecord.model_validate(span) for span in spans]
 
     done = {(row["case_id"], row["trial"]) for row in job.answers.rows() if not was_capped(row)}
+    saved = _saved_channel(client)
     opened = open_agent(
         job.spec,
         job.settings,
         run_name=job.run_name,
         models=job.models,
+        saved=saved,
         folder=job.folder,
         env=STARTING_ENVIRONMENT,
         python=job.options.python,
@@ -120,7 +123,7 @@ def ask_agent(job: AgentJob, client: Client, config: Config, scorers: Scorers | 
     _note_real_tools(job)
     try:
         with (
-            local_user(client, job.cases, config, job.answers.rows()) as user,
+            local_user(client, job.cases, config, job.answers.rows(), saved) as user,
             opened as agent,
             _fixture(job, agent, config, scorers) as fixture,
             job.answers.path.open("a", buffering=1) as file,
@@ -148,12 +151,26 @@ def ask_agent(job: AgentJob, client: Client, config: Config, scorers: Scorers | 
 
 
 def local_user(
-    client: Client, cases: Sequence[CaseRecord], config: Config, earlier_rows: Iterable[dict[str, Any]] = ()
+    client: Client,
+    cases: Sequence[CaseRecord],
+    config: Config,
+    earlier_rows: Iterable[dict[str, Any]] = (),
+    saved: Channel | None = None,
 ) -> AbstractContextManager[SimulatedUser | None]:
     """On the file's channel, without changing this process's environment, which may be an agent's too."""
     env = dict(os.environ)
     client.file.apply_channel(env)
-    return simulated_user(cases, config, earlier_rows, env)
+    return simulated_user(cases, config, earlier_rows, env, saved=saved)
+
+
+def _saved_channel(client: Client) -> Channel | None:
+    """Only from a store on this machine. A server never hands its key to a command."""
+    if not client.is_local:
+        return None
+    from evalhub.judges.endpoints import saved_channel
+    from evalhub.models import Project
+
+    return saved_channel(Project.objects.get(name=client.project), local=True)
 
 
 @contextmanager

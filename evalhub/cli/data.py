@@ -17,7 +17,9 @@ imports = typer.Typer()
 @imports.command("cases")
 def import_cases(
     file: Path,
-    suite: Annotated[str, typer.Option(help="The suite to add the cases to.")] = "default",
+    suite: Annotated[
+        str, typer.Option(help="The suite to add the cases to. Default: their suites column, or default.")
+    ] = "",
     force: Annotated[bool, typer.Option("--force", help="Also undo edits made in the browser.")] = False,
     encoding: EncodingOption = "",
     config: ConfigOption = None,

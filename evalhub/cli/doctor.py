@@ -10,6 +10,7 @@ from kombu.connection import Connection
 
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.local import local_project
+from evalhub.core.config.channels import Channel
 from evalhub.core.config.settings import Config
 
 
@@ -23,17 +24,20 @@ class Checked:
 def examine(file: ConfigFile) -> Iterator[Checked]:
     yield _broker(os.environ.get("REDIS_URL", ""))
     try:
-        stored = local_project(file).config
+        project = local_project(file)
     except (Error, ImproperlyConfigured, OSError, ValueError) as error:
-        stored = Config()
+        stored, saved = Config(), None
         yield Checked("database", False, f"Check EVALHUB_HOME and DATABASE_URL. {error}")
     else:
+        from evalhub.judges.endpoints import saved_channel  # needs the store to be open
+
+        stored, saved = project.config, saved_channel(project, local=True)
         yield Checked("database", True, f"{connection.display_name}, {connection.settings_dict['NAME']}")
     config = stored.overlaid(file.settings)
-    yield from _judges(config)
+    yield from _judges(config, saved)
     for suite in config.suites:
         if (own := config.for_suite(suite)).models != config.models:
-            yield from (replace(check, name=f"{check.name} of the suite {suite}") for check in _judges(own))
+            yield from (replace(check, name=f"{check.name} of the suite {suite}") for check in _judges(own, saved))
 
 
 def _broker(url: str) -> Checked:
@@ -49,7 +53,7 @@ def _broker(url: str) -> Checked:
     return Checked("broker", True, "Redis answers.")
 
 
-def _judges(config: Config) -> Iterator[Checked]:
+def _judges(config: Config, saved: Channel | None) -> Iterator[Checked]:
     from evalhub.judges.one_call import try_judge
 
     models = config.models
@@ -60,7 +64,7 @@ def _judges(config: Config) -> Iterator[Checked]:
         ("arbiter", models.arbiter_judge, models.arbiter_channel),
     ]:
         if model:
-            attempt = try_judge(model, channel, config)
+            attempt = try_judge(model, channel, config, saved)
             answered = f"{attempt.served_model or model} gave a verdict in {(attempt.latency_ms or 0) / 1000:.1f} s."
             if attempt.dropped:
                 answered += f" The endpoint rejects {' and '.join(attempt.dropped)}, so requests are sent without it."

@@ -2,7 +2,7 @@
 
 import anyio
 
-from evalhub.core.config.channels import channel_named
+from evalhub.core.config.channels import Channel, channel_named
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError
 from evalhub.core.records.case import CaseRecord
@@ -15,19 +15,19 @@ CASE = CaseRecord(case_id="checkup", input="How many days are there in a week?",
 TRACE = TraceRecord(transcript=[Turn(role="assistant", text="Seven.", step=1)])
 
 
-def try_judge(model: str, channel: str, config: Config) -> Attempt:
+def try_judge(model: str, channel: str, config: Config, saved: Channel | None) -> Attempt:
     """One small question, put the way a run would put it."""
     for_all = config.model_copy(
         update={"dimensions": [d.model_copy(update={"category": ""}) for d in config.dimensions]}
     )
-    return call_once(model, channel, config, build_prompt(CASE, TRACE, for_all))
+    return call_once(model, channel, config, build_prompt(CASE, TRACE, for_all), saved)
 
 
-def call_once(model: str, channel: str, config: Config, prompt: Prompt) -> Attempt:
+def call_once(model: str, channel: str, config: Config, prompt: Prompt, saved: Channel | None) -> Attempt:
     from evalhub.judges.client import JudgeClient  # openai is slow to load
 
     async def ask() -> Attempt:
-        client = JudgeClient(channel_named(channel), model, config)
+        client = JudgeClient(channel_named(channel, saved=saved), model, config)
         async with client.sdk:
             attempt, _ = await client.attempt(prompt)
         return attempt

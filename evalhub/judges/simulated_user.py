@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from evalhub.core.adapters.reasoning import without_reasoning
-from evalhub.core.config.channels import channel_named
+from evalhub.core.config.channels import Channel, channel_named
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.records.case import CaseRecord
@@ -90,7 +90,12 @@ def user_prompt(scenario: str, conversation: Sequence[Entry]) -> Prompt:
 
 @contextmanager
 def simulated_user(
-    cases: Iterable[CaseRecord], config: Config, earlier_rows: Iterable[Json] = (), env: Mapping[str, str] = os.environ
+    cases: Iterable[CaseRecord],
+    config: Config,
+    earlier_rows: Iterable[Json] = (),
+    env: Mapping[str, str] = os.environ,
+    *,
+    saved: Channel | None = None,
 ) -> Iterator[SimulatedUser | None]:
     """None if no case needs one. Settings are checked here, before an agent is called and paid for."""
     if not (case := next((case for case in cases if case.user_scenario), None)):
@@ -103,7 +108,7 @@ def simulated_user(
     from evalhub.judges.client import Dialect, JudgeClient  # openai is slow to load
 
     # At the model's own temperature, so that the trials of a case differ as users do.
-    client = JudgeClient(channel_named("", env), model, config, Dialect("text", temperature=False))
+    client = JudgeClient(channel_named("", env, saved=saved), model, config, Dialect("text", temperature=False))
     paid = (Usage(**call) for row in earlier_rows for call in row.get("simulated_user", {}).get("calls", []))
     with start_blocking_portal() as portal:
         try:

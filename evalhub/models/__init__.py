@@ -1,12 +1,13 @@
 from evalhub.models import (
     alerts,  # noqa: F401
     drift,  # noqa: F401
+    judges,  # noqa: F401
     operations,  # noqa: F401
     schedules,  # noqa: F401
     spans,  # noqa: F401
 )
 from evalhub.models.audit_log import CaseChange, Change
-from evalhub.models.cases import Case, CaseSource, CaseVersion, Suite
+from evalhub.models.cases import Case, CaseSource, CaseTag, CaseVersion, Suite
 from evalhub.models.projects import ApiKey, Invitation, Membership, Project, Role, User
 from evalhub.models.results import JudgeCall, Result
 from evalhub.models.runs import Rubric, Run, RunSummary, Scorecard
@@ -17,6 +18,7 @@ __all__ = [
     "Case",
     "CaseChange",
     "CaseSource",
+    "CaseTag",
     "CaseVersion",
     "Change",
     "Invitation",

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from evalhub.core.privacy.masking import Masker
 from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.tags import MAX_NAME_LENGTH
 from evalhub.models.fields import ValueField
 from evalhub.models.projects import Project, User
 
@@ -73,6 +74,18 @@ class CaseVersion(models.Model):
 
     def __str__(self) -> str:
         return f"{self.case} v{self.number}"
+
+
+class CaseTag(models.Model):
+    case = models.ForeignKey(Case, models.CASCADE, related_name="tags", db_index=False)
+    name = models.CharField(max_length=MAX_NAME_LENGTH, db_index=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["case", "name"], name="one_tag_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class FromUser(Protocol):

@@ -1,11 +1,12 @@
 """Every export, for the API and the pages alike."""
 
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 
 from evalhub.common.files import download
 from evalhub.core.messages import UserError
 from evalhub.core.tables.file_kinds import ExportKind, Format
-from evalhub.models import Project, Run
+from evalhub.models import Case, Project, Run
 from evalhub.runs.exports import case_rows, result_columns, result_rows, trace_rows
 from feedback.exports import feedback_rows
 from reviews.exports import rating_rows
@@ -19,12 +20,18 @@ KEY_COLUMNS = {
 
 
 def export(
-    project: Project, kind: ExportKind, format: Format, *, run: Run | None, suite: str = ""
+    project: Project,
+    kind: ExportKind,
+    format: Format,
+    *,
+    run: Run | None,
+    suite: str = "",
+    cases: QuerySet[Case] | None = None,
 ) -> StreamingHttpResponse:
     withheld = 0
     match kind:
         case "cases":
-            rows = case_rows(project, run, suite)
+            rows = case_rows(project, run, suite, cases)
         case "traces":
             rows = trace_rows(project, run)
         case "results":

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from evalhub.core.config.channels import Channel
 from evalhub.core.config.settings import AgentSettings, Models
 from evalhub.core.messages import UserError
 from evalhub.runner.command import CommandAgent
@@ -20,6 +21,7 @@ def open_agent(
     *,
     run_name: str,
     models: Models | None = None,
+    saved: Channel | None = None,
     folder: Path | None = None,
     env: Mapping[str, str] | None = None,
     python: str = "",
@@ -37,7 +39,7 @@ def open_agent(
         with closing(CommandAgent(spec.removeprefix("command:"), settings, folder, env)) as command:
             yield command
     elif spec.startswith("model:"):
-        yield model_agent(spec.removeprefix("model:").strip(), settings, models or Models())
+        yield model_agent(spec.removeprefix("model:").strip(), settings, models or Models(), saved)
     else:
         with closing(AgentProcess(spec, folder, env, python)) as agent:
             agent.start()

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import httpx2
 
-from evalhub.core.config.channels import channel_named
+from evalhub.core.config.channels import Channel, channel_named
 from evalhub.core.config.settings import AgentSettings, Models
 from evalhub.core.http import is_web_address
 from evalhub.core.messages import UserError, message
@@ -124,13 +124,13 @@ def _reply(response: httpx2.Response, trace: Trace) -> Any:
     return data
 
 
-def model_agent(name: str, settings: AgentSettings, models: Models) -> Caller:
+def model_agent(name: str, settings: AgentSettings, models: Models, saved: Channel | None) -> Caller:
     """A model with no tools, called through the default channel."""
     if not name:
         raise UserError("agent.bad_spec", spec="model:")
-    if not os.environ.get("OPENAI_BASE_URL", "").strip():
+    if not (saved or os.environ.get("OPENAI_BASE_URL", "").strip()):
         raise UserError("agent.no_channel", model=name)
-    channel = channel_named()
+    channel = channel_named(saved=saved)
     import openai
 
     options = channel.client_options(openai.DefaultHttpx2Client)

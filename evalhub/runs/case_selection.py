@@ -17,8 +17,8 @@ from evalhub.core.records.trace_rows import PlacedTrace
 from evalhub.core.tables.headers import Names
 from evalhub.models import Case, Project, Suite
 
-# A row of answers may carry its case's expectations. Its status is the agent's, not the case's.
-CASE_FIELDS = CaseRecord.model_fields.keys() - {"metadata", "status"}
+# A row of answers may carry its case's expectations. Its status and tags are the agent's, not the case's.
+CASE_FIELDS = CaseRecord.model_fields.keys() - {"metadata", "status", "tags", "suites"}
 CASE_NAMES = Names(
     {
         field: COLUMNS[field] if field.startswith(("expected_", "required_", "forbidden_")) else ()

@@ -1,17 +1,22 @@
 """Cases, traces and results as rows. Times are in the project's zone."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from django.db.models import QuerySet
+
 from evalhub.cases.cases import main_line
+from evalhub.common.bulk import in_batches
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError
+from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.case_rows import case_row
 from evalhub.core.records.report import ReportedResult
 from evalhub.core.records.rubric import Dimension
 from evalhub.core.records.scores import COLUMN_PREFIX
 from evalhub.core.records.trace_rows import trace_row
-from evalhub.models import CaseVersion, Project, Result, Run
+from evalhub.models import Case, CaseTag, CaseVersion, Project, Result, Run, Suite
 from evalhub.runs.reports import reported, whole_results
 from evalhub.runs.results import summary_of
 
@@ -24,16 +29,32 @@ RESULT_COLUMNS = [
 ]
 
 
-def case_rows(project: Project, run: Run | None = None, suite: str = "") -> Rows:
+def case_rows(project: Project, run: Run | None = None, suite: str = "", only: QuerySet[Case] | None = None) -> Rows:
     if run:
         versions = CaseVersion.objects.filter(pk__in=run.results.values("version")).select_related("case")
-        return (case_row(v.record) | {"status": v.case.status} for v in versions.order_by("pk").iterator(CHUNK))
-    cases = main_line(project).order_by("pk")
+        return _case_rows((v.case, v.record) for v in versions.order_by("pk").iterator(CHUNK))
+    cases = main_line(project).order_by("pk") if only is None else only
     if suite:
         if not project.suites.filter(name=suite).exists():
             raise UserError("suite.unknown", name=suite)
         cases = cases.filter(suites__name=suite)
-    return (case_row(case.record) for case in cases.iterator(CHUNK))
+    return _case_rows((case, case.record) for case in cases.iterator(CHUNK))
+
+
+def _case_rows(cases: Iterable[tuple[Case, CaseRecord]]) -> Rows:
+    for batch in in_batches(cases, CHUNK):
+        pks = [case.pk for case, _ in batch]
+        tags = _by_case(CaseTag.objects.filter(case__in=pks).values_list("case", "name"))
+        suites = _by_case(Suite.objects.filter(cases__in=pks).values_list("cases", "name"))
+        for case, record in batch:
+            yield case_row(record) | {"status": case.status, "tags": tags[case.pk], "suites": suites[case.pk]}
+
+
+def _by_case(pairs: Iterable[tuple[int, str]]) -> dict[int, list[str]]:
+    names = defaultdict(list)
+    for pk, name in pairs:
+        names[pk].append(name)
+    return names
 
 
 def trace_rows(project: Project, run: Run | None = None) -> Rows:

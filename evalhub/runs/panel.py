@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from evalhub.core.config.channels import channel_named
+from evalhub.core.config.channels import Channel, channel_named
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message
 from evalhub.core.privacy.erased_records import ERASED
@@ -37,23 +37,24 @@ class Job:
     stored: Attempt | None = None  # the primary's reply in this run, where only the arbiter is asked again
 
 
-def judges_of(config: Config) -> dict[JudgeRole, "JudgeClient"]:
+def judges_of(config: Config, saved: Channel | None) -> dict[JudgeRole, "JudgeClient"]:
     models = config.models
     if not models.primary_judge:
         return {}
     from evalhub.judges.client import JudgeClient  # a rules-only run need not load openai
 
-    judges: dict[JudgeRole, JudgeClient] = {"primary": JudgeClient(channel_named(), models.primary_judge, config)}
+    primary = JudgeClient(channel_named(saved=saved), models.primary_judge, config)
+    judges: dict[JudgeRole, JudgeClient] = {"primary": primary}
     if models.arbiter_judge:
-        arbiter = JudgeClient(channel_named(models.arbiter_channel), models.arbiter_judge, config)
+        arbiter = JudgeClient(channel_named(models.arbiter_channel, saved=saved), models.arbiter_judge, config)
         judges["arbiter"] = judges["audit"] = arbiter
     return judges
 
 
 class Panel:
-    def __init__(self, config: Config, spending_cap: SpendingCap) -> None:
+    def __init__(self, config: Config, spending_cap: SpendingCap, saved: Channel | None) -> None:
         self.config, self.spending_cap = config, spending_cap
-        self.judges = judges_of(config)
+        self.judges = judges_of(config, saved)
         # Held for a whole result, so that an arbiter never queues behind new work and a crash wastes little.
         self.slots = anyio.Semaphore(config.evaluation.concurrency)
         self.closed = False

@@ -210,7 +210,8 @@ def _versions(run: Run, coverage: Coverage) -> Iterator[tuple[CaseVersion, CaseR
         merged = merge_with_edits(run.project, coverage.brought)
         borrowed, kept = [*merged.records, *coverage.borrowed], merged.kept
     else:
-        saved = save_case_file(run.project, coverage.brought, suite=run.suite if coverage.joins_suite else None)
+        suites = [run.suite] if run.suite and coverage.joins_suite else []
+        saved = save_case_file(run.project, coverage.brought, lambda _: suites)
         borrowed, kept = list(coverage.borrowed), saved.kept
         yield from zip(saved.versions, saved.records, strict=True)
     run.case_notes = CaseNotes(kept_edits=sorted([*kept, *coverage.kept_edits]))

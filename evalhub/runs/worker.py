@@ -19,6 +19,7 @@ from evalhub.common.queue import JobClass, enqueue, job_class_for_run, shutting_
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.scoring.reply import Attempt
 from evalhub.core.scoring.verdict import Outcome
+from evalhub.judges.endpoints import saved_channel
 from evalhub.judges.reuse import reusable_replies
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.models.leases import take_lease, unleased
@@ -157,7 +158,7 @@ class TimeSlice:
     def __init__(self, run: Run, portal: BlockingPortal) -> None:
         self.run, self.portal = run, portal
         self.spending_cap = SpendingCap(run)
-        self.panel = Panel(run.config, self.spending_cap)
+        self.panel = Panel(run.config, self.spending_cap, saved_channel(run.project, local=run.local))
         self.in_flight: dict[Future[Outcome | None], tuple[Result, Job]] = {}
         self.last_fed = 0
         self.renewed_at = time.monotonic()

@@ -16,6 +16,7 @@ from evalhub.common.outages import is_outage
 from evalhub.common.queue import enqueue, shutting_down
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.values import storable
+from evalhub.judges.endpoints import saved_channel
 from evalhub.judges.simulated_user import simulated_user
 from evalhub.models import Case
 from evalhub.models.leases import take_lease, unleased
@@ -78,7 +79,9 @@ def _ask(scheduled: ScheduledRun, cases: dict[str, Case], answered: set[tuple[st
     records = [case.record for case in cases.values()]
     options: dict[str, Any] = {"trials": schedule.trials, "concurrency": config.evaluation.concurrency}
     with (
-        simulated_user(records, config, scheduled.answers.values_list("row", flat=True)) as user,
+        simulated_user(
+            records, config, scheduled.answers.values_list("row", flat=True), saved=saved_channel(project)
+        ) as user,
         _kept_leased(scheduled) if user else nullcontext(),
         closing(run_agent(caller, records, settings=config.agent, answered=answered, user=user, **options)) as rows,
     ):

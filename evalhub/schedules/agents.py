@@ -9,6 +9,7 @@ from evalhub.core.config.settings import AgentSettings, Models
 from evalhub.core.messages import UserError
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.trace_rows import parse_trace
+from evalhub.judges.endpoints import saved_channel
 from evalhub.live.spans import spans_of_test
 from evalhub.models.schedules import Agent, ScheduledRun
 from evalhub.runner.remote import model_agent, url_agent
@@ -51,7 +52,7 @@ def caller_of(
     agent: Agent, settings: AgentSettings, models: Models, run_name: str, *, joins_spans: bool = True
 ) -> Caller:
     if agent.model:
-        return model_agent(agent.model, settings, models)
+        return model_agent(agent.model, settings, models, saved_channel(agent.project))
     headers = {agent.header_name: agent.header_value} if agent.header_value else {}
     project = agent.project
 

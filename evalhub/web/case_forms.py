@@ -1,7 +1,6 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from evalhub.cases.cases import main_line
@@ -12,28 +11,13 @@ from evalhub.core.limits import MAX_ID_LENGTH
 from evalhub.core.messages import UserError
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.case_rows import case_row, parse_case
+from evalhub.core.records.tags import clean_tags
 from evalhub.core.tables.rows import with_labels
 from evalhub.core.values import split_names
 from evalhub.models import Case, Project
 
 RISKS = [("", "–"), ("low", _("Low")), ("medium", _("Medium")), ("high", _("High"))]
 ONE_A_LINE = _("One per line.")
-
-
-class CaseFilter(forms.Form):
-    q = forms.CharField(required=False)
-    status = forms.ChoiceField(required=False, choices=Case.Status.choices)
-    suite = forms.CharField(required=False)
-
-    def narrow(self, cases: QuerySet[Case]) -> QuerySet[Case]:
-        if not self.is_valid():
-            return cases.none()
-        q, status, suite = (self.cleaned_data[name] for name in self.fields)
-        if q:
-            cases = cases.filter(Q(case_id__icontains=q) | Q(current__input__icontains=q) | Q(current__category=q))
-        if status or not q:  # a search finds a case in any status
-            cases = cases.filter(status=status or Case.Status.ACTIVE)
-        return cases.filter(suites__name=suite) if suite else cases
 
 
 class CaseImportForm(forms.Form):
@@ -46,8 +30,8 @@ class CaseImportForm(forms.Form):
     )
     suite = SuiteField(
         help_text=_(
-            "The cases are added to this suite. If a case already exists and its content is different, it "
-            "gets a new version."
+            "The cases are added to this suite. Leave this empty to use the file’s suites column, if it has one. "
+            "If a case already exists and its content is different, it gets a new version."
         )
     )
     encoding = EncodingField()
@@ -116,6 +100,7 @@ class CaseForm(VersionedForm, forms.Form):
         required=False,
         help_text=_("Until this case has passed once, the gate reports its failure but does not fail the run for it."),
     )
+    tags = NamesField(label=_("Tags"), rows=2, help_text=_("One per line. Changing tags makes no new version."))
     suites = LinesField(label=_("Suites"), rows=2, help_text=ONE_A_LINE)
 
     def __init__(self, data: Any, project: Project, case: Case | None) -> None:
@@ -123,6 +108,7 @@ class CaseForm(VersionedForm, forms.Form):
         if case:
             context = "" if case.record.context is None else laid_out(case.record.context)
             initial = case_row(case.record) | {"context": context, "suites": [s.name for s in case.suites.all()]}
+            initial["tags"] = [tag.name for tag in case.tags.all()]
         super().__init__(data, initial=initial)
         self.project, self.case = project, case
         self.fields["case_id"].disabled = case is not None
@@ -141,6 +127,12 @@ class CaseForm(VersionedForm, forms.Form):
         if not (scenario or self.cleaned_data.get("input")):
             self.add_error("input", self.fields["input"].error_messages["required"])
         return scenario
+
+    def clean_tags(self) -> list[str]:
+        try:
+            return clean_tags(self.cleaned_data["tags"])
+        except UserError as error:
+            raise forms.ValidationError(str(error)) from None
 
     def clean_suites(self) -> list[str]:
         """A comma separates two suites, unless one already has that name."""

@@ -7,27 +7,46 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from evalhub.cases import cases
+from evalhub.cases.latest_results import latest_result, traces_behind
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import check_version, locked
 from evalhub.common.files import show_notes, upload_of
 from evalhub.common.pages import page_of, posted, redirect_to_next, user_errors_on
 from evalhub.core.records.case_rows import read_cases
-from evalhub.models import Case, Role
+from evalhub.models import Case, CaseTag, Result, Role
 from evalhub.monitoring.timeline import timeline_of
-from evalhub.web.case_forms import CaseFilter, CaseForm, CaseImportForm
+from evalhub.web.case_actions import BulkForm, last_case_change, shown_version
+from evalhub.web.case_filter import CaseFilter
+from evalhub.web.case_forms import CaseForm, CaseImportForm
+from reviews.blindness import note_shown
 
 
 @project_view(Role.LEAD)
 def case_list(request: ProjectRequest) -> HttpResponse:
-    listed = CaseFilter(request.GET).narrow(cases.main_line(request.project))
-    page = page_of(
-        request,
-        listed.select_related("draft__merged_into")
-        .defer("current__record")
-        .prefetch_related("suites")
-        .order_by("case_id"),
-    )
-    return render(request, "cases/list.html", {"page": page, "statuses": Case.Status.choices})
+    project, listed = request.project, CaseFilter(request.GET, request.project)
+    last_change = last_case_change(project)  # first, so that no change falls between this and the rows
+    matching = list(listed.in_order().values_list("pk", flat=True))
+    page = page_of(request, matching)
+    shown = cases.main_line(project).filter(pk__in=page.object_list)
+    rows = shown.annotate(result=latest_result("pk")).select_related("draft__merged_into").defer("current__record")
+    by_pk = rows.prefetch_related("suites", "tags").in_bulk()
+    results = Result.objects.only("verdict").in_bulk([case.result for case in by_pk.values() if case.result])
+    page.object_list = [by_pk[pk] for pk in page.object_list if pk in by_pk]
+    note_shown(request, traces_behind(shown) if results else ())
+    tags = list(CaseTag.objects.filter(case__project=project).values_list("name", flat=True).distinct())
+    listed.offer(suites := list(project.suites.values_list("name", flat=True)), tags)
+    context = {
+        "page": page,
+        "rows": [(case, results.get(case.result)) for case in page],
+        "filter": listed,
+        "sort": listed.cleaned_data.get("sort") or "case",
+        "export_query": listed.query,
+        "tags": tags,
+        "suites": suites,
+        "bulk": BulkForm(),
+        "version": shown_version(matching, last_change),
+    }
+    return render(request, "cases/list.html", context)
 
 
 @project_view(Role.LEAD)

@@ -1,14 +1,17 @@
 from typing import get_args
 
+from django.db.models import QuerySet
 from django.http import Http404, HttpResponseBase
 from django.shortcuts import redirect
 
+from evalhub.cases.latest_results import traces_behind
 from evalhub.common.access import ProjectRequest, project_view, run_or_404
 from evalhub.common.pages import user_errors_on
 from evalhub.core.tables.file_kinds import ExportKind, Format
-from evalhub.models import Role
+from evalhub.models import Case, Role
 from evalhub.monitoring.exports import export
-from reviews.blindness import note_exported
+from evalhub.web.case_filter import CaseFilter
+from reviews.blindness import note_exported, note_shown
 
 
 @project_view(Role.LEAD)
@@ -18,7 +21,15 @@ def download(request: ProjectRequest, kind: ExportKind, format: Format) -> HttpR
     chosen = request.GET.get("run", "")
     run = run_or_404(request.project, int(chosen)) if chosen.isdecimal() else None
     with user_errors_on(request):
-        response = export(request.project, kind, format, run=run)
+        cases = _filtered_cases(request) if kind == "cases" and request.GET and not run else None
+        response = export(request.project, kind, format, run=run, cases=cases)
         note_exported(request, kind, run)
         return response
     return redirect(run or request.project)
+
+
+def _filtered_cases(request: ProjectRequest) -> QuerySet[Case]:
+    listed = CaseFilter(request.GET, request.project)
+    if listed.tells_verdicts:
+        note_shown(request, traces_behind(listed.matching()))
+    return listed.in_order()

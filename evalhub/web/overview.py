@@ -15,6 +15,7 @@ from evalhub.cases.cases import main_line
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.pages import page_of
 from evalhub.core.days import midnight
+from evalhub.judges.endpoints import has_answered
 from evalhub.models import Project, Role, Run, RunSummary, Suite
 from evalhub.monitoring.drift.live import open_live_fall
 from evalhub.monitoring.headlines import Headline, headlines_of
@@ -103,9 +104,13 @@ def _trend(request: ProjectRequest, headlines: dict[Suite, Headline]) -> dict[st
 
 
 def _first_steps(project: Project) -> dict[str, Any]:
+    configs = [project.config.for_suite(suite) for suite in ["", *project.config.suites]]
+    judges = sorted({config.models.primary_judge for config in configs} - {""})
+    untried = [judge for judge in judges if not has_answered(project, judge)]
     return {
         "has_cases": main_line(project).exists(),
-        "has_judge": bool(project.config.models.primary_judge or project.config.rules or project.config.suites),
+        "has_judge": not untried and bool(judges or any(config.rules for config in configs)),
+        "untried_judges": untried,
         "has_team": project.memberships.filter(role=Role.REVIEWER).exists(),
         "latest_run": project.runs.loaded().order_by("created_at").last(),
     }

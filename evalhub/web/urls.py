@@ -8,6 +8,7 @@ from evalhub.web import (
     accounts,
     agents,
     alerts,
+    case_actions,
     cases,
     compare,
     exports,
@@ -20,7 +21,7 @@ from evalhub.web import (
     schedules,
     sso,
 )
-from evalhub.web.settings import access, rubric, rules, scope, sections
+from evalhub.web.settings import access, endpoint, rubric, rules, scope, sections
 
 site_urls = [
     path("operations/", operations.operations, name="operations"),
@@ -76,6 +77,7 @@ project_urls = [
     path("runs/schedules/agents/<int:pk>/delete/", agents.delete, name="delete_agent"),
     path("cases/", cases.case_list, name="cases"),
     path("cases/new/", cases.edit, name="new_case"),
+    path("cases/selected/", case_actions.act, name="act_on_cases"),
     path("cases/import/", cases.import_file, name="import_cases"),
     path("cases/<int:pk>/", cases.case_page, name="case"),
     path("cases/<int:pk>/edit/", cases.edit, name="edit_case"),
@@ -92,6 +94,9 @@ project_urls = [
     path("alerts/destinations/<int:pk>/remove/", alerts.remove_destination, name="remove_destination"),
     path("settings/", sections.scoring, name="settings"),
     path("settings/adopt/<int:pk>/", sections.adopt, name="adopt_settings"),
+    path("settings/endpoint/", endpoint.edit, name="judge_endpoint"),
+    path("settings/endpoint/remove/", endpoint.remove, name="remove_endpoint"),
+    path("settings/endpoint/test/", endpoint.test, name="test_judge"),
     path("settings/follow-project/", scope.follow_project, name="follow_project"),
     path("settings/rubric/", rubric.edit, name="rubric_settings"),
     path("settings/rules/", rules.rule_list, name="rule_settings"),

@@ -1,4 +1,4 @@
-"""Where models are reached. Only the environment defines a channel; settings may only choose among them."""
+"""Where models are reached. Only the environment or an admin defines a channel; settings may only choose one."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from evalhub.core.http import is_web_address
-from evalhub.core.messages import UserError
+from evalhub.core.messages import Message, UserError, message
 
 DEFAULT_PREFIX = "OPENAI"
 ACCOUNT_HEADERS = {"ORG_ID": "OpenAI-Organization", "PROJECT_ID": "OpenAI-Project"}  # by the end of the variable's name
@@ -19,9 +19,10 @@ SECRET_HEADER = re.compile("auth|key|token|secret", re.IGNORECASE)
 class Channel:
     base_url: str = field(repr=False)
     api_key: str = field(repr=False)
-    url_variable: str
-    key_variable: str
+    url_variable: str | Message  # where each is set, for errors
+    key_variable: str | Message
     headers: dict[str, str] = field(default_factory=dict, repr=False)
+    follows_redirects: bool = False
 
     @property
     def secrets(self) -> list[str]:
@@ -48,12 +49,14 @@ class Channel:
             "api_key": key,
             "default_query": dict(parse_qsl(address.query)),
             "default_headers": inherited | {"authorization": f"Bearer {key}"} | self.headers,
-            # A redirect to another host loses Authorization, but would take every other header along.
-            "http_client": http_client(follow_redirects=not self.headers),
+            "http_client": http_client(follow_redirects=self.follows_redirects),
         }
 
 
-def channel_named(name: str = "", env: Mapping[str, str] = os.environ) -> Channel:
+def channel_named(name: str = "", env: Mapping[str, str] = os.environ, *, saved: Channel | None = None) -> Channel:
+    """The project's ``saved`` channel takes the place of the default one, whole, and of no other."""
+    if saved and not name:
+        return saved
     prefix = f"EVALHUB_CHANNEL_{name.upper()}" if name else DEFAULT_PREFIX
     url_variable, key_variable = f"{prefix}_BASE_URL", f"{prefix}_API_KEY"
     base_url, api_key = env.get(url_variable, "").strip(), env.get(key_variable, "")
@@ -61,10 +64,21 @@ def channel_named(name: str = "", env: Mapping[str, str] = os.environ) -> Channe
         raise UserError("channel.unset", variable=url_variable)
     if not is_web_address(base_url):
         raise UserError("channel.bad_address", variable=url_variable)
-    if not (api_key.isascii() and api_key.isprintable()) or " " in api_key:
+    if not is_tidy_key(api_key):
         raise UserError("channel.untidy_key", variable=key_variable)
-    azure_key = {"api-key": api_key} if api_key and is_azure_deployment(base_url) else {}
-    return Channel(base_url.rstrip("/"), api_key, url_variable, key_variable, azure_key | _headers_of(prefix, env))
+    headers = _azure_key(base_url, api_key) | _headers_of(prefix, env)
+    # A redirect to another host loses Authorization, but would take every other header along.
+    return Channel(base_url.rstrip("/"), api_key, url_variable, key_variable, headers, follows_redirects=not headers)
+
+
+def channel_at(base_url: str, api_key: str) -> Channel:
+    """An address and key that an admin saved. It takes nothing from the environment."""
+    places = message("channel.saved_address"), message("channel.saved_key")
+    return Channel(base_url, api_key, *places, _azure_key(base_url, api_key))
+
+
+def is_tidy_key(key: str) -> bool:
+    return key.isascii() and key.isprintable() and " " not in key
 
 
 def is_azure_deployment(base_url: str) -> bool:
@@ -75,6 +89,10 @@ def forget_default_headers(env: MutableMapping[str, str] = os.environ) -> None:
     """For a process whose default channel is no longer the endpoint that its environment named."""
     for ending in [*ACCOUNT_HEADERS, "CUSTOM_HEADERS"]:
         env.pop(f"{DEFAULT_PREFIX}_{ending}", None)
+
+
+def _azure_key(base_url: str, api_key: str) -> dict[str, str]:
+    return {"api-key": api_key} if api_key and is_azure_deployment(base_url) else {}
 
 
 def _headers_of(prefix: str, env: Mapping[str, str] = os.environ) -> dict[str, str]:

@@ -53,9 +53,11 @@ class CaseRecord(Value):
     expected_calls: list[ExpectedCall] | None = None  # empty expects no call; None expects nothing
     case_rules: list[dict[str, Any]] = []  # in the shape of [[rules]]; see config.case_rules
     metadata: dict[str, Any] = {}
-    # These two belong to the case and not to one version. None leaves them unchanged.
+    # These belong to the case and not to one version. None leaves them unchanged.
     known_failure: bool | None = None
     status: CaseStatus | None = None
+    tags: list[str] | None = None
+    suites: list[str] | None = None  # where an import that names no suite puts the case
 
     @property
     def is_in_use(self) -> bool:
@@ -63,7 +65,7 @@ class CaseRecord(Value):
 
     @property
     def content(self) -> "CaseRecord":
-        return self.model_copy(update={"known_failure": None, "status": None})
+        return self.model_copy(update=dict.fromkeys(["known_failure", "status", "tags", "suites"]))
 
     @property
     def digest(self) -> str:

@@ -16,6 +16,7 @@ from evalhub.core.records.case import CaseRecord, CaseStatus, ExpectedCall, Risk
 from evalhub.core.records.entries import Entry, ToolCall, Turn
 from evalhub.core.records.importers import converted_cases
 from evalhub.core.records.row_fields import CASE_ID_IN_CHINESE, INPUT_NAMES, as_row, metadata, require
+from evalhub.core.records.tags import GROUP_COLUMNS, read_suites, read_tags
 from evalhub.core.tables import cells
 from evalhub.core.tables.headers import Columns, Names, column_key
 from evalhub.core.tables.reader import read_table
@@ -41,6 +42,7 @@ COLUMNS: Columns = dict.fromkeys(CaseRecord.model_fields, ()) | {
     "forbidden_tools": ("forbidden_tool", "禁用工具", "禁止调用的工具"),
     "expected_calls": ("期望调用", "预期调用"),
     "case_rules": ("用例规则",),
+    **GROUP_COLUMNS,
 }
 # Kept as metadata, a misspelling of one of these would turn a check off.
 _CHECKED = (
@@ -113,6 +115,8 @@ def _case(values: dict[str, Any], zone: tzinfo) -> CaseRecord:
     history, question = _history_and_input(values, zone)
     get = values.get
     has_context = get("context") is not None
+    tags, suites = read_tags(get("tags")) if "tags" in values else None, read_suites(get("suites"))
+    unreadable = {name for name, names in (("tags", tags), ("suites", suites)) if names is None}
     return CaseRecord(
         case_id=cells.identifier(get("case_id"), "case_id"),
         input=question,
@@ -132,9 +136,11 @@ def _case(values: dict[str, Any], zone: tzinfo) -> CaseRecord:
         forbidden_tools=_tools(get("forbidden_tools"), "forbidden_tools"),
         expected_calls=_expected_calls(get("expected_calls")),
         case_rules=_case_rules(get("case_rules")),
-        metadata=metadata(values, CaseRecord.model_fields if has_context else COLUMNS),
+        metadata=metadata(values, (CaseRecord.model_fields if has_context else COLUMNS).keys() - unreadable),
         known_failure=cells.yes_no(get("known_failure"), "known_failure"),
         status=cells.choice(get("status"), "status", _STATUSES),
+        tags=tags,
+        suites=suites,
     )
 
 

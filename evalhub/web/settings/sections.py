@@ -14,6 +14,7 @@ from evalhub.core.config.settings import Config
 from evalhub.core.figures import score
 from evalhub.core.messages import UserError
 from evalhub.core.scoring.gate import DEFAULT_MINIMUM
+from evalhub.judges.endpoints import endpoint_of
 from evalhub.models import Role, Run
 from evalhub.web.settings import section_forms
 from evalhub.web.settings.scope import Scope
@@ -34,7 +35,9 @@ def scoring(request: ProjectRequest) -> HttpResponse:
     scope, runs = Scope.asked_in(request), request.project.runs.loaded().filter(kind=Run.Kind.SUITE, branch="")
     latest = (runs.filter(suite__name=scope.suite) if scope.suite else runs).order_by("-created_at").first()
     differing = _adoptable(request.project.config, latest) if latest else []
-    context = {"latest": latest, "differing": differing, "channel_problem": _channel_problem()}
+    endpoint = endpoint_of(request.project)
+    problem = "" if endpoint else _channel_problem()
+    context = {"latest": latest, "differing": differing, "endpoint": endpoint, "channel_problem": problem}
     return edit_settings(scope, section_forms.ScoringForm, "scoring", **context)
 
 

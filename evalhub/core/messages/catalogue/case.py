@@ -21,6 +21,16 @@ TEXTS = {
     "import.kept_edits": _(
         "These cases were edited in the browser, and the file still has their old values. The edits were kept (%(n)s): %(cases)s."
     ),
+    "case.bad_tags": _("A case can have at most %(n)s tags, each of at most %(limit)s characters."),
+    "case.none_selected": _("Select at least one case."),
+    "case.no_tag_given": _("Enter at least one tag."),
+    "case.no_suite_given": _("Enter the suite to move the cases to."),
+    "case.selection_changed": _(
+        "Nothing was done, because these cases changed after you opened the page. Check the list and select them again."
+    ),
+    "import.retagged": _("Cases whose tags changed: %(n)s. Tags make no new version."),
+    "history.tags": _("Tags changed to: %(tags)s"),
+    "history.no_tags": _("All tags removed"),
     "history.status": _("Status changed to %(status)s"),
     "history.marked": _("Marked as a known failure"),
     "history.unmarked": _("No longer marked as a known failure"),

@@ -10,6 +10,8 @@ TEXTS = {
         "The endpoint has no chat completions at this address. For Azure, %(variable)s should end with /openai/v1, or be a deployment’s address with its api-version."
     ),
     "channel.unset": _("No judge endpoint is set. Set %(variable)s, for example to https://api.openai.com/v1."),
+    "channel.saved_address": _("“Address” (Settings, Judges)"),
+    "channel.saved_key": _("“Key” (Settings, Judges)"),
     "channel.bad_address": _("%(variable)s is not an address that starts with http:// or https://."),
     "channel.untidy_key": _(
         "%(variable)s contains spaces, a line break or other characters that are not valid in a key. Copy the key again."
