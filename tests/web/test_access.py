@@ -21,7 +21,8 @@ OPEN_TO = {
         runs new_run run run_progress cancel_run resume_run rescore_run pin_run result compare export traces
         unpin_run delete_run run_gate session
         schedules new_schedule edit_schedule run_schedule delete_schedule
-        cases new_case import_cases case edit_case case_status alerts dismiss_alert resend_alert destinations
+        cases new_case import_cases case edit_case case_status act_on_cases
+        alerts dismiss_alert resend_alert destinations
         settings adopt_settings rubric_settings rule_settings new_rule edit_rule gate_settings review_settings
         cost_settings project_settings follow_project changes
         reviews:batches reviews:stop_waiting reviews:batch reviews:sample reviews:import reviews:queue reviews:item
@@ -34,7 +35,7 @@ OPEN_TO = {
     """,
     "admin": """
         members change_member withdraw_invitation keys revoke_key data_settings
-        new_agent edit_agent test_agent delete_agent
+        new_agent edit_agent test_agent delete_agent judge_endpoint remove_endpoint test_judge
         add_destination edit_destination test_destination remove_destination
     """,
     "owner": "operations",

@@ -19,6 +19,7 @@ from evalhub.core.messages import message
 from evalhub.live.intake import receive_traces
 from evalhub.models import Case, Project, Role, Run, User
 from evalhub.models.alerts import Delivery
+from evalhub.models.judges import JudgeEndpoint
 from evalhub.models.schedules import Schedule, ScheduledRun
 from evalhub.projects import members
 from evalhub.projects.projects import change_settings
@@ -106,6 +107,13 @@ class Store:
 
     def change_suites_pass_mark(self):
         self.suite_with_own_settings(0.6)
+
+    def saved_endpoint(self):
+        JudgeEndpoint.objects.create(project=self.project, base_url="http://127.0.0.1/v1", api_key="first")
+        return self.paths["judge_endpoint"]
+
+    def change_key(self):
+        JudgeEndpoint.objects.update(api_key="second")
 
     def change_pass_mark(self):
         self.project.refresh_from_db()
@@ -260,6 +268,7 @@ PRESSES = [
     edit("edit_case", "input", "First text?", "Second text?"),
     Press("import_cases", typed={"file": rows({"case_id": "new", "input": "Why?"})}),
     Press("case", "Retire"),
+    Press("cases", "Apply", {"all_matching": "on", "action": "risk", "risk_level": "high"}, {"risk_level": "low"}),
     Press(Store.draft_as_case, "Accept", meanwhile=Store.reject_drafts),
 
     Press("alerts", "Dismiss"),
@@ -269,6 +278,9 @@ PRESSES = [
     Press("destinations", "Send a test", stores=False),
 
     edit("settings", "evaluation__min_score", "0.61", "0.62"),
+    edit("judge_endpoint", "base_url", "http://127.0.0.1/first", "http://127.0.0.1/second"),
+    Press(Store.saved_endpoint, "Remove the endpoint", meanwhile=Store.change_key),
+    Press("settings", "Test the judge", stores=False),
     edit("cost_settings", "cost__currency", "EUR", "JPY"),
     edit("rubric_settings", "form-0-description", "First text?", "Second text?"),
     edit("edit_rule", "weight", "13", "17"),
