@@ -122,7 +122,9 @@ def outcome_of(trial: NotesTrial, source: Run, dimension: Dimension) -> Outcome:
     pairs = {trace: (answer, after[trace]) for trace, answer in before.items() if trace in after}
     criteria = source.rubric.criteria
     points = [
-        each for old, new in pairs.values() for each in zip(by_point(old, criteria), by_point(new, criteria), strict=False)
+        each
+        for old, new in pairs.values()
+        for each in zip(by_point(old, criteria), by_point(new, criteria), strict=False)
     ]
     kappas = {c.name: found for c in criteria if (found := kappa_change(points, c.name, len(c.levels)))}
     shown = set(complete_items(source, dimension.criterion).values_list("trace", flat=True))

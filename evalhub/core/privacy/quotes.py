@@ -25,7 +25,10 @@ def quote_in(text: str, messages: Iterable[str], others: Iterable[str], *, allow
     """
     tokens, free = _tokens(text), _tokens(allowed)
     phrases = set(_phrases(tokens)) - set(_phrases(free))
-    identifiers, names = _identifiers(text) - _identifiers(allowed), set(NAME.findall(text)) - set(NAME.findall(allowed))
+    identifiers, names = (
+        _identifiers(text) - _identifiers(allowed),
+        set(NAME.findall(text)) - set(NAME.findall(allowed)),
+    )
 
     def shared_with(source: str) -> str | None:
         phrase = next(filter(phrases.__contains__, _phrases(_tokens(source))), None)

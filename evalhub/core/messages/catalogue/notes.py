@@ -1,6 +1,6 @@
 from evalhub.core.messages.catalogue.marking import gettext_noop as _
 
-MESSAGES = {
+TEXTS = {
     "notes.no_disagreements": _("There are no disagreements to draft notes from."),
     "notes.no_draft": _("The judge’s reply held no notes. Try again, or write them yourself."),
     "notes.personal_data": _(
