@@ -122,11 +122,15 @@ class RatingImportForm(forms.Form):
 class JudgeForm(forms.Form):
     primary_judge = forms.CharField(label=_("Primary judge"), max_length=200)
     arbiter_judge = forms.CharField(label=_("Arbiter"), max_length=200, required=False)
-    judge_instructions = TextField(label=_("Extra instructions for the judges"))
 
-    def changes(self) -> dict[str, Any]:
-        models = dict(self.cleaned_data)
-        return {"evaluation": {"judge_instructions": models.pop("judge_instructions")}, "models": models}
+
+class JudgeNotesForm(forms.Form):
+    notes = TextField(
+        label=_("Notes for the judges"),
+        rows=6,
+        max_length=4000,
+        help_text=_("Write general guidance, and quote no customer. Reviewers do not see these notes."),
+    )
 
 
 class RoundCriterionForm(VersionedForm, CriterionForm):

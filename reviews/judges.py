@@ -51,11 +51,11 @@ class CheckedPass(NamedTuple):
 
 
 def alignment_of(run: Run) -> "Calibration | None":
-    return _calibrate(run, _rated_answers(run).values())
+    return _calibrate(run, rated_answers(run).values())
 
 
 def compare(run: Run, other: Run) -> JudgeComparison | None:
-    ours, theirs = _rated_answers(run), _rated_answers(other)
+    ours, theirs = rated_answers(run), rated_answers(other)
     shared = [trace for trace in ours if trace in theirs]
     first, second = (_calibrate(run, [answers[trace] for trace in shared]) for answers in (ours, theirs))
     return JudgeComparison(other, first.overall, second.overall) if first and second else None
@@ -66,7 +66,7 @@ def comparable_runs(run: Run) -> QuerySet[Run]:
     rated = items_under(run.rubric, run).values("trace")
     sharing = Result.objects.filter(trace__in=rated).values("run")
     others = run.project.runs.loaded().filter(pk__in=sharing, rubric=run.rubric_id).exclude(kind=Run.Kind.WATCH)
-    return others.exclude(pk=run.pk).order_by("-created_at")
+    return others.filter(notes_trial=None).exclude(pk=run.pk).order_by("-created_at")
 
 
 def try_judges(run: Run, config: Config) -> Run:
@@ -88,7 +88,7 @@ def checked_passes(run: Run) -> list[CheckedPass]:
     return sorted(found, key=lambda each: each.score)
 
 
-def _rated_answers(run: Run) -> dict[int, "RatedAnswer"]:
+def rated_answers(run: Run) -> dict[int, "RatedAnswer"]:
     from evalhub.core.stats.calibration import RatedAnswer
 
     items = items_under(run.rubric, run)
@@ -108,11 +108,11 @@ def _calibrate(run: Run, answers: Iterable["RatedAnswer"]) -> "Calibration | Non
     from evalhub.core.stats.calibration import calibrate
 
     criteria = run.rubric.criteria
-    by_point = (each for answer in answers for each in _by_point(answer, criteria))
-    return calibrate(by_point, {criterion.name: len(criterion.levels) for criterion in criteria})
+    points = (each for answer in answers for each in by_point(answer, criteria))
+    return calibrate(points, {criterion.name: len(criterion.levels) for criterion in criteria})
 
 
-def _by_point(answer: "RatedAnswer", criteria: list[Criterion]) -> Iterator["RatedAnswer"]:
+def by_point(answer: "RatedAnswer", criteria: list[Criterion]) -> Iterator["RatedAnswer"]:
     """With levels under their dimension's name: the whole answer, then each further point of a checklist."""
     keys = {criterion.name: criterion.keys_in(answer.arbitrated) for criterion in criteria}
 

@@ -1,7 +1,7 @@
 """What the periodic tick does for reviews, so that storing a rating stays quick."""
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 
 from evalhub.models import Run
 from evalhub.runs.states import pin_baseline
@@ -32,8 +32,10 @@ def refresh_estimates() -> None:
 
 
 def _pin_rescored_baselines() -> None:
-    for run in Run.objects.filter(pinning_rounds__isnull=False, status=Run.Status.FINISHED):
+    to_pin = Q(pinning_rounds__isnull=False) | Q(pinning_trials__isnull=False)
+    for run in Run.objects.filter(to_pin, status=Run.Status.FINISHED):
         with transaction.atomic():
             if run.suite and run.suite.baseline_id == run.source_id:  # unless a lead has pinned another since
                 pin_baseline(run)
             run.pinning_rounds.clear()
+            run.pinning_trials.clear()

@@ -18,7 +18,7 @@ Features = dict[str, float]
 
 
 def store_prediction(batch: ReviewBatch, run: Run) -> None:
-    """At the draw and never again. A prediction that had seen the sample's ratings would give too narrow an interval."""
+    """At the draw and never again. One that had seen the sample's ratings would give too narrow an interval."""
     if not (examples := list(islice(_examples_for(run), MOST_EXAMPLES))):
         return
     from evalhub.core.stats.prediction import predict

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from reviews.views import adjudication, agreement, batches, calibration, workbench
+from reviews.views import adjudication, agreement, batches, calibration, judge_notes, workbench
 
 app_name = "reviews"
 urlpatterns = [
@@ -26,4 +26,6 @@ urlpatterns = [
     path("agreement/rounds/<int:pk>/import/", calibration.upload_ratings, name="round_import"),
     path("agreement/runs/<int:pk>/", agreement.run_agreement, name="run_agreement"),
     path("agreement/runs/<int:pk>/judges/", agreement.judges, name="judges"),
+    path("agreement/runs/<int:pk>/notes/", judge_notes.improve_judge, name="improve_judge"),
+    path("agreement/trials/<int:pk>/adopt/", judge_notes.adopt_notes, name="adopt_notes"),
 ]

@@ -1,6 +1,7 @@
 """What the run, result and overview pages show of reviews, and the filters of this app's own pages."""
 
 from collections.abc import Iterable, Sequence
+from math import ceil, floor
 from typing import Any
 
 from django import template
@@ -153,6 +154,15 @@ def labelled(levels: Levels, rubric: Rubric) -> list[tuple[str, str]]:
 @register.filter
 def level_of(levels: Levels, criterion: Criterion) -> str:
     return "/".join(str(criterion.scale.label(levels[key])) for key in criterion.keys_in(levels)) or figures.UNKNOWN
+
+
+@register.filter
+def level_on(level: float, criterion: Criterion) -> int | str:
+    """A mean of levels may fall between two labels."""
+    low, high = (criterion.scale.label(near) for near in (floor(level), ceil(level)))
+    if low == high:
+        return low
+    return f"{level:.1f}" if isinstance(low, int) else f"{low} / {high}"
 
 
 @register.filter

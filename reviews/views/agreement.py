@@ -62,11 +62,10 @@ def run_agreement(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 def judges(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    initial = run.config.models.model_dump() | run.config.evaluation.model_dump()
-    form = JudgeForm(posted(request), initial=initial)
+    form = JudgeForm(posted(request), initial=run.config.models.model_dump())
     if form.is_valid():
         with user_errors_on(form):
-            rescored = try_judges(run, run.config.overlaid(form.changes()))
+            rescored = try_judges(run, run.config.overlaid({"models": form.cleaned_data}))
             messages.success(request, _("The run %(name)s is scoring the rated answers.") % {"name": rescored})
             return redirect(request.path)
 

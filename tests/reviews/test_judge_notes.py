@@ -41,7 +41,8 @@ def scripted(request):
 
 def rated_run(project, **options):
     traces = [
-        {"case_id": f"c{n}", "input": f"Where is my parcel of topic {n}?", "final_answer": f"Answer {n}."} for n in CASES
+        {"case_id": f"c{n}", "input": f"Where is my parcel of topic {n}?", "final_answer": f"Answer {n}."}
+        for n in CASES
     ]
     run = scored_run(project, traces, **options)
     given = {n: [1 if guesses(n) else level(n), *[level(n)] * 4] for n in CASES}

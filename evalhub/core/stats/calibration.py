@@ -58,6 +58,26 @@ class Calibration:
         return {name: kappas[name] for value, name in sorted(weak) if value < threshold}
 
 
+@dataclass(frozen=True)
+class KappaChange:
+    """The judges' weighted kappa with people on one dimension, under two settings."""
+
+    before: Statistic
+    after: Statistic
+    change: Statistic
+
+
+def kappa_change(pairs: Iterable[tuple[RatedAnswer, RatedAnswer]], name: str, levels: int) -> KappaChange | None:
+    """From each answer before and after. Both sides share each resample, so the change has a paired interval."""
+    rated = [pair for pair in pairs if all(_has_levels(answer, name) for answer in pair)]
+    if not rated:
+        return None
+    places = {case: place for place, case in enumerate(sorted({before.case for before, _ in rated}))}
+    sides = [_Dimension(answers, name, places, levels) for answers in zip(*rated, strict=True)]
+    kappas = resample(lambda weights: dict(enumerate(side.kappas(weights)[:, 1] for side in sides)), len(places))
+    return KappaChange(*(statistic(values, sides[0].n) for values in (kappas[0], kappas[1], kappas[1] - kappas[0])))
+
+
 def calibrate(answers: Iterable[RatedAnswer], dimensions: Mapping[str, int]) -> Calibration | None:
     """From each dimension's number of levels. None if no answer has both a judge's and a person's levels."""
     ordered = sorted(answers, key=lambda answer: answer.case)
