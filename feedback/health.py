@@ -73,6 +73,7 @@ def _longest_streaks(project: Project) -> list[Streak]:
     """A failure ends a streak, as does bringing the case back. An unscored result neither ends one nor adds to it."""
     runs = dict(project.runs.on_trend().order_by("-created_at").values_list("pk", "created_at")[:RUNS_READ])
     eligible = active(project).filter(known_failure=False).exclude(current__risk_level="high")
+    eligible = eligible.filter(guarded_failures=None)
     complained_of = _recent_complaints().filter(case__in=eligible.values("pk")).values("case")
     covering = project.feedback_topics.filter(drafts__case__status=Case.Status.DRAFT).exclude(covered_by=None)
     cases = eligible.exclude(pk__in=complained_of).exclude(pk__in=covering.values("covered_by"))

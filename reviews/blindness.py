@@ -12,7 +12,7 @@ from evalhub.core.messages import Message
 from evalhub.models import Result, Run, Trace, User
 from reviews.models import ItemQuerySet, Rating, ResultView, ReviewItem
 
-NAMES_FAILING_CASES = {"gate.over_maximum_in", "alert.newly_failing", "drift.cases_that_fell"}
+NAMES_FAILING_CASES = {"gate.over_maximum_in", "alert.newly_failing", "drift.cases_that_fell", "failure.found_again"}
 
 
 def note_shown(request: HttpRequest, trace_ids: Iterable[int | None]) -> None:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from evalhub.core.messages import translated
 from evalhub.core.records.report import Figure
 from evalhub.core.records.rubric import Question, questions_about
-from evalhub.models import CaseVersion, Project, Result, Rubric, Run, Suite, Trace, User
+from evalhub.models import CaseVersion, FailureType, Project, Result, Rubric, Run, Suite, Trace, User
 from evalhub.models.fields import ValueField
 
 MAX_SEED = 2**63 - 1
@@ -159,6 +159,7 @@ class Rating(models.Model):
     blind = models.BooleanField(default=True)
     note = models.TextField(blank=True)
     wrong_step = models.PositiveIntegerField(null=True)
+    failure_types = models.ManyToManyField(FailureType, related_name="ratings")
     seconds = models.FloatField(null=True)  # unknown for a rating from a file
     created_at = models.DateTimeField(default=timezone.now)
     amended_at = models.DateTimeField(null=True)

@@ -22,6 +22,7 @@ function show() {
   [seconds, activeAt, renewedAt] = [0, Date.now(), Date.now()];
   fill({ wrong_step: form.dataset.step });
   restoreDraft();
+  showTypes();
   form.noValidate = true;
   focusDimension(Math.max(0, firstUnrated()));
 }
@@ -46,8 +47,10 @@ function restoreDraft() {
 function fill(draft) {
   for (const control of form.elements) {
     if (control.type === "radio" && control.name in draft) control.checked = control.value === draft[control.name];
+    if (control.type === "checkbox" && "new_type" in draft) control.checked = control.name in draft;
   }
   form.note.value = draft.note ?? form.note.value;
+  if ("new_type" in draft) form.new_type.value = draft.new_type;
   seconds = draft.seconds ?? 0;
 }
 
@@ -99,6 +102,16 @@ function markNextStep() {
   steps[marked + 1]?.closest("li").scrollIntoView({ block: "nearest" });
   saveDraft();
 }
+
+// Failure types
+
+function showTypes() {
+  const names = [...all("#types :checked").map((box) => box.dataset.name), form.new_type?.value.trim()].filter(Boolean);
+  const badge = (name) => Object.assign(document.createElement("span"), { className: "badge info", textContent: name });
+  document.getElementById("chosen-types")?.replaceChildren(...names.map(badge));
+}
+
+const closeTypes = () => document.getElementById("types").close();
 
 // Sending
 
@@ -164,7 +177,9 @@ bench.addEventListener("click", (event) => {
 
 // Pointer and keys
 
-bench.addEventListener("input", () => {
+bench.addEventListener("input", ({ target }) => {
+  showTypes();
+  if (target.matches("#types [type=checkbox]")) closeTypes();
   saveDraft();
   lookAhead();
 });
@@ -194,10 +209,11 @@ function actionFor(event) {
 
   if (key === "enter" && (event.ctrlKey || event.metaKey) && !dialog) return submit;
   if (event.ctrlKey || event.metaKey || event.altKey) return null;
+  if (target.name === "new_type") return key === "enter" ? closeTypes : null;
   if (target.matches("textarea")) return key === "escape" ? () => focusDimension(current) : null;
   const controls = all("[data-key]", dialog ?? bench).filter((each) => each.closest("dialog") === dialog);
   const control = pressed(controls, "key");
-  if (control) return () => (control.matches("textarea") ? control.focus() : control.click());
+  if (control) return () => (control.matches("textarea, [type=text]") ? control.focus() : control.click());
   if (dialog) return null;
   if (key === "enter") return target.closest("a, button, summary") ? null : submit;
   if (!form) return null;

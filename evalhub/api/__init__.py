@@ -12,7 +12,7 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError
 from ninja.renderers import JSONRenderer
 
-from evalhub.api import cases, comparing, exports, project, runs, traces
+from evalhub.api import cases, comparing, exports, project, report_page, runs, traces
 from evalhub.api.auth import ProjectKey
 from evalhub.core.limits import MAX_JSON_REQUEST_BYTES, MB
 from evalhub.core.messages import UserError
@@ -38,6 +38,7 @@ for router in (
     cases.router,
     runs.router,
     comparing.router,
+    report_page.router,
     traces.router,
     reviews_router,
     feedback_router,

@@ -1,11 +1,12 @@
 """Scoring a run, and reading it again."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, connect
+from evalhub.cli.comparing import BASE_HELP, baseline_of
+from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, connect, note
 
 if TYPE_CHECKING:
     from evalhub.cli.client import Client
@@ -65,12 +66,28 @@ def run(
 
 
 @commands.command()
-def report(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+def report(
+    name: RunArgument,
+    html: Annotated[Path | None, typer.Option(help="Also write one HTML page that stands alone.")] = None,
+    baseline: Annotated[str, typer.Option(help=f"For --html. {BASE_HELP} By default, the suite's pinned run.")] = "",
+    language: Annotated[Literal["en", "zh-hans"], typer.Option(help="For --html.")] = "en",
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Print a run's report again."""
     from evalhub.cli.printing import print_report
 
+    if baseline and not html:
+        raise typer.BadParameter("Use it with --html. To compare runs here, use evalhub diff.", param_hint="--baseline")
     with connect(config, announce=False) as client:
-        print_report(client.get(f"runs/{client.run_id(name)}/report"), as_json=as_json)
+        path = f"runs/{client.run_id(name)}/report"
+        if html:
+            asked = {"language": language} | (baseline_of(client, baseline) if baseline else {})
+            page = client.send("POST", f"{path}.html", json=asked).content
+            html.parent.mkdir(parents=True, exist_ok=True)
+            html.write_bytes(page)
+            note(f"Wrote {html}")
+        print_report(client.get(path), as_json=as_json)
 
 
 @commands.command()

@@ -8,6 +8,7 @@ from evalhub.models import (
 )
 from evalhub.models.audit_log import CaseChange, Change
 from evalhub.models.cases import Case, CaseSource, CaseTag, CaseVersion, Suite
+from evalhub.models.failures import FailureComment, FailureType
 from evalhub.models.projects import ApiKey, Invitation, Membership, Project, Role, User
 from evalhub.models.results import JudgeCall, Result
 from evalhub.models.runs import Rubric, Run, RunSummary, Scorecard
@@ -21,6 +22,8 @@ __all__ = [
     "CaseTag",
     "CaseVersion",
     "Change",
+    "FailureComment",
+    "FailureType",
     "Invitation",
     "JudgeCall",
     "Membership",

@@ -127,6 +127,7 @@ class JudgeCall(models.Model):
         PRIMARY = "primary", _("Primary judge")
         ARBITER = "arbiter", _("Arbiter")
         AUDIT = "audit", _("Arbiter’s audit")
+        FAILURE = "failure", _("Check for a failure type")
 
     result = models.ForeignKey(Result, models.CASCADE, related_name="judge_calls", db_index=False)
     role = models.CharField(max_length=8, choices=Role)

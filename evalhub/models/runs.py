@@ -12,6 +12,7 @@ from evalhub.core.records.report import CaseNotes, Summary
 from evalhub.core.records.rubric import Criterion
 from evalhub.core.records.scales.base import Scale
 from evalhub.core.records.usage import CallTotals
+from evalhub.core.scoring.failure_checks import FailureCheck
 from evalhub.models.cases import Suite
 from evalhub.models.fields import ValueField
 from evalhub.models.leases import Leased
@@ -100,6 +101,7 @@ class Run(Leased):
     has_fixture = models.BooleanField(default=False)  # then scorers can run only during a trial
     # The billed calls of the simulated user, by model. A rescore has none.
     user_calls = ValueField[dict[str, CallTotals]](dict[str, CallTotals], default=dict)
+    failure_checks = ValueField[list[FailureCheck]](list[FailureCheck], default=list)  # outside the scorecard
     case_notes = ValueField[CaseNotes](CaseNotes, sparse=True, default=CaseNotes)
     rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="runs")
     scorecard = models.ForeignKey(Scorecard, models.CASCADE, related_name="runs")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from evalhub.core.messages import Message, message
 from evalhub.models import Run, Suite
@@ -28,15 +28,19 @@ class Headline:
         return self.trend_status in TROUBLE
 
 
+def latest_runs(suites: QuerySet[Suite]) -> QuerySet[Run]:
+    newest = Run.objects.on_trend().filter(suite=OuterRef("pk")).order_by("-created_at", "-pk").values("pk")[:1]
+    return Run.objects.filter(pk__in=suites.values(latest=Subquery(newest)))
+
+
 def headline_of(suite: Suite) -> Headline | None:
     return next(iter(headlines_of([suite])), None)
 
 
 def headlines_of(suites: Sequence[Suite]) -> list[Headline]:
     """For those with a finished run: an open fall first, and then by the latest run."""
-    newest = Run.objects.on_trend().filter(suite=OuterRef("pk")).order_by("-created_at", "-pk").values("pk")[:1]
-    latest = Suite.objects.filter(pk__in=[suite.pk for suite in suites]).values(latest=Subquery(newest))
-    runs = Run.objects.filter(pk__in=latest).select_related("project", "suite", "reading__incident")
+    runs = latest_runs(Suite.objects.filter(pk__in=[suite.pk for suite in suites]))
+    runs = runs.select_related("project", "suite", "reading__incident")
     runs = runs.defer("reading__cases", "reading__scores").order_by("-created_at", "-pk")
     checks = {check.run_id: check for check in JudgeCheck.objects.filter(run__in=list(runs)).order_by("pk")}
     interruptions = _interruptions(list(runs))

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from evalhub.failures.states import notice_returns
 from evalhub.models import Run
 from evalhub.models.drift import Reading
 from evalhub.models.schedules import ScheduledRun
@@ -60,6 +61,7 @@ def follow_up(run: Run) -> None:
         settle_check(check_id)
     if run.kind == Run.Kind.LIVE and not run.branch:
         check_live_traffic(run.project)
+    notice_returns(Run.objects.filter(pk=run.pk))
     if _unread().filter(pk=run.pk).exists():
         _read(run, judges_in_reach=True)
 

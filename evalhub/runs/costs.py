@@ -14,6 +14,7 @@ from evalhub.core.records.case_rows import read_cases
 from evalhub.core.records.rubric import questions_about
 from evalhub.core.records.trace import TraceRecord, Usage
 from evalhub.core.scoring.cost import cost_of, price_of, total, with_missing_prices
+from evalhub.core.scoring.failure_checks import FailureCheck
 from evalhub.core.scoring.prompt import build_prompt
 from evalhub.core.scoring.reply import Attempt
 from evalhub.core.tables.rows import Upload
@@ -150,11 +151,14 @@ def estimate_cost(
     coverage = cover(project, suite, brought, placed, config.zone)
     config = suite_settings(project, config, coverage.suite_name)
     records = {case.case_id: case for case in [*coverage.brought, *coverage.borrowed]}
+    checks = project.failure_types.checks()
     if traces:
-        return _estimate([(records[t.record.case_id], t.record) for t in placed if not t.record.error], 1, config)
+        return _estimate(
+            [(records[t.record.case_id], t.record) for t in placed if not t.record.error], 1, config, checks
+        )
     asked = [case for case in records.values() if case.is_in_use]
     earlier = _latest_answers(project, coverage.suite_name)
-    found = _estimate([(case, earlier.get(case.case_id, TraceRecord())) for case in asked], trials, config)
+    found = _estimate([(case, earlier.get(case.case_id, TraceRecord())) for case in asked], trials, config, checks)
     basis = _(
         "The estimate assumes that answers are as long as in the suite’s last run, which has %(known)s of the "
         "%(n)s cases. The other cases are estimated without an answer, so they will cost more."
@@ -171,13 +175,16 @@ def _latest_answers(project: Project, suite: str) -> dict[str, TraceRecord]:
     return dict(answered.values_list("version__case__case_id", "trace__record"))
 
 
-def _estimate(answers: Sequence[tuple[CaseRecord, TraceRecord]], times: int, config: Config) -> CostEstimate:
+def _estimate(
+    answers: Sequence[tuple[CaseRecord, TraceRecord]], times: int, config: Config, checks: list[FailureCheck]
+) -> CostEstimate:
     if not config.models.primary_judge:
         return CostEstimate(0, 0, 0, 0, _("No judge is set, so the run costs nothing."))
     answers = [(case, trace) for case, trace in answers if any(d.applies_to(case) for d in config.dimensions)]
-    prompts = (build_prompt(case, trace, config) for case, trace in answers)
+    builders = [build_prompt, *(check.prompt for check in checks)]
+    prompts = (build(case, trace, config) for case, trace in answers for build in builders)
     count, sent = times * len(answers), times * sum(_tokens(p.system) + _tokens(p.document) for p in prompts)
-    marks = sum(len(questions_about(case, trace, config.dimensions)) for case, trace in answers)
+    marks = sum(len(questions_about(case, trace, config.dimensions)) + len(checks) for case, trace in answers)
     usage = Usage(input=sent, output=times * marks * REPLY_TOKENS_PER_DIMENSION)
     models = [model for model in (config.models.primary_judge, config.models.arbiter_judge) if model]
     if unpriced := [model for model in models if price_of(model, config) is None]:

@@ -13,6 +13,7 @@ from evalhub.core.messages import Message
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.trace import TraceRecord
+from evalhub.core.scoring.failure_checks import FailureCheck
 from evalhub.core.scoring.judging import JudgeRole
 from evalhub.core.scoring.prompt import Prompt, build_prompt
 from evalhub.core.scoring.reply import Attempt
@@ -27,14 +28,27 @@ if TYPE_CHECKING:
 
 
 @dataclass
+class FailureCall:
+    check: FailureCheck
+    prompt: Prompt
+    cache_key: str
+    attempts: list[Attempt] = field(default_factory=list)
+
+
+@dataclass
 class Job:
     case: CaseRecord
     trace: TraceRecord
     prompt: Prompt | None
     cache_keys: dict[JudgeRole, str]  # a digest of what each judge would be asked
+    failure_calls: list[FailureCall] = field(default_factory=list)
     scorers: ScorerOutputs = field(default_factory=dict)
     answered: dict[str, Attempt] = field(default_factory=dict)  # by digest, from earlier runs
     stored: Attempt | None = None  # the primary's reply in this run, where only the arbiter is asked again
+
+    @property
+    def all_cache_keys(self) -> list[str]:
+        return [*self.cache_keys.values(), *(call.cache_key for call in self.failure_calls)]
 
 
 def judges_of(config: Config, saved: Channel | None) -> dict[JudgeRole, "JudgeClient"]:
@@ -72,9 +86,14 @@ class Panel:
         if not (self.judges and for_judges) or ERASED in (case.input, trace.input):
             return Job(case, trace, None, {})
         prompt = build_prompt(case, trace, self.config)
-        asked = digest([prompt.system, prompt.document])
-        cache_keys = {role: digest([*judge.identity, role == "primary", asked]) for role, judge in self.judges.items()}
-        return Job(case, trace, prompt, cache_keys)
+        return Job(case, trace, prompt, self._cache_keys(prompt))
+
+    def add_failure_checks(self, job: Job, checks: list[FailureCheck]) -> None:
+        if self.judges and not job.trace.error and ERASED not in (job.case.input, job.trace.input):
+            prompts = [(check, check.prompt(job.case, job.trace, self.config)) for check in checks]
+            job.failure_calls = [
+                FailureCall(check, asked, self._cache_keys(asked)["primary"]) for check, asked in prompts
+            ]
 
     async def score(self, job: Job) -> Outcome | None:
         """None leaves the result to a later attempt at the run."""
@@ -83,16 +102,26 @@ class Panel:
                 return None
             ask = partial(self._ask, job, job.prompt) if job.prompt else None
             audit = random.random() < self.config.evaluation.audit_rate
-            return await evaluate(job.case, job.trace, self.config, ask, audit=audit, scorers=job.scorers)
+            outcome = await evaluate(job.case, job.trace, self.config, ask, audit=audit, scorers=job.scorers)
+            for call in job.failure_calls:
+                call.attempts = await self._reuse_or_ask(job, call.prompt, "primary", call.cache_key)
+            return outcome
 
     async def aclose(self) -> None:
         for judge in self.judges.values():
             await judge.sdk.close()
 
+    def _cache_keys(self, prompt: Prompt) -> dict[JudgeRole, str]:
+        asked = digest([prompt.system, prompt.document])
+        return {role: digest([*judge.identity, role == "primary", asked]) for role, judge in self.judges.items()}
+
     async def _ask(self, job: Job, prompt: Prompt, role: JudgeRole) -> list[Attempt]:
         if role == "primary" and job.stored:
             return [job.stored]
-        earlier = job.answered.get(job.cache_keys[role])
+        return await self._reuse_or_ask(job, prompt, role, job.cache_keys[role])
+
+    async def _reuse_or_ask(self, job: Job, prompt: Prompt, role: JudgeRole, cache_key: str) -> list[Attempt]:
+        earlier = job.answered.get(cache_key)
         if earlier and not cut_in(prompt, earlier.usage):  # which earlier releases did not notice
             return [earlier.model_copy(update={"reused": True, "billed": False})]
         attempts = await self.judges[role].ask(prompt)

@@ -14,6 +14,7 @@ from evalhub.core.records.report import Summary
 from evalhub.core.records.rubric import level_values
 from evalhub.core.records.scores import values_of
 from evalhub.core.scoring.behaviour import behaviour_digest_of
+from evalhub.core.scoring.failure_checks import failure_score
 from evalhub.core.scoring.summary import Tally, summarise
 from evalhub.core.scoring.verdict import Outcome, causes_of
 from evalhub.models import Case, JudgeCall, Result, Run, RunSummary
@@ -30,6 +31,7 @@ FACETS = {
 TALLIED = [
     "verdict",
     "score",
+    "causes",
     "arbitrated",
     "arbiter_failed",
     "disputed",
@@ -108,16 +110,21 @@ def _clear_known_failures(run: Run) -> None:
 
 def _columns(job: Job, outcome: Outcome) -> dict[str, object]:
     judgement = outcome.judgement
+    checked = (
+        []
+        if outcome is ERASED_OUTCOME
+        else [(each.check, failure_score(each.attempts[-1])) for each in job.failure_calls]
+    )
     return {
         "pending": False,
         "verdict": outcome.verdict,
         "score": outcome.score,
         "judge_score": outcome.judge_score,
         "levels": judgement.levels,
-        "scores": outcome.scores,
+        "scores": {check.name: score for check, score in checked} | outcome.scores,
         "checks": outcome.checks,
         "reasons": outcome.reasons,
-        "causes": causes_of(outcome),
+        "causes": causes_of(outcome) + [check.cause for check, score in checked if score.value],
         "behaviour_digest": None if outcome is ERASED_OUTCOME else behaviour_digest_of(job.trace, outcome.checks),
         "broke_rule": not all(check.passed for check in outcome.checks) if outcome.checks else None,
         "floor_breach": outcome.floor_breach,
@@ -131,14 +138,19 @@ def _columns(job: Job, outcome: Outcome) -> dict[str, object]:
 
 def _judge_calls(result: Result, job: Job, outcome: Outcome) -> Iterator[JudgeCall]:
     models = result.run.config.models
-    for role, attempts in outcome.judgement.attempts.items():
+    calls = [
+        (str(role), job.cache_keys.get(role, ""), attempts) for role, attempts in outcome.judgement.attempts.items()
+    ]
+    if outcome is not ERASED_OUTCOME:
+        calls += [(JudgeCall.Role.FAILURE, each.cache_key, each.attempts) for each in job.failure_calls]
+    for role, cache_key, attempts in calls:
         for attempt in (each for each in attempts if each is not job.stored):
             yield JudgeCall(
                 result=result,
                 role=role,
-                model=models.primary_judge if role == "primary" else models.arbiter_judge,
+                model=models.arbiter_judge if role in ("arbiter", "audit") else models.primary_judge,
                 attempt=attempt,
-                cache_key=job.cache_keys[role] if attempt.marks and not attempt.reused else "",
+                cache_key=cache_key if attempt.marks and not attempt.reused else "",
                 billed=attempt.billed,
                 reused=attempt.reused,
                 input_tokens=attempt.usage.input,

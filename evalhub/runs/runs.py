@@ -141,6 +141,8 @@ def new_run(
     name = name and _unused(project, clean_name(name, limit=200))
     run = Run(project=project, name=name, kind=kind, suite=suite, branch=branch, config=config, local=local)
     run.scorers = dict(scorers or {})
+    if config.models.primary_judge and kind != Run.Kind.WATCH:
+        run.failure_checks = project.failure_types.checks()
     run.rubric, run.scorecard = rubric_for(project, config), _scorecard_for(run)
     run.own_settings = project.config.changes_for_run(run.suite_name, config)
     run.save()

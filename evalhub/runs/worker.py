@@ -200,7 +200,10 @@ class TimeSlice:
         waiting = self.run.results.filter(pending=True, pk__gt=self.last_fed).select_related("version", "trace")
         results = list(waiting.order_by("pk")[: max(READ_AHEAD, self.run.config.evaluation.concurrency)])
         jobs = [self.panel.prepare(r.case_record, r.trace_record, for_judges=r.for_judges) for r in _briefly(results)]
-        answered = reusable_replies(self.run, {key for job in jobs for key in job.cache_keys.values()})
+        for result, job in zip(results, jobs, strict=False):
+            if result.for_judges or self.run.kind == Run.Kind.WATCH:  # a watch may exist for the checks alone
+                self.panel.add_failure_checks(job, self.run.failure_checks)
+        answered = reusable_replies(self.run, {key for job in jobs for key in job.all_cache_keys})
         stored = _primary_replies([result for result in results if result.arbiter_failed])
         for result, job in _briefly(zip(results, jobs, strict=False)):
             job.answered, job.stored = answered, stored.get(result.pk)

@@ -1,8 +1,9 @@
 from typing import get_args
 
 from django.db.models import QuerySet
-from django.http import Http404, HttpResponseBase
+from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
 
 from evalhub.cases.latest_results import traces_behind
 from evalhub.common.access import ProjectRequest, project_view, run_or_404
@@ -10,6 +11,7 @@ from evalhub.common.pages import user_errors_on
 from evalhub.core.tables.file_kinds import ExportKind, Format
 from evalhub.models import Case, Role
 from evalhub.monitoring.exports import export
+from evalhub.monitoring.report_page import report_page
 from evalhub.web.case_filter import CaseFilter
 from reviews.blindness import note_exported, note_shown
 
@@ -33,3 +35,13 @@ def _filtered_cases(request: ProjectRequest) -> QuerySet[Case]:
     if listed.tells_verdicts:
         note_shown(request, traces_behind(listed.matching()))
     return listed.in_order()
+
+
+@project_view(Role.LEAD)
+def report(request: ProjectRequest, pk: int) -> HttpResponse:
+    run, chosen = run_or_404(request.project, pk), request.GET.get("base", "")
+    page = report_page(run, run_or_404(request.project, int(chosen)) if chosen.isdecimal() else None)
+    note_shown(request, page.trace_ids)
+    return HttpResponse(
+        page.html, headers={"Content-Disposition": content_disposition_header(True, f"report-{pk}.html")}
+    )

@@ -12,6 +12,7 @@ from evalhub.core.figures import amount, money, percent, percent_range, points, 
 from evalhub.core.json_text import laid_out
 from evalhub.core.messages import translated
 from evalhub.core.records.rubric import Criterion
+from evalhub.core.records.scores import Score
 from evalhub.models import Result
 from evalhub.web.case_forms import RISKS, changed_fields
 from evalhub.web.markdown import to_html
@@ -81,3 +82,8 @@ def verdict_name(verdict: str) -> str:
 @register.filter
 def risk_name(risk: str | None) -> str:
     return str(dict(RISKS).get(risk or "", risk))
+
+
+@register.filter
+def reason_of(scores: dict[str, Score], name: str) -> str:
+    return scores[name].reason if name in scores else ""

@@ -38,7 +38,14 @@ class Tabs:
 RATING = [Page("reviews:rate", _("Rate"), Role.REVIEWER), Page("reviews:mine", _("My ratings"), Role.REVIEWER)]
 REVIEWER_SECTIONS = [(page.label, [page]) for page in RATING]
 LEAD_SECTIONS = [
-    (_("Overview"), [Page("overview", _("Overview"))]),
+    (
+        _("Overview"),
+        [
+            Page("overview", _("This week")),
+            Page("failure_types", _("Failure types")),
+            Page("notes", _("Reviewers’ notes")),
+        ],
+    ),
     (_("Runs"), [Page("runs", _("Runs")), Page("schedules", _("Schedules"))]),
     (_("Cases"), [Page("cases", _("Cases"))]),
     (_("Review"), [Page("reviews:batches", _("Batches")), Page("reviews:agreement", _("Agreement")), *RATING]),

@@ -16,14 +16,18 @@ from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.pages import page_of
 from evalhub.core.days import midnight
 from evalhub.judges.endpoints import has_answered
-from evalhub.models import Project, Role, Run, RunSummary, Suite
+from evalhub.models import FailureType, Project, Role, Run, RunSummary, Suite
+from evalhub.models.drift import Incident
 from evalhub.monitoring.drift.live import open_live_fall
+from evalhub.monitoring.drift.trend_status import TrendStatus
 from evalhub.monitoring.headlines import Headline, headlines_of
 from evalhub.monitoring.trends import WHOLE_RUN, Slice, newest_first, slices_in, trend
+from evalhub.monitoring.week import week_of
 from evalhub.web.trend_charts import main_panels, small_panels
 from reviews.estimates import stored_estimates
 
 RUNS_A_PAGE = 60
+FAILURES_LISTED = 10
 PERIODS = [("", _("All time")), (7, _("Last 7 days")), (30, _("Last 30 days")), (90, _("Last 90 days"))]
 RISKS = {"high": _("High risk"), "medium": _("Medium risk"), "low": _("Low risk")}
 
@@ -69,9 +73,27 @@ def overview(request: ProjectRequest) -> HttpResponse:
     if request.role < Role.LEAD:
         return redirect("reviews:rate", project.slug)
     headlines = {each.run.suite: each for each in headlines_of(list(project.suites.all())) if each.run.suite}
-    context = _trend(request, headlines) if headlines else _first_steps(project)
-    template = "overview/trend.html" if headlines else "overview/first_steps.html"
-    return render(request, template, context | {"alerts": open_alerts(project), "live_fall": open_live_fall(project)})
+    live_fall = open_live_fall(project)
+    if not headlines:
+        template, context = "first_steps", _first_steps(project)
+    elif request.GET.keys() & {"page", *FilterForm.base_fields}:
+        template, context = "trend", _trend(request, headlines)
+    else:
+        template, context = "week", _week(project, list(headlines.values()), live_fall)
+    return render(
+        request, f"overview/{template}.html", context | {"alerts": open_alerts(project), "live_fall": live_fall}
+    )
+
+
+def _week(project: Project, headlines: list[Headline], live_fall: Incident | None) -> dict[str, Any]:
+    rows = week_of(project, headlines, live_fall)
+    unfixed = project.failure_types.exclude(state=FailureType.State.FIXED).select_related("owner")
+    return {
+        "rows": rows,
+        "worst": rows[0],
+        "unknown": sum(row.status == TrendStatus.UNKNOWN for row in rows),
+        "failures": unfixed.order_by("state", "-pk")[:FAILURES_LISTED],
+    }
 
 
 def _trend(request: ProjectRequest, headlines: dict[Suite, Headline]) -> dict[str, Any]:
@@ -93,7 +115,6 @@ def _trend(request: ProjectRequest, headlines: dict[Suite, Headline]) -> dict[st
     return {
         "suite": suite,
         "headline": headlines[suite],
-        "other_trouble": [headline for other, headline in headlines.items() if other != suite and headline.is_trouble],
         "form": form,
         "page": page,
         "is_whole": is_whole,

@@ -104,7 +104,7 @@ def result_page(request: ProjectRequest, pk: int) -> HttpResponse:
     result = get_object_or_404(results, pk=pk)
     note_shown(request, [result.trace_id])
     config, calls = result.run.config, list(result.judge_calls.all())
-    last_calls = {call.role: call for call in calls}.values()
+    last_calls = {call.role: call for call in calls if call.role != JudgeCall.Role.FAILURE}.values()
     context = {
         "result": result,
         "reasons": reasons_of(result),
@@ -131,7 +131,9 @@ def _causes(run: Run) -> list[tuple[str, Message, int]]:
     counts: Counter[str] = Counter()
     for causes, results in run.results.values_list("causes").annotate(results=Count("pk")):
         counts.update(dict.fromkeys(causes, results))
-    return [(cause, describe(cause), results) for cause, results in counts.most_common()]
+    # A rule's failures are listed by their groups, and a failure type is a score.
+    listed = [(cause, n) for cause, n in counts.most_common() if not cause.startswith(("rule:", "type:"))]
+    return [(cause, describe(cause), results) for cause, results in listed]
 
 
 def _facets(slices: dict[tuple[str, str], Any]) -> list[tuple[RunSummary.Facet, list[tuple[str, Any]]]]:

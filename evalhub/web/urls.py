@@ -12,6 +12,7 @@ from evalhub.web import (
     cases,
     compare,
     exports,
+    failures,
     live,
     maintenance,
     operations,
@@ -53,6 +54,12 @@ site_urls = [
 
 project_urls = [
     path("", overview.overview, name="overview"),
+    path("failures/", failures.type_list, name="failure_types"),
+    path("failures/new/", failures.new_type, name="new_failure_type"),
+    path("failures/<int:pk>/", failures.type_page, name="failure_type"),
+    path("failures/<int:pk>/act/", failures.act, name="failure_action"),
+    path("failures/<int:pk>/comment/", failures.comment, name="failure_comment"),
+    path("notes/", failures.notes, name="notes"),
     path("runs/", runs.run_list, name="runs"),
     path("runs/new/", runs.new_run, name="new_run"),
     path("runs/<int:pk>/cancel/", runs.cancel, name="cancel_run"),
@@ -66,6 +73,7 @@ project_urls = [
     path("runs/<int:pk>/progress/", results.progress, name="run_progress"),
     path("runs/results/<int:pk>/", results.result_page, name="result"),
     path("runs/<int:pk>/compare/", compare.compare, name="compare"),
+    path("runs/<int:pk>/report/", exports.report, name="report_page"),
     path("runs/schedules/", schedules.schedules, name="schedules"),
     path("runs/schedules/new/", schedules.edit, name="new_schedule"),
     path("runs/schedules/<int:pk>/", schedules.edit, name="edit_schedule"),

@@ -46,7 +46,9 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
             "ratings": [(rating, ratings.passes(item, rating.levels)) for rating in given],
             "problems": [(r.wrong_step, _("Marked by %(name)s") % {"name": r.reviewer}) for r in given],
             "result": result,
-            "judge_calls": [call for call in result.judge_calls.all() if call.attempt.marks] if result else [],
+            "judge_calls": [call for call in result.judge_calls.exclude(role="failure") if call.attempt.marks]
+            if result
+            else [],
         }
     if skips or item.is_complete:
         note_shown(request, [item.trace_id])

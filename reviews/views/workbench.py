@@ -26,6 +26,7 @@ from reviews.blindness import has_seen
 from reviews.earlier_ratings import own_earlier_levels
 from reviews.forms import NoteForm, RatingForm
 from reviews.models import Rating, ReviewItem
+from reviews.tags import save_tags, tag_fields
 
 FRAGMENT_HEADER = "X-Workbench"  # the script asks for the rating panel alone, and swaps it in
 OUTBOX_HEADER = "X-Outbox"  # saved on an earlier visit, so no rating panel is shown and no next item is wanted
@@ -73,6 +74,7 @@ def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
                 return _refused(request, item, status=409)
             details = {name: form.cleaned_data[name] for name in ("note", "wrong_step", "seconds")}
             ratings.rate(item, request.user, form.levels(), **details)
+            save_tags(item, request.user, request.POST)
         else:
             assignment.skip(item, request.user, State(request.POST["skip"]), form.cleaned_data["note"])
         if is_late:
@@ -185,6 +187,7 @@ def _item_context(
     case, entries = item.answer.case_record, item.answer.conversation
     stated = case.model_dump(include=SHOWN_OF_A_CASE - {"input"}, exclude_defaults=True)
     earlier = {} if rating or form else own_earlier_levels(item, request.user)
+    tags = tag_fields(item, request.user, rating, form.data if form else {})
     form = form or RatingForm(item, given=rating)
     if earlier:
         form.suggest(earlier)
@@ -195,6 +198,7 @@ def _item_context(
         "entries": entries,
         "crashed": bool(item.answer.trace_record.error),
         "form": form,
+        **tags,
         "rated_before": bool(earlier),
         "amending": rating,
         "owner": _owner(request, item),

@@ -2,9 +2,10 @@ import ast
 import re
 from pathlib import Path
 
-from evalhub.core.config.thresholds import Thresholds
+from evalhub.core.config.thresholds import TABLES, Thresholds
 from evalhub.core.messages import Message, message
 from evalhub.core.messages.catalogue import CATALOGUE, PARTS
+from evalhub.core.scoring.failure_groups import KINDS
 from evalhub.core.scoring.rules import RULES
 
 ROOT = Path(__file__).parents[2]
@@ -29,11 +30,12 @@ def test_every_message_gets_the_parameters_that_it_names():
 
 
 def test_every_code_is_used_and_defined_once():
-    thresholds = {f"gate.name.{name}" for name in Thresholds.model_fields}
+    thresholds = {f"gate.name.{name}" for name in Thresholds.model_fields if name not in TABLES}
+    groups = {f"failure.{kind}" for kind in [*KINDS.values(), "failed"]}
     assert (
-        thresholds
+        thresholds | groups
         <= set(CATALOGUE) - STORED_BY_EARLIER_RELEASES
-        <= thresholds | {node.value for node in NODES if isinstance(node, ast.Constant)}
+        <= thresholds | groups | {node.value for node in NODES if isinstance(node, ast.Constant)}
     )
     assert len(CATALOGUE) == sum(len(part.TEXTS) for part in PARTS) + sum(len(rule.reasons) for rule in RULES)
 

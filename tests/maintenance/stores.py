@@ -150,6 +150,10 @@ def _review(project, word):
     item = batch.served_items.get(label="007")
     for reviewer in (one, two):
         rate(item, reviewer, levels, note=f"About {word}", seconds=1 / 3)
+    failure = project.failure_types.create(name="Too vague", owner=lead)
+    failure.ratings.set(item.ratings.all())
+    failure.cases.add(item.version.case)
+    failure.comments.create(author=lead, text="The prompt was changed.")
     adjudicate(item, lead, levels, note=word)
     waiting = queue_by_hand(project.live_traces.get(external_id="named").result)
     hold([waiting.pk], one, timezone.now() + timedelta(hours=1))

@@ -16,7 +16,7 @@ MIXED = ruled(4, category="退款", risk_level="high") + ruled(6, first=5, categ
 @pytest.fixture
 def show(project, lead):
     client = client_for(lead)
-    return lambda **filters: client.get(project.get_absolute_url(), filters)
+    return lambda **filters: client.get(project.get_absolute_url(), {"suite": ""} | filters)
 
 
 def slots(page, title="Pass rate"):
@@ -106,4 +106,5 @@ def test_peoples_points_are_drawn_only_on_their_own_scale(project, show):
 
 def test_the_pass_rate_names_what_it_leaves_out(project, lead):
     play(project, ruled(5), lambda n: {"tool_calls": [] if n > 2 else None})
-    assert "n = 3 · Not counted: 2 unscored, 0 missing." in client_for(lead).get("/p/refunds/").text
+    assert "n = 3 · Not counted: 2 unscored, 0 missing." in client_for(lead).get("/p/refunds/?suite=default").text
+    assert "Not counted: 2 unscored, 0 missing." in client_for(lead).get("/p/refunds/").text

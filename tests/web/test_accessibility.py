@@ -14,7 +14,7 @@ from tests.factories import JUDGED, PASSWORD, answers, member, scored_run, start
 from tests.maintenance.stores import filled_project
 
 DESKTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 844}
-NOT_OURS = {"api:openapi-view", "export", "feedback:rejected"}  # Swagger's page, and downloads
+NOT_OURS = {"api:openapi-view", "export", "report_page", "feedback:rejected"}  # Swagger's page, and downloads
 SERIOUS = """async (options) => (await axe.run({ resultTypes: ["violations"], ...options })).violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 120)}`)"""

@@ -142,6 +142,19 @@ class Store:
         Delivery.objects.update(state="failed")
         return self.paths["alerts"]
 
+    def fixed_failure(self):
+        self.project.failure_types.update(state="fixed", fixed_at=self.run.created_at)
+        return self.paths["failure_type"]
+
+    def checked_failure(self):
+        self.project.failure_types.update(is_checked=True)
+        return self.paths["failure_type"]
+
+    def rule_failures(self):
+        trace = {"case_id": "new", "input": "?", "tool_calls": [], "required_tools": ["find"]}
+        scored_run(self.project, [trace], suite="ruled")
+        return self.paths["failure_types"]
+
     def draft_as_case(self):
         return self.draft.get_absolute_url()
 
@@ -270,6 +283,16 @@ PRESSES = [
     Press("case", "Retire"),
     Press("cases", "Apply", {"all_matching": "on", "action": "risk", "risk_level": "high"}, {"risk_level": "low"}),
     Press(Store.draft_as_case, "Accept", meanwhile=Store.reject_drafts),
+
+    edit("failure_type", "name", "First name", "Second name", "Save"),
+    Press("failure_type", "Add the comment", {"text": "Seen again."}, adds=True),
+    Press("failure_type", "Mark as fixed"),
+    Press("failure_type", "Check every run"),
+    Press("failure_type", "Delete this type", meanwhile=Store.fixed_failure),
+    Press(Store.fixed_failure, "Reopen"),
+    Press(Store.checked_failure, "Stop checking"),
+    Press("notes", "Make a type", {"name": "Rude"}),
+    Press(Store.rule_failures, "Make a type"),
 
     Press("alerts", "Dismiss"),
     Press(Store.undelivered_alert, "Send again"),

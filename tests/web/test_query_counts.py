@@ -50,6 +50,8 @@ CEILINGS = """
     new_rule=3  edit_rule=3  gate_settings=4  review_settings=3  cost_settings=3  project_settings=3  members=5
     change_member=9  withdraw_invitation=6  keys=4  revoke_key=8  changes=5  data_settings=3  export=9
     follow_project=10  act_on_cases=8  judge_endpoint=4  remove_endpoint=8  test_judge=8
+    failure_types=9  new_failure_type=9  failure_type=25  failure_action=9  failure_comment=6  notes=12
+    report_page=40  api:make_report_page=40
 
     api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=5  api:preview_config=1
     api:list_suites=2  api:add_cases=14  api:upload_cases=14  api:list_runs=3  api:start_run=23  api:upload_run=23
@@ -141,6 +143,7 @@ def address(route, run):
         "batches": run.review_batches.get(),
         "rounds": project.calibration_rounds.get(),
         "rubrics": run.rubric,
+        "failures": project.failure_types.first(),
         "drafts": Draft.objects.last().case,
         "imports": project.feedback_imports.earliest("created_at"),
         "sources": project.feedback_sources.first(),

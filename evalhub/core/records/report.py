@@ -94,6 +94,16 @@ class ScoreFigure(Reported):
     n: int
 
 
+class FailureCount(Reported):
+    """The results that failed one rule in the same way."""
+
+    rule: str
+    kind: str
+    tool: str
+    argument: str
+    count: int
+
+
 class Summary(Reported):
     total: int = 0
     passed: int = 0
@@ -112,6 +122,7 @@ class Summary(Reported):
     flaky: list[str] = []  # cases that pass in one trial and fail in another
     dimensions: dict[str, Figure] = {}
     scores: dict[str, ScoreFigure] = {}  # each over the results that have it, whatever their verdict
+    failures: list[FailureCount] = []  # largest first
     violations: Figure | None = None  # the share that broke a rule, of the results to which one applied
     latency_ms: Figure | None = None
     tokens: Figure | None = None

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, TypeVar
 
 from evalhub.core.records.report import Figure, Interval, ScoreFigure, Summary
+from evalhub.core.scoring.failure_groups import count_failures
 from evalhub.core.stats.intervals import mean_interval, pass_hat_k, pass_rate_interval, unbounded_interval
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ class Tally:
     score: float | None
     dimensions: dict[str, float]
     scores: dict[str, bool | float] = field(default_factory=dict)
+    causes: Sequence[str] = ()
     arbitrated: bool = False
     arbiter_failed: bool = False
     disputed: bool = False
@@ -54,6 +56,7 @@ def summarise(results: Sequence[Tally]) -> Summary:
         flaky=[case_id for case_id, trials in passes.items() if len(set(trials)) > 1],
         dimensions={name: _mean(_by_case((r.case_id, r.dimensions.get(name)) for r in results)) for name in dimensions},
         scores={name: _named(_by_case((r.case_id, r.scores.get(name)) for r in results)) for name in scores},
+        failures=count_failures(cause for result in results for cause in result.causes),
         violations=_rate(_by_case((r.case_id, r.broke_rule) for r in results)),
         latency_ms=_amount(_by_case((r.case_id, r.latency_ms) for r in results)),
         tokens=_amount(_by_case((r.case_id, r.tokens) for r in results)),

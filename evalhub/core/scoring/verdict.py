@@ -13,6 +13,7 @@ from evalhub.core.records.scales.yes_no import YesNo
 from evalhub.core.records.scores import Score
 from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.checks import Check, RuleFindings, check_rules
+from evalhub.core.scoring.failure_groups import FailureGroup, failure_groups
 from evalhub.core.scoring.judging import Ask, Judgement, judge
 from evalhub.core.scoring.scorers import ScorerOutputs
 from evalhub.core.scoring.tool_errors import has_unrecovered_error
@@ -137,6 +138,7 @@ def _score(checks: list[Check], judge_score: float | None, config: Config) -> fl
 def causes_of(outcome: Outcome) -> list[str]:
     """What groups a result that did not pass with others like it: short keys, such as ``rule:auth_check``."""
     rules = [f"rule:{check.rule}" for check in outcome.checks if check.required and not check.passed]
+    rules += [group.cause for group in failure_groups(outcome.checks)]
     others = [
         f"{reason.code.removeprefix('verdict.')}:{reason.params.get('dimension', '')}"
         for reason in outcome.reasons
@@ -147,11 +149,14 @@ def causes_of(outcome: Outcome) -> list[str]:
 
 def describe(cause: str) -> Message:
     kind, _, name = cause.partition(":")
+    if kind == "failure":
+        return FailureGroup.of_cause(cause).label
     return {
         "rule": message("cause.rule", rule=name),
         "under_floor": message("cause.under_floor", dimension=name),
         "answered_no": message("cause.answered_no", dimension=name),
         "no_passages": message("cause.no_passages"),
+        "type": message("failure.type_found"),
         "low_score": message("cause.low_score"),
         "agent_failed": message("cause.agent_failed"),
         "test_failed": message("cause.test_failed"),

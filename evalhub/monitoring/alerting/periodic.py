@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from evalhub.alerts.delivery import deliver_due
+from evalhub.failures.states import notice_returns
 from evalhub.models import Project
 from evalhub.models.alerts import HourlyCheck
 from evalhub.monitoring.alerting.digest import write_digest
@@ -12,6 +13,7 @@ from evalhub.monitoring.alerting.people import check_agreement, check_feedback, 
 from evalhub.monitoring.alerting.runs import notice_finished_runs, notice_paused_runs
 
 CHECK_EVERY = timedelta(hours=1)
+TAGGED_WITHIN = timedelta(days=14)  # of a run, after which a reviewer's tag is no longer news
 
 
 def run_periodic() -> None:
@@ -23,6 +25,7 @@ def run_periodic() -> None:
         if project := _claim_hourly_check():
             check_agreement(project)
             check_feedback(project)
+            notice_returns(project.runs.filter(created_at__gt=timezone.now() - TAGGED_WITHIN))
             write_digest(project)
     finally:
         deliver_due()  # an error while looking for new problems must not delay the existing alerts

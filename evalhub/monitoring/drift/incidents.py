@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from evalhub.alerts.raising import end_alerts, raise_alert
 from evalhub.core.messages import Message, message
@@ -36,6 +36,14 @@ def incidents_of(run: Run) -> QuerySet[Incident]:
     """Those on the same scale, oldest first."""
     same_scale = Incident.objects.filter(found_in__suite=run.suite_id, found_in__scorecard=run.scorecard_id)
     return same_scale.exclude(cause=Cause.CASE_MIX).order_by("found_in__created_at", "pk")
+
+
+def fall_containing(run: Run) -> Incident | None:
+    """Its headline gives the size of the fall, which a comparison of only two runs would give differently."""
+    if not run.is_main_line:
+        return None
+    lasting = Q(ended_in=None) | Q(ended_in__created_at__gt=run.created_at)
+    return incidents_of(run).filter(lasting, began_in__created_at__lte=run.created_at).last()
 
 
 def open_incident(fall: Fall, run: Run) -> Incident:

@@ -66,6 +66,8 @@ def score_means(run: Run) -> dict[str, dict[int, float]]:
     for version, scores in run.results.exclude(scores={}).values_list("version", "scores").iterator():
         for name, value in values_of(scores).items():
             values[name][version].append(value)
+    for check in run.failure_checks:  # a failure type has its own alert
+        values.pop(check.name, None)
     return {name: {version: fmean(trials) for version, trials in cases.items()} for name, cases in values.items()}
 
 
