@@ -12,7 +12,7 @@ from django.db.models import Count, F, Max
 from evalhub.core.records.rubric import Criterion
 from evalhub.core.values import digest
 from evalhub.models import Project, Rubric, Run
-from reviews.earlier_ratings import items_under_other_rubrics, still_valid
+from reviews.earlier_ratings import earlier_items, items_under_other_rubrics, valid_levels
 from reviews.models import ItemQuerySet, Levels, Rating, ReviewItem
 
 if TYPE_CHECKING:
@@ -39,31 +39,26 @@ def items_under(rubric: Rubric, run: Run | None = None) -> ItemQuerySet:
 
 def first_levels_of(items: ItemQuerySet, until: datetime | None = None) -> dict[int, ByReviewer]:
     given: dict[int, ByReviewer] = defaultdict(dict)
-    blind = Rating.objects.filter(item__in=items, blind=True)
+    blind = Rating.objects.counted().filter(item__in=items, blind=True)
     blind = blind.filter(created_at__lte=until) if until else blind
     for item_id, reviewer, levels in blind.values_list("item", "reviewer__username", "first_levels"):
         given[item_id][reviewer] = levels
     return dict(given)
 
 
-def first_levels_in(run: Run, items: ItemQuerySet) -> dict[int, ByReviewer]:
-    """By trace: these items' levels and, until an item is complete, those that are still valid from other rubrics.
+def valid_items(rubric: Rubric, run: Run | None = None) -> ItemQuerySet:
+    """Those, and the items under other rubrics, whose ratings of unchanged dimensions are still valid."""
+    return items_under(rubric, run) | earlier_items(rubric, run.results.values("trace") if run else None)
 
-    All levels of one question come from one item, so no figure pairs a withheld rating with a shown one.
-    """
-    earlier = items_under_other_rubrics(run)
-    rubrics = Rubric.objects.filter(pk__in=earlier.values("rubric")).in_bulk()
-    given = first_levels_of(items) | (first_levels_of(earlier) if rubrics else {})
-    by_question: dict[int, dict[str, dict[str, int]]] = defaultdict(dict)
-    for source in [items.incomplete(), earlier, items.complete()] if rubrics else [items]:  # the last one counts
-        for pk, trace, rubric in source.order_by("pk").values_list("pk", "trace", "rubric"):
-            found: dict[str, dict[str, int]] = defaultdict(dict)
-            for reviewer, levels in given.get(pk, {}).items():
-                valid = still_valid(levels, rubrics[rubric], run.rubric) if rubric in rubrics else levels
-                for key, level in valid.items():
-                    found[key][reviewer] = level
-            by_question[trace] |= found
-    return {trace: _by_reviewer(questions) for trace, questions in by_question.items() if questions}
+
+def first_levels_in(run: Run, items: ItemQuerySet) -> dict[int, ByReviewer]:
+    """By trace: these items' levels, and those that are still valid from other rubrics."""
+    return _first_levels(run.rubric, items | items_under_other_rubrics(run))
+
+
+def _first_levels(rubric: Rubric, items: ItemQuerySet) -> dict[int, ByReviewer]:
+    found = valid_levels(rubric, items, Rating.objects.counted().filter(blind=True), "first_levels")
+    return {trace: _by_reviewer(questions) for trace, questions in found.items()}
 
 
 def _by_reviewer(by_question: dict[str, dict[str, int]]) -> ByReviewer:
@@ -74,14 +69,21 @@ def _by_reviewer(by_question: dict[str, dict[str, int]]) -> ByReviewer:
     return dict(found)
 
 
-def agreement_of(rubric: Rubric, run: Run | None = None, until: datetime | None = None) -> dict[str, "Agreement"]:
+def agreement_of(
+    rubric: Rubric, run: Run | None = None, until: datetime | None = None, *, own_only: bool = False
+) -> dict[str, "Agreement"]:
+    """A calibration round compares two rubrics, so it asks for each one's own ratings only."""
+    items = items_under(rubric, run) if own_only else valid_items(rubric, run)
     # With two of three ratings given, a confusion matrix would show the third reviewer the others' levels.
-    items = items_under(rubric, run).exclude(rated__gt=1, rated__lt=F("required_ratings"))
-    sources = [items, items_under_other_rubrics(run)] if run else [items]
-    state = [each.aggregate(count=Count("pk"), latest=Max("changed_at")) for each in sources]
-    key = f"agreement:{digest(str([rubric.pk, rubric.digest, run and run.pk, until, state]))}"
-    read = partial(first_levels_in, run, items) if run and not until else partial(first_levels_of, items, until)
+    items = items.exclude(rated__gt=1, rated__lt=F("required_ratings"))
+    key = cache_key("agreement", items, rubric.pk, rubric.digest, run and run.pk, until, own_only)
+    read = partial(first_levels_of, items, until) if own_only else partial(_first_levels, rubric, items)
     return cache.get_or_set(key, lambda: _measure(rubric, read()), timeout=None) or {}
+
+
+def cache_key(name: str, items: ItemQuerySet, *parts: object) -> str:
+    """It changes with any rating of the items."""
+    return f"{name}:{digest(str([*parts, items.aggregate(count=Count('pk'), latest=Max('changed_at'))]))}"
 
 
 def current_rubric(project: Project) -> Rubric | None:
@@ -98,7 +100,7 @@ def current_rubric(project: Project) -> Rubric | None:
 def low_kappas(project: Project, rubric: Rubric | None = None) -> list[LowKappa]:
     """The dimensions below the threshold. Too few ratings, or nearly all alike, is not below."""
     rubric = rubric or current_rubric(project)
-    if rubric is None or not items_under(rubric).filter(rated__gt=1).exists():
+    if rubric is None or not valid_items(rubric).filter(rated__gt=1).exists():
         return []
     threshold = project.config.human_review.kappa_threshold
     return [

@@ -13,7 +13,7 @@ from evalhub.core.messages import UserError
 from evalhub.core.privacy.erased_records import erase_text
 from evalhub.models import Project, Role, User
 from reviews.items import erased_among
-from reviews.models import LEASE, Assignment, ItemQuerySet, Rating, ReviewBatch, ReviewItem
+from reviews.models import LEASE, Assignment, Exclusion, ItemQuerySet, Rating, ReviewBatch, ReviewItem
 
 State = Assignment.State
 
@@ -30,7 +30,12 @@ def rateable_by(project: Project, user: User) -> ItemQuerySet:
     named = ReviewBatch.reviewers.through.objects.filter(reviewbatch=OuterRef("batch"))
     welcome = ~Exists(named) | Exists(named.filter(user=user)) | Exists(active_reservations().filter(**own))
     done = Exists(Rating.objects.filter(**own)) | Exists(Assignment.objects.filter(**own).exclude(state=State.HELD))
-    return ReviewItem.objects.filter(project=project).waiting().filter(welcome, ~done)
+    return ReviewItem.objects.filter(project=project).waiting().filter(welcome, ~done, is_counted(project, user))
+
+
+def is_counted(project: Project, user: User) -> Exists:
+    """Someone whose ratings are left out is given no work, since it would count for nothing."""
+    return ~Exists(Exclusion.objects.filter(project=project, reviewer=user))
 
 
 def not_fully_reserved(items: ItemQuerySet, user: User) -> ItemQuerySet:

@@ -35,7 +35,9 @@ def close_batch(batch: ReviewBatch) -> None:
     unstarted = ReviewItem.objects.filter(~Exists(active_reservations().filter(item=OuterRef("pk"))), rated=0)
     unstarted.filter(batch=batch, status=ReviewItem.Status.QUEUED).update(status=ReviewItem.Status.IDLE, batch=None)
     ReviewItem.objects.filter(batch=batch).complete().update(wanted=F("required_ratings"))
-    dropped, _ = batch.members.filter(item__in=unstarted.filter(memberships__batch=batch)).delete()
+    # One with ratings that are left out stays a member, so that taking them back restores the sample.
+    never_rated = unstarted.filter(memberships__batch=batch, ratings=None)
+    dropped, _ = batch.members.filter(item__in=never_rated, rated_before_draw=False).delete()
     if dropped:  # beyond where the queue got to, only items rated before the draw are left, and they are no sample
         reached = batch.members.filter(rated_before_draw=False).aggregate(last=Max("position", default=-1))["last"]
         batch.members.filter(position__gt=reached).delete()

@@ -12,6 +12,8 @@ from evalhub.core.messages import Message
 from evalhub.models import Result, Run, Trace, User
 from reviews.models import ItemQuerySet, Rating, ResultView, ReviewItem
 
+# An idle item with no rating that counts has only excluded reviewers' ratings, and waits for nobody.
+SHOWN = Q(item__rated__gte=F("item__required_ratings")) | Q(item__rated=0, item__status=ReviewItem.Status.IDLE)
 NAMES_FAILING_CASES = {"gate.over_maximum_in", "alert.newly_failing", "drift.cases_that_fell", "failure.found_again"}
 
 
@@ -51,8 +53,9 @@ def note_exported(request: ProjectRequest, kind: str, run: Run | None) -> None:
         results = run.results.all() if run else Result.objects.filter(run__project=project)
         note_shown(request, results.filter(pending=False).values_list("trace", flat=True))
     elif kind == "ratings":
-        items = ReviewItem.objects.of_run(run) if run else ReviewItem.objects.filter(project=project)
-        note_shown(request, items.complete().values_list("trace", flat=True))
+        ratings = visible(Rating.objects.filter(item__project=project))
+        ratings = ratings.filter(item__trace__in=run.results.values("trace")) if run else ratings
+        note_shown(request, ratings.values_list("item__trace", flat=True))
 
 
 def result_view_middleware(
@@ -80,10 +83,9 @@ def has_seen(user: User, trace_id: int) -> bool:
 
 def visible(ratings: QuerySet[Rating], user: User | None = None) -> QuerySet[Rating]:
     """Until an item is complete, a rating is its author's alone."""
-    complete = Q(item__rated__gte=F("item__required_ratings"))
-    return ratings.filter(complete | Q(reviewer=user) if user else complete)
+    return ratings.filter(SHOWN | Q(reviewer=user) if user else SHOWN)
 
 
 def withheld_in(items: ItemQuerySet) -> int:
     """How many of their ratings stay hidden until another reviewer has rated."""
-    return Rating.objects.filter(item__in=items.incomplete()).count()
+    return Rating.objects.filter(item__in=items).exclude(SHOWN).count()

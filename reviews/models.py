@@ -3,7 +3,7 @@ from functools import cached_property
 from typing import Self
 
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext
@@ -84,7 +84,7 @@ class ReviewItem(models.Model):
     position = models.PositiveIntegerField(default=0)
     required_ratings = models.PositiveSmallIntegerField()  # with this many it is complete, and they are shown
     wanted = models.PositiveSmallIntegerField()  # it is offered until it has this many; a later draw can ask for more
-    rated = models.PositiveIntegerField(default=0)
+    rated = models.PositiveIntegerField(default=0)  # without the ratings of excluded reviewers
     split = models.BooleanField(default=False)  # one reviewer's levels pass it and another's fail it
     used_in_calibration = models.BooleanField(default=False)  # it was discussed, so agreement proves nothing
     changed_at = models.DateTimeField(default=timezone.now)
@@ -151,7 +151,39 @@ class Assignment(models.Model):
         return f"{self.item} with {self.reviewer}"
 
 
+class Exclusion(models.Model):
+    """A lead has left this person's ratings out of the project's figures. Deleting it takes them back."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="exclusions", db_index=False)
+    reviewer = models.ForeignKey(User, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "reviewer"], name="one_exclusion_per_reviewer")]
+
+    def __str__(self) -> str:
+        return f"{self.reviewer} left out"
+
+
+def by_excluded_reviewer(project_field: str) -> Exists:
+    return Exists(Exclusion.objects.filter(project=OuterRef(project_field), reviewer=OuterRef("reviewer")))
+
+
+class RatingQuerySet(models.QuerySet["Rating"]):
+    def counted(self) -> Self:
+        """Every figure reads ratings through here."""
+        return self.filter(~by_excluded_reviewer("item__project"))
+
+    def excluded(self) -> Self:
+        return self.filter(by_excluded_reviewer("item__project"))
+
+    def with_exclusion(self) -> Self:
+        return self.annotate(is_excluded=by_excluded_reviewer("item__project"))
+
+
 class Rating(models.Model):
+    """It has no levels for the dimensions that its item carries over from an earlier rubric."""
+
     item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="ratings")
     reviewer = models.ForeignKey(User, models.PROTECT, related_name="ratings")
     levels = ValueField[Levels](Levels)
@@ -165,6 +197,8 @@ class Rating(models.Model):
     amended_at = models.DateTimeField(null=True)
     row_dated_at = models.DateTimeField(null=True)  # if the last amendment came from a file, the time that its row gave
     history = ValueField[list[str]](list[str], default=list)  # fingerprints of earlier versions and of imported rows
+
+    objects = RatingQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]
@@ -191,6 +225,19 @@ class Ruling(models.Model):
 
     def __str__(self) -> str:
         return f"{self.item} ruled by {self.lead}"
+
+
+class Practice(models.Model):
+    """A newcomer has practised on this item. Their levels are not stored, so no figure can count them."""
+
+    item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="practices", db_index=False)
+    reviewer = models.ForeignKey(User, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "reviewer"], name="one_practice_per_item")]
+
+    def __str__(self) -> str:
+        return f"{self.item} practised by {self.reviewer}"
 
 
 class ResultView(models.Model):

@@ -30,7 +30,7 @@ def store_prediction(batch: ReviewBatch, run: Run) -> None:
 
 def _examples_for(run: Run) -> Iterator[tuple[Features, float]]:
     """Each rated answer once, if possible from a run that was scored in the same way, and none of this run's own."""
-    rated = ReviewItem.objects.filter(project=run.project_id, rubric=run.rubric_id).counted()
+    rated = ReviewItem.objects.filter(project=run.project_id).counted()
     rated_results = Result.objects.filter(trace__in=rated.exclude(trace__in=_traces_of(run)).values("trace"))
     others = run.project.runs.listed().filter(rubric=run.rubric_id, pk__in=rated_results.values("run"))
     seen = set[int]()

@@ -1,7 +1,7 @@
 """Storing ratings and rulings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -18,8 +18,9 @@ from evalhub.core.scoring.verdict import pass_mark
 from evalhub.core.values import digest
 from evalhub.models import Rubric, Run, User
 from reviews.assignment import State, not_fully_reserved
+from reviews.earlier_ratings import carried_levels, questions_to_ask
 from reviews.items import check_readable, erased_among
-from reviews.models import Assignment, CalibrationRound, Levels, Rating, ResultView, ReviewItem, Ruling
+from reviews.models import Assignment, CalibrationRound, Exclusion, Levels, Rating, ResultView, ReviewItem, Ruling
 
 Effect = Literal["new", "changed", "unchanged"]
 
@@ -84,7 +85,7 @@ def store(ratings: Sequence[Rating], *, by_hand: bool) -> Counter[Effect]:
         unique_fields=["item", "reviewer"],
         update_fields=["levels", "first_levels", "note", "wrong_step", "amended_at", "row_dated_at", "history"],
     )
-    _recount([items[pk] for pk in {rating.item_id for rating in changed}], stored)
+    recount([items[pk] for pk in {rating.item_id for rating in changed}], stored)
     return changes
 
 
@@ -120,8 +121,8 @@ def predecessor_of(item: ReviewItem) -> ReviewItem | None:
     return earlier if earlier and _scales(earlier) == _scales(item) else None
 
 
-def passes(item: ReviewItem, levels: Levels) -> bool:
-    """By the levels alone, whatever the rules found."""
+def passes(item: ReviewItem, levels: Mapping[str, float]) -> bool:
+    """By the levels alone, whatever the rules found. Pass the carried levels too."""
     config = item.run.config
     mark = pass_mark(item.version.record if item.version else None, config)
     known = {dimension.name: dimension for dimension in config.dimensions}
@@ -139,15 +140,21 @@ def _is_slip(old: Rating, item: ReviewItem, *, by_hand: bool) -> bool:
     return not item.is_complete or (by_hand and timezone.now() - old.created_at < SLIP_WINDOW)
 
 
-def _recount(items: list[ReviewItem], ratings: dict[int, dict[int, Rating]]) -> None:
+def recount(items: list[ReviewItem], ratings: dict[int, dict[int, Rating]]) -> None:
+    """From each item's ratings, by its id and then the reviewer's."""
+    exclusions = Exclusion.objects.filter(project__in={item.project_id for item in items})
+    excluded = set(exclusions.values_list("project", "reviewer"))
     runs = Run.objects.in_bulk({item.run_id for item in items})
     rubrics = Rubric.objects.in_bulk({item.rubric_id for item in items})
+    traces = [item.trace_id for item in items if len(ratings[item.pk]) > 1]
+    carried = {pk: carried_levels(rubric, traces) if traces else {} for pk, rubric in rubrics.items()}
     for item in items:
-        given, item.rubric = ratings[item.pk].values(), rubrics[item.rubric_id]
-        item.run, item.rated = runs[item.run_id], len(given)
-        item.split = len({passes(item, rating.levels) for rating in given}) > 1
+        given = [rating for who, rating in ratings[item.pk].items() if (item.project_id, who) not in excluded]
+        item.run, item.rubric, item.rated = runs[item.run_id], rubrics[item.rubric_id], len(given)
+        earlier = carried[item.rubric_id].get(item.trace_id, {})
+        item.split = len({passes(item, {**earlier, **rating.levels}) for rating in given}) > 1
         item.changed_at, item.estimated = timezone.now(), False
-        if item.status == ReviewItem.Status.IDLE and not item.is_complete:
+        if item.status == ReviewItem.Status.IDLE and item.rated and not item.is_complete:
             item.status = ReviewItem.Status.QUEUED  # its ratings are withheld until someone finishes it
     update_many(items, ["rated", "required_ratings", "wanted", "split", "changed_at", "estimated", "status"])
     holds = Assignment.objects.filter(item__in=items, state=State.HELD).values_list("pk", "item", "reviewer")
@@ -162,5 +169,7 @@ def _scales(item: ReviewItem) -> dict[str, Scale]:
 def _check_levels(item: ReviewItem, levels: Levels) -> None:
     if not (scales := _scales(item)):
         raise UserError("review.nothing_to_ask")
-    if levels.keys() != scales.keys() or any(level not in scales[key].levels for key, level in levels.items()):
-        raise UserError("review.levels_needed", dimensions=sorted({each.criterion.name for each in item.questions}))
+    asked = item.questions if levels.keys() == scales.keys() else questions_to_ask(item)
+    needed = {each.key for each in item.questions if each in asked or each.criterion.keys_in(levels)}
+    if levels.keys() != needed or any(level not in scales[key].levels for key, level in levels.items()):
+        raise UserError("review.levels_needed", dimensions=sorted({each.criterion.name for each in asked}))

@@ -14,7 +14,8 @@ from evalhub.core.stats.sampling import BudgetTooSmall, Drawn, allocate, draw, s
 from evalhub.models import Run
 from reviews.assignment import active_reservations
 from reviews.batches import close_batch
-from reviews.estimates import UNDECIDED, sampled_traces
+from reviews.earlier_ratings import carried_levels, missing_questions
+from reviews.estimates import UNDECIDED, Evidence
 from reviews.items import ask_for_more, enqueue, items_for
 from reviews.models import BatchMember, Frame, ReviewBatch, ReviewItem
 from reviews.predictions import store_prediction
@@ -54,10 +55,7 @@ def draw_sample(
     """
     settings = settings or run.project.config.human_review
     lock_project(run.project_id)
-    if run.partial:
-        raise UserError("review.partial_run", name=run.name)
-    if run.results.filter(pending=True).exists():
-        raise UserError("review.run_not_scored", name=run.name)
+    _check_is_whole(run)
     if not (frame := frame_of(run, budgeted=budget is not None)):
         raise UserError("review.nothing_to_estimate" if frame_of(run) else "review.nothing_to_sample", name=run.name)
     if not _is_readable(run):
@@ -73,11 +71,31 @@ def draw_sample(
             ask_for_more(earlier, settings.min_reviewers)
             return earlier
         close_batch(earlier)
-    kept = sampled_traces(run, frame) if seed is None else set()
+    kept = Evidence(run).reusable(frame) if seed is None else set()
     seed = secrets.randbelow(10**9) if seed is None else seed
     batch = run.review_batches.create(project=run.project, suite=run.suite, seed=seed, frame=frame, automatic=automatic)
     store_prediction(batch, run)
     _fill(batch, run, _top_up(frame, counts, kept, seed), settings.min_reviewers)
+    return batch
+
+
+@transaction.atomic
+def ask_for_missing(run: Run, settings: HumanReview | None = None) -> ReviewBatch:
+    """After an edit to the rubric: queue the answers that were rated before it, for the changed dimensions alone."""
+    lock_project(run.project_id)
+    _check_is_whole(run)
+    if not (unfinished := Evidence(run).unfinished_sample()):
+        raise UserError("review.nothing_missing", name=run.name)
+    if not _is_readable(run):
+        raise UserError("blanked.run")
+    if earlier := open_batch_for(run):
+        close_batch(earlier)
+    frame, traces = unfinished
+    counts = {stratum: len(traces.intersection(members)) for stratum, members in frame.items()}
+    batch = run.review_batches.create(project=run.project, suite=run.suite, seed=secrets.randbelow(10**9), frame=frame)
+    store_prediction(batch, run)
+    required_ratings = (settings or run.project.config.human_review).min_reviewers
+    _fill(batch, run, _top_up(frame, counts, traces, batch.seed), required_ratings)
     return batch
 
 
@@ -105,6 +123,13 @@ def open_batch_for(run: Run) -> ReviewBatch | None:
     return run.project.review_batches.filter(suite=run.suite_id, run__isnull=False, closed_at=None).first()
 
 
+def _check_is_whole(run: Run) -> None:
+    if run.partial:
+        raise UserError("review.partial_run", name=run.name)
+    if run.results.filter(pending=True).exists():
+        raise UserError("review.run_not_scored", name=run.name)
+
+
 def _is_readable(run: Run) -> bool:
     return run.results.filter(trace__erased=False).exists()
 
@@ -130,6 +155,9 @@ def _top_up(frame: Frame, counts: dict[str, int], kept: set[int], seed: int) -> 
 def _fill(batch: ReviewBatch, run: Run, sample: list[Drawn[int]], required_ratings: int) -> None:
     result_ids = dict(run.results.values_list("trace", "pk"))
     items = items_for([result_ids[drawn.item] for drawn in sample], run.rubric, required_ratings)
+    carried = carried_levels(run.rubric, run.results.values("trace"))
+    unrated = [item for item in items if item.trace_id in carried and not item.rated]
+    answered = {item.pk for item in unrated if not missing_questions(item.questions, carried[item.trace_id])}
     BatchMember.objects.bulk_create(
         BatchMember(
             batch=batch,
@@ -137,8 +165,8 @@ def _fill(batch: ReviewBatch, run: Run, sample: list[Drawn[int]], required_ratin
             position=position,
             stratum=drawn.stratum,
             probability=drawn.probability,
-            rated_before_draw=item.rated > 0,
+            rated_before_draw=item.rated > 0 or item.pk in answered,
         )
         for position, (item, drawn) in enumerate(zip(items, sample, strict=True))
     )
-    enqueue(items, required_ratings, batch)
+    enqueue([item for item in items if item.pk not in answered], required_ratings, batch)

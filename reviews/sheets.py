@@ -22,6 +22,7 @@ from evalhub.core.scoring.prompt import SHOWN_OF_A_CASE
 from evalhub.core.tables.grid import continued
 from evalhub.models import User
 from reviews.assignment import reserve
+from reviews.earlier_ratings import carried_levels, questions_to_ask
 from reviews.importing import reviewers_named
 from reviews.models import ReviewBatch, ReviewItem
 from reviews.rating_files import reviewer_name
@@ -51,7 +52,12 @@ def sheet_rows(batch: ReviewBatch, reviewer: User, limit: int | None = None) -> 
     ids = reserve(batch, reviewer, limit)
     if not ids:
         raise UserError("review.empty_sheet", reviewer=reviewer.username)
-    return (_row(item, reviewer) for some in in_batches(ids, 100) for item in _in_order(some))
+    return (row for some in in_batches(ids, 100) for row in _rows(_in_order(some), reviewer))
+
+
+def _rows(items: list[ReviewItem], reviewer: User) -> list[dict[str, Any]]:
+    carried = carried_levels(items[0].rubric, [item.trace_id for item in items])  # a batch has one rubric
+    return [_row(item, questions_to_ask(item, carried), reviewer) for item in items]
 
 
 def _in_order(ids: list[int]) -> list[ReviewItem]:
@@ -59,16 +65,18 @@ def _in_order(ids: list[int]) -> list[ReviewItem]:
     return [found[pk] for pk in ids]
 
 
-def _row(item: ReviewItem, reviewer: User) -> dict[str, Any]:
+def _row(item: ReviewItem, to_ask: list[Question], reviewer: User) -> dict[str, Any]:
     criteria = item.rubric.criteria
     shown = item.answer.case_record.model_dump(mode="json", include=SHOWN_OF_A_CASE, exclude_defaults=True)
     to_read = {
         f"conversation{READ}": "\n\n".join([*map(_spoken, item.answer.conversation), *_passages(item)]),
         f"expectations{READ}": "\n".join(f"{name}: {as_text(value)}" for name, value in shown.items()),
     }
-    asked = {c.name: [question for question in item.questions if question.criterion.name == c.name] for c in criteria}
+    asked = {c.name: [question for question in to_ask if question.criterion.name == c.name] for c in criteria}
     levels = {name: None if questions else NOT_ASKED for name, questions in asked.items()}
     anchors = {f"{name}{ANCHORS}": _described(questions) for name, questions in asked.items()}
+    carried = {question.criterion.name for question in item.questions if question not in to_ask}
+    anchors |= {f"{name}{ANCHORS}": _("This dimension has already been rated.") for name in carried}
     names = {"case_id": item.label, "trial": item.trial, "reviewer": reviewer.username}
     return names | to_read | levels | {"note": None, "wrong_step": None} | anchors | {"answer_id": item.answer_id}
 

@@ -87,9 +87,12 @@ def judges(request: ProjectRequest, pk: int) -> HttpResponse:
 
 
 def rows_of(
-    project: Project, rubric: Rubric, run: Run | None = None, until: datetime | None = None
+    project: Project, rubric: Rubric, run: Run | None = None, until: datetime | None = None, *, own_only: bool = False
 ) -> list[DimensionRow]:
-    threshold, measured = project.config.human_review.kappa_threshold, agreement_of(rubric, run, until)
+    threshold, measured = (
+        project.config.human_review.kappa_threshold,
+        agreement_of(rubric, run, until, own_only=own_only),
+    )
     labels = {criterion.name: [level.label for level in criterion.levels] for criterion in rubric.criteria}
     return [DimensionRow(name, found, found.status(threshold), labels[name]) for name, found in measured.items()]
 

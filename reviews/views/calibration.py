@@ -111,8 +111,8 @@ def _prefix(round: CalibrationRound, name: str) -> str:
 
 def _outcome(round: CalibrationRound, new_rubric: Rubric) -> dict[str, Any]:
     # Ratings made under the old anchors after the round began must not move the figure that it is judged against.
-    before = {row.name: row for row in rows_of(round.project, round.rubric, until=round.created_at)}
-    after = [row for row in rows_of(round.project, new_rubric) if row.name in round.dimensions]
+    before = {row.name: row for row in rows_of(round.project, round.rubric, own_only=True, until=round.created_at)}
+    after = [row for row in rows_of(round.project, new_rubric, own_only=True) if row.name in round.dimensions]
     items = ReviewItem.objects.filter(memberships__batch=round.batch_id).select_related("project")
     fresh = calibration.fresh_items(round).count()
     is_short = fresh < calibration.FRESH_ITEMS and not round.is_closed
@@ -126,7 +126,7 @@ def _outcome(round: CalibrationRound, new_rubric: Rubric) -> dict[str, Any]:
 
 
 def _discussion(request: ProjectRequest, round: CalibrationRound) -> dict[str, Any]:
-    given = Prefetch("ratings", Rating.objects.select_related("reviewer"))
+    given = Prefetch("ratings", Rating.objects.counted().select_related("reviewer"))
     items = (
         round.items.select_related("trace", "version", "rubric", "ruling__lead")
         .prefetch_related("run", given)

@@ -15,6 +15,8 @@ TEXTS = {
     "change.endpoint_removed": _("Removed the judge endpoint"),
     "change.known_failures": _("Marked as known failures (%(n)s): %(cases)s"),
     "change.baseline": _("Pinned %(run)s as the baseline of %(suite)s"),
+    "change.reviewer_excluded": _("Left the ratings of %(name)s out of every figure"),
+    "change.reviewer_included": _("Took back the ratings of %(name)s"),
     "change.invited": _("Created an invitation for the role %(role)s"),
     "change.role": _("%(name)s has the role %(role)s"),
     "change.removed": _("Removed %(name)s"),

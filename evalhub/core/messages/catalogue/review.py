@@ -32,6 +32,10 @@ TEXTS = {
     "review.nothing_to_estimate": _(
         "No answer in the run %(name)s can be used for an estimate, because no trace recorded the tool calls that a rule needs. Draw the default sample to measure agreement."
     ),
+    "review.nothing_missing": _("The run %(name)s has no rated sample that lacks a dimension. Draw a new sample."),
+    "review.unknown_reviewer": _("Nobody named %(name)s has rated in this project. Reviewers: %(known)s."),
+    "review.no_reviewers": _("Nobody has rated in this project yet."),
+    "review.excluded": _("A lead has left some people’s ratings out of these figures. Ratings left out: %(n)s."),
     "review.sheet_format": _("A sheet is a .csv or an .xlsx file."),
     "review.sheet_exists": _("%(file)s already exists and may contain ratings. Choose another name."),
     "ratings.none_in_file": _("There are no ratings in this file."),
