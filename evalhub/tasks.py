@@ -21,6 +21,7 @@ from evalhub.monitoring.alerting import periodic as alerts
 from evalhub.runs import worker
 from evalhub.schedules import agent_runs
 from feedback.importing import process_import
+from reviews.side_by_side import judging
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ PERIODIC_JOBS = {
     job: threading.Lock()
     for job in [
         worker.requeue_unleased,
+        judging.requeue_unleased,
         processes.note_tick,
         assemble_due,
         reviews.periodic.run_periodic,
@@ -57,6 +59,12 @@ def score_run(run_id: int) -> None:
         worker.score_run(run_id)
     if run := Run.objects.filter(pk=run_id).first():
         monitoring.follow_up(run)
+
+
+@long_task
+def judge_pairs(judging_id: int) -> None:
+    with slot_for(JobClass.PAIRS):
+        judging.judge_pairs(judging_id)
 
 
 @long_task

@@ -47,13 +47,27 @@ class LevelsForm(NoteForm):
         return {question.key: self.cleaned_data[name] for name, question in self.questions.items()}
 
 
-class RatingForm(LevelsForm):
-    wrong_step = forms.IntegerField(required=False, min_value=1, max_value=1_000_000)
+class TimedForm(NoteForm):
     seconds = forms.FloatField(required=False, min_value=0)
 
     def clean_seconds(self) -> float | None:
         seconds = self.cleaned_data["seconds"]
         return None if seconds is None else float(min(seconds, MAX_SECONDS))
+
+
+class RatingForm(LevelsForm, TimedForm):
+    wrong_step = forms.IntegerField(required=False, min_value=1, max_value=1_000_000)
+
+
+class PreferenceForm(TimedForm):
+    side = forms.ChoiceField(choices=[(side, side) for side in ("left", "right", "tie")])
+
+    def problem(self) -> str:
+        return super().problem() if "note" in self.errors else str(_("Choose left, right or tie."))
+
+
+class PairSampleForm(forms.Form):
+    budget = forms.IntegerField(label=_("Pairs"), min_value=1, max_value=1_000_000)
 
 
 class ReviewersForm(forms.Form):

@@ -22,7 +22,7 @@ from evalhub.core.tables import cells
 from evalhub.core.tables.rows import Upload
 from evalhub.models import Project, Result, Rubric, Run, User
 from reviews.items import answer_id_of, items_for, label_of
-from reviews.models import Assignment, CalibrationRound, Rating, ReviewItem
+from reviews.models import Assignment, CalibrationRound, Preference, Rating, ReviewItem
 from reviews.periodic import refresh_estimates
 from reviews.rating_files import RatingRow, check_filled, read_ratings, reviewer_name
 from reviews.ratings import Effect, fingerprint, store
@@ -138,7 +138,10 @@ def unclaimed_account(project: Project | None, name: str) -> User | None:
 
 def _has_worked_in(project: Project) -> Q:
     rated, held = (work.filter(item__project=project) for work in (Rating.objects, Assignment.objects))
-    return Q(pk__in=rated.values("reviewer")) | Q(pk__in=held.values("reviewer"))
+    compared = Preference.objects.filter(pair__project=project)
+    return (
+        Q(pk__in=rated.values("reviewer")) | Q(pk__in=held.values("reviewer")) | Q(pk__in=compared.values("reviewer"))
+    )
 
 
 def _account(name: str) -> User:

@@ -86,6 +86,12 @@ def reviewer_name(cell: Any) -> str:
     return name
 
 
+def read_note(cell: Any) -> str:
+    if len(note := cells.text(cell)) > MAX_NOTE:
+        raise UserError("cell.too_long", column="note", value=cells.excerpt(note), limit=MAX_NOTE)
+    return note
+
+
 def _rating(row: Row, dimensions: dict[str, Scale], zone: tzinfo, values: dict[str, Any]) -> RatingRow | None:
     levels = _levels(values, dimensions)
     values = {column: value for column, value in values.items() if column not in dimensions}
@@ -94,9 +100,6 @@ def _rating(row: Row, dimensions: dict[str, Scale], zone: tzinfo, values: dict[s
     require(values, "case_id")
     require(values, "reviewer")
     first = cells.mapping(values.get("first_levels"), "first_levels")
-    note = cells.text(values.get("note"))
-    if len(note) > MAX_NOTE:
-        raise UserError("cell.too_long", column="note", value=cells.excerpt(note), limit=MAX_NOTE)
     return RatingRow(
         source=row,
         case_cell=values["case_id"],
@@ -105,7 +108,7 @@ def _rating(row: Row, dimensions: dict[str, Scale], zone: tzinfo, values: dict[s
         reviewer=reviewer_name(values["reviewer"]),
         levels=levels,
         first_levels=levels | (_levels(first, dimensions) if first else {}),
-        note=note,
+        note=read_note(values.get("note")),
         wrong_step=cells.count(values.get("wrong_step"), "wrong_step", least=1),
         blind=cells.yes_no(values.get("blind"), "blind") is not False,
         rated_at=cells.time(values.get("rated_at"), "rated_at", zone),

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from reviews.views import adjudication, agreement, batches, calibration, judge_notes, workbench
+from reviews.views import adjudication, agreement, batches, calibration, judge_notes, side_by_side, workbench
 
 app_name = "reviews"
 urlpatterns = [
@@ -9,6 +9,7 @@ urlpatterns = [
     path("rate/<int:pk>/", workbench.rate_item, name="rate_item"),
     path("rate/<int:pk>/ahead/", workbench.take_ahead, name="ahead"),
     path("rate/<int:pk>/keep/", workbench.keep_item, name="keep"),
+    path("rate/pairs/<int:pk>/", workbench.rate_pair, name="rate_pair"),
     path("my-ratings/", workbench.mine, name="mine"),
     path("my-ratings/rounds/<int:pk>/", calibration.read_round, name="read_round"),
     path("review/", batches.batches, name="batches"),
@@ -16,6 +17,7 @@ urlpatterns = [
     path("review/batches/<int:pk>/", batches.batch, name="batch"),
     path("review/runs/<int:pk>/", batches.sample, name="sample"),
     path("review/runs/<int:pk>/import/", batches.upload_ratings, name="import"),
+    path("review/runs/<int:pk>/against/<int:base_pk>/", side_by_side.side_by_side, name="side_by_side"),
     path("review/results/<int:pk>/", adjudication.queue_result, name="queue"),
     path("review/items/<int:pk>/", adjudication.item, name="item"),
     path("review/items/<int:pk>/flag/", adjudication.answer_flag, name="answer_flag"),

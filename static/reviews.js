@@ -59,7 +59,7 @@ function noteActivity() {
   const now = Date.now();
   seconds += Math.min((now - activeAt) / 1000, IDLE_SECONDS);
   activeAt = now;
-  if (now - renewedAt < RENEW_MS) return;
+  if (now - renewedAt < RENEW_MS || !form.dataset.keep) return;
   renewedAt = now;
   upcoming = null; // its own hold may have lapsed
   post(form.dataset.keep, {}).catch(() => (renewedAt -= RENEW_MS - RENEW_RETRY_MS));
@@ -68,6 +68,7 @@ function noteActivity() {
 // Dimensions and steps
 
 const dimensions = () => all(".dimension");
+const isPair = () => Boolean(form?.classList.contains("choosing")); // of answers; one key chooses and saves
 const firstUnrated = () => dimensions().findIndex((row) => !row.querySelector(":checked"));
 
 function highlight(index) {
@@ -80,6 +81,7 @@ function highlight(index) {
 }
 
 function focusDimension(index) {
+  if (isPair()) return form.focus({ preventScroll: true });
   highlight(index);
   const row = dimensions()[current];
   row.focus({ preventScroll: true }); // on a phone, the conversation comes first
@@ -203,20 +205,20 @@ function actionFor(event) {
   const { target } = event;
   const key = event.key.toLowerCase();
   const digit = /^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1]; // by position too: some layouts shift their digits
-  const pressed = (controls, name) => [digit, key].flatMap((k) => controls.filter((each) => each.dataset[name] === k))[0];
+  const pressed = (controls, name) => [digit, key].filter(Boolean).flatMap((k) => controls.filter((each) => each.dataset[name] === k))[0];
   const dialog = document.querySelector("dialog[open]");
-  const submit = () => bench.querySelector("form").requestSubmit();
+  const submit = () => (isPair() ? focusDimension() : bench.querySelector("form").requestSubmit());
 
   if (key === "enter" && (event.ctrlKey || event.metaKey) && !dialog) return submit;
   if (event.ctrlKey || event.metaKey || event.altKey) return null;
   if (target.name === "new_type") return key === "enter" ? closeTypes : null;
   if (target.matches("textarea")) return key === "escape" ? () => focusDimension(current) : null;
   const controls = all("[data-key]", dialog ?? bench).filter((each) => each.closest("dialog") === dialog);
-  const control = pressed(controls, "key");
+  const control = pressed(controls, "key") ?? (target.closest(".scrolls") ? null : pressed(controls, "arrow"));
   if (control) return () => (control.matches("textarea, [type=text]") ? control.focus() : control.click());
   if (dialog) return null;
   if (key === "enter") return target.closest("a, button, summary") ? null : submit;
-  if (!form) return null;
+  if (!form || isPair()) return null;
   const level = pressed(levelsOf(current), "levelKey");
   if (level) return () => giveLevel(level);
   if (key === " " && target.closest(".dimension")) return () => scrollBy(0, (event.shiftKey ? -0.8 : 0.8) * innerHeight);

@@ -18,6 +18,7 @@ from evalhub.core.limits import MAX_JSON_REQUEST_BYTES, MB
 from evalhub.core.messages import UserError
 from feedback.api import router as feedback_router
 from reviews.api import router as reviews_router
+from reviews.side_by_side.api import router as side_by_side_router
 
 
 class ReadableJSON(JSONRenderer):
@@ -41,6 +42,7 @@ for router in (
     report_page.router,
     traces.router,
     reviews_router,
+    side_by_side_router,
     feedback_router,
     exports.router,
 ):

@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-imports = typer.Typer(help="Load a file of cases, ratings or feedback.", no_args_is_help=True)
+imports = typer.Typer(help="Load a file of cases, ratings, preferences or feedback.", no_args_is_help=True)
 for commands in (data.imports, reviews.imports, feedback.imports):
     imports.add_typer(commands)
 

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, RunArgument, answer, connect, show, show_json
+from evalhub.cli.terminal import (
+    ConfigOption,
+    Exit,
+    JsonOption,
+    RunArgument,
+    answer,
+    connect,
+    note,
+    progress_bar,
+    show,
+    show_json,
+)
 
 if TYPE_CHECKING:
     from evalhub.cli.client import Client
@@ -32,6 +43,50 @@ def diff(
         found = client.post(f"runs/{client.run_id(name)}/diff", **baseline_of(client, base))
     cases = ["\n" + "\n  ".join(map(one_line, [case["case_id"], *case["changes"]])) for case in found["cases"]]
     answer(found, "\n".join([found["headline"], *map(one_line, found["scores"]), *cases]), as_json=as_json)
+
+
+@commands.command()
+def side_by_side(
+    base: Annotated[str, typer.Argument(help="The name of the run to compare against.")],
+    name: RunArgument,
+    judge: Annotated[bool, typer.Option(help="With --no-judge, only show what is stored.")] = True,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Have the judge compare the two answers to each shared case, in both orders, and show what people prefer."""
+    from evalhub.cli.client import RemoteUserError
+
+    with connect(config, worker=judge) as client:
+        path = path_of_pairs(client, base, name)
+        found = client.get(path)
+        try:
+            found = _judge_pairs(client, path) if judge else found
+        except RemoteUserError as refusal:
+            if client.config.models.primary_judge or not found["human"]:
+                raise
+            note(str(refusal))  # a team without a judge still gets people's result
+            judge = False
+    lines = [found["sentence"] or "No pair has been compared."]
+    if found["judge"]:
+        counts = "{wins} wins, {losses} losses, {ties} ties, {inconsistent} inconsistent, {unscored} unscored"
+        lines.append(f"Judge {found['judge']}, on {found['pairs']} pairs: {counts.format(**found)}.")
+    answer(found, "\n".join([*lines, *found["notes"]]), as_json=as_json)
+    if judge and (found["status"] != "finished" or found["win_rate"] is None):
+        note(found["status_reason"] or "The judge did not finish. The Compare page shows its errors.")
+        note("Run the command again to continue.")
+        raise typer.Exit(Exit.UNFINISHED)
+
+
+def _judge_pairs(client: "Client", path: str) -> Any:
+    client.post(f"{path}/judge")
+    with progress_bar("Comparing") as advance:
+        for found in client.poll(path, longest_pause=2):
+            advance(found["pairs"] - found["pending"], found["pairs"])
+    return found
+
+
+def path_of_pairs(client: "Client", base: str, run: str) -> str:
+    return f"runs/{client.run_id(run)}/against/{client.run_id(base)}"
 
 
 @commands.command()

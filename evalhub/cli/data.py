@@ -41,6 +41,7 @@ def export(
     kind: ExportKind,
     run: Annotated[str | None, typer.Option(help="Only this run's.")] = None,
     suite: Annotated[str, typer.Option(help="Only this suite's cases.")] = "",
+    against: Annotated[str | None, typer.Option(help="Only preferences between --run and this run.")] = None,
     format: Annotated[Format | None, typer.Option(help="Default: the format of the output file, or JSONL.")] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write to this file instead of standard output.")
@@ -55,6 +56,7 @@ def export(
     as_one_document = as_json and not output
     with connect(config, announce=False) as client:
         params |= {"run_id": str(client.run_id(run))} if run else {}
+        params |= {"base_id": str(client.run_id(against))} if against else {}
         params |= {"format": "jsonl"} if as_one_document else {}
         with closing(client.send("GET", f"exports/{kind}", params=params, stream=True)) as response:
             if as_one_document:

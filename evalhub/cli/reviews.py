@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from evalhub.cli.comparing import path_of_pairs
 from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, connect, show_notes
 from evalhub.core import figures
 from evalhub.core.tables.file_kinds import format_of
@@ -31,6 +32,7 @@ JUDGE_AGAINST_PEOPLE = {
 @commands.command()
 def sample(
     run: RunArgument,
+    against: Annotated[str, typer.Option(metavar="BASE", help="Draw pairs of answers, from this run and RUN.")] = "",
     budget: Annotated[int | None, typer.Option(help="Maximum number of items, taken from all kinds of result.")] = None,
     seed: Annotated[int | None, typer.Option(help="Random seed. The same seed gives the same sample.")] = None,
     config: ConfigOption = None,
@@ -38,10 +40,12 @@ def sample(
 ) -> None:
     """Take a sample for review: all disputed, failed and unscored results, and a share of the passed results."""
     with connect(config) as client:
-        drawn = client.post(f"runs/{client.run_id(run)}/sample", budget=budget, seed=seed)
+        path = path_of_pairs(client, against, run) if against else f"runs/{client.run_id(run)}"
+        drawn = client.post(f"{path}/sample", budget=budget, seed=seed)
     strata = Counter(item["stratum"] for item in drawn["items"])
     kinds = ", ".join(f"{count} {stratum}" for stratum, count in sorted(strata.items()))
-    answer(drawn, f"Items in the sample: {strata.total()} ({kinds}). Seed {drawn['seed']}.", as_json=as_json)
+    size = f"Pairs in the sample: {strata.total()}" if against else f"Items in the sample: {strata.total()} ({kinds})"
+    answer(drawn, f"{size}. Seed {drawn['seed']}.", as_json=as_json)
 
 
 @commands.command()
@@ -90,11 +94,34 @@ def import_ratings(
 ) -> None:
     """Add people's ratings to a run. If any row is invalid, nothing is imported."""
     from evalhub.cli.config_file import read_file
-    from evalhub.core.messages import message, some_of
 
     upload = read_file(file, encoding)
     with connect(config, announce=False) as client:
         counts = client.upload(f"runs/{client.run_id(run)}/ratings/upload", [("file", upload)])
+    _show_import(counts, as_json=as_json)
+
+
+@imports.command("preferences")
+def import_preferences(
+    file: Path,
+    run: Annotated[str, typer.Option(help='The run that the file calls "run".')],
+    against: Annotated[str, typer.Option(metavar="BASE", help='The run that the file calls "base".')],
+    encoding: EncodingOption = "",
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add people's choices between the answers of two runs. If any row is invalid, nothing is imported."""
+    from evalhub.cli.config_file import read_file
+
+    upload = read_file(file, encoding)
+    with connect(config, announce=False) as client:
+        counts = client.upload(f"{path_of_pairs(client, against, run)}/preferences/upload", [("file", upload)])
+    _show_import(counts, as_json=as_json)
+
+
+def _show_import(counts: dict[str, Any], *, as_json: bool) -> None:
+    from evalhub.core.messages import message, some_of
+
     text = "Rows: {new} new, {changed} changed, {unchanged} unchanged, {blank} not yet rated.".format(**counts)
     text += f" Reviewers: {', '.join(counts['reviewers']) or 'none'}."
     if lines := counts["outdated_lines"]:

@@ -38,6 +38,7 @@ class JobClass(Enum):
     SMALL_RUNS = auto()
     MEDIUM_RUNS = auto()
     LARGE_RUNS = auto()
+    PAIRS = auto()
     AGENTS = auto()
     IMPORTS = auto()
 

@@ -4,7 +4,7 @@ import json
 import random
 from typing import Any
 
-from evalhub.demo.script import Quality, truth_about
+from evalhub.demo.script import QUALITIES, Quality, truth_about
 
 PRIMARY, ARBITER = "scripted-judge", "scripted-arbiter"
 POINTS = ["Scripted: answers this very question.", "Scripted: says what happens next."]
@@ -26,6 +26,8 @@ def complete(request: dict[str, Any]) -> dict[str, Any]:
     asked = request["response_format"]["json_schema"]["schema"]["properties"] if "response_format" in request else {}
     if "points" in asked:
         content = json.dumps({"points": POINTS})
+    elif "winner" in asked:
+        content = _winner(prompt)
     else:
         content = _verdict(request["model"], prompt, asked) if asked else "Scripted: hands over to a colleague."
     return {
@@ -54,6 +56,24 @@ def _verdict(model: str, prompt: str, schemas: dict[str, Any]) -> str:
         level = min(best, max(worst, deserved.get(name, deserved["relevance"]) + lenience - slip))
         marks[name] = {"reason": REASONS.get(name, ("Scripted.",) * 2)[level < best - 1], "score": level}
     return json.dumps(marks)
+
+
+def _winner(prompt: str) -> str:
+    steps = [json.loads(prompt)[side]["steps"] for side in ("answer_A", "answer_B")]
+    try:
+        first, second = (merit_of(each[-1].get("text", ""), len(each)) for each in steps)
+    except (KeyError, IndexError):
+        return "This scripted judge knows only the demo's own answers. Use evalhub serve, with a real judge."
+    # Like a real judge, it sometimes favours the answer that it reads first.
+    if random.Random(prompt).random() < 0.15:
+        return json.dumps({"reason": "Scripted: A reads well.", "winner": "A"})
+    winner = "tie" if first == second else "A" if first > second else "B"
+    return json.dumps({"reason": "Scripted: by the answer first, and then by the checks made.", "winner": winner})
+
+
+def merit_of(answer: str, steps: int) -> tuple[int, int]:
+    """The better answer has the higher merit. Of two equal answers, the one that skipped a check has fewer steps."""
+    return -QUALITIES.index(truth_about(answer)[0]), steps
 
 
 def _yes_or_no(schema: dict[str, Any], quality: Quality) -> Any:

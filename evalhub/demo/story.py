@@ -2,11 +2,13 @@
 
 import random
 from datetime import timedelta
+from itertools import product
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
+from evalhub.common.conflicts import project_transaction
 from evalhub.common.files import rows_as_upload
 from evalhub.core.records.rubric import DEFAULT_DIMENSIONS
 from evalhub.demo import agent, judge, script
@@ -20,9 +22,12 @@ from evalhub.site.embedded import wait_until_idle
 from feedback.uploads import import_now
 from reviews import periodic
 from reviews.batches import close_batch
-from reviews.models import ReviewBatch
+from reviews.models import Preference, ReviewBatch
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
+from reviews.side_by_side.judging import ask_judge
+from reviews.side_by_side.pairing import Pairing
+from reviews.side_by_side.preferences import draw_pairs, store_preferences
 
 DAYS_AGO = [30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0]
 ACCOUNTS = {"lead": Role.LEAD, "reviewer-1": Role.REVIEWER, "reviewer-2": Role.REVIEWER, "admin": Role.ADMIN}
@@ -37,7 +42,14 @@ SETTINGS = {
         },
     },
     "channel": {"max_retries": 0},
-    "cost": {"prices": {judge.PRIMARY: {"input": 1, "output": 4}, judge.ARBITER: {"input": 3, "output": 15}}},
+    "cost": {
+        "prices": {
+            judge.PRIMARY: {"input": 1, "output": 4},
+            judge.ARBITER: {"input": 3, "output": 15},
+            agent.OLD_MODEL: {"input": 3, "output": 15},
+            agent.NEW_MODEL: {"input": 1, "output": 4},
+        }
+    },
     "rules": [
         {
             "type": "auth_check",
@@ -93,6 +105,7 @@ def fill(endpoint: str) -> list[User]:
     reviewers = [users["reviewer-1"], users["reviewer-2"]]
     review(last_good, reviewers, share=1)
     review(runs[-1], reviewers, share=0.5)
+    compare(last_good, runs[-1], reviewers)
     give_feedback(project)
     send_live_traffic(project)
     wait_until_idle()
@@ -135,6 +148,23 @@ def review(run: Run, reviewers: list[User], *, share: float) -> None:
     if share == 1:
         close_batch(batch)
     periodic.run_periodic()
+
+
+def compare(base: Run, run: Run, reviewers: list[User]) -> None:
+    """The judge compares every pair, and both reviewers rate a sample."""
+    pairing = Pairing(base, run)
+    ask_judge(pairing, run.project.config)
+    drawn, _ = draw_pairs(pairing, len(reviewers), budget=15, seed=1)
+    preferences = []
+    for pair, reviewer in product(pairing.stored.filter(pk__in=[pair.pk for pair in drawn]).whole(), reviewers):
+        dice = random.Random(f"{reviewer} {pair}")
+        old, new = (
+            judge.merit_of(one.record.final_answer, len(one.record.transcript)) for one in (pair.base, pair.run)
+        )
+        preferred = "tie" if old == new or dice.random() < 0.1 else "run" if new > old else "base"
+        preferences.append(Preference(pair=pair, reviewer=reviewer, preferred=preferred, seconds=dice.randint(10, 30)))
+    with project_transaction(run.project_id):
+        store_preferences(preferences)
 
 
 def give_feedback(project: Project) -> None:

@@ -212,8 +212,7 @@ def _marked(attempt: Attempt, completion: Completion, prompt: Prompt) -> tuple[A
         fault = JudgeError(message("agent.no_text"))
     else:
         try:
-            marks = read_marks(completion.text, prompt) if prompt.dimensions else []
-            return attempt.model_copy(update={"marks": marks}), None
+            return attempt.model_copy(update={"marks": read_marks(completion.text, prompt)}), None
         except UserError as error:
             fault = (
                 JudgeError(message("judge.out_of_tokens"), retries=0)

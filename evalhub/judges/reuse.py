@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 from datetime import timedelta
+from typing import Any
 
-from django.db.models import Exists, Max, OuterRef
+from django.db.models import Exists, Max, OuterRef, QuerySet
 from django.utils import timezone
 
 from evalhub.core.scoring.reply import Attempt
@@ -16,21 +17,28 @@ DISTRUST = timedelta(days=14)
 
 def reusable_replies(run: Run, cache_keys: Collection[str]) -> dict[str, Attempt]:
     """By question. A judge watch exists to ask again, so it neither takes replies nor gives them."""
-    if not cache_keys or run.kind == Run.Kind.WATCH or _judge_has_just_changed(run):
+    if run.kind == Run.Kind.WATCH:
         return {}
     # Not a join, which SQLite would start from the project, and so read every call that it has ever made.
     ours = Result.objects.filter(pk=OuterRef("result"), run__project=run.project_id)
     ours = ours.exclude(run=run).exclude(run__kind=Run.Kind.WATCH)
-    calls = JudgeCall.objects.filter(Exists(ours), cache_key__in=cache_keys)
-    if expiry := JudgeCheck.objects.filter(run__project=run.project_id).aggregate(at=Max("replies_expire_at"))["at"]:
+    return trusted_replies(run.project_id, JudgeCall.objects.filter(Exists(ours)), cache_keys)
+
+
+def trusted_replies(project_id: int, calls: QuerySet[Any], cache_keys: Collection[str]) -> dict[str, Attempt]:
+    """By question, from these stored calls of the project."""
+    if not cache_keys or _judge_has_just_changed(project_id):
+        return {}
+    calls = calls.filter(cache_key__in=cache_keys)
+    if expiry := JudgeCheck.objects.filter(run__project=project_id).aggregate(at=Max("replies_expire_at"))["at"]:
         calls = calls.filter(created_at__gt=expiry)
     # The oldest reply is used, so that marks stay stable.
     return dict(calls.order_by("-pk").values_list("cache_key", "attempt"))
 
 
-def _judge_has_just_changed(run: Run) -> bool:
+def _judge_has_just_changed(project_id: int) -> bool:
     return Incident.objects.filter(
-        found_in__project=run.project_id,
+        found_in__project=project_id,
         found_in__finished_at__gt=timezone.now() - DISTRUST,
         cause__in=[Incident.Cause.JUDGE, Incident.Cause.BOTH],
         ended_in=None,

@@ -17,7 +17,7 @@ from evalhub.models import CaseSource, Project, Result, Role, Run, RunSummary
 from evalhub.monitoring.drift.forgetting import forgetting, watches_lost_with
 from feedback.folders import inbox_of
 from feedback.models import FeedbackImport, RejectedRow
-from reviews.models import Rating, ReviewItem
+from reviews.models import AnswerPair, PairJudging, Preference, Rating, ReviewItem
 
 BATCH = 2000
 LONGEST_HOLD = 1  # seconds, after which other writers get a turn
@@ -72,9 +72,12 @@ def delete_run(run: Run) -> None:
         project.runs.filter(pk__in=doomed).delete()
 
 
-def ratings_lost_with(run: Run) -> QuerySet[Rating]:
+def ratings_lost_with(run: Run) -> int:
+    """With the preferences between its answers and another run's."""
     doomed = _with_its_checks(run)
-    return Rating.objects.filter(~Exists(_scored_elsewhere(doomed, "item__trace")), item__run__in=doomed)
+    ratings = Rating.objects.filter(~Exists(_scored_elsewhere(doomed, "item__trace")), item__run__in=doomed)
+    traces = run.results.filter(~Exists(_scored_elsewhere(doomed, "trace"))).values("trace")
+    return ratings.count() + Preference.objects.filter(pair__in=AnswerPair.objects.of_traces(traces)).count()
 
 
 def _with_its_checks(run: Run) -> list[int]:
@@ -89,6 +92,7 @@ def _scored_elsewhere(run_pks: list[int], trace: str) -> QuerySet[Result]:
 def _shut(project: Project) -> None:
     """Stops all intake, scoring and sending. Only admins see what is left."""
     project.runs.filter(status=Run.Status.RUNNING).update(status=Run.Status.CANCELLED, lease_token=None)
+    PairJudging.objects.filter(run__project=project).update(status=Run.Status.CANCELLED, lease_token=None)
     importing = project.feedback_imports.filter(status=FeedbackImport.Status.RUNNING)
     importing.update(status=FeedbackImport.Status.FAILED, lease_token=None)
     project.feedback_sources.update(folder="")

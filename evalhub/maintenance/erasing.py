@@ -21,12 +21,14 @@ from evalhub.maintenance.personal_data import sources_among
 from evalhub.maintenance.schema import upgrade_copies
 from evalhub.models import Case, CaseSource, CaseVersion, JudgeCall, Project, Result, Run, Trace
 from evalhub.models.alerts import Alert
+from evalhub.models.results import StoredCall
 from evalhub.models.schedules import Answer, ScheduledRun
 from evalhub.models.spans import LiveTrace
 from feedback.models import Draft, FeedbackEvent, RejectedRow
 from feedback.parsing.record import erase_feedback
 from reviews.items import stop_waiting
-from reviews.models import Assignment, Rating, ReviewItem, Ruling
+from reviews.models import AnswerPair, Assignment, PairCall, Preference, Rating, ReviewItem, Ruling
+from reviews.side_by_side.preferences import stop_asking
 
 BATCH = 200
 
@@ -55,6 +57,11 @@ def erase_traces(project: Project, pks: Iterable[int], *, anonymous: bool = Fals
             stop_waiting(project, items)
             for notes in (Rating.objects, Ruling.objects, Assignment.objects):
                 notes.filter(item__in=items).exclude(note="").update(note=ERASED)
+
+            pairs = AnswerPair.objects.of_traces(batch)
+            stop_asking(pairs)
+            Preference.objects.filter(pair__in=pairs).exclude(note="").update(note=ERASED)
+            _rewrite(PairCall.objects.filter(verdict__pair__in=pairs), _judge_call)
 
 
 def erase_versions(project: Project, pks: Iterable[int]) -> None:
@@ -138,7 +145,7 @@ def _result(result: Result) -> dict[str, Any]:
     }
 
 
-def _judge_call(call: JudgeCall) -> dict[str, Any]:
+def _judge_call(call: StoredCall) -> dict[str, Any]:
     attempt = call.attempt
     blanks = {
         "raw": erase_text(attempt.raw),

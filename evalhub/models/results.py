@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import Any, Self
 
 from django.db import models
 from django.urls import reverse
@@ -120,17 +121,9 @@ class Result(models.Model):
         return conversation(self.case_record, self.trace_record)
 
 
-class JudgeCall(models.Model):
+class StoredCall(models.Model):
     """Every call to a judge is kept, with its raw reply, whether or not it could be read."""
 
-    class Role(models.TextChoices):
-        PRIMARY = "primary", _("Primary judge")
-        ARBITER = "arbiter", _("Arbiter")
-        AUDIT = "audit", _("Arbiter’s audit")
-        FAILURE = "failure", _("Check for a failure type")
-
-    result = models.ForeignKey(Result, models.CASCADE, related_name="judge_calls", db_index=False)
-    role = models.CharField(max_length=8, choices=Role)
     model = models.CharField(max_length=200)
     attempt = ValueField[Attempt](Attempt)
     # A digest of the judge and the prompt, on calls that gave marks, so that no prompt is paid for twice.
@@ -142,6 +135,34 @@ class JudgeCall(models.Model):
     output_tokens = models.PositiveBigIntegerField(null=True)
     cached_tokens = models.PositiveBigIntegerField(null=True)  # of the input
     created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def of(cls, model: str, attempt: Attempt, cache_key: str, **fields: Any) -> Self:
+        return cls(
+            model=model,
+            attempt=attempt,
+            cache_key=cache_key if attempt.marks and not attempt.reused else "",
+            billed=attempt.billed,
+            reused=attempt.reused,
+            input_tokens=attempt.usage.input,
+            output_tokens=attempt.usage.output,
+            cached_tokens=attempt.usage.cached,
+            **fields,
+        )
+
+
+class JudgeCall(StoredCall):
+    class Role(models.TextChoices):
+        PRIMARY = "primary", _("Primary judge")
+        ARBITER = "arbiter", _("Arbiter")
+        AUDIT = "audit", _("Arbiter’s audit")
+        FAILURE = "failure", _("Check for a failure type")
+
+    result = models.ForeignKey(Result, models.CASCADE, related_name="judge_calls", db_index=False)
+    role = models.CharField(max_length=8, choices=Role)
 
     class Meta:
         ordering = ["pk"]

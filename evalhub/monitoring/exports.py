@@ -10,11 +10,13 @@ from evalhub.models import Case, Project, Run
 from evalhub.runs.exports import case_rows, result_columns, result_rows, trace_rows
 from feedback.exports import feedback_rows
 from reviews.exports import rating_rows
+from reviews.side_by_side.files import preference_rows
 
 KEY_COLUMNS = {
     "cases": ["case_id", "input"],
     "traces": ["case_id", "trial", "final_answer"],
     "ratings": ["case_id", "trial", "reviewer"],
+    "preferences": ["case_id", "trial", "reviewer", "preferred"],
     "feedback": ["id", "query", "reasons"],
 }
 
@@ -27,6 +29,7 @@ def export(
     run: Run | None,
     suite: str = "",
     cases: QuerySet[Case] | None = None,
+    base: Run | None = None,
 ) -> StreamingHttpResponse:
     withheld = 0
     match kind:
@@ -38,6 +41,8 @@ def export(
             rows = result_rows(project, run)
         case "ratings":
             rows, withheld = rating_rows(project, run)
+        case "preferences":
+            rows, withheld = preference_rows(project, run, base)
         case "feedback" if run:
             raise UserError("export.run_has_no_feedback")
         case "feedback":

@@ -1,7 +1,8 @@
 """What a run's judges have cost, whether it may spend more, and what they would cost before any is called."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from django.db.models import Count, Q, QuerySet, Sum
 from django.utils.translation import gettext as _
@@ -36,11 +37,11 @@ class Bill:
     is_user: bool = False  # the simulated user's, not a judge's
 
 
-def bills(calls: QuerySet[JudgeCall], config: Config) -> list[Bill]:
+def bills(calls: QuerySet[Any], config: Config) -> list[Bill]:
     rows = (
         calls.filter(billed=True)
         .values("model")
-        .annotate(calls=Count("result"), uncounted=Count("result", filter=Q(input_tokens=None)))
+        .annotate(calls=Count("billed"), uncounted=Count("billed", filter=Q(input_tokens=None)))
         .annotate(sent=Sum("input_tokens"), received=Sum("output_tokens"), cached=Sum("cached_tokens"))
         .order_by("model")
     )
@@ -101,17 +102,17 @@ def spending_of(run: Run) -> Spending:
 
 
 class SpendingCap:
-    """A run's spending against its cap. A cap that cannot be enforced stops the run too."""
+    """A job's spending, with its earlier bills, against its cap. A cap that cannot be enforced stops the job too."""
 
-    def __init__(self, run: Run) -> None:
-        self.config, self.cap = run.config, run.config.cost.cap_per_run
+    def __init__(self, config: Config, earlier: Callable[[], list[Bill]] = list) -> None:
+        self.config, self.cap = config, config.cost.cap_per_run
         self.spent, self.blind_to = 0.0, ""
         if self.cap is None:
             return
         for model in filter(None, [self.config.models.primary_judge, self.config.models.arbiter_judge]):
             if price_of(model, self.config) is None:
                 raise UserError("run.cap_needs_price", model=model)
-        self.spent = sum(bill.cost or 0 for bill in bills_of(run, self.config))
+        self.spent = sum(bill.cost or 0 for bill in earlier())
 
     def charge(self, model: str, attempts: Iterable[Attempt]) -> None:
         for attempt in attempts:

@@ -145,15 +145,5 @@ def _judge_calls(result: Result, job: Job, outcome: Outcome) -> Iterator[JudgeCa
         calls += [(JudgeCall.Role.FAILURE, each.cache_key, each.attempts) for each in job.failure_calls]
     for role, cache_key, attempts in calls:
         for attempt in (each for each in attempts if each is not job.stored):
-            yield JudgeCall(
-                result=result,
-                role=role,
-                model=models.arbiter_judge if role in ("arbiter", "audit") else models.primary_judge,
-                attempt=attempt,
-                cache_key=cache_key if attempt.marks and not attempt.reused else "",
-                billed=attempt.billed,
-                reused=attempt.reused,
-                input_tokens=attempt.usage.input,
-                output_tokens=attempt.usage.output,
-                cached_tokens=attempt.usage.cached,
-            )
+            model = models.arbiter_judge if role in ("arbiter", "audit") else models.primary_judge
+            yield JudgeCall.of(model, attempt, cache_key, result=result, role=role)

@@ -23,7 +23,7 @@ from evalhub.judges.endpoints import saved_channel
 from evalhub.judges.reuse import reusable_replies
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.models.leases import take_lease, unleased
-from evalhub.runs.costs import SpendingCap
+from evalhub.runs.costs import SpendingCap, bills_of
 from evalhub.runs.panel import Job, Panel
 from evalhub.runs.results import Slices, count_slices, finish, save_outcomes
 from evalhub.runs.runs import discard
@@ -157,7 +157,7 @@ def _briefly(items: Iterable[T]) -> Iterator[T]:
 class TimeSlice:
     def __init__(self, run: Run, portal: BlockingPortal) -> None:
         self.run, self.portal = run, portal
-        self.spending_cap = SpendingCap(run)
+        self.spending_cap = SpendingCap(run.config, lambda: bills_of(run, run.config))
         self.panel = Panel(run.config, self.spending_cap, saved_channel(run.project, local=run.local))
         self.in_flight: dict[Future[Outcome | None], tuple[Result, Job]] = {}
         self.last_fed = 0

@@ -134,7 +134,7 @@ def unpin(request: ProjectRequest, pk: int) -> HttpResponse:
 @project_view(Role.LEAD)
 def delete(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    ratings = ratings_lost_with(run).count()
+    ratings = ratings_lost_with(run)
     if request.method != "POST":
         return render(request, "runs/delete.html", {"run": run, "ratings": ratings})
     with user_errors_on(request):

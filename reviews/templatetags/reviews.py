@@ -6,7 +6,7 @@ from typing import Any
 
 from django import template
 from django.db.models import Count, F, Q, Sum
-from django.utils.translation import gettext, ngettext
+from django.utils.translation import gettext, ngettext, pgettext
 
 from evalhub.core import figures
 from evalhub.core.records.decision import Decision
@@ -20,6 +20,7 @@ from reviews.blindness import failing_cases_in, note_cases_shown, note_shown, vi
 from reviews.budgets import offers_for
 from reviews.estimates import Evidence
 from reviews.models import Levels, Rating, ReviewItem, Ruling
+from reviews.side_by_side.preferences import pairs_rateable_by
 
 register = template.Library()
 
@@ -92,8 +93,9 @@ def reviews_waiting(context: template.Context) -> dict[str, Any]:
     items = ReviewItem.objects.filter(project=project)
     return {
         "slug": project.slug,
-        "waiting": items.waiting().count(),
-        "for_you": rateable_by(project, context["user"]).count(),
+        "waiting": items.waiting().count() + project.answer_pairs.waiting().count(),
+        "for_you": rateable_by(project, context["user"]).exists()
+        or pairs_rateable_by(project, context["user"]).exists(),
         "to_adjudicate": items.to_adjudicate().count(),
         "case_wrong": items.case_wrong().count(),
         "skipped": skipped_by_all(project).count(),
@@ -144,6 +146,11 @@ def stratum_name(stratum: str) -> str:
         "discussed": gettext("Discussed in the calibration round"),
         "fresh": gettext("New sample"),
     }[stratum]
+
+
+@register.filter
+def side_name(side: str) -> str:
+    return {"left": pgettext("side", "Left"), "right": gettext("Right"), "tie": gettext("Tie")}[side]
 
 
 @register.filter

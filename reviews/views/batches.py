@@ -40,7 +40,7 @@ def batches(request: ProjectRequest) -> HttpResponse:
     note_shown(request, [item.trace_id for item in skipped if any(skip.note for skip in item.skips)])
     context = {
         "skipped": skipped,
-        "waiting": ours.waiting().count(),
+        "waiting": ours.waiting().count() + project.answer_pairs.waiting().count(),
         "begun": list(ours.begun().values_list("pk", flat=True)),
         "short_handed": lacks_reviewers(project),
         "to_adjudicate": ours.to_adjudicate().count(),

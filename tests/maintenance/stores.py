@@ -37,6 +37,9 @@ from reviews.models import ResultView
 from reviews.periodic import refresh_estimates
 from reviews.ratings import adjudicate, rate
 from reviews.sampling import draw_sample
+from reviews.side_by_side.judging import ask_judge, judge_pairs
+from reviews.side_by_side.pairing import Pairing
+from reviews.side_by_side.preferences import claim_pair, draw_pairs, prefer, stop_asking
 from tests.factories import JUDGED, answers, member, scored, scored_run, started_run
 from tests.judge import DIMENSIONS
 from tests.spans import body, refund, span
@@ -53,7 +56,8 @@ SETTINGS = JUDGED | {
 def quoting_judge(request):
     """Its reasons repeat whichever word it was shown."""
     words = " ".join(word for word in (SECRET, OTHER_WORD) if word in request["messages"][-1]["content"])
-    return json.dumps({name: {"reason": f"They said: {words}", "score": 4} for name in DIMENSIONS})
+    marks = {name: {"reason": f"They said: {words}", "score": 4} for name in DIMENSIONS}
+    return json.dumps(marks | {"reason": f"They said: {words}", "winner": "A"})
 
 
 def talk(word, **fields):
@@ -79,6 +83,7 @@ def filled_project(judge, name="refunds", word=SECRET):
     _live(project, word)
     _feedback(project, word)
     _review(project, word)
+    _compare(project, word)
     _monitor(project, word)
     return project
 
@@ -171,6 +176,19 @@ def _review(project, word):
     lead.user_permissions.add(permission)
     members.invite(project, Role.REVIEWER)
     create_key(project, "ci")
+
+
+def _compare(project, word):
+    again = talk(word, case_id="007", user_id=PERSON, final_answer=f"No {word} yet.")
+    base = project.runs.get(name="replayed")
+    case = base.results.get(version__case__case_id="007").case_record.model_dump(mode="json", exclude_defaults=True)
+    pairing = Pairing(base, scored_run(project, [again], [case], name="reworded", branch="reworded"))
+    judge_pairs(ask_judge(pairing, project.config).pk)
+    [pair], _ = draw_pairs(pairing, reviewers=2, budget=1, seed=0)
+    one, two = (project.memberships.get(user__username=f"{project.slug}-{name}").user for name in ("one", "two"))
+    prefer(pair, one, "run", note=f"About {word}", seconds=2)
+    claim_pair(project, two)
+    stop_asking(pairing.stored)
 
 
 def _monitor(project, word):

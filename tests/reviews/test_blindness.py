@@ -35,7 +35,7 @@ def routes(resolver=None, namespace=""):
 
 def addresses(project, ids):
     """Every named URL, with every id that might mean something to it."""
-    values = {"kind": ["cases", "traces", "results", "ratings", "feedback"], "format": ["jsonl", "csv"]}
+    values = {"kind": ["cases", "traces", "results", "ratings", "preferences", "feedback"], "format": ["jsonl", "csv"]}
     for name, parameters in routes():
         for chosen, slug in product(product(*(values.get(p, ids) for p in parameters)), [{}, {"slug": project.slug}]):
             try:

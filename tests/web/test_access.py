@@ -16,6 +16,7 @@ OPEN_TO = {
     "outsider": "home projects password sign_out api:openapi-json api:openapi-view",
     "reviewer": """
         overview reviews:rate reviews:next reviews:rate_item reviews:ahead reviews:keep reviews:mine reviews:read_round
+        reviews:rate_pair
     """,
     "lead": """
         runs new_run run run_progress cancel_run resume_run rescore_run pin_run result compare export traces
@@ -29,7 +30,7 @@ OPEN_TO = {
         reviews:batches reviews:stop_waiting reviews:batch reviews:sample reviews:import reviews:queue reviews:item
         reviews:answer_flag reviews:agreement reviews:rubric_agreement reviews:open_round reviews:round
         reviews:round_import
-        reviews:run_agreement reviews:judges
+        reviews:run_agreement reviews:judges reviews:side_by_side
         feedback:triage feedback:decide feedback:drafts feedback:draft feedback:accept feedback:from_result
         feedback:imports feedback:import feedback:rejected feedback:source feedback:trends feedback:health
         feedback:retirement feedback:undo
@@ -43,7 +44,7 @@ OPEN_TO = {
 }
 NAMED_IN_URLS = """
     Run Result Case Rubric ReviewItem ReviewBatch CalibrationRound Schedule Agent Alert Destination
-    Membership Invitation ApiKey FeedbackImport Source FailureType
+    Membership Invitation ApiKey FeedbackImport Source FailureType AnswerPair
 """
 RANKS = list(OPEN_TO)
 LEAST = {name: rank for rank, names in OPEN_TO.items() for name in names.split()}

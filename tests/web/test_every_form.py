@@ -31,13 +31,16 @@ from reviews import calibration
 from reviews.assignment import State, skip
 from reviews.models import Assignment
 from reviews.ratings import rate
+from reviews.side_by_side.judging import ask_judge
+from reviews.side_by_side.pairing import Pairing
+from reviews.side_by_side.preferences import claim_pair, draw_pairs
 from tests.factories import PASSWORD, answers, client_for, member, scored, scored_run, started_run, url
 from tests.judge import DIMENSIONS, by_answer
 from tests.maintenance.stores import PERSON, contents, filled_project, talk
 from tests.receivers import Receiver
 from tests.web.html_forms import Page
 from tests.web.test_access import PAGES
-from tests.web.test_query_counts import address, grow
+from tests.web.test_query_counts import address, earlier_than, grow
 
 pytestmark = pytest.mark.database_engine
 
@@ -204,6 +207,22 @@ class Store:
         Assignment.objects.filter(reviewer=self.owner).delete()
         return self.paths["reviews:rate"]
 
+    def judge_at_work(self):
+        ask_judge(Pairing(earlier_than(self.run), self.run), self.project.config)
+        return self.compared_runs()
+
+    def pairs_waiting(self):
+        draw_pairs(Pairing(earlier_than(self.run), self.run), reviewers=2, budget=2, seed=0)
+        return self.compared_runs()
+
+    def pair_on_the_bench(self):
+        self.pairs_waiting()
+        claim_pair(self.project, self.owner)
+        return self.idle_bench()
+
+    def compared_runs(self):
+        return f"{self.paths['compare']}?base={earlier_than(self.run).pk}"
+
     def skipped_item(self):
         item = Assignment.objects.get(reviewer=self.owner).item
         skip(item, self.owner, State.CASE_WRONG, "Wrong.")
@@ -326,6 +345,12 @@ PRESSES = [
     Press("reviews:rate", "Save", levels("4") | {"note": "First note"}, {"note": "Second note"}),
     Press("reviews:rate", "1", {"skip": "cannot_tell"}),
     Press("reviews:rate", "2", {"skip": "case_wrong"}),
+    Press(Store.compared_runs, "Ask the judge"),
+    Press(Store.judge_at_work, "Stop the judge"),
+    Press(Store.compared_runs, "Ask people"),
+    Press(Store.pairs_waiting, "Stop waiting"),
+    *(Press(Store.pair_on_the_bench, side, {"note": "First"}, {"note": "Second"}) for side in ("Left", "Right", "Tie")),
+    Press(Store.pair_on_the_bench, "Skip"),
     Press(Store.idle_bench, "Start rating"),
     edit("reviews:rate_item", "note", "First note", "Second note"),
     edit("reviews:item", "note", "First note", "Second note", **levels("4")),

@@ -30,6 +30,9 @@ from reviews.assignment import hold
 from reviews.periodic import refresh_estimates
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
+from reviews.side_by_side.judging import ask_judge, stop_judging
+from reviews.side_by_side.pairing import Pairing
+from reviews.side_by_side.preferences import prefer
 from tests.factories import answers, client_for, scored_run, started_run
 from tests.judge import DIMENSIONS, by_answer
 from tests.maintenance.stores import PERSON, filled_project
@@ -65,7 +68,8 @@ CEILINGS = """
     reviews:read_round=10  reviews:batches=15  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=19
     reviews:import=6  reviews:queue=13  reviews:item=13  reviews:answer_flag=17  reviews:agreement=22
     reviews:rubric_agreement=23  reviews:open_round=8  reviews:round=15  reviews:run_agreement=21  reviews:judges=19
-    reviews:round_import=6
+    reviews:round_import=6  reviews:rate_pair=99  reviews:side_by_side=99
+    api:show_side_by_side=99  api:judge_pairs=99  api:sample_pairs=99  api:add_preferences=99  api:upload_preferences=99
 
     feedback:triage=24  feedback:decide=14  feedback:drafts=9  feedback:draft=7  feedback:accept=25
     feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=6  feedback:source=4
@@ -86,7 +90,9 @@ UNREAD = {
 
 TRACES, FEEDBACK = answers(5, 2), [{"id": "new", "rating": 1, "query": "Where is it?"}]
 RATINGS = [{"case_id": "c1", "reviewer": "outside", **dict.fromkeys(DIMENSIONS, 3)}]
+PREFERENCES = [{"case_id": "c2", "reviewer": "outside", "preferred": "run"}]
 FILES = {
+    "api:upload_preferences": ("file", PREFERENCES),
     "api:show_edits": ("file", [{"case_id": "c1", "input": "Why?"}]),
     "api:upload_cases": ("file", [{"case_id": "new", "input": "Why?"}]),
     "api:upload_run": ("traces", TRACES),
@@ -120,8 +126,15 @@ def grow(project, owner, size):
         rate(item, owner, dict.fromkeys(DIMENSIONS, 5), seconds=5)
         rate(item, User.objects.get(username=f"member-{size}-0"), dict.fromkeys(DIMENSIONS, 1))
     refresh_estimates()
+    pairing = Pairing(earlier_than(run), run)
+    prefer(next(pair for pair in pairing.store() if not pair.obvious), owner, "base")
+    stop_judging(ask_judge(pairing, project.config))
     hold([last.pk], owner, timezone.now() + timedelta(hours=1))
     return run
+
+
+def earlier_than(run):
+    return run.suite.runs.on_trend().filter(pk__lt=run.pk).latest("pk")
 
 
 def address(route, run):
@@ -140,6 +153,8 @@ def address(route, run):
         "invitations": project.invitations.last(),
         "keys": project.keys.first(),
         "rate|items": run.review_batches.get().served_items.order_by("label").first(),
+        "against": earlier_than(run),
+        "pairs": project.answer_pairs.filter(preferences__isnull=False).last(),
         "batches": run.review_batches.get(),
         "rounds": project.calibration_rounds.get(),
         "rubrics": run.rubric,
@@ -175,6 +190,7 @@ def ask(client, name, path, run):
         "api:gate_run": against,
         "api:send_traces": {"traces": [row("new")]},
         "api:add_ratings": {"ratings": RATINGS},
+        "api:add_preferences": {"preferences": PREFERENCES},
         "api:add_feedback": {"feedback": FEEDBACK},
         "api:make_sheet": {"reviewer": "outside", "format": "csv"},
         "api:preview": {"user_ids": [PERSON]},

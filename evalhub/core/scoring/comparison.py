@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import fsum
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal
 
 from evalhub.core import figures
 from evalhub.core.messages import Message, message, some_of
@@ -32,17 +32,21 @@ class Comparison:
     pass_rate: PairedChange | None = None
     score: PairedChange | None = None
     scores: Sequence["ScoreChange"] = ()
+    means: Sequence["Means"] = ()
 
 
 def compare_reports(base: Report, run: Report) -> Comparison:
     """Part of a run can show that it is worse, but never that it is as good or better."""
     found = _compare(base.results, run.results, same_scorecard=base.scorecard == run.scorecard)
-    found = replace(found, scores=_score_changes(base, run))
+    means = paired_means(base.results, run.results, same_scorecard=base.scorecard == run.scorecard)
+    found = replace(found, scores=_score_changes(base, run), means=means)
     if base.scorecard != run.scorecard or not (gap := _gap_in(run) or _gap_in(base)):
         return found
     if found.outcome == "worse":
         return replace(found, headline=message("compare.worse_so_far", gap=gap, n=found.shared))
-    return Comparison("unknown", message("compare.cannot_tell", gap=gap), found.shared, scores=found.scores)
+    return replace(
+        found, outcome="unknown", headline=message("compare.cannot_tell", gap=gap), pass_rate=None, score=None
+    )
 
 
 def _gap_in(report: Report) -> Message | None:
@@ -112,6 +116,42 @@ def _score_changes(base: Report, run: Report) -> list[ScoreChange]:
         if old:
             changes.append(ScoreChange(name, fmean(old), fmean(new), len(old), interval))
     return changes
+
+
+@dataclass(frozen=True)
+class Means:
+    """A figure in both runs, on the case versions that have it in both."""
+
+    kind: Literal["pass_rate", "score", "dimension", "named_score", "tokens", "cost", "latency_ms"]
+    name: str  # of a dimension or a named score
+    before: float
+    after: float
+    n: int
+
+
+def paired_means(before: Trials, after: Trials, *, same_scorecard: bool) -> list[Means]:
+    """Scores are left out under another scorecard."""
+    earlier = by_case(before)
+    both = [(earlier[case_id], new) for case_id, new in by_case(after).items() if case_id in earlier]
+    both = [pair for pair in both if is_same_version(*pair)]
+    found: list[tuple[Any, str, PairedValues]] = []
+    if same_scorecard:
+        tested = shared_cases(testable(before), testable(after))
+        found += [("pass_rate", "", _values(tested, pass_rate)), ("score", "", _values(tested, mean_score))]
+        for name in dict.fromkeys(name for result in after for name in result.dimensions or {}):
+            found.append(("dimension", name, _values(both, partial(_mean_of_dimension, name))))
+        for name in dict.fromkeys(name for result in after for name in result.scores):
+            found.append(("named_score", name, _values(both, partial(mean_of_score, name))))
+    found += [(field, "", _values(both, partial(_mean_of_field, field))) for field in ("tokens", "latency_ms")]
+    return [Means(kind, name, fmean(old), fmean(new), len(old)) for kind, name, (old, new) in found if old]
+
+
+def _mean_of_dimension(name: str, results: Trials) -> float | None:
+    return mean(result.dimensions.get(name) for result in results if result.dimensions)
+
+
+def _mean_of_field(field: str, results: Trials) -> float | None:
+    return mean(getattr(result, field) for result in results)
 
 
 def by_case(results: Iterable[ReportedResult]) -> dict[str, list[ReportedResult]]:

@@ -8,6 +8,7 @@ from evalhub.core.config.settings import Config
 from evalhub.core.json_text import as_text
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.entries import Entry, Turn
+from evalhub.core.records.passages import Passage
 from evalhub.core.records.rubric import Dimension
 from evalhub.core.records.scales.base import Scale
 from evalhub.core.records.trace import TraceRecord, conversation
@@ -46,6 +47,7 @@ class Prompt:
     dimensions: dict[str, Scale] = field(default_factory=dict)
     quotable: tuple[str, ...] = ()  # the texts from which a judge could copy an injected verdict
     earlier: tuple[dict[str, str], ...] = ()  # chat messages that come before the document
+    asks_winner: bool = False  # of two answers, in place of dimensions
 
 
 def build_prompt(case: CaseRecord, trace: TraceRecord, config: Config) -> Prompt:
@@ -53,18 +55,22 @@ def build_prompt(case: CaseRecord, trace: TraceRecord, config: Config) -> Prompt
     entries, dimensions = conversation(case, trace), {d.name: d.scale.for_case(case) for d in asked}
     document = {
         "case": case.model_dump(mode="json", include=SHOWN_OF_A_CASE, exclude_defaults=True),
-        "conversation": [_shown(entry) for entry in entries],
+        "conversation": [shown_entry(entry) for entry in entries],
     }
     if passages := trace.retrieved or []:  # without any, the prompt stays as it always was
         document["retrieved_passages"] = [passage.model_dump(exclude_defaults=True) for passage in passages]
-    said = [entry.text if isinstance(entry, Turn) else as_text(entry.result) for entry in entries]
     return Prompt(
         system=system_prompt(config, asked),
         document=json.dumps(document, ensure_ascii=False),
         schema=object_schema({name: scale.reply_schema for name, scale in dimensions.items()}),
         dimensions=dimensions,
-        quotable=(*said, *(text for passage in passages for text in (passage.id, passage.text) if text)),
+        quotable=quotable_in(entries, passages),
     )
+
+
+def quotable_in(entries: list[Entry], passages: list[Passage]) -> tuple[str, ...]:
+    said = [entry.text if isinstance(entry, Turn) else as_text(entry.result) for entry in entries]
+    return (*said, *(text for passage in passages for text in (passage.id, passage.text) if text))
 
 
 def system_prompt(config: Config, dimensions: list[Dimension]) -> str:
@@ -90,7 +96,7 @@ def _described(dimension: Dimension) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _shown(entry: Entry) -> dict[str, Any]:
+def shown_entry(entry: Entry) -> dict[str, Any]:
     step = {"step": entry.step} if entry.step else {}
     if isinstance(entry, Turn):
         return step | {"role": entry.role, "text": entry.text}

@@ -10,11 +10,12 @@ from evalhub.core.messages import Message, UserError
 from evalhub.core.records.scales.base import Scale
 from evalhub.core.records.trace import Usage
 from evalhub.core.scoring.prompt import Prompt
-from evalhub.core.values import Value
+from evalhub.core.values import Value, storable
 
 OBJECT_START = re.compile(r'\{\s*"')
 MOST_OBJECTS = 500  # each failed start costs a pass over the text
 DECODER = json.JSONDecoder(strict=False)  # models put raw newlines in strings
+WINNERS = ("A", "B", "tie")  # of two answers; a mark's level is the place in this list, from 1
 
 
 class Mark(Value):
@@ -42,10 +43,13 @@ class Attempt(Value):
 
 
 def read_marks(reply: str, prompt: Prompt) -> list[Mark]:
-    offered = list(objects_in(_without_thinking(reply), prompt.dimensions))
+    keys = ["winner"] if prompt.asks_winner else list(prompt.dimensions)
+    if not keys:
+        return []
+    offered = list(objects_in(_without_thinking(reply), keys))
     if not offered:
         raise UserError("judge.no_verdict")
-    planted = [verdict for text in prompt.quotable for verdict in objects_in(text, prompt.dimensions)]
+    planted = [verdict for text in prompt.quotable for verdict in objects_in(text, keys)]
     own = [verdict for verdict in offered if verdict not in planted]
     if not own:
         raise UserError("judge.copied_verdict")
@@ -53,7 +57,8 @@ def read_marks(reply: str, prompt: Prompt) -> list[Mark]:
     readings, problems = [], []
     for verdict in own:
         try:
-            readings.append([mark for each in prompt.dimensions.items() for mark in _marks(verdict, *each)])
+            marks = [mark for each in prompt.dimensions.items() for mark in _marks(verdict, *each)]
+            readings.append([_winner(verdict)] if prompt.asks_winner else marks)
         except UserError as problem:
             problems.append(problem)
     if not readings:
@@ -92,3 +97,11 @@ def objects_in(text: str, keys: Iterable[str]) -> Iterator[dict[str, Any]]:
 def _marks(verdict: dict[str, Any], dimension: str, scale: Scale) -> list[Mark]:
     read = scale.read_reply(verdict.get(dimension.casefold()), dimension)
     return [Mark(dimension=key, level=level, reason=reason) for key, (level, reason) in read.items()]
+
+
+def _winner(verdict: dict[str, Any]) -> Mark:
+    named = re.sub(r"^answer[ _]", "", str(verdict["winner"]).strip().casefold())
+    for level, winner in enumerate(WINNERS, 1):
+        if named == winner.casefold():
+            return Mark(dimension="winner", level=level, reason=storable(str(verdict.get("reason") or "")))
+    raise UserError("pairs.bad_winner", winner=storable(str(verdict["winner"])[:40]))

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from typing import Literal, get_args
 
-ExportKind = Literal["cases", "traces", "results", "ratings", "feedback"]
+ExportKind = Literal["cases", "traces", "results", "ratings", "preferences", "feedback"]
 Format = Literal["jsonl", "csv", "xlsx"]
 
 LINE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")

@@ -1,0 +1,1 @@
+"""Which of two runs answers better, according to the judge and to people."""
