@@ -13,6 +13,7 @@ from evalhub.core.records.rubric import Criterion, Dimension, Question
 from evalhub.core.scoring.prompt import Prompt
 from evalhub.core.scoring.reply import Mark, objects_in
 from evalhub.core.values import object_schema, storable
+from evalhub.judges.endpoints import saved_channel
 from evalhub.judges.one_call import call_once
 from evalhub.models import JudgeCall, Result, Run
 from reviews.agreement import items_under
@@ -135,7 +136,7 @@ def draft_notes(run: Run, dimension: Dimension, present_notes: str) -> str:
     }
     prompt = Prompt(TASK, encode(document), object_schema({"notes": {"type": "string"}}))
     config = run.config.overlaid({"channel": {"timeout": min(run.config.channel.timeout, LONGEST_WAIT)}})
-    attempt = call_once(config.models.primary_judge, "", config, prompt)
+    attempt = call_once(config.models.primary_judge, "", config, prompt, saved_channel(run.project))
     if attempt.error:
         raise UserError.of(attempt.error)
     for reply in objects_in(attempt.raw.rpartition("</think>")[2], ["notes"]):

@@ -29,5 +29,5 @@ urlpatterns = [
     path("agreement/runs/<int:pk>/", agreement.run_agreement, name="run_agreement"),
     path("agreement/runs/<int:pk>/judges/", agreement.judges, name="judges"),
     path("agreement/runs/<int:pk>/notes/", judge_notes.improve_judge, name="improve_judge"),
-    path("agreement/trials/<int:pk>/adopt/", judge_notes.adopt_notes, name="adopt_notes"),
+    path("agreement/runs/<int:pk>/notes/adopt/", judge_notes.adopt_notes, name="adopt_notes"),
 ]

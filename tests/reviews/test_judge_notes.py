@@ -44,7 +44,8 @@ def rated_run(project, **options):
         {"case_id": f"c{n}", "input": f"Where is my parcel of topic {n}?", "final_answer": f"Answer {n}."}
         for n in CASES
     ]
-    run = scored_run(project, traces, **options)
+    cases = [{key: trace[key] for key in ("case_id", "input")} for trace in traces]
+    run = scored_run(project, traces, cases, **options)
     given = {n: [1 if guesses(n) else level(n), *[level(n)] * 4] for n in CASES}
     load(run, *(f"c{n},{name},{','.join(map(str, given[n]))},Note {n}." for n in CASES for name in ("ann", "bo")))
     return run

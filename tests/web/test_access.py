@@ -30,7 +30,7 @@ OPEN_TO = {
         reviews:batches reviews:stop_waiting reviews:batch reviews:sample reviews:import reviews:queue reviews:item
         reviews:answer_flag reviews:agreement reviews:rubric_agreement reviews:open_round reviews:round
         reviews:round_import
-        reviews:run_agreement reviews:judges reviews:side_by_side
+        reviews:run_agreement reviews:judges reviews:improve_judge reviews:adopt_notes reviews:side_by_side
         feedback:triage feedback:decide feedback:drafts feedback:draft feedback:accept feedback:from_result
         feedback:imports feedback:import feedback:rejected feedback:source feedback:trends feedback:health
         feedback:retirement feedback:undo

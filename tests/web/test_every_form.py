@@ -30,6 +30,7 @@ from feedback.uploads import hold_for_preview
 from reviews import calibration
 from reviews.assignment import State, skip
 from reviews.models import Assignment
+from reviews.notes_trials import start_trial
 from reviews.ratings import rate
 from reviews.side_by_side.judging import ask_judge
 from reviews.side_by_side.pairing import Pairing
@@ -38,6 +39,8 @@ from tests.factories import PASSWORD, answers, client_for, member, scored, score
 from tests.judge import DIMENSIONS, by_answer
 from tests.maintenance.stores import PERSON, contents, filled_project, talk
 from tests.receivers import Receiver
+from tests.reviews.people import load
+from tests.reviews.people import row as rating_row
 from tests.web.html_forms import Page
 from tests.web.test_access import PAGES
 from tests.web.test_query_counts import address, earlier_than, grow
@@ -78,6 +81,18 @@ class Store:
     @cached_property
     def paths(self):
         return dict(zip(dict(PAGES), address(" ".join(dict(PAGES).values()), self.run).split(), strict=True))
+
+    def disagreements(self):
+        traces = answers(*[5] * 30)
+        cases = [{"case_id": trace["case_id"], "input": trace["input"]} for trace in traces]
+        self.disputed = scored_run(self.project, traces, cases)
+        load(self.disputed, *(rating_row(f"c{n}", name, 1) for n in range(1, 31) for name in ("ann", "bo")))
+        return url("reviews:improve_judge", self.project, self.disputed.pk)
+
+    def tried_notes(self):
+        path = self.disagreements()
+        scored(start_trial(self.disputed, self.disputed.config.dimensions[0], "Be strict.").run)
+        return path
 
     def paused_run(self):
         states.pause(run := started_run(self.project, answers(5)), message("channel.quota_spent"))
@@ -365,6 +380,9 @@ PRESSES = [
     Press(Store.short_batch, "Offer them"),
     Press("reviews:batch", "Reserve", {"reviewer": "outside", "limit": "1", "format": "csv"}),
     Press("reviews:batch", "Close the batch"),
+    Press(Store.disagreements, "Try on", typed={"notes": "Be strict."}, adds=True),
+    Press(Store.disagreements, "Let the judge draft", stores=False),
+    Press(Store.tried_notes, "Adopt"),
     Press("reviews:judges", typed={"primary_judge": "rival"}, adds=True),
     Press(Store.disagreement, "Start a calibration round"),
     edit("reviews:round", f"d{DIMENSIONS.index('format')}-description", "First text?", "Second text?"),

@@ -27,6 +27,7 @@ from feedback.models import Draft
 from feedback.topics import regroup
 from feedback.uploads import import_now
 from reviews.assignment import hold
+from reviews.models import NotesTrial
 from reviews.periodic import refresh_estimates
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
@@ -68,7 +69,7 @@ CEILINGS = """
     reviews:read_round=10  reviews:batches=15  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=19
     reviews:import=6  reviews:queue=13  reviews:item=13  reviews:answer_flag=17  reviews:agreement=22
     reviews:rubric_agreement=23  reviews:open_round=8  reviews:round=15  reviews:run_agreement=21  reviews:judges=19
-    reviews:round_import=6  reviews:rate_pair=99  reviews:side_by_side=99
+    reviews:round_import=6  reviews:improve_judge=40  reviews:adopt_notes=30  reviews:rate_pair=99  reviews:side_by_side=99
     api:show_side_by_side=99  api:judge_pairs=99  api:sample_pairs=99  api:add_preferences=99  api:upload_preferences=99
 
     feedback:triage=24  feedback:decide=14  feedback:drafts=9  feedback:draft=7  feedback:accept=25
@@ -197,6 +198,8 @@ def ask(client, name, path, run):
         "api:erase_people": {"user_ids": [PERSON]},
         "otlp": body(*refund("Refund it.", "c" * 32)),
     }
+    if name == "reviews:adopt_notes":
+        NotesTrial.objects.create(run=run, dimension="accuracy")
     with CaptureQueriesContext(connection) as queries:
         if name in FILES:
             field, rows = FILES[name]
