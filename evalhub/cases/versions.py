@@ -10,12 +10,13 @@ from evalhub.models import Case, CaseVersion
 def find_versions(cases: Mapping[str, Case], records: Sequence[CaseRecord]) -> dict[str, CaseVersion]:
     """By case id, for one batch. Where release 0.1.0 made versions that differ only in tags, the current one wins."""
     wanted = {cases[record.case_id].pk: record for record in records if record.case_id in cases}
-    currents = CaseVersion.objects.filter(pk__in=[case.current_id for case in cases.values()], case__in=wanted)
-    found = {v.case_id: v for v in currents.defer("record") if v.digest == wanted[v.case_id].digest}
+    digests = {pk: record.digest for pk, record in wanted.items()}
+    currents = CaseVersion.objects.filter(pk__in=[cases[record.case_id].current_id for record in wanted.values()])
+    found = {v.case_id: v for v in currents.defer("record") if v.digest == digests[v.case_id]}
     others = CaseVersion.objects.filter(case__in=wanted.keys() - found.keys()).order_by("-number")
     for version in others.iterator(200):
         record = wanted[version.case_id]
         is_preferred = version.case_id not in found or version.pk == cases[record.case_id].current_id
-        if is_preferred and (version.digest == record.digest or is_same_content(version.record, record)):
+        if is_preferred and (version.digest == digests[version.case_id] or is_same_content(version.record, record)):
             found[version.case_id] = version
     return {wanted[pk].case_id: version for pk, version in found.items()}

@@ -39,6 +39,8 @@ def read_suites(value: Any) -> list[str] | None:
 
 def is_same_content(stored: CaseRecord, record: CaseRecord) -> bool:
     """Whether they are equal, apart from the tags and suites that ``stored`` has in its metadata."""
+    if (stored.input, stored.risk_level) != (record.input, record.risk_level):  # spares two digests
+        return False
     (old, old_groups), (new, new_groups) = _apart(stored), _apart(record)
     return all(value in old_groups for value in new_groups) and old.digest == new.digest
 
