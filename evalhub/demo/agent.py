@@ -7,6 +7,7 @@ from evalhub.demo.script import ORDER_NUMBER, QUALITIES, SCENARIOS, language_of
 
 OLD_MODEL, NEW_MODEL = "scripted-agent-1", "scripted-agent-2"
 ODDS = {OLD_MODEL: [93, 6, 1], NEW_MODEL: [76, 16, 8]}  # of a good, a thin and a wrong answer
+GROUNDEDNESS = {"good": 0.93, "thin": 0.8, "wrong": 0.3}  # as an outside metric might score them
 SKIPPED_CHECKS = 0.2
 MODEL_CHANGED = 6  # days ago
 
@@ -29,6 +30,7 @@ def answer(case_id: str, question: str, model: str, occasion: str) -> dict[str, 
         "model": model,
         "tool_calls": calls,
         "final_answer": getattr(scenario, quality)[language_of(question)].replace("ORDER", order),
+        "scores": {"groundedness": round(GROUNDEDNESS[quality] + dice.uniform(-0.05, 0.05), 3)},
         "latency_ms": round(dice.gauss(1500 if model == OLD_MODEL else 1100, 150) + 250 * len(calls)),
         "token_usage": {"input": 600 + 240 * len(calls), "output": dice.randint(40, 120)},
     }

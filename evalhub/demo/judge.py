@@ -4,6 +4,7 @@ import json
 import random
 from typing import Any
 
+from evalhub.core.scoring.failure_checks import QUESTION
 from evalhub.demo.script import QUALITIES, Quality, truth_about
 
 PRIMARY, ARBITER = "scripted-judge", "scripted-arbiter"
@@ -43,6 +44,8 @@ def _verdict(model: str, prompt: str, schemas: dict[str, Any]) -> str:
         quality, deserved = truth_about(answer)
     except KeyError:  # no verdict leaves the result unscored; an invented level would mislead
         return "This scripted judge knows only the demo's own answers. Use evalhub serve, with a real judge."
+    if QUESTION in schemas:  # whatever the failure type, only a wrong answer shows it
+        return json.dumps({QUESTION: {"reason": REASONS["accuracy"][quality == "wrong"], "score": quality == "wrong"}})
     dice = random.Random(f"{model} {answer}")
     # Like a real judge, each sometimes overrates an answer that reads well.
     lenience = int(quality == "thin" and dice.random() < 0.4)

@@ -11,18 +11,21 @@ from django.utils import timezone
 from evalhub.common.conflicts import project_transaction
 from evalhub.common.files import rows_as_upload
 from evalhub.core.records.rubric import DEFAULT_DIMENSIONS
+from evalhub.core.scoring.failure_groups import group_of
 from evalhub.demo import agent, judge, script
+from evalhub.failures.checks import start_checking
 from evalhub.live.intake import receive_traces
 from evalhub.models import CaseVersion, Project, Role, Run, User
 from evalhub.models.schedules import Agent, Schedule
 from evalhub.projects.projects import change_settings, create_project, open_suite
+from evalhub.runs.results import summary_of
 from evalhub.runs.runs import start_from_files
 from evalhub.runs.states import pin_baseline
 from evalhub.site.embedded import wait_until_idle
 from feedback.uploads import import_now
 from reviews import periodic
 from reviews.batches import close_batch
-from reviews.models import Preference, ReviewBatch
+from reviews.models import Preference, Rating, ReviewBatch
 from reviews.ratings import rate
 from reviews.sampling import draw_sample
 from reviews.side_by_side.judging import ask_judge
@@ -85,6 +88,10 @@ BLIND_SPOTS = [
     "用会员积分抵扣的部分退不退？",
     "分期付款的订单退款，手续费退吗",
 ]
+NOTES = {
+    "wrong": "Scripted: it claims something that the tool results contradict.",
+    "thin": "Scripted: too vague, with no next step for the customer.",
+}
 TROUBLE: list[dict[str, Any]] = [{"retry_count": 4}, {"dwell_time": 1.5}, {"task_completion": False}, {"rating": 1}]
 CONTENT: dict[str, Any] = {"retry_count": 0, "dwell_time": 25, "task_completion": True}
 
@@ -106,6 +113,8 @@ def fill(endpoint: str) -> list[User]:
     review(last_good, reviewers, share=1)
     review(runs[-1], reviewers, share=0.5)
     compare(last_good, runs[-1], reviewers)
+    name_failures(runs[-1], users["lead"])
+    check_a_second_suite(project)
     give_feedback(project)
     send_live_traffic(project)
     wait_until_idle()
@@ -138,12 +147,12 @@ def review(run: Run, reviewers: list[User], *, share: float) -> None:
     for lead_by, reviewer in zip([2, 0], reviewers, strict=True):
         for item in items[: round(share * len(items)) + lead_by]:
             dice = random.Random(f"{reviewer} {item.label}")
-            _, deserved = script.truth_about(item.trace.record.final_answer)
+            quality, deserved = script.truth_about(item.trace.record.final_answer)
             # The two read "format" differently, which gives a calibration round something to fix.
             levels = {name: max(1, level - (dice.random() < 0.12)) for name, level in deserved.items()}
             levels |= {"format": dice.randint(3, 5), script.YES_NO_CHECK: deserved[script.YES_NO_CHECK]}
             at = min(timezone.now(), run.created_at + timedelta(hours=3))
-            rate(item, reviewer, levels, seconds=dice.randint(25, 70), at=at)
+            rate(item, reviewer, levels, note=NOTES.get(quality, ""), seconds=dice.randint(25, 70), at=at)
     ReviewBatch.objects.filter(pk=batch.pk).update(created_at=run.created_at)
     if share == 1:
         close_batch(batch)
@@ -165,6 +174,38 @@ def compare(base: Run, run: Run, reviewers: list[User]) -> None:
         preferences.append(Preference(pair=pair, reviewer=reviewer, preferred=preferred, seconds=dice.randint(10, 30)))
     with project_transaction(run.project_id):
         store_preferences(preferences)
+
+
+def name_failures(run: Run, lead: User) -> None:
+    """One type that the judge checks for, and one that a rule finds."""
+    types = run.project.failure_types
+    invented = types.create(
+        name="Contradicts the tools", description="It says what no tool result supports.", owner=lead
+    )
+    invented.ratings.set(Rating.objects.filter(note=NOTES["wrong"]))
+    start_checking(invented)
+    skipped = next(each for each in summary_of(run).failures if each.rule == "ownership")
+    unchecked = types.create(name="Skips the ownership check", rule_cause=group_of(skipped).cause, owner=lead)
+    unchecked.comments.create(author=lead, text="Scripted: this began with the new model.")
+
+
+def check_a_second_suite(project: Project) -> None:
+    """Rules alone score it, and it does not change."""
+    change_settings(project, {"suites": {"store-hours": {"models": {"primary_judge": "", "arbiter_judge": ""}}}})
+    rows = [
+        {"case_id": f"hours-{n}", "input": f"When does store {n} open?", "final_answer": "Scripted: at 9:00."}
+        | {"case_rules": [{"type": "answer", "match": "contains", "value": "9:00" if n else "10:00"}]}
+        for n in range(20)
+    ]
+    for days_ago in (12, 9, 6, 3, 0):
+        when = timezone.now() - timedelta(days=days_ago, minutes=1)
+        with transaction.atomic():
+            traces = [rows_as_upload("traces", rows)]
+            run = start_from_files(
+                project, project.config, traces, None, suite="store-hours", name=f"hours-{when:%m-%d}"
+            )
+            project.runs.filter(pk=run.pk).update(created_at=when)
+        wait_until_idle()
 
 
 def give_feedback(project: Project) -> None:

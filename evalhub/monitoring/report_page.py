@@ -22,6 +22,7 @@ from evalhub.runs.reports import report_of
 from reviews.blindness import visible
 from reviews.estimates import estimate_of
 from reviews.models import Rating, ReviewItem
+from reviews.side_by_side.summary import closing_sentence
 
 EXAMPLES = 3
 NOTES = 5
@@ -58,6 +59,7 @@ def report_page(run: Run, base: Run | Report | None) -> ReportPage:
         "chart": _trend(run),
         "failures": [(group_of(each).label, each.count) for each in report.summary.failures[:FAILURES]],
         "estimate": None if run.partial else estimate_of(run),
+        "preference": closing_sentence(base, run) if isinstance(base, Run) else "",
         "notes": [(rating.item.label, names.sub(_("a reviewer"), rating.note)) for rating in noted],
         "examples": examples,
     }

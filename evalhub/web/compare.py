@@ -18,6 +18,7 @@ from evalhub.core.scoring.comparison import Means, paired_means
 from evalhub.core.scoring.diff import CaseDiff
 from evalhub.core.scoring.text_diff import Span, mark_differences
 from evalhub.models import Result, Role, Run
+from evalhub.monitoring.drift.incidents import fall_containing
 from evalhub.runs.agent_cost import cost_means, stored_cost_means
 from evalhub.runs.comparing import compare_runs, diffs_of, make_comparable, usual_baseline
 from evalhub.runs.reports import progress_of, reported, whole_results
@@ -99,6 +100,7 @@ def _compared(request: ProjectRequest, base: Run, run: Run) -> dict[str, Any]:
     tabs |= {outcome: (label, lists[outcome]) for outcome, label in JUDGES_LISTS.items() if outcome in lists}
     return card_context(request, choices) | {
         "comparison": comparison,
+        "fall": fall_containing(run),
         "means": [*comparison.means, *stored_cost_means([(m.base_trace, m.run_trace) for m in matches], prices)],
         "prices": prices.cost,
         "tabs": [(key, label, len(listed)) for key, (label, listed) in tabs.items() if listed],
