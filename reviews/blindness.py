@@ -10,7 +10,7 @@ from evalhub.common.access import ProjectRequest
 from evalhub.common.bulk import in_batches, insert_many
 from evalhub.core.messages import Message
 from evalhub.models import Result, Run, Trace, User
-from reviews.models import AnswerPair, ItemQuerySet, Rating, ResultView, ReviewItem
+from reviews.models import AnswerPair, ItemQuerySet, Preference, Rating, ResultView, ReviewItem
 
 # An idle item with no rating that counts has only excluded reviewers' ratings, and waits for nobody.
 SHOWN = Q(item__rated__gte=F("item__required_ratings")) | Q(item__rated=0, item__status=ReviewItem.Status.IDLE)
@@ -57,7 +57,7 @@ def note_exported(request: ProjectRequest, kind: str, run: Run | None) -> None:
         ratings = ratings.filter(item__trace__in=run.results.values("trace")) if run else ratings
         note_shown(request, ratings.values_list("item__trace", flat=True))
     elif kind == "preferences":
-        pairs = AnswerPair.objects.filter(project=project, rated__gt=0, rated__gte=F("wanted"))
+        pairs = AnswerPair.objects.filter(project=project, pk__in=Preference.objects.visible().values("pair"))
         pairs = pairs.of_traces(run.results.values("trace")) if run else pairs
         note_shown(request, [trace for both in pairs.values_list("base", "run") for trace in both])
 

@@ -455,6 +455,9 @@ class PreferenceQuerySet(models.QuerySet["Preference"]):
         """Those that enter the figures. Every figure reads them through here."""
         return self.filter(~by_excluded_reviewer("pair__project"), pair__obvious="")
 
+    def excluded(self) -> Self:
+        return self.filter(by_excluded_reviewer("pair__project"))
+
     def visible(self) -> Self:
         """While a pair waits for another reviewer, a preference is its author's alone."""
         return self.filter(pair__rated__gte=F("pair__wanted"))

@@ -17,6 +17,7 @@ from evalhub.core.privacy.erased_records import erase_text
 from evalhub.core.stats.win_rate import FEWEST_RATED
 from evalhub.core.values import digest
 from evalhub.models import Project, User
+from reviews.assignment import is_counted
 from reviews.models import LEASE, AnswerPair, PairAssignment, PairQuerySet, Preference, ResultView
 from reviews.ratings import Effect
 from reviews.side_by_side.pairing import Pairing
@@ -62,7 +63,7 @@ def pairs_rateable_by(project: Project, user: User) -> PairQuerySet:
     """The waiting pairs that this person may rate, free or not."""
     own = {"pair": OuterRef("pk"), "reviewer": user}
     done = Exists(Preference.objects.filter(**own)) | Exists(PairAssignment.objects.filter(**own, skipped=True))
-    return AnswerPair.objects.filter(~done, project=project).waiting()
+    return AnswerPair.objects.filter(~done, is_counted(project, user), project=project).waiting()
 
 
 def pairs_available_for(project: Project, user: User) -> PairQuerySet:
@@ -136,11 +137,16 @@ def store_preferences(preferences: Sequence[Preference]) -> Counter[Effect]:
         unique_fields=["pair", "reviewer"],
         update_fields=["preferred", "blind", "note", "changed_at", "history"],
     )
-    given = Preference.objects.filter(pair=OuterRef("pk")).order_by().values("pair").annotate(n=Count("pk"))
-    pairs.update(rated=Coalesce(Subquery(given.values("n")), 0))
+    recount_pairs(pairs)
     answered = Preference.objects.filter(pair=OuterRef("pair"), reviewer=OuterRef("reviewer"))
     PairAssignment.objects.filter(Exists(answered), pair__in=pairs).delete()
     return effects
+
+
+def recount_pairs(pairs: PairQuerySet) -> None:
+    """Also after a reviewer is left out or taken back, so that the queue asks for the right number of people."""
+    given = Preference.objects.counted().filter(pair=OuterRef("pk")).order_by().values("pair").annotate(n=Count("pk"))
+    pairs.update(rated=Coalesce(Subquery(given.values("n")), 0))
 
 
 def fingerprint(preferred: str, note: str, at: datetime | None) -> str:

@@ -59,6 +59,7 @@ class SideBySide(Value):
     obvious: int = Field(description="Pairs that nobody read: identical answers, or an agent's error.")
     unmatched: int = Field(description="Answers that are in no pair.")
     untested: int = Field(description="Unscored pairs in which the simulated user or a fixture failed.")
+    excluded: int = Field(description="Preferences that are left out with their reviewer.")
     waiting: int = Field(description="Pairs in the Rate queue.")
     judge: str | None
     status: str | None = Field(description="Of the judge's work: running, paused, cancelled or finished.")
@@ -127,6 +128,7 @@ class Choices:
             unmatched=pairing.unmatched,
             waiting=sum(pair.is_waiting for pair in pairing.pairs),
             untested=sum(pair.obvious == Outcome.UNSCORED for pair in pairing.pairs),
+            excluded=Preference.objects.excluded().filter(pair__in=pairing.stored).count() if self._pairs else 0,
             judge=judging and judging.config.models.primary_judge,
             status=judging and judging.status,
             status_reason=str(judging.status_reason) if judging and judging.status_reason else None,
@@ -276,6 +278,12 @@ def _notes(found: SideBySide) -> Iterator[str]:
         yield ngettext(
             "%(n)s pair is left out, because the simulated user or a fixture failed.",
             "%(n)s pairs are left out, because the simulated user or a fixture failed.",
+            n,
+        ) % {"n": n}
+    if n := found.excluded:
+        yield ngettext(
+            "%(n)s choice is not counted, because its reviewer is left out.",
+            "%(n)s choices are not counted, because their reviewers are left out.",
             n,
         ) % {"n": n}
     if n := found.unmatched:

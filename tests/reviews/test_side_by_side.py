@@ -154,6 +154,14 @@ def test_pairs_picked_by_hand_are_not_called_a_sample(runs):
     assert "so new-release is better" in closing_sentence(*runs)
 
 
+def test_an_excluded_reviewer_counts_for_nothing_and_gets_no_pairs(project, runs, reviewer):
+    load(runs, "c0,ann,run", "c0,reviewer,base", "c1,reviewer,base")
+    draw_pairs(Pairing(*runs), reviewers=2, budget=12, seed=1)
+    project.exclusions.create(reviewer=reviewer)
+    found = summary(*runs)
+    assert (found.human.n, found.human.wins, found.excluded, claim_pair(project, reviewer)) == (1, 1, 2, None)
+
+
 def test_drawing_again_only_changes_the_size(runs):
     first, _ = draw_pairs(Pairing(*runs), reviewers=2, budget=4, seed=1)
     longer, _ = draw_pairs(Pairing(*runs), reviewers=2, budget=6, seed=2)
