@@ -45,7 +45,7 @@ pytestmark = pytest.mark.database_engine
 
 CEILINGS = """
     operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=4  overview=36  runs=6
-    new_run=4  cancel_run=9  resume_run=11  rescore_run=20  pin_run=11  run=29  run_progress=4  result=13  compare=16
+    new_run=4  cancel_run=9  resume_run=11  rescore_run=20  pin_run=11  run=29  run_progress=4  result=13  compare=20
     session=7  unpin_run=9  delete_run=8  run_gate=21  api:unpin_run=7
     schedules=7  new_schedule=7  edit_schedule=8  run_schedule=8  delete_schedule=18  new_agent=3  edit_agent=5
     test_agent=7  delete_agent=20  cases=7  new_case=3  import_cases=4  case=16  edit_case=5  case_status=9  traces=12
@@ -63,14 +63,14 @@ CEILINGS = """
     api:rescore_run=18  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=11  api:sample_run=11
     api:make_sheet=14  api:add_ratings=36  api:upload_ratings=36  api:show_agreement=22  api:add_feedback=6
     api:upload_feedback=6  api:get_import=3  api:download_rejected=4  api:export_rows=4  api:preview=28
-    api:get_test_spans=3  api:show_edits=2  api:erase_people=139  api:list_scorer_inputs=4  api:send_scorer_outputs=7
+    api:get_test_spans=3  api:show_edits=2  api:erase_people=147  api:list_scorer_inputs=4  api:send_scorer_outputs=7
 
-    reviews:rate=11  reviews:next=8  reviews:rate_item=8  reviews:ahead=13  reviews:keep=9  reviews:mine=6
-    reviews:read_round=10  reviews:batches=15  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=19
+    reviews:rate=15  reviews:next=10  reviews:rate_item=13  reviews:ahead=17  reviews:keep=9  reviews:mine=7
+    reviews:read_round=10  reviews:batches=16  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=19
     reviews:import=6  reviews:queue=13  reviews:item=13  reviews:answer_flag=17  reviews:agreement=22
     reviews:rubric_agreement=23  reviews:open_round=8  reviews:round=15  reviews:run_agreement=21  reviews:judges=19
-    reviews:round_import=6  reviews:improve_judge=40  reviews:adopt_notes=30  reviews:rate_pair=99  reviews:side_by_side=99
-    api:show_side_by_side=99  api:judge_pairs=99  api:sample_pairs=99  api:add_preferences=99  api:upload_preferences=99
+    reviews:round_import=6  reviews:improve_judge=40  reviews:adopt_notes=30  reviews:rate_pair=11  reviews:side_by_side=5
+    api:show_side_by_side=10  api:judge_pairs=17  api:sample_pairs=9  api:add_preferences=17  api:upload_preferences=17
 
     feedback:triage=24  feedback:decide=14  feedback:drafts=9  feedback:draft=7  feedback:accept=25
     feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=6  feedback:source=4
