@@ -194,7 +194,7 @@ def check_a_second_suite(project: Project) -> None:
     change_settings(project, {"suites": {"store-hours": {"models": {"primary_judge": "", "arbiter_judge": ""}}}})
     rows = [
         {"case_id": f"hours-{n}", "input": f"When does store {n} open?", "final_answer": "Scripted: at 9:00."}
-        | {"case_rules": [{"type": "answer", "match": "contains", "value": "9:00" if n else "10:00"}]}
+        | {"tool_calls": [], "case_rules": [{"type": "answer", "match": "contains", "value": "9:00" if n else "10:00"}]}
         for n in range(20)
     ]
     for days_ago in (12, 9, 6, 3, 0):

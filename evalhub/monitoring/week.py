@@ -16,12 +16,12 @@ from django.utils.translation import gettext as _
 from evalhub.core.days import midnight
 from evalhub.core.messages import Message, message
 from evalhub.core.records.report import Summary
-from evalhub.core.stats.intervals import wilson
+from evalhub.core.stats.intervals import difference_interval
 from evalhub.core.values import digest
 from evalhub.models import Project, Run, RunSummary
 from evalhub.models.drift import Incident, Reading
 from evalhub.monitoring.drift.readings import PASS_RATE, means_over
-from evalhub.monitoring.drift.trend_status import TrendStatus
+from evalhub.monitoring.drift.trend_status import FEWEST_CASES, TrendStatus
 from evalhub.monitoring.headlines import ALL_CLEAR, Headline
 from feedback.models import HAS_SIGNAL
 
@@ -88,14 +88,14 @@ def _suite_row(headline: Headline, summaries: list[RunSummary], began: datetime)
     paired = _on_shared_cases([each.run for each in alike], began)
     this_week, last_week = paired or _pooled_weeks(summaries, began)
     return Row(
-        name=str(latest.suite),
+        name=_("Suite %(suite)s") % {"suite": latest.suite},
         url=f"{latest.project.get_absolute_url()}?{urlencode({'suite': str(latest.suite)})}",
-        figure=_("Pass rate on the cases that both weeks share") if paired else _("Pass rate"),
+        figure=_("Pass rate on shared cases") if paired else _("Pass rate"),
         status=status,
         sentence=sentence,
         this_week=this_week,
         last_week=last_week,
-        is_comparable=bool(paired),
+        is_comparable=bool(paired and paired[0].n >= FEWEST_CASES),
         has_fall=headline.is_trouble,
         by_run=_rates(alike),
         left_out=_left_out(summaries, began),
@@ -161,17 +161,12 @@ def _feedback_row(project: Project, began: datetime) -> Row | None:
 
 
 def _compared(this_week: Rate | None, last_week: Rate | None) -> tuple[str, Message]:
-    """A change is clear if the two weeks' 95% intervals do not overlap."""
     if not (this_week and last_week and min(this_week.n, last_week.n) >= FEWEST):
         return TrendStatus.UNKNOWN, message("week.too_few", least=FEWEST)
-    (low, high), (old_low, old_high) = (
-        wilson(rate.value * rate.n, rate.n) or (0, 1) for rate in (this_week, last_week)
-    )
-    if high < old_low:
+    low, high = difference_interval(this_week.value, this_week.n, last_week.value, last_week.n)
+    if high < 0:
         return TrendStatus.DOUBTFUL, message("week.lower")
-    return (
-        (TrendStatus.BETTER, message("week.higher")) if low > old_high else (TrendStatus.STEADY, message("week.level"))
-    )
+    return (TrendStatus.BETTER, message("week.higher")) if low > 0 else (TrendStatus.STEADY, message("week.level"))
 
 
 def _pooled_weeks(summaries: list[RunSummary], began: datetime) -> tuple[Rate | None, Rate | None]:

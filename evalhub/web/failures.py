@@ -137,7 +137,7 @@ def type_page(request: ProjectRequest, pk: int) -> HttpResponse:
         return redirect(failure)
     runs, accuracy = occurrences.recent_runs(failure), checks.accuracy_of(failure)
     tags = occurrences.tags_of(failure).select_related("item__project", "item__version", "item__trace", "item__run")
-    tags_shown = list(tags.order_by("-pk")[:EXAMPLES])
+    tags_shown = [*{tag.item_id: tag for tag in tags.order_by("-pk")[: 3 * EXAMPLES]}.values()][:EXAMPLES]
     found = Result.objects.filter(occurrences.found_automatically(failure), run__in=runs)
     found_shown = list(
         found.select_related("run__project", "version", "trace").order_by("-run__created_at", "pk")[:EXAMPLES]

@@ -25,7 +25,9 @@ def played(project, suite, by_days_ago, first=1):
 
 
 def rows_of(project, lead):
-    return {row.name: row for row in client_for(lead).get(project.get_absolute_url()).context["rows"]}
+    return {
+        row.name.removeprefix("Suite "): row for row in client_for(lead).get(project.get_absolute_url()).context["rows"]
+    }
 
 
 def test_the_worst_row_comes_first_and_its_fall_has_the_same_size_on_every_page(project, lead):
@@ -58,7 +60,7 @@ def test_new_cases_do_not_count_as_a_change(project, lead):
     assert (row.this_week.value, row.this_week.n, row.change) == (1, 20, 0)
 
 
-@pytest.mark.parametrize(("n", "unhappy", "status"), [(40, 30, "doubtful"), (40, 2, "steady"), (5, 5, "unknown")])
+@pytest.mark.parametrize(("n", "unhappy", "status"), [(40, 8, "doubtful"), (40, 2, "steady"), (5, 5, "unknown")])
 def test_feedback_is_compared_only_when_there_is_enough(project, lead, n, unhappy, status):
     played(project, "calm", {0: ()})
     events = [

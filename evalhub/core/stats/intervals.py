@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from math import comb, fsum, sqrt
+from math import comb, fsum, hypot, sqrt
 
 Interval = tuple[float, float]
 
@@ -24,6 +24,12 @@ def around(value: float, half_width: float) -> Interval:
 def wilson(k: float, n: float) -> Interval | None:
     """Wilson's 95% interval for k successes in n."""
     return _wilson(k / n, n) if n else None
+
+
+def difference_interval(rate: float, n: int, other: float, other_n: int) -> Interval:
+    """Newcombe's 95% interval for the first rate minus the second, in two separate samples."""
+    (low, high), (other_low, other_high) = _wilson(rate, n), _wilson(other, other_n)
+    return rate - other - hypot(rate - low, other_high - other), rate - other + hypot(high - rate, other - other_low)
 
 
 def pass_rate_interval(clusters: Iterable[Sequence[bool]]) -> Interval | None:
