@@ -43,7 +43,7 @@ def scores():
 
 def test_a_persons_words_leave_every_table_and_file_and_the_scores_stay(store):
     before, others_words = scores(), places_of(OTHER_WORD) & contents().keys()
-    assert len(places_of(SECRET) & contents().keys()) == 15
+    assert len(places_of(SECRET) & contents().keys()) == 17
     assert erase(store, [PERSON]).scrubbed
     assert places_of(SECRET) == places_of(PERSON) == set()
     assert scores() == before
@@ -54,7 +54,7 @@ def test_a_preview_counts_the_same_and_changes_nothing(store):
     before = contents()
     preview = preview_erasure(store, [PERSON])
     assert contents() == before
-    assert (preview.traces, preview.feedback, preview.rejected_rows, len(preview.cases)) == (6, 4, 1, 6)
+    assert (preview.traces, preview.feedback, preview.rejected_rows, len(preview.cases)) == (7, 4, 1, 6)
     assert erase(store, [PERSON]).model_copy(update={"scrubbed": None}) == preview
 
 
@@ -274,7 +274,7 @@ def test_an_import_under_way_holds_an_erasure_up(store):
 
 def test_the_api_erases_in_its_keys_project(store):
     api = Client(headers={"Authorization": f"Bearer {create_key(store, 'tests', admin=True)}"})
-    assert api.post("/api/v1/erasures", {"user_ids": [PERSON]}, "application/json").json()["traces"] == 6
+    assert api.post("/api/v1/erasures", {"user_ids": [PERSON]}, "application/json").json()["traces"] == 7
     assert places_of(SECRET) == set()
 
 
