@@ -11,8 +11,8 @@ def find_versions(cases: Mapping[str, Case], records: Sequence[CaseRecord]) -> d
     """By case id, for one batch. Where release 0.1.0 made versions that differ only in tags, the current one wins."""
     wanted = {cases[record.case_id].pk: record for record in records if record.case_id in cases}
     digests = {pk: record.digest for pk, record in wanted.items()}
-    currents = CaseVersion.objects.filter(pk__in=[cases[record.case_id].current_id for record in wanted.values()])
-    found = {v.case_id: v for v in currents.defer("record") if v.digest == digests[v.case_id]}
+    currents = CaseVersion.objects.filter(pk__in=[case.current_id for case in cases.values() if case.current_id])
+    found = {v.case_id: v for v in currents.defer("record") if v.digest == digests.get(v.case_id)}
     others = CaseVersion.objects.filter(case__in=wanted.keys() - found.keys()).order_by("-number")
     for version in others.iterator(200):
         record = wanted[version.case_id]

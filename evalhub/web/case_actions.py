@@ -73,8 +73,7 @@ def act(request: ProjectRequest) -> HttpResponse:
         if not form.is_valid():
             raise UserError("form.stale")
         chosen = _chosen(request, listed, all_matching=form.cleaned_data["all_matching"])
-        with transaction.atomic():
-            n = _apply(request, chosen, form.cleaned_data, listed.cleaned_data.get("suite", ""))
+        n = _apply(request, chosen, form.cleaned_data, listed.cleaned_data.get("suite", ""))
         text = ngettext("Changed %(n)s of %(total)s case.", "Changed %(n)s of %(total)s cases.", len(chosen))
         messages.success(request, text % {"n": n, "total": len(chosen)})
         if n and form.cleaned_data["action"] == "risk":
@@ -115,7 +114,8 @@ def _apply(request: ProjectRequest, chosen: list[int], asked: dict[str, Any], so
     if action in {"tag", "untag"}:
         if not (tags := set(clean_tags([asked["tags"]]))):
             raise UserError("case.no_tag_given")
-        return len(grouping.retag(project, cases, lambda _, held: held | tags if action == "tag" else held - tags))
+        with transaction.atomic():  # a later case may have too many tags
+            return len(grouping.retag(project, cases, lambda _, held: held | tags if action == "tag" else held - tags))
     if action == "move":
         if not asked["to_suite"]:
             raise UserError("case.no_suite_given")
