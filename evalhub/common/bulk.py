@@ -1,7 +1,7 @@
 """Writing many rows: in batches, and at a third of the cost of ``bulk_create``. Single rows go through the ORM."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
 from operator import attrgetter, methodcaller
@@ -54,18 +54,52 @@ def insert_many(rows: Sequence[M], *, unique: Sequence[str] = (), update: Sequen
     return rows
 
 
+def insert_rows(template: models.Model, fields: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> Sequence[int]:
+    """One batch of rows like ``template``, each with its own values for ``fields``. Returns their keys.
+
+    No model instance is made, which would cost more than the insert. So a value is as its column holds it: a key for
+    a related row, and JSON text for a ``ValueField``.
+    """
+    if not rows:
+        return []
+    database, meta = connections["default"], template._meta
+    own = _fields_named(type(template), fields)
+    shared = [field for field in meta.concrete_fields if not field.primary_key and field not in own]
+    same = tuple(_values(field, [template], database)[0] for field in shared)
+    columns, values = [field.column for field in (*own, *shared)], [row + same for row in rows]
+    quote = database.ops.quote_name
+    table, names = quote(meta.db_table), ", ".join(quote(column or "") for column in columns)
+    with transaction.atomic(savepoint=False), database.cursor() as cursor:
+        if database.vendor == "postgresql":
+            source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
+            cursor.execute(
+                f"INSERT INTO {table} ({names}) {source} RETURNING {meta.pk.column}", [_as_json(columns, values)]
+            )
+            return [pk for (pk,) in cursor.fetchall()]
+        cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({', '.join(['%s'] * len(columns))})", values)
+        cursor.execute("SELECT last_insert_rowid()")
+        [last] = cursor.fetchone()
+        return range(last - len(rows) + 1, last + 1)  # SQLite has one writer, so the keys follow each other
+
+
 def update_many(rows: Sequence[models.Model], fields: Sequence[str]) -> None:
     """Not ``bulk_update``, which builds a CASE for every cell. A row that has been deleted stays deleted."""
+    if rows:
+        model, database = type(rows[0]), connections["default"]
+        written = [*_fields_named(model, fields), model._meta.pk]
+        update_rows(model, fields, list(zip(*(_values(field, rows, database) for field in written), strict=True)))
+
+
+def update_rows(model: type[models.Model], fields: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
+    """Each row has its values for ``fields``, as for ``insert_rows``, and then its key."""
     if not rows:
         return
-    database, meta = connections["default"], rows[0]._meta
+    database, meta = connections["default"], model._meta
     quote = database.ops.quote_name
-    known = {field.name: field for field in meta.concrete_fields}
-    written = [*(known[name] for name in fields), meta.pk]
+    written = [*_fields_named(model, fields), meta.pk]
     table, (*columns, key) = quote(meta.db_table), [quote(field.column or "") for field in written]
     with transaction.atomic(savepoint=False), database.cursor() as cursor:
-        for batch in in_batches(rows, MOST_VALUES // len(written)):
-            values = list(zip(*(_values(field, batch, database) for field in written), strict=True))
+        for values in in_batches(rows, MOST_VALUES // len(written)):
             if database.vendor == "postgresql":
                 changes = ", ".join(f"{column} = sent.{column}" for column in columns)
                 source = f"json_populate_recordset(NULL::{table}, %s) AS sent"
@@ -76,6 +110,17 @@ def update_many(rows: Sequence[models.Model], fields: Sequence[str]) -> None:
             else:
                 changes = ", ".join(f"{column} = %s" for column in columns)
                 cursor.executemany(f"UPDATE {table} SET {changes} WHERE {key} = %s", values)
+
+
+@cache
+def encoder_of(model: type[models.Model], field: str) -> Callable[[Any], Any]:
+    """From a field's value to what ``insert_rows`` and ``update_rows`` take."""
+    return _fields_named(model, [field])[0].get_prep_value
+
+
+def _fields_named(model: type[models.Model], names: Sequence[str]) -> list[models.Field]:
+    known = {field.name: field for field in model._meta.concrete_fields}
+    return [known[name] for name in names]
 
 
 def _on_conflict(unique: list[str], update: list[str]) -> str:

@@ -69,6 +69,8 @@ def read_system(prompt: Any) -> list[Event]:
 
 def read_calls(calls: Any, column: str, zone: tzinfo = UTC) -> Conversation:
     """From a list of calls, which says nothing of the messages that asked for them."""
+    if (simple := plain.simple_calls(calls)) is not None:
+        return Conversation([*simple], [Call(call, finished=True) for call in simple], [], [])
     events = plain.read_calls(Parser(ADAPTERS, column, zone), calls)
     return conversation([replace(event, finished=True) if isinstance(event, Call) else event for event in events])
 
@@ -88,7 +90,7 @@ def without_batches(entries: list[Entry]) -> list[Entry]:
 def is_conversation(value: Any) -> bool:
     """Whether an `input` or `output` holds messages, rather than the user's own data."""
     items = value if isinstance(value, list) else [value]
-    return any(map(_is_message, items))
+    return any(isinstance(item, dict) and _is_message(item) for item in items)
 
 
 def _is_message(item: Any) -> bool:

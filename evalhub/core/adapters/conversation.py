@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from evalhub.core.adapters.events import Boundary, Call, Event, Extra, Reply, Text, Unread
-from evalhub.core.adapters.hidden_calls import fingerprints, holds_another_call
+from evalhub.core.adapters.hidden_calls import Fingerprints, holds_another_call
 from evalhub.core.adapters.plain import likeness
 from evalhub.core.adapters.reasoning import without_reasoning
 from evalhub.core.json_text import as_text
@@ -26,7 +26,7 @@ class Conversation:
 
 def conversation(events: Sequence[Event], also_known: Sequence[ToolCall] = ()) -> Conversation:
     """`also_known` are calls recorded elsewhere, which a key beside the messages may repeat."""
-    builder = _Builder(fingerprints([*also_known, *(event.call for event in events if isinstance(event, Call))]))
+    builder = _Builder(Fingerprints([*also_known, *(event.call for event in events if isinstance(event, Call))]))
     for event in events:
         builder.add(event)
     return builder.finished()
@@ -74,7 +74,7 @@ class _Asked:
 
 
 class _Builder:
-    def __init__(self, known: set[str]) -> None:
+    def __init__(self, known: Fingerprints) -> None:
         self.known = known
         self.now = 0
         self.entries: list[Entry] = []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from evalhub.core.adapters.nodes import decoded, fold, is_blank, keys
@@ -30,17 +31,28 @@ _MARKUP = re.compile(
     r"|<｜DSML｜invoke|\bto=functions\.\w|✿FUNCTION✿|^Action: ?[\w.-]{1,100}\s{1,9}Action Input:",
     re.IGNORECASE | re.MULTILINE,
 )
+_MARKUP_SIGNS = "<[:=✿"  # each kind of markup has one, and looking for them is far quicker than the pattern
 _WRITTEN_ARGUMENTS = re.compile(r"""["']arguments["']: ?""")  # one mark may open a list of calls
 _FENCED = re.compile(r"```(\w*)\n(.*)```", re.DOTALL)
 _OF_A_WRITTEN_CALL = keys("id type name tool tool_name arguments parameters args tool_input")
 
 
-def fingerprints(calls: Sequence[ToolCall]) -> set[str]:
-    return {mark for call in calls for mark in (call.name, IN_ORDER.encode([call.name, call.arguments]))}
+class Fingerprints:
+    """Of some calls. They are made when first needed, and most traces never need them."""
+
+    def __init__(self, calls: Sequence[ToolCall]) -> None:
+        self._calls = calls
+
+    def __contains__(self, mark: object) -> bool:
+        return mark in self._marks
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        return {mark for call in self._calls for mark in (call.name, IN_ORDER.encode([call.name, call.arguments]))}
 
 
 def holds_another_call(name: str, value: Any, known: Container[str]) -> bool:
-    """Whether something under this key looks like a call, and is not one of those whose `fingerprints` are known."""
+    """Whether something under this key looks like a call, and is not one of those whose `Fingerprints` are known."""
     return any(mark not in known for mark in _calls_in(name, value, 0))
 
 
@@ -106,7 +118,8 @@ def calls_written_in(text: str) -> int:
         if fenced[1] in ("tool_code", "tool_call"):
             return 1
         text = fenced[2].strip()
-    if marks := [mark.lower() for mark in _MARKUP.findall(outside_code(text))]:
+    may_have_markup = any(sign in text for sign in _MARKUP_SIGNS)
+    if may_have_markup and (marks := [mark.lower() for mark in _MARKUP.findall(outside_code(text))]):
         return max(*map(marks.count, set(marks)), len(_WRITTEN_ARGUMENTS.findall(text)))
     data = decoded(text)
     return sum(map(_is_written_call, data if isinstance(data, list) else [data]))

@@ -23,6 +23,7 @@ ARGUMENTS = (
 RESULTS = ("result", "output", "response", "tool_output", "tool_result", "observation", "return_value")
 _REPLY_IDS = ("tool_call_id", "tool_use_id", "call_id")
 _OUTCOME = ("error", "error_text", "error_message", "exception", "is_error", "success", "ok", "status")
+_SIMPLE = {"name", "arguments", "result", "error"}
 _STRICT = json.JSONDecoder(parse_constant=int)  # int refuses NaN and Infinity
 
 
@@ -40,6 +41,31 @@ def read_calls(parser: Parser, value: Any) -> list[Event]:
             read = call(node)
             events += [*node.leftovers(), read]
     return events
+
+
+def simple_calls(items: Any) -> list[ToolCall] | None:
+    """As ``read_calls`` at a quarter of the cost, for a list whose keys all have EvalHub's own names. Else None."""
+    if not (isinstance(items, list) and all(map(_is_simple, items))):
+        return None
+    return [
+        ToolCall(
+            name=item["name"],
+            arguments=item["arguments"],
+            **outcome({"error": item["error"]} if item.get("error") else {}, item.get("result")),
+        )
+        for item in items
+    ]
+
+
+def _is_simple(item: Any) -> bool:
+    return (
+        isinstance(item, dict)
+        and item.keys() <= _SIMPLE
+        and isinstance(item.get("arguments"), dict)
+        and isinstance(name := item.get("name"), str)
+        and name[:1].isalpha()
+        and name == name.strip()
+    )
 
 
 def call(node: Node, name: Any = None, arguments: Any = None) -> Call:

@@ -19,6 +19,8 @@ def outside_code(text: str) -> str:
 
 def without_reasoning(text: str) -> str:
     """The opening tag may be missing, because the prompt held it, and so may the closing one, if tokens ran out."""
+    if not ("<" in text or "[" in text or "◁" in text):  # far quicker than the patterns
+        return text
     text = _FOLDED.sub("", text)
     if not _MARK.search(text):
         return text

@@ -65,7 +65,10 @@ class CaseRecord(Value):
 
     @property
     def content(self) -> "CaseRecord":
-        return self.model_copy(update=dict.fromkeys(["known_failure", "status", "tags", "suites"]))
+        unset = {
+            name: None for name in ("known_failure", "status", "tags", "suites") if getattr(self, name) is not None
+        }
+        return self.model_copy(update=unset) if unset else self
 
     @property
     def digest(self) -> str:
@@ -84,5 +87,6 @@ def question_key(question: str, history: list[Entry]) -> str:
 
 def _normalised(text: str) -> str:
     """Without letter case, full-width forms, closing punctuation, and spaces beside punctuation or Chinese."""
-    spaced = " ".join(folded(text).translate(_PLAIN_MARKS).split())
+    plain = text.lower() if text.isascii() else folded(text).translate(_PLAIN_MARKS)
+    spaced = " ".join(plain.split())
     return _IDLE_SPACE.sub("", spaced).rstrip(",.;:!?~")

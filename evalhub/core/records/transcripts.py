@@ -10,7 +10,7 @@ from typing import Any
 from evalhub.core import adapters
 from evalhub.core.adapters.conversation import has_unexplained_reply
 from evalhub.core.adapters.events import Boundary, Call, Event, Reply, Text, Unread
-from evalhub.core.adapters.hidden_calls import fingerprints, holds_another_call
+from evalhub.core.adapters.hidden_calls import Fingerprints, holds_another_call
 from evalhub.core.adapters.nodes import decoded, fold
 from evalhub.core.adapters.plain import likeness
 from evalhub.core.adapters.reasoning import without_reasoning
@@ -36,7 +36,7 @@ def take_transcript(
     stated = cells.items(decoded(values.get("tool_calls")), "tool_calls")
     listed = adapters.read_calls(stated, "tool_calls", zone).entries if stated else []
     calls, notes = _calls(listed), [entry for entry in listed if isinstance(entry, Turn)]
-    messages = adapters.conversation(events, calls).entries
+    messages = adapters.conversation(events, calls).entries if events else []
     if has_unexplained_reply([*messages, *notes]):
         is_recorded = bool(calls)
     else:
@@ -45,12 +45,12 @@ def take_transcript(
     entries, unseen = _merge(messages, calls)
     entries = _with_answer(entries, unseen, cells.text(values.get("final_answer")))
     if is_recorded:  # only then could a call that stands elsewhere be taken for no call
-        known = fingerprints(_calls(entries))
+        known = Fingerprints(_calls(entries))
         others = {
             name: value for name, value in values.items() if name in ("input", "final_answer") or not is_read(name)
         }
         notes += [unread_note(name) for name, value in others.items() if holds_another_call(name, value, known)]
-        entries = _as_requested(entries, model_calls, notes)
+        entries = _as_requested(entries, model_calls, notes) if model_calls else entries
     entries = [*(note for note in notes if note not in entries), *entries]
     return Transcript(adapters.as_transcript(entries), is_recorded and not unread_names(entries))
 
@@ -61,7 +61,7 @@ def _calls(entries: Sequence[Entry]) -> list[ToolCall]:
 
 def _take_conversation(values: dict[str, Any], zone: tzinfo) -> tuple[list[Event], bool]:
     """It is in `messages`, or spread over a request and its reply. Also whether it would show every call."""
-    events = adapters.read_events(values.get("messages"), "messages", zone)
+    events = adapters.read_events(values.get("messages"), "messages", zone) if "messages" in values else []
     shows_calls = bool(events)
     output = decoded(values.get("final_answer"))
     has_output = adapters.is_conversation(output)
@@ -149,7 +149,7 @@ def _places(
     """From a call's position to that of the entry that records the same call."""
     found: dict[int, int] = {}
     for key in likenesses:
-        if len(found) == len(calls):
+        if not entries or len(found) == len(calls):
             break
         taken = set(found.values())
         alike = defaultdict[str, deque[int]](deque)

@@ -76,7 +76,8 @@ def check_rules(
 def _rules_for(case: CaseRecord, rules: Sequence[Rule]) -> list[tuple[int, Rule]]:
     """Each with its number among the configured rules, or 0 if it is the case's own or always on."""
     category = case.category.strip().casefold()
-    numbered = [*enumerate(rules, 1), *((0, rule) for rule in CaseRules.parse(case.case_rules).rules)]
+    own = CaseRules.parse(case.case_rules).rules if case.case_rules else []
+    numbered = [*enumerate(rules, 1), *((0, rule) for rule in own)]
     configured = [(n, rule) for n, rule in numbered if rule.category.strip().casefold() in ("", category)]
     types = {rule.type for _, rule in configured}
     return [*configured, *((0, rule) for rule in ALWAYS_ON if rule.type not in types)]

@@ -49,6 +49,19 @@ async def evaluate(
     audit: bool,
     scorers: ScorerOutputs | None = None,
 ) -> Outcome:
+    if ask is None or trace.test_error or trace.error:
+        return evaluate_without_judges(case, trace, config, scorers)
+    findings, min_score = check_rules(case, trace, config.rules, config.tools, scorers), pass_mark(case, config)
+    judgement = Judgement(lacking_passages=lacking_passages(case, trace, config.dimensions))
+    if can_be_graded(case, trace, config.dimensions):
+        audit = audit and not _broken_rules(findings)
+        judgement = await judge(ask, config, min_score=min_score, tool_failed=has_unrecovered_error(trace), audit=audit)
+    return conclude(findings, judgement, config, min_score, _unanswered(trace))
+
+
+def evaluate_without_judges(
+    case: CaseRecord, trace: TraceRecord, config: Config, scorers: ScorerOutputs | None = None
+) -> Outcome:
     if trace.test_error:  # the agent had no chance to finish, so a rule about what it left undone would mislead
         return Outcome("unscored", [message("verdict.test_failed", error=trace.test_error)])
     findings = check_rules(case, trace, config.rules, config.tools, scorers)
@@ -59,13 +72,7 @@ async def evaluate(
             return Outcome("unscored", unanswered)
         reasons = [message("verdict.agent_failed", error=trace.error), *_broken_rules(findings), *unanswered]
         return Outcome("fail", reasons, score=0, checks=findings.checks, scores=findings.scores, agent_error=True)
-
-    min_score = pass_mark(case, config)
-    judgement = Judgement(lacking_passages=lacking_passages(case, trace, config.dimensions) if ask else [])
-    if ask and can_be_graded(case, trace, config.dimensions):
-        audit = audit and not _broken_rules(findings)
-        judgement = await judge(ask, config, min_score=min_score, tool_failed=has_unrecovered_error(trace), audit=audit)
-    return conclude(findings, judgement, config, min_score, unanswered)
+    return conclude(findings, Judgement(), config, pass_mark(case, config), unanswered)
 
 
 def _unanswered(trace: TraceRecord) -> list[Message]:

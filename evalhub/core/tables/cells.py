@@ -126,6 +126,8 @@ def number(value: Any, column: str, mark: DecimalMark | None = None) -> float | 
     """`mark` is what `decimal_mark` found in the rest of the column. Without it, 1,234 is refused."""
     if type(value) is float and math.isfinite(value):
         return value
+    if type(value) is int and abs(value) <= MAX_COUNT:
+        return float(value)
     if not (spelled := typed(value).replace("−", "-")):
         return None
     if unclear := _UNCLEAR.fullmatch(spelled):
@@ -200,6 +202,8 @@ def mapping(value: Any, column: str) -> dict[str, Any] | None:
 
 def items(value: Any, column: str) -> list[Any] | None:
     """A JSON list, one object alone, or words typed with separators. A blank is None, unlike an empty list."""
+    if value is None:
+        return None
     if isinstance(value, str) and not value.lstrip().startswith(("[", "{")):
         return None if _is_missing(value) else _parts(value, _WORD_BREAK)
     data = structured(value, column)
