@@ -96,7 +96,10 @@ def _compared(request: ProjectRequest, base: Run, run: Run) -> dict[str, Any]:
     prices = request.project.config if request.project.config.cost.prices else run.config
     both = Result.objects.filter(run__in=[base, run], version__case__case_id__in=[case_id for case_id, *_ in places])
     note_shown(request, both.values_list("trace", flat=True))
-    tabs = {"changed": (_("Changed cases"), changed), "all": (_("All answers"), matches)}
+    tabs: dict[str, tuple[Any, Sequence[Any]]] = {
+        "changed": (_("Changed cases"), changed),
+        "all": (_("All answers"), matches),
+    }
     tabs |= {outcome: (label, lists[outcome]) for outcome, label in JUDGES_LISTS.items() if outcome in lists}
     return card_context(request, choices) | {
         "comparison": comparison,
@@ -112,7 +115,8 @@ def _compared(request: ProjectRequest, base: Run, run: Run) -> dict[str, Any]:
 
 
 def _lists_of_pairs(choices: Choices) -> dict[str, list[Place]]:
-    lists = defaultdict(list, all=[(match.case_id, match.trial, match.trial) for match in choices.pairing.matches])
+    lists: dict[str, list[Place]] = defaultdict(list)
+    lists["all"] = [(match.case_id, match.trial, match.trial) for match in choices.pairing.matches]
     for pair in choices.pairing.pairs:
         if (outcome := choices.judge.get(pair.pk)) in JUDGES_LISTS:
             lists[outcome].append((pair.label, pair.trial, pair.trial))
