@@ -14,9 +14,8 @@ from evalhub.core.records.rubric import Question, level_values, points_met, ques
 from evalhub.core.records.scores import Score, ScorerOutput
 from evalhub.core.records.trace import TraceRecord, conversation
 from evalhub.core.scoring.behaviour import BehaviourDigest
-from evalhub.core.scoring.checks import Check
+from evalhub.core.scoring.checks import Check, as_scored
 from evalhub.core.scoring.reply import Attempt
-from evalhub.core.scoring.tool_errors import mark_errors
 from evalhub.models.cases import CaseVersion
 from evalhub.models.fields import ValueField
 from evalhub.models.runs import Run
@@ -112,9 +111,7 @@ class Result(models.Model):
         if not self.trace:
             return TraceRecord()
         tools = self.run.config.tools
-        checks = self.checks if tools.error_pattern else []
-        undecided = next((check.step for check in checks if check.type == "error_pattern"), None)
-        return mark_errors(self.trace.record, tools, undecided)
+        return as_scored(self.trace.record, tools, self.checks if tools.error_pattern else [])
 
     @property
     def conversation(self) -> list[Entry]:

@@ -37,6 +37,7 @@ class FailureCall:
 
 @dataclass
 class Job:
+    result_id: int
     case: CaseRecord
     trace: TraceRecord
     prompt: Prompt | None
@@ -45,6 +46,10 @@ class Job:
     scorers: ScorerOutputs = field(default_factory=dict)
     answered: dict[str, Attempt] = field(default_factory=dict)  # by digest, from earlier runs
     stored: Attempt | None = None  # the primary's reply in this run, where only the arbiter is asked again
+
+    @property
+    def asks_a_judge(self) -> bool:
+        return bool(self.prompt or self.failure_calls)
 
     @property
     def all_cache_keys(self) -> list[str]:
@@ -82,11 +87,11 @@ class Panel:
     def silence(self) -> Message | None:
         return self.judges["primary"].silence if self.judges else None
 
-    def prepare(self, case: CaseRecord, trace: TraceRecord, *, for_judges: bool) -> Job:
+    def prepare(self, result_id: int, case: CaseRecord, trace: TraceRecord, *, for_judges: bool) -> Job:
         if not (self.judges and for_judges) or ERASED in (case.input, trace.input):
-            return Job(case, trace, None, {})
+            return Job(result_id, case, trace, None, {})
         prompt = build_prompt(case, trace, self.config)
-        return Job(case, trace, prompt, self._cache_keys(prompt))
+        return Job(result_id, case, trace, prompt, self._cache_keys(prompt))
 
     def add_failure_checks(self, job: Job, checks: list[FailureCheck]) -> None:
         if self.judges and not job.trace.error and ERASED not in (job.case.input, job.trace.input):

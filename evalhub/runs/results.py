@@ -2,20 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import BooleanField, ExpressionWrapper, Q
 from django.utils import timezone
 
-from evalhub.common.bulk import insert_many, update_many
+from evalhub.common.bulk import encoder_of, insert_many, update_rows
+from evalhub.core.config.settings import Config
 from evalhub.core.messages import message
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.report import Summary
 from evalhub.core.records.rubric import level_values
-from evalhub.core.records.scores import values_of
-from evalhub.core.scoring.behaviour import behaviour_digest_of
-from evalhub.core.scoring.failure_checks import failure_score
-from evalhub.core.scoring.summary import Tally, summarise
+from evalhub.core.records.scores import Score, values_of
+from evalhub.core.scoring.behaviour import BehaviourDigest, behaviour_digest_of
+from evalhub.core.scoring.failure_checks import FailureCheck, failure_score
+from evalhub.core.scoring.summary import NOTHING, Tally, summarise
 from evalhub.core.scoring.verdict import Outcome, causes_of
 from evalhub.models import Case, JudgeCall, Result, Run, RunSummary
 from evalhub.runs.panel import Job
@@ -23,39 +25,38 @@ from evalhub.runs.panel import Job
 Slices = dict[tuple[str, str], Summary]  # by facet and value
 
 ERASED_OUTCOME = Outcome("unscored", [message("verdict.blanked")])
-FACETS = {
-    RunSummary.Facet.CATEGORY: "version__category",
-    RunSummary.Facet.RISK: "version__risk_level",
-    RunSummary.Facet.MODEL: "model",
-}
-TALLIED = [
-    "verdict",
-    "score",
-    "causes",
-    "arbitrated",
-    "arbiter_failed",
-    "disputed",
-    "broke_rule",
-    "latency_ms",
-    "tokens",
-]
+FACETS = (RunSummary.Facet.CATEGORY, RunSummary.Facet.RISK, RunSummary.Facet.MODEL)
+TALLIED = Tally._fields[3:]  # those that are columns of a result
 
 
-def save_outcomes(scored: Sequence[tuple[Result, Job, Outcome]]) -> None:
+class Scored(NamedTuple):
+    """An outcome as it is stored. It is made before the write lock is taken."""
+
+    result_id: int
+    columns: dict[str, object]
+    judge_calls: list[JudgeCall]
+
+    @classmethod
+    def of(cls, job: Job, outcome: Outcome, config: Config) -> "Scored":
+        checked = [(each.check, failure_score(each.attempts[-1])) for each in job.failure_calls]
+        columns = _columns(outcome, checked, behaviour_digest_of(job.trace, outcome.checks))
+        return cls(job.result_id, columns, list(_judge_calls(job, outcome, config)))
+
+
+def save_outcomes(scored: Sequence[Scored]) -> None:
     """Call it in a transaction."""
     # Asked now, since an erasure or a deletion may have come while the judges were reading.
-    saving = Result.objects.filter(pk__in=[result.pk for result, _, _ in scored]).select_for_update(of=["self"])
+    saving = Result.objects.filter(pk__in=[each.result_id for each in scored]).select_for_update(of=["self"])
     is_erased = ExpressionWrapper(Q(trace__erased=True) | Q(version__input=ERASED), BooleanField())
     erased = dict(saving.values_list("pk", is_erased))
-    scored = [(r, job, ERASED_OUTCOME if erased[r.pk] else outcome) for r, job, outcome in scored if r.pk in erased]
-    if not scored:
-        return
-    for result, job, outcome in scored:
-        columns = _columns(job, outcome)
-        for name, value in columns.items():
-            setattr(result, name, value)
-    update_many([result for result, _, _ in scored], list(columns))
-    insert_many([call for each in scored for call in _judge_calls(*each)])
+    blank = _columns(ERASED_OUTCOME, [], None)
+    scored = [
+        Scored(each.result_id, blank, []) if erased[each.result_id] else each
+        for each in scored
+        if each.result_id in erased
+    ]
+    update_rows(Result, list(blank), [(*each.columns.values(), each.result_id) for each in scored])
+    insert_many([call for each in scored for call in each.judge_calls])
 
 
 @transaction.atomic
@@ -84,20 +85,21 @@ def summary_of(run: Run) -> Summary:
 
 
 def count_slices(run: Run) -> Slices:
-    slices: dict[tuple[str, str], list[Tally]] = defaultdict(list, {(RunSummary.Facet.ALL, ""): []})
-    columns = ["pk", "version__case__case_id", "levels", "scores", *FACETS.values(), *TALLIED]
-    for row in run.results.order_by("pk").values(*columns):
-        case_id = row["version__case__case_id"] or str(row["pk"])  # a live result is a case of its own
-        values = level_values(run.config.dimensions, row["levels"])
-        tally = Tally(
-            case_id, dimensions=values, scores=values_of(row["scores"]), **{name: row[name] for name in TALLIED}
-        )
-        slices[RunSummary.Facet.ALL, ""].append(tally)
-        for facet, column in FACETS.items():
-            slices[facet, row[column] or ""].append(tally)
-        if (risk := row["version__risk_level"]) and (category := row["version__category"]):
+    everything: list[Tally] = []
+    slices: dict[tuple[str, str], list[Tally]] = defaultdict(list, {(RunSummary.Facet.ALL, ""): everything})
+    columns = ["pk", "version__case__case_id", "levels", "scores", "version__category", "version__risk_level", "model"]
+    rows = run.results.order_by("pk").values_list(*columns, *TALLIED).iterator()
+    for pk, case_id, levels, scores, category, risk, model, *tallied in rows:
+        dimensions = level_values(run.config.dimensions, levels) if levels else NOTHING
+        # A live result is a case of its own.
+        tally = Tally(case_id or str(pk), dimensions, values_of(scores) or NOTHING, *tallied)
+        everything.append(tally)
+        for facet, value in zip(FACETS, (category, risk, model), strict=True):
+            slices[facet, value or ""].append(tally)
+        if risk and category:
             slices[RunSummary.Facet.RISK_IN_CATEGORY, f"{risk}/{category}"].append(tally)
-    return {key: summarise(tallies) for key, tallies in slices.items()}
+    whole = summarise(everything)  # a facet often has one value, whose slice is then the whole run
+    return {key: whole if len(tallies) == len(everything) else summarise(tallies) for key, tallies in slices.items()}
 
 
 def _clear_known_failures(run: Run) -> None:
@@ -108,24 +110,23 @@ def _clear_known_failures(run: Run) -> None:
     fixed.filter(known_failure=True).update(known_failure=False, fixed_at=run.created_at)
 
 
-def _columns(job: Job, outcome: Outcome) -> dict[str, object]:
+def _columns(
+    outcome: Outcome, checked: Sequence[tuple[FailureCheck, Score]], behaviour: BehaviourDigest | None
+) -> dict[str, object]:
     judgement = outcome.judgement
-    checked = (
-        []
-        if outcome is ERASED_OUTCOME
-        else [(each.check, failure_score(each.attempts[-1])) for each in job.failure_calls]
-    )
-    return {
-        "pending": False,
-        "verdict": outcome.verdict,
-        "score": outcome.score,
-        "judge_score": outcome.judge_score,
+    structured = {
         "levels": judgement.levels,
         "scores": {check.name: score for check, score in checked} | outcome.scores,
         "checks": outcome.checks,
         "reasons": outcome.reasons,
         "causes": causes_of(outcome) + [check.cause for check, score in checked if score.value],
-        "behaviour_digest": None if outcome is ERASED_OUTCOME else behaviour_digest_of(job.trace, outcome.checks),
+        "behaviour_digest": behaviour,
+    }
+    return {name: encoder_of(Result, name)(value) for name, value in structured.items()} | {
+        "pending": False,
+        "verdict": outcome.verdict,
+        "score": outcome.score,
+        "judge_score": outcome.judge_score,
         "broke_rule": not all(check.passed for check in outcome.checks) if outcome.checks else None,
         "floor_breach": outcome.floor_breach,
         "agent_error": outcome.agent_error,
@@ -136,14 +137,12 @@ def _columns(job: Job, outcome: Outcome) -> dict[str, object]:
     }
 
 
-def _judge_calls(result: Result, job: Job, outcome: Outcome) -> Iterator[JudgeCall]:
-    models = result.run.config.models
+def _judge_calls(job: Job, outcome: Outcome, config: Config) -> Iterator[JudgeCall]:
     calls = [
         (str(role), job.cache_keys.get(role, ""), attempts) for role, attempts in outcome.judgement.attempts.items()
     ]
-    if outcome is not ERASED_OUTCOME:
-        calls += [(JudgeCall.Role.FAILURE, each.cache_key, each.attempts) for each in job.failure_calls]
+    calls += [(JudgeCall.Role.FAILURE, each.cache_key, each.attempts) for each in job.failure_calls]
     for role, cache_key, attempts in calls:
         for attempt in (each for each in attempts if each is not job.stored):
-            model = models.arbiter_judge if role in ("arbiter", "audit") else models.primary_judge
-            yield JudgeCall.of(model, attempt, cache_key, result=result, role=role)
+            model = config.models.arbiter_judge if role in ("arbiter", "audit") else config.models.primary_judge
+            yield JudgeCall.of(model, attempt, cache_key, result_id=job.result_id, role=role)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, wait
 from datetime import timedelta
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
@@ -17,15 +17,20 @@ from django.utils import timezone
 from evalhub.common.outages import explain_outage, is_disk_full, is_outage
 from evalhub.common.queue import JobClass, enqueue, job_class_for_run, shutting_down
 from evalhub.core.messages import Message, UserError, message
+from evalhub.core.records.case import CaseRecord
+from evalhub.core.records.live import case_of
+from evalhub.core.records.scores import ScorerOutput
+from evalhub.core.records.trace import TraceRecord
+from evalhub.core.scoring.checks import Check, as_scored
 from evalhub.core.scoring.reply import Attempt
-from evalhub.core.scoring.verdict import Outcome
+from evalhub.core.scoring.verdict import Outcome, evaluate_without_judges
 from evalhub.judges.endpoints import saved_channel
 from evalhub.judges.reuse import reusable_replies
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.models.leases import take_lease, unleased
 from evalhub.runs.costs import SpendingCap, bills_of
 from evalhub.runs.panel import Job, Panel
-from evalhub.runs.results import Slices, count_slices, finish, save_outcomes
+from evalhub.runs.results import Scored, Slices, count_slices, finish, save_outcomes
 from evalhub.runs.runs import discard
 from evalhub.runs.states import pause
 
@@ -37,6 +42,7 @@ SAVE_EVERY = 0.1  # seconds
 RENEW_EVERY = 2  # seconds, when there is nothing to save
 TIME_SLICE = 60  # seconds, after which a long run goes to the back of the queue
 READ_AHEAD = 128  # results
+RULES_BATCH = 250  # results saved at once in a run with no judge
 FEEDING = 1  # seconds for each half of reading ahead, during which the lease is not renewed
 COUNTING = timedelta(milliseconds=0.2)  # for each result, so that the lease outlasts summing a huge run
 
@@ -139,9 +145,9 @@ def _run_time_slice(run: Run) -> Message | None:
     return time_slice.reason
 
 
-def _primary_replies(results: list[Result]) -> dict[int, Attempt]:
+def _primary_replies(result_ids: list[int]) -> dict[int, Attempt]:
     """The last on each result, which is the one that counts."""
-    calls = JudgeCall.objects.filter(result__in=results, role=JudgeCall.Role.PRIMARY).order_by("pk")
+    calls = JudgeCall.objects.filter(result__in=result_ids, role=JudgeCall.Role.PRIMARY).order_by("pk")
     return dict(calls.values_list("result", "attempt"))
 
 
@@ -154,12 +160,24 @@ def _briefly(items: Iterable[T]) -> Iterator[T]:
             return
 
 
+class Waiting(NamedTuple):
+    """The columns that scoring reads. Model instances would cost as much as the rules do."""
+
+    pk: int
+    for_judges: bool
+    arbiter_failed: bool
+    checks: list[Check]
+    scorer_outputs: dict[str, ScorerOutput]
+    version__record: CaseRecord | None
+    trace__record: TraceRecord | None
+
+
 class TimeSlice:
     def __init__(self, run: Run, portal: BlockingPortal) -> None:
         self.run, self.portal = run, portal
         self.spending_cap = SpendingCap(run.config, lambda: bills_of(run, run.config))
         self.panel = Panel(run.config, self.spending_cap, saved_channel(run.project, local=run.local))
-        self.in_flight: dict[Future[Outcome | None], tuple[Result, Job]] = {}
+        self.in_flight: dict[Future[Outcome | None], Job] = {}
         self.last_fed = 0
         self.renewed_at = time.monotonic()
         self.reason: Message | None = None
@@ -169,13 +187,13 @@ class TimeSlice:
         while not shutting_down.is_set():
             # Closing starts no new call, and waits for the calls that are already paid for.
             self.panel.closed |= bool(self.panel.down or self.spending_cap.exhausted) or time.monotonic() > ends_at
-            if not self.panel.closed:
-                self._feed()
-            if not self.in_flight:
+            scored = [] if self.panel.closed else self._feed()
+            if not (scored or self.in_flight):
                 break
-            done, _ = wait(self.in_flight, timeout=SAVE_EVERY)
-            must_write = done or time.monotonic() > self.renewed_at + RENEW_EVERY
-            if not (self._save(done) if must_write else self.run.held().exists()):
+            done, _ = wait(self.in_flight, timeout=0 if scored else SAVE_EVERY)
+            scored += self._collect(done)
+            must_write = scored or time.monotonic() > self.renewed_at + RENEW_EVERY
+            if not (self._save(scored) if must_write else self.run.held().exists()):
                 return
         if self.panel.down:
             self.reason = self.panel.down
@@ -194,28 +212,45 @@ class TimeSlice:
         for future in list(self.in_flight):
             future.cancel()
 
-    def _feed(self) -> None:
-        if len(self.in_flight) > max(2 * self.run.config.evaluation.concurrency, READ_AHEAD // 2):
-            return
-        waiting = self.run.results.filter(pending=True, pk__gt=self.last_fed).select_related("version", "trace")
-        results = list(waiting.order_by("pk")[: max(READ_AHEAD, self.run.config.evaluation.concurrency)])
-        jobs = [self.panel.prepare(r.case_record, r.trace_record, for_judges=r.for_judges) for r in _briefly(results)]
-        for result, job in zip(results, jobs, strict=False):
-            if result.for_judges or self.run.kind == Run.Kind.WATCH:  # a watch may exist for the checks alone
-                self.panel.add_failure_checks(job, self.run.failure_checks)
+    def _feed(self) -> list[Scored]:
+        """Starts the next calls. Returns the results that need no judge: the event loop would double their cost."""
+        config = self.run.config
+        if len(self.in_flight) > max(2 * config.evaluation.concurrency, READ_AHEAD // 2):
+            return []
+        most = max(READ_AHEAD, config.evaluation.concurrency) if self.panel.judges else RULES_BATCH
+        waiting = self.run.results.filter(pending=True, pk__gt=self.last_fed).order_by("pk")
+        results = [Waiting(*row) for row in waiting.values_list(*Waiting._fields)[:most]]
+        jobs = [self._job(result) for result in _briefly(results)]
         answered = reusable_replies(self.run, {key for job in jobs for key in job.all_cache_keys})
-        stored = _primary_replies([result for result in results if result.arbiter_failed])
-        for result, job in _briefly(zip(results, jobs, strict=False)):
-            job.answered, job.stored = answered, stored.get(result.pk)
-            job.scorers = {name: result.scorer_outputs.get(name) for name in self.run.scorers}
-            self.in_flight[self.portal.start_task_soon(self.panel.score, job)] = result, job
-            self.last_fed = result.pk
+        stored = _primary_replies([result.pk for result in results if result.arbiter_failed])
+        scored = []
+        for job in _briefly(jobs):
+            if job.asks_a_judge:
+                job.answered, job.stored = answered, stored.get(job.result_id)
+                self.in_flight[self.portal.start_task_soon(self.panel.score, job)] = job
+            else:
+                scored.append(Scored.of(job, evaluate_without_judges(job.case, job.trace, config, job.scorers), config))
+            self.last_fed = job.result_id
+        return scored
+
+    def _job(self, result: Waiting) -> Job:
+        trace = as_scored(result.trace__record or TraceRecord(), self.run.config.tools, result.checks)
+        job = self.panel.prepare(
+            result.pk, result.version__record or case_of(trace), trace, for_judges=result.for_judges
+        )
+        if result.for_judges or self.run.kind == Run.Kind.WATCH:  # a watch may exist for the checks alone
+            self.panel.add_failure_checks(job, self.run.failure_checks)
+        job.scorers = {name: result.scorer_outputs.get(name) for name in self.run.scorers}
+        return job
+
+    def _collect(self, done: set[Future[Outcome | None]]) -> list[Scored]:
+        finished = [(self.in_flight.pop(future), None if future.cancelled() else future.result()) for future in done]
+        return [Scored.of(job, outcome, self.run.config) for job, outcome in finished if outcome]
 
     @transaction.atomic
-    def _save(self, done: set[Future[Outcome | None]]) -> bool:
+    def _save(self, scored: list[Scored]) -> bool:
         if not renew(self.run):
             return False
         self.renewed_at = time.monotonic()
-        finished = [(*self.in_flight.pop(future), None if future.cancelled() else future.result()) for future in done]
-        save_outcomes([(result, job, outcome) for result, job, outcome in finished if outcome])
+        save_outcomes(scored)
         return True

@@ -15,7 +15,7 @@ from evalhub.core.records.trace import TraceRecord
 from evalhub.core.scoring.rules import RULE_TYPES
 from evalhub.core.scoring.rules.base import Finding, Rule, Trial, unscored
 from evalhub.core.scoring.scorers import SCORER, ScorerOutputs, scorer_failures, scorer_verdicts, with_scorers
-from evalhub.core.scoring.tool_errors import UNDECIDED
+from evalhub.core.scoring.tool_errors import UNDECIDED, mark_errors
 from evalhub.core.values import Value
 
 ALWAYS_ON = [rule.model_construct(type=kind) for kind, rule in RULE_TYPES.items() if rule.always_on]
@@ -71,6 +71,13 @@ def check_rules(
         undecided=[*scorer_failures(scorers), *(found.reason for *_, found in findings if found.passed is None)],
         scores=scores,
     )
+
+
+def as_scored(trace: TraceRecord, tools: Tools, checks: Sequence[Check]) -> TraceRecord:
+    """With its errors marked. ``checks`` are its result's so far, which show where the pattern ran out of time."""
+    if not tools.error_pattern:
+        return trace
+    return mark_errors(trace, tools, next((check.step for check in checks if check.type == "error_pattern"), None))
 
 
 def _rules_for(case: CaseRecord, rules: Sequence[Rule]) -> list[tuple[int, Rule]]:

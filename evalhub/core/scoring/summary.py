@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, TypeVar
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeVar
 
 from evalhub.core.records.report import Figure, Interval, ScoreFigure, Summary
 from evalhub.core.scoring.failure_groups import count_failures
@@ -13,15 +13,17 @@ from evalhub.core.stats.intervals import mean_interval, pass_hat_k, pass_rate_in
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
-class Tally:
+NOTHING: Mapping[str, Any] = MappingProxyType({})  # shared, since a large run has a tally for each result
+
+
+class Tally(NamedTuple):
     """What a summary needs to know of one result."""
 
     case_id: str
+    dimensions: Mapping[str, float]
+    scores: Mapping[str, bool | float]
     verdict: str
     score: float | None
-    dimensions: dict[str, float]
-    scores: dict[str, bool | float] = field(default_factory=dict)
     causes: Sequence[str] = ()
     arbitrated: bool = False
     arbiter_failed: bool = False
