@@ -8,10 +8,11 @@ from evalhub.common.access import ApiRequest, run_or_404
 from evalhub.common.endpoints import Overlay, UploadedOverlay
 from evalhub.common.files import rows_as_upload, upload_of
 from evalhub.core.messages import UserError
+from reviews.exclusions import exclude, find_reviewer, include
 from reviews.importing import RatingImport, import_ratings
 from reviews.models import MAX_SEED, ReviewBatch
 from reviews.report import AgreementReport, report_on
-from reviews.sampling import draw_sample
+from reviews.sampling import ask_for_missing, draw_sample
 from reviews.sheets import sheet_for
 
 router = Router(tags=["reviews"])
@@ -20,6 +21,7 @@ router = Router(tags=["reviews"])
 class SampleRequest(Overlay):
     budget: int | None = Field(None, ge=0)
     seed: int | None = Field(None, ge=0, le=MAX_SEED)
+    missing: bool = Field(False, description="Ask only for the dimensions that earlier ratings lack. Takes no budget.")
 
 
 class SampledItem(Schema):
@@ -38,6 +40,14 @@ class NewRatings(Overlay):
     ratings: list[dict[str, Any]]
 
 
+class Reviewer(Schema):
+    reviewer: str
+
+
+class ReviewerState(Reviewer):
+    excluded: bool
+
+
 class SheetRequest(Schema):
     reviewer: str
     format: Literal["csv", "xlsx"] = "xlsx"
@@ -48,7 +58,14 @@ class SheetRequest(Schema):
 def sample_run(request: ApiRequest, run_id: int, body: SampleRequest) -> dict[str, Any]:
     """Take a sample for review. This closes the suite's open batch, whose ratings are kept."""
     settings = request.auth.config.overlaid(body.config).human_review
-    batch = draw_sample(run_or_404(request.auth, run_id), budget=body.budget, seed=body.seed, settings=settings)
+    run = run_or_404(request.auth, run_id)
+    if body.missing and (body.budget, body.seed) != (None, None):
+        raise UserError("review.missing_alone")
+    batch = (
+        ask_for_missing(run, settings)
+        if body.missing
+        else draw_sample(run, budget=body.budget, seed=body.seed, settings=settings)
+    )
     members = batch.members.values_list("item__label", "item__trial", "stratum", "probability")
     return {"seed": batch.seed, "items": [dict(zip(SampledItem.model_fields, row, strict=True)) for row in members]}
 
@@ -91,3 +108,17 @@ def show_agreement(
     """Get the agreement between reviewers, the judges' agreement with them, and the human-corrected estimate."""
     threshold = request.auth.config.human_review.kappa_threshold if threshold is None else threshold
     return report_on(run_or_404(request.auth, run_id), threshold)
+
+
+@router.post("/reviewers/exclude", response=ReviewerState)
+def exclude_reviewer(request: ApiRequest, body: Reviewer) -> ReviewerState:
+    """Leave a person's ratings and preferences out of every figure. Nothing is deleted."""
+    exclude(request.auth, reviewer := find_reviewer(request.auth, body.reviewer))
+    return ReviewerState(reviewer=reviewer.username, excluded=True)
+
+
+@router.post("/reviewers/include", response=ReviewerState)
+def include_reviewer(request: ApiRequest, body: Reviewer) -> ReviewerState:
+    """Take a person's ratings and preferences back into the figures."""
+    include(request.auth, reviewer := find_reviewer(request.auth, body.reviewer))
+    return ReviewerState(reviewer=reviewer.username, excluded=False)

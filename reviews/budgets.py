@@ -7,9 +7,10 @@ from statistics import median
 
 from evalhub.core.stats import estimate as stats
 from evalhub.core.stats.sampling import allocate, smallest_budget
-from evalhub.models import Project
+from evalhub.models import Project, Rubric
 from reviews.estimates import Evidence, without
 from reviews.models import Rating
+from reviews.reviewers import reviewer_rows
 from reviews.sampling import frame_of, sizes_of
 
 ASSUMED_SECONDS = 90  # a rating, until the team's own times are known
@@ -55,7 +56,11 @@ def offers_for(evidence: Evidence) -> Iterator[Offer]:
 
 
 def seconds_per_rating(project: Project) -> float | None:
-    """The seconds that a rating has lately taken."""
-    timed = Rating.objects.filter(item__project=project, seconds__isnull=False).order_by("-pk")
-    times = [seconds for [seconds] in timed.values_list("seconds")[:200] if seconds is not None]
+    """The seconds that a rating has lately taken, leaving out reviewers who are flagged or excluded."""
+    timed = Rating.objects.counted().filter(item__project=project, seconds__isnull=False).order_by("-pk")
+    if len(rubrics := list(timed.values_list("item__rubric", flat=True)[:FEWEST_TIMES])) < FEWEST_TIMES:
+        return None
+    flagged = [row.name for row in reviewer_rows(Rubric.objects.get(pk=rubrics[0])) if row.flags]
+    careful = timed.exclude(reviewer__username__in=flagged)
+    times = [seconds for [seconds] in careful.values_list("seconds")[:200] if seconds is not None]
     return median(times) if len(times) >= FEWEST_TIMES else None

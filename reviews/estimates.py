@@ -33,6 +33,13 @@ class Draw(NamedTuple):
     learnt: dict[int, float]  # the stored prediction, by trace; empty if there was nothing to learn from
 
 
+class Unfinished(NamedTuple):
+    """What an estimate still needs after an edit to the rubric."""
+
+    answers: int
+    dimensions: list[str]
+
+
 class Evidence:
     """What a run's estimates rest on, read once however many questions a page asks of it."""
 
@@ -76,6 +83,12 @@ class Evidence:
         ours = {trace for trace, *_ in self._results}
         samples = [each for each in self._earlier_samples if each.sampled <= ours and each.sampled & set(self.missing)]
         return max(samples, key=lambda sample: len(sample.sampled))[:2] if samples else None
+
+    def unfinished(self) -> Unfinished | None:
+        sample = self.unfinished_sample()
+        lacking = [self.missing[trace] for trace in sample[1] if trace in self.missing] if sample else []
+        names = [each.name for each in self.run.rubric.criteria if any(each.name in own for own in lacking)]
+        return Unfinished(len(lacking), names) if lacking else None
 
     def observations(self, frame: Frame | None = None) -> list[stats.Observation]:
         """The results that people can decide, in the strata of the best-rated sample unless others are given."""

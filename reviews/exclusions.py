@@ -11,15 +11,17 @@ from evalhub.core.messages import Message, UserError, message, some_of
 from evalhub.models import Project, Run, User
 from reviews.assignment import State
 from reviews.items import stop_waiting
-from reviews.models import Assignment, Rating, ReviewItem
+from reviews.models import AnswerPair, Assignment, PairAssignment, PairQuerySet, Preference, Rating, ReviewItem
 from reviews.periodic import refresh_estimates
 from reviews.rating_files import reviewer_name
 from reviews.ratings import recount
+from reviews.side_by_side.preferences import recount_pairs
 
 
 def reviewers_of(project: Project) -> QuerySet[User]:
     """Everyone who has rated here, member or not."""
     rated = Q(pk__in=Rating.objects.filter(item__project=project).values("reviewer"))
+    rated |= Q(pk__in=Preference.objects.filter(pair__project=project).values("reviewer"))
     return User.objects.filter(rated | Q(pk__in=project.exclusions.values("reviewer"))).order_by("username")
 
 
@@ -40,18 +42,9 @@ def exclude(project: Project, reviewer: User) -> None:
         if not project.exclusions.get_or_create(reviewer=reviewer)[1]:
             return
         audit_log.record(project.pk, message("change.reviewer_excluded", name=reviewer.username))
-        Assignment.objects.filter(item__project=project, reviewer=reviewer, state=State.HELD).delete()
         _leave_open_batches(project, reviewer)
-        theirs = ReviewItem.objects.filter(project=project, ratings__reviewer=reviewer)
-        complete = list(theirs.complete().values_list("pk", "rated", "wanted"))
-        _recount(theirs)
-        for some in in_batches(complete):
-            items = ReviewItem.objects.filter(pk__in=[pk for pk, *_ in some])
-            # Ratings that have been shown cannot be hidden again.
-            items.incomplete().filter(rated__gt=0).update(required_ratings=F("rated"))
-            settled = items.filter(pk__in=[pk for pk, rated, wanted in some if rated >= wanted]).waiting()
-            in_open_batch = Q(batch__isnull=False, batch__closed_at=None, trace__erased=False)
-            stop_waiting(project, settled.exclude(in_open_batch))
+        _leave_items(project, reviewer)
+        _leave_pairs(project, reviewer)
     refresh_estimates()
 
 
@@ -61,6 +54,7 @@ def include(project: Project, reviewer: User) -> None:
             return
         audit_log.record(project.pk, message("change.reviewer_included", name=reviewer.username))
         _recount(ReviewItem.objects.filter(project=project, ratings__reviewer=reviewer))
+        recount_pairs(_pairs_of(project, reviewer))
     refresh_estimates()
 
 
@@ -82,6 +76,32 @@ def _leave_open_batches(project: Project, reviewer: User) -> None:
         batch.reviewers.remove(reviewer)
         if batch.reviewers.count() < project.config.human_review.min_reviewers:  # or nobody could take their place
             batch.reviewers.clear()
+
+
+def _leave_items(project: Project, reviewer: User) -> None:
+    Assignment.objects.filter(item__project=project, reviewer=reviewer, state=State.HELD).delete()
+    theirs = ReviewItem.objects.filter(project=project, ratings__reviewer=reviewer)
+    complete = list(theirs.complete().values_list("pk", "rated", "wanted"))
+    _recount(theirs)
+    for some in in_batches(complete):
+        items = ReviewItem.objects.filter(pk__in=[pk for pk, *_ in some])
+        # Ratings that have been shown cannot be hidden again.
+        items.incomplete().filter(rated__gt=0).update(required_ratings=F("rated"))
+        settled = items.filter(pk__in=[pk for pk, rated, wanted in some if rated >= wanted]).waiting()
+        in_open_batch = Q(batch__isnull=False, batch__closed_at=None, trace__erased=False)
+        stop_waiting(project, settled.exclude(in_open_batch))
+
+
+def _leave_pairs(project: Project, reviewer: User) -> None:
+    """A complete pair stays complete, until a lead asks people again."""
+    PairAssignment.objects.filter(pair__project=project, reviewer=reviewer, skipped=False).delete()
+    theirs = _pairs_of(project, reviewer)
+    theirs.filter(rated__gte=F("wanted")).update(wanted=0)
+    recount_pairs(theirs)
+
+
+def _pairs_of(project: Project, reviewer: User) -> PairQuerySet:
+    return AnswerPair.objects.filter(project=project, pk__in=reviewer.preferences.values("pair"))
 
 
 def _recount(items: QuerySet[ReviewItem]) -> None:

@@ -13,6 +13,7 @@ from evalhub.core.records.rubric import Criterion, Question
 from evalhub.core.tables.rows import Upload
 from evalhub.models import Project, User
 from reviews.batches import team_of
+from reviews.earlier_ratings import questions_to_ask
 from reviews.models import MAX_SEED, Levels, Rating, ReviewItem, Ruling
 from reviews.rating_files import MAX_NOTE
 
@@ -27,11 +28,28 @@ class NoteForm(forms.Form):
 
 
 class LevelsForm(NoteForm):
-    """A level for each question. Fields go by position, since a dimension's name can be any text."""
+    """A level for each question that has no valid earlier rating, or ``only`` for some.
 
-    def __init__(self, item: ReviewItem, data: Any = None, *, given: Rating | Ruling | None = None) -> None:
+    Fields go by position among all questions, since a dimension's name can be any text.
+    """
+
+    def __init__(
+        self,
+        item: ReviewItem,
+        data: Any = None,
+        *,
+        given: Rating | Ruling | None = None,
+        only: list[Question] | None = None,
+    ) -> None:
         super().__init__(data, initial=model_to_dict(given, ["note", "wrong_step"]) if given else {})
-        self.questions = {f"level_{place}": question for place, question in enumerate(item.questions)}
+        every = {f"level_{place}": question for place, question in enumerate(item.questions)}
+        asked = questions_to_ask(item) if only is None else only
+        # What was answered stays in the form, even if earlier ratings have come to cover it since.
+        answered = [
+            each.criterion for name, each in every.items() if name in self.data or (given and each.key in given.levels)
+        ]
+        self.questions = {name: each for name, each in every.items() if each in asked or each.criterion in answered}
+        self.is_partial = len(self.questions) < len(every)
         for name, question in self.questions.items():
             choices = [(level.number, level.label) for level in question.criterion.levels]
             self.fields[name] = forms.TypedChoiceField(choices=choices, coerce=int)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isclose
 
 from django.contrib.auth.hashers import make_password
@@ -21,6 +21,14 @@ from evalhub.core.records.rubric import Question, questions_about
 from evalhub.core.tables import cells
 from evalhub.core.tables.rows import Upload
 from evalhub.models import Project, Result, Rubric, Run, User
+from reviews.earlier_ratings import (
+    MeanLevels,
+    carried_levels,
+    items_under_other_rubrics,
+    merged,
+    missing_questions,
+    ratings_by_reviewer,
+)
 from reviews.items import answer_id_of, items_for, label_of
 from reviews.models import Assignment, CalibrationRound, Preference, Rating, ReviewItem
 from reviews.periodic import refresh_estimates
@@ -46,11 +54,15 @@ class RatingImport:
 def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None) -> RatingImport:
     """A sheet from a calibration round on this run's rubric goes to that round."""
     required_ratings = (settings or run.project.config.human_review).min_reviewers
-    rows, blank = _read(upload, run.project, run.rubric)
+    carried = carried_levels(run.rubric, run.results.values("trace"))
+    optional = {c.name for levels in carried.values() for c in run.rubric.criteria if c.keys_in(levels)}
+    rows, blank = read_ratings(upload, run.rubric.scales, run.project.config.zone, optional)
     if round := _round_of(run, rows):
         return import_round_ratings(round, upload)
     placed = _place(rows, _Answers(run).find)
-    _check_filled(placed, run.rubric, run.results.all())
+    traces = dict(run.results.values_list("pk", "trace")) if carried else {}
+    placed = _without_earlier_levels(run, placed, traces) if carried else placed
+    _check_filled(placed, run.rubric, run.results.all(), {pk: carried.get(trace, {}) for pk, trace in traces.items()})
     return _save(
         run.project, placed, lambda ids: items_for(ids, run.rubric, required_ratings), len(rows), blank, upload
     )
@@ -59,7 +71,7 @@ def import_ratings(run: Run, upload: Upload, settings: HumanReview | None = None
 def import_round_ratings(round: CalibrationRound, upload: Upload) -> RatingImport:
     if round.new_rubric is None:
         raise UserError("review.round_not_rated")
-    rows, blank = _read(upload, round.project, round.new_rubric)
+    rows, blank = read_ratings(upload, round.new_rubric.scales, round.project.config.zone)
     items: dict[int, ReviewItem] = ReviewItem.objects.filter(memberships__batch=round.batch).in_bulk()
     labels = {item.answer_id: item.label for item in items.values()}
 
@@ -71,12 +83,31 @@ def import_round_ratings(round: CalibrationRound, upload: Upload) -> RatingImpor
         raise UserError("ratings.not_in_round", case_id=named[0])
 
     placed = _place(rows, find)
-    _check_filled(placed, round.new_rubric, round.new_rubric.review_items.all())
+    _check_filled(placed, round.new_rubric, round.new_rubric.review_items.all(), {})
     return _save(round.project, placed, lambda ids: [items[pk] for pk in ids], len(rows), blank, upload)
 
 
-def _read(upload: Upload, project: Project, rubric: Rubric) -> tuple[list[RatingRow], int]:
-    return read_ratings(upload, rubric.scales, project.config.zone)
+def _without_earlier_levels(
+    run: Run, placed: list[tuple[int, RatingRow]], traces: Mapping[int, int]
+) -> list[tuple[int, RatingRow]]:
+    """An export repeats a reviewer's levels from other rubrics. Storing those again would make them a new rating."""
+    ratings = Rating.objects.filter(item__in=ReviewItem.objects.of_run(run) | items_under_other_rubrics(run))
+    stored = ratings_by_reviewer(run.rubric, ratings.select_related("reviewer").prefetch_related("item__rubric"))
+    by_name = {(trace, own[0].reviewer.username.casefold()): own for (trace, _), own in stored.items()}
+    rows = []
+    for pk, row in placed:
+        own = by_name.get((traces[pk], row.reviewer.casefold()), [])
+        current = merged(each.levels for each in own if each.item.rubric_id == run.rubric_id)
+        earlier = merged(each.levels for each in own if each.item.rubric_id != run.rubric_id)
+        repeated = {key for key in row.levels if key in earlier and key not in current}
+        if any(row.levels[key] != earlier[key] for key in repeated):
+            repeated = set()  # they have changed their mind, so the whole row is a new rating
+        levels, first = (
+            {k: v for k, v in each.items() if k not in repeated} for each in (row.levels, row.first_levels)
+        )
+        if levels or not repeated:
+            rows.append((pk, replace(row, levels=levels, first_levels=first)))
+    return rows
 
 
 def _round_of(run: Run, rows: list[RatingRow]) -> CalibrationRound | None:
@@ -165,7 +196,10 @@ def _place(rows: list[RatingRow], find: Callable[[RatingRow], int]) -> list[tupl
 
 
 def _check_filled(
-    placed: list[tuple[int, RatingRow]], rubric: Rubric, answers: QuerySet[Result] | QuerySet[ReviewItem]
+    placed: list[tuple[int, RatingRow]],
+    rubric: Rubric,
+    answers: QuerySet[Result] | QuerySet[ReviewItem],
+    carried: Mapping[int, MeanLevels],
 ) -> None:
     always = [Question(criterion.name, criterion) for criterion in rubric.criteria if criterion.is_always_asked]
     for some in in_batches(placed, 200):
@@ -178,8 +212,12 @@ def _check_filled(
             # An erased answer no longer tells which of the other dimensions were asked.
             others = (criterion for criterion in rubric.criteria if not criterion.is_always_asked)
             unread = [*always, *(Question(key, c) for c in others for key in c.keys_in(row.levels))]
+            questions = asked.get(pk, unread)
+            needed = missing_questions(questions, carried.get(pk, {})) or questions
             try:
-                check_filled(row, asked.get(pk, unread), rubric.criteria)
+                check_filled(
+                    row, [q for q in questions if q in needed or q.criterion.keys_in(row.levels)], rubric.criteria
+                )
             except UserError as error:
                 raise error.at(row.source.file, row.source.line) from None
 

@@ -11,7 +11,7 @@ from evalhub.core.messages import UserError
 from evalhub.core.records.rubric import Criterion
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.runs.runs import rescore
-from reviews.agreement import first_levels_in, items_under
+from reviews.agreement import first_levels_in, items_under, valid_items
 from reviews.earlier_ratings import items_under_other_rubrics
 from reviews.estimates import human_verdicts
 from reviews.models import ReviewItem
@@ -63,7 +63,7 @@ def compare(run: Run, other: Run) -> JudgeComparison | None:
 
 def comparable_runs(run: Run) -> QuerySet[Run]:
     """Other runs that scored its rated answers under the same rubric, newest first."""
-    rated = items_under(run.rubric, run).values("trace")
+    rated = valid_items(run.rubric, run).values("trace")
     sharing = Result.objects.filter(trace__in=rated).values("run")
     others = run.project.runs.loaded().filter(pk__in=sharing, rubric=run.rubric_id).exclude(kind=Run.Kind.WATCH)
     return others.filter(notes_trial=None).exclude(pk=run.pk).order_by("-created_at")
@@ -71,7 +71,7 @@ def comparable_runs(run: Run) -> QuerySet[Run]:
 
 def try_judges(run: Run, config: Config) -> Run:
     """Score the rated answers alone under other settings, as a new run."""
-    rated = run.results.filter(trace__in=items_under(run.rubric, run).values("trace"))
+    rated = run.results.filter(trace__in=valid_items(run.rubric, run).values("trace"))
     if not rated.exists():
         raise UserError("review.nothing_rated")
     return rescore(run, config, only=rated)
@@ -81,10 +81,9 @@ def checked_passes(run: Run) -> list[CheckedPass]:
     """The complete items that the run passed, from people's lowest score up."""
     people = human_verdicts(run)
     judged = dict(run.results.filter(verdict=Result.Verdict.PASS).values_list("trace", "judge_score"))
-    items = ReviewItem.objects.of_run(run).counted().complete().select_related("project").defer("project__config")
-    found = [
-        CheckedPass(item, judged[item.trace_id], *people[item.trace_id]) for item in items if item.trace_id in judged
-    ]
+    items = ReviewItem.objects.of_run(run).counted().complete() | items_under_other_rubrics(run)
+    latest = {item.trace_id: item for item in items.select_related("project").defer("project__config").order_by("pk")}
+    found = [CheckedPass(latest[pk], judged[pk], *people[pk]) for pk in latest if pk in judged and pk in people]
     return sorted(found, key=lambda each: each.score)
 
 

@@ -20,7 +20,7 @@ def refresh_estimates() -> None:
     while changed := list(ReviewItem.objects.filter(estimated=False).values_list("pk", flat=True)[:ITEMS_AT_ONCE]):
         items = ReviewItem.objects.filter(pk__in=changed)
         items.update(estimated=True)  # first, so that a rating which arrives meanwhile marks its item again
-        sharing = items.filter(trace__results__run__rubric=F("rubric")).values("trace__results__run")
+        sharing = items.values("trace__results__run")  # under any rubric, since unchanged dimensions carry over
         try:
             for run in Run.objects.filter(pk__in=sharing).exclude(kind=Run.Kind.WATCH):
                 store_estimate(run)

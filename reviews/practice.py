@@ -9,7 +9,7 @@ from evalhub.models import Project, Role, Rubric, User
 from reviews.agreement import current_rubric
 from reviews.assignment import rateable_by
 from reviews.earlier_ratings import unchanged
-from reviews.models import Assignment, Practice, Rating, ReviewItem, Ruling
+from reviews.models import AnswerPair, Assignment, Practice, Rating, ReviewItem, Ruling
 
 PRACTICE_ITEMS = 5
 MOST_CONSIDERED = 50
@@ -32,8 +32,14 @@ def next_exercise(project: Project, user: User) -> Exercise | None:
     # An answer that still waits for a rating is kept blind, and so are the same words in another run.
     waiting = ReviewItem.objects.filter(project=project).waiting()
     is_asked = Exists(waiting.filter(Q(trace=OuterRef("item__trace")) | Q(answer_id=OuterRef("item__answer_id"))))
+    compared = Q(base=OuterRef("item__trace")) | Q(run=OuterRef("item__trace"))
+    is_compared = Exists(AnswerPair.objects.filter(compared, project=project).waiting())
     ruled = ReviewItem.objects.filter(project=project, trace__erased=False).counted().complete().exclude(trace__in=done)
-    rulings = Ruling.objects.filter(~is_asked, item__in=ruled).select_related("item__rubric").order_by("-created_at")
+    rulings = (
+        Ruling.objects.filter(~is_asked, ~is_compared, item__in=ruled)
+        .select_related("item__rubric")
+        .order_by("-created_at")
+    )
     usable: dict[int, Ruling] = {}
     for ruling in rulings[:MOST_CONSIDERED]:
         if any(criterion.keys_in(ruling.levels) for criterion in unchanged(ruling.item.rubric, rubric)):

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import partial
@@ -55,10 +56,12 @@ class RatingRow:
         return self.amended_at or self.rated_at
 
 
-def read_ratings(upload: Upload, dimensions: dict[str, Scale], zone: tzinfo) -> tuple[list[RatingRow], int]:
-    """The rated rows, and how many are not yet rated."""
+def read_ratings(
+    upload: Upload, dimensions: dict[str, Scale], zone: tzinfo, optional: Collection[str] = ()
+) -> tuple[list[RatingRow], int]:
+    """The rated rows, and how many are not yet rated. The ``optional`` dimensions need no column."""
     table = read_table(upload, dict.fromkeys(dimensions, ()) | dict(COLUMNS))
-    rows = [row.parse(partial(_rating, row, dimensions, zone)) for row in table]
+    rows = [row.parse(partial(_rating, row, dimensions, optional, zone)) for row in table]
     if not rows:
         raise UserError("ratings.none_in_file").at(upload.name)
     return [row for row in rows if row], rows.count(None)
@@ -92,8 +95,10 @@ def read_note(cell: Any) -> str:
     return note
 
 
-def _rating(row: Row, dimensions: dict[str, Scale], zone: tzinfo, values: dict[str, Any]) -> RatingRow | None:
-    levels = _levels(values, dimensions)
+def _rating(
+    row: Row, dimensions: dict[str, Scale], optional: Collection[str], zone: tzinfo, values: dict[str, Any]
+) -> RatingRow | None:
+    levels = _levels(values, dimensions, optional)
     values = {column: value for column, value in values.items() if column not in dimensions}
     if not (levels or values.get("note") or values.get("wrong_step")):
         return None
@@ -107,7 +112,7 @@ def _rating(row: Row, dimensions: dict[str, Scale], zone: tzinfo, values: dict[s
         answer_id=cells.label(values.get("answer_id"), "answer_id").lower(),
         reviewer=reviewer_name(values["reviewer"]),
         levels=levels,
-        first_levels=levels | (_levels(first, dimensions) if first else {}),
+        first_levels=levels | (_levels(first, dimensions, optional) if first else {}),
         note=read_note(values.get("note")),
         wrong_step=cells.count(values.get("wrong_step"), "wrong_step", least=1),
         blind=cells.yes_no(values.get("blind"), "blind") is not False,
@@ -116,7 +121,8 @@ def _rating(row: Row, dimensions: dict[str, Scale], zone: tzinfo, values: dict[s
     )
 
 
-def _levels(values: dict[str, Any], dimensions: dict[str, Scale]) -> Levels:
+def _levels(values: dict[str, Any], dimensions: dict[str, Scale], optional: Collection[str]) -> Levels:
+    dimensions = {name: scale for name, scale in dimensions.items() if name in values or name not in optional}
     if absent := [name for name in dimensions if name not in values]:
         raise UserError("ratings.columns_missing", columns=absent, found=columns_found(values))
     return {

@@ -9,8 +9,10 @@ from evalhub.models import Run
 from reviews.agreement import agreement_of
 from reviews.blindness import withheld_in
 from reviews.estimates import Evidence
+from reviews.exclusions import excluded_ratings
 from reviews.judges import alignment_of, compare
 from reviews.models import ReviewItem
+from reviews.reviewers import ReviewerRow, reviewer_rows
 
 if TYPE_CHECKING:
     from evalhub.core.stats.agreement import Agreement
@@ -87,11 +89,14 @@ class AgreementReport(Value):
     ratings_needed: dict[str, int]
     left_out: int
     withheld: int
+    reviewers: list[ReviewerRow]
+    excluded: dict[str, int]  # the ratings that every figure leaves out, by reviewer
+    missing_dimensions: list[str]  # that answers rated before an edit to the rubric need, for an estimate
 
 
 def report_on(run: Run, threshold: float) -> AgreementReport:
     alignment, evidence = alignment_of(run), Evidence(run)
-    observations = evidence.observations()
+    observations, unfinished = evidence.observations(), evidence.unfinished()
     return AgreementReport(
         kappa_threshold=threshold,
         dimensions={
@@ -106,6 +111,9 @@ def report_on(run: Run, threshold: float) -> AgreementReport:
         ratings_needed=stats.shortfall(observations),
         left_out=evidence.left_out_of(observations),
         withheld=withheld_in(ReviewItem.objects.of_run(run)),
+        reviewers=reviewer_rows(run.rubric, run),
+        excluded=excluded_ratings(run.project, run),
+        missing_dimensions=unfinished.dimensions if unfinished else [],
     )
 
 

@@ -1,7 +1,6 @@
 """One row for each reviewer: how they agree with the others, how long they take, and whether to look closer."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +9,10 @@ from pydantic import Field
 
 from evalhub.core.records.report import Interval
 from evalhub.core.values import Value
-from evalhub.models import Rubric, Run
+from evalhub.models import Project, Rubric, Run
 from reviews.agreement import cache_key, valid_items
 from reviews.earlier_ratings import levels_on, unchanged, valid_levels
-from reviews.models import ItemQuerySet, Rating, ReviewItem
+from reviews.models import ItemQuerySet, Outcome, Preference, Rating, ReviewItem
 
 if TYPE_CHECKING:
     from evalhub.core.stats.reviewers import Answers
@@ -46,7 +45,26 @@ def reviewer_rows(rubric: Rubric, run: Run | None = None) -> list[ReviewerRow]:
     return cache.get_or_set(key, lambda: _measure(rubric, items), timeout=None) or []
 
 
-def rows_from(answers: list["Answers"], times: Times, rated: dict[str, int], excluded: set[str]) -> list[ReviewerRow]:
+def side_by_side_rows(project: Project) -> list[ReviewerRow]:
+    """The same for preferences. Sides are random, so someone who always picks one side agrees only by chance."""
+    from evalhub.core.stats.reviewers import Answers
+
+    preferences = Preference.objects.filter(pair__project=project, pair__obvious="")
+    times: Times = defaultdict(dict)
+    for pair, name, seconds in preferences.values_list("pair", "reviewer__username", "seconds"):
+        times[pair][name] = seconds
+    if not times:
+        return []
+    given, order = defaultdict[int, dict[str, int]](dict), [Outcome.BASE, Outcome.TIE, Outcome.RUN]
+    shown = preferences.visible().filter(blind=True)
+    for pair, name, preferred in shown.values_list("pair", "reviewer__username", "preferred"):
+        given[pair][name] = order.index(Outcome(preferred)) + 1
+    answers = [Answers(pair, "", levels) for pair, levels in given.items()]
+    excluded = set(project.exclusions.values_list("reviewer__username", flat=True))
+    return _rows(answers, times, Counter(name for each in times.values() for name in each), excluded)
+
+
+def _rows(answers: list["Answers"], times: Times, rated: dict[str, int], excluded: set[str]) -> list[ReviewerRow]:
     from evalhub.core.stats.reviewers import Flag, standings, too_fast
 
     known = [{name: seconds for name, seconds in each.items() if seconds is not None} for each in times.values()]
@@ -70,10 +88,6 @@ def rows_from(answers: list["Answers"], times: Times, rated: dict[str, int], exc
     return [row(name) for name in sorted(rated)]
 
 
-def flagged_reviewers(rubrics: Iterable[Rubric]) -> set[str]:
-    return {row.name for rubric in rubrics for row in reviewer_rows(rubric) if row.flags}
-
-
 def _measure(rubric: Rubric, items: ItemQuerySet) -> list[ReviewerRow]:
     related = [each.pk for each in rubric.project.rubrics.all() if unchanged(each, rubric)]
     ratings = Rating.objects.with_exclusion().filter(item__in=items.filter(rubric__in=related))
@@ -86,7 +100,7 @@ def _measure(rubric: Rubric, items: ItemQuerySet) -> list[ReviewerRow]:
         excluded |= {name} if is_excluded else set()
     if not traces:
         return []
-    return rows_from(_answers(rubric, items), times, {name: len(each) for name, each in traces.items()}, excluded)
+    return _rows(_answers(rubric, items), times, {name: len(each) for name, each in traces.items()}, excluded)
 
 
 def _answers(rubric: Rubric, items: ItemQuerySet) -> list["Answers"]:

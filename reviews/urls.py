@@ -1,6 +1,6 @@
 from django.urls import path
 
-from reviews.views import adjudication, agreement, batches, calibration, judge_notes, side_by_side, workbench
+from reviews.views import adjudication, agreement, batches, calibration, judge_notes, practice, side_by_side, workbench
 
 app_name = "reviews"
 urlpatterns = [
@@ -10,6 +10,7 @@ urlpatterns = [
     path("rate/<int:pk>/ahead/", workbench.take_ahead, name="ahead"),
     path("rate/<int:pk>/keep/", workbench.keep_item, name="keep"),
     path("rate/pairs/<int:pk>/", workbench.rate_pair, name="rate_pair"),
+    path("practice/items/<int:pk>/", practice.practise, name="practise"),
     path("my-ratings/", workbench.mine, name="mine"),
     path("my-ratings/rounds/<int:pk>/", calibration.read_round, name="read_round"),
     path("review/", batches.batches, name="batches"),
@@ -22,6 +23,7 @@ urlpatterns = [
     path("review/items/<int:pk>/", adjudication.item, name="item"),
     path("review/items/<int:pk>/flag/", adjudication.answer_flag, name="answer_flag"),
     path("agreement/", agreement.agreement, name="agreement"),
+    path("agreement/exclusion/", agreement.exclusion, name="exclusion"),
     path("agreement/rubrics/<int:pk>/", agreement.agreement, name="rubric_agreement"),
     path("agreement/rubrics/<int:pk>/round/", calibration.open_round, name="open_round"),
     path("agreement/rounds/<int:pk>/", calibration.lead_round, name="round"),

@@ -21,6 +21,11 @@ AGREEMENT_STATUSES = {
     "too_few": "not enough data",
     "alike": "almost all ratings the same",
 }
+FLAGS = {
+    "too_fast": "rates too fast",
+    "one_level": "nearly always gives one level",
+    "chance": "agrees no better than chance",
+}
 JUDGE_AGAINST_PEOPLE = {
     "behind": "The judges agree with people less than people agree with each other.",
     "level": "On average over the dimensions, no difference was found between the judges and another reviewer.",
@@ -35,13 +40,20 @@ def sample(
     against: Annotated[str, typer.Option(metavar="BASE", help="Draw pairs of answers, from this run and RUN.")] = "",
     budget: Annotated[int | None, typer.Option(help="Maximum number of items, taken from all kinds of result.")] = None,
     seed: Annotated[int | None, typer.Option(help="Random seed. The same seed gives the same sample.")] = None,
+    missing: Annotated[
+        bool, typer.Option("--missing", help="After a rubric edit: ask only for what the rated answers now lack.")
+    ] = False,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Take a sample for review: all disputed, failed and unscored results, and a share of the passed results."""
+    from evalhub.core.messages import UserError
+
+    if missing and against:
+        raise UserError("review.missing_alone")
     with connect(config) as client:
         path = path_of_pairs(client, against, run) if against else f"runs/{client.run_id(run)}"
-        drawn = client.post(f"{path}/sample", budget=budget, seed=seed)
+        drawn = client.post(f"{path}/sample", budget=budget, seed=seed, **({"missing": True} if missing else {}))
     strata = Counter(item["stratum"] for item in drawn["items"])
     kinds = ", ".join(f"{count} {stratum}" for stratum, count in sorted(strata.items()))
     size = f"Pairs in the sample: {strata.total()}" if against else f"Items in the sample: {strata.total()} ({kinds})"
@@ -81,7 +93,24 @@ def agreement(run: RunArgument, config: ConfigOption = None, as_json: JsonOption
     with connect(config) as client:
         threshold = client.config.human_review.kappa_threshold
         found = client.get(f"runs/{client.run_id(run)}/agreement", threshold=threshold)
-    answer(found, "\n".join([*_estimate(found), *_reviewers(found), *_judges(found)]), as_json=as_json)
+    parts = _excluded, _estimate, _reviewers, _each_reviewer, _judges
+    answer(found, "\n".join(line for part in parts for line in part(found)), as_json=as_json)
+
+
+@commands.command()
+def exclude(reviewer: str, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Leave a person's ratings and preferences out of every figure. Nothing is deleted."""
+    with connect(config, announce=False) as client:
+        state = client.post("reviewers/exclude", reviewer=reviewer)
+    answer(state, f"The ratings of {state['reviewer']} are left out of every figure.", as_json=as_json)
+
+
+@commands.command()
+def include(reviewer: str, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Take a person's ratings and preferences back into the figures."""
+    with connect(config, announce=False) as client:
+        state = client.post("reviewers/include", reviewer=reviewer)
+    answer(state, f"The ratings of {state['reviewer']} count in every figure.", as_json=as_json)
 
 
 @imports.command("ratings")
@@ -135,12 +164,31 @@ def _kappa(found: dict[str, Any], name: str) -> str:
     return figures.score(found[name]) + (f" ({' to '.join(map(figures.score, interval))})" if interval else "")
 
 
+def _excluded(found: dict[str, Any]) -> Iterator[str]:
+    if excluded := found["excluded"]:
+        yield f"Ratings left out of every figure: {', '.join(f'{n} by {name}' for name, n in excluded.items())}"
+
+
+def _each_reviewer(found: dict[str, Any]) -> Iterator[str]:
+    if found["reviewers"]:
+        yield "\nEach reviewer (weighted kappa with the others, mean over dimensions)"
+    for each in found["reviewers"]:
+        parts = [f"{each['n']} rated", f"kappa {_kappa(each, 'weighted_kappa')} (n = {each['kappa_n']})"]
+        parts += [f"{each['median_seconds']:.0f} s per item"] if each["timed"] else []
+        flags = f"  FLAGGED: {', '.join(FLAGS[flag] for flag in each['flags'])}" if each["flags"] else ""
+        yield f"  {each['name']}{' (left out)' if each['excluded'] else ''}: {', '.join(parts)}{flags}"
+
+
 def _estimate(found: dict[str, Any]) -> Iterator[str]:
     if found["left_out"]:
         yield (
             "Answers not counted, which arrived after sampling, lack the calls that a rule needs "
             f"or were removed from review: {found['left_out']}"
         )
+    if not found["estimate"] and (missing := found["missing_dimensions"]):
+        yield f"No human-corrected estimate yet. Since the rubric changed, rated answers lack: {', '.join(missing)}."
+        yield "Ask for only those with: evalhub review sample RUN --missing"
+        return
     if not (estimate := found["estimate"]):
         needed = ", ".join(f"{count} {stratum}" for stratum, count in found["ratings_needed"].items())
         yield "No human-corrected estimate yet." + (

@@ -44,7 +44,9 @@ def start_checking(failure: FailureType) -> None:
     if project.failure_types.filter(is_checked=True).exclude(pk=failure.pk).count() >= MOST_CHECKS:
         raise UserError("failure.too_many_checks", limit=MOST_CHECKS)
     tags = tags_of(failure)
-    others = visible(Rating.objects.filter(item__project=project)).exclude(item__trace__in=tags.values("item__trace"))
+    others = visible(Rating.objects.counted().filter(item__project=project)).exclude(
+        item__trace__in=tags.values("item__trace")
+    )
     answers = [*_answers(tags), *_answers(others)]
     failure.is_checked, failure.trial = True, _start_trial(failure, answers) if answers else None
     failure.save(update_fields=["is_checked", "trial"])

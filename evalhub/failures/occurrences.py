@@ -23,7 +23,7 @@ class Share:
 
 def tags_of(failure: FailureType) -> QuerySet[Rating]:
     """A tag stays hidden for as long as its rating does."""
-    return visible(Rating.objects.filter(failure_types=failure))
+    return visible(Rating.objects.counted().filter(failure_types=failure))
 
 
 def found_automatically(failure: FailureType) -> Q:
@@ -71,7 +71,7 @@ def share_in(failure: FailureType, run: Run, summary: Summary) -> Share | None:
 
 def tagged_shares(failure: FailureType, runs: QuerySet[Run]) -> list[Share]:
     """Of the answers that people rated, which are no random sample of a run."""
-    rated = visible(Rating.objects.filter(item__run__in=runs)).values_list("item__run").order_by()
+    rated = visible(Rating.objects.counted().filter(item__run__in=runs)).values_list("item__run").order_by()
     tagged = Count("item__trace", distinct=True, filter=Q(failure_types=failure))
     counts = {run: (found, n) for run, found, n in rated.annotate(found=tagged, n=Count("item__trace", distinct=True))}
     listed = runs.filter(pk__in=counts).select_related("suite", "project").defer("config").order_by("created_at")

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from evalhub.alerts.raising import end_alerts, raise_alert
 from evalhub.core.messages import message, some_of
-from evalhub.failures.occurrences import cases_showing, results_showing
+from evalhub.failures.occurrences import cases_showing, results_showing, tags_of
 from evalhub.models import FailureType, Run
 from evalhub.models.alerts import Alert
 
@@ -33,7 +33,7 @@ def notice_returns(runs: QuerySet[Run]) -> None:
     for failure in FailureType.objects.filter(state=State.FIXED, project__in=runs.values("project")):
         showing = results_showing(failure, runs.filter(project=failure.project_id, created_at__gt=failure.fixed_at))
         if not failure.rule_cause and failure.cases.exists():
-            tagged = Q(trace__review_items__ratings__failure_types=failure)
+            tagged = Q(trace__in=tags_of(failure).values("item__trace"))
             showing = showing.filter(Q(version__case__in=failure.cases.all()) | tagged)
         if first := showing.select_related("run").order_by("run__created_at").first():
             labels = showing.filter(run=first.run).values_list("version__case__case_id", "trace__external_id")

@@ -20,6 +20,7 @@ from evalhub.monitoring.drift.incidents import fall_containing
 from evalhub.monitoring.trends import WHOLE_RUN, newest_first, trend
 from evalhub.runs.reports import report_of
 from reviews.blindness import visible
+from reviews.earlier_ratings import items_under_other_rubrics
 from reviews.estimates import estimate_of
 from reviews.models import Rating, ReviewItem
 from reviews.side_by_side.summary import closing_sentence
@@ -47,7 +48,8 @@ def report_page(run: Run, base: Run | Report | None) -> ReportPage:
     """In the active language."""
     report, baseline = report_of(run), report_of(base) if isinstance(base, Run) else base
     examples = _changed(run, base, baseline, report) if baseline else _lowest(run)
-    ratings = visible(Rating.objects.filter(item__in=ReviewItem.objects.of_run(run).counted()))
+    items = ReviewItem.objects.of_run(run).counted() | items_under_other_rubrics(run)
+    ratings = visible(Rating.objects.counted().filter(item__in=items))
     noted = list(ratings.exclude(note__in=["", ERASED]).select_related("item").order_by("-pk")[:NOTES])
     names = _names_in(run)
     context = {

@@ -52,7 +52,7 @@ def timeline_of(case: Case, user: User) -> Timeline:
     latest = Result.objects.filter(pk__in=newest[:LATEST_RESULTS]).select_related("run").order_by("trial")
     latest = latest.defer("levels", "checks", "behaviour_digest", "run__config", "run__own_settings", "run__case_notes")
     latest = latest.annotate(version_number=F("version__number"))
-    all_ratings = Rating.objects.filter(item__version__case=case)
+    all_ratings = Rating.objects.with_exclusion().filter(item__version__case=case)
     shown = visible(all_ratings, user).select_related("reviewer", "item__run", "item__rubric", "item__ruling__lead")
     ratings = list(shown.defer("item__run__config").order_by("-created_at"))
     withheld = all_ratings.exclude(pk__in=shown.values("pk")).count()

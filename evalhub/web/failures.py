@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, F, Q
+from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -84,7 +84,7 @@ class CommentForm(forms.Form):
 def type_list(request: ProjectRequest) -> HttpResponse:
     project = request.project
     summaries = _latest_summaries(project)
-    shown = Q(ratings__item__rated__gte=F("ratings__item__required_ratings"))
+    shown = Q(ratings__in=visible(Rating.objects.counted().filter(item__project=project)))
     types = project.failure_types.select_related("owner").annotate(
         tags=Count("ratings__item__trace", distinct=True, filter=shown)
     )
@@ -192,7 +192,7 @@ def comment(request: ProjectRequest, pk: int) -> HttpResponse:
 def notes(request: ProjectRequest) -> HttpResponse:
     from feedback.parsing.topics import group_by_topic  # scikit-learn is slow to load
 
-    noted = visible(Rating.objects.filter(item__project=request.project)).exclude(note__in=["", ERASED])
+    noted = visible(Rating.objects.counted().filter(item__project=request.project)).exclude(note__in=["", ERASED])
     for word in request.GET.get("q", "").replace("\0", "").split()[:10]:
         noted = noted.filter(note__icontains=word)
     latest = list(noted.select_related("item__project").prefetch_related("failure_types").order_by("-pk")[:MOST_NOTES])

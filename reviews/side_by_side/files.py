@@ -148,6 +148,7 @@ def _rows(project: Project, run: Run | None, preferences: PreferenceQuerySet) ->
 
     own = set(run.results.values_list("trace", flat=True)) if run else set()
     named = preferences.annotate(base_name=first_run_of("pair__base"), run_name=first_run_of("pair__run"))
+    excluded = set(project.exclusions.values_list("reviewer", flat=True))
     for each in named.select_related("pair", "reviewer").iterator():
         pair, is_reversed = each.pair, each.pair.base_id in own
         yield {
@@ -161,4 +162,4 @@ def _rows(project: Project, run: Run | None, preferences: PreferenceQuerySet) ->
             "run": run.name if run else each.run_name,
             "base": each.run_name if is_reversed else each.base_name,
             "answer_id": reversed_answer_id(pair.answer_id) if is_reversed else pair.answer_id,
-        }
+        } | ({"excluded": True} if each.reviewer_id in excluded else {})

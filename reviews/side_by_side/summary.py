@@ -11,6 +11,7 @@ from django.utils.translation import ngettext
 from pydantic import Field
 
 from evalhub.core import figures
+from evalhub.core.messages import message
 from evalhub.core.records.report import too_few_scored
 from evalhub.core.scoring.cost import total
 from evalhub.core.stats.agreement import agreement
@@ -57,6 +58,7 @@ class SideBySide(Value):
     win_rate_ci: Interval | None
     human: PeoplesChoice | None
     obvious: int = Field(description="Pairs that nobody read: identical answers, or an agent's error.")
+    excluded: int = Field(description="Preferences of reviewers whom a lead has left out.")
     unmatched: int = Field(description="Answers that are in no pair.")
     untested: int = Field(description="Unscored pairs in which the simulated user or a fixture failed.")
     excluded: int = Field(description="Preferences that are left out with their reviewer.")
@@ -125,6 +127,7 @@ class Choices:
             win_rate_ci=rate and rate.interval,
             human=self._peoples_choice(),
             obvious=sum(pair.obvious in VALUES for pair in pairing.pairs),
+            excluded=Preference.objects.excluded().filter(pair__in=pairing.stored).count() if self._pairs else 0,
             unmatched=pairing.unmatched,
             waiting=sum(pair.is_waiting for pair in pairing.pairs),
             untested=sum(pair.obvious == Outcome.UNSCORED for pair in pairing.pairs),
@@ -219,6 +222,7 @@ def _sentence(found: SideBySide) -> str:
         clauses = [text % (names | counts), _("people have not checked the judge")]
     else:
         return ""
+    clauses += [_("some people’s choices are left out")] if found.excluded else []
     return _("%(clauses)s.") % {"clauses": _("; ").join(clauses)}
 
 
@@ -268,6 +272,8 @@ def _trust_clauses(people: PeoplesChoice) -> Iterator[str]:
 
 def _notes(found: SideBySide) -> Iterator[str]:
     """What the figures leave out, or take for granted."""
+    if found.excluded:
+        yield str(message("review.excluded", n=found.excluded))
     if n := found.obvious:
         yield ngettext(
             "%(n)s pair needed no reading: identical answers are a tie, and an agent’s error is a loss for it.",

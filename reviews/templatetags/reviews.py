@@ -18,6 +18,7 @@ from reviews.agreement import low_kappas
 from reviews.assignment import rateable_by, skipped_by_all
 from reviews.blindness import failing_cases_in, note_cases_shown, note_shown, visible
 from reviews.budgets import offers_for
+from reviews.earlier_ratings import earlier_items, levels_on, unchanged
 from reviews.estimates import Evidence
 from reviews.models import Levels, Rating, ReviewItem, Ruling
 from reviews.side_by_side.preferences import pairs_rateable_by
@@ -65,8 +66,9 @@ def run_review(run: Run) -> dict[str, Any]:
         "estimate": estimate(observations),
         "judge_score": sum(judged) / len(judged) if judged else None,
         "needed": shortfall(observations),
+        "unfinished": evidence.unfinished(),
         "progress": progress,
-        "time": Rating.objects.filter(item__in=items).aggregate(spent=Sum("seconds"), timed=Count("seconds")),
+        "time": Rating.objects.counted().filter(item__in=items).aggregate(spent=Sum("seconds"), timed=Count("seconds")),
         "batch": run.review_batches.defer("frame").order_by("pk").last(),
         "offer": next(offers_for(evidence), None),
     }
@@ -76,13 +78,18 @@ def run_review(run: Run) -> dict[str, Any]:
 def result_ratings(context: template.Context, result: Result) -> dict[str, Any]:
     same = {"trace": result.trace_id, "version": result.version_id, "rubric": result.run.rubric_id}
     item = ReviewItem.objects.filter(**same).select_related("rubric").first()
-    ratings = list(visible(item.ratings.select_related("reviewer"), context["user"])) if item else []
+    given = Rating.objects.with_exclusion().select_related("reviewer", "item__rubric")
+    ratings = list(visible(given.filter(item=item), context["user"])) if item else []
+    earlier = list(given.filter(item__in=earlier_items(result.run.rubric, [result.trace_id])))
+    for rating in earlier:
+        rating.levels = levels_on(unchanged(rating.item.rubric, result.run.rubric), rating.levels)
     return {
         "result": result,
         "slug": result.run.project.slug,
         "item": item,
         "ratings": ratings,
-        "withheld": item.rated - len(ratings) if item else 0,
+        "earlier": [rating for rating in earlier if rating.levels],
+        "withheld": item.rated - sum(not getattr(rating, "is_excluded", False) for rating in ratings) if item else 0,
         "ruling": Ruling.objects.filter(item=item).select_related("lead", "item__rubric").first() if item else None,
     }
 

@@ -15,6 +15,7 @@ from evalhub.models import Result, Role
 from reviews import items, ratings
 from reviews.assignment import State
 from reviews.blindness import note_shown
+from reviews.earlier_ratings import carried_levels
 from reviews.forms import LevelsForm
 from reviews.models import ReviewItem, Ruling
 
@@ -39,11 +40,12 @@ def item(request: ProjectRequest, pk: int) -> HttpResponse:
     context["ruled_at"] = ruling and ruling.created_at
     if item.is_complete:
         result = item.run.results.filter(trace=item.trace_id).first()
-        given = item.ratings.select_related("reviewer")
+        given = item.ratings.counted().select_related("reviewer")
+        carried = carried_levels(item.rubric, [item.trace_id]).get(item.trace_id, {})
         runs = item.rubric.runs.filter(results__trace=item.trace_id)
         context |= {
             "in_no_run": not (runs.exists() or ratings.predecessor_of(item)),
-            "ratings": [(rating, ratings.passes(item, rating.levels)) for rating in given],
+            "ratings": [(rating, ratings.passes(item, {**carried, **rating.levels})) for rating in given],
             "problems": [(r.wrong_step, _("Marked by %(name)s") % {"name": r.reviewer}) for r in given],
             "result": result,
             "judge_calls": [call for call in result.judge_calls.exclude(role="failure") if call.attempt.marks]

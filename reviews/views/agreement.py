@@ -5,20 +5,24 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from django.contrib import messages
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
 from evalhub.common.access import ProjectRequest, project_view, run_or_404
 from evalhub.common.pages import posted, user_errors_on
 from evalhub.models import Project, Role, Rubric, Run
-from reviews.agreement import agreement_of, current_rubric, items_under, largest_disagreements
+from reviews.agreement import agreement_of, current_rubric, items_under, largest_disagreements, valid_items
 from reviews.blindness import note_shown
 from reviews.calibration import FRESH_ITEMS, count_fresh_answers
+from reviews.earlier_ratings import unchanged
+from reviews.exclusions import exclude, find_reviewer, include
 from reviews.forms import JudgeForm
 from reviews.judges import alignment_of, checked_passes, comparable_runs, compare, try_judges
-from reviews.models import Rating, ReviewItem
+from reviews.models import Rating
+from reviews.reviewers import reviewer_rows, side_by_side_rows
 
 if TYPE_CHECKING:
     from evalhub.core.stats.agreement import Agreement
@@ -38,17 +42,21 @@ class DimensionRow:
 @project_view(Role.LEAD)
 def agreement(request: ProjectRequest, pk: int | None = None) -> HttpResponse:
     project = request.project
-    rated = project.rubrics.filter(Exists(ReviewItem.objects.filter(rubric=OuterRef("pk"), rated__gt=0)))
+    rated = project.rubrics.filter(Exists(Rating.objects.filter(item__rubric=OuterRef("pk"))))
     rubrics, current = list(rated.order_by("-pk")), current_rubric(project)
+    if current and current not in rubrics and any(unchanged(earlier, current) for earlier in rubrics):
+        rubrics.insert(0, current)
+    comparing = {"comparing": side_by_side_rows(project)}
     if pk is not None:
         rubric = get_object_or_404(project.rubrics, pk=pk)
     elif rubrics:
         rubric = current if current and current in rubrics else rubrics[0]
     else:
-        return render(request, "reviews/agreement.html")
-    rated_runs = items_under(rubric).filter(run__rubric=rubric).values("run")
-    runs = project.runs.filter(pk__in=rated_runs).defer("config").order_by("-created_at")[:10]
-    context = _reviewers(project, rubric) | {"rubrics": rubrics, "current": current, "runs": runs}
+        return render(request, "reviews/agreement.html", comparing)
+    asked = valid_items(rubric).values("run")
+    reworded = Q(source__in=asked, kind=Run.Kind.RESCORE, partial=False) & ~Q(source__rubric=rubric)
+    runs = project.runs.filter(Q(pk__in=asked) | reworded, rubric=rubric).defer("config").order_by("-created_at")[:10]
+    context = _reviewers(project, rubric) | comparing | {"rubrics": rubrics, "current": current, "runs": runs}
     return render(request, "reviews/agreement.html", context | {"judged": runs and _judges(runs[0])})
 
 
@@ -57,6 +65,23 @@ def run_agreement(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
     context = _reviewers(request.project, run.rubric, run) | {"run": run, "judged": _judges(run)}
     return render(request, "reviews/agreement.html", context)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def exclusion(request: ProjectRequest) -> HttpResponse:
+    project, action, run_id = request.project, request.POST.get("action"), request.POST.get("run", "")
+    with user_errors_on(request):
+        reviewer = find_reviewer(project, request.POST.get("reviewer", ""))
+        if action == "exclude":
+            exclude(project, reviewer)
+            messages.success(request, _("The ratings of %(name)s are left out of every figure.") % {"name": reviewer})
+        elif action == "include":
+            include(project, reviewer)
+            messages.success(request, _("The ratings of %(name)s count again.") % {"name": reviewer})
+    if run_id.isascii() and run_id.isdecimal():
+        return redirect("reviews:run_agreement", project.slug, run_id)
+    return redirect("reviews:agreement", project.slug)
 
 
 @project_view(Role.LEAD)
@@ -106,13 +131,14 @@ def _reviewers(project: Project, rubric: Rubric, run: Run | None = None) -> dict
     return {
         "rubric": rubric,
         "rows": rows,
+        "reviewers": reviewer_rows(rubric, run),
         "below": below,
         "undecided": [row.name for row in rows if row.status == "too_few"],
         "statuses": {row.status for row in rows},
         "n": max(row.found.n for row in rows),
         "threshold": project.config.human_review.kappa_threshold,
         "argued": argued,
-        "not_blind": Rating.objects.filter(item__in=items, blind=False).count(),
+        "not_blind": Rating.objects.counted().filter(item__in=items, blind=False).count(),
         "incomplete": items.incomplete().count(),
         "round": round,
         "offers_round": offers_round,

@@ -25,7 +25,7 @@ from reviews.estimates import Evidence
 from reviews.forms import NamingForm, RatingImportForm, ReassignForm, SampleForm, SheetForm
 from reviews.importing import RatingImport, import_ratings
 from reviews.models import Assignment, ReviewItem
-from reviews.sampling import draw_sample, open_batch_for
+from reviews.sampling import ask_for_missing, draw_sample, open_batch_for
 from reviews.sheets import sheet_for
 
 MOST_LISTED = 20
@@ -71,7 +71,8 @@ def sample(request: ProjectRequest, pk: int) -> HttpResponse:
     form = SampleForm(request.project, posted(request))
     if form.is_valid():
         with user_errors_on(form):
-            batch = draw_sample(run, budget=form.cleaned_data["budget"], seed=form.cleaned_data["seed"])
+            budget, seed = form.cleaned_data["budget"], form.cleaned_data["seed"]
+            batch = ask_for_missing(run) if "missing" in request.POST else draw_sample(run, budget=budget, seed=seed)
             if reviewers := form.cleaned_data["reviewers"]:
                 batch.reviewers.set(reviewers)
             return redirect(batch)
@@ -80,6 +81,7 @@ def sample(request: ProjectRequest, pk: int) -> HttpResponse:
         "run": run,
         "form": form,
         "estimate": estimate(evidence.observations()),
+        "unfinished": evidence.unfinished(),
         "offers": list(offers_for(evidence)),
         "assumed_seconds": None if seconds_per_rating(request.project) else ASSUMED_SECONDS,
         "open_batch": open_batch_for(run),

@@ -13,9 +13,7 @@ from evalhub.models import Role
 from reviews.blindness import note_shown
 from reviews.forms import LevelsForm
 from reviews.practice import Exercise, next_exercise
-
-FRAGMENT_HEADER = "X-Workbench"  # the script asks for the rating panel alone, and swaps it in
-OUTBOX_HEADER = "X-Outbox"  # saved on an earlier visit, so no rating panel is shown and no next item is wanted
+from reviews.views.headers import FRAGMENT_HEADER, OUTBOX_HEADER
 
 
 def exercise_page(

@@ -30,12 +30,13 @@ from reviews.blindness import has_seen
 from reviews.earlier_ratings import own_earlier_levels
 from reviews.forms import NoteForm, PreferenceForm, RatingForm
 from reviews.models import AnswerPair, Outcome, Preference, Rating, ReviewItem
+from reviews.practice import next_exercise
 from reviews.side_by_side import preferences
 from reviews.side_by_side.preferences import claim_pair, pair_in_progress, pairs_available_for, pairs_rateable_by
 from reviews.tags import save_tags, tag_fields
+from reviews.views.headers import FRAGMENT_HEADER, OUTBOX_HEADER
+from reviews.views.practice import exercise_page
 
-FRAGMENT_HEADER = "X-Workbench"  # the script asks for the rating panel alone, and swaps it in
-OUTBOX_HEADER = "X-Outbox"  # saved on an earlier visit, so no rating panel is shown and no next item is wanted
 LATEST_CHOICES = 50
 
 Work = ReviewItem | AnswerPair
@@ -45,7 +46,10 @@ Work = ReviewItem | AnswerPair
 @project_view(Role.REVIEWER)
 def rate(request: ProjectRequest) -> HttpResponse:
     item = in_progress(request.project, request.user).whole().first()
-    return _bench(request, item or pair_in_progress(request.project, request.user))
+    work = item or pair_in_progress(request.project, request.user)
+    if not work and (exercise := next_exercise(request.project, request.user)):
+        return exercise_page(request, exercise)
+    return _bench(request, work)
 
 
 @require_POST
@@ -214,10 +218,11 @@ def _after_saving(request: ProjectRequest) -> HttpResponse:
 
 
 def _advance(request: ProjectRequest) -> HttpResponse:
-    work = _claim(request)
+    exercise = next_exercise(request.project, request.user)
+    work = None if exercise else _claim(request)
     if FRAGMENT_HEADER not in request.headers:
         return redirect("reviews:rate", request.project.slug)
-    return _bench(request, work)
+    return exercise_page(request, exercise) if exercise else _bench(request, work)
 
 
 def _claim(request: ProjectRequest) -> Work | None:
@@ -317,7 +322,7 @@ def _item_context(
         "crashed": bool(item.answer.trace_record.error),
         "form": form,
         **tags,
-        "rated_before": bool(earlier),
+        "rated_before": any(question.key in earlier for question in form.questions.values()),
         "amending": rating,
         "owner": _owner(request, item),
         "version": _version(rating),
@@ -331,5 +336,6 @@ def _idle_context(request: ProjectRequest) -> dict[str, Any]:
     return {
         "has_free": available_for(project, user).exists() or pairs_available_for(project, user).exists(),
         "need_another": rated.waiting().incomplete().count(),
+        "is_excluded": project.exclusions.filter(reviewer=user).exists(),
         "short_handed": lacks_reviewers(project),
     }

@@ -16,7 +16,7 @@ OPEN_TO = {
     "outsider": "home projects password sign_out api:openapi-json api:openapi-view",
     "reviewer": """
         overview reviews:rate reviews:next reviews:rate_item reviews:ahead reviews:keep reviews:mine reviews:read_round
-        reviews:rate_pair
+        reviews:rate_pair reviews:practise
     """,
     "lead": """
         runs new_run run run_progress cancel_run resume_run rescore_run pin_run result compare export traces
@@ -28,7 +28,8 @@ OPEN_TO = {
         settings adopt_settings rubric_settings rule_settings new_rule edit_rule gate_settings review_settings
         cost_settings project_settings follow_project changes
         reviews:batches reviews:stop_waiting reviews:batch reviews:sample reviews:import reviews:queue reviews:item
-        reviews:answer_flag reviews:agreement reviews:rubric_agreement reviews:open_round reviews:round
+        reviews:answer_flag reviews:exclusion reviews:agreement reviews:rubric_agreement reviews:open_round
+        reviews:round
         reviews:round_import
         reviews:run_agreement reviews:judges reviews:improve_judge reviews:adopt_notes reviews:side_by_side
         feedback:triage feedback:decide feedback:drafts feedback:draft feedback:accept feedback:from_result

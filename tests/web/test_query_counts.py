@@ -71,6 +71,7 @@ CEILINGS = """
     reviews:rubric_agreement=23  reviews:open_round=8  reviews:round=15  reviews:run_agreement=21  reviews:judges=19
     reviews:round_import=6  reviews:improve_judge=40  reviews:adopt_notes=30  reviews:rate_pair=11  reviews:side_by_side=5
     api:show_side_by_side=10  api:judge_pairs=17  api:sample_pairs=9  api:add_preferences=17  api:upload_preferences=17
+    reviews:practise=8  reviews:exclusion=8  api:exclude_reviewer=50  api:include_reviewer=30
 
     feedback:triage=24  feedback:decide=14  feedback:drafts=9  feedback:draft=7  feedback:accept=25
     feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=6  feedback:source=4
@@ -194,6 +195,8 @@ def ask(client, name, path, run):
         "api:add_preferences": {"preferences": PREFERENCES},
         "api:add_feedback": {"feedback": FEEDBACK},
         "api:make_sheet": {"reviewer": "outside", "format": "csv"},
+        "api:exclude_reviewer": {"reviewer": "owner"},
+        "api:include_reviewer": {"reviewer": "owner"},
         "api:preview": {"user_ids": [PERSON]},
         "api:erase_people": {"user_ids": [PERSON]},
         "otlp": body(*refund("Refund it.", "c" * 32)),

@@ -64,7 +64,11 @@ def _live_traffic(project: Project, start: datetime, end: datetime) -> Iterator[
 
 
 def _people(project: Project, start: datetime, end: datetime) -> Iterator[Message]:
-    if ratings := Rating.objects.filter(item__project=project, created_at__gte=start, created_at__lt=end).count():
+    if (
+        ratings := Rating.objects.counted()
+        .filter(item__project=project, created_at__gte=start, created_at__lt=end)
+        .count()
+    ):
         yield message("digest.ratings", n=ratings)
     events = project.feedback_events.filter(HAS_SIGNAL, occurred_at__gte=start, occurred_at__lt=end)
     if total := events.count():

@@ -15,6 +15,7 @@ from evalhub.models.alerts import Alert
 from feedback.models import FeedbackImport, Source
 from feedback.sources import missing_days, unresolved_failures
 from reviews.agreement import low_kappas
+from reviews.exclusions import exclusion_note
 
 KAPPA_SETTLES = timedelta(days=1)
 
@@ -34,6 +35,7 @@ def check_agreement(project: Project) -> None:
         message("alert.kappa", dimension=each.dimension, kappa=_rounded_down(each.kappa), n=each.n, threshold=threshold)
         for each in low
     ]
+    evidence += filter(None, [exclusion_note(project)])
     path = reverse("reviews:agreement", args=[project.slug])
     raise_alert(project, Alert.Kind.LOW_KAPPA, subject, headline, evidence, path)
 

@@ -33,6 +33,7 @@ TEXTS = {
         "No answer in the run %(name)s can be used for an estimate, because no trace recorded the tool calls that a rule needs. Draw the default sample to measure agreement."
     ),
     "review.nothing_missing": _("The run %(name)s has no rated sample that lacks a dimension. Draw a new sample."),
+    "review.missing_alone": _("The missing dimensions are asked of the earlier sample. Give no other sampling option."),
     "review.unknown_reviewer": _("Nobody named %(name)s has rated in this project. Reviewers: %(known)s."),
     "review.no_reviewers": _("Nobody has rated in this project yet."),
     "review.excluded": _("A lead has left some people’s ratings out of these figures. Ratings left out: %(n)s."),
