@@ -58,7 +58,6 @@ class SideBySide(Value):
     win_rate_ci: Interval | None
     human: PeoplesChoice | None
     obvious: int = Field(description="Pairs that nobody read: identical answers, or an agent's error.")
-    excluded: int = Field(description="Preferences of reviewers whom a lead has left out.")
     unmatched: int = Field(description="Answers that are in no pair.")
     untested: int = Field(description="Unscored pairs in which the simulated user or a fixture failed.")
     excluded: int = Field(description="Preferences that are left out with their reviewer.")
@@ -127,7 +126,6 @@ class Choices:
             win_rate_ci=rate and rate.interval,
             human=self._peoples_choice(),
             obvious=sum(pair.obvious in VALUES for pair in pairing.pairs),
-            excluded=Preference.objects.excluded().filter(pair__in=pairing.stored).count() if self._pairs else 0,
             unmatched=pairing.unmatched,
             waiting=sum(pair.is_waiting for pair in pairing.pairs),
             untested=sum(pair.obvious == Outcome.UNSCORED for pair in pairing.pairs),

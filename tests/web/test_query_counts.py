@@ -69,7 +69,8 @@ CEILINGS = """
     reviews:read_round=10  reviews:batches=16  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=19
     reviews:import=6  reviews:queue=13  reviews:item=13  reviews:answer_flag=17  reviews:agreement=22
     reviews:rubric_agreement=23  reviews:open_round=8  reviews:round=15  reviews:run_agreement=21  reviews:judges=19
-    reviews:round_import=6  reviews:improve_judge=40  reviews:adopt_notes=30  reviews:rate_pair=11  reviews:side_by_side=5
+    reviews:round_import=6  reviews:improve_judge=40  reviews:adopt_notes=30  reviews:rate_pair=11
+    reviews:side_by_side=5
     api:show_side_by_side=10  api:judge_pairs=17  api:sample_pairs=9  api:add_preferences=17  api:upload_preferences=17
     reviews:practise=8  reviews:exclusion=8  api:exclude_reviewer=50  api:include_reviewer=30
 
