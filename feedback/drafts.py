@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from evalhub.cases.cases import save_cases
-from evalhub.common.bulk import insert_many
+from evalhub.common.bulk import in_batches, insert_many
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.trace import TraceRecord
@@ -23,6 +23,12 @@ _PREFERRED: list[str] = [Case.Status.ACTIVE, Case.Status.DRAFT, Case.Status.RETI
 
 def queue(project: Project) -> QuerySet[Draft]:
     return Draft.objects.filter(case__project=project, case__status=Case.Status.DRAFT)
+
+
+def with_text(pks: Collection[int]) -> set[int]:
+    """Those of these drafts that have been neither erased nor deleted."""
+    unerased = Draft.objects.exclude(case__current__input=ERASED).values_list("pk", flat=True)
+    return {pk for batch in in_batches(pks) for pk in unerased.filter(pk__in=batch)}
 
 
 def cases_named(project: Project, case_ids: Collection[str]) -> dict[str, int]:

@@ -10,7 +10,7 @@ from evalhub.core.config.feedback import DEFAULT_SCALE, MEANINGS, RAW_FIELDS
 from evalhub.core.privacy.masking import Masker
 from evalhub.core.tables import cells
 from evalhub.models import Case, Project
-from feedback.models import Source
+from feedback.models import Source, Topic
 from feedback.parsing.proposal import Proposal
 
 COLUMNS = {
@@ -134,6 +134,24 @@ def _as_data(mapping: dict[str, Any]) -> dict[str, str]:
 class SourceForm(VersionedForm, forms.Form):
     daily = forms.BooleanField(label=_("Warn when a day has no feedback"), required=False)
     folder = forms.CharField(label=_("Watched folder"), required=False, max_length=1000)
+    suite = forms.ModelChoiceField(
+        None,
+        label=_("Suite for its drafts"),
+        required=False,
+        empty_label="–",
+        help_text=_("This changes when you accept one of the source’s drafts into another suite."),
+    )
+
+    def __init__(self, source: Source, data: Any = None) -> None:
+        super().__init__(data, initial={"daily": source.daily, "folder": source.folder, "suite": source.suite_id})
+        self.fields["suite"].queryset = source.project.suites.all()  # type: ignore[attr-defined]
+
+
+class TopicForm(VersionedForm, forms.Form):
+    name = forms.CharField(label=_("Name of the topic"), required=False, max_length=100)
+
+    def __init__(self, topic: Topic, data: Any = None) -> None:
+        super().__init__(data, initial={"name": topic.name})
 
 
 class CasesField(forms.TypedMultipleChoiceField):
@@ -171,6 +189,12 @@ class AcceptForm(forms.Form):
 
 
 class PointsForm(VersionedForm, AcceptForm):
+    answer = forms.CharField(
+        label=_("The correct answer"),
+        help_text=_("Optional. The judges compare each answer with this one."),
+        required=False,
+        widget=forms.Textarea({"rows": 5}),
+    )
     points = LinesField(
         label=_("What a good answer must say or do"),
         help_text=_("One point per line. The judges check each answer for these points."),
@@ -178,9 +202,13 @@ class PointsForm(VersionedForm, AcceptForm):
     )
 
     def __init__(self, case: Case, data: Any = None) -> None:
-        super().__init__(data, initial={"points": case.record.expected_answer_points})
+        record = case.record
+        super().__init__(data, initial={"answer": record.expected_answer, "points": record.expected_answer_points})
         self.case = case
         self.fields["points"].widget.attrs["autofocus"] = True
+
+    def clean_answer(self) -> str:
+        return str(self.cleaned_data["answer"]).replace("\r\n", "\n")
 
     def other_state(self) -> Any:
         return self.case.status, self.case.record.question_key

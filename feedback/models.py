@@ -10,11 +10,12 @@ from django.utils.translation import pgettext_lazy
 
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message
-from evalhub.models import Case, Project
+from evalhub.models import Case, Project, Suite
 from evalhub.models.fields import ValueField
 from evalhub.models.leases import Leased
 from feedback.parsing.record import FeedbackRecord, Revision, Signals
 from feedback.parsing.revisions import History
+from feedback.parsing.similarity import SimilarityRange
 from feedback.parsing.survey import Conventions
 
 REASONS = {
@@ -40,6 +41,7 @@ class Source(models.Model):
     name = models.CharField(max_length=100)
     mapping = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # laid over the project's [feedback]
     daily = models.BooleanField(default=True)  # a day without feedback is worth a warning
+    suite = models.ForeignKey(Suite, models.SET_NULL, null=True, related_name="+")  # that its drafts last joined
     folder = models.TextField(blank=True)
     folder_problem = ValueField[Message | None](Message, null=True)
     looked_at = models.DateTimeField(default=timezone.now)
@@ -202,16 +204,38 @@ class FeedbackEvent(models.Model):
 
 
 class Topic(models.Model):
-    """Rebuilt from the drafts whenever new ones have come."""
+    """Its drafts are chosen again whenever new ones have come."""
+
+    class Namer(models.TextChoices):
+        WORDS = "words"
+        JUDGE = "judge"
+        PERSON = "person"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="feedback_topics")
-    words = ValueField[list[str]](list[str])
+    name = models.CharField(max_length=100, blank=True)
+    named_by = models.CharField(max_length=10, choices=Namer, default=Namer.WORDS)
+    named_from = ValueField[list[str]](list[str], default=list)  # the keys of the questions, for erasure to find it by
     typical = ValueField[list[int]](list[int])  # the most typical drafts, so that the next can take the first's place
     covered_by = models.ForeignKey(Case, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
-        return " · ".join(self.words)
+        return self.name or str(_("Unnamed topic"))
+
+
+class Grouping(models.Model):
+    """How a project's drafts were last put into topics."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    model = models.CharField(max_length=200, blank=True)  # for embeddings
+    similarity = ValueField[SimilarityRange | None](SimilarityRange, null=True)
+    grouped_at = models.DateTimeField(default=timezone.now)
+    unfinished = models.BooleanField(default=False)
+    problem = ValueField[Message | None](Message, null=True)  # why new drafts were grouped by words instead
+    naming_problem = ValueField[Message | None](Message, null=True)
+
+    def __str__(self) -> str:
+        return self.model
 
 
 class Draft(models.Model):
@@ -227,3 +251,14 @@ class Draft(models.Model):
 
     def __str__(self) -> str:
         return str(self.case)
+
+
+class Embedding(models.Model):
+    """A question can be guessed from its vector, so the two are erased together."""
+
+    draft = models.OneToOneField(Draft, models.CASCADE, primary_key=True, related_name="embedding")
+    key = models.CharField(max_length=64)  # of the model and the question
+    vector = models.TextField(blank=True)  # 16-bit floats in base64; empty if the endpoint refused the question
+
+    def __str__(self) -> str:
+        return self.key

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from evalhub.cases.cases import save_cases, set_status
@@ -22,7 +22,7 @@ from evalhub.judges.one_call import call_once
 from evalhub.models import Case, CaseSource, Project, Result, User
 from evalhub.projects.projects import open_suite
 from feedback import drafts
-from feedback.models import Draft, FeedbackEvent, Topic
+from feedback.models import Draft, FeedbackEvent, Source, Topic
 from feedback.traced import question_of, replies_of, scenario_of
 
 MOST_POINTS = 8
@@ -58,6 +58,18 @@ def accept(project: Project, cases: QuerySet[Case], suite: str = "") -> int:
         for topic, case in dict(decided.exclude(topic=None).values_list("topic", "pk")).items():
             Topic.objects.filter(pk=topic).update(covered_by=case)
     return accepted
+
+
+def suites_of_sources(cases: QuerySet[Case]) -> dict[int, str]:
+    """By case, the suite of the source of its latest complaint, where that source has one."""
+    complaints = FeedbackEvent.objects.filter(case=OuterRef("pk"), flagged__in=[True]).order_by("-occurred_at")
+    found = cases.values_list("pk", Subquery(complaints.values("source__suite__name")[:1]))
+    return {pk: suite for pk, suite in found if suite}
+
+
+def remember_suite(project: Project, cases: QuerySet[Case], suite: str) -> None:
+    sources = FeedbackEvent.objects.filter(case__in=cases.values("pk"), flagged=True).values("source")
+    Source.objects.filter(pk__in=sources).update(suite=open_suite(project, suite))
 
 
 @transaction.atomic
@@ -148,5 +160,6 @@ def propose_points(project: Project, case: Case) -> list[str]:
     raise UserError("feedback.no_points")
 
 
-def save_points(project: Project, case: Case, points: list[str], author: User) -> None:
-    save_cases(project, [case.record.content.model_copy(update={"expected_answer_points": points})], author=author)
+def save_expectations(project: Project, case: Case, answer: str, points: list[str], author: User) -> None:
+    expected = {"expected_answer": answer, "expected_answer_points": points}
+    save_cases(project, [case.record.content.model_copy(update=expected)], author=author)

@@ -4,8 +4,9 @@ from feedback.views import health, imports, triage
 
 app_name = "feedback"
 pages = [
-    path("", triage.largest_topics, name="triage"),
+    path("", triage.ranked_topics, name="triage"),
     path("decide/", triage.decide, name="decide"),
+    path("topics/<int:pk>/rename/", triage.rename_topic, name="rename_topic"),
     path("drafts/", triage.all_drafts, name="drafts"),
     path("drafts/<int:pk>/", triage.one_draft, name="draft"),
     path("drafts/<int:pk>/accept/", triage.accept, name="accept"),

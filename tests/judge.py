@@ -54,7 +54,9 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         self.server.keys.append(self.headers["Authorization"])
         self.server.headers.append(self.headers)
-        reply = self.server.reply(request) if self.path == self.server.path else Raw(404, "Not found")
+        reply = (
+            self.server.reply(request) if self.path in (self.server.path, "/v1/embeddings") else Raw(404, "Not found")
+        )
         if isinstance(reply, Drip):
             self.send_response(200)
             self.end_headers()

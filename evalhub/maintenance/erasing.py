@@ -24,7 +24,8 @@ from evalhub.models.alerts import Alert
 from evalhub.models.results import StoredCall
 from evalhub.models.schedules import Answer, ScheduledRun
 from evalhub.models.spans import LiveTrace
-from feedback.models import Draft, FeedbackEvent, RejectedRow
+from feedback.models import Draft, Embedding, FeedbackEvent, Grouping, RejectedRow
+from feedback.naming import forget_names
 from feedback.parsing.record import erase_feedback
 from reviews.items import stop_waiting
 from reviews.models import AnswerPair, Assignment, PairCall, Preference, Rating, ReviewItem, Ruling
@@ -69,23 +70,30 @@ def erase_versions(project: Project, pks: Iterable[int]) -> None:
     for batch in in_batches(pks, BATCH):
         erase_traces(project, answers_to(batch))
         with project_transaction(project.pk):
-            _rewrite(CaseVersion.objects.filter(pk__in=batch), _version)
+            versions = CaseVersion.objects.filter(pk__in=batch)
+            questions = list(versions.values_list("input", flat=True))
+            _rewrite(versions, _version)
             erase_traces(project, answers_to(batch))  # those that came meanwhile
             erase_answers(Answer.objects.filter(version__in=batch))
             CaseSource.objects.filter(version__in=batch).delete()
             cases = Case.objects.filter(current__in=batch)
             set_status(cases.filter(status=Case.Status.ACTIVE), Case.Status.RETIRED)
             set_status(cases.filter(status=Case.Status.DRAFT), Case.Status.REJECTED)
-            # Topics are named with their drafts' words. The tick groups the rest again.
-            if Draft.objects.filter(case__versions__in=batch).update(grouped=False):
-                project.feedback_topics.all().delete()
+            Embedding.objects.filter(draft__case__versions__in=batch).delete()
+            if Draft.objects.filter(case__versions__in=batch).update(grouped=False, topic=None):
+                forget_names(project, questions)
+                Grouping.objects.filter(project=project).update(problem=None, naming_problem=None)  # they may quote
 
 
 def erase_events(project: Project, pks: Iterable[int], *, anonymous: bool = False) -> None:
     rename = _renaming(project, anonymous)
     for batch in in_batches(pks, BATCH):
         with project_transaction(project.pk):
-            _rewrite(FeedbackEvent.objects.filter(pk__in=batch), partial(_event, rename))
+            events = FeedbackEvent.objects.filter(pk__in=batch)
+            if anonymous:  # a topic's name can outlive the draft that it was made from
+                records = events.values_list("record", flat=True).iterator(20)
+                forget_names(project, [text for record in records for text in (record.query, record.comment)])
+            _rewrite(events, partial(_event, rename))
 
 
 def erase_rejected_rows(pks: Iterable[int]) -> None:

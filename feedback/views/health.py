@@ -11,7 +11,7 @@ from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import locked
 from evalhub.common.pages import page_of, posted
 from evalhub.models import Case, Role
-from feedback import drafts, health, topics, trends
+from feedback import drafts, health, ranking, topics, trends
 from feedback.forms import RetirementForm
 
 
@@ -23,7 +23,9 @@ def suite_health(request: ProjectRequest) -> HttpResponse:
     page = page_of(request, accepted.order_by(F("fixed_at").desc(nulls_last=True), "-status_changed_at"), 20)
     context = {
         "added": added.count(),
-        "uncovered": topics.largest_topics(drafts.queue(project).exclude(topic__covered_by__status=Case.Status.ACTIVE)),
+        "uncovered": ranking.ranked_topics(
+            project, drafts.queue(project).exclude(topic__covered_by__status=Case.Status.ACTIVE)
+        ),
         "complained_of": health.most_complained_of(project),
         "fixed": accepted.exclude(fixed_at=None).count(),
         "page": page,

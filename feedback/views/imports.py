@@ -72,13 +72,13 @@ def rejected(request: ProjectRequest, pk: int) -> HttpResponseBase:
 @locked
 def one_source(request: ProjectRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(request.project.feedback_sources, pk=pk)
-    form = SourceForm(posted(request), initial={"daily": source.daily, "folder": source.folder})
+    form = SourceForm(source, posted(request))
     form.fields["folder"].disabled = request.role < Role.ADMIN
     if form.is_valid():
         with user_errors_on(form):
             if "folder" in form.changed_data:
                 folders.watch(source, form.cleaned_data["folder"], request.user)
-            Source.objects.filter(pk=pk).update(daily=form.cleaned_data["daily"])
+            Source.objects.filter(pk=pk).update(daily=form.cleaned_data["daily"], suite=form.cleaned_data["suite"])
             messages.success(request, _("Saved."))
             return redirect("feedback:imports", request.project.slug)
     columns = [(COLUMNS[name], column) for name, column in source.mapping.get("columns", {}).items() if column]

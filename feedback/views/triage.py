@@ -1,5 +1,6 @@
 """The queue of drafts, and decisions about it."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,15 +18,16 @@ from django.views.decorators.http import require_POST
 
 from evalhub.cases.cases import main_line
 from evalhub.common.access import ProjectRequest, project_view
+from evalhub.common.bulk import in_batches
 from evalhub.common.conflicts import check_version, locked
 from evalhub.common.pages import page_of, posted, redirect_to_next, user_errors_on
 from evalhub.core.days import midnight
 from evalhub.models import Case, Project, Result, Role, Suite
-from feedback import drafts, health, topics, triage
-from feedback.forms import AcceptForm, DecisionForm, PointsForm, SearchForm
-from feedback.models import Draft, FeedbackEvent, FeedbackImport
+from feedback import drafts, health, naming, ranking, topics, triage
+from feedback.forms import AcceptForm, DecisionForm, PointsForm, SearchForm, TopicForm
+from feedback.models import Draft, FeedbackEvent, FeedbackImport, Grouping
 from feedback.sources import missing_days, unresolved_failures
-from feedback.triage import propose_points, save_points
+from feedback.triage import propose_points, save_expectations
 
 Status = FeedbackImport.Status
 
@@ -34,21 +36,25 @@ Status = FeedbackImport.Status
 class Card:
     draft: Draft
     complaint: FeedbackEvent | None  # the latest
-    size: topics.TopicSize | None = None
+    size: ranking.TopicSize | None = None
 
 
 @project_view(Role.LEAD)
-def largest_topics(request: ProjectRequest) -> HttpResponse:
+def ranked_topics(request: ProjectRequest) -> HttpResponse:
     project = request.project
     topics.regroup_if_quick(project)
     waiting = drafts.queue(project)
-    sizes = topics.largest_topics(waiting)
-    typical = topics.typical_drafts(project, [size.topic for size in sizes])
-    shown: dict[int, topics.TopicSize | None] = {typical[size.topic]: size for size in sizes if size.topic in typical}
-    if places := topics.SHOWN - len(shown):
+    by_growth = request.GET.get("order") == "growth"
+    sizes = ranking.ranked_topics(project, waiting, by_growth=by_growth)
+    typical = ranking.typical_drafts(project, [size.topic for size in sizes])
+    shown: dict[int, ranking.TopicSize | None] = {typical[size.topic]: size for size in sizes if size.topic in typical}
+    if places := ranking.SHOWN - len(shown):
         shown |= dict.fromkeys(waiting.filter(topic=None).order_by("-complaints").values_list("pk", flat=True)[:places])
     context = {
         "cards": _cards(shown),
+        "first": sizes[0] if sizes else None,
+        "by_growth": by_growth,
+        "grouping": Grouping.objects.filter(project=project).first(),
         "queue": waiting.aggregate(drafts=Count("*"), ungrouped=Count("pk", filter=Q(grouped=False))),
         "missing": missing_days(project),
         "failed": unresolved_failures(project.feedback_imports.all()).defer("config").order_by("-pk")[:5],
@@ -74,7 +80,28 @@ def all_drafts(request: ProjectRequest) -> HttpResponse:
         waiting = waiting.filter(case__current__input__icontains=words)
     page = page_of(request, waiting.order_by("-complaints", "-pk").values_list("pk", flat=True))
     context = {"page": page, "cards": _cards(dict.fromkeys(page)), "topic": topic, "q": words, **_suites(request)}
+    if topic:
+        context |= {"form": TopicForm(topic), "members": _members(request.project.cases.filter(draft__topic=topic))}
     return render(request, "feedback/drafts.html", context)
+
+
+@require_POST
+@project_view(Role.LEAD)
+@locked
+def rename_topic(request: ProjectRequest, pk: int) -> HttpResponse:
+    topic = get_object_or_404(request.project.feedback_topics, pk=pk)
+    form = TopicForm(topic, request.POST)
+    if not form.is_valid():
+        return render(request, "feedback/rename_topic.html", {"topic": topic, "form": form})
+    naming.rename(topic, form.cleaned_data["name"])
+    topics.regroup_if_quick(request.project)
+    messages.success(request, _("Saved."))
+    return redirect(reverse("feedback:drafts", args=[request.project.slug], query={"topic": pk}))
+
+
+def _members(cases: QuerySet[Case]) -> list[int]:
+    """A topic gains drafts, and a decision about all of them must not reach any that the page did not count."""
+    return list(cases.filter(status=Case.Status.DRAFT).order_by("pk").values_list("pk", flat=True))
 
 
 @project_view(Role.LEAD)
@@ -94,21 +121,22 @@ def _draft_page(request: ProjectRequest, pk: int) -> HttpResponse:
             if "propose" not in request.POST:
                 return _save_draft(request, case, form)
             points = dict.fromkeys([*form.cleaned_data["points"], *propose_points(project, case)])
-            form, proposed = PointsForm(case, {"points": "\n".join(points)}), True
+            form, proposed = PointsForm(case, request.POST.dict() | {"points": "\n".join(points)}), True
     complaints = case.feedback_events.filter(flagged=True).order_by("-occurred_at")
     context = {
         "case": case,
         "form": form,
         "proposed": proposed,
-        "complaints": complaints[:5],
+        "complaints": (latest := list(complaints[:5])),
+        "bad_answer": next((event.record.answer for event in latest if event.record.answer), ""),
         "count": complaints.count(),
     }
-    return render(request, "feedback/draft.html", context | _suites(request))
+    return render(request, "feedback/draft.html", context | _suites(request, case))
 
 
 def _save_draft(request: ProjectRequest, case: Case, form: PointsForm) -> HttpResponse:
     project = request.project
-    save_points(project, case, form.cleaned_data["points"], request.user)
+    save_expectations(project, case, form.cleaned_data["answer"], form.cleaned_data["points"], request.user)
     if "edit" in request.POST:
         return redirect(reverse("edit_case", args=[project.slug, case.pk], query={"next": request.get_full_path()}))
     if "accept" in request.POST:
@@ -131,6 +159,8 @@ def decide(request: ProjectRequest) -> HttpResponse:
         )
         messages.warning(request, text % {"count": len(form.cleaned_data["cases"]) - waiting})
     with user_errors_on(request):
+        if form.cleaned_data["topic"]:
+            check_version(request, _members(cases))
         match form.cleaned_data["action"]:
             case "accept":
                 _accept(request, cases, form.cleaned_data["suite"])
@@ -168,7 +198,7 @@ def from_result(request: ProjectRequest, pk: int) -> HttpResponse:
     return redirect(result)
 
 
-def _cards(sizes: Mapping[int, topics.TopicSize | None]) -> list[Card]:
+def _cards(sizes: Mapping[int, ranking.TopicSize | None]) -> list[Card]:
     # SQLite uses an index for "IN (true)", but not for a bare column.
     latest = FeedbackEvent.objects.filter(case=OuterRef("pk"), flagged__in=[True]).order_by("-occurred_at")
     listed = Draft.objects.select_related("case__current").annotate(latest=Subquery(latest.values("pk")[:1]))
@@ -190,22 +220,54 @@ def _latest_imports(project: Project) -> dict[str, Any]:
     return {"latest": latest, "totals": totals, "is_today": day == timezone.localdate()}
 
 
-def _suites(request: ProjectRequest) -> dict[str, Any]:
-    """The choice follows the person from page to page, and starts at the one that they last accepted into."""
-    names = list(request.project.suites.values_list("name", flat=True)) or [Suite.DEFAULT]
-    wishes = [request.POST.get("suite"), request.GET.get("suite"), request.session.get("feedback_suite"), Suite.DEFAULT]
-    return {"suites": names, "suite": next((wish for wish in wishes if wish in names), names[0])}
+def _suites(request: ProjectRequest, case: Case | None = None) -> dict[str, Any]:
+    """The choice follows the person from page to page, and starts at the one that the source remembers.
+
+    Where sources remember different suites it starts empty, which sends each draft to that of its source.
+    """
+    project = request.project
+    names = list(project.suites.values_list("name", flat=True)) or [Suite.DEFAULT]
+    if case:
+        remembered = set(triage.suites_of_sources(project.cases.filter(pk=case.pk)).values())
+    else:
+        remembered = set(project.feedback_sources.exclude(suite=None).values_list("suite__name", flat=True))
+    by_source = len(remembered) > 1
+    wishes = [request.POST.get("suite"), request.GET.get("suite"), *([] if by_source else remembered)]
+    unwished = "" if by_source else _usual_suite(request, names)
+    return {
+        "suites": names,
+        "by_source": by_source,
+        "suite": next((each for each in wishes if each in names), unwished),
+    }
+
+
+def _usual_suite(request: ProjectRequest, names: list[str]) -> str:
+    return next((name for name in [request.session.get("feedback_suite"), Suite.DEFAULT, *names] if name in names), "")
 
 
 def _accept(request: ProjectRequest, cases: QuerySet[Case], suite: str) -> None:
-    suite = request.session["feedback_suite"] = suite or _suites(request)["suite"]
-    count = triage.accept(request.project, cases, suite)
-    text = ngettext(
-        "Accepted %(count)s case into %(suite)s. It will not block a release until it has passed once.",
-        "Accepted %(count)s cases into %(suite)s. None will block a release until it has passed once.",
-        count,
-    )
-    _report(request, count, text, suite=suite)
+    project, by_suite = request.project, defaultdict(list)
+    pks = list(cases.values_list("pk", flat=True))
+    if suite:
+        request.session["feedback_suite"], by_suite[suite] = suite, pks
+    else:
+        usual = _usual_suite(request, list(project.suites.values_list("name", flat=True))) or Suite.DEFAULT
+        remembered = triage.suites_of_sources(cases)
+        for pk in pks:
+            by_suite[remembered.get(pk, usual)].append(pk)
+    for name, listed in by_suite.items() or [(suite, [])]:
+        count = 0
+        for batch in in_batches(listed):
+            chosen = project.cases.filter(pk__in=batch)
+            count += (accepted := triage.accept(project, chosen, name))
+            if accepted and suite:
+                triage.remember_suite(project, chosen, suite)
+        text = ngettext(
+            "Accepted %(count)s case into %(suite)s. It will not block a release until it has passed once.",
+            "Accepted %(count)s cases into %(suite)s. None will block a release until it has passed once.",
+            count,
+        )
+        _report(request, count, text, suite=name)
 
 
 def _report(request: ProjectRequest, count: int, text: str, **details: str) -> None:

@@ -11,10 +11,10 @@ from evalhub.core.records.entries import Turn
 from evalhub.core.records.trace import TraceRecord
 from evalhub.models import Trace
 from evalhub.projects.projects import change_settings
-from feedback import drafts, periodic, topics, triage
+from feedback import drafts, periodic, ranking, topics, triage
 from feedback.models import Draft
 from feedback.parsing.topics import group_by_topic
-from feedback.triage import save_points
+from feedback.triage import save_expectations
 from tests.factories import JUDGED, client_for, scored_run, url
 from tests.judge import Raw
 
@@ -45,7 +45,7 @@ def test_a_rejected_or_merged_question_does_not_return(project, load):
 
 def test_an_untouched_draft_leaves_after_14_days_and_only_a_new_complaint_brings_it_back(project, load, lead):
     load(complaints("Untouched", "Edited", "Accepted"))
-    save_points(project, asking(project, "Edited").get(), ["Say when"], lead)
+    save_expectations(project, asking(project, "Edited").get(), "", ["Say when"], lead)
     triage.accept(project, asking(project, "Accepted"))
     Draft.objects.update(last_heard_at=timezone.now() - timedelta(days=15))
     periodic.clean_up()
@@ -80,8 +80,8 @@ def test_topics_form_in_chinese_and_english():
     assert sorted(sorted(questions[place] for place in group.members) for group in groups) == sorted(
         map(sorted, subjects)
     )
-    assert [sorted(group.words) for group in groups if group.covered_by is not None] == [["到账", "退款"]]
-    assert any("发票抬头" in group.words for group in groups)
+    assert [group.name for group in groups if group.covered_by is not None] == ["退款还没到账"]
+    assert any("发票抬头" in group.name for group in groups)
 
 
 def test_the_page_shows_20_topics_in_as_many_queries_as_two(project, load, lead):
@@ -107,7 +107,7 @@ def test_a_grouping_that_failed_is_tried_again(project, load, monkeypatch):
         with pytest.raises(ZeroDivisionError):
             topics.regroup(project)
     topics.regroup(project)
-    assert [size.drafts for size in topics.largest_topics(drafts.queue(project))] == [2]
+    assert [size.drafts for size in ranking.ranked_topics(project, drafts.queue(project))] == [2]
 
 
 def test_a_whole_topic_can_be_rejected_but_not_from_another_project(project, load, lead, outsider):

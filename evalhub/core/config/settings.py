@@ -65,6 +65,7 @@ class Models(Value):
     arbiter_judge: str = Field("", max_length=200)
     agent_model: str = Field("", max_length=200)
     simulated_user: str = Field("", max_length=200)
+    embedding: str = Field("", max_length=200)  # for feedback topics
     arbiter_channel: str = Field("", pattern=r"^[A-Za-z0-9_]*$")
     aliases: dict[str, str] = {}
     parameters: dict[str, dict[str, Any]] = {}  # more fields for each model's requests

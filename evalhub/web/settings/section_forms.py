@@ -80,6 +80,11 @@ class ScoringForm(SettingsForm):
         required=False,
         help_text=_("The model that plays the user in a case with a scenario."),
     )
+    models__embedding = forms.CharField(
+        label=_("Embedding model"),
+        required=False,
+        help_text=_("Groups feedback into topics by meaning. Leave this empty to group by shared words."),
+    )
     models__parameters = ParametersField(
         label=_("Request parameters"),
         help_text=_(
