@@ -8,7 +8,7 @@ from typing import Any
 import waitress
 from django.utils import timezone
 
-from evalhub.demo import agent, judge
+from evalhub.demo import agent, judge, topics
 
 
 def start_endpoint() -> str:
@@ -21,6 +21,8 @@ def _application(environ: dict[str, Any], start_response: Callable[..., Any]) ->
     request = json.load(environ["wsgi.input"])
     if environ["PATH_INFO"] == "/agent":
         reply = agent.answer(request["case_id"], request["query"], agent.NEW_MODEL, f"{timezone.now():%Y-%m-%d %H:%M}")
+    elif environ["PATH_INFO"].endswith("/embeddings"):
+        reply = topics.embed(request)
     else:
         reply = judge.complete(request)
     start_response("200 OK", [("Content-Type", "application/json")])

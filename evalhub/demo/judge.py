@@ -6,6 +6,7 @@ from typing import Any
 
 from evalhub.core.scoring.failure_checks import QUESTION
 from evalhub.demo.script import QUALITIES, Quality, truth_about
+from evalhub.demo.topics import names_for
 
 PRIMARY, ARBITER = "scripted-judge", "scripted-arbiter"
 POINTS = ["Scripted: answers this very question.", "Scripted: says what happens next."]
@@ -27,6 +28,8 @@ def complete(request: dict[str, Any]) -> dict[str, Any]:
     asked = request["response_format"]["json_schema"]["schema"]["properties"] if "response_format" in request else {}
     if "points" in asked:
         content = json.dumps({"points": POINTS})
+    elif "topics" in asked:
+        content = names_for(prompt)
     elif "winner" in asked:
         content = _winner(prompt)
     else:

@@ -12,7 +12,7 @@ from evalhub.common.conflicts import project_transaction
 from evalhub.common.files import rows_as_upload
 from evalhub.core.records.rubric import DEFAULT_DIMENSIONS
 from evalhub.core.scoring.failure_groups import group_of
-from evalhub.demo import agent, judge, script
+from evalhub.demo import agent, judge, script, topics
 from evalhub.failures.checks import start_checking
 from evalhub.live.intake import receive_traces
 from evalhub.models import CaseVersion, Project, Role, Run, User
@@ -22,6 +22,7 @@ from evalhub.runs.results import summary_of
 from evalhub.runs.runs import start_from_files
 from evalhub.runs.states import pin_baseline
 from evalhub.site.embedded import wait_until_idle
+from feedback.topics import regroup
 from feedback.uploads import import_now
 from reviews import periodic
 from reviews.batches import close_batch
@@ -35,7 +36,7 @@ from reviews.side_by_side.preferences import draw_pairs, store_preferences
 DAYS_AGO = [30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0]
 ACCOUNTS = {"lead": Role.LEAD, "reviewer-1": Role.REVIEWER, "reviewer-2": Role.REVIEWER, "admin": Role.ADMIN}
 SETTINGS = {
-    "models": {"primary_judge": judge.PRIMARY, "arbiter_judge": judge.ARBITER},
+    "models": {"primary_judge": judge.PRIMARY, "arbiter_judge": judge.ARBITER, "embedding": topics.EMBEDDING},
     "dimensions": {
         **{dimension.name: {} for dimension in DEFAULT_DIMENSIONS},
         script.YES_NO_CHECK: {
@@ -73,25 +74,6 @@ SETTINGS = {
     ],
 }
 
-# What users ask and no case covers.
-BLIND_SPOTS = [
-    "Can I exchange it for another size instead of a refund?",
-    "I want to exchange the jacket for a larger size",
-    "Exchange for another size, how does that work?",
-    "My gift card refund never came back to the gift card",
-    "I paid by gift card. Where does the refund go?",
-    "Do I get the customs duty back too?",
-    "退款之后发票需要作废吗？",
-    "已经开了发票，退款要把发票寄回去吗",
-    "发票开过了还能退款吗",
-    "退货后会员积分会扣回去吗？",
-    "用会员积分抵扣的部分退不退？",
-    "分期付款的订单退款，手续费退吗",
-]
-NOTES = {
-    "wrong": "Scripted: it claims something that the tool results contradict.",
-    "thin": "Scripted: too vague, with no next step for the customer.",
-}
 TROUBLE: list[dict[str, Any]] = [{"retry_count": 4}, {"dwell_time": 1.5}, {"task_completion": False}, {"rating": 1}]
 CONTENT: dict[str, Any] = {"retry_count": 0, "dwell_time": 25, "task_completion": True}
 
@@ -213,6 +195,7 @@ def give_feedback(project: Project) -> None:
     for days_ago in (range(14, 1, -1), [1]):
         rows = [_event(dice, day, n) for day in days_ago for n in range(40)]
         import_now(project, rows_as_upload("scripted-feedback.jsonl", rows), source="Scripted export")
+    regroup(project)
 
 
 def send_live_traffic(project: Project) -> None:
@@ -226,8 +209,8 @@ def send_live_traffic(project: Project) -> None:
 
 def _event(dice: random.Random, days_ago: int, n: int) -> dict[str, Any]:
     case = dice.choice(script.cases())
-    if dice.random() < 0.1:
-        case = {"case_id": "unknown", "input": dice.choice(BLIND_SPOTS)}
+    if dice.random() < 0.25:
+        case = {"case_id": "unknown", "input": topics.question_on(days_ago, dice)}
     model = agent.model_of(days_ago)
     answer = agent.answer(case["case_id"], case["input"], model, f"{days_ago} {n}")["final_answer"]
     quality, _ = script.truth_about(answer)

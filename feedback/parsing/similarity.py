@@ -24,7 +24,7 @@ PAIRS = [
 ]
 PROBES = [question for pair in PAIRS for question in pair]
 USUAL_RANGE = (0.1, 0.55)
-CUT_OFF = 0.4  # of the way from unrelated to reworded; chosen on benchmarks/shop_complaints.toml
+CUT_OFF = 0.4  # of the way from unrelated questions to close ones; docs/feedback.md says how it was chosen
 
 
 class SimilarityRange(Value):
@@ -46,9 +46,15 @@ class SimilarityRange(Value):
         return cls(model=model, dimensions=probes.shape[1], unrelated=low, reworded=high)
 
     def cut_off(self, cosines: Any) -> float:
-        """Higher where all questions are about one product. The cap keeps a flood of one complaint together."""
+        """The least mean cosine within a topic.
+
+        It rises where all questions are about one product, or each has a close neighbour. The limits keep a flood of one
+        complaint together, and never ask for more than a rewording has.
+        """
         import numpy as np
 
-        usual = np.median(cosines[np.triu_indices(len(cosines), 1)]) if len(cosines) > 1 else 0
-        floor = float(np.clip(usual, self.unrelated, (self.unrelated + self.reworded) / 2))
-        return floor + CUT_OFF * (self.reworded - floor)
+        if len(cosines) < 2:
+            return self.reworded
+        usual, nearest = np.median(cosines[np.triu_indices(len(cosines), 1)]), np.median(np.sort(cosines)[:, -2])
+        low = float(np.clip(usual, self.unrelated, (self.unrelated + self.reworded) / 2))
+        return min(low + CUT_OFF * (max(float(nearest), self.reworded) - low), self.reworded)

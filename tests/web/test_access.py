@@ -34,7 +34,7 @@ OPEN_TO = {
         reviews:run_agreement reviews:judges reviews:improve_judge reviews:adopt_notes reviews:side_by_side
         feedback:triage feedback:decide feedback:drafts feedback:draft feedback:accept feedback:from_result
         feedback:imports feedback:import feedback:rejected feedback:source feedback:trends feedback:health
-        feedback:retirement feedback:undo
+        feedback:retirement feedback:undo feedback:rename_topic
     """,
     "admin": """
         members change_member withdraw_invitation keys revoke_key data_settings

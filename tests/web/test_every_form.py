@@ -396,6 +396,7 @@ PRESSES = [
     Press("feedback:drafts", "Reject"),
     Press(Store.topic, "Merge the topic", {"into": "c1"}),
     Press(Store.topic, "Reject the topic"),
+    edit(Store.topic, "name", "First name", "Second name", "Rename"),
     edit("feedback:draft", "points", "First point", "Second point", "Save"),
     edit("feedback:draft", "points", "First point", "Second point", "Edit the whole case"),
     Press("feedback:draft", "Save and accept", meanwhile=Store.reject_drafts),

@@ -74,9 +74,10 @@ CEILINGS = """
     api:show_side_by_side=10  api:judge_pairs=17  api:sample_pairs=9  api:add_preferences=17  api:upload_preferences=17
     reviews:practise=8  reviews:exclusion=8  api:exclude_reviewer=50  api:include_reviewer=30
 
-    feedback:triage=24  feedback:decide=14  feedback:drafts=9  feedback:draft=7  feedback:accept=25
-    feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=6  feedback:source=4
-    feedback:trends=8  feedback:health=16  feedback:retirement=9  feedback:undo=10  api:undo=5  api:list_imports=2
+    feedback:triage=32  feedback:decide=14  feedback:drafts=10  feedback:draft=8  feedback:accept=27
+    feedback:rename_topic=32
+    feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=6  feedback:source=5
+    feedback:trends=8  feedback:health=22  feedback:retirement=9  feedback:undo=10  api:undo=5  api:list_imports=2
 """
 MOST = {name: int(count) for name, count in re.findall(r"(\S+)=(\d+)", CEILINGS)}
 
@@ -164,6 +165,7 @@ def address(route, run):
         "failures": project.failure_types.first(),
         "drafts": Draft.objects.last().case,
         "imports": project.feedback_imports.earliest("created_at"),
+        "topics": project.feedback_topics.first(),
         "sources": project.feedback_sources.first(),
     }
     for kinds, thing in things.items():
