@@ -74,6 +74,10 @@ SETTINGS = {
     ],
 }
 
+NOTES = {
+    "wrong": "Scripted: it claims something that the tool results contradict.",
+    "thin": "Scripted: too vague, with no next step for the customer.",
+}
 TROUBLE: list[dict[str, Any]] = [{"retry_count": 4}, {"dwell_time": 1.5}, {"task_completion": False}, {"rating": 1}]
 CONTENT: dict[str, Any] = {"retry_count": 0, "dwell_time": 25, "task_completion": True}
 

@@ -197,9 +197,7 @@ def notes(request: ProjectRequest) -> HttpResponse:
         noted = noted.filter(note__icontains=word)
     latest = list(noted.select_related("item__project").prefetch_related("failure_types").order_by("-pk")[:MOST_NOTES])
     found = group_by_topic([rating.note for rating in latest], [1] * len(latest)) if latest else []
-    groups = [
-        (" ".join(each.words), [latest[place] for place in each.members]) for each in found if len(each.members) > 1
-    ]
+    groups = [(each.name, [latest[place] for place in each.members]) for each in found if len(each.members) > 1]
     grouped = {rating.pk for _name, members in groups for rating in members}
     if others := [rating for rating in latest if rating.pk not in grouped]:
         groups.append(("", others))

@@ -48,8 +48,8 @@ class SimilarityRange(Value):
     def cut_off(self, cosines: Any) -> float:
         """The least mean cosine within a topic.
 
-        It rises where all questions are about one product, or each has a close neighbour. The limits keep a flood of one
-        complaint together, and never ask for more than a rewording has.
+        It rises where all questions are about one product, or each has a close neighbour. The limits keep a flood of
+        one complaint together, and never ask for more than a rewording has.
         """
         import numpy as np
 

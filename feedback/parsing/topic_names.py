@@ -1,6 +1,7 @@
 """A topic's name, when no model or person has given one: the phrase from its questions that says most about it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from evalhub.core.privacy.masking import TOKEN
@@ -28,6 +29,8 @@ Terms = Callable[[str], Iterable[str]]
 
 def name_of(questions: Sequence[str], weights: Mapping[str, float], terms_of: Terms) -> tuple[str, int]:
     """With the place of the question that it comes from. The first question is the most typical."""
+    uses = Counter(term for text in questions for term in set(terms_of(text)))
+    weights = {term: weight for term, weight in weights.items() if uses[term] > 1} or weights
     heaviest = max((weight for term, weight in weights.items() if not _VAGUE.fullmatch(term)), default=1)
 
     def worth(phrase: str) -> tuple[bool, float]:
