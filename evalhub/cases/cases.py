@@ -1,9 +1,10 @@
 """Writing cases. An edit never changes a version: it makes a new one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Count, QuerySet
@@ -11,7 +12,8 @@ from django.utils import timezone
 
 from evalhub.cases.edits import SuitesOf, is_known_failure, merge_with_edits, note_edit
 from evalhub.cases.grouping import InSuite, regroup, retag
-from evalhub.cases.versions import find_versions
+from evalhub.cases.plain_rows import Keys, PlainRows
+from evalhub.cases.versions import find_versions, version_columns
 from evalhub.common import audit_log
 from evalhub.common.bulk import in_batches, insert_many, update_many
 from evalhub.common.conflicts import lock_project, project_transaction
@@ -46,10 +48,18 @@ class CaseImport:
         return notes + ([message("import.kept_edits", n=len(kept), cases=some_of(kept, 20))] if kept else [])
 
 
+class SavedCase(NamedTuple):
+    """All that a run needs of a case, since it holds one of these for each."""
+
+    case_id: str
+    version_id: int
+    known_failure: bool
+    is_in_use: bool  # by its record, with the edits that stay
+
+
 @dataclass(frozen=True)
 class SavedFile:
-    versions: list[CaseVersion]
-    records: list[CaseRecord]  # as saved, with the edits that stay
+    cases: list[SavedCase]
     kept: list[str]
     retagged: list[str]
 
@@ -72,7 +82,7 @@ def import_cases(
     places = {r.case_id: list(map(opened, [suite] if suite or r.suites is None else r.suites)) for r in records}
     before = dict(main_line(project).values_list("case_id", "current"))
     saved = save_case_file(project, records, lambda record: places[record.case_id], author=author, force=force)
-    same = Counter(before[v.case.case_id] == v.pk if v.case.case_id in before else None for v in saved.versions)
+    same = Counter(before[c.case_id] == c.version_id if c.case_id in before else None for c in saved.cases)
     metadata = list(dict.fromkeys(name for record in records for name in record.metadata))
     retagged = len(before.keys() & saved.retagged)
     return CaseImport(len(records), same[None], same[False], same[True], retagged, metadata, saved.kept)
@@ -87,26 +97,44 @@ def save_case_file(
     force: bool = False,
 ) -> SavedFile:
     """As ``save_cases``, but an edit stays wherever the file is out of date, unless ``force`` is set."""
-    saved = SavedFile([], [], [], [])
+    saved = SavedFile([], [], [])
     for batch in in_batches(records):
+        plain_rows = PlainRows(project, batch)
         with project_transaction(project.pk):
-            if force:
-                project.cases.filter(case_id__in=[record.case_id for record in batch]).update(replaced={})
-            merged = merge_with_edits(project, batch, suites_of)
-            update_many(merged.edited, ["replaced"])
-            versions = _make_current(project, merged.records, author, Case.Origin.WRITTEN, from_file=True)
-            places = [
-                InSuite(case=version.case, suite=suite)
-                for version, record in zip(versions, batch, strict=True)
-                for suite in suites_of(record)
-                if (record.case_id, suite) not in merged.left_out
-            ]
-            insert_many(places, unique=["suite", "case"])
-            saved.retagged.extend(_adopt_tags(project, versions, merged.records, from_file=True))
-        saved.versions.extend(versions)
-        saved.records.extend(merged.records)
-        saved.kept.extend(merged.kept)
+            plain, others = plain_rows.save(suites_of, author), []
+            if rest := [record for record in batch if record.case_id not in plain]:
+                if force:
+                    project.cases.filter(case_id__in=[record.case_id for record in rest]).update(replaced={})
+                merged = merge_with_edits(project, rest, suites_of)
+                update_many(merged.edited, ["replaced"])
+                versions = _make_current(project, merged.records, author, Case.Origin.WRITTEN, from_file=True)
+                places = [
+                    InSuite(case=version.case, suite=suite)
+                    for version, record in zip(versions, rest, strict=True)
+                    for suite in suites_of(record)
+                    if (record.case_id, suite) not in merged.left_out
+                ]
+                insert_many(places, unique=["suite", "case"])
+                saved.retagged.extend(_adopt_tags(project, versions, merged.records, from_file=True))
+                saved.kept.extend(merged.kept)
+                others = list(zip(versions, merged.records, strict=True))
+        saved.cases.extend(_in_order(batch, plain, others))
     return saved
+
+
+def borrow_cases(project: Project, records: Sequence[CaseRecord]) -> Iterator[SavedCase]:
+    """As ``add_versions``, but it takes no lock for the records that are their cases' current versions."""
+    plain = PlainRows(project, records).unchanged()
+    rest = [record for record in records if record.case_id not in plain]
+    return _in_order(records, plain, zip(add_versions(project, rest), rest, strict=True) if rest else [])
+
+
+def _in_order(
+    records: Sequence[CaseRecord], plain: Keys, others: Iterable[tuple[CaseVersion, CaseRecord]]
+) -> Iterator[SavedCase]:
+    saved = {r.case_id: SavedCase(r.case_id, v.pk, is_known_failure(v.case, r), r.is_in_use) for v, r in others}
+    for record in records:
+        yield saved.get(record.case_id) or SavedCase(record.case_id, plain[record.case_id][1], False, record.is_in_use)
 
 
 def save_cases(
@@ -146,7 +174,8 @@ def add_versions(
     versions = []
     for record in records:
         case = cases[record.case_id]
-        version = stored.get(record.case_id) or _draft_version(record, counts.get(case.pk, 0) + 1, author)
+        number = counts.get(case.pk, 0) + 1
+        version = stored.get(record.case_id) or CaseVersion(number=number, author=author, **version_columns(record))
         version.case = case
         versions.append(version)
     insert_many([version for version in versions if version.pk is None])
@@ -261,16 +290,3 @@ def _adopt(version: CaseVersion, record: CaseRecord) -> Case:
     if record.status and record.status != case.status:
         case.status, case.status_changed_at = record.status, timezone.now()
     return case
-
-
-def _draft_version(record: CaseRecord, number: int, author: User | None) -> CaseVersion:
-    return CaseVersion(
-        number=number,
-        digest=record.digest,
-        record=record.content,
-        input=record.input or record.user_scenario,
-        question_key=record.question_key,
-        category=record.category,
-        risk_level=record.risk_level or "",
-        author=author,
-    )

@@ -1,6 +1,7 @@
-"""Finding the stored version that a record means."""
+"""Finding the stored version that a record means, and the columns of a new one."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.tags import is_same_content
@@ -20,3 +21,14 @@ def find_versions(cases: Mapping[str, Case], records: Sequence[CaseRecord]) -> d
         if is_preferred and (version.digest == digests[version.case_id] or is_same_content(version.record, record)):
             found[version.case_id] = version
     return {wanted[pk].case_id: version for pk, version in found.items()}
+
+
+def version_columns(record: CaseRecord) -> dict[str, Any]:
+    return {
+        "digest": record.digest,
+        "record": record.content,
+        "input": record.input or record.user_scenario,
+        "question_key": record.question_key,
+        "category": record.category,
+        "risk_level": record.risk_level or "",
+    }

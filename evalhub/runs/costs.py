@@ -11,8 +11,9 @@ from evalhub.core import figures
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.records.case import CaseRecord
-from evalhub.core.records.case_rows import read_cases
+from evalhub.core.records.case_rows import stream_cases
 from evalhub.core.records.rubric import questions_about
+from evalhub.core.records.spooled import SpooledCases
 from evalhub.core.records.trace import TraceRecord, Usage
 from evalhub.core.scoring.cost import cost_of, price_of, total, with_missing_prices
 from evalhub.core.scoring.failure_checks import FailureCheck
@@ -147,16 +148,15 @@ def estimate_cost(
     project: Project, config: Config, traces: Sequence[Upload], cases: Upload | None, suite: str, trials: int = 1
 ) -> CostEstimate:
     """With no traces, for an agent that is yet to be asked each case so many times."""
-    brought = read_cases([cases], config.zone) if cases else None
+    brought = SpooledCases(stream_cases([cases], config.zone)) if cases else None
     placed = read_and_match(project, traces, brought, suite, config.zone)
     coverage = cover(project, suite, brought, placed, config.zone)
     config = suite_settings(project, config, coverage.suite_name)
     records = {case.case_id: case for case in [*coverage.brought, *coverage.borrowed]}
     checks = project.failure_types.checks()
     if traces:
-        return _estimate(
-            [(records[t.record.case_id], t.record) for t in placed if not t.record.error], 1, config, checks
-        )
+        answers = [(records[trace.case_id], record) for trace in placed if not (record := trace.record).error]
+        return _estimate(answers, 1, config, checks)
     asked = [case for case in records.values() if case.is_in_use]
     earlier = _latest_answers(project, coverage.suite_name)
     found = _estimate([(case, earlier.get(case.case_id, TraceRecord())) for case in asked], trials, config, checks)

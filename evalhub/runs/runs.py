@@ -1,6 +1,5 @@
 """Starting a run."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,26 +9,23 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from evalhub.cases.cases import add_versions, save_case_file
-from evalhub.cases.edits import is_known_failure, merge_with_edits
 from evalhub.common.bulk import in_batches, insert_many
 from evalhub.common.conflicts import lock_project
 from evalhub.common.names import clean_name, first_free
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, UserError, message, some_of
-from evalhub.core.records.case import CaseRecord
-from evalhub.core.records.case_rows import read_cases
+from evalhub.core.records.case_rows import stream_cases
 from evalhub.core.records.report import CaseNotes
-from evalhub.core.records.trace import TraceRecord, Usage
-from evalhub.core.records.trace_rows import PlacedTrace
+from evalhub.core.records.spooled import SpooledCases, SpooledTraces
+from evalhub.core.records.trace import TraceRecord
 from evalhub.core.records.usage import CallTotals
 from evalhub.core.scoring.scorecard import scorecard_of
-from evalhub.core.scoring.verdict import MISSING
 from evalhub.core.tables.rows import Upload
 from evalhub.core.values import digest
-from evalhub.models import Case, CaseVersion, Project, Result, Rubric, Run, Scorecard, Suite, Trace
+from evalhub.models import Case, Project, Result, Rubric, Run, Scorecard, Suite, Trace
 from evalhub.projects.projects import open_suite, suite_settings
-from evalhub.runs.case_selection import Coverage, cover, unread_fields
+from evalhub.runs.case_selection import cover, unread_fields
+from evalhub.runs.loading import NO_TRACE, load
 from evalhub.runs.question_matching import read_and_match
 from evalhub.runs.states import start
 
@@ -39,12 +35,14 @@ def start_from_files(
 ) -> Run:
     """Both files are read to the end before anything is written."""
     # One file may be given as both. Then a column is unread only if neither reading takes it.
-    is_both = cases is not None and any(cases.data == upload.data for upload in traces)
-    records = read_cases([replace(cases, notes=[]) if is_both else cases], config.zone) if cases else None
+    is_both = cases is not None and any(map(cases.is_same_file, traces))
+    case_file = replace(cases, notes=[]) if cases and is_both else cases
+    records = SpooledCases(stream_cases([case_file], config.zone)) if case_file else None
     placed = read_and_match(project, traces, records, options.get("suite", ""), config.zone)
     unread = unread_fields(project, options.get("suite", ""), placed, has_cases=cases is not None)
     if is_both:
-        unread = [name for name in unread if any(name in record.metadata for record in records or ())]
+        in_cases = {name for record in records or () for name in record.metadata}
+        unread = [name for name in unread if name in in_cases]
     if unread:
         traces[0].note(message("case.metadata", names=some_of(unread, 20)))
     return start_run(project, config, placed, cases=records, notes=traces[0].notes, **options)
@@ -53,9 +51,9 @@ def start_from_files(
 def start_run(
     project: Project,
     config: Config,
-    traces: Sequence[PlacedTrace],
+    traces: SpooledTraces,
     *,
-    cases: Sequence[CaseRecord] | None = None,
+    cases: SpooledCases | None = None,
     name: str = "",
     suite: str = "",
     branch: str = "",
@@ -68,20 +66,13 @@ def start_run(
     coverage = cover(project, suite, cases, traces, config.zone)
     config = suite_settings(project, config, coverage.suite_name, notes)
     branch = branch and clean_name(branch, limit=200)
-    trials = defaultdict(list)
-    for trace in traces:
-        trials[trace.record.case_id].append(trace.record)
-    models = sorted({config.models.canonical(trace.record.model) for trace in traces} - {""})
+    models = sorted(set(map(config.models.canonical, traces.models)) - {""})
 
     options: dict[str, Any] = {"branch": branch, "local": local, "scorers": scorers, "awaits_scorers": bool(scorers)}
     with new_run(project, config, name, open_suite(project, coverage.suite), **options) as run:
-        run.agent_model, run.has_fixture, run.user_calls = ", ".join(models), has_fixture, _user_calls(traces)
-        for batch in in_batches(_versions(run, coverage)):
-            add_results(
-                _result(run, version, record, trace)
-                for version, record in batch
-                for trace in trials.get(record.case_id) or _missing_trial(record)
-            )
+        run.agent_model, run.has_fixture = ", ".join(models), has_fixture
+        run.user_calls = {model: CallTotals.of(usages) for model, usages in traces.user_calls.items() if usages}
+        load(run, coverage, traces)
     return run
 
 
@@ -162,8 +153,8 @@ def add_results(results: Iterable[Result]) -> None:
     insert_many([result.trace for result in results if result.trace_id is None and result.trace])
     for result in results:
         if result.trace_id is None and result.trace is None:
-            result.pending, result.verdict = False, Result.Verdict.MISSING
-            result.reasons, result.causes = [message("verdict.missing")], [MISSING]
+            for name, value in NO_TRACE.items():
+                setattr(result, name, value)
     insert_many(results)
 
 
@@ -206,21 +197,6 @@ def _unused(project: Project, name: str) -> str:
     return name
 
 
-def _versions(run: Run, coverage: Coverage) -> Iterator[tuple[CaseVersion, CaseRecord]]:
-    """Also notes on the run the cases whose edits stand against its files."""
-    if run.branch:
-        merged = merge_with_edits(run.project, coverage.brought)
-        borrowed, kept = [*merged.records, *coverage.borrowed], merged.kept
-    else:
-        suites = [run.suite] if run.suite and coverage.joins_suite else []
-        saved = save_case_file(run.project, coverage.brought, lambda _: suites)
-        borrowed, kept = list(coverage.borrowed), saved.kept
-        yield from zip(saved.versions, saved.records, strict=True)
-    run.case_notes = CaseNotes(kept_edits=sorted([*kept, *coverage.kept_edits]))
-    for batch in in_batches(borrowed):
-        yield from zip(add_versions(run.project, batch), batch, strict=True)
-
-
 def _case_notes(run: Run) -> CaseNotes:
     def ids(results: QuerySet[Result]) -> list[str]:
         return sorted(set(results.values_list("version__case__case_id", flat=True)))
@@ -232,24 +208,6 @@ def _case_notes(run: Run) -> CaseNotes:
         not_current=[] if run.branch else ids(not_current),  # a branch is there to try other versions
         retired=ids(results.filter(version__case__status=Case.Status.RETIRED)),
     )
-
-
-def _user_calls(traces: Sequence[PlacedTrace]) -> dict[str, CallTotals]:
-    calls: dict[str, list[Usage]] = defaultdict(list)
-    for simulation in filter(None, (trace.record.simulated_user for trace in traces)):
-        calls[simulation.model] += simulation.calls
-    return {model: CallTotals.of(usages) for model, usages in calls.items() if usages}
-
-
-def _missing_trial(record: CaseRecord) -> list[None]:
-    """A case with no trace has one missing result, unless its file says that it is not in use."""
-    return [None] if record.is_in_use else []
-
-
-def _result(run: Run, version: CaseVersion, record: CaseRecord, trace: TraceRecord | None) -> Result:
-    result = result_of(run, trace) if trace else Result(run=run)
-    result.version, result.known_failure = version, is_known_failure(version.case, record)
-    return result
 
 
 def _scorecard_for(run: Run) -> Scorecard:

@@ -1,7 +1,7 @@
 """Cases to and from rows."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import tzinfo
 from difflib import get_close_matches
 from functools import lru_cache
@@ -64,35 +64,31 @@ _STATUSES: dict[str, CaseStatus] = {status: status for status in get_args(CaseSt
 
 
 def read_cases(uploads: Sequence[Upload], zone: tzinfo) -> list[CaseRecord]:
-    cases: list[CaseRecord] = []
+    return list(stream_cases(uploads, zone))
+
+
+def stream_cases(uploads: Sequence[Upload], zone: tzinfo) -> Iterator[CaseRecord]:
     places: dict[str, tuple[str, int]] = {}
     for upload in uploads:
         row: Row | None = None
         unread: dict[str, Any] = {}
-        first = len(cases)
+        unconverted = defaultdict(list)  # case ids, by check
         for row in converted_cases(read_table(upload, COLUMNS), upload, _NAMES):
             case = row.parse(lambda values: _case(values, zone))
             if case.case_id in places:
                 file, line = places[case.case_id]
                 raise UserError("case.repeated", case_id=case.case_id, file=file, line=line).at(row.file, row.line)
             places[case.case_id] = row.file, row.line
-            cases.append(case)
             unread |= case.metadata
+            for check in {rule.get("name", ""): None for rule in case.case_rules if rule["type"] == "unconverted"}:
+                unconverted[check].append(case.case_id)
+            yield case
         if row is None:
             raise UserError("case.none_in_file").at(upload.name)
         if unread:
             upload.note(message("case.metadata", names=some_of(list(unread), 20)))
-        _note_unconverted(upload, cases[first:])
-    return cases
-
-
-def _note_unconverted(upload: Upload, cases: Sequence[CaseRecord]) -> None:
-    by_check = defaultdict(list)
-    for case in cases:
-        for check in {rule.get("name", ""): None for rule in case.case_rules if rule["type"] == "unconverted"}:
-            by_check[check].append(case.case_id)
-    for check, ids in islice(by_check.items(), 50):
-        upload.note(message("convert.unconverted", check=check, n=len(ids), cases=some_of(ids)))
+        for check, ids in islice(unconverted.items(), 50):
+            upload.note(message("convert.unconverted", check=check, n=len(ids), cases=some_of(ids)))
 
 
 def parse_case(values: Mapping[str, Any], zone: tzinfo) -> CaseRecord:

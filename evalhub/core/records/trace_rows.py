@@ -1,6 +1,6 @@
 """Traces to and from rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -73,19 +73,19 @@ class PlacedTrace:
     names_no_case: bool = False  # it came from another tool, and EvalHub chose its case_id
 
 
-def read_traces(uploads: Sequence[Upload], zone: tzinfo) -> list[PlacedTrace]:
-    traces: dict[tuple[str, int], PlacedTrace] = {}
+def read_traces(uploads: Sequence[Upload], zone: tzinfo) -> Iterator[PlacedTrace]:
+    places: dict[tuple[str, int], tuple[str, int]] = {}
     for upload in uploads:
         parse = partial(_trace_of_case, zone=zone, spelling=cache(partial(_spelling, upload)))
         for row in converted_traces(read_table(upload, COLUMNS), upload, _NAMES):
             names_no_case = row.values.pop(NAMES_NO_CASE, False)
             record = row.parse(parse)
-            if first := traces.get((record.case_id, record.trial)):
+            if first := places.get((record.case_id, record.trial)):
                 raise UserError(
-                    "trace.repeated", case_id=record.case_id, trial=record.trial, file=first.file, line=first.line
+                    "trace.repeated", case_id=record.case_id, trial=record.trial, file=first[0], line=first[1]
                 ).at(row.file, row.line)
-            traces[record.case_id, record.trial] = PlacedTrace(row.file, row.line, record, names_no_case)
-    return list(traces.values())
+            places[record.case_id, record.trial] = row.file, row.line
+            yield PlacedTrace(row.file, row.line, record, names_no_case)
 
 
 def parse_trace(values: Mapping[str, Any], zone: tzinfo) -> TraceRecord:

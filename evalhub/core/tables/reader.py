@@ -2,7 +2,6 @@
 
 import errno
 import gzip
-import io
 import lzma
 import zipfile
 import zlib
@@ -36,12 +35,12 @@ _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib
 def read_table(upload: Upload, columns: Columns) -> Iterator[Row]:
     """Known columns get their standard names. An error in one row is its `problem`, and an error in the file raises."""
     name = storable(upload.name)
-    if len(upload.data) > MAX_UPLOAD_BYTES:
+    if upload.size > MAX_UPLOAD_BYTES:
         raise UserError("file.too_large", limit=MAX_UPLOAD_BYTES // MB).at(name)
     names = Names(columns)
-    guesses = defaultdict(list)
+    guesses, stream = defaultdict(list), upload.open()
     try:
-        for file in Unpacker().unpack(File(name, io.BytesIO(upload.data))):
+        for file in Unpacker().unpack(File(name, stream)):
             if file.starts_with(ZIP):
                 yield from read_workbook(file, names)
                 continue
@@ -50,6 +49,7 @@ def read_table(upload: Upload, columns: Columns) -> Iterator[Row]:
                 guesses[guessed].append(file.name)
             yield from _read_text(file.name, text, names)
     finally:  # a preview stops early
+        stream.close()
         for encoding, files in guesses.items():
             upload.note(message("file.encoding_guessed", encoding=encoding, files=some_of(files)))
 

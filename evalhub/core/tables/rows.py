@@ -1,5 +1,8 @@
+import hashlib
+import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO, TypeVar
 
 from evalhub.core.limits import MAX_ROW_CHARACTERS
@@ -14,7 +17,7 @@ ROW_TOO_LARGE = message("file.row_too_large", limit=MAX_ROW_CHARACTERS)
 @dataclass(frozen=True)
 class Upload:
     name: str
-    data: bytes = field(repr=False)
+    content: bytes | Path = field(repr=False)  # a large file stays on disk
     encoding: str = ""  # as the user stated it
     region: str = ""  # the project's, which helps to guess an encoding
     notes: list[Message] = field(default_factory=list, compare=False)  # for the user, added as it is read
@@ -22,6 +25,25 @@ class Upload:
     def __post_init__(self) -> None:
         if self.encoding:
             codec_of(self.encoding)  # an unknown name is refused even if the file does not need it
+
+    @property
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
+
+    @property
+    def data(self) -> bytes:
+        """All of it in memory. For a file that may be large, use ``open``."""
+        return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+
+    def open(self) -> io.BytesIO | io.BufferedReader:
+        return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
+
+    def is_same_file(self, other: "Upload") -> bool:
+        return self.size == other.size and self._digest() == other._digest()
+
+    def _digest(self) -> bytes:
+        with self.open() as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
 
     def note(self, message: Message) -> None:
         if message not in self.notes:  # a file may be read twice
