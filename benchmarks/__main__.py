@@ -6,7 +6,18 @@ from importlib import import_module
 from benchmarks.harness import HEAD, forget_the_outside
 
 # Each is a module here, whose rows() yields its part of the table.
-PARTS = ["judging", "workers", "intake", "proxy", "feedback_load", "triage", "startup", "reading", "growth"]
+PARTS = [
+    "large_run",
+    "judging",
+    "workers",
+    "intake",
+    "proxy",
+    "feedback_load",
+    "triage",
+    "startup",
+    "reading",
+    "growth",
+]
 
 
 def main() -> int:

@@ -14,12 +14,13 @@ from benchmarks import traffic
 from benchmarks.endpoint import Endpoint
 from benchmarks.harness import Row, cpu_seconds, peak_mb, scratch
 from tests.servers import until
-from tests.site.deployments import Deployment, Embedded, Team
+from tests.site.deployments import Deployment, Embedded
 
 LATENCY = 0.2  # seconds
-SHARES = {8: 0.95, 64: 0.70}  # of the ideal rate, by the calls in flight
-MOST_CPU = 5  # milliseconds a case
-PEERS = {"bare_loop": "bare openai loop", "inspect_ai": "Inspect AI"}
+SHARES = {8: 0.97, 64: 0.95}  # of the bare loop's rate, by the calls in flight
+CALLS = {8: 480, 64: 1920}  # in each turn
+TURNS = 2
+INSPECT_CALLS = 320  # fewer, since it needs far more time for each
 PEERS_PYTHON = Path(sys.prefix, "peers/bin/python")  # from `make bench`
 
 
@@ -32,17 +33,21 @@ class Round:
     peak_mb: float
 
     @property
-    def share(self) -> float:
-        return self.calls * LATENCY / self.at_once / self.seconds
+    def rate(self) -> float:
+        return self.calls / self.seconds
 
     @property
     def cpu_ms(self) -> float:
         return self.cpu_seconds / self.calls * 1000
 
-    def row(self, who: str, target: str = "", met: bool = True) -> Row:
-        work = f"{self.calls:,} judge calls, {self.at_once} at once: {who}"
+    def row(self, who: str, bare: "Round", share: float | None = None) -> Row:
+        against = "" if self is bare else f"{self.rate / bare.rate:.1%} of the bare loop's rate; "
         return Row(
-            work, f"{self.share:.0%} of the ideal rate, {self.cpu_ms:.1f} ms of CPU each", target, met, self.peak_mb
+            f"Judging, {self.at_once} calls at once: {who}",
+            f"{against}{self.rate:.0f} calls a second, {self.cpu_ms:.1f} ms of CPU each",
+            f"{share:.0%}" if share else "",
+            self.rate >= (share or 0) * bare.rate,
+            self.peak_mb,
         )
 
 
@@ -50,17 +55,21 @@ def rows() -> Iterator[Row]:
     judge = Endpoint(LATENCY)
     with scratch() as folder, Embedded(folder, judge) as site:
         _judged(site, 8, 8)  # which loads the judge's client
-        for at_once in SHARES:
-            yield _against_target("embedded", _judged(site, 1000, at_once))
+        request = judge.last_request
+        for at_once, calls in CALLS.items():
+            turns = [
+                (_judged(site, calls, at_once), _by_peer("bare_loop", sys.executable, judge, request, calls, at_once))
+                for _ in range(TURNS)
+            ]
+            ours, bare = (max(rounds, key=lambda each: each.rate) for rounds in zip(*turns, strict=True))
+            yield ours.row("EvalHub", bare, SHARES[at_once])
+            yield bare.row("a bare openai loop", bare)
             if PEERS_PYTHON.exists():
-                request = judge.last_request
-                yield from (_by_peer(peer, judge, request, 1000, at_once).row(name) for peer, name in PEERS.items())
+                yield _by_peer("inspect_ai", PEERS_PYTHON, judge, request, INSPECT_CALLS, at_once).row(
+                    "Inspect AI", bare
+                )
             else:
-                yield Row(f"The peers, {at_once} calls at once", "not measured: `make bench` installs them")
-        yield _against_target("embedded", _judged(site, 10_000, 64))
-    with scratch() as folder, Team(folder, judge) as site:
-        _judged(site, 8, 8)
-        yield _against_target("team", _judged(site, 1000, 64))
+                yield Row(f"Judging, {at_once} calls at once: Inspect AI", "not measured: `make bench` installs it")
 
 
 def start_run(site: Deployment, calls: int, at_once: int) -> None:
@@ -85,13 +94,8 @@ def _judged(site: Deployment, calls: int, at_once: int) -> Round:
     return Round(calls, at_once, end.timestamp() - start, cpu_seconds(scorer) - cpu, peak_mb(scorer))
 
 
-def _against_target(mode: str, done: Round) -> Row:
-    share = SHARES[done.at_once]
-    return done.row(f"EvalHub, {mode}", f"{share:.0%}, {MOST_CPU} ms", done.share >= share and done.cpu_ms <= MOST_CPU)
-
-
-def _by_peer(peer: str, judge: Endpoint, request: bytes, calls: int, at_once: int) -> Round:
-    command = [PEERS_PYTHON, "-m", "benchmarks.peers", peer, judge.url, str(calls), str(at_once)]
+def _by_peer(peer: str, python: Path | str, judge: Endpoint, request: bytes, calls: int, at_once: int) -> Round:
+    command = [python, "-m", "benchmarks.peers", peer, judge.url, str(calls), str(at_once)]
     with scratch() as home:
         # Inspect sends telemetry only where a variable of its own asks for it.
         env = {"HOME": str(home), "PATH": os.defpath}

@@ -10,33 +10,38 @@ from evalhub.common.queue import SLOTS
 from tests.servers import until
 from tests.site.deployments import Team
 
-RUNS_A_WORKER, RESULTS, AT_ONCE, LATENCY = 12, 40, 8, 1
+WORKERS, LEAST_GAIN = 4, 3.5
+RUNS_A_WORKER, RESULTS, AT_ONCE, LATENCY = 12, 40, 8, 2
 
 
 def rows() -> Iterator[Row]:
     with scratch() as folder, Team(folder, Endpoint(LATENCY)) as site:
-        workers, alone = ["worker"], 0.0
-        for count, name in [(1, "one worker"), (2, "two workers"), (4, "four workers")]:
-            while len(workers) < count:
-                workers.append(f"worker-{len(workers)}")
-                site.start(workers[-1], site.commands["worker"])
-            until(lambda: _workers_of(site) == len(workers))
-            rate = _results_a_second(site, RUNS_A_WORKER * count)
-            alone = alone or rate
-            yield Row(
-                f"{RUNS_A_WORKER * count} runs of {RESULTS} results, a judge of {LATENCY} s: {name}",
-                f"{rate:.0f} results a second of an ideal {count * SLOTS * AT_ONCE // LATENCY}; "
-                f"{rate / alone:.1f} times one worker",
-                peak_mb=max(peak_mb(site.processes[worker].pid) for worker in workers),
-            )
+        alone = _results_a_second(site, 1)
+        workers = ["worker", *(f"worker-{number}" for number in range(1, WORKERS))]
+        for name in workers[1:]:
+            site.start(name, site.commands["worker"])
+        until(lambda: _workers_of(site) == WORKERS)
+        together = _results_a_second(site, WORKERS)
+        ideal = SLOTS * AT_ONCE // LATENCY
+        yield Row(
+            f"Four workers, on {RUNS_A_WORKER} runs each, with a judge of {LATENCY} s",
+            f"{together / alone:.1f} times one worker ({together:.0f} and {alone:.1f} results a second, "
+            f"of an ideal {WORKERS * ideal} and {ideal})",
+            f"{LEAST_GAIN} times",
+            together >= LEAST_GAIN * alone,
+            max(peak_mb(site.processes[worker].pid) for worker in workers),
+        )
 
 
 def _workers_of(site: Team) -> int:
     return site.sql("SELECT count(*) FROM evalhub_process WHERE role = 'worker'")[0][0]
 
 
-def _results_a_second(site: Team, runs: int) -> float:
-    start = time.perf_counter()
+def _results_a_second(site: Team, workers: int) -> float:
+    for _ in range(SLOTS * workers):  # so that each worker has loaded the judge's client
+        start_run(site, AT_ONCE, AT_ONCE)
+    wait_for_runs(site)
+    start, runs = time.perf_counter(), RUNS_A_WORKER * workers
     for _ in range(runs):
         start_run(site, RESULTS, AT_ONCE)
     wait_for_runs(site)

@@ -20,8 +20,10 @@ def mark_errors(trace: TraceRecord, tools: Tools, undecided_step: int | None = N
 
 
 def with_errors(entries: Sequence[Entry], tools: Tools, undecided_step: int | None = None) -> list[Entry]:
+    if not tools.error_pattern:
+        return list(entries)
     marked, deadline = list(entries), new_deadline(len(entries))
-    for index, call in enumerate(entries if tools.error_pattern else ()):
+    for index, call in enumerate(entries):
         if not isinstance(call, ToolCall) or call.error or call.result is None:
             continue
         reply = as_text(call.result)
