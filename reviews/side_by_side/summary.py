@@ -11,7 +11,6 @@ from django.utils.translation import ngettext
 from pydantic import Field
 
 from evalhub.core import figures
-from evalhub.core.messages import message
 from evalhub.core.records.report import too_few_scored
 from evalhub.core.scoring.cost import total
 from evalhub.core.stats.agreement import agreement
@@ -270,8 +269,6 @@ def _trust_clauses(people: PeoplesChoice) -> Iterator[str]:
 
 def _notes(found: SideBySide) -> Iterator[str]:
     """What the figures leave out, or take for granted."""
-    if found.excluded:
-        yield str(message("review.excluded", n=found.excluded))
     if n := found.obvious:
         yield ngettext(
             "%(n)s pair needed no reading: identical answers are a tie, and an agent’s error is a loss for it.",

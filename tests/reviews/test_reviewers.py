@@ -4,6 +4,7 @@ import pytest
 from django.utils import translation
 
 from evalhub.failures.occurrences import tagged_shares, tags_of
+from evalhub.models import Role
 from evalhub.monitoring.alerting.people import check_agreement
 from evalhub.monitoring.report_page import report_page
 from reviews.assignment import rateable_by
@@ -114,7 +115,7 @@ def test_only_an_open_batch_asks_someone_else(project, run, reviewer, second, is
     if not is_open:
         close_batch(batch)
     exclude(project, second)
-    assert rateable_by(project, member(project, "third", "reviewer")).count() == (4 if is_open else 0)
+    assert rateable_by(project, member(project, "third", Role.REVIEWER)).count() == (4 if is_open else 0)
     assert not rateable_by(project, second).exists()
     assert not ReviewItem.objects.incomplete().exists()  # their ratings have been shown
     assert "You get no new items" in client_for(second).get(url("reviews:rate", project)).text
