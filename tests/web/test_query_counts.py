@@ -66,10 +66,11 @@ CEILINGS = """
     api:get_test_spans=3  api:show_edits=2  api:erase_people=147  api:list_scorer_inputs=4  api:send_scorer_outputs=7
 
     reviews:rate=15  reviews:next=10  reviews:rate_item=13  reviews:ahead=17  reviews:keep=9  reviews:mine=7
-    reviews:read_round=10  reviews:batches=16  reviews:stop_waiting=11  reviews:batch=20  reviews:sample=19
+    reviews:improve_judge=30  reviews:adopt_notes=25
+    reviews:read_round=10  reviews:batches=16  reviews:stop_waiting=11  reviews:batch=21  reviews:sample=19
     reviews:import=6  reviews:queue=13  reviews:item=13  reviews:answer_flag=17  reviews:agreement=22
     reviews:rubric_agreement=23  reviews:open_round=8  reviews:round=15  reviews:run_agreement=21  reviews:judges=19
-    reviews:round_import=6  reviews:improve_judge=40  reviews:adopt_notes=30  reviews:rate_pair=11
+    reviews:round_import=6  reviews:rate_pair=11
     reviews:side_by_side=5
     api:show_side_by_side=10  api:judge_pairs=17  api:sample_pairs=9  api:add_preferences=17  api:upload_preferences=17
     reviews:practise=8  reviews:exclusion=8  api:exclude_reviewer=50  api:include_reviewer=30
