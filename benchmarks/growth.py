@@ -1,108 +1,66 @@
-"""Each job at its usual size and at ten times that. None may take much more than ten times as long."""
+"""The peak memory of each command that reads a run, at 30,000 results and at 3,000."""
 
-import random
-from collections.abc import Callable, Iterator
-from functools import partial
+import os
+from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks import scripted
-from benchmarks.harness import Row, apart, open_store_in, peak_mb, scratch, seconds_for
+from benchmarks.harness import Row, apart, open_store_in, peak_mb, run_command, scratch
+from tests.judge import Judge
+from tests.site.deployments import Embedded
 
-USUAL = 1000
-MOST_GROWTH = 20  # leaves room for sorting and noise; a quadratic job would take 100 times as long
-
-Job = Callable[[], object]
+SMALL, LARGE = 3000, 30_000
+MOST_GROWTH = 1.5
+COMMANDS = [
+    "report new",
+    "report new --json",
+    "export results --run new -o results.jsonl",
+    "diff old new",
+    "gate new --baseline old",
+    "gate new --baseline old.json --junit gate.xml",
+]
+THROUGH_A_SERVER = [COMMANDS[-3], COMMANDS[-1]]  # between them, they send and fetch every kind of long document
+ON_THE_SERVER = "the server, answering `diff` and `gate --junit`"
 
 
 def rows() -> Iterator[Row]:
-    with scratch() as folder:
-        apart(_fill, folder)
-        for work, prepare in JOBS.items():
-            (small, small_mb), (large, large_mb) = (apart(_measure, folder, prepare, n) for n in (USUAL, 10 * USUAL))
-            figure = f"{small * 1000:,.0f} ms and {small_mb:.0f} MB; {large * 1000:,.0f} ms"
-            met = large <= MOST_GROWTH * small
-            yield Row(f"{work}: {USUAL:,}; {10 * USUAL:,}", figure, "in step with the size", met, large_mb)
+    small, large = _peaks(SMALL), _peaks(LARGE)
+    for work, peak in large.items():
+        figure = f"{peak / small[work]:.2f} times {small[work]:.0f} MB"
+        met = peak <= MOST_GROWTH * small[work]
+        yield Row(
+            f"Peak memory at {LARGE:,} results against {SMALL:,}: {work}", figure, f"{MOST_GROWTH} times", met, peak
+        )
 
 
-def _fill(folder: Path) -> None:
-    """Two runs of each size, scored by rules."""
-    open_store_in(folder)
-    from evalhub.projects.projects import change_settings, create_project
+def _peaks(size: int) -> dict[str, float]:
+    with scratch() as folder, Judge() as judge, Embedded(folder, judge) as site:
+        site.kill(*site.processes)
+        key = apart(fill, folder, size)
+        peaks = {f"`{command}`": run_command(folder, *command.split())[1] for command in COMMANDS}
+        site.mend()
+        with patch.dict(os.environ, EVALHUB_URL=site.url, EVALHUB_API_KEY=key):
+            peaks["their client"] = max(run_command(folder, *command.split())[1] for command in THROUGH_A_SERVER)
+        return {ON_THE_SERVER: peak_mb(site.processes[site.front].pid)} | peaks
+
+
+def fill(folder: Path, size: int) -> str:
+    """Two runs by rules, in which a quarter of the cases differ, and the first one's report. Returns a key."""
+    open_store_in(folder / "home")
+    from evalhub.core.json_stream import write_members
+    from evalhub.projects.keys import create_key
+    from evalhub.projects.projects import change_settings, open_project
+    from evalhub.runs.reports import head_of, reported_results
     from tests.factories import scored_run
 
-    for size in (USUAL, 10 * USUAL):
-        project = create_project(str(size))
-        change_settings(project, {"rules": scripted.SETTINGS["rules"]})
-        for number in range(2):
-            scored_run(project, scripted.answers(size, number), [scripted.case(n) for n in range(size)])
-
-
-def _measure(folder: Path, prepare: Callable[[int], Job], size: int) -> tuple[float, float]:
-    open_store_in(folder)
-    job = prepare(size)
-    return min(seconds_for(job) for _ in range(2)), peak_mb()  # the first also loads libraries
-
-
-def _runs(size: int) -> list:
-    from evalhub.models import Run
-
-    return list(Run.objects.filter(project__name=str(size)).order_by("pk"))
-
-
-def _diff(size: int) -> Job:
-    from evalhub.core.scoring.diff import diff_reports
-    from evalhub.runs.reports import report_of
-
-    return lambda: diff_reports(*map(report_of, _runs(size)))
-
-
-def _sample(size: int) -> Job:
-    from django.db import transaction
-
-    from reviews.sampling import draw_sample
-
-    @transaction.atomic
-    def draw() -> None:
-        draw_sample(_runs(size)[0], seed=0)
-        transaction.set_rollback(True)
-
-    return draw
-
-
-def _bootstrap(size: int) -> Job:
-    from evalhub.core.stats.agreement import agreement
-
-    chance = random.Random(0)
-    return partial(agreement, [{reviewer: chance.randint(1, 5) for reviewer in "abc"} for _ in range(size)])
-
-
-def _topics(size: int) -> Job:
-    from benchmarks.feedback_load import GOODS, OPENINGS, TROUBLES
-    from feedback.parsing.topics import group_by_topic
-
-    chance = random.Random(0)
-    questions = [f"{''.join(map(chance.choice, (OPENINGS, GOODS, TROUBLES)))}，订单{n}" for n in range(size)]
-    return partial(group_by_topic, questions, [1] * size)
-
-
-def _search(size: int) -> Job:
-    from evalhub.web.results import ResultFilter
-
-    return ResultFilter({"q": "发票"}).narrow(_runs(size)[0].results.all()).count
-
-
-def _export(size: int) -> Job:
-    from evalhub.monitoring.exports import export
-
-    run = _runs(size)[0]
-    return lambda: sum(map(len, export(run.project, "results", "csv", run=run)))
-
-
-JOBS = {
-    "Diff of two runs, cases": _diff,
-    "Drawing a sample, results": _sample,
-    "Bootstrap of agreement, items": _bootstrap,
-    "Grouping by topic, questions": _topics,
-    "Search in a run, results": _search,
-    "Export as CSV, results": _export,
-}
+    project = open_project("default")
+    limits = dict.fromkeys(["auth_check_missing", "high_risk_failures"], size)  # so that the gate passes
+    change_settings(project, {"rules": scripted.SETTINGS["rules"], "thresholds": limits})
+    cases = [scripted.case(number) for number in range(size)]
+    old = scored_run(project, scripted.answers(size, 0), cases, name="old")
+    scored_run(project, scripted.answers(size, 1), name="new")
+    results = (result.model_dump(mode="json") for result in reported_results(old))
+    with (folder / "old.json").open("w", encoding="utf-8") as file:
+        file.writelines(write_members((head_of(old).model_dump(mode="json") | {"results": results}).items()))
+    return create_key(project, "reader")

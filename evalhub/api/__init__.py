@@ -12,7 +12,7 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError
 from ninja.renderers import JSONRenderer
 
-from evalhub.api import cases, comparing, exports, project, report_page, runs, traces
+from evalhub.api import cases, comparing, exports, project, report_page, reports, runs, traces
 from evalhub.api.auth import ProjectKey
 from evalhub.core.limits import MAX_JSON_REQUEST_BYTES, MB
 from evalhub.core.messages import UserError
@@ -38,6 +38,7 @@ for router in (
     project.router,
     cases.router,
     runs.router,
+    reports.router,
     comparing.router,
     report_page.router,
     traces.router,

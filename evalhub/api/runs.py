@@ -11,7 +11,6 @@ from evalhub.common.endpoints import Overlay, UploadedOverlay
 from evalhub.common.files import notes_on, rows_as_upload, upload_of
 from evalhub.core.limits import MAX_ID_LENGTH, MAX_SCORES
 from evalhub.core.messages import UserError, message
-from evalhub.core.records.report import Report
 from evalhub.core.records.scores import ScorerOutput
 from evalhub.core.tables.rows import Upload
 from evalhub.core.values import storable
@@ -19,7 +18,7 @@ from evalhub.models import Run
 from evalhub.projects.projects import suite_settings
 from evalhub.runs import runs, states
 from evalhub.runs.costs import CostEstimate, estimate_cost
-from evalhub.runs.reports import Progress, progress_of, report_of
+from evalhub.runs.reports import Progress, progress_of
 from evalhub.runs.scorers import ScorerInput, save_scorer_outputs, scorer_inputs
 
 router = Router(tags=["runs"])
@@ -150,11 +149,6 @@ def estimate_run(
 @router.get("/runs/{int:run_id}", response=RunState)
 def show_run(request: ApiRequest, run_id: int) -> Run:
     return run_or_404(request.auth, run_id)
-
-
-@router.get("/runs/{int:run_id}/report", response=Report)
-def show_report(request: ApiRequest, run_id: int) -> Report:
-    return report_of(run_or_404(request.auth, run_id))
 
 
 @router.post("/runs/{int:run_id}/cancel", response=RunState)

@@ -4,9 +4,11 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from io import TextIOWrapper
+from tempfile import TemporaryFile
+from typing import Any, TextIO
 
 import httpx2
 
@@ -43,14 +45,22 @@ class Client:
         return self.send("POST", path, data=data, files=parts).json()
 
     def send(self, method: str, path: str, *, stream: bool = False, **options: Any) -> httpx2.Response:
-        try:
+        with _reaching_the_server():
             response = self.http.send(self.http.build_request(method, path, **options), stream=stream)
-        except httpx2.TransportError as error:
-            raise Unfinished(message("cli.no_server", cause=str(error) or type(error).__name__)) from None
         if not response.is_success:
             response.read()
             raise _failure(response)
         return response
+
+    @contextmanager
+    def download(self, method: str, path: str, **options: Any) -> Iterator[TextIO]:
+        """A long answer, in a temporary file: nothing of it is printed unless all of it has come."""
+        with TemporaryFile() as file:
+            with closing(self.send(method, path, stream=True, **options)) as response, _reaching_the_server():
+                file.writelines(response.iter_bytes())
+            file.seek(0)
+            with TextIOWrapper(file, "utf-8", newline="\n") as text:
+                yield text
 
     def poll(self, path: str, *, longest_pause: float) -> Iterator[Any]:
         """Each state of a run or import, up to the first in which it is no longer running."""
@@ -98,6 +108,14 @@ def open_client(
             client = Client(stack.enter_context(open_local(file)), file, is_local=True)
         _settle(client, announce=announce)
         yield client
+
+
+@contextmanager
+def _reaching_the_server() -> Iterator[None]:
+    try:
+        yield
+    except httpx2.TransportError as error:
+        raise Unfinished(message("cli.no_server", cause=str(error) or type(error).__name__)) from None
 
 
 def _remote(url: str) -> httpx2.Client:

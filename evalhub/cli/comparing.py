@@ -2,8 +2,10 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, TextIO
 
 import typer
 
@@ -18,10 +20,13 @@ from evalhub.cli.terminal import (
     progress_bar,
     show,
     show_json,
+    show_json_pieces,
 )
 
 if TYPE_CHECKING:
     from evalhub.cli.client import Client
+    from evalhub.core.records.decision import Decision
+    from evalhub.core.records.report import ReportedResult
 
 commands = typer.Typer()
 
@@ -37,12 +42,30 @@ def diff(
     as_json: JsonOption = False,
 ) -> None:
     """Compare two runs case by case. The cases that got worse come first."""
+    from evalhub.cli.printing import indented
+
+    with (
+        connect(config, announce=False) as client,
+        ask_against(client, f"runs/{client.run_id(name)}/diff", base) as found,
+    ):
+        if as_json:
+            show_json_pieces(indented(found, "cases"))
+        else:
+            for text in _diff_paragraphs(found):
+                show(text)
+
+
+def _diff_paragraphs(document: TextIO) -> Iterator[str]:
+    from evalhub.core.json_stream import read_members
     from evalhub.core.values import one_line
 
-    with connect(config, announce=False) as client:
-        found = client.post(f"runs/{client.run_id(name)}/diff", **baseline_of(client, base))
-    cases = ["\n" + "\n  ".join(map(one_line, [case["case_id"], *case["changes"]])) for case in found["cases"]]
-    answer(found, "\n".join([found["headline"], *map(one_line, found["scores"]), *cases]), as_json=as_json)
+    for name, value in read_members(document, "cases"):
+        if name == "headline":
+            yield value
+        elif name == "scores":
+            yield from map(one_line, value)
+        elif name == "cases":
+            yield from ("\n" + "\n  ".join(map(one_line, [case["case_id"], *case["changes"]])) for case in value)
 
 
 @commands.command()
@@ -103,27 +126,49 @@ def gate(
     from evalhub.cli.printing import decision_lines
     from evalhub.core.config.thresholds import read_thresholds
     from evalhub.core.records.decision import Decision
-    from evalhub.core.records.report import Report
-    from evalhub.core.scoring.ci_reports import junit_xml, step_summary
 
     limits = read_thresholds(thresholds.name, read_file(thresholds).data) if thresholds else {}
     step_summary_path = os.environ.get("GITHUB_STEP_SUMMARY")
     with connect(config) as client:
-        path, against = f"runs/{client.run_id(name)}", baseline_of(client, baseline) if baseline else {}
+        path = f"runs/{client.run_id(name)}"
         client.note_unknown_suites()
-        decision = Decision(**client.post(f"{path}/gate", **limits, **against))
-        report = Report(**client.get(f"{path}/report")) if junit or step_summary_path else None
-    if report and junit:
-        junit.parent.mkdir(parents=True, exist_ok=True)
-        junit.write_text(junit_xml(report, decision), encoding="utf-8")
-    if report and step_summary_path:
-        with Path(step_summary_path).open("a", encoding="utf-8") as summary:
-            summary.write(step_summary(report, decision))
+        with ask_against(client, f"{path}/gate", baseline, **limits) as answered:
+            decision = Decision(**json.load(answered))
+        if junit or step_summary_path:
+            with client.download("GET", f"{path}/report") as report:
+                _write_for_ci(report, decision, junit, step_summary_path)
     if as_json:
         show_json(decision.model_dump(mode="json"))
     else:
         show("\n".join(decision_lines(decision)))
     raise typer.Exit(EXITS[decision.outcome])
+
+
+def _write_for_ci(report: TextIO, decision: "Decision", junit: Path | None, step_summary_path: str | None) -> None:
+    from evalhub.core.records.report import Summary
+    from evalhub.core.scoring.ci_reports import junit_xml, step_summary
+
+    if junit:
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        with junit.open("w", encoding="utf-8") as file:
+            file.writelines(junit_xml(_results_in(report), decision))
+    if step_summary_path:
+        summary = Summary(**_member(report, "summary"))
+        with Path(step_summary_path).open("a", encoding="utf-8") as file:
+            file.write(step_summary(summary, _results_in(report), decision))
+
+
+def _results_in(report: TextIO) -> Iterator["ReportedResult"]:
+    from evalhub.core.records.report import ReportedResult
+
+    return map(ReportedResult.model_validate, _member(report, "results"))
+
+
+def _member(report: TextIO, wanted: str) -> Any:
+    from evalhub.core.json_stream import read_members
+
+    report.seek(0)
+    return next(value for name, value in read_members(report, "results") if name == wanted)
 
 
 @commands.command()
@@ -142,19 +187,32 @@ def unpin(name: RunArgument, config: ConfigOption = None, as_json: JsonOption = 
         answer(client.post(f"runs/{client.run_id(name)}/unpin"), f"{name} is no longer a baseline.", as_json=as_json)
 
 
-def baseline_of(client: "Client", base: str) -> dict[str, Any]:
-    """A stored run of that name comes first, so that a stray file cannot stand in for it."""
-    from evalhub.cli.config_file import read_file
+@contextmanager
+def ask_against(client: "Client", path: str, base: str, **asked: Any) -> Iterator[TextIO]:
+    """Posts a question about a baseline. A stored run of that name comes first, so no stray file stands in for it."""
     from evalhub.core.messages import UserError
-    from evalhub.core.records.report import Report
-    from evalhub.core.tables.encodings import read_text
 
-    if run_id := client.find_run(base):
-        return {"baseline_id": run_id}
-    if not os.path.isfile(base):  # noqa: PTH113 - pathlib raises on a name that is too long
-        raise UserError("cli.no_baseline", name=base, project=client.project)
+    asked["config"] = client.file.settings
+    run_id = client.find_run(base) if base else None
+    with ExitStack() as stack:
+        if run_id or not base:
+            download = client.download("POST", path, json=asked | {"baseline_id": run_id})
+        elif os.path.isfile(base):  # noqa: PTH113 - pathlib raises on a name that is too long
+            form = {name: value if isinstance(value, str) else json.dumps(value) for name, value in asked.items()}
+            files = {"baseline": ("baseline.json", stack.enter_context(_opened(base)))}
+            download = client.download("POST", f"{path}/upload", data=form | {"baseline_name": base}, files=files)
+        else:
+            raise UserError("cli.no_baseline", name=base, project=client.project)
+        yield stack.enter_context(download)
+
+
+def _opened(path: str) -> BinaryIO:
+    from evalhub.core.limits import MAX_UPLOAD_BYTES, MB
+    from evalhub.core.messages import UserError
+
     try:
-        saved = Report.model_validate(json.loads(read_text(read_file(Path(base)).data)))
-    except (ValueError, RecursionError):
-        raise UserError("cli.not_a_report").at(base) from None
-    return {"baseline_report": saved.model_dump(mode="json")}
+        if Path(path).stat().st_size > MAX_UPLOAD_BYTES:
+            raise UserError("cli.too_large", megabytes=MAX_UPLOAD_BYTES // MB).at(path)
+        return Path(path).open("rb")
+    except OSError as error:
+        raise UserError("cli.unreadable", cause=error.strerror).at(path) from None

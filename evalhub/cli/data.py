@@ -1,13 +1,25 @@
 """Cases in, and everything out."""
 
+import json
 import sys
+from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Annotated
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, answer, connect, note, show_json, show_notes
+from evalhub.cli.terminal import (
+    ConfigOption,
+    EncodingOption,
+    JsonOption,
+    answer,
+    connect,
+    note,
+    show_json_pieces,
+    show_notes,
+)
 from evalhub.core.tables.file_kinds import ExportKind, Format, format_of
 
 commands = typer.Typer()
@@ -50,7 +62,7 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Export all records of one kind."""
-    import json
+    from evalhub.core.json_stream import write_list
 
     params = {"format": format or format_of(output), "suite": suite}
     as_one_document = as_json and not output
@@ -60,7 +72,7 @@ def export(
         params |= {"format": "jsonl"} if as_one_document else {}
         with closing(client.send("GET", f"exports/{kind}", params=params, stream=True)) as response:
             if as_one_document:
-                show_json([json.loads(line) for line in response.read().splitlines()])
+                show_json_pieces(write_list(map(json.loads, _lines(response.iter_bytes())), indent=2))
             else:
                 with output.open("wb") if output else nullcontext(sys.stdout.buffer) as sink:
                     sink.writelines(response.iter_bytes())
@@ -72,3 +84,11 @@ def export(
             f"Wrote {output}, as {params['format'].upper()}.",
             as_json=as_json,
         )
+
+
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Not ``iter_lines``, which also splits at the Unicode line separators that JSON text may hold."""
+    with TemporaryFile() as file:
+        file.writelines(chunks)
+        file.seek(0)
+        yield from file

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any
 
 import httpx2
@@ -10,6 +11,7 @@ import httpx2
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.terminal import Unfinished
 from evalhub.core.config.settings import parse_config
+from evalhub.core.limits import MB
 from evalhub.core.messages import UserError
 from evalhub.site.logs import log_to_file
 from evalhub.site.store import open_store
@@ -18,6 +20,23 @@ if TYPE_CHECKING:
     from evalhub.models import Project
 
 # Models, and all that imports them, can be loaded only once the store is open.
+
+
+class InProcessTransport(httpx2.BaseTransport):
+    """WSGITransport holds a request's whole body in memory. Here a large one waits in a file, as on a server."""
+
+    def __init__(self, application: Any) -> None:
+        self.application = application
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        assert isinstance(request.stream, httpx2.SyncByteStream)
+        with SpooledTemporaryFile(MB) as body:
+            for chunk in request.stream:
+                body.write(chunk)
+            of_body = {"wsgi.input": body, "CONTENT_LENGTH": str(body.tell())}
+            body.seek(0)
+            transport = httpx2.WSGITransport(lambda environ, start: self.application(environ | of_body, start))
+            return transport.handle_request(httpx2.Request(request.method, request.url, headers=request.headers))
 
 
 def local_project(file: ConfigFile) -> "Project":
@@ -46,7 +65,7 @@ def local_http(file: ConfigFile, *, worker: bool) -> Iterator[httpx2.Client]:
             raise Unfinished(cause)
         return application(environ | {LOCAL_PROJECT: project.pk}, start_response)
 
-    transport = httpx2.WSGITransport(as_local_caller)
+    transport = InProcessTransport(as_local_caller)
     with (
         embedded_worker() if worker else nullcontext(),
         httpx2.Client(transport=transport, base_url="http://localhost/api/v1/") as http,

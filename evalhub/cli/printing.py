@@ -1,25 +1,25 @@
 """Runs in the terminal: a progress bar while one is scored, then its report or the gate's decision as plain text."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, TextIO
 
 import typer
 
 from evalhub.cli.client import Client
-from evalhub.cli.terminal import Exit, Unfinished, note, progress_bar, show, show_json
+from evalhub.cli.terminal import Exit, Unfinished, note, progress_bar, show, show_json_pieces
 from evalhub.core import figures
+from evalhub.core.json_stream import read_members, write_members
 from evalhub.core.messages import message
 from evalhub.core.records.decision import Decision
-from evalhub.core.records.report import Report, Summary
+from evalhub.core.records.report import MOST_LISTED, Report, ShortReport, Summary
 from evalhub.core.values import digest, one_line
 
 LONGEST_STEM = 240  # bytes, of the 255 that file systems allow
 LONGEST_POLL = 0.5  # seconds
 
-MOST_LISTED = 20
 SIGNS = {"pass": "✓", "fail": "✕", "inconclusive": "?"}
 
 
@@ -40,11 +40,8 @@ def follow(client: Client, state: dict[str, Any], *, as_json: bool) -> None:
         note(f"The run is stored. To wait for it again: evalhub resume {shlex.quote(name)}")
         raise
 
-    report = client.get(f"{path}/report")
-    print_report(report, as_json=as_json)
-    if folder := client.file.path_of("result_path"):
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / report_file_name(name)).write_text(json.dumps(report, ensure_ascii=False, indent=2), encoding="utf-8")
+    folder = client.file.path_of("result_path")
+    print_report(client, path, as_json=as_json, save_as=folder / report_file_name(name) if folder else None)
     if state["status"] != "finished":
         note(f"The run is {state['status']}. {state['status_reason'] or ''}")
         note(f"To continue: evalhub resume {shlex.quote(name)}")
@@ -57,20 +54,32 @@ def report_file_name(run_name: str) -> str:
     return f"{stem}.json" if stem == run_name else f"{stem}-{digest(run_name)[:8]}.json"
 
 
-def print_report(document: dict[str, Any], *, as_json: bool) -> None:
-    if as_json:
-        show_json(document)
-        return
-    show("\n".join(report_lines(Report.model_validate(document))))
+def print_report(client: Client, run_path: str, *, as_json: bool, save_as: Path | None = None) -> None:
+    if not as_json:
+        short = ShortReport.model_validate(client.get(f"{run_path}/report/short"))
+        show("\n".join(report_lines(short, several_trials=short.several_trials)))
+    if as_json or save_as:
+        with client.download("GET", f"{run_path}/report") as report:
+            if as_json:
+                show_json_pieces(indented(report, "results"))
+            if save_as:
+                save_as.parent.mkdir(parents=True, exist_ok=True)
+                with save_as.open("w", encoding="utf-8") as file:
+                    file.writelines(indented(report, "results"))
 
 
-def report_lines(report: Report) -> Iterator[str]:
+def indented(document: TextIO, long_list: str) -> Iterator[str]:
+    document.seek(0)
+    return write_members(read_members(document, long_list), indent=2)
+
+
+def report_lines(report: Report, *, several_trials: bool) -> Iterator[str]:
     yield f"Run {report.run}" + ("" if report.status == "finished" else f" ({report.status})")
     for label, text in _figures(report.summary):
         yield f"  {label:<13}{text}"
     if report.reused_replies:
         yield f"  {'Reused':<13}{report.reused_replies} of the judges' replies, from identical requests in earlier runs"
-    yield from _troubles(report)
+    yield from _troubles(report, several_trials=several_trials)
     for remark in report.case_notes.messages:
         yield f"\n{one_line(str(remark))}"
     if report.idle_rules:
@@ -113,8 +122,8 @@ def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Flipping", ", ".join(summary.flaky[:MOST_LISTED]) + more
 
 
-def _troubles(report: Report) -> Iterator[str]:
-    several_trials = any(result.trial > 1 for result in report.results)
+def _troubles(report: Report, *, several_trials: bool) -> Iterator[str]:
+    counts = {"fail": report.summary.failed, "unscored": report.summary.unscored, "missing": report.summary.missing}
     for verdict, heading in [("fail", "Failed"), ("unscored", "Unscored"), ("missing", "Missing")]:
         results = [result for result in report.results if result.verdict == verdict]
         if results:
@@ -123,5 +132,5 @@ def _troubles(report: Report) -> Iterator[str]:
             trial = f", trial {result.trial}" if several_trials else ""
             known = " (known failure)" if result.known_failure else ""
             yield f"  {result.case_id}{trial}{known}: " + "\n    ".join(map(one_line, result.reasons))
-        if len(results) > MOST_LISTED:
-            yield f"  and {len(results) - MOST_LISTED} more: evalhub report {shlex.quote(report.run)} --json"
+        if counts[verdict] > MOST_LISTED:
+            yield f"  and {counts[verdict] - MOST_LISTED} more: evalhub report {shlex.quote(report.run)} --json"

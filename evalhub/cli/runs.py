@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from evalhub.cli.comparing import BASE_HELP, baseline_of
+from evalhub.cli.comparing import BASE_HELP, ask_against
 from evalhub.cli.terminal import ConfigOption, EncodingOption, JsonOption, RunArgument, answer, connect, note
 
 if TYPE_CHECKING:
@@ -80,14 +80,14 @@ def report(
     if baseline and not html:
         raise typer.BadParameter("Use it with --html. To compare runs here, use evalhub diff.", param_hint="--baseline")
     with connect(config, announce=False) as client:
-        path = f"runs/{client.run_id(name)}/report"
+        path = f"runs/{client.run_id(name)}"
         if html:
-            asked = {"language": language} | (baseline_of(client, baseline) if baseline else {})
-            page = client.send("POST", f"{path}.html", json=asked).content
+            with ask_against(client, f"{path}/report.html", baseline, language=language) as answered:
+                page = answered.read().encode()
             html.parent.mkdir(parents=True, exist_ok=True)
             html.write_bytes(page)
             note(f"Wrote {html}")
-        print_report(client.get(path), as_json=as_json)
+        print_report(client, path, as_json=as_json)
 
 
 @commands.command()

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from enum import IntEnum
 from pathlib import Path
@@ -77,13 +77,19 @@ def note_if_server_is_ignored() -> None:
 
 
 def show_json(document: Any) -> None:
-    text = json.dumps(document, ensure_ascii=False, indent=2)
-    _print(TO_ESCAPE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+    show_json_pieces([json.dumps(document, ensure_ascii=False, indent=2)])
 
 
-def _print(text: str) -> None:
+def show_json_pieces(pieces: Iterable[str]) -> None:
+    """One document. No piece may end inside a string."""
+    for piece in pieces:
+        _print(TO_ESCAPE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", piece), end="")
+    _print("")
+
+
+def _print(text: str, end: str = "\n") -> None:
     try:
-        print(text, flush=True)
+        print(text, end=end, flush=bool(end))
     except BrokenPipeError:  # as behind `head`. Exit code 1 would say that the gate failed.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 

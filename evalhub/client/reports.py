@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from evalhub.cli.client import Client
-from evalhub.cli.comparing import baseline_of
+from evalhub.cli.comparing import ask_against
 from evalhub.cli.config_file import ConfigFile
 from evalhub.cli.printing import decision_lines, report_lines
 from evalhub.client.connection import Settings, connect, read_settings
@@ -45,7 +45,8 @@ class RunReport:
     _file: ConfigFile = field(compare=False)
 
     def __repr__(self) -> str:
-        return "\n".join(report_lines(Report.model_validate(self.document)))
+        report = Report.model_validate(self.document)
+        return "\n".join(report_lines(report, several_trials=any(result.trial > 1 for result in report.results)))
 
     @property
     def name(self) -> str:
@@ -71,11 +72,11 @@ class RunReport:
     def gate(self, baseline: "RunReport | str | os.PathLike[str] | None" = None) -> GateResult:
         """The baseline is a report, a run's name or a saved report's path. By default it is the suite's pinned run."""
         with connect(self._file) as client:
+            path = f"runs/{client.run_id(self.name)}/gate"
             if isinstance(baseline, RunReport):
-                against = {"baseline_report": baseline.document}
-            else:
-                against = baseline_of(client, os.fspath(baseline)) if baseline else {}
-            return GateResult(**client.post(f"runs/{client.run_id(self.name)}/gate", **against))
+                return GateResult(**client.post(path, baseline_report=baseline.document))
+            with ask_against(client, path, os.fspath(baseline or "")) as answered:
+                return GateResult(**json.load(answered))
 
 
 def load(name: str, config: Settings = None) -> RunReport:

@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from tempfile import TemporaryFile
 from typing import Any
 
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import FileResponse, HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from evalhub.core.json_stream import Members, write_members
 from evalhub.core.tables.rows import Upload
 from evalhub.core.tables.writer import CONTENT_TYPES, write_table
 
@@ -38,3 +40,11 @@ def download(
     response = StreamingHttpResponse(write_table(rows, format, if_empty), content_type=CONTENT_TYPES[format])
     response["Content-Disposition"] = content_disposition_header(True, f"{name}.{format}") or ""
     return response
+
+
+def long_json(members: Members) -> FileResponse:
+    """Written to a temporary file first, so that an error is answered as an error and never as half a document."""
+    file = TemporaryFile()  # noqa: SIM115 - the response closes it
+    file.writelines(piece.encode(errors="backslashreplace") for piece in write_members(members))
+    file.seek(0)
+    return FileResponse(file, content_type="application/json; charset=utf-8")

@@ -11,14 +11,15 @@ from django.utils.translation import gettext as _
 from evalhub.common.charts import Chart, Point, Slot, chart
 from evalhub.core.figures import percent
 from evalhub.core.privacy.erased_records import ERASED
-from evalhub.core.records.report import Report
-from evalhub.core.scoring.comparison import by_case, compare_reports
-from evalhub.core.scoring.diff import CaseDiff, changed_cases, diff_case
+from evalhub.core.scoring.comparison import compare_reports
+from evalhub.core.scoring.diff import CaseDiff, changed_cases, diff_cases
 from evalhub.core.scoring.failure_groups import group_of
+from evalhub.core.scoring.outlines import OutlinedRun
 from evalhub.models import Result, Run, User
 from evalhub.monitoring.drift.incidents import fall_containing
 from evalhub.monitoring.trends import WHOLE_RUN, newest_first, trend
-from evalhub.runs.reports import report_of
+from evalhub.runs.outlines import outlined_run
+from evalhub.runs.results import summary_of
 from reviews.blindness import visible
 from reviews.earlier_ratings import items_under_other_rubrics
 from reviews.estimates import estimate_of
@@ -44,22 +45,26 @@ class ReportPage:
     trace_ids: list[int | None]  # whose verdicts or ratings it shows
 
 
-def report_page(run: Run, base: Run | Report | None) -> ReportPage:
+def report_page(run: Run, base: Run | OutlinedRun | None) -> ReportPage:
     """In the active language."""
-    report, baseline = report_of(run), report_of(base) if isinstance(base, Run) else base
-    examples = _changed(run, base, baseline, report) if baseline else _lowest(run)
+    summary, baseline = summary_of(run), outlined_run(base) if isinstance(base, Run) else base
+    if baseline:
+        report = outlined_run(run)
+        comparison, examples = compare_reports(baseline, report), _changed(run, base, baseline, report)
+    else:
+        comparison, examples = None, _lowest(run)
     items = ReviewItem.objects.of_run(run).counted() | items_under_other_rubrics(run)
     ratings = visible(Rating.objects.counted().filter(item__in=items))
     noted = list(ratings.exclude(note__in=["", ERASED]).select_related("item").order_by("-pk")[:NOTES])
     names = _names_in(run)
     context = {
         "run": run,
-        "summary": report.summary,
+        "summary": summary,
         "baseline": baseline,
-        "comparison": baseline and compare_reports(baseline, report),
+        "comparison": comparison,
         "fall": fall_containing(run),
         "chart": _trend(run),
-        "failures": [(group_of(each).label, each.count) for each in report.summary.failures[:FAILURES]],
+        "failures": [(group_of(each).label, each.count) for each in summary.failures[:FAILURES]],
         "estimate": None if run.partial else estimate_of(run),
         "preference": closing_sentence(base, run) if isinstance(base, Run) else "",
         "notes": [(rating.item.label, names.sub(_("a reviewer"), rating.note)) for rating in noted],
@@ -71,15 +76,14 @@ def report_page(run: Run, base: Run | Report | None) -> ReportPage:
     return ReportPage(html, [*shown, *(rating.item.trace_id for rating in noted)])
 
 
-def _changed(run: Run, base: Run | Report | None, baseline: Report, report: Report) -> list[Example]:
-    before, after = by_case(baseline.results), by_case(report.results)
+def _changed(run: Run, base: Run | OutlinedRun | None, baseline: OutlinedRun, report: OutlinedRun) -> list[Example]:
+    before, after = baseline.cases, report.cases
     answered = {case_id for case_id in before.keys() & after.keys() if after[case_id][0].verdict != "missing"}
-    changed = [case_id for case_id in changed_cases(before, after, partial=True) if case_id in answered]
+    changed = [case_id for case_id in changed_cases(baseline, report) if case_id in answered]
     examples = []
-    for case_id in [*changed, *sorted(answered.difference(changed))][:EXAMPLES]:
-        diff = diff_case(before[case_id], after[case_id])
-        old = _result(base, case_id, diff.before_trial) if isinstance(base, Run) else None
-        examples.append(Example(_result(run, case_id, diff.trial), old, diff))
+    for diff in diff_cases(baseline, report, [*changed, *sorted(answered.difference(changed))][:EXAMPLES]):
+        old = _result(base, diff.case_id, diff.before_trial) if isinstance(base, Run) else None
+        examples.append(Example(_result(run, diff.case_id, diff.trial), old, diff))
     return examples
 
 

@@ -1,12 +1,21 @@
 """Reading a run back: its progress, and its report."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.db.models import Count, Exists, Q, QuerySet
 
 from evalhub.core.json_text import encode
 from evalhub.core.messages import Message, message
-from evalhub.core.records.report import Report, ReportedCall, ReportedCheck, ReportedResult
+from evalhub.core.records.report import (
+    MOST_LISTED,
+    Report,
+    ReportedCall,
+    ReportedCheck,
+    ReportedResult,
+    ReportHead,
+    ShortReport,
+)
 from evalhub.core.records.scores import values_of
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.runs.results import summary_of
@@ -42,7 +51,23 @@ def whole_results(run: Run) -> QuerySet[Result]:
 
 
 def report_of(run: Run) -> Report:
-    return Report(
+    """All of it in memory. A run of any size is read with ``head_of`` and ``reported_results``."""
+    return Report(**dict(head_of(run)), results=list(reported_results(run)))
+
+
+def short_report_of(run: Run) -> ShortReport:
+    troubles = [verdict for verdict in Result.Verdict if verdict != Result.Verdict.PASS]
+    first = [result for verdict in troubles for result in whole_results(run).filter(verdict=verdict)[:MOST_LISTED]]
+    several_trials = run.results.filter(trial__gt=1).exists()
+    return ShortReport(**dict(head_of(run)), results=list(map(reported, first)), several_trials=several_trials)
+
+
+def reported_results(run: Run) -> Iterator[ReportedResult]:
+    return map(reported, whole_results(run).iterator(chunk_size=200))
+
+
+def head_of(run: Run) -> ReportHead:
+    return ReportHead(
         run=run.name,
         status=run.status,
         status_reason=str(run.status_reason) if run.status_reason else None,
@@ -55,7 +80,6 @@ def report_of(run: Run) -> Report:
         idle_rules=idle_rules(run),
         case_notes=run.case_notes,
         reused_replies=JudgeCall.objects.filter(result__run=run, reused=True).count(),
-        results=[reported(result) for result in whole_results(run).iterator(chunk_size=200)],
     )
 
 

@@ -11,7 +11,7 @@ from evalhub.core.scoring.comparison import compare_reports
 from evalhub.models import Run
 from evalhub.models.alerts import Alert
 from evalhub.models.schedules import Schedule, ScheduledRun
-from evalhub.runs.reports import report_of
+from evalhub.runs.outlines import outlined_run
 
 
 @transaction.atomic
@@ -61,7 +61,7 @@ def end_failure_alert(schedule: Schedule) -> None:
 
 
 def report_new_model(scheduled: ScheduledRun, run: Run, base: Run) -> None:
-    comparison = compare_reports(report_of(base), report_of(run))
+    comparison = compare_reports(outlined_run(base), outlined_run(run))
     agent = scheduled.schedule.agent
     model = run.agent_model or agent.model
     headline = message("schedule.new_model", agent=agent.name, model=model, comparison=comparison.headline)

@@ -67,7 +67,7 @@ def test_a_run_is_started_polled_and_reported(api, judge):
 
     assert started.status_code == 202
     assert api.get(path).json()["progress"] == {"total": 2, "done": 2, "retryable": 0, "unjudged": 0}
-    assert [result["score"] for result in api.get(f"{path}/report").json()["results"]] == [1, 0.25]
+    assert [result["score"] for result in json.loads(api.get(f"{path}/report").getvalue())["results"]] == [1, 0.25]
     assert api.get("/api/v1/config").json()["config"]["models"]["primary_judge"] == ""
 
 

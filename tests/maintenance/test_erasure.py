@@ -263,7 +263,7 @@ def test_a_diff_does_not_blame_the_agent_for_blanks(project):
     runs = [scored_run(project, [talk("a", case_id="c", user_id=user)], cases) for user in "uv"]
     erase(project, ["u"])
     assert Trace.objects.first().record.calls[0].arguments == ERASED
-    assert diff_reports(*map(report_of, runs)) == []
+    assert list(diff_reports(*map(report_of, runs))) == []
 
 
 def test_an_import_under_way_holds_an_erasure_up(store):

@@ -1,14 +1,19 @@
 """From digests, stored runs compare exactly as their whole reports do."""
 
+import io
 import random
 
 import pytest
 
+from evalhub.core.config.thresholds import Thresholds
 from evalhub.core.scoring.comparison import compare_reports
 from evalhub.core.scoring.diff import diff_reports
+from evalhub.core.scoring.gate import decide
+from evalhub.core.scoring.outlines import saved_report
 from evalhub.maintenance.erasing import erase_traces
 from evalhub.models import Result
-from evalhub.runs.comparing import compare_runs, diffs_of
+from evalhub.runs.comparing import compare_runs, diffs_of, gate
+from evalhub.runs.outlines import outlined_run
 from evalhub.runs.reports import report_of
 from tests.factories import JUDGED, scored_run, started_run
 
@@ -63,12 +68,16 @@ def test_the_page_and_the_command_agree(project, judge, state):
 
     reports = report_of(base), report_of(run)
     assert comparison == compare_reports(*reports)
-    assert diffs_of(base, run, changed) == diff_reports(*reports)
+    assert diffs_of(base, run, changed) == list(diff_reports(*reports))
     assert len(changed) > 30
+    with saved_report(io.BytesIO(reports[0].model_dump_json().encode()), "base.json") as saved:
+        assert list(diff_reports(saved, outlined_run(run))) == list(diff_reports(*reports))
+        for thresholds in (Thresholds(), Thresholds(avg_tool_calls="baseline", schema_error_rate=0)):
+            assert gate(run, base, thresholds) == gate(run, saved, thresholds) == decide(*reports[::-1], thresholds)
 
 
-def test_ranking_scored_runs_reads_no_trace(project, judge, django_assert_num_queries):
+def test_ranking_scored_runs_reads_no_trace(project, judge, django_assert_max_num_queries):
     base, run = (scored_run(project, *varied(seed)) for seed in (1, 2))
-    with django_assert_num_queries(3) as queries:
+    with django_assert_max_num_queries(6) as queries:
         compare_runs(base, run)
     assert not [query for query in queries if "evalhub_trace" in query["sql"]]

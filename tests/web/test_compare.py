@@ -52,8 +52,8 @@ def test_a_partial_run_and_its_rescore_cannot_be_pinned_pass_the_gate_or_lose_ca
     new = run_passing(project, 10, "new")
     part = scored(rescore(new, new.config, only=new.results.filter(version__case__case_id__in=["c1", "c2", "c3"])))
     for run in (part, scored(rescore(part, part.config))):
-        assert diff_reports(report_of(base), report_of(run)) == []
-        assert gate(run, report_of(base), project.config.thresholds).outcome == "inconclusive"
+        assert list(diff_reports(report_of(base), report_of(run))) == []
+        assert gate(run, base, project.config.thresholds).outcome == "inconclusive"
         client_for(lead).post(f"{run.get_absolute_url()}pin/")
         assert project.suites.get().baseline is None
 

@@ -21,6 +21,7 @@ from evalhub.models.alerts import Alert
 from evalhub.monitoring.periodic import follow_up
 from evalhub.projects import members
 from evalhub.projects.keys import create_key
+from evalhub.runs.reports import report_of
 from evalhub.runs.states import pause
 from evalhub.web.settings.rules import _keys
 from feedback.models import Draft
@@ -59,7 +60,7 @@ CEILINGS = """
 
     api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=5  api:preview_config=1
     api:list_suites=2  api:add_cases=14  api:upload_cases=14  api:list_runs=3  api:start_run=23  api:upload_run=23
-    api:estimate_run=7  api:show_run=4  api:show_report=8  api:cancel_run=6  api:pause_run=6  api:resume_run=7
+    api:estimate_run=7  api:show_run=4  api:show_report=8 api:show_short_report=11  api:cancel_run=6  api:pause_run=6  api:resume_run=7
     api:rescore_run=18  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=11  api:sample_run=11
     api:make_sheet=14  api:add_ratings=36  api:upload_ratings=36  api:show_agreement=22  api:add_feedback=6
     api:upload_feedback=6  api:get_import=3  api:download_rejected=4  api:export_rows=4  api:preview=28
@@ -79,6 +80,7 @@ CEILINGS = """
     feedback:rename_topic=32
     feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=6  feedback:source=5
     feedback:trends=8  feedback:health=22  feedback:retirement=9  feedback:undo=10  api:undo=5  api:list_imports=2
+    api:diff_run_against_file=18  api:gate_run_against_file=18  api:make_report_page_against_file=40
 """
 MOST = {name: int(count) for name, count in re.findall(r"(\S+)=(\d+)", CEILINGS)}
 
@@ -207,10 +209,14 @@ def ask(client, name, path, run):
     }
     if name == "reviews:adopt_notes":
         NotesTrial.objects.create(run=run, dimension="accuracy")
+    if name.endswith("_against_file"):
+        saved = SimpleUploadedFile("base.json", report_of(earlier_than(run)).model_dump_json().encode())
     with CaptureQueriesContext(connection) as queries:
         if name in FILES:
             field, rows = FILES[name]
             response = client.post(path, {field: SimpleUploadedFile("rows.json", json.dumps(rows).encode())})
+        elif name.endswith("_against_file"):
+            response = client.post(path, {"baseline": saved})
         elif name == "feedback:decide":
             response = client.post(
                 path, {"action": "reject", "cases": list(Draft.objects.values_list("pk", flat=True))}

@@ -13,6 +13,7 @@ Verdict = Literal["pass", "fail", "unscored", "missing"]
 Interval = tuple[float, float]
 
 LEAST_SCORED = 0.9  # below this share, the results left out could hide a fall
+MOST_LISTED = 20  # results of each verdict in a short report
 
 
 class CaseNotes(Value):
@@ -81,6 +82,10 @@ class ReportedResult(Reported):
     tokens: int | None = None
     latency_ms: float | None = None
 
+    @property
+    def call_count(self) -> int | None:
+        return None if self.tool_calls is None else len(self.tool_calls)
+
 
 class Figure(Reported):
     value: float
@@ -141,7 +146,9 @@ class Summary(Reported):
         return [(k, rate, self.pass_hat_k_n.get(k, 0)) for k, rate in self.pass_hat_k.items()]
 
 
-class Report(Reported):
+class ReportHead(Reported):
+    """All of a report but its results."""
+
     run: str
     status: str = "finished"
     status_reason: str | None = None
@@ -155,4 +162,13 @@ class Report(Reported):
     case_notes: CaseNotes = CaseNotes()
     own_settings: list[str] = []  # the keys at which its settings differed from the project's
     reused_replies: int = 0  # of judges, from earlier runs
+
+
+class Report(ReportHead):
     results: list[ReportedResult]
+
+
+class ShortReport(Report):
+    """Its results are only the first few that failed, are unscored or are missing."""
+
+    several_trials: bool

@@ -1,16 +1,20 @@
 """The gate's decision for CI: JUnit XML as GitLab and GitHub's reporters read it, and Markdown for a job's page."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from tempfile import TemporaryFile
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalhub.core.messages import Message, message
 from evalhub.core.records.decision import Condition, Decision
-from evalhub.core.records.report import Report, ReportedResult, Summary
+from evalhub.core.records.report import ReportedResult, Summary
 from evalhub.core.values import one_line, storable
 
 MAX_REASON = 2000
+TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 # With these, the summary stays under GitHub's 1 MiB for a step, whatever the text.
@@ -28,16 +32,44 @@ MARKS = {"pass": message("ci.met"), "fail": message("ci.broken"), "inconclusive"
 Cell = Message | str
 
 
-def junit_xml(report: Report, decision: Decision) -> str:
-    """One test for each condition of the gate, and one for each result. Save it as UTF-8."""
+@dataclass
+class _Totals:
+    tags: Counter[str] = field(default_factory=Counter)
+    seconds: float = 0
+
+    def add(self, test: Element) -> None:
+        self.tags.update(element.tag for element in test.iter())
+        self.seconds += float(test.attrib["time"])
+
+    def __str__(self) -> str:
+        counts = " ".join(f'{total}="{self.tags[tag]}"' for total, tag in TOTALS.items())
+        return f'{counts} time="{self.seconds:.3f}"'
+
+
+def junit_xml(results: Iterable[ReportedResult], decision: Decision) -> Iterator[str]:
+    """One test for each condition of the gate, and one for each result. Save the pieces as UTF-8."""
     changes = {(case.case_id, case.trial): case.change for case in decision.newly_failing}
-    results = [_result(result, decision, changes.get((result.case_id, result.trial))) for result in report.results]
-    root = Element("testsuites", name="evalhub")
-    root.append(_suite("evalhub.gate", [_condition(condition) for condition in decision.conditions]))
-    root.append(_suite("evalhub.cases", results))
-    _add_totals(root)
-    indent(root)
-    return _NOT_XML.sub("", f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n')
+    cases = (_result(result, decision, changes.get((result.case_id, result.trial))) for result in results)
+    everything, of_gate, of_cases = _Totals(), _Totals(), _Totals()
+    conditions = list(_written(map(_condition, decision.conditions), "evalhub.gate", everything, of_gate))
+    with TemporaryFile("w+", encoding="utf-8", newline="") as spool:  # the totals come first, and are known last
+        spool.writelines(_written(cases, "evalhub.cases", everything, of_cases))
+        spool.seek(0)
+        yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="evalhub" {everything}>\n'
+        for name, totals, tests in [("evalhub.gate", of_gate, conditions), ("evalhub.cases", of_cases, spool)]:
+            yield f'  <testsuite name="{name}" {totals}>\n'
+            yield from tests
+            yield "  </testsuite>\n"
+    yield "</testsuites>\n"
+
+
+def _written(tests: Iterable[Element], suite: str, *totals: _Totals) -> Iterator[str]:
+    for test in tests:
+        test.set("classname", suite)
+        for each in totals:
+            each.add(test)
+        indent(test, level=2)
+        yield _NOT_XML.sub("", f"    {tostring(test, encoding='unicode')}\n")
 
 
 def _condition(condition: Condition) -> Element:
@@ -75,36 +107,21 @@ def _mark(test: Element, tag: str, kind: str, reason: str) -> None:
     mark.text = reason
 
 
-def _suite(name: str, tests: list[Element]) -> Element:
-    suite = Element("testsuite", name=name)
-    for test in tests:
-        test.set("classname", name)
-    suite.extend(tests)
-    _add_totals(suite)
-    return suite
-
-
-def _add_totals(parent: Element) -> None:
-    for total, tag in {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
-        parent.set(total, str(len(parent.findall(f".//{tag}"))))
-    parent.set("time", f"{sum(float(test.attrib['time']) for test in parent.iter('testcase')):.3f}")
-
-
-def step_summary(report: Report, decision: Decision) -> str:
+def step_summary(summary: Summary, results: Iterable[ReportedResult], decision: Decision) -> str:
     """Append it, as UTF-8, to the file that ``GITHUB_STEP_SUMMARY`` names."""
     runs = message("ci.runs", run=decision.run, baseline=decision.baseline)
     conditions = sorted(decision.conditions, key=lambda condition: condition.outcome == "pass")
     blocks = [
         f"## {_text(TITLES[decision.outcome])}",
         _text(runs if decision.baseline else message("ci.run", run=decision.run)),
-        _text(_counts(report.summary)),
+        _text(_counts(summary)),
         *_cases(
             message("ci.newly_failing"), message("ci.change"), [(c.case_id, c.change) for c in decision.newly_failing]
         ),
         f"### {_text(message('ci.conditions'))}",
         _table([message("ci.outcome"), message("ci.finding")], [(_outcome(one), one.text) for one in conditions]),
         *map(_text, decision.notes),
-        *_cases(message("ci.not_passing"), message("ci.reason"), _not_passing(report)),
+        *_cases(message("ci.not_passing"), message("ci.reason"), _not_passing(results)),
     ]
     return "\n\n".join(blocks) + "\n"
 
@@ -121,15 +138,14 @@ def _counts(summary: Summary) -> Message:
     return message("ci.counts_and_rate", **counts, rate=rate, low=low, high=high)
 
 
-def _not_passing(report: Report) -> list[tuple[str, Cell]]:
-    """Each case once, with the reason of its first trial that did not pass."""
+def _not_passing(results: Iterable[ReportedResult]) -> list[tuple[str, Cell]]:
+    """Each case once, with the reason of its first trial that did not pass. Those past the table are only counted."""
     reasons: dict[str, Cell] = {}
-    for result in report.results:
+    for result in results:
         if result.verdict != "pass":
             reason = " ".join(result.reasons) or result.verdict
-            reasons.setdefault(
-                result.case_id, message("ci.known_failure", reason=reason) if result.known_failure else reason
-            )
+            cell = message("ci.known_failure", reason=reason) if result.known_failure else reason
+            reasons.setdefault(result.case_id, cell if len(reasons) < MAX_ROWS else "")
     return list(reasons.items())
 
 

@@ -1,7 +1,7 @@
 """Is a run better or worse than another? Only shared case versions count, each as the mean of its trials."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import fsum
@@ -11,13 +11,15 @@ from typing import Any, Literal
 from evalhub.core import figures
 from evalhub.core.messages import Message, message, some_of
 from evalhub.core.records.report import Report, ReportedResult, too_few_scored
+from evalhub.core.scoring.outlines import Outline, OutlinedRun, by_case, outlined
 from evalhub.core.stats.intervals import Interval, unbounded_interval
 from evalhub.core.stats.paired import PairedChange, compare_paired
 
-Trials = Sequence[ReportedResult]
+Trial = Outline | ReportedResult
+Trials = Sequence[Trial]
 Measure = Callable[[Trials], float | None]
 CasePair = tuple[Trials, Trials]  # one case version's trials, before and after
-PairedValues = tuple[list[float], list[float]]  # of the same cases, before and after
+PairedValues = tuple[Sequence[float], Sequence[float]]  # of the same cases, before and after
 
 SCORED = ("pass", "fail")
 PASS_RATE_ALPHA = 0.05
@@ -35,8 +37,9 @@ class Comparison:
     means: Sequence["Means"] = ()
 
 
-def compare_reports(base: Report, run: Report) -> Comparison:
+def compare_reports(base: Report | OutlinedRun, run: Report | OutlinedRun) -> Comparison:
     """Part of a run can show that it is worse, but never that it is as good or better."""
+    base, run = outlined(base), outlined(run)
     found = _compare(base.results, run.results, same_scorecard=base.scorecard == run.scorecard)
     means = paired_means(base.results, run.results, same_scorecard=base.scorecard == run.scorecard)
     found = replace(found, scores=_score_changes(base, run), means=means)
@@ -49,7 +52,7 @@ def compare_reports(base: Report, run: Report) -> Comparison:
     )
 
 
-def _gap_in(report: Report) -> Message | None:
+def _gap_in(report: OutlinedRun) -> Message | None:
     counts = {"run": report.run, "scored": len(scored(report.results)), "n": len(report.results)}
     if report.status != "finished":
         return message("compare.unfinished", **counts)
@@ -101,14 +104,12 @@ class ScoreChange:
         )
 
 
-def _score_changes(base: Report, run: Report) -> list[ScoreChange]:
+def _score_changes(base: OutlinedRun, run: OutlinedRun) -> list[ScoreChange]:
     """There are none under another scorecard, where a score of the same name may mean something else."""
     names = dict.fromkeys(name for result in run.results for name in result.scores)
     if not names or base.scorecard != run.scorecard:
         return []
-    earlier = by_case(base.results)
-    pairs = [(earlier[case_id], new) for case_id, new in by_case(run.results).items() if case_id in earlier]
-    pairs = [pair for pair in pairs if is_same_version(*pair)]
+    pairs = [pair for pair in _in_both(base.results, run.results) if is_same_version(*pair)]
     changes = []
     for name in names:
         old, new = _values(pairs, partial(mean_of_score, name))
@@ -131,19 +132,24 @@ class Means:
 
 def paired_means(before: Trials, after: Trials, *, same_scorecard: bool) -> list[Means]:
     """Scores are left out under another scorecard."""
-    earlier = by_case(before)
-    both = [(earlier[case_id], new) for case_id, new in by_case(after).items() if case_id in earlier]
-    both = [pair for pair in both if is_same_version(*pair)]
-    found: list[tuple[Any, str, PairedValues]] = []
+    found: list[Means | None] = []
     if same_scorecard:
-        tested = shared_cases(testable(before), testable(after))
-        found += [("pass_rate", "", _values(tested, pass_rate)), ("score", "", _values(tested, mean_score))]
+        pairs = shared_cases(testable(before), testable(after))
+        found += [_means("pass_rate", "", pairs, pass_rate), _means("score", "", pairs, mean_score)]
+        pairs.clear()  # so that a large run has one list of pairs in memory at a time
+    pairs = [pair for pair in _in_both(before, after) if is_same_version(*pair)]
+    if same_scorecard:
         for name in dict.fromkeys(name for result in after for name in result.dimensions or {}):
-            found.append(("dimension", name, _values(both, partial(_mean_of_dimension, name))))
+            found.append(_means("dimension", name, pairs, partial(_mean_of_dimension, name)))
         for name in dict.fromkeys(name for result in after for name in result.scores):
-            found.append(("named_score", name, _values(both, partial(mean_of_score, name))))
-    found += [(field, "", _values(both, partial(_mean_of_field, field))) for field in ("tokens", "latency_ms")]
-    return [Means(kind, name, fmean(old), fmean(new), len(old)) for kind, name, (old, new) in found if old]
+            found.append(_means("named_score", name, pairs, partial(mean_of_score, name)))
+    found += [_means(field, "", pairs, partial(_mean_of_field, field)) for field in ("tokens", "latency_ms")]
+    return [means for means in found if means]
+
+
+def _means(kind: Any, name: str, pairs: Sequence[CasePair], measure: Measure) -> Means | None:
+    old, new = _values(pairs, measure)
+    return Means(kind, name, fmean(old), fmean(new), len(old)) if old else None
 
 
 def _mean_of_dimension(name: str, results: Trials) -> float | None:
@@ -152,13 +158,6 @@ def _mean_of_dimension(name: str, results: Trials) -> float | None:
 
 def _mean_of_field(field: str, results: Trials) -> float | None:
     return mean(getattr(result, field) for result in results)
-
-
-def by_case(results: Iterable[ReportedResult]) -> dict[str, list[ReportedResult]]:
-    cases = defaultdict(list)
-    for result in results:
-        cases[result.case_id].append(result)
-    return dict(cases)
 
 
 def shared_cases(before: Trials, after: Trials) -> list[CasePair]:
@@ -184,18 +183,21 @@ def testable(results: Trials) -> Trials:
 
 def drop_behind_edits(before: Trials, after: Trials) -> Message | None:
     """Edited cases are not compared. If including them shows a drop, its cause may be the edit or the agent."""
-    pairs = _scored_in_both(testable(before), testable(after))
-    edited = [pair for pair in pairs if not is_same_version(*pair)]
+    before, after = testable(before), testable(after)
+    edited = [pair for pair in _scored_in_both(before, after) if not is_same_version(*pair)]
     fallen = [new[0].case_id for old, new in edited if min(change_in(m, old, new) for m in (pass_rate, mean_score)) < 0]
-    if fallen and any(change and change.dropped for change in paired_changes(pairs)):
+    if fallen and any(change and change.dropped for change in paired_changes(list(_scored_in_both(before, after)))):
         return message("compare.edits_fell", n=len(fallen), cases=some_of(fallen))
     return None
 
 
-def _scored_in_both(before: Trials, after: Trials) -> list[CasePair]:
+def _in_both(before: Trials, after: Trials) -> Iterator[CasePair]:
     earlier = by_case(before)
-    pairs = [(earlier.get(case_id, []), trials) for case_id, trials in by_case(after).items()]
-    return [(old, new) for old, new in pairs if scored(old) and scored(new)]
+    return ((earlier[case_id], trials) for case_id, trials in by_case(after).items() if case_id in earlier)
+
+
+def _scored_in_both(before: Trials, after: Trials) -> Iterator[CasePair]:
+    return ((old, new) for old, new in _in_both(before, after) if scored(old) and scored(new))
 
 
 def is_same_version(old: Trials, new: Trials) -> bool:
@@ -212,12 +214,15 @@ def _tested(rates: PairedValues, scores: PairedValues) -> tuple[PairedChange | N
 
 
 def _values(pairs: Sequence[CasePair], measure: Measure) -> PairedValues:
-    values = [(measure(old), measure(new)) for old, new in pairs]
-    known = [(old, new) for old, new in values if old is not None and new is not None]
-    return [old for old, _ in known], [new for _, new in known]
+    before, after = array("d"), array("d")  # a quarter of the memory of lists
+    for old, new in pairs:
+        if (was := measure(old)) is not None and (now := measure(new)) is not None:
+            before.append(was)
+            after.append(now)
+    return before, after
 
 
-def scored(results: Trials) -> list[ReportedResult]:
+def scored(results: Trials) -> list[Trial]:
     return [result for result in results if result.verdict in SCORED]
 
 

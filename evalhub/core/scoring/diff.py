@@ -1,6 +1,6 @@
 """What changed between two runs, case by case."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from evalhub.core import figures
@@ -9,8 +9,6 @@ from evalhub.core.records.report import Report, ReportedResult, Verdict
 from evalhub.core.scoring.alignment import AlignedStep, align, call_key, describe_steps
 from evalhub.core.scoring.arguments import shortened
 from evalhub.core.scoring.comparison import (
-    Trials,
-    by_case,
     change_in,
     is_same_version,
     mean,
@@ -19,6 +17,7 @@ from evalhub.core.scoring.comparison import (
     pass_rate,
     scored,
 )
+from evalhub.core.scoring.outlines import OutlinedRun, Results, outlined, read_pairs
 from evalhub.core.values import Value
 
 ChangeKind = Literal["worse", "unscored", "slipped", "changed", "new", "gone", "better"]
@@ -55,22 +54,29 @@ class CaseDiff(Value):
     steps: list[AlignedStep] = []
 
 
-def diff_reports(base: Report, run: Report) -> list[CaseDiff]:
+def diff_reports(base: Report | OutlinedRun, run: Report | OutlinedRun) -> Iterator[CaseDiff]:
     """The cases that changed, worst first."""
-    before, after = by_case(base.results), by_case(run.results)
-    changed = changed_cases(before, after, partial=base.partial or run.partial)
-    return [diff_case(before.get(case_id, []), after.get(case_id, [])) for case_id in changed]
+    base, run = outlined(base), outlined(run)
+    return diff_cases(base, run, changed_cases(base, run))
 
 
-def changed_cases(before: Mapping[str, Trials], after: Mapping[str, Trials], *, partial: bool) -> list[str]:
-    """Their ids, worst first. A case that a `partial` run never held is neither new nor gone."""
-    ids = [case_id for case_id in {**after, **before} if not partial or (case_id in before and case_id in after)]
-    severities = {case_id: _severity(before.get(case_id, []), after.get(case_id, [])) for case_id in ids}
-    changed = {case_id: severity for case_id, severity in severities.items() if severity}
+def changed_cases(base: OutlinedRun, run: OutlinedRun) -> list[str]:
+    """Their ids, worst first. A case that a partial run never held is neither new nor gone."""
+    before, after = base.cases, run.cases
+    if base.partial or run.partial:
+        ids = [case_id for case_id in after if case_id in before]
+    else:
+        ids = [*after, *(case_id for case_id in before if case_id not in after)]
+    pairs = read_pairs(base, run, ids, digests=True)
+    changed = {case_id: severity for case_id, old, new in pairs if (severity := _severity(old, new))}
     return sorted(changed, key=changed.__getitem__)
 
 
-def diff_case(old: Trials, new: Trials) -> CaseDiff:
+def diff_cases(base: OutlinedRun, run: OutlinedRun, case_ids: Iterable[str]) -> Iterator[CaseDiff]:
+    return (diff_case(old, new) for _, old, new in read_pairs(base, run, case_ids))
+
+
+def diff_case(old: Results, new: Results) -> CaseDiff:
     if not old:
         after = next((result for result in new if result.verdict != "pass"), new[0])
         return _case_diff("new", [message("diff.case_new", verdict=VERDICTS[after.verdict])], None, after, [])
@@ -84,20 +90,20 @@ def diff_case(old: Trials, new: Trials) -> CaseDiff:
 class _Pair(NamedTuple):
     """A case in both runs."""
 
-    old: Trials
-    new: Trials
+    old: Results
+    new: Results
     before: ReportedResult  # the two trials that best show the change
     after: ReportedResult
     rate_change: float
     score_change: float
 
 
-def _pair(old: Trials, new: Trials) -> _Pair:
+def _pair(old: Results, new: Results) -> _Pair:
     rate_change = change_in(pass_rate, old, new)
     return _Pair(old, new, *_telling_trials(old, new, rate_change), rate_change, change_in(mean_score, old, new))
 
 
-def _severity(old: Trials, new: Trials) -> tuple[int, bool, float, float] | None:
+def _severity(old: Results, new: Results) -> tuple[int, bool, float, float] | None:
     """The lowest is the worst. None if nothing changed."""
     lower_risk = (new or old)[0].risk_level != "high"
     if not (old and new):
@@ -129,7 +135,7 @@ def _case_diff(
     )
 
 
-def _telling_trials(old: Trials, new: Trials, rate_change: float) -> tuple[ReportedResult, ReportedResult]:
+def _telling_trials(old: Results, new: Results, rate_change: float) -> tuple[ReportedResult, ReportedResult]:
     """Trial numbers pair nothing. Show a pass beside a failure if the pass rate moved, else a new behaviour."""
     if len(old) == len(new) == 1:
         return old[0], new[0]

@@ -8,13 +8,13 @@ from evalhub.core.config.thresholds import TABLES, Thresholds, parse_relative
 from evalhub.core.figures import points
 from evalhub.core.messages import Message, message, some_of
 from evalhub.core.records.decision import Condition, Decision, GateOutcome, NewlyFailing
-from evalhub.core.records.report import Report, ReportedResult, too_few_scored
+from evalhub.core.records.report import Report, too_few_scored
 from evalhub.core.scoring.comparison import (
     PASS_RATE_ALPHA,
     SCORE_ALPHA,
     CasePair,
+    Trial,
     Trials,
-    by_case,
     change_in,
     drop_behind_edits,
     had_judge_outage,
@@ -26,6 +26,7 @@ from evalhub.core.scoring.comparison import (
     testable,
 )
 from evalhub.core.scoring.diff import diff_case
+from evalhub.core.scoring.outlines import Outline, OutlinedRun, outlined, read_pairs
 from evalhub.core.stats.paired import PairedChange
 
 DEFAULT_MINIMUM = 0.85
@@ -37,8 +38,8 @@ class Measurement(NamedTuple):
     cases: tuple[str, ...] = ()  # those behind a count
 
 
-def _breaks(rule_type: str) -> Callable[[ReportedResult], bool | None]:
-    def broke(result: ReportedResult) -> bool | None:
+def _breaks(rule_type: str) -> Callable[[Trial], bool | None]:
+    def broke(result: Trial) -> bool | None:
         passes = [check.passed for check in result.checks if check.type == rule_type]
         return not all(passes) if passes else None
 
@@ -46,7 +47,7 @@ def _breaks(rule_type: str) -> Callable[[ReportedResult], bool | None]:
 
 
 # Each is None for a result that it does not apply to.
-COUNTS: dict[str, Callable[[ReportedResult], bool | None]] = {
+COUNTS: dict[str, Callable[[Trial], bool | None]] = {
     "forbidden_tool_violations": _breaks("forbidden_tools"),
     "auth_check_missing": _breaks("auth_check"),
     "floor_breaches": lambda result: result.floor_breach or (False if result.dimensions else None),
@@ -55,18 +56,23 @@ COUNTS: dict[str, Callable[[ReportedResult], bool | None]] = {
     ),
     "agent_errors": lambda result: None if result.verdict == "missing" else result.agent_error,
 }
-SCORES: dict[str, Callable[[ReportedResult], float | None]] = {
+SCORES: dict[str, Callable[[Trial], float | None]] = {
     "total_score": lambda result: result.score,
     "pass_rate": lambda result: result.verdict == "pass",
 }
-USAGE: dict[str, Callable[[ReportedResult], float | None]] = {
-    "avg_tool_calls": lambda result: None if result.tool_calls is None else len(result.tool_calls),
+USAGE: dict[str, Callable[[Trial], float | None]] = {
+    "avg_tool_calls": lambda result: result.call_count,
     "avg_tokens": lambda result: result.tokens,
     "avg_latency_ms": lambda result: result.latency_ms,
 }
-RATES: dict[str, Callable[[ReportedResult], float | None]] = {
-    "schema_error_rate": lambda result: None if result.tool_calls is None else bool(_breaks("tool_schema")(result)),
+RATES: dict[str, Callable[[Trial], float | None]] = {
+    "schema_error_rate": lambda result: None if result.call_count is None else bool(_breaks("tool_schema")(result)),
 }
+
+
+def counts_calls(thresholds: Thresholds) -> bool:
+    """Only then does the gate read ``call_count``."""
+    return thresholds.avg_tool_calls is not None or thresholds.schema_error_rate is not None
 
 
 def measure(name: str, results: Trials) -> Measurement:
@@ -82,7 +88,7 @@ def measure(name: str, results: Trials) -> Measurement:
     return Measurement(None if average is None else round(average, 6), len(values) - values.count(None))
 
 
-def count(counts: Callable[[ReportedResult], bool | None], results: Trials) -> Measurement:
+def count(counts: Callable[[Trial], bool | None], results: Trials) -> Measurement:
     checked = [(result.case_id, found) for result in results if (found := counts(result)) is not None]
     cases = [case_id for case_id, found in checked if found]
     return Measurement(len(cases), len(checked), tuple(dict.fromkeys(cases)))
@@ -116,12 +122,15 @@ class Baseline:
         return [(old, new) for old, new in fallen if pass_rate(old) == 1 or pass_rate(new) == 0]
 
 
-def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Decision:
+def decide(run: Report | OutlinedRun, baseline: Report | OutlinedRun | None, thresholds: Thresholds) -> Decision:
+    run, baseline = outlined(run), outlined(baseline) if baseline else None
     gated = [result for result in run.results if not result.known_failure]
-    known_failures = list(by_case(result for result in run.results if result.known_failure))
+    known_failures = list(_ids([result for result in run.results if result.known_failure]))
     base = None
     if baseline:
-        pairs, tested = shared_cases(baseline.results, gated), shared_cases(testable(baseline.results), testable(gated))
+        pairs = tested = shared_cases(baseline.results, gated)
+        if had_judge_outage(baseline.results) or had_judge_outage(gated):
+            tested = shared_cases(testable(baseline.results), testable(gated))
         base = Baseline(baseline.results, pairs, tested, baseline.scorecard == run.scorecard)
     limits = _limits(thresholds, base)
     conditions = [_held_to(name, limit, gated, base, is_minimum=name in SCORES) for name, limit in limits.items()]
@@ -156,7 +165,7 @@ def decide(run: Report, baseline: Report | None, thresholds: Thresholds) -> Deci
         run=run.run,
         baseline=baseline.run if baseline else None,
         conditions=conditions,
-        newly_failing=_listed(base.newly_failing) if base else [],
+        newly_failing=_listed(base.newly_failing, baseline, run) if base and baseline else [],
         known_failures=known_failures,
         detectable_drop=pass_rate_change.detectable_drop if pass_rate_change else None,
         notes=[str(note) for note in notes],
@@ -207,14 +216,12 @@ def _held_to(name: str, limit: float | str, gated: Trials, base: Baseline | None
     return threshold(name, figure, relative.of(was), basis, is_minimum=is_minimum)
 
 
-def _allowing_for_the_judge(found: Condition, gated: Trials) -> Condition:
+def _allowing_for_the_judge(found: Condition, gated: list[Outline]) -> Condition:
     """A minimum still fails only if it would also fail with the best scores that the judge could have given."""
     if found.outcome != "fail" or found.name not in SCORES:
         return found
     at_best = [
-        one.model_copy(update={"verdict": "fail" if one.verdict == "fail" else "pass", "score": 1})
-        if one.judge_failed
-        else one
+        one._replace(verdict="fail" if one.verdict == "fail" else "pass", score=1) if one.judge_failed else one
         for one in gated
     ]
     if (measure(found.name, at_best).value or 0) < (found.limit or 0):
@@ -232,12 +239,16 @@ def _why_not_comparable(base: Baseline) -> Message | None:
 
 def _gaps_in(base: Baseline, gated: Trials) -> Message | None:
     """A baseline that was saved during an outage must not turn the check off."""
-    known, in_run = by_case(scored(testable(base.results))), by_case(gated)
-    wanted = [case_id for case_id in by_case(base.results) if case_id in in_run]
+    known, in_run = _ids(scored(testable(base.results))), _ids(gated)
+    wanted = [case_id for case_id in _ids(base.results) if case_id in in_run]
     gaps = [case_id for case_id in wanted if case_id not in known]
     if not too_few_scored(len(wanted) - len(gaps), len(wanted)):
         return None
     return message("gate.baseline_has_gaps", gaps=len(gaps), n=len(wanted))
+
+
+def _ids(results: Trials) -> dict[str, None]:
+    return dict.fromkeys(result.case_id for result in results)
 
 
 def _sensitivity(change: PairedChange | None) -> Message:
@@ -246,21 +257,22 @@ def _sensitivity(change: PairedChange | None) -> Message:
     return message("gate.detectable", points=f"{change.detectable_drop * 100:.1f}")
 
 
-def _not_compared(run: Report, base: Baseline) -> Iterator[Message]:
-    cases, paired = by_case(run.results), by_case(base.after)
+def _not_compared(run: OutlinedRun, base: Baseline) -> Iterator[Message]:
+    cases, paired = run.cases, _ids(base.after)
     alone = [case_id for case_id, trials in cases.items() if case_id not in paired and not trials[0].known_failure]
     if alone:
         failing = sum(any(result.verdict == "fail" for result in cases[case_id]) for case_id in alone)
         yield message("gate.not_compared", n=len(alone), failing=failing, cases=some_of(alone))
-    if not run.partial and (gone := [case_id for case_id in by_case(base.results) if case_id not in cases]):
+    if not run.partial and (gone := [case_id for case_id in _ids(base.results) if case_id not in cases]):
         yield message("gate.gone", cases=some_of(gone))
 
 
-def _listed(pairs: list[CasePair]) -> list[NewlyFailing]:
+def _listed(pairs: list[CasePair], baseline: OutlinedRun, run: OutlinedRun) -> list[NewlyFailing]:
     """High-risk cases first."""
     listed = []
-    for old, new in sorted(pairs, key=lambda pair: pair[1][0].risk_level != "high"):
-        diff = diff_case(old, new)
+    case_ids = [new[0].case_id for _, new in sorted(pairs, key=lambda pair: pair[1][0].risk_level != "high")]
+    for _, old, new in read_pairs(baseline, run, case_ids):
+        diff = diff_case(old, [result for result in new if not result.known_failure])
         shown = next(result for result in new if result.trial == diff.trial)
         change = str(diff.changes[0])
         listed.append(NewlyFailing(case_id=shown.case_id, trial=shown.trial, change=change, reasons=shown.reasons))
@@ -275,7 +287,7 @@ def label(name: str) -> Message | str:
     return name if "." in name else message(f"gate.name.{name}")
 
 
-def completeness(run: Report, gated: Trials) -> Condition:
+def completeness(run: OutlinedRun, gated: Trials) -> Condition:
     unscored, missing = (sum(result.verdict == verdict for result in gated) for verdict in ("unscored", "missing"))
     if run.status != "finished":
         doubt = message("gate.unfinished", run=run.run)

@@ -7,7 +7,7 @@ from tests.core.scoring.reference_runs import airline, refund, report, result
 
 
 def junit(run, baseline=None):
-    return fromstring(junit_xml(run, decide(run, baseline, Thresholds())).encode())
+    return fromstring("".join(junit_xml(run.results, decide(run, baseline, Thresholds()))).encode())
 
 
 def test_a_failed_gate_shows_each_condition_and_what_changed():

@@ -10,7 +10,7 @@ from tests.core.scoring.reference_runs import refund, report, result
 
 
 def summary(run, baseline=None):
-    return step_summary(run, decide(run, baseline, Thresholds()))
+    return step_summary(run.summary, run.results, decide(run, baseline, Thresholds()))
 
 
 def test_the_summary_leads_with_the_outcome_and_what_changed():
