@@ -7,12 +7,13 @@ from functools import cache
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import TextField
+from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
 from evalhub.common.bulk import insert_many, update_many
 from evalhub.common.conflicts import lock_project
+from evalhub.common.priority import short_batches
 from evalhub.core.config.feedback import FeedbackSettings
 from evalhub.core.messages import Message, UserError
 from evalhub.core.privacy.erased_records import ERASED
@@ -184,17 +185,23 @@ def link_late_traces() -> None:
     """Feedback often arrives before the trace that holds its question."""
     ready = FeedbackEvent.objects.exclude(awaited_trace="").filter(has_arrived(), erased=False)
     for project in Project.objects.filter(pk__in=set(ready.values_list("project", flat=True))):
-        with suppress(UserError), transaction.atomic():  # one project's slow pattern must not delay the others
-            lock_project(project.pk)
-            events, mask = list(ready.filter(project=project)[:1000]), project.masker
-            traces = traces_named(project, {event.awaited_trace for event in events})
-            for event in events:
-                history = event.history
-                event.record, event.awaited_trace = filled_from(traces[event.awaited_trace], event.record, mask), ""
-                event.revisions = history.revisions(event.record)
-            drafts.attach(project, events)
-            update_many(events, ["record", "revisions", "awaited_trace", "case"])
-            drafts.recount({event.case_id for event in events if event.case_id and event.flagged})
+        with suppress(UserError):  # one project's slow pattern must not delay the others
+            for batch in short_batches(list(ready.filter(project=project).values_list("pk", flat=True)[:1000])):
+                _link(project, ready.filter(pk__in=batch))
+
+
+@transaction.atomic
+def _link(project: Project, ready: QuerySet[FeedbackEvent]) -> None:
+    lock_project(project.pk)
+    events, mask = list(ready), project.masker
+    traces = traces_named(project, {event.awaited_trace for event in events})
+    for event in events:
+        history = event.history
+        event.record, event.awaited_trace = filled_from(traces[event.awaited_trace], event.record, mask), ""
+        event.revisions = history.revisions(event.record)
+    drafts.attach(project, events)
+    update_many(events, ["record", "revisions", "awaited_trace", "case"])
+    drafts.recount({event.case_id for event in events if event.case_id and event.flagged})
 
 
 def _events(project: Project, updates: dict[str, Update], mask: Masker) -> Iterable[FeedbackEvent]:

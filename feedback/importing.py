@@ -17,6 +17,7 @@ from django.db.models import F
 from evalhub.common import audit_log
 from evalhub.common.bulk import in_batches
 from evalhub.common.outages import is_outage
+from evalhub.common.priority import short_batches
 from evalhub.common.queue import enqueue, shutting_down
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.privacy.masking import Privacy
@@ -90,12 +91,13 @@ def process_import(import_id: int) -> None:
 
 
 def _undo(job: FeedbackImport) -> None:
-    for batch in in_batches(events.touched_by(job)):
+    for batch in short_batches(events.touched_by(job), rest=True):
         with transaction.atomic():
             if not job.renew_lease(LEASE):
                 return
             events.undo_events(job, batch)
-    job.rejected_rows.all().delete()
+    for batch in short_batches(list(job.rejected_rows.values_list("pk", flat=True)), 10_000):
+        RejectedRow.objects.filter(pk__in=batch).delete()
     job.end_lease(status=Status.UNDONE, problem=None, notes=[])
 
 
@@ -128,7 +130,7 @@ def _load(job: FeedbackImport, spool: IO[bytes]) -> None:
     for mapped in _keeping_lease(job, islice(rows, job.done)):  # after a crash: the reader numbers equal rows
         with suppress(UserError):
             reader.read(mapped)
-    for batch in in_batches(rows):
+    for batch in short_batches(rows):
         if shutting_down.is_set():
             job.end_lease()
             return

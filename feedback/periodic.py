@@ -3,6 +3,7 @@
 from django.utils import timezone
 
 from evalhub.common.conflicts import project_transaction
+from evalhub.common.priority import short_batches
 from evalhub.models import Project
 from feedback import drafts, importing, uploads
 from feedback.events import link_late_traces
@@ -28,5 +29,6 @@ def discard_stale_drafts() -> None:
     """Their feedback stays, and a new complaint makes a new draft."""
     stale = list(drafts.stale_drafts().values_list("pk", "project")[:1000])
     for project in Project.objects.filter(pk__in={project for _, project in stale}):
-        with project_transaction(project.pk):
-            drafts.stale_drafts().filter(pk__in=[pk for pk, owner in stale if owner == project.pk]).delete()
+        for batch in short_batches(pk for pk, owner in stale if owner == project.pk):
+            with project_transaction(project.pk):
+                drafts.stale_drafts().filter(pk__in=batch).delete()

@@ -14,6 +14,7 @@ from django.db.models import Q, QuerySet
 from evalhub.common.bulk import in_batches, update_many
 from evalhub.common.conflicts import project_transaction
 from evalhub.common.files import notes_on
+from evalhub.common.priority import short_batches
 from evalhub.core.config.settings import HumanReview
 from evalhub.core.messages import UserError
 from evalhub.core.records.live import case_of
@@ -128,7 +129,7 @@ def _save(
     changes: Counter[Effect] = Counter()
     outdated: list[int] = []
     reviewers = reviewers_named(project, (row.reviewer for _, row in placed))
-    for some in in_batches(placed):
+    for some in short_batches(placed, rest=True):
         with project_transaction(project.pk):
             ids = list(dict.fromkeys(pk for pk, _ in some))
             items = dict(zip(ids, items_of(ids), strict=True))

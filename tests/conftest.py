@@ -70,8 +70,8 @@ def _inline_tasks(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _own_uploads(tmp_path):
-    with override_settings(MEDIA_ROOT=tmp_path / "uploads"):
+def _own_files(tmp_path):
+    with override_settings(MEDIA_ROOT=tmp_path / "uploads", LAST_RATING_FILE=tmp_path / "last-rating"):
         yield
 
 

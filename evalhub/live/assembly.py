@@ -13,6 +13,7 @@ from django.db.models import Exists, Max, OuterRef
 from django.utils import timezone
 
 from evalhub.common.bulk import in_batches
+from evalhub.common.priority import short_batches
 from evalhub.core.adapters.otlp.rebuilding import rebuild
 from evalhub.core.adapters.otlp.spans import SpanRecord
 from evalhub.core.messages import Message, message
@@ -51,8 +52,8 @@ def assemble_due() -> None:
         if time.monotonic() > ends_at:
             break
     expired = Span.objects.filter(waiting=False, received_at__lt=timezone.now() - KEPT)
-    if expired.exists():  # asking takes no write lock
-        Span.objects.filter(pk__in=expired.values("pk")[:SWEEP]).delete()
+    for batch in short_batches(list(expired.values_list("pk", flat=True)[:SWEEP]), 5000):
+        Span.objects.filter(pk__in=batch).delete()
 
 
 def _due() -> Iterator[tuple[Project, list[str]]]:
@@ -65,7 +66,7 @@ def _due() -> Iterator[tuple[Project, list[str]]]:
         for trace in traces.filter(last__lte=timezone.now() - wait).order_by("last"):
             due[trace["project"]].append(trace["trace_id"])
     projects = Project.objects.in_bulk(due).values()
-    for turn in zip_longest(*(in_batches(due[project.pk], BATCH) for project in projects)):
+    for turn in zip_longest(*(short_batches(due[project.pk], BATCH) for project in projects)):
         yield from ((project, batch) for project, batch in zip(projects, turn, strict=True) if batch)
 
 

@@ -10,7 +10,8 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from evalhub.common.bulk import in_batches, insert_many
+from evalhub.common.bulk import insert_many
+from evalhub.common.priority import short_batches
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, UserError
 from evalhub.core.privacy.masked_records import masked_trace
@@ -50,7 +51,7 @@ def receive_traces(project: Project, rows: Sequence[Any]) -> Receipt:
             rejected[index] = error.message
         else:
             records.append(record if record.trace_id else record.model_copy(update={"trace_id": uuid.uuid4().hex}))
-    accepted = sum(_add_unseen(project, batch) for batch in in_batches(records))
+    accepted = sum(_add_unseen(project, batch) for batch in short_batches(records))
     return Receipt(accepted, len(records) - accepted, rejected)
 
 

@@ -7,8 +7,9 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from evalhub.common.bulk import in_batches, insert_many
+from evalhub.common.bulk import insert_many
 from evalhub.common.conflicts import lock_project, project_transaction
+from evalhub.common.priority import short_batches
 from evalhub.core.adapters.otlp.reading import read_span
 from evalhub.core.adapters.otlp.spans import SentSpan, SpanRecord
 from evalhub.core.adapters.otlp.wire import SpanBatch
@@ -26,7 +27,7 @@ def receive_spans(project: Project, export: SpanBatch) -> None:
     """Safe to call twice: the first copy of a span is kept."""
     mask = project.masker
     # In one order, so that two deliveries of the same spans cannot deadlock.
-    for batch in in_batches(sorted(export.spans, key=lambda span: (span.trace_id, span.span_id))):
+    for batch in short_batches(sorted(export.spans, key=lambda span: (span.trace_id, span.span_id))):
         now = timezone.now()
         rows = [
             Span(
@@ -54,7 +55,7 @@ def spans_of_test(project: Project, trace_id: str) -> list[SpanRecord] | None:
 
 def erase_spans(project: Project, trace_ids: Iterable[str]) -> None:
     """Delete the spans of these traces, and take no trace with one of these ids again."""
-    for batch in in_batches(trace_ids):
+    for batch in short_batches(trace_ids):
         with project_transaction(project.pk):
             erased = [ErasedTrace(project=project, trace_id=trace_id) for trace_id in batch]
             ErasedTrace.objects.bulk_create(erased, ignore_conflicts=True)

@@ -50,6 +50,7 @@ MIDDLEWARE = [
     "evalhub.web.middleware.request_log",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "evalhub.common.priority.PriorityMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -104,6 +105,12 @@ else:
     patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000}
     DATABASES["default"]["OPTIONS"] = patience | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+LAST_RATING_FILE = HOME / "last-rating"  # see evalhub.common.priority
+CACHES = {
+    "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},
+    # Not in the database, which the work that reports here keeps busy.
+    "progress": {"BACKEND": "django.core.cache.backends.filebased.FileBasedCache", "LOCATION": HOME / "progress"},
+}
 
 BROKER_URL = os.environ.get("REDIS_URL") or "memory://localhost/"
 

@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import locked, version_of
 from evalhub.common.pages import page_of, user_errors_on
+from evalhub.common.priority import goes_first
 from evalhub.core.days import midnight
 from evalhub.core.messages import UserError
 from evalhub.core.records.case import CaseRecord
@@ -42,6 +43,7 @@ LATEST_CHOICES = 50
 Work = ReviewItem | AnswerPair
 
 
+@goes_first
 @never_cache
 @project_view(Role.REVIEWER)
 def rate(request: ProjectRequest) -> HttpResponse:
@@ -52,12 +54,14 @@ def rate(request: ProjectRequest) -> HttpResponse:
     return _bench(request, work)
 
 
+@goes_first
 @require_POST
 @project_view(Role.REVIEWER)
 def take_next(request: ProjectRequest) -> HttpResponse:
     return _advance(request)
 
 
+@goes_first
 @never_cache
 @project_view(Role.REVIEWER)
 @locked
@@ -88,6 +92,7 @@ def rate_item(request: ProjectRequest, pk: int) -> HttpResponse:
     return _after_saving(request)
 
 
+@goes_first
 @never_cache
 @project_view(Role.REVIEWER)
 @locked
@@ -117,6 +122,7 @@ def rate_pair(request: ProjectRequest, pk: int) -> HttpResponse:
     return _after_saving(request)
 
 
+@goes_first
 @require_POST
 @project_view(Role.REVIEWER)
 def take_ahead(request: ProjectRequest, pk: int) -> HttpResponse:
@@ -132,6 +138,7 @@ def take_ahead(request: ProjectRequest, pk: int) -> HttpResponse:
     )
 
 
+@goes_first
 @require_POST
 @project_view(Role.REVIEWER)
 def keep_item(request: ProjectRequest, pk: int) -> HttpResponse:

@@ -44,9 +44,10 @@ def message(code: str, /, **params: Any) -> Message:
     return Message(code=code, params=params)
 
 
-def some_of(names: Sequence[str], most: int = 5) -> Message | list[str]:
-    """As a parameter: the first few, and how many more there are."""
-    return message("and_more", names=list(names[:most]), n=len(names) - most) if len(names) > most else list(names)
+def some_of(names: Sequence[str], most: int = 5, *, total: int = 0) -> Message | list[str]:
+    """As a parameter: the first few, and how many more there are. Give the ``total`` if some are already left out."""
+    more = (total or len(names)) - most
+    return message("and_more", names=list(names[:most]), n=more) if more > 0 else list(names)
 
 
 class UserError(Exception):
