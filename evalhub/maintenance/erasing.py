@@ -11,6 +11,7 @@ from typing import Any
 from django.db import OperationalError, connection, transaction
 from django.db.backends.utils import CursorWrapper
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from evalhub.cases.cases import set_status
 from evalhub.common.bulk import in_batches, insert_many, update_many
@@ -46,6 +47,7 @@ def erase_traces(project: Project, pks: Iterable[int], *, anonymous: bool = Fals
             # A worker saves under this lock. Either its judges' replies are already here to erase, or it sees the flag.
             scoring = Run.objects.filter(pk__in=results.filter(pending=True).values("run"))
             list(scoring.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+            Run.objects.filter(pk__in=results.values("run")).update(erased_at=timezone.now())  # see saved_figures
 
             if not anonymous:
                 insert_many(list(sources_among(project, batch)))

@@ -11,7 +11,7 @@ from evalhub.models.cases import Case, CaseSource, CaseTag, CaseVersion, Suite
 from evalhub.models.failures import FailureComment, FailureType
 from evalhub.models.projects import ApiKey, Invitation, Membership, Project, Role, User
 from evalhub.models.results import JudgeCall, Result
-from evalhub.models.runs import Rubric, Run, RunSummary, Scorecard
+from evalhub.models.runs import Rubric, Run, RunSummary, SavedFigures, Scorecard
 from evalhub.models.traces import Trace
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "Rubric",
     "Run",
     "RunSummary",
+    "SavedFigures",
     "Scorecard",
     "Suite",
     "Trace",

@@ -112,6 +112,7 @@ class Run(Leased):
     local = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
+    erased_at = models.DateTimeField(null=True)  # when words were last taken out of one of its results
 
     objects = RunQuerySet.as_manager()
 
@@ -172,3 +173,19 @@ class RunSummary(models.Model):
 
     def __str__(self) -> str:
         return f"{self.run} {self.facet} {self.value}"
+
+
+class SavedFigures(models.Model):
+    """What a page shows of a finished run, or of two, and what it was computed from. Rebuildable."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="saved_figures", db_index=False)
+    base = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+")
+    name = models.CharField(max_length=50)
+    basis = models.CharField(max_length=32)  # a digest
+    figures = models.TextField()  # JSON, read only while the basis holds, so that its shape is free to change
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "name"], name="one_set_of_figures_per_name")]
+
+    def __str__(self) -> str:
+        return f"{self.run_id} {self.name}"
