@@ -74,9 +74,8 @@ def test_excluding_gives_the_figures_without_them_and_including_restores_the_oth
     assert not ReviewItem.objects.waiting().exists()
     assert not ReviewItem.objects.to_adjudicate().exists()
     assert {each["reviewer"] for each in rating_rows(project, rated)[0] if each.get("excluded")} == {"lazy"}
-    load(rated, row("c1", "lazy", 5))
+    assert load(rated, row("c1", "lazy", 4, "A later note.")).changed == 1
     assert figures(rated) == without
-    load(rated, row("c1", "lazy", 4, "Again."))
 
     include(project, lazy)
     assert figures(rated) == with_them
