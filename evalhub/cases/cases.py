@@ -17,6 +17,7 @@ from evalhub.cases.versions import find_versions, version_columns
 from evalhub.common import audit_log
 from evalhub.common.bulk import in_batches, insert_many, update_many
 from evalhub.common.conflicts import lock_project, project_transaction
+from evalhub.common.priority import short_batches
 from evalhub.core.messages import Message, message, some_of
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.case import CaseRecord, Risk
@@ -88,6 +89,7 @@ def import_cases(
     return CaseImport(len(records), same[None], same[False], same[True], retagged, metadata, saved.kept)
 
 
+@audit_log.joining_batches()
 def save_case_file(
     project: Project,
     records: Iterable[CaseRecord],
@@ -98,7 +100,7 @@ def save_case_file(
 ) -> SavedFile:
     """As ``save_cases``, but an edit stays wherever the file is out of date, unless ``force`` is set."""
     saved = SavedFile([], [], [])
-    for batch in in_batches(records):
+    for batch in short_batches(records):
         plain_rows = PlainRows(project, batch)
         with project_transaction(project.pk):
             plain, others = plain_rows.save(suites_of, author), []

@@ -7,7 +7,8 @@ from django.db import transaction
 
 from evalhub.cases.cases import SavedCase, borrow_cases, save_case_file
 from evalhub.cases.edits import merge_with_edits
-from evalhub.common.bulk import encoder_of, in_batches, insert_rows
+from evalhub.common.bulk import encoder_of, insert_rows
+from evalhub.common.priority import short_batches
 from evalhub.core.messages import message
 from evalhub.core.privacy.erased_records import ERASED
 from evalhub.core.records.report import CaseNotes
@@ -28,7 +29,7 @@ NO_TRACE = {
 
 
 def load(run: Run, coverage: Coverage, traces: SpooledTraces) -> None:
-    for batch in in_batches(_trials(_cases(run, coverage), traces), BATCH):
+    for batch in short_batches(_trials(_cases(run, coverage), traces), BATCH):
         _store(run, batch)
 
 
@@ -36,7 +37,7 @@ def _cases(run: Run, coverage: Coverage) -> Iterator[SavedCase]:
     """Also notes on the run the cases whose edits stand against its files."""
     kept = list(coverage.kept_edits)
     if run.branch:
-        for batch in in_batches(coverage.brought):
+        for batch in short_batches(coverage.brought):
             merged = merge_with_edits(run.project, batch)
             kept += merged.kept
             yield from borrow_cases(run.project, merged.records)
@@ -46,7 +47,7 @@ def _cases(run: Run, coverage: Coverage) -> Iterator[SavedCase]:
         kept += saved.kept
         yield from saved.cases
     run.case_notes = CaseNotes(kept_edits=sorted(kept))
-    for batch in in_batches(coverage.borrowed):
+    for batch in short_batches(coverage.borrowed):
         yield from borrow_cases(run.project, batch)
 
 

@@ -9,9 +9,10 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from evalhub.common.bulk import in_batches, insert_many
+from evalhub.common.bulk import insert_many
 from evalhub.common.conflicts import lock_project
 from evalhub.common.names import clean_name, first_free
+from evalhub.common.priority import short_batches
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import Message, UserError, message, some_of
 from evalhub.core.records.case_rows import stream_cases
@@ -107,7 +108,7 @@ def rescore(
         run.has_fixture = has_fixture or source.has_fixture
         kept += [] if awaits_scorers and not run.has_fixture else ["scorer_outputs"]
         unchanged = {name for name, _ in scorers.items() & source.scorers.items()}
-        for rows in in_batches(list(results.order_by("pk").values(*kept))):
+        for rows in short_batches(list(results.order_by("pk").values(*kept))):
             for row in rows:
                 outputs = row.get("scorer_outputs", {})
                 row["scorer_outputs"] = {name: output for name, output in outputs.items() if name in unchanged}
@@ -176,11 +177,13 @@ def rubric_for(project: Project, config: Config) -> Rubric:
     return rubric
 
 
-@transaction.atomic
 def discard(run: Run) -> None:
     """Remove a run that never finished loading."""
-    if run.kind == Run.Kind.SUITE:  # any other shares its traces
-        Trace.objects.filter(results__run=run).only("pk").delete()
+    for batch in short_batches(list(run.results.values_list("pk", flat=True)), rest=True):
+        with transaction.atomic():
+            if run.kind == Run.Kind.SUITE:  # any other shares its traces
+                Trace.objects.filter(results__in=batch).only("pk").delete()
+            Result.objects.filter(pk__in=batch).only("pk").delete()
     run.delete()
 
 

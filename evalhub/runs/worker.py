@@ -15,6 +15,7 @@ from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from evalhub.common.outages import explain_outage, is_disk_full, is_outage
+from evalhub.common.priority import batch_size
 from evalhub.common.queue import JobClass, enqueue, job_class_for_run, shutting_down
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.records.case import CaseRecord
@@ -79,7 +80,8 @@ def requeue_unleased() -> None:
             enqueue("score_run", run_id)
     for run in unleased(_running()).filter(local=True, lease_until__lt=timezone.now() - LEASE):  # its command has ended
         pause(run, message("run.interrupted"))
-    for run in Run.objects.filter(status=Run.Status.LOADING, created_at__lt=timezone.now() - ABANDONED_LOAD):
+    loading = Run.objects.filter(status=Run.Status.LOADING, status_reason__isnull=True)  # and not being deleted
+    for run in loading.filter(created_at__lt=timezone.now() - ABANDONED_LOAD):
         discard(run)
 
 
@@ -217,7 +219,7 @@ class TimeSlice:
         config = self.run.config
         if len(self.in_flight) > max(2 * config.evaluation.concurrency, READ_AHEAD // 2):
             return []
-        most = max(READ_AHEAD, config.evaluation.concurrency) if self.panel.judges else RULES_BATCH
+        most = max(READ_AHEAD, config.evaluation.concurrency) if self.panel.judges else batch_size(RULES_BATCH)
         waiting = self.run.results.filter(pending=True, pk__gt=self.last_fed).order_by("pk")
         results = [Waiting(*row) for row in waiting.values_list(*Waiting._fields)[:most]]
         jobs = [self._job(result) for result in _briefly(results)]
