@@ -14,7 +14,7 @@ from evalhub.common import processes
 from evalhub.common.outages import is_outage
 from evalhub.common.queue import JobClass, NoFreeSlot, job_class_for_run, slot_for
 from evalhub.live.assembly import assemble_due
-from evalhub.maintenance import retention
+from evalhub.maintenance import deletion, retention
 from evalhub.models import Result, Run
 from evalhub.monitoring import periodic as monitoring
 from evalhub.monitoring.alerting import periodic as alerts
@@ -43,6 +43,7 @@ PERIODIC_JOBS = {
         alerts.run_periodic,
         feedback.periodic.run_periodic,
         _once_a_minute(feedback.periodic.clean_up),
+        _once_a_minute(deletion.finish_deleting_runs),
         _once_a_minute(retention.expire_everywhere),
     ]
 }

@@ -1,6 +1,7 @@
 // Every POST form: a double click sends it once, and what was typed outlives an expired sign-in.
 
 const DOUBLE_CLICK_MS = 5000;
+const PROGRESS_EVERY_MS = 1000;
 const PER_PAGE = /^csrfmiddlewaretoken$|(^|-)version$|_FORMS$/; // hidden fields that do not say which form it is
 const { user, interruption } = document.body.dataset;
 
@@ -15,7 +16,19 @@ addEventListener("submit", (event) => {
   }
   lastSent = { form, submitter, timeStamp };
   edited.add(form);
+  showProgress(form.querySelector("[data-progress]"));
 });
+
+// The page stays until the reply comes, so it can ask how far the server is. Leaving the page ends the loop.
+async function showProgress(box) {
+  while (box) {
+    await new Promise((resolve) => setTimeout(resolve, PROGRESS_EVERY_MS));
+    box.hidden = !lastSent;
+    if (box.hidden) return; // the Back button has restored the page
+    const { done, total } = await fetch(box.dataset.progress).then((reply) => reply.json()).catch(() => ({}));
+    if (total) Object.assign(box.querySelector("progress"), { max: total, value: done });
+  }
+}
 
 // Leaving a page puts its edited forms in this tab's storage. They stay there only if the next page is an
 // interruption, such as the sign-in page. A form or field with autocomplete="off" is never stored.

@@ -6,6 +6,7 @@ from ninja import Body, Field, Router, Schema
 
 from evalhub.api.auth import AdminKey
 from evalhub.common.access import ApiRequest
+from evalhub.common.progress import Done, own_progress
 from evalhub.core.config.settings import Config
 from evalhub.maintenance.erasure import Erasure, erase, preview_erasure
 from evalhub.projects.projects import push_settings
@@ -64,6 +65,12 @@ def preview(request: ApiRequest, people: People) -> Erasure:
 def erase_people(request: ApiRequest, people: People) -> Erasure:
     """Permanently delete these users' text everywhere in the project. Scores are kept. This cannot be undone.
 
-    This request needs an admin key.
+    This request needs an admin key. It returns when the erasure is complete.
     """
     return erase(request.auth, people.user_ids)
+
+
+@router.get("/erasures/progress", response=Done)
+def show_progress(request: ApiRequest) -> Done:
+    """See how far this key's erasure has come, in records. `total` is null unless records are being erased."""
+    return own_progress(request.auth.pk)

@@ -42,6 +42,17 @@ def retag(
     return changed
 
 
+def check_tags(case_pks: Iterable[int], change: Callable[[set[str]], set[str]]) -> None:
+    """Raises what ``retag`` would, such as that a case gets too many tags. It needs no lock."""
+    for batch in in_batches(case_pks):
+        stored: dict[int, set[str]] = defaultdict(set)
+        for case_pk, name in CaseTag.objects.filter(case__in=batch).values_list("case", "name"):
+            stored[case_pk].add(name)
+        for held in stored.values():
+            if (wanted := change(held)) != held:
+                clean_tags(wanted)
+
+
 def regroup(cases: Iterable[Case], change: Callable[[set[Suite]], set[Suite]]) -> list[str]:
     """As ``retag``, for an edit of the cases' suites."""
     changed: list[str] = []

@@ -1,14 +1,30 @@
 """Saving the store, loading it, and erasing people."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalhub.cli.terminal import ConfigOption, Exit, JsonOption, answer, connect, note, note_if_server_is_ignored
+from evalhub.cli.terminal import (
+    ConfigOption,
+    Exit,
+    JsonOption,
+    Unfinished,
+    answer,
+    connect,
+    note,
+    note_if_server_is_ignored,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
+    from evalhub.cli.client import Client
     from evalhub.maintenance.backup import Manifest
+
+PROGRESS_EVERY = 1  # seconds; a quicker erasure shows no bar
 
 commands = typer.Typer()
 
@@ -54,7 +70,7 @@ def erase(
     """Permanently delete a user's text in the project. Scores are kept. This cannot be undone."""
     from evalhub.core.messages import message
 
-    with connect(config, announce=False) as client:
+    with connect(config, announce=False) as client, _showing_progress(client) if yes else nullcontext():
         found = client.send("POST", "erasures" if yes else "erasures/preview", json={"user_ids": user_ids}).json()
     matched = bool({user_id.strip() for user_id in user_ids} - set(found["not_found"]))
     counts = [
@@ -71,6 +87,35 @@ def erase(
             else "Nothing was erased. Add --yes to erase the text of the records listed above."
         )
         raise typer.Exit(Exit.UNFINISHED)
+
+
+@contextmanager
+def _showing_progress(client: "Client") -> Iterator[None]:
+    """The request returns only when the erasure is complete, so another thread asks how far it has come."""
+    from evalhub.core.messages import UserError
+
+    answered = threading.Event()
+
+    def follow() -> None:
+        with ExitStack() as shown:
+            update, total = None, 0
+            while not answered.wait(PROGRESS_EVERY):
+                with suppress(UserError, Unfinished):  # the erasure's own reply says whether it failed
+                    state = client.get("erasures/progress")
+                    if state["total"]:
+                        update, total = update or shown.enter_context(progress_bar("Erasing")), state["total"]
+                        update(state["done"], total)
+            if update and not failed:
+                update(total, total)
+
+    failed, follower = True, threading.Thread(target=follow, daemon=True)
+    follower.start()
+    try:
+        yield
+        failed = False
+    finally:
+        answered.set()
+        follower.join()
 
 
 def _open_unchanged() -> str:

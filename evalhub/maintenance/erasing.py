@@ -1,6 +1,6 @@
 """Taking the words out of stored rows, and out of every row that quotes them. Rows, levels and scores stay.
 
-Each batch is one transaction, so none holds SQLite's write lock for long, and an interrupted call can be repeated.
+Each batch is one transaction, so none keeps a rating waiting for long, and an interrupted call can be repeated.
 """
 
 import time
@@ -14,8 +14,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from evalhub.cases.cases import set_status
-from evalhub.common.bulk import in_batches, insert_many, update_many
+from evalhub.common.bulk import insert_many, update_many
 from evalhub.common.conflicts import project_transaction
+from evalhub.common.priority import short_batches
 from evalhub.core.privacy.erased_records import ERASED, erase_case, erase_message, erase_scores, erase_text, erase_trace
 from evalhub.core.values import digest, folded
 from evalhub.maintenance.personal_data import sources_among
@@ -41,7 +42,7 @@ ATTEMPT_MS = 1000  # writers wait this long behind each attempt
 def erase_traces(project: Project, pks: Iterable[int], *, anonymous: bool = False) -> None:
     """A pseudonym takes the place of the user's id, unless the traces are to be `anonymous`."""
     rename = _renaming(project, anonymous)
-    for batch in in_batches(pks, BATCH):
+    for batch in short_batches(pks, BATCH, rest=True):
         with project_transaction(project.pk):
             results = Result.objects.filter(trace__in=batch)
             # A worker saves under this lock. Either its judges' replies are already here to erase, or it sees the flag.
@@ -69,7 +70,7 @@ def erase_traces(project: Project, pks: Iterable[int], *, anonymous: bool = Fals
 
 def erase_versions(project: Project, pks: Iterable[int]) -> None:
     """Every answer to a version goes with it, since an answer repeats its question. Its case leaves use."""
-    for batch in in_batches(pks, BATCH):
+    for batch in short_batches(pks, BATCH, rest=True):
         erase_traces(project, answers_to(batch))
         with project_transaction(project.pk):
             versions = CaseVersion.objects.filter(pk__in=batch)
@@ -89,7 +90,7 @@ def erase_versions(project: Project, pks: Iterable[int]) -> None:
 
 def erase_events(project: Project, pks: Iterable[int], *, anonymous: bool = False) -> None:
     rename = _renaming(project, anonymous)
-    for batch in in_batches(pks, BATCH):
+    for batch in short_batches(pks, BATCH, rest=True):
         with project_transaction(project.pk):
             events = FeedbackEvent.objects.filter(pk__in=batch)
             if anonymous:  # a topic's name can outlive the draft that it was made from
@@ -99,14 +100,15 @@ def erase_events(project: Project, pks: Iterable[int], *, anonymous: bool = Fals
 
 
 def erase_rejected_rows(pks: Iterable[int]) -> None:
-    for batch in in_batches(pks, BATCH):
+    for batch in short_batches(pks, BATCH, rest=True):
         with transaction.atomic():
             _rewrite(RejectedRow.objects.filter(pk__in=batch), _rejected_row)
 
 
 def erase_answers(answers: QuerySet[Answer]) -> None:
     """They still count as given, so that the agent is not asked again."""
-    _rewrite(answers, lambda a: {"row": {"case_id": a.row["case_id"], "trial": a.trial, "input": ERASED}})
+    for batch in short_batches(list(answers.values_list("pk", flat=True)), BATCH, rest=True):
+        _rewrite(Answer.objects.filter(pk__in=batch), _answer)
 
 
 @transaction.atomic
@@ -180,6 +182,10 @@ def _event(rename: Callable[[str], str], event: FeedbackEvent) -> dict[str, Any]
     if user_id := rename(event.record.user_id):
         record = record.model_copy(update={"user_id": user_id})
     return {"record": record, "revisions": None, "awaited_trace": "", "erased": True}
+
+
+def _answer(answer: Answer) -> dict[str, Any]:
+    return {"row": {"case_id": answer.row["case_id"], "trial": answer.trial, "input": ERASED}}
 
 
 def _rejected_row(row: RejectedRow) -> dict[str, Any]:

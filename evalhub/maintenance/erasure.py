@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from django.db import transaction
-
 from evalhub.common import audit_log
 from evalhub.common.bulk import in_batches
-from evalhub.common.conflicts import lock_project
+from evalhub.common.conflicts import project_transaction
+from evalhub.common.priority import short_batches
+from evalhub.common.progress import Progress
 from evalhub.core.messages import UserError, message
 from evalhub.core.values import Value, storable
 from evalhub.live.spans import erase_spans
@@ -44,22 +44,24 @@ def erase(project: Project, user_ids: Collection[str]) -> Erasure:
     found = personal_data_of(project, names)
     erasure = _counted(found, people)
 
-    erasing.erase_versions(project, found.versions)
-    erasing.erase_rejected_rows(found.rejected_rows)
-    erasing.erase_failures(project)
-    answers = Answer.objects.filter(scheduled_run__schedule__suite__project=project)
-    erasing.erase_answers(answers.alias(user=Stated("row", "user_id")).filter(user__in=names))
-    erasing.erase_traces(project, found.linked_traces)
-    erasing.erase_events(project, found.linked_events)
-    erase_spans(project, found.trace_ids)
-    _replace_sources(found)
-    erasing.erase_traces(project, found.traces, anonymous=True)
-    erasing.erase_events(project, found.events, anonymous=True)
+    searched = found.versions, found.rejected_rows, found.linked_traces, found.linked_events, found.traces, found.events
+    with Progress(project.pk, sum(map(len, searched))) as progress:
+        erasing.erase_versions(project, progress.counting(found.versions))
+        erasing.erase_rejected_rows(progress.counting(found.rejected_rows))
+        erasing.erase_failures(project)
+        answers = Answer.objects.filter(scheduled_run__schedule__suite__project=project)
+        erasing.erase_answers(answers.alias(user=Stated("row", "user_id")).filter(user__in=names))
+        erasing.erase_traces(project, progress.counting(found.linked_traces))
+        erasing.erase_events(project, progress.counting(found.linked_events))
+        erase_spans(project, found.trace_ids)
+        _replace_sources(found)
+        erasing.erase_traces(project, progress.counting(found.traces), anonymous=True)
+        erasing.erase_events(project, progress.counting(found.events), anonymous=True)
 
-    if len(erasure.not_found) < len(people):
-        counts = {"traces": erasure.traces, "feedback": erasure.feedback, "cases": len(erasure.cases)}
-        audit_log.record(project.pk, message("change.erased", **counts))  # not the id, which is itself personal
-    return erasure.model_copy(update={"scrubbed": vacuum()})
+        if len(erasure.not_found) < len(people):
+            counts = {"traces": erasure.traces, "feedback": erasure.feedback, "cases": len(erasure.cases)}
+            audit_log.record(project.pk, message("change.erased", **counts))  # not the id, which is itself personal
+        return erasure.model_copy(update={"scrubbed": vacuum()})
 
 
 def _people(project: Project, user_ids: Collection[str]) -> dict[str, set[str]]:
@@ -70,19 +72,19 @@ def _people(project: Project, user_ids: Collection[str]) -> dict[str, set[str]]:
     return {user_id: stored_forms(project, user_id) for user_id in sorted(typed)}
 
 
-@transaction.atomic
 def _replace_sources(found: PersonalData) -> None:
-    for batch in in_batches(found.sources):
+    """The new ones first, so that an interruption leaves no case without its source."""
+    for inherited in short_batches(found.inherited):
+        CaseSource.objects.bulk_create(inherited)
+    for batch in short_batches(found.sources):
         CaseSource.objects.filter(pk__in=batch).delete()
-    CaseSource.objects.bulk_create(found.inherited)
 
 
-@transaction.atomic
 def _hold_back_spans(project: Project, trace_ids: Collection[str]) -> None:
     """Otherwise the spans could become a new trace after the search."""
-    lock_project(project.pk)
-    for batch in in_batches(trace_ids):
-        project.spans.filter(trace_id__in=batch).update(waiting=False)
+    for batch in short_batches(trace_ids):
+        with project_transaction(project.pk):
+            project.spans.filter(trace_id__in=batch).update(waiting=False)
 
 
 def _counted(found: PersonalData, people: dict[str, set[str]]) -> Erasure:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
@@ -12,6 +12,7 @@ from django.views.decorators.cache import never_cache
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.conflicts import VersionedForm, locked
 from evalhub.common.pages import user_errors_on
+from evalhub.common.progress import own_progress
 from evalhub.core.messages import message
 from evalhub.maintenance.deletion import delete_project
 from evalhub.maintenance.erasure import erase, preview_erasure
@@ -44,6 +45,13 @@ class DeletionForm(forms.Form):
 def data_settings(request: ProjectRequest) -> HttpResponseBase:
     # Erasure and deletion commit in batches, so that they do not delay other writers.
     return locked(_page)(request) if request.POST.get("action") == "retention" else _page(request)
+
+
+@never_cache
+@project_view(Role.LEAD)
+def progress(request: ProjectRequest) -> JsonResponse:
+    """For ``partials/form_progress.html``, while the browser waits for the reply to a form."""
+    return JsonResponse(own_progress(request.project.pk).model_dump())
 
 
 def _page(request: ProjectRequest) -> HttpResponse:

@@ -120,6 +120,7 @@ project_urls = [
     path("settings/keys/", access.key_list, name="keys"),
     path("settings/keys/<int:pk>/revoke/", access.revoke, name="revoke_key"),
     path("settings/changes/", access.change_log, name="changes"),
+    path("progress/", maintenance.progress, name="form_progress"),
     path("settings/data/", maintenance.data_settings, name="data_settings"),
     path("exports/<slug:kind>.<slug:format>", exports.download, name="export"),
 ]

@@ -20,7 +20,7 @@ OPEN_TO = {
     """,
     "lead": """
         runs new_run run run_progress cancel_run resume_run rescore_run pin_run result compare export traces
-        unpin_run delete_run run_gate session
+        unpin_run delete_run form_progress run_gate session
         report_page failure_types new_failure_type failure_type failure_action failure_comment notes
         schedules new_schedule edit_schedule run_schedule delete_schedule
         cases new_case import_cases case edit_case case_status act_on_cases

@@ -54,6 +54,7 @@ CEILINGS = """
     test_destination=9  remove_destination=10  settings=5  adopt_settings=10  rubric_settings=4  rule_settings=4
     new_rule=3  edit_rule=3  gate_settings=4  review_settings=3  cost_settings=3  project_settings=3  members=5
     change_member=9  withdraw_invitation=6  keys=4  revoke_key=8  changes=5  data_settings=3  export=9
+    form_progress=3  api:show_progress=1
     follow_project=10  act_on_cases=8  judge_endpoint=4  remove_endpoint=8  test_judge=8
     failure_types=9  new_failure_type=9  failure_type=25  failure_action=9  failure_comment=6  notes=12
     report_page=40  api:make_report_page=40

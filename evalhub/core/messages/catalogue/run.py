@@ -5,6 +5,7 @@ TEXTS = {
     "run.cannot_delete": _(
         "Cancel or unpin this run before you delete it. Live traffic cannot be deleted here: the retention period removes it."
     ),
+    "run.deleting": _("The run is being deleted."),
     "run.name_taken": _("There is already a run named %(name)s. Choose another name."),
     "run.unknown": _("There is no run named %(name)s in the project %(project)s."),
     "run.not_in_case_file": _(
