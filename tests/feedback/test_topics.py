@@ -177,6 +177,7 @@ def test_two_renamed_topics_are_not_merged(project, judge, complain):
     assert [topic_of(question).name for question in PARCEL] == PARCEL
 
 
+@pytest.mark.database_engine
 def test_topics_rank_by_people_and_by_growth(project, complain):
     def ranked(**order):
         sizes = ranking.ranked_topics(project, drafts.queue(project), **order)
@@ -191,6 +192,7 @@ def test_topics_rank_by_people_and_by_growth(project, complain):
     assert ranked(by_growth=True) == [("Voucher", 2, 2), ("Invoice", 1, 1), ("Refund", 3, -1)]
 
 
+@pytest.mark.database_engine
 def test_erasure_takes_vectors_and_names_and_leaves_other_topics(project, models, complain):
     complain(REFUND[0], "Zebulon was rude", user_id="leaver")
     complain(*REFUND[1:], *PARCEL, user_id="stayer")
