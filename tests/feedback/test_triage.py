@@ -80,7 +80,7 @@ def test_topics_form_in_chinese_and_english():
     assert sorted(sorted(questions[place] for place in group.members) for group in groups) == sorted(
         map(sorted, subjects)
     )
-    assert [group.name for group in groups if group.covered_by is not None] == ["退款多久到账"]
+    assert [group.name for group in groups if group.covered_by is not None] == ["退款还没到账"]
     assert any("发票抬头" in group.name for group in groups)
 
 

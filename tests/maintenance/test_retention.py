@@ -8,6 +8,8 @@ from evalhub.core.privacy.erased_records import ERASED
 from evalhub.maintenance import retention
 from evalhub.maintenance.retention import expire_everywhere, set_retention
 from evalhub.tasks import PERIODIC_JOBS
+from feedback.models import Draft, Topic
+from feedback.naming import keys_of
 from feedback.uploads import discard_previews
 from tests.factories import answers, scored_run
 from tests.maintenance.stores import OTHER_WORD, SECRET, contents, places_of
@@ -44,7 +46,11 @@ def test_old_text_goes_but_curated_cases_and_the_baseline_stay(store, after_days
     after_days(31)
     tables = contents().keys()
     assert places_of(OTHER_WORD) & tables == set()
-    assert places_of(SECRET) & tables == {"evalhub_caseversion", "evalhub_answer"}  # the accepted draft's
+    assert places_of(SECRET) & tables == {"evalhub_caseversion", "evalhub_answer", "feedback_topic"}
+    accepted = Draft.objects.exclude(accepted_at=None).values_list("case__current__input", flat=True)  # has all three
+    assert {key for topic in Topic.objects.filter(name__icontains=SECRET) for key in topic.named_from} <= {
+        *keys_of(accepted)
+    }
     readable = store.cases.exclude(current__input=ERASED)
     assert set(readable) == set(store.cases.filter(suites__isnull=False))
     assert set(store.traces.filter(erased=False)) == set(store.traces.filter(results__run__name="baseline"))
