@@ -11,6 +11,7 @@ PARTS = [
     "judging",
     "workers",
     "intake",
+    "rating",
     "proxy",
     "feedback_load",
     "triage",

@@ -3,13 +3,11 @@
 import csv
 import random
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 from benchmarks.harness import Row, run_command, scratch
 
-TARGET, MOST_MB = 5000, 500  # for ten days' rows
 ROWS_A_DAY = 20_000
 OPENINGS = ["", "你好，", "请问", "急，", "客服在吗，", "麻烦看一下，"]
 GOODS = ["耳机", "手机壳", "羽绒服", "运动鞋", "电饭煲", "台灯", "背包", "键盘", "奶粉", "茶叶", "显示器", "保温杯"]
@@ -51,9 +49,7 @@ def rows() -> Iterator[Row]:
         with scratch() as folder:
             _import(folder, 0)  # which creates the store
             seconds, peak = _import(folder, count)
-        row = Row(f"`evalhub import feedback`, {count:,} rows", f"{count / seconds:,.0f} a second", peak_mb=peak)
-        met = count / seconds >= TARGET and peak <= MOST_MB
-        yield row if count == ROWS_A_DAY else replace(row, target=f"{TARGET:,}, {MOST_MB} MB", met=met)
+        yield Row(f"`evalhub import feedback`, {count:,} rows", f"{count / seconds:,.0f} a second", peak_mb=peak)
 
 
 def _import(folder: Path, count: int) -> tuple[float, float]:

@@ -35,9 +35,9 @@ def rows() -> Iterator[Row]:
         run_command(empty, "run", "--traces", "traces.jsonl")  # which creates the store, and caches the bytecode
         for way, options in WAYS.items():
             _, small_peak = _run(small, empty, options)
-            bare = [_bare_seconds(large) for _ in range(2)]
+            bare = [bare_seconds(large) for _ in range(2)]
             seconds, peak = _run(large, empty, options)
-            loop = statistics.median([*bare, *(_bare_seconds(large) for _ in range(2))])
+            loop = statistics.median([*bare, *(bare_seconds(large) for _ in range(2))])
             if "--json" not in options:
                 stored = sum(file.stat().st_size for file in (large / "home").glob("evalhub.sqlite3*"))
                 yield Row(
@@ -71,7 +71,7 @@ def _run(folder: Path, empty: Path, options: list[str]) -> tuple[float, float]:
     return run_command(folder, "run", "--traces", "traces.jsonl", *options)
 
 
-def _bare_seconds(folder: Path) -> float:
+def bare_seconds(folder: Path) -> float:
     with scratch() as target:
         return seconds_for(_parse_and_insert, folder / "traces.jsonl", target / "bare.sqlite3")
 

@@ -29,7 +29,7 @@ for _ in range({reviewers}):
 
 def rate_while(site, write, *, reviewers, items, pause=0):
     """Returns how long each accepted rating took. Any error is raised."""
-    sessions, run = _sessions(site, reviewers), start_run(site, items)
+    sessions, run = sign_in(site, reviewers), start_run(site, items)
     site.ended(run)
     site.post(f"{run}/sample", budget=items)
     written = threading.Event()
@@ -42,22 +42,28 @@ def rate_while(site, write, *, reviewers, items, pause=0):
     return [wait for future in rating for wait in future.result()]
 
 
-def _sessions(site, reviewers):
+def sign_in(site, reviewers):
     script = SIGN_IN.format(reviewers=reviewers)
     env = os.environ | site.evalhub.env | {"DJANGO_SETTINGS_MODULE": "evalhub.site.settings"}
     command = [sys.executable, ROOT / "manage.py", "shell", "--verbosity=0", "--command", script]
     return subprocess.check_output(command, env=env, text=True).split()
 
 
-def _rate(site, session, written, pause):
+def ratings_by(site, session):
+    """Saves the next rating each time that it is asked, and gives the seconds that the reply took."""
     cookies = {"evalhub_session": session, "csrftoken": CSRF_TOKEN}
-    headers = {"X-CSRFToken": CSRF_TOKEN, "X-Workbench": "1"}
-    waits = []
-    with httpx2.Client(base_url=site.url, cookies=cookies, headers=headers, timeout=120) as browser:
-        bench = browser.post("/p/default/rate/next/").raise_for_status()
+    with httpx2.Client(base_url=site.url, cookies=cookies, headers={"X-Workbench": "1"}, timeout=120) as browser:
+        token = {"csrfmiddlewaretoken": CSRF_TOKEN}
+        bench = browser.post("/p/default/rate/next/", data=token).raise_for_status()
         while form := re.search(r'action="(/p/default/rate/\d+/)"', bench.text):
-            bench = browser.post(form[1], data=LEVELS).raise_for_status()
-            waits.append(bench.elapsed.total_seconds())
-            if written.wait(pause):
-                break
+            bench = browser.post(form[1], data=LEVELS | token).raise_for_status()
+            yield bench.elapsed.total_seconds()
+
+
+def _rate(site, session, written, pause):
+    waits = []
+    for wait in ratings_by(site, session):
+        waits.append(wait)
+        if written.wait(pause):
+            break
     return waits
