@@ -41,8 +41,9 @@ class Client:
         """``files`` pairs a field's name with an Upload. The settings go along as for ``post``."""
         data = {"config": json.dumps(self.file.settings)} | {k: v for k, v in fields.items() if v is not None}
         data["encoding"] = next((upload.encoding for _, upload in files if upload.encoding), "")
-        parts = [(field, (upload.name, upload.data)) for field, upload in files]
-        return self.send("POST", path, data=data, files=parts).json()
+        with ExitStack() as opened:
+            parts = [(field, (upload.name, opened.enter_context(upload.open()))) for field, upload in files]
+            return self.send("POST", path, data=data, files=parts).json()
 
     def send(self, method: str, path: str, *, stream: bool = False, **options: Any) -> httpx2.Response:
         with _reaching_the_server():

@@ -56,9 +56,10 @@ class ConfigFile:
 
 def read_file(path: Path, encoding: str = "") -> Upload:
     try:
-        if path.stat().st_size > MAX_UPLOAD_BYTES:
+        if (size := path.stat().st_size) > MAX_UPLOAD_BYTES:
             raise UserError("cli.too_large", megabytes=MAX_UPLOAD_BYTES // MB).at(str(path))
-        return Upload(path.name, path.read_bytes(), encoding)
+        with path.open("rb") as file:  # a pipe has no size, and can be read only once
+            return Upload(path.name, path.absolute() if size > MB else file.read(), encoding)
     except OSError as error:
         raise UserError("cli.unreadable", cause=error.strerror).at(str(path)) from None
 

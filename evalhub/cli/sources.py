@@ -1,6 +1,8 @@
 """Where a run's traces come from: files, or an agent called from this machine."""
 
-import io
+import atexit
+import os
+import tempfile
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -73,8 +75,9 @@ def _folder_as_zip(folder: Path) -> Upload:
     ]
     if not names:
         raise UserError("cli.no_trace_files").at(str(folder))
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
+    handle, packed = tempfile.mkstemp(suffix=".zip")
+    atexit.register(os.remove, packed)
+    with os.fdopen(handle, "wb") as file, zipfile.ZipFile(file, "w") as archive:
         for name in names:
             archive.writestr(name.as_posix(), read_file(folder / name).data)
-    return Upload(folder.resolve().name, packed.getvalue())
+    return Upload(folder.resolve().name, Path(packed))

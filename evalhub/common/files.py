@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
 from django.contrib import messages
-from django.core.files.uploadedfile import UploadedFile
+from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 from django.http import FileResponse, HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
@@ -16,7 +17,9 @@ from evalhub.core.tables.writer import CONTENT_TYPES, write_table
 
 
 def upload_of(file: UploadedFile, encoding: str = "", region: str = "") -> Upload:
-    return Upload(file.name or "upload", file.read(), encoding, region)
+    """Django keeps a large file on disk until the request ends."""
+    content = Path(file.temporary_file_path()) if isinstance(file, TemporaryUploadedFile) else file.read()
+    return Upload(file.name or "upload", content, encoding, region)
 
 
 def notes_on(*uploads: Upload | None) -> list[str]:

@@ -17,6 +17,7 @@ from kombu.exceptions import OperationalError
 
 logger = logging.getLogger(__name__)
 shutting_down = threading.Event()
+serving = threading.Event()  # set in a server or a worker. A command does only the jobs that it has sent itself
 
 SLOTS = 4  # for each job class
 SMALL_RUN, MEDIUM_RUN = 100, 1000  # results still to be scored

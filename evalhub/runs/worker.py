@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from evalhub.common.outages import explain_outage, is_disk_full, is_outage
 from evalhub.common.priority import batch_size
-from evalhub.common.queue import JobClass, enqueue, job_class_for_run, shutting_down
+from evalhub.common.queue import JobClass, enqueue, job_class_for_run, serving, shutting_down
 from evalhub.core.messages import Message, UserError, message
 from evalhub.core.records.case import CaseRecord
 from evalhub.core.records.live import case_of
@@ -70,11 +70,16 @@ def hand_back(run: Run) -> None:
         enqueue("score_run", run.pk if run.local else _waiting().first() or run.pk)
 
 
+def next_in_line(job_class: JobClass) -> int | None:
+    """The run for a slot that has just been freed, which would otherwise stay empty until the next tick."""
+    if shutting_down.is_set() or not serving.is_set():
+        return None
+    return next((run_id for run_id, its_class in _waiting_by_class() if its_class == job_class), None)
+
+
 def requeue_unleased() -> None:
     offered: Counter[JobClass] = Counter()
-    pending = Result.objects.filter(run=OuterRef("pk"), pending=True).values("run").annotate(n=Count("*")).values("n")
-    for run_id, size in _waiting().values_list("pk", Subquery(pending)):
-        job_class = job_class_for_run(size or 0)
+    for run_id, job_class in _waiting_by_class():
         offered[job_class] += 1
         if offered[job_class] <= MOST_OFFERED:
             enqueue("score_run", run_id)
@@ -83,6 +88,11 @@ def requeue_unleased() -> None:
     loading = Run.objects.filter(status=Run.Status.LOADING, status_reason__isnull=True)  # and not being deleted
     for run in loading.filter(created_at__lt=timezone.now() - ABANDONED_LOAD):
         discard(run)
+
+
+def _waiting_by_class() -> list[tuple[int, JobClass]]:
+    pending = Result.objects.filter(run=OuterRef("pk"), pending=True).values("run").annotate(n=Count("*")).values("n")
+    return [(run_id, job_class_for_run(size or 0)) for run_id, size in _waiting().values_list("pk", Subquery(pending))]
 
 
 def _waiting() -> QuerySet[Run, int]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from django.db import Error, connection
 
 from evalhub.common.processes import report
+from evalhub.common.queue import serving
 from evalhub.models.operations import LoggedError, Process
 from evalhub.site.logs import latest_errors
 
@@ -20,9 +21,11 @@ _stopping = threading.Event()
 def heartbeat(role: Process.Role) -> Iterator[None]:
     thread = threading.Thread(target=_beat, args=[role], name="heartbeat", daemon=True)
     thread.start()
+    serving.set()
     try:
         yield
     finally:
+        serving.clear()
         _stopping.set()
         thread.join(LAST_WORD)
 

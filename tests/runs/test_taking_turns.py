@@ -46,6 +46,15 @@ def test_a_slot_goes_to_the_run_that_has_waited_longest(project, django_capture_
     assert first.results.get().pending is False
 
 
+@pytest.mark.parametrize(("is_server", "status"), [(True, "finished"), (False, "running")])
+def test_a_server_fills_a_freed_slot_at_once_and_a_command_does_not(project, monkeypatch, is_server, status):
+    monkeypatch.setattr(worker.serving, "is_set", lambda: is_server)
+    monkeypatch.setattr("evalhub.common.queue.SMALL_RUN", 1)
+    runs = [started_run(project, answers(*levels)) for levels in ([5], [5, 5], [5])]
+    tasks.score_run(runs[0].pk)
+    assert list(Run.objects.order_by("pk").values_list("status", flat=True)) == ["finished", "running", status]
+
+
 def test_calls_stop_when_the_database_outwaits_the_lease(project, judge, monkeypatch):
     judge.reply, dropped = Turnstile(), threading.Event()
     run = started_run(project, answers(*[5] * 10), config=JUDGED | {"evaluation": {"concurrency": 2}})
