@@ -107,6 +107,7 @@ def test_a_team_walks_the_whole_loop(evalhub, judge, new_page):
         go(lead, "Cases", new_case)
         expect(lead.get_by_role("main")).to_contain_text(re.compile("1 of 1 passed.*1 of 1 flagged", re.S))
         go(lead, "Overview")
+        lead.get_by_role("link", name="Suite default").click()
         expect(lead.locator(".chart").first.locator("a.slot")).to_have_count(2)
 
 

@@ -36,7 +36,7 @@ def test_a_releases_backup_opens_whole(transactional_db, path):
     # With another digest, an unchanged case would get a new version, and the gate would no longer pair it.
     assert [stored for stored in CaseVersion.objects.all() if stored.digest != stored.record.digest] == []
     project, client = Project.objects.get(), client_for(User.objects.get(username="refunds-lead"))
-    for kind in get_args(ExportKind):
+    for kind in set(get_args(ExportKind)) - ({"preferences"} if path.stem == "0.1.0" else set()):
         assert SECRET in b"".join(export(project, kind, "jsonl", run=None)).decode()
     for stored in [project, *project.cases.all(), *Run.objects.all(), *Result.objects.all()]:
         assert client.get(stored.get_absolute_url()).status_code == 200

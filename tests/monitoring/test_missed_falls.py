@@ -110,7 +110,7 @@ def test_an_open_fall_comes_before_the_suite_that_ran_last(project, overview):
         play(project, ruled(20, first=21), fails({}), suite="smoke")
 
     assert "<h1>Pass rate fell 50 points" in overview()
-    assert "Suite default</a> · Pass rate fell 50 points" in overview(suite="smoke")
+    assert "<h1>Steady" in overview(suite="smoke")
 
 
 def live_days(project, first, failures, n=40):

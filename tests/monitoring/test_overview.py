@@ -107,4 +107,5 @@ def test_peoples_points_are_drawn_only_on_their_own_scale(project, show):
 def test_the_pass_rate_names_what_it_leaves_out(project, lead):
     play(project, ruled(5), lambda n: {"tool_calls": [] if n > 2 else None})
     assert "n = 3 · Not counted: 2 unscored, 0 missing." in client_for(lead).get("/p/refunds/?suite=default").text
+    Run.objects.update(created_at=timezone.now())
     assert "Not counted: 2 unscored, 0 missing." in client_for(lead).get("/p/refunds/").text

@@ -65,7 +65,7 @@ class Press:
     asks: bool = False  # a second page asks for confirmation
     adds: bool = False  # the second tab may add rows of its own
     stores: bool = True
-    signed_in: bool = True
+    user: str | None = "owner"  # an attribute of the ``Store``
 
 
 class Store:
@@ -218,6 +218,10 @@ class Store:
     def invitation(self):
         return f"/join/{members.invite(self.project, Role.REVIEWER)}/"
 
+    def excluded_reviewer(self):
+        client_for(self.owner).post(self.paths["reviews:exclusion"], {"reviewer": "owner", "action": "exclude"})
+        return self.paths["reviews:agreement"]
+
     def idle_bench(self):
         Assignment.objects.filter(reviewer=self.owner).delete()
         return self.paths["reviews:rate"]
@@ -290,7 +294,7 @@ OWNER, DRAFT = attrgetter("owner.pk"), attrgetter("draft.pk")
 PRESSES = [
     Press("projects", typed={"name": "Second"}),
     Press("password", typed={"old_password": PASSWORD, "new_password1": "new phrase", "new_password2": "new phrase"}),
-    Press(Store.invitation, typed={"username": "new", "password1": PASSWORD, "password2": PASSWORD}, signed_in=False),
+    Press(Store.invitation, typed={"username": "new", "password1": PASSWORD, "password2": PASSWORD}, user=None),
 
     Press("new_run", typed={"traces": rows(*answers(5))}, adds=True),
     Press("run", "Rescore", adds=True),
@@ -367,6 +371,9 @@ PRESSES = [
     *(Press(Store.pair_on_the_bench, side, {"note": "First"}, {"note": "Second"}) for side in ("Left", "Right", "Tie")),
     Press(Store.pair_on_the_bench, "Skip"),
     Press(Store.idle_bench, "Start rating"),
+    Press("reviews:rate", "Show the ruling", levels("4"), user="idler"),
+    Press("reviews:agreement", "Leave their ratings out"),
+    Press(Store.excluded_reviewer, "Take their ratings back"),
     edit("reviews:rate_item", "note", "First note", "Second note"),
     edit("reviews:item", "note", "First note", "Second note", **levels("4")),
     Press(Store.skipped_item, "Remove it from review"),
@@ -456,7 +463,7 @@ def changed_tables(before, now, *, adding=False):
 
 
 def try_out(press, store):
-    client = client_for(store.owner) if press.signed_in else Client()
+    client = client_for(getattr(store, press.user)) if press.user else Client()
     path = press.page(store) if callable(press.page) else store.paths[press.page]
     typed = {name: value(store) if callable(value) else value for name, value in press.typed.items()}
     first, second = (Tab(client, path, press, each) for each in (typed, typed | press.stale))

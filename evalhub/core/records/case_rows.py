@@ -42,6 +42,8 @@ COLUMNS: Columns = dict.fromkeys(CaseRecord.model_fields, ()) | {
     "forbidden_tools": ("forbidden_tool", "禁用工具", "禁止调用的工具"),
     "expected_calls": ("期望调用", "预期调用"),
     "case_rules": ("用例规则",),
+    "user_scenario": ("用户场景",),
+    "tool_replies": ("工具回复",),
     **GROUP_COLUMNS,
 }
 # Kept as metadata, a misspelling of one of these would turn a check off.
