@@ -79,7 +79,7 @@ def test_results_follow_the_case_file_across_batches(project, monkeypatch):
 
 
 def test_a_bad_last_line_leaves_nothing_stored(project):
-    with pytest.raises(UserError, match="at_line"):
+    with pytest.raises(UserError, match="line 1101"):
         started_run(project, [*answers(*[5] * 1100), {"case_id": "last", "latency_ms": "soon", "final_answer": "A"}])
     assert not any(model.objects.exists() for model in (Run, Case, Trace, Result))
 
