@@ -15,26 +15,33 @@ from django.db.models import Max, Model, OuterRef, Subquery
 from django.utils import timezone
 
 from benchmarks import scripted
-from benchmarks.feedback_load import write_day
+from benchmarks.feedback_load import GOODS, TROUBLES, write_day
+from evalhub.common.bulk import update_many
 from evalhub.core.tables.rows import Upload
 from evalhub.live.intake import receive_traces
-from evalhub.models import Case, JudgeCall, Project, Result, Role, Run, RunSummary, Trace
+from evalhub.models import Case, JudgeCall, Project, Result, Role, Run, RunSummary, Trace, User
 from evalhub.models.drift import Reading
 from evalhub.models.spans import LiveTrace
 from evalhub.monitoring.periodic import follow_up
+from evalhub.monitoring.run_figures import compute_ahead, runs_lacking_figures
 from evalhub.projects.projects import change_settings, open_project
 from evalhub.runs.results import finish
+from evalhub.runs.states import pin_baseline
 from evalhub.tasks import tick
 from feedback.uploads import import_now
 from reviews.models import Rating
 from reviews.ratings import store
 from reviews.sampling import draw_sample
+from reviews.side_by_side.pairing import Pairing
+from reviews.side_by_side.preferences import prefer
+from reviews.tags import type_named
 from tests.factories import member, scored_run
 from tests.traffic import rested
 
-RUNS, CASES, REAL_RUNS = 1000, 1000, 4
+RUNS, CASES, REAL_RUNS = 1000, 1000, 2
 LIVE_A_DAY, REAL_LIVE_A_DAY = 10_000, 200
 REVIEWED_EVERY, REVIEW_BUDGET = 50, 100  # runs; items
+RECENT_RUNS, NOTED_EVERY = 20, 10
 BETWEEN_RUNS = timedelta(hours=8)
 
 
@@ -45,6 +52,7 @@ def fill(name: str, folder: Path) -> None:
     _live_week(project)
     _reviews(project)
     _feedback(project, folder / "day.csv")
+    add_insights(project)
     tick()
     if connection.vendor == "postgresql":
         _execute("VACUUM ANALYZE")  # as autovacuum would have, in the year that this history takes
@@ -73,7 +81,7 @@ def _live_week(project: Project) -> None:
 
 def _reviews(project: Project) -> None:
     """The latest run's batch is left for the benchmark to rate."""
-    member(project, "lead", Role.LEAD)
+    member(project, "lead", Role.ADMIN)  # who may also open the API keys page
     *reviewers, _ = (member(project, name, Role.REVIEWER) for name in ("first", "second", "third"))
     *rated, latest = list(project.runs.on_trend().order_by("pk"))[REVIEWED_EVERY - 1 :: REVIEWED_EVERY]
     chance = random.Random(0)
@@ -88,6 +96,23 @@ def _reviews(project: Project) -> None:
         with transaction.atomic():
             store(ratings, by_hand=False)
     draw_sample(latest, budget=REVIEW_BUDGET, seed=0)
+
+
+def add_insights(project: Project) -> None:
+    """A baseline, notes and failure types, a side-by-side comparison, and the figures that workers compute ahead."""
+    runs = list(project.runs.on_trend().order_by("-pk")[:RECENT_RUNS])
+    pin_baseline(runs[-1])
+    chance, ratings = random.Random(0), list(Rating.objects.all())[::NOTED_EVERY]
+    for rating in ratings:
+        rating.note = f"{chance.choice(GOODS)}{chance.choice(TROUBLES)}"
+    update_many(ratings, ["note"])
+    for place, name in enumerate(TROUBLES):
+        type_named(project, name).ratings.add(*ratings[place :: len(TROUBLES)])
+    pairing = Pairing(runs[1], runs[0])
+    for pair in pairing.store()[:REVIEW_BUDGET]:
+        prefer(pair, User.objects.get(username="first"), chance.choice(["base", "run", "tie"]))
+    for run in runs_lacking_figures():
+        compute_ahead(run)
 
 
 def _feedback(project: Project, path: Path) -> None:

@@ -42,6 +42,7 @@ PERIODIC_JOBS = {
         monitoring.run_periodic,
         alerts.run_periodic,
         feedback.periodic.run_periodic,
+        monitoring.compute_figures_ahead,
         _once_a_minute(feedback.periodic.clean_up),
         _once_a_minute(deletion.finish_deleting_runs),
         _once_a_minute(retention.expire_everywhere),

@@ -25,6 +25,7 @@ from evalhub.monitoring.drift.check import (
 )
 from evalhub.monitoring.drift.judge_watch import ready_to_read
 from evalhub.monitoring.drift.live import check_live_traffic
+from evalhub.monitoring.run_figures import compute_ahead, runs_lacking_figures
 from evalhub.schedules import agent_runs
 from evalhub.schedules.schedules import report_new_model, start_due_runs
 from reviews.sampling import sample_within_weekly_budget
@@ -53,6 +54,12 @@ def run_periodic() -> None:
         zone = run.project.config.zone
         if timezone.localdate(run.created_at, zone) < timezone.localdate(timezone=zone):
             _apart(_sample_live_day, run)
+
+
+def compute_figures_ahead() -> None:
+    """Not in ``follow_up``, for which a command waits. One run at a tick leaves most of the time to other work."""
+    if run := runs_lacking_figures().first():
+        _apart(compute_ahead, run)
 
 
 def follow_up(run: Run) -> None:

@@ -19,8 +19,9 @@ from evalhub.core.scoring.diff import CaseDiff
 from evalhub.core.scoring.text_diff import Span, mark_differences
 from evalhub.models import Result, Role, Run
 from evalhub.monitoring.drift.incidents import fall_containing
-from evalhub.runs.agent_cost import cost_means, stored_cost_means
-from evalhub.runs.comparing import compare_runs, diffs_of, make_comparable, usual_baseline
+from evalhub.monitoring.run_figures import agent_prices, compared
+from evalhub.runs.agent_cost import cost_means
+from evalhub.runs.comparing import diffs_of, make_comparable, usual_baseline
 from evalhub.runs.reports import progress_of, reported, whole_results
 from reviews.blindness import note_shown
 from reviews.models import Outcome
@@ -85,15 +86,15 @@ def compare(request: ProjectRequest, pk: int) -> HttpResponse:
 
 
 def _compared(request: ProjectRequest, base: Run, run: Run) -> dict[str, Any]:
-    comparison, changed = compare_runs(base, run)
     choices = Choices(Pairing(base, run))
+    figures, prices = compared(choices.pairing), agent_prices(run)
+    comparison, changed = figures.comparison, figures.changed
     matches, lists = choices.pairing.matches, _lists_of_pairs(choices)
     if (show := request.GET.get("show", "")) not in lists:
         show = "changed" if changed else "all"
     page = page_of(request, changed if show == "changed" else lists[show], CASES_A_PAGE)
     diffs = diffs_of(base, run, list(page)) if show == "changed" else []
     places = [(diff.case_id, diff.before_trial, diff.trial) for diff in diffs] if show == "changed" else list(page)
-    prices = request.project.config if request.project.config.cost.prices else run.config
     both = Result.objects.filter(run__in=[base, run], version__case__case_id__in=[case_id for case_id, *_ in places])
     note_shown(request, both.values_list("trace", flat=True))
     tabs: dict[str, tuple[Any, Sequence[Any]]] = {
@@ -104,7 +105,7 @@ def _compared(request: ProjectRequest, base: Run, run: Run) -> dict[str, Any]:
     return card_context(request, choices) | {
         "comparison": comparison,
         "fall": fall_containing(run),
-        "means": [*comparison.means, *stored_cost_means([(m.base_trace, m.run_trace) for m in matches], prices)],
+        "means": [*comparison.means, *figures.cost],
         "prices": prices.cost,
         "tabs": [(key, label, len(listed)) for key, (label, listed) in tabs.items() if listed],
         "show": show,

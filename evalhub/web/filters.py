@@ -15,6 +15,7 @@ from evalhub.core.records.rubric import Criterion
 from evalhub.core.records.scores import Score
 from evalhub.models import Result
 from evalhub.web.case_forms import RISKS, changed_fields
+from evalhub.web.chart_columns import chart_columns
 from evalhub.web.markdown import to_html
 
 SPACE_AFTER_FULL_WIDTH_STOP = re.compile(r"([。：？！](?:</\w+>)*)\s+")
@@ -24,6 +25,7 @@ register.filter(laid_out)
 register.filter(translated)
 register.filter(changed_fields)
 register.simple_tag(version_input)
+register.simple_tag(chart_columns)
 register.filter(version_of)
 
 

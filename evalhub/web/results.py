@@ -2,26 +2,25 @@
 
 import json
 import re
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 from django import forms
 from django.core.paginator import Page
-from django.db.models import Case, Count, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, When
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from evalhub.common.access import ProjectRequest, project_view, run_or_404
 from evalhub.common.pages import page_of
-from evalhub.core.messages import Message, message
+from evalhub.core.messages import message
 from evalhub.core.records.rubric import Dimension, Question, weighted_score
 from evalhub.core.scoring.reply import Mark
 from evalhub.core.scoring.verdict import describe, pass_mark
 from evalhub.models import JudgeCall, Result, Role, Run, RunSummary
-from evalhub.runs.costs import spending_of
-from evalhub.runs.reports import idle_rules, progress_of, reasons_of
+from evalhub.monitoring.run_figures import totals_of
+from evalhub.runs.reports import progress_of, reasons_of
 from evalhub.runs.results import slices_of
 from reviews.blindness import note_shown
 
@@ -69,15 +68,15 @@ class Opinion:
 @project_view(Role.LEAD)
 def run_page(request: ProjectRequest, pk: int) -> HttpResponse:
     run = run_or_404(request.project, pk)
-    slices = slices_of(run)
+    slices, totals = slices_of(run), totals_of(run)
     context = {
         "run": run,
         "summary": slices[RunSummary.Facet.ALL, ""],
-        "progress": progress_of(run),
-        "causes": _causes(run),
-        "idle_rules": (idle := idle_rules(run)) and message("run.idle_rules", rules=idle),
+        "progress": totals.progress,
+        "causes": [(cause, describe(cause), results) for cause, results in totals.causes],
+        "idle_rules": totals.idle_rules and message("run.idle_rules", rules=totals.idle_rules),
         "facets": _facets(slices),
-        "spending": spending_of(run),
+        "spending": totals.spending,
         "verdicts": Result.Verdict.choices,
         "page": _rows(request, run),
     }
@@ -125,15 +124,6 @@ def _listed(run: Run) -> QuerySet[Result]:
         return results.annotate(label=F("version__case__case_id"), question=F("version__input"))
     live = run.project.live_traces.filter(external_id=OuterRef("label"))
     return results.annotate(label=F("trace__external_id")).annotate(question=Subquery(live.values("excerpt")))
-
-
-def _causes(run: Run) -> list[tuple[str, Message, int]]:
-    counts: Counter[str] = Counter()
-    for causes, results in run.results.values_list("causes").annotate(results=Count("pk")):
-        counts.update(dict.fromkeys(causes, results))
-    # A rule's failures are listed by their groups, and a failure type is a score.
-    listed = [(cause, n) for cause, n in counts.most_common() if not cause.startswith(("rule:", "type:"))]
-    return [(cause, describe(cause), results) for cause, results in listed]
 
 
 def _facets(slices: dict[tuple[str, str], Any]) -> list[tuple[RunSummary.Facet, list[tuple[str, Any]]]]:

@@ -15,11 +15,11 @@ from evalhub.common.conflicts import check_version, locked
 from evalhub.common.files import notes_on, show_notes, upload_of
 from evalhub.common.form_fields import EncodingField, SuiteField
 from evalhub.common.pages import page_of, posted, user_errors_on
-from evalhub.core.config.overlay import paths_of
 from evalhub.maintenance.deletion import delete_run, ratings_lost_with
 from evalhub.models import Role, RunSummary
+from evalhub.monitoring.run_figures import gate_panel_of
 from evalhub.projects.projects import suite_settings
-from evalhub.runs import comparing, runs, states
+from evalhub.runs import runs, states
 from evalhub.runs.costs import estimate_cost
 
 
@@ -147,8 +147,6 @@ def delete(request: ProjectRequest, pk: int) -> HttpResponse:
 
 @project_view(Role.LEAD)
 def gate(request: ProjectRequest, pk: int) -> HttpResponse:
-    """A part of the run's page. It comes separately, because the gate reads every result of two runs."""
+    """A part of the run's page. It comes separately, because a new threshold makes the gate read two runs again."""
     run = run_or_404(request.project, pk)
-    has_own = any(path[-1] == "thresholds" for path in paths_of(run.own_settings))
-    thresholds = (run.config if has_own else request.project.config.for_suite(run.suite_name)).thresholds
-    return render(request, "runs/gate.html", {"run": run, "decision": comparing.gate(run, None, thresholds)})
+    return render(request, "runs/gate.html", {"run": run, "decision": gate_panel_of(run)})

@@ -1,7 +1,7 @@
 """Matching the answers of two runs: the same version of a case, in the same trial."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from django.db.models import Q
 
@@ -11,13 +11,13 @@ from evalhub.core.messages import UserError
 from evalhub.core.scoring.pairwise import answer_digest, obvious_outcome
 from evalhub.models import Result, Run, Trace
 from evalhub.runs.comparing import original
+from evalhub.runs.saved_figures import saved
 from reviews.models import AnswerPair, Outcome, PairJudging, PairQuerySet
 
 OPPOSITE: dict[str, str] = {Outcome.BASE: Outcome.RUN, Outcome.RUN: Outcome.BASE}
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(NamedTuple):
     case_id: str
     trial: int
     version_id: int
@@ -25,33 +25,26 @@ class Match:
     run_trace: int
 
 
+class Matching(NamedTuple):
+    matches: list[Match]
+    unmatched: int  # answers that the other run lacks, or gave to another version of the case
+
+
 class Pairing:
     def __init__(self, base: Run, run: Run) -> None:
         self.base, self.run = base, run
 
     @cached_property
-    def _answers(self) -> tuple[dict[tuple[str, int], tuple[int, int | None]], ...]:
-        rows = Result.objects.filter(run__in=[self.base, self.run], version__isnull=False).order_by("pk")
-        found = list(rows.values_list("run", "version__case__case_id", "trial", "version", "trace"))
-        return tuple(
-            {(case_id, trial): (version, trace) for run_id, case_id, trial, version, trace in found if run_id == one.pk}
-            for one in (self.base, self.run)
-        )
+    def _matching(self) -> Matching:
+        return saved(Matching, lambda: _match(self.base, self.run), self.run, self.base)
 
-    @cached_property
+    @property
     def matches(self) -> list[Match]:
-        before, after = self._answers
-        return [
-            Match(*key, version, base_trace, trace)
-            for key, (version, trace) in after.items()
-            for base_version, base_trace in [before.get(key, (None, None))]
-            if trace and base_trace and version == base_version
-        ]
+        return self._matching.matches
 
     @property
     def unmatched(self) -> int:
-        """Answers that the other run lacks, or gave to another version of the case."""
-        return len({key for answers in self._answers for key in answers}) - len(self.matches)
+        return self._matching.unmatched
 
     @property
     def stored(self) -> PairQuerySet:
@@ -104,6 +97,22 @@ class Pairing:
             raise UserError("pairs.partial_run", name=partial.name)
         if not self.matches:
             raise UserError("pairs.none_shared", base=self.base.name, run=self.run.name)
+
+
+def _match(base: Run, run: Run) -> Matching:
+    rows = Result.objects.filter(run__in=[base, run], version__isnull=False).order_by("pk")
+    found = list(rows.values_list("run", "version__case__case_id", "trial", "version", "trace"))
+    before, after = (
+        {(case_id, trial): (version, trace) for run_id, case_id, trial, version, trace in found if run_id == one.pk}
+        for one in (base, run)
+    )
+    matches = [
+        Match(*key, version, base_trace, trace)
+        for key, (version, trace) in after.items()
+        for base_version, base_trace in [before.get(key, (None, None))]
+        if trace and base_trace and version == base_version
+    ]
+    return Matching(matches, len(before.keys() | after.keys()) - len(matches))
 
 
 def reversed_answer_id(answer_id: str) -> str:

@@ -9,7 +9,6 @@ from django.db.models import Count, F, Q, Sum
 from django.utils.translation import gettext, ngettext, pgettext
 
 from evalhub.core import figures
-from evalhub.core.records.decision import Decision
 from evalhub.core.records.rubric import Criterion, Question
 from evalhub.core.scoring.reply import Mark
 from evalhub.core.stats.estimate import estimate, shortfall
@@ -34,7 +33,7 @@ def verdict_shown(context: template.RequestContext, result: Result) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def gate_shown(context: template.RequestContext, run: Run, decision: Decision) -> str:
+def gate_shown(context: template.RequestContext, run: Run, decision: Any) -> str:
     named = failing_cases_in(condition.message for condition in decision.conditions)
     note_cases_shown(context.request, [(named, Run.objects.filter(pk=run.pk))])
     return ""

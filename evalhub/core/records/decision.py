@@ -45,3 +45,4 @@ class Decision(Reported):
     known_failures: list[str] = []  # cases that are reported, but not gated
     detectable_drop: float | None = None  # in the pass rate, with a detection chance of 80%
     notes: list[str] = []
+    note_messages: SkipJsonSchema[list[Message]] = Field([], exclude=True)  # for readers of other languages

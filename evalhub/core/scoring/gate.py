@@ -169,6 +169,7 @@ def decide(run: Report | OutlinedRun, baseline: Report | OutlinedRun | None, thr
         known_failures=known_failures,
         detectable_drop=pass_rate_change.detectable_drop if pass_rate_change else None,
         notes=[str(note) for note in notes],
+        note_messages=notes,
     )
 
 
