@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from evalhub.cases.cases import main_line, set_status
+from evalhub.cases.latest_results import latest_run
 from evalhub.core.days import midnight, monday_of
-from evalhub.models import Case, CaseVersion, Project, Result
+from evalhub.models import Case, Project, Result
+from evalhub.runs.saved_figures import saved
 from feedback.models import FeedbackEvent
 
 RETIRED_SHARE = 0.1
@@ -69,28 +71,58 @@ def restore(project: Project, case_pks: list[int]) -> int:
     return set_status(project.cases.filter(pk__in=case_pks, status=Case.Status.RETIRED), Case.Status.ACTIVE)
 
 
+@dataclass(frozen=True)
+class Passes:
+    """The recent runs in which each case version has passed since it last failed."""
+
+    times: list[datetime]  # of the runs, newest first
+    marks: dict[int, str]  # by version: a character for each run, which is + for a pass
+
+    def times_of(self, version: int | None) -> list[datetime]:
+        return [time for time, mark in zip(self.times, self.marks.get(version or 0, ""), strict=False) if mark == "+"]
+
+
+def passes_in(project: Project) -> Passes:
+    """Saved with the newest run, since they come from every result of many runs."""
+    newest = project.runs.on_trend().order_by("-created_at")
+    runs = list(newest.values_list("pk", "created_at", "finished_at")[:RUNS_READ])
+    if not runs:
+        return Passes([], {})
+    times = {pk: created_at for pk, created_at, _ in runs}
+    return saved(Passes, lambda: _read_passes(times), project.runs.get(pk=runs[0][0]), settings=str(runs))
+
+
+def _read_passes(runs: dict[int, datetime]) -> Passes:
+    passed: dict[int, set[int]] = defaultdict(set)
+    last_failed: dict[int, datetime] = {}
+    for version, run, verdict in (
+        Result.objects.filter(run__in=runs).values_list("version", "run", "verdict").iterator()
+    ):
+        if verdict == "pass":
+            passed[version].add(run)
+        elif verdict == "fail":
+            last_failed[version] = max(runs[run], last_failed.get(version, runs[run]))
+    marks = {}
+    for version, passes in passed.items():
+        since = [run for run, time in runs.items() if version not in last_failed or time > last_failed[version]]
+        marks[version] = "".join("+" if run in passes else " " for run in since).rstrip()
+    return Passes(list(runs.values()), marks)
+
+
 def _longest_streaks(project: Project) -> list[Streak]:
     """A failure ends a streak, as does bringing the case back. An unscored result neither ends one nor adds to it."""
-    runs = dict(project.runs.on_trend().order_by("-created_at").values_list("pk", "created_at")[:RUNS_READ])
+    passes = passes_in(project)
     eligible = active(project).filter(known_failure=False).exclude(current__risk_level="high")
     eligible = eligible.filter(guarded_failures=None)
     complained_of = _recent_complaints().filter(case__in=eligible.values("pk")).values("case")
     covering = project.feedback_topics.filter(drafts__case__status=Case.Status.DRAFT).exclude(covered_by=None)
     cases = eligible.exclude(pk__in=complained_of).exclude(pk__in=covering.values("covered_by"))
 
-    passed: dict[int | None, set[int]] = defaultdict(set)
-    last_failed: dict[int | None, datetime] = {}
-    for version, run, verdict in Result.objects.filter(run__in=runs).values_list("version", "run", "verdict"):
-        if verdict == "pass":
-            passed[version].add(run)
-        elif verdict == "fail":
-            last_failed[version] = max(runs[run], last_failed.get(version, runs[run]))
-
     streaks = []
-    for case in cases:
-        ends = [last_failed[case.current_id]] if case.current_id in last_failed else []
-        ends += [case.status_changed_at] if case.current and case.status_changed_at > case.current.created_at else []
-        times = [runs[run] for run in passed[case.current_id] if all(runs[run] > end for end in ends)]
+    for case in cases.defer("current__record"):
+        times = passes.times_of(case.current_id)
+        if case.current and case.status_changed_at > case.current.created_at:
+            times = [time for time in times if time > case.status_changed_at]
         if len(times) >= LEAST_RUNS_PASSED and max(times) - min(times) >= LEAST_STREAK:
             streaks.append(Streak(case, min(times), len(times)))
     return sorted(streaks, key=lambda streak: (streak.since, -streak.runs, streak.case.created_at, streak.case.pk))
@@ -114,12 +146,8 @@ def from_users(project: Project) -> QuerySet[Case]:
 
 def with_verdicts(project: Project, cases: Sequence[Case]) -> list[tuple[Case, str | None]]:
     """Each with its verdict in the latest run that held it. One failed trial fails the case."""
-    # From the newest run backwards, so that the search ends at once for a case that is in use.
-    versions = CaseVersion.objects.filter(case=OuterRef(OuterRef(OuterRef("pk"))))
-    held = Result.objects.filter(run=OuterRef("pk"), version__in=versions)
-    latest_run = project.runs.on_trend().filter(Exists(held)).order_by("-created_at").values("pk")[:1]
     trials = Result.objects.filter(run=OuterRef("latest_run"), version__case=OuterRef("pk"))
     worst = trials.alias(passed=Q(verdict="pass")).order_by("passed", "verdict").values("verdict")[:1]
-    asked = Case.objects.filter(pk__in=[case.pk for case in cases]).annotate(latest_run=Subquery(latest_run))
+    asked = Case.objects.filter(pk__in=[case.pk for case in cases]).annotate(latest_run=latest_run(project))
     verdicts = dict(asked.values_list("pk", Subquery(worst)))
     return [(case, verdicts[case.pk]) for case in cases]

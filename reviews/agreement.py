@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from django.core.cache import cache
-from django.db.models import Count, F, Max
+from django.db.models import Count, F, Max, Sum
 
 from evalhub.core.records.rubric import Criterion
 from evalhub.core.values import digest
@@ -112,11 +112,17 @@ def low_kappas(project: Project, rubric: Rubric | None = None) -> list[LowKappa]
 
 def largest_disagreements(items: ItemQuerySet, criteria: list[Criterion], limit: int = 10) -> list[ReviewItem]:
     """The complete items whose first levels lie furthest apart on these dimensions."""
-    spread = {
-        item_id: sum(_spread(criterion, by_reviewer) for criterion in criteria)
-        for item_id, by_reviewer in first_levels_of(items.complete().filter(rated__gt=1, trace__erased=False)).items()
-    }
-    widest = sorted(filter(spread.get, spread), key=lambda item_id: (-spread[item_id], item_id))[:limit]
+    items = items.complete().filter(rated__gt=1, trace__erased=False)
+
+    def find() -> list[int]:
+        spread = {
+            item_id: sum(_spread(criterion, by_reviewer) for criterion in criteria)
+            for item_id, by_reviewer in first_levels_of(items).items()
+        }
+        return sorted(filter(spread.get, spread), key=lambda item_id: (-spread[item_id], item_id))[:limit]
+
+    key = cache_key("disagreements", items, items.aggregate(Sum("pk")), criteria, limit)
+    widest = cache.get_or_set(key, find, timeout=None) or []
     found = ReviewItem.objects.select_related("project").defer("project__config").in_bulk(widest)
     return [found[item_id] for item_id in widest]
 

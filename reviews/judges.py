@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from django.core.cache import cache
 from django.db.models import QuerySet
 
 from evalhub.core.config.settings import Config
 from evalhub.core.messages import UserError
 from evalhub.core.records.rubric import Criterion
+from evalhub.core.values import digest
 from evalhub.models import JudgeCall, Result, Run
 from evalhub.runs.runs import rescore
 from reviews.agreement import first_levels_in, items_under, valid_items
@@ -107,8 +109,10 @@ def _calibrate(run: Run, answers: Iterable["RatedAnswer"]) -> "Calibration | Non
     from evalhub.core.stats.calibration import calibrate
 
     criteria = run.rubric.criteria
-    points = (each for answer in answers for each in by_point(answer, criteria))
-    return calibrate(points, {criterion.name: len(criterion.levels) for criterion in criteria})
+    points = [each for answer in answers for each in by_point(answer, criteria)]
+    levels = {criterion.name: len(criterion.levels) for criterion in criteria}
+    # The bootstrap is slow and seeded, so it is kept under a digest of all that it reads.
+    return cache.get_or_set(f"calibration:{digest(str([points, levels]))}", lambda: calibrate(points, levels), None)
 
 
 def by_point(answer: "RatedAnswer", criteria: list[Criterion]) -> Iterator["RatedAnswer"]:

@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
 
-from evalhub.models import Case, CaseVersion, Result, Run
+from evalhub.models import Case, CaseVersion, Project, Result, Run
 
 Verdict = Result.Verdict
 WORST_FIRST = [Verdict.FAIL, Verdict.MISSING, Verdict.UNSCORED, Verdict.PASS]
@@ -27,3 +27,10 @@ def traces_behind(cases: QuerySet[Case]) -> list[int | None]:
     """Of every trial in the cases' latest results, since a pass tells of them all."""
     trials = latest_results(cases).filter(version__results__run=F("run"))
     return list(trials.values_list("version__results__trace", flat=True))
+
+
+def latest_run(project: Project) -> Subquery:
+    """To annotate cases with. From the newest run backwards, so that the search ends at once for a case in use."""
+    versions = CaseVersion.objects.filter(case=OuterRef(OuterRef(OuterRef("pk"))))
+    held = Result.objects.filter(run=OuterRef("pk"), version__in=versions)
+    return Subquery(project.runs.on_trend().filter(Exists(held)).order_by("-created_at").values("pk")[:1])

@@ -57,5 +57,9 @@ def redirect_to_next(request: HttpRequest, default: Any, *args: Any) -> HttpResp
     return redirect(default, *args)
 
 
-def page_of(request: HttpRequest, rows: Any, size: int = 50) -> Page:
-    return Paginator(rows, size).get_page(request.GET.get("page"))
+def page_of(request: HttpRequest, rows: Any, size: int = 50, *, count: int | None = None) -> Page:
+    """Give the ``count`` if it is known, and the rows are not counted again."""
+    paginator = Paginator(rows, size)
+    if count is not None:
+        vars(paginator)["count"] = count
+    return paginator.get_page(request.GET.get("page"))

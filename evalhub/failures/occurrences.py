@@ -36,15 +36,25 @@ def results_showing(failure: FailureType, runs: QuerySet[Run]) -> QuerySet[Resul
     return Result.objects.filter(found_automatically(failure) | tagged, run__in=runs)
 
 
+def results_found(failure: FailureType, runs: QuerySet[Run]) -> QuerySet[Result]:
+    """By a rule or by the judge's check. A run is searched unless its summary shows that neither found any."""
+    summaries = RunSummary.objects.filter(run__in=runs, run__status=Run.Status.FINISHED, facet=RunSummary.Facet.ALL)
+    clean = [
+        run
+        for run, checks, summary in summaries.values_list("run", "run__failure_checks", "figures")
+        if all(check.type_id != failure.pk for check in checks)
+        and all(group_of(each).cause != failure.rule_cause for each in summary.failures)
+    ]
+    return Result.objects.filter(found_automatically(failure), run__in=runs.exclude(pk__in=clean))
+
+
 def recent_runs(failure: FailureType) -> QuerySet[Run]:
     runs = failure.project.runs.loaded().filter(kind__in=[Run.Kind.SUITE, Run.Kind.LIVE], branch="")
     return Run.objects.filter(pk__in=list(runs.order_by("-created_at").values_list("pk", flat=True)[:RECENT_RUNS]))
 
 
 def cases_showing(failure: FailureType) -> QuerySet[Case]:
-    automatic = Result.objects.filter(found_automatically(failure), run__in=recent_runs(failure)).values(
-        "version__case"
-    )
+    automatic = results_found(failure, recent_runs(failure).exclude(suite=None)).values("version__case")
     tagged = tags_of(failure).values("item__version__case")
     return failure.project.cases.filter(Q(pk__in=automatic) | Q(pk__in=tagged) | Q(pk__in=failure.cases.all()))
 

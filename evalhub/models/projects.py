@@ -29,7 +29,7 @@ class Role(models.IntegerChoices):
 class Project(models.Model):
     name = models.CharField(_("name"), max_length=100, unique=True)
     slug = models.SlugField(max_length=110, unique=True, allow_unicode=True)
-    config = ValueField[Config](Config, sparse=True, default=Config)
+    config = ValueField[Config](Config, sparse=True, shared=True, default=Config)
     pushed = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # each setting as a file last gave it
     masking_key = models.CharField(max_length=64, default=secrets.token_hex)  # see core.privacy.masking
     # Not a setting: no pushed file may destroy data.

@@ -95,7 +95,7 @@ class Run(Leased):
     branch = models.CharField(max_length=200, blank=True)
     source = models.ForeignKey("self", models.SET_NULL, null=True, related_name="rescores")
     partial = models.BooleanField(default=False)  # it holds only some of its source's results, and no random share
-    config = ValueField[Config](Config)
+    config = ValueField[Config](Config, shared=True)
     own_settings = ValueField[dict[str, Any]](dict[str, Any], default=dict)  # where it differed from the project's
     scorers = ValueField[dict[str, str]](dict[str, str], default=dict)  # a digest of each one's source, never its code
     has_fixture = models.BooleanField(default=False)  # then scorers can run only during a trial

@@ -19,6 +19,7 @@ from evalhub.runs.comparing import compare_runs, gate, pinned_baseline, usual_ba
 from evalhub.runs.costs import Spending, priced_config, spending_of
 from evalhub.runs.reports import Progress, idle_rules, progress_of
 from evalhub.runs.saved_figures import saved
+from feedback.health import passes_in
 from reviews.side_by_side.pairing import Pairing
 
 RECENT = timedelta(days=7)  # the figures of an older run are computed when someone first opens it
@@ -101,7 +102,8 @@ def runs_lacking_figures() -> QuerySet[Run]:
     """Recent ones, newest first."""
     since = timezone.now() - RECENT
     runs = Run.objects.listed().filter(status=Run.Status.FINISHED, suite__isnull=False, finished_at__gt=since)
-    return runs.filter(~Exists(SavedFigures.objects.filter(run=OuterRef("pk")))).order_by("-finished_at")
+    totals = SavedFigures.objects.filter(run=OuterRef("pk"), name=Totals.__name__)
+    return runs.filter(~Exists(totals)).order_by("-finished_at")
 
 
 def compute_ahead(run: Run) -> None:
@@ -109,3 +111,5 @@ def compute_ahead(run: Run) -> None:
     gate_panel_of(run)
     if base := usual_baseline(run):
         compared(Pairing(base, run))
+    if run.is_main_line:
+        passes_in(run.project)

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 
 def saved(shape: type[T], compute: Callable[[], T], run: Run, base: Run | None = None, *, settings: Any = None) -> T:
-    """``compute`` may read only the results of these runs and the ``settings``, and must give no user's words.
+    """``compute`` may read only these runs' results and what ``settings`` stands for, and gives no user's words.
 
     Results change only if their run finishes again or is erased. Both are in the basis, which is taken before anything
     is computed. So stale figures are never read, even if a change comes while they are being saved.

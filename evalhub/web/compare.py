@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -143,7 +142,6 @@ def _cards(choices: Choices, places: Sequence[Place], diffs: dict[str, CaseDiff]
 
 
 def _results(run: Run, trials: list[tuple[str, int | None]]) -> dict[tuple[str, int | None], Result]:
-    wanted = Q(pk__in=[])
-    for case_id, trial in trials:
-        wanted |= Q(version__case__case_id=case_id, trial=trial or 0)
-    return {(result.case_id, result.trial): result for result in whole_results(run).filter(wanted)}
+    case_ids, numbers = {case_id for case_id, _ in trials}, {trial or 0 for _, trial in trials}
+    results = whole_results(run).filter(version__case__case_id__in=case_ids, trial__in=numbers)
+    return {(result.case_id, result.trial): result for result in results}

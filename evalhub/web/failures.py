@@ -27,7 +27,7 @@ from evalhub.core.stats.intervals import wilson
 from evalhub.core.values import folded, one_line
 from evalhub.failures import checks, occurrences, states
 from evalhub.failures.occurrences import Share
-from evalhub.models import FailureType, Project, Result, Role, RunSummary
+from evalhub.models import FailureType, Project, Role, RunSummary
 from evalhub.monitoring.headlines import latest_runs
 from reviews.batches import team_of
 from reviews.blindness import note_shown, visible
@@ -138,7 +138,7 @@ def type_page(request: ProjectRequest, pk: int) -> HttpResponse:
     runs, accuracy = occurrences.recent_runs(failure), checks.accuracy_of(failure)
     tags = occurrences.tags_of(failure).select_related("item__project", "item__version", "item__trace", "item__run")
     tags_shown = [*{tag.item_id: tag for tag in tags.order_by("-pk")[: 3 * EXAMPLES]}.values()][:EXAMPLES]
-    found = Result.objects.filter(occurrences.found_automatically(failure), run__in=runs)
+    found = occurrences.results_found(failure, runs)
     found_shown = list(
         found.select_related("run__project", "version", "trace").order_by("-run__created_at", "pk")[:EXAMPLES]
     )

@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from evalhub.common.access import ProjectRequest, project_view
 from evalhub.common.pages import page_of, site_url, user_errors_on
 from evalhub.core.records.turns import session_turns
-from evalhub.live.search import KINDS, count_traces, find_traces
+from evalhub.live.search import KINDS, count_days, count_traces, find_traces
 from evalhub.live.sessions import MAX_TRACES, traces_of_session
 from evalhub.live.spans import recent_rejections
 from evalhub.models import Role, Run
@@ -90,7 +90,8 @@ def session(request: ProjectRequest, pk: int) -> HttpResponse:
 def _listing(request: ProjectRequest, form: TraceFilter, latest: date) -> dict[str, Any]:
     (since, until), words, show = form.days(latest), form.cleaned_data["q"], form.cleaned_data["show"]
     found = find_traces(request.project, since, until, words)
-    counts = count_traces(found)  # before `show`, or the failures alone would have a pass rate
+    # Before `show`, or the failures alone would have a pass rate.
+    counts = count_traces(found) if words else count_days(request.project, since, until)
     shown = found.filter(KINDS[show]) if show else found
     listed = shown.select_related("result").defer("search_text", "result__checks").order_by("-started_at", "-pk")
     return {
@@ -98,5 +99,5 @@ def _listing(request: ProjectRequest, form: TraceFilter, latest: date) -> dict[s
         "counts": counts,
         "show": show,
         "tabs": [(name, label, getattr(counts, name)) for name, label in LABELS.items()],
-        "page": page_of(request, listed),
+        "page": page_of(request, listed, count=getattr(counts, show or "total")),
     }

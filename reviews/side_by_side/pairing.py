@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from evalhub.common.bulk import in_batches
 from evalhub.common.conflicts import project_transaction
@@ -48,8 +48,12 @@ class Pairing:
 
     @property
     def stored(self) -> PairQuerySet:
-        before, after = (one.results.values("trace") for one in (self.base, self.run))
-        return AnswerPair.objects.filter(Q(base__in=before, run__in=after) | Q(base__in=after, run__in=before))
+        def between(first: Run, second: Run) -> Q:
+            # With two lists of traces, SQLite would look up every combination of the two.
+            answered = Result.objects.filter(trace=OuterRef("run"), run=second)
+            return Q(Exists(answered), base__in=first.results.values("trace"))
+
+        return AnswerPair.objects.filter(between(self.base, self.run) | between(self.run, self.base))
 
     @cached_property
     def pairs(self) -> list[AnswerPair]:

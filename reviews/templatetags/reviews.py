@@ -8,6 +8,7 @@ from django import template
 from django.db.models import Count, F, Q, Sum
 from django.utils.translation import gettext, ngettext, pgettext
 
+from evalhub.cases.latest_results import latest_run
 from evalhub.core import figures
 from evalhub.core.records.rubric import Criterion, Question
 from evalhub.core.scoring.reply import Mark
@@ -41,8 +42,11 @@ def gate_shown(context: template.RequestContext, run: Run, decision: Any) -> str
 
 @register.simple_tag(takes_context=True)
 def latest_verdicts_shown(context: template.RequestContext, cases: Iterable[Case]) -> str:
-    runs = context["project"].runs.on_trend()
-    note_cases_shown(context.request, [([case.case_id], runs) for case in cases])
+    listed = Case.objects.filter(pk__in=[case.pk for case in cases])
+    shown = set(listed.values_list("pk", latest_run(context["project"])))
+    results = Result.objects.filter(version__case__in=listed, run__in={run for _, run in shown if run})
+    rows = results.values_list("version__case", "run", "trace")
+    note_shown(context.request, [trace for case, run, trace in rows if (case, run) in shown])
     return ""
 
 

@@ -19,6 +19,7 @@ from evalhub.live.intake import receive_traces
 from evalhub.models import Role, Suite, User
 from evalhub.models.alerts import Alert
 from evalhub.monitoring.periodic import follow_up
+from evalhub.monitoring.run_figures import compute_ahead
 from evalhub.projects import members
 from evalhub.projects.keys import create_key
 from evalhub.runs.reports import report_of
@@ -92,7 +93,8 @@ NOT_COUNTED = {"join", "reset_password", "sso", "sso_return", "api:api-root", "N
 UNREAD = {
     "overview": ['FROM "evalhub_result"'],
     "runs": ["evalhub_result"],
-    "run": ['"evalhub_trace"."record"'],
+    "run": ['"evalhub_trace"."record"', "evalhub_judgecall"],
+    "run_gate": ['"evalhub_result"."checks"'],
     "traces": ["search_text", 'JOIN "evalhub_trace"', '"evalhub_trace"."record"'],
 }
 
@@ -138,6 +140,7 @@ def grow(project, owner, size):
     prefer(next(pair for pair in pairing.store() if not pair.obvious), owner, "base")
     stop_judging(ask_judge(pairing, project.config))
     hold([last.pk], owner, timezone.now() + timedelta(hours=1))
+    compute_ahead(run)
     return run
 
 
@@ -253,5 +256,7 @@ def test_queries_stay_under_their_ceilings_and_do_not_grow_with_the_rows(db, jud
     few, many = (queries_of_every_url(grow(project, owner, size), owner) for size in (2, 5))
 
     assert many.keys() == MOST.keys()
-    assert {name: len(made) for name, made in many.items() if len(made) > min(MOST[name], len(few[name]))} == {}
+    assert [name for name, made in many.items() if len(made) > len(few[name])] == []
+    over = " ".join(f"{name}={len(made)}" for name, made in many.items() if len(made) > MOST[name])
+    assert not over, over
     assert [(name, part) for name, parts in UNREAD.items() for part in parts if part in " ".join(many[name])] == []
