@@ -54,11 +54,15 @@ def insert_many(rows: Sequence[M], *, unique: Sequence[str] = (), update: Sequen
     return rows
 
 
-def insert_rows(template: models.Model, fields: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> Sequence[int]:
+def insert_rows(
+    template: models.Model, fields: Sequence[str], rows: Sequence[tuple[Any, ...]], *, skip_repeats: bool = False
+) -> Sequence[int]:
     """One batch of rows like ``template``, each with its own values for ``fields``. Returns their keys.
 
     No model instance is made, which would cost more than the insert. So a value is as its column holds it: a key for
     a related row, and JSON text for a ``ValueField``.
+
+    With ``skip_repeats``, a row that breaks a unique constraint is left out, and no keys are returned.
     """
     if not rows:
         return []
@@ -69,14 +73,18 @@ def insert_rows(template: models.Model, fields: Sequence[str], rows: Sequence[tu
     columns, values = [field.column for field in (*own, *shared)], [row + same for row in rows]
     quote = database.ops.quote_name
     table, names = quote(meta.db_table), ", ".join(quote(column or "") for column in columns)
+    ending = "ON CONFLICT DO NOTHING" if skip_repeats else ""
     with transaction.atomic(savepoint=False), database.cursor() as cursor:
         if database.vendor == "postgresql":
             source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
-            cursor.execute(
-                f"INSERT INTO {table} ({names}) {source} RETURNING {meta.pk.column}", [_as_json(columns, values)]
-            )
-            return [pk for (pk,) in cursor.fetchall()]
-        cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({', '.join(['%s'] * len(columns))})", values)
+            ending = ending or f"RETURNING {meta.pk.column}"
+            cursor.execute(f"INSERT INTO {table} ({names}) {source} {ending}", [_as_json(columns, values)])
+            return [] if skip_repeats else [pk for (pk,) in cursor.fetchall()]
+        cursor.executemany(
+            f"INSERT INTO {table} ({names}) VALUES ({', '.join(['%s'] * len(columns))}) {ending}", values
+        )
+        if skip_repeats:
+            return []
         cursor.execute("SELECT last_insert_rowid()")
         [last] = cursor.fetchone()
         return range(last - len(rows) + 1, last + 1)  # SQLite has one writer, so the keys follow each other

@@ -53,7 +53,7 @@ def goes_first(view: T) -> T:
 
 
 class PriorityMiddleware:
-    """Ahead of all middleware that writes, such as the one that records a submission."""
+    """Ahead of the middleware that queries, since each query can wait for a busy thread."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response

@@ -17,7 +17,6 @@ from evalhub.common.priority import short_batches
 from evalhub.core.adapters.otlp.rebuilding import rebuild
 from evalhub.core.adapters.otlp.spans import SpanRecord
 from evalhub.core.messages import Message, message
-from evalhub.core.records.trace import TraceRecord
 from evalhub.live.intake import Arrival, add_traces, supersede
 from evalhub.live.runs import lock_intake
 from evalhub.live.spans import count_rejection
@@ -83,34 +82,34 @@ def _gather(project: Project, trace_ids: list[str]) -> list[_Gathered]:
     return list(gathered.values())
 
 
-def _rebuilt(trace: _Gathered) -> TraceRecord | Message:
+def _rebuilt(trace: _Gathered) -> Arrival | Message:
     try:
         record = rebuild(trace.trace_id, trace.spans, cut_short=trace.count > MAX_SPANS)
+        return Arrival.of(record, trace.count) if record else message("otlp.not_ai")
     except Exception:  # or this one trace would stop every tick
         logger.exception("Rebuilding trace %s failed.", trace.trace_id)
         return message("otlp.unreadable")
-    return record or message("otlp.not_ai")
 
 
 @transaction.atomic
-def _store(project: Project, rebuilt: list[tuple[_Gathered, TraceRecord | Message]]) -> None:
+def _store(project: Project, rebuilt: list[tuple[_Gathered, Arrival | Message]]) -> None:
     config = lock_intake(project)
     claimed = _claim([trace for trace, _ in rebuilt])
     earlier = project.live_traces.filter(external_id__in=claimed).select_related("result__trace").defer("search_text")
     stored = {live.external_id: live for live in earlier}
     arrivals, rejected = [], []
-    for trace, record in rebuilt:
+    for trace, arrival in rebuilt:
         new, live = claimed[trace.trace_id], stored.get(trace.trace_id)
         if not new:
             continue
         if live and not 0 < live.span_count <= trace.count - new:  # its earlier spans are gone, or it never had any
             rejected.append((message("otlp.too_late"), new))
-        elif isinstance(record, Message):
-            rejected.append((record, new))
-        elif live and live.result.trace and live.result.trace.record == record:
+        elif isinstance(arrival, Message):
+            rejected.append((arrival, new))
+        elif live and live.result.trace and live.result.trace.record == arrival.record:
             LiveTrace.objects.filter(pk=live.pk).update(span_count=trace.count)
         else:
-            arrivals.append(Arrival(record, trace.count))
+            arrivals.append(arrival)
     supersede([stored[arrival.record.trace_id] for arrival in arrivals if arrival.record.trace_id in stored])
     add_traces(project, config, arrivals)
     for code, reason in {reason.code: reason for reason, _ in rejected}.items():

@@ -1,15 +1,19 @@
 """Taking spans in, and counting those that are turned away. Spans wait in their table for ``assembly``."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from datetime import timedelta
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from evalhub.common.bulk import insert_many
+from evalhub.common.bulk import encoder_of, insert_rows
 from evalhub.common.conflicts import lock_project, project_transaction
 from evalhub.common.priority import short_batches
+from evalhub.core.adapters.otlp.messages import KnownMessages
 from evalhub.core.adapters.otlp.reading import read_span
 from evalhub.core.adapters.otlp.spans import SentSpan, SpanRecord
 from evalhub.core.adapters.otlp.wire import SpanBatch
@@ -23,25 +27,18 @@ from evalhub.sdk.spans import MAX_SPANS, is_test_id
 SHOWN_FOR = timedelta(days=7)
 
 
+class _Row(NamedTuple):
+    trace_id: str
+    span_id: str
+    is_root: bool
+    waiting: bool
+    record: str
+
+
 def receive_spans(project: Project, export: SpanBatch) -> None:
     """Safe to call twice: the first copy of a span is kept."""
-    mask = project.masker
-    # In one order, so that two deliveries of the same spans cannot deadlock.
-    for batch in short_batches(sorted(export.spans, key=lambda span: (span.trace_id, span.span_id))):
-        now = timezone.now()
-        rows = [
-            Span(
-                project_id=project.pk,
-                trace_id=span.trace_id,
-                span_id=span.span_id,
-                is_root=not span.parent_id,
-                waiting=not is_test_id(span.trace_id),  # a test's spans never become live traffic
-                received_at=now,
-                record=_safe_record(span, mask),
-            )
-            for span in batch
-        ]
-        _store(project, rows)
+    for batch in short_batches(_rows(export.spans, project.masker)):
+        _store(project, batch)
     if export.rejected:
         count_rejection(project, message("otlp.bad_id"), export.rejected)
 
@@ -66,13 +63,25 @@ def erased_among(project: Project, trace_ids: Collection[str]) -> set[str]:
     return set(project.erased_traces.filter(trace_id__in=trace_ids).values_list("trace_id", flat=True))
 
 
+def _rows(spans: list[SentSpan], mask: Masker) -> Iterator[_Row]:
+    # In one order, so that two deliveries of the same spans cannot deadlock.
+    for trace_id, of_trace in groupby(sorted(spans, key=attrgetter("trace_id", "span_id")), attrgetter("trace_id")):
+        waiting = not is_test_id(trace_id)  # a test's spans never become live traffic
+        known = KnownMessages()
+        for span in of_trace:
+            with known.in_use():
+                record = _safe_record(span, mask)
+            yield _Row(trace_id, span.span_id, not span.parent_id, waiting, encoder_of(Span, "record")(record))
+
+
 @transaction.atomic
-def _store(project: Project, rows: list[Span]) -> None:
+def _store(project: Project, rows: list[_Row]) -> None:
     lock_project(project.pk)  # or an erasure could pass between the question and the insert
     erased = erased_among(project, {row.trace_id for row in rows})
-    insert_many([row for row in rows if row.trace_id not in erased], unique=["project", "trace_id", "span_id"])
+    kept = [row for row in rows if row.trace_id not in erased]
+    insert_rows(Span(project=project), _Row._fields, kept, skip_repeats=True)
     if erased:
-        count_rejection(project, message("otlp.erased"), sum(row.trace_id in erased for row in rows))
+        count_rejection(project, message("otlp.erased"), len(rows) - len(kept))
 
 
 def _safe_record(span: SentSpan, mask: Masker) -> SpanRecord:

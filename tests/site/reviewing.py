@@ -52,11 +52,11 @@ def sign_in(site, reviewers):
 def ratings_by(site, session):
     """Saves the next rating each time that it is asked, and gives the seconds that the reply took."""
     cookies = {"evalhub_session": session, "csrftoken": CSRF_TOKEN}
-    with httpx2.Client(base_url=site.url, cookies=cookies, headers={"X-Workbench": "1"}, timeout=120) as browser:
-        token = {"csrfmiddlewaretoken": CSRF_TOKEN}
-        bench = browser.post("/p/default/rate/next/", data=token).raise_for_status()
+    headers = {"X-CSRFToken": CSRF_TOKEN, "X-Workbench": "1"}
+    with httpx2.Client(base_url=site.url, cookies=cookies, headers=headers, timeout=120) as browser:
+        bench = browser.post("/p/default/rate/next/").raise_for_status()
         while form := re.search(r'action="(/p/default/rate/\d+/)"', bench.text):
-            bench = browser.post(form[1], data=LEVELS | token).raise_for_status()
+            bench = browser.post(form[1], data=LEVELS).raise_for_status()
             yield bench.elapsed.total_seconds()
 
 

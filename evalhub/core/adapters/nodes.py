@@ -125,7 +125,7 @@ class Node:
         self._children: list[Node] = []
 
     def has(self, *names: str) -> bool:
-        return any(fold(name) in self._names for name in names)
+        return not self._names.keys().isdisjoint(map(fold, names))
 
     def peek(self, name: str) -> Any:
         return self.data.get(self._names.get(fold(name), name))
@@ -133,8 +133,11 @@ class Node:
     def take(self, *names: str) -> Any:
         """The first of these that is not blank. One that holds something else stays unread."""
         stated = [self._names[key] for key in map(fold, names) if key in self._names]
+        if len(stated) < 2:  # as nearly always, and this is the most frequent call in reading a message
+            self._taken.update(stated)
+            return self.data[stated[0]] if stated else None
         values = [self.data[name] for name in stated]
-        value = next((value for value in values if not is_blank(value)), values[0] if values else None)
+        value = next((value for value in values if not is_blank(value)), values[0])
         self._taken.update(name for name in stated if self.data[name] == value)
         return value
 

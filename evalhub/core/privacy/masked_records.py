@@ -48,15 +48,15 @@ def _masked_id(name: str, mask: Masker) -> str:
 
 def _masked_entry(entry: Entry, mask: Masker) -> Entry:
     fields = ["text"] if isinstance(entry, Turn) else ["arguments", "result", "error"]
-    changes = _masked_fields(entry, mask, *fields)
-    return entry.model_copy(update=changes) if changes else entry
+    return _masked(entry, mask, *fields)
 
 
 def _masked(record: Record, mask: Masker, *names: str) -> Record:
-    return record.model_copy(update=_masked_fields(record, mask, *names))
+    changes = _masked_fields(record, mask, *names)
+    return record.model_copy(update=changes) if changes else record
 
 
 def _masked_fields(record: Any, mask: Masker, *names: str) -> dict[str, Any]:
     """Those that masking changes."""
-    stated = ((name, value) for name in names if (value := getattr(record, name)))
+    stated = ((name, value) for name in names if (value := getattr(record, name)) and mask.may_change(value))
     return {name: masked for name, value in stated if (masked := mask(value, name)) != value}

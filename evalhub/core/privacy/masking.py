@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import field_validator
+from pydantic_core import to_json
 
 from evalhub.core.json_text import unescaped
 from evalhub.core.messages import UserError
@@ -33,6 +34,7 @@ _NARROW |= dict.fromkeys("\u00a0\u202f\u3000", " ") | dict.fromkeys("\u2010\u201
 _WIDE = re.compile(f"[{''.join(_NARROW)}]")
 # Most text holds nothing personal. A pattern that starts with one set of characters is the quickest way to tell.
 _MAY_BE_PERSONAL = re.compile(r"[@＠%0-9０-９](?:(?<=[@＠])|(?<=%)40|(?:\W{0,2}\d){6})")
+_EXPONENT = re.compile(r"e\+?\d")  # how JSON spells a float of 17 digits or more
 
 
 class Privacy(Value):
@@ -68,6 +70,16 @@ class Masker:
             masked = self._text(str(int(value)), name)
             return value if masked.isdigit() else masked
         return value
+
+    def may_change(self, value: Any) -> bool:
+        """False only if masking would leave it as it is. One search of its JSON costs less than a walk over it."""
+        if self.privacy.patterns:
+            return True
+        try:
+            text = value if isinstance(value, str) else to_json(value).decode()
+        except ValueError:
+            return True
+        return bool(_MAY_BE_PERSONAL.search(text) or "\\u" in text or (text is not value and _EXPONENT.search(text)))
 
     def token(self, kind: str, value: str) -> str:
         return f"[{kind}:{hmac.digest(self.key, value.encode(errors='replace'), 'sha256')[:4].hex()}]"

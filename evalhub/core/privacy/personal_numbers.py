@@ -25,6 +25,8 @@ _SHAPES = {
 }
 _ANY_NUMBER = re.compile(r"(?<!\d)\d(?:[ -]?\d){6,18}[Xx]?(?!\d)", re.ASCII)
 _LONG_ENOUGH = re.compile(r"\d(?:[ .()-]{0,2}\d){6}", re.ASCII)
+_IN_A_NUMBER = "0123456789+() .-"  # all that a shape can hold, but for an ID's last letter
+_AFTER_A_NUMBER = re.compile(f"[^{re.escape(_IN_A_NUMBER)}]")
 _DIGIT_GROUPS = re.compile(r"\(?\d[\d ().-]{5,}\d", re.ASCII)
 _DATE_DECIMAL_OR_IP = re.compile(r"(?:19|20)\d\d([-.]?)[01]\d\1[0-3]\d(?: .*)?|\d+\.\d+|\d{1,3}(?:\.\d+){3}")
 _MOBILE = {phonenumbers.PhoneNumberType.MOBILE, phonenumbers.PhoneNumberType.FIXED_LINE_OR_MOBILE}
@@ -66,13 +68,13 @@ class Found(NamedTuple):
 
 def personal_numbers(text: str, name: str = "", region: str = "") -> Iterator[Found]:
     """`name` is the key that the text is the value of. Finds may overlap; the surer ones come first."""
-    if not _LONG_ENOUGH.search(text):
+    if not (stretches := list(_stretches(text))):
         return
     for kind, shape in _SHAPES.items():
-        for match in shape.finditer(text):
+        for match in _matches(shape, text, stretches):
             if _is_personal(found := _found(kind, match[0], match.start()), text, name):
                 yield found
-    for match in _ANY_NUMBER.finditer(text):
+    for match in _matches(_ANY_NUMBER, text, stretches):
         label = _label(_words_before(text, match.start(), name))
         if len(_digits(match[0])) in _LENGTHS.get(label, ()) and not re.match(r"\d{4}-\d\d-\d\d(?!\d)", match[0]):
             yield _found(label, match[0], match.start())
@@ -83,6 +85,20 @@ def personal_numbers(text: str, name: str = "", region: str = "") -> Iterator[Fo
 def names_a_quantity(name: str) -> bool:
     """Whether a number under this key is an amount or a time, even if it has the digits of a phone number."""
     return bool(_QUANTITY.search(name[-40:])) and not _label(name)
+
+
+def _stretches(text: str) -> Iterator[tuple[int, int]]:
+    """Where a number can be. The shapes are slow to search for, and most of a text is words."""
+    end = 0
+    while digits := _LONG_ENOUGH.search(text, end):
+        start = end + len(text[end : digits.start()].rstrip(_IN_A_NUMBER))
+        after = _AFTER_A_NUMBER.search(text, digits.end())
+        end = after.start() if after else len(text)
+        yield start, end + 2  # with an ID's last letter, and the character that must not be a digit
+
+
+def _matches(shape: re.Pattern[str], text: str, stretches: list[tuple[int, int]]) -> Iterator[re.Match[str]]:
+    return (match for start, end in stretches for match in shape.finditer(text, start, end))
 
 
 def _national_phones(text: str, region: str) -> Iterator[Found]:

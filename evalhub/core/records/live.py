@@ -27,7 +27,7 @@ def case_of(trace: TraceRecord) -> CaseRecord:
 
 def _history(trace: TraceRecord) -> list[Entry]:
     with suppress(UserError):  # an app may keep something else under that name
-        return read_messages(trace.metadata.get("history") or [])
+        return read_messages(history) if (history := trace.metadata.get("history")) else []
     return []
 
 

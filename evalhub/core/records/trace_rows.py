@@ -88,8 +88,8 @@ def read_traces(uploads: Sequence[Upload], zone: tzinfo) -> Iterator[PlacedTrace
             yield PlacedTrace(row.file, row.line, record, names_no_case)
 
 
-def parse_trace(values: Mapping[str, Any], zone: tzinfo) -> TraceRecord:
-    return _trace(as_row(values, _NAMES), zone)
+def parse_trace(values: Mapping[str, Any], zone: tzinfo, *, is_json: bool = False) -> TraceRecord:
+    return _trace(as_row(values, _NAMES, is_json=is_json), zone)
 
 
 def has_outcome(values: Mapping[str, Any]) -> bool:

@@ -18,15 +18,21 @@ class SpanAttributes:
         self.span = span
         self.values = {key: value for key, value in span.attributes.items() if value != HIDDEN}
         self._untaken = dict(self.values)
+        self._keys = "\n".join(self.values)  # one search of this tells that no key has a prefix
 
     def __contains__(self, key: str) -> bool:
         return key in self.values
 
     def peek(self, *keys: str) -> Any:
-        return next((self.values[key] for key in keys if self.values.get(key) is not None), None)
+        for key in keys:
+            if (value := self.values.get(key)) is not None:
+                return value
+        return None
 
     def take(self, *keys: str) -> Any:
         """The first of these that is stated. One that holds something else stays unread."""
+        if self.values.keys().isdisjoint(keys):  # as for all the conventions that the span does not follow
+            return None
         value = self.peek(*keys)
         for key in keys:
             if self.values.get(key) == value:
@@ -50,7 +56,8 @@ class SpanAttributes:
     def indexed(self, name: str) -> list[Any]:
         """Take the list that keys such as ``name.0.tool_calls.1.id`` spell. Indexes may have gaps."""
         tree: dict[str, Any] = {}
-        prefix = f"{name}."
+        if (prefix := f"{name}.") not in self._keys:
+            return []
         for key in [key for key in self._untaken if key.startswith(prefix) and len(key) <= _LONGEST_KEY]:
             if _plant(tree, _path(key.removeprefix(prefix)), self.values[key]):
                 del self._untaken[key]

@@ -1,6 +1,8 @@
 """From an attribute's messages to events, through the vendors' adapters, and from events to what a span keeps."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC
 from typing import Any
@@ -15,19 +17,46 @@ from evalhub.core.records.entries import Entry, ToolCall, Turn
 _PART_TYPES = ("text", "tool_use", "tool_result", "_call", "_call_output", "_call_response", "thinking", "reasoning")
 
 
+class KnownMessages:
+    """For the spans of one trace. Each model call repeats the conversation so far, which then is read only once."""
+
+    def __init__(self) -> None:
+        self.events: dict[Hashable, list[Event]] = {}
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        token = _known.set(self)
+        try:
+            yield
+        finally:
+            _known.reset(token)
+
+
+_known: ContextVar[KnownMessages | None] = ContextVar("known", default=None)
+
+
 def read_attribute(name: str, value: Any, role: Role, adapters: Sequence[Adapter] = ADAPTERS) -> list[Event]:
     """A list of messages. One that cannot be read, as when a limit has cut it off, does not cost the others."""
+    if is_blank(value):
+        return []
     messages = decoded(value)
     if not isinstance(messages, list):
-        return [] if is_blank(value) else [Unread(name, None)]
-    parser = Parser(adapters, name, UTC)
+        return [Unread(name, None)]
+    parser, known = Parser(adapters, name, UTC), (_known.get() or KnownMessages()).events
     events: list[Event] = []
-    for message in map(decoded, messages):
-        try:
-            events += parser.messages([_with_role(message, role)], role)
-        except UserError:
-            events.append(Unread(name, None))
+    for place, message in enumerate(messages):
+        key = name, role, id(adapters), place, repr(message)  # by place, since equal events are told apart by identity
+        if key not in known:
+            known[key] = _read_message(parser, decoded(message), role)
+        events += known[key]
     return events
+
+
+def _read_message(parser: Parser, message: Any, role: Role) -> list[Event]:
+    try:
+        return parser.messages([_with_role(message, role)], role)
+    except UserError:
+        return [Unread(parser.column, None)]
 
 
 def _with_role(message: Any, role: Role) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from evalhub.core.adapters import conversation, outcome
@@ -50,6 +51,7 @@ def read_span(sent: SentSpan) -> SpanRecord:
     )
 
 
+@cache
 def _keys(label: str) -> list[str]:
     return [key for convention in CONVENTIONS for key in convention.labels.get(label, ())]
 
