@@ -17,10 +17,11 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from evalhub.cases.cases import main_line
+from evalhub.common import audit_log
 from evalhub.common.access import ProjectRequest, project_view
-from evalhub.common.bulk import in_batches
 from evalhub.common.conflicts import check_version, locked
 from evalhub.common.pages import page_of, posted, redirect_to_next, user_errors_on
+from evalhub.common.priority import short_batches
 from evalhub.core.days import midnight
 from evalhub.models import Case, Project, Result, Role, Suite
 from feedback import drafts, health, naming, ranking, topics, triage
@@ -140,14 +141,14 @@ def _save_draft(request: ProjectRequest, case: Case, form: PointsForm) -> HttpRe
     if "edit" in request.POST:
         return redirect(reverse("edit_case", args=[project.slug, case.pk], query={"next": request.get_full_path()}))
     if "accept" in request.POST:
-        _accept(request, project.cases.filter(pk=case.pk), form.cleaned_data["suite"])
+        _accept(request, project.cases.filter(pk=case.pk), [case.pk], form.cleaned_data["suite"])
     return _back(request)
 
 
 @require_POST
 @project_view(Role.LEAD)
-@locked
 def decide(request: ProjectRequest) -> HttpResponse:
+    """A topic can have thousands of drafts, so each batch takes the lock, and changes those that are still drafts."""
     form = DecisionForm(request.POST)
     if not form.is_valid():
         raise BadRequest
@@ -158,17 +159,19 @@ def decide(request: ProjectRequest) -> HttpResponse:
             "them: %(count)s."
         )
         messages.warning(request, text % {"count": len(form.cleaned_data["cases"]) - waiting})
-    with user_errors_on(request):
+    with user_errors_on(request), audit_log.joining_batches():
+        members = _members(cases)
         if form.cleaned_data["topic"]:
-            check_version(request, _members(cases))
+            check_version(request, members)
+        batches = (cases.filter(pk__in=batch) for batch in short_batches(members, rest=True))
         match form.cleaned_data["action"]:
             case "accept":
-                _accept(request, cases, form.cleaned_data["suite"])
+                _accept(request, cases, members, form.cleaned_data["suite"])
             case "reject":
-                count = triage.reject(project, cases)
+                count = sum(triage.reject(project, batch) for batch in batches)
                 _report(request, count, ngettext("Rejected %(count)s draft.", "Rejected %(count)s drafts.", count))
             case "merge":
-                count = triage.merge(project, cases, form.cleaned_data["into"])
+                count = sum(triage.merge(project, batch, form.cleaned_data["into"]) for batch in batches)
                 _report(request, count, ngettext("Merged %(count)s draft.", "Merged %(count)s drafts.", count))
     return _back(request)
 
@@ -182,7 +185,7 @@ def accept(request: ProjectRequest, pk: int) -> HttpResponse:
         raise BadRequest
     with user_errors_on(request):
         check_version(request, case.status)
-        _accept(request, request.project.cases.filter(pk=pk), form.cleaned_data["suite"])
+        _accept(request, request.project.cases.filter(pk=pk), [pk], form.cleaned_data["suite"])
     return _back(request, case)
 
 
@@ -245,9 +248,8 @@ def _usual_suite(request: ProjectRequest, names: list[str]) -> str:
     return next((name for name in [request.session.get("feedback_suite"), Suite.DEFAULT, *names] if name in names), "")
 
 
-def _accept(request: ProjectRequest, cases: QuerySet[Case], suite: str) -> None:
+def _accept(request: ProjectRequest, cases: QuerySet[Case], pks: list[int], suite: str) -> None:
     project, by_suite = request.project, defaultdict(list)
-    pks = list(cases.values_list("pk", flat=True))
     if suite:
         request.session["feedback_suite"], by_suite[suite] = suite, pks
     else:
@@ -257,11 +259,10 @@ def _accept(request: ProjectRequest, cases: QuerySet[Case], suite: str) -> None:
             by_suite[remembered.get(pk, usual)].append(pk)
     for name, listed in by_suite.items() or [(suite, [])]:
         count = 0
-        for batch in in_batches(listed):
-            chosen = project.cases.filter(pk__in=batch)
-            count += (accepted := triage.accept(project, chosen, name))
+        for batch in short_batches(listed, rest=True):
+            count += (accepted := triage.accept(project, cases.filter(pk__in=batch), name))
             if accepted and suite:
-                triage.remember_suite(project, chosen, suite)
+                triage.remember_suite(project, project.cases.filter(pk__in=batch), suite)
         text = ngettext(
             "Accepted %(count)s case into %(suite)s. It will not block a release until it has passed once.",
             "Accepted %(count)s cases into %(suite)s. None will block a release until it has passed once.",

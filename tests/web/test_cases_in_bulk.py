@@ -3,6 +3,7 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from evalhub.cases.cases import set_status
 from evalhub.models import Case, CaseTag
 from evalhub.projects.projects import change_settings
 from reviews.blindness import has_seen
@@ -108,3 +109,15 @@ def test_an_export_follows_the_filter_and_changes_nothing_when_imported(client, 
     assert "3 unchanged" in response.text
     assert cases() == before
     assert CaseTag.objects.count() == 3
+
+
+def test_batches_leave_a_case_that_was_changed_between_them_and_make_one_line_in_the_log(project, client, monkeypatch):
+    def edited_meanwhile(pks, *_, **__):
+        for pk in pks:
+            yield [pk]
+            set_status(project.cases.filter(case_id="c2"), Case.Status.RETIRED)
+
+    monkeypatch.setattr("evalhub.web.case_actions.short_batches", edited_meanwhile)
+    assert "Changed 2 of 3" in shown(client)("tag", tags="smoke")
+    [logged] = [change.summary for change in project.changes.all() if change.summary.code == "change.case_tags"]
+    assert logged.params == {"n": 2, "cases": ["c1", "c3"]}
