@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from django.db import connection
@@ -291,4 +292,5 @@ def test_the_command_only_counts_until_it_is_told_yes(evalhub, tmp_path):
     again = evalhub("erase", "u", "--yes").stdout
     assert "Nothing in this project has the user_id u" in again
     assert "Erased" not in again
-    assert not [file for file in (tmp_path / "home").iterdir() if SECRET.encode() in file.read_bytes()]
+    files = filter(Path.is_file, (tmp_path / "home").rglob("*"))
+    assert not [file for file in files if SECRET.encode() in file.read_bytes()]

@@ -118,6 +118,7 @@ def test_batches_leave_a_case_that_was_changed_between_them_and_make_one_line_in
             set_status(project.cases.filter(case_id="c2"), Case.Status.RETIRED)
 
     monkeypatch.setattr("evalhub.web.case_actions.short_batches", edited_meanwhile)
+    project.changes.all().delete()
     assert "Changed 2 of 3" in shown(client)("tag", tags="smoke")
     [logged] = [change.summary for change in project.changes.all() if change.summary.code == "change.case_tags"]
     assert logged.params == {"n": 2, "cases": ["c1", "c3"]}
