@@ -57,10 +57,14 @@ long_task = shared_task(autoretry_for=(NoFreeSlot,), throws=(NoFreeSlot,), defau
 def score_run(run_id: int) -> None:
     if not worker.is_free(run_id):
         return
-    with slot_for(job_class_for_run(Result.objects.filter(run=run_id, pending=True).count())):
-        worker.score_run(run_id)
-    if run := Run.objects.filter(pk=run_id).first():
-        monitoring.follow_up(run)
+    job_class = job_class_for_run(Result.objects.filter(run=run_id, pending=True).count())
+    next_id: int | None = run_id
+    while next_id:
+        with slot_for(job_class):
+            worker.score_run(next_id)
+        if run := Run.objects.filter(pk=next_id).first():
+            monitoring.follow_up(run)
+        next_id = worker.next_in_line(job_class)
 
 
 @long_task
