@@ -61,7 +61,7 @@ def _fill(env: dict[str, str]) -> None:
 
 
 def plan(env: dict[str, str]) -> tuple[dict[str, list[str]], dict[str, str]]:
-    """What to visit, with another of this week's runs or another case each time; and an admin's cookies."""
+    """What to visit, with another recent run or another case each time; and an admin's cookies."""
     _open(env)
     from evalhub.models import Case, FailureType, Run, User
     from tests.factories import client_for

@@ -58,7 +58,7 @@ def retirement(project: Project) -> Retirement:
     month = midnight(timezone.localdate(timezone=zone).replace(day=1), zone)
     count, gone = active(project).count(), retired(project).filter(status_changed_at__gte=month).count()
     places = int((count + gone) * RETIRED_SHARE) - gone
-    return Retirement(count, gone, _longest_streaks(project)[:places] if places > 0 else [])
+    return Retirement(count, gone, _longest_streaks(project, places) if places > 0 else [])
 
 
 def retire(project: Project, case_pks: list[int]) -> int:
@@ -109,7 +109,7 @@ def _read_passes(runs: dict[int, datetime]) -> Passes:
     return Passes(list(runs.values()), marks)
 
 
-def _longest_streaks(project: Project) -> list[Streak]:
+def _longest_streaks(project: Project, most: int) -> list[Streak]:
     """A failure ends a streak, as does bringing the case back. An unscored result neither ends one nor adds to it."""
     passes = passes_in(project)
     eligible = active(project).filter(known_failure=False).exclude(current__risk_level="high")
@@ -119,13 +119,16 @@ def _longest_streaks(project: Project) -> list[Streak]:
     cases = eligible.exclude(pk__in=complained_of).exclude(pk__in=covering.values("covered_by"))
 
     streaks = []
-    for case in cases.defer("current__record"):
-        times = passes.times_of(case.current_id)
-        if case.current and case.status_changed_at > case.current.created_at:
-            times = [time for time in times if time > case.status_changed_at]
-        if len(times) >= LEAST_RUNS_PASSED and max(times) - min(times) >= LEAST_STREAK:
-            streaks.append(Streak(case, min(times), len(times)))
-    return sorted(streaks, key=lambda streak: (streak.since, -streak.runs, streak.case.created_at, streak.case.pk))
+    rows = cases.values_list("pk", "created_at", "status_changed_at", "current", "current__created_at")
+    for pk, created_at, status_changed_at, version, edited_at in rows:
+        times = passes.times_of(version)
+        if times and status_changed_at > edited_at:
+            times = [time for time in times if time > status_changed_at]
+        if len(times) >= LEAST_RUNS_PASSED and times[0] - times[-1] >= LEAST_STREAK:
+            streaks.append((times[-1], -len(times), created_at, pk))
+    longest = sorted(streaks)[:most]
+    found = active(project).defer("current__record").in_bulk([pk for *_, pk in longest])
+    return [Streak(found[pk], since, -runs) for since, runs, _, pk in longest if pk in found]
 
 
 def most_complained_of(project: Project, limit: int = 10) -> list[tuple[Case, int]]:

@@ -22,7 +22,7 @@ from evalhub.runs.saved_figures import saved
 from feedback.health import passes_in
 from reviews.side_by_side.pairing import Pairing
 
-RECENT = timedelta(days=7)  # the figures of an older run are computed when someone first opens it
+RECENT = timedelta(days=30)  # the figures of an older run are computed when someone first opens it
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from evalhub.core.records.report import ReportedResult
 from evalhub.core.records.rubric import Dimension
 from evalhub.core.records.scores import COLUMN_PREFIX
 from evalhub.core.records.trace_rows import trace_row
-from evalhub.models import Case, CaseTag, CaseVersion, Project, Result, Run, Suite
+from evalhub.models import Case, CaseTag, CaseVersion, JudgeCall, Project, Result, Run, Suite
 from evalhub.runs.reports import reported, whole_results
 from evalhub.runs.results import summary_of
 
@@ -68,11 +68,20 @@ def result_rows(project: Project, run: Run | None = None) -> Rows:
     for each in [run] if run else project.runs.listed().order_by("pk"):
         about_run = {"run": each.name, "created_at": each.created_at.astimezone(project.config.zone).isoformat()}
         dimensions, scores = _judged_dimensions(each.config), [*summary_of(each).scores]
-        for result in whole_results(each).prefetch_related("judge_calls").iterator(CHUNK):
-            row: dict[str, Any] = about_run | _result_row(result)
+        for result, calls in _with_calls(each):
+            row: dict[str, Any] = about_run | _result_row(result, calls)
             values = result.dimensions or {}
             row |= {_dimension_column(d.name): values.get(d.name) for d in dimensions}
             yield row | {_score_column(name, row): row["scores"].get(name) for name in scores}
+
+
+def _with_calls(run: Run) -> Iterator[tuple[Result, list[JudgeCall]]]:
+    """Not ``prefetch_related``, whose reference cycles keep every batch in memory until garbage is collected."""
+    for batch in in_batches(whole_results(run).iterator(CHUNK), CHUNK):
+        calls = defaultdict(list)
+        for call in JudgeCall.objects.filter(result__in=[result.pk for result in batch]):
+            calls[call.result_id].append(call)
+        yield from ((result, calls[result.pk]) for result in batch)
 
 
 def result_columns(config: Config) -> list[str]:
@@ -91,7 +100,7 @@ def _score_column(name: str, row: dict[str, Any]) -> str:
     return COLUMN_PREFIX + name if name in row else name
 
 
-def _result_row(result: Result) -> dict[str, Any]:
+def _result_row(result: Result, calls: list[JudgeCall]) -> dict[str, Any]:
     return reported(result).model_dump(mode="json", exclude={"tool_calls"}) | {
         "input": result.case_record.input,
         "final_answer": result.trace_record.final_answer if result.trace else None,
@@ -99,6 +108,6 @@ def _result_row(result: Result) -> dict[str, Any]:
             {"role": call.role, "model": call.model}
             | call.attempt.model_dump(mode="json")
             | {"error": call.attempt.error and str(call.attempt.error)}
-            for call in result.judge_calls.all()
+            for call in calls
         ],
     }
