@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from benchmarks import scripted
 from benchmarks.feedback_load import GOODS, TROUBLES, write_day
+from benchmarks.growth import finished
 from evalhub.common.bulk import update_many
 from evalhub.core.tables.rows import Upload
 from evalhub.live.intake import receive_traces
@@ -23,7 +24,7 @@ from evalhub.models import Case, JudgeCall, Project, Result, Role, Run, RunSumma
 from evalhub.models.drift import Reading
 from evalhub.models.spans import LiveTrace
 from evalhub.monitoring.periodic import follow_up
-from evalhub.monitoring.run_figures import compute_ahead, runs_lacking_figures
+from evalhub.monitoring.run_figures import compute_ahead, runs_lacking_figures, totals_of
 from evalhub.projects.projects import change_settings, open_project
 from evalhub.runs.results import finish
 from evalhub.runs.states import pin_baseline
@@ -35,7 +36,7 @@ from reviews.sampling import draw_sample
 from reviews.side_by_side.pairing import Pairing
 from reviews.side_by_side.preferences import prefer
 from reviews.tags import type_named
-from tests.factories import member, scored_run
+from tests.factories import member, started_run
 from tests.traffic import rested
 
 RUNS, CASES, REAL_RUNS = 1000, 1000, 2
@@ -53,6 +54,8 @@ def fill(name: str, folder: Path) -> None:
     _reviews(project)
     _feedback(project, folder / "day.csv")
     add_insights(project)
+    for run in runs_lacking_figures():  # older ones, which the benchmark does not open, must not busy the worker
+        totals_of(run)
     tick()
     if connection.vendor == "postgresql":
         _execute("VACUUM ANALYZE")  # as autovacuum would have, in the year that this history takes
@@ -62,7 +65,7 @@ def _suite_runs(project: Project) -> None:
     cases = [scripted.case(number) for number in range(CASES)]
     with _copied([Run, RunSummary, Reading, Trace, Result, JudgeCall], times=RUNS // REAL_RUNS - 1):
         for number in range(REAL_RUNS):
-            follow_up(scored_run(project, scripted.answers(CASES, number), cases, name=f"nightly-{number}"))
+            follow_up(finished(started_run(project, scripted.answers(CASES, number), cases, name=f"nightly-{number}")))
     for age, pk in enumerate(project.runs.order_by("-pk").values_list("pk", flat=True), 1):
         then = timezone.now() - age * BETWEEN_RUNS
         project.runs.filter(pk=pk).update(created_at=then, finished_at=then)
@@ -111,7 +114,7 @@ def add_insights(project: Project) -> None:
     pairing = Pairing(runs[1], runs[0])
     for pair in pairing.store()[:REVIEW_BUDGET]:
         prefer(pair, User.objects.get(username="first"), chance.choice(["base", "run", "tie"]))
-    for run in runs_lacking_figures():
+    for run in runs:
         compute_ahead(run)
 
 

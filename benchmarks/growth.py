@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from benchmarks import scripted
@@ -52,15 +53,24 @@ def fill(folder: Path, size: int) -> str:
     from evalhub.projects.keys import create_key
     from evalhub.projects.projects import change_settings, open_project
     from evalhub.runs.reports import head_of, reported_results
-    from tests.factories import scored_run
+    from tests.factories import started_run
 
     project = open_project("default")
     limits = dict.fromkeys(["auth_check_missing", "high_risk_failures"], size)  # so that the gate passes
     change_settings(project, {"rules": scripted.SETTINGS["rules"], "thresholds": limits})
     cases = [scripted.case(number) for number in range(size)]
-    old = scored_run(project, scripted.answers(size, 0), cases, name="old")
-    scored_run(project, scripted.answers(size, 1), name="new")
+    old = finished(started_run(project, scripted.answers(size, 0), cases, name="old"))
+    finished(started_run(project, scripted.answers(size, 1), name="new"))
     results = (result.model_dump(mode="json") for result in reported_results(old))
     with (folder / "old.json").open("w", encoding="utf-8") as file:
         file.writelines(write_members((head_of(old).model_dump(mode="json") | {"results": results}).items()))
     return create_key(project, "reader")
+
+
+def finished(run: Any) -> Any:
+    """On a busy machine, a run takes more than one of a worker's time slices."""
+    from tests.factories import scored
+
+    while run.is_running:
+        scored(run)
+    return run

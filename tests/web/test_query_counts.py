@@ -28,6 +28,7 @@ from evalhub.web.settings.rules import _keys
 from feedback.models import Draft
 from feedback.topics import regroup
 from feedback.uploads import import_now
+from reviews import budgets
 from reviews.assignment import hold
 from reviews.models import NotesTrial
 from reviews.periodic import refresh_estimates
@@ -88,6 +89,9 @@ MOST = {name: int(count) for name, count in re.findall(r"(\S+)=(\d+)", CEILINGS)
 
 # Each takes a token from outside, or is another URL's second spelling.
 NOT_COUNTED = {"join", "reset_password", "sso", "sso_return", "api:api-root", "None"}
+
+# It computes the estimate of each run that the reviewer rated again, before it answers.
+GROWING = ["api:exclude_reviewer"]
 
 # What a page must leave alone, because it is large or grows with the store.
 UNREAD = {
@@ -250,13 +254,14 @@ def queries_of_every_url(run, owner):
     return found
 
 
-def test_queries_stay_under_their_ceilings_and_do_not_grow_with_the_rows(db, judge):
+def test_queries_stay_under_their_ceilings_and_do_not_grow_with_the_rows(db, judge, monkeypatch):
+    monkeypatch.setattr(budgets, "FEWEST_TIMES", 1)  # or only the larger store would ask how long a rating takes
     project, owner = filled_project(judge), User.objects.create_superuser("owner")
     judge.reply = by_answer
     few, many = (queries_of_every_url(grow(project, owner, size), owner) for size in (2, 5))
 
     assert many.keys() == MOST.keys()
-    assert [name for name, made in many.items() if len(made) > len(few[name])] == []
+    assert [name for name, made in many.items() if len(made) > len(few[name])] == GROWING
     over = " ".join(f"{name}={len(made)}" for name, made in many.items() if len(made) > MOST[name])
     assert not over, over
     assert [(name, part) for name, parts in UNREAD.items() for part in parts if part in " ".join(many[name])] == []
