@@ -50,6 +50,7 @@ def fill(folder: Path, size: int) -> str:
     """Two runs by rules, in which a quarter of the cases differ, and the first one's report. Returns a key."""
     open_store_in(folder / "home")
     from evalhub.core.json_stream import write_members
+    from evalhub.monitoring.run_figures import compute_ahead
     from evalhub.projects.keys import create_key
     from evalhub.projects.projects import change_settings, open_project
     from evalhub.runs.reports import head_of, reported_results
@@ -61,6 +62,8 @@ def fill(folder: Path, size: int) -> str:
     cases = [scripted.case(number) for number in range(size)]
     old = finished(started_run(project, scripted.answers(size, 0), cases, name="old"))
     finished(started_run(project, scripted.answers(size, 1), name="new"))
+    for run in project.runs.all():  # or the server's worker would do it beside the requests
+        compute_ahead(run)
     results = (result.model_dump(mode="json") for result in reported_results(old))
     with (folder / "old.json").open("w", encoding="utf-8") as file:
         file.writelines(write_members((head_of(old).model_dump(mode="json") | {"results": results}).items()))

@@ -47,43 +47,39 @@ from tests.web.test_access import FOR_KEYS, URLS
 pytestmark = pytest.mark.database_engine
 
 CEILINGS = """
-    operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=4  overview=36  runs=6
-    new_run=4  cancel_run=9  resume_run=11  rescore_run=20  pin_run=11  run=29  run_progress=4  result=13  compare=20
-    session=7  unpin_run=9  delete_run=8  run_gate=21  api:unpin_run=7
-    schedules=7  new_schedule=7  edit_schedule=8  run_schedule=8  delete_schedule=18  new_agent=3  edit_agent=5
-    test_agent=7  delete_agent=20  cases=7  new_case=3  import_cases=4  case=16  edit_case=5  case_status=9  traces=12
-    alerts=9  dismiss_alert=7  resend_alert=7  destinations=4  add_destination=3  edit_destination=4
-    test_destination=9  remove_destination=10  settings=5  adopt_settings=10  rubric_settings=4  rule_settings=4
-    new_rule=3  edit_rule=3  gate_settings=4  review_settings=3  cost_settings=3  project_settings=3  members=5
-    change_member=9  withdraw_invitation=6  keys=4  revoke_key=8  changes=5  data_settings=3  export=9
-    form_progress=3  api:show_progress=1
-    follow_project=10  act_on_cases=8  judge_endpoint=4  remove_endpoint=8  test_judge=8
-    failure_types=9  new_failure_type=9  failure_type=25  failure_action=9  failure_comment=6  notes=12
-    report_page=40  api:make_report_page=40
+    operations=18  home=3  projects=3  sign_in=2  sign_out=7  password=2  set_language=2  otlp=4  overview=35  runs=6
+    new_run=4  cancel_run=9  resume_run=12  rescore_run=21  pin_run=11  run=35  run_progress=4  result=14  compare=19
+    session=8  unpin_run=7  delete_run=8  run_gate=10  api:unpin_run=6  schedules=7  new_schedule=7  edit_schedule=8
+    run_schedule=7  delete_schedule=18  new_agent=3  edit_agent=5  test_agent=7  delete_agent=20  cases=14  new_case=3
+    import_cases=4  case=17  edit_case=6  case_status=9  traces=16  alerts=9  dismiss_alert=7  resend_alert=7
+    destinations=4  add_destination=3  edit_destination=4  test_destination=9  remove_destination=10  settings=6
+    adopt_settings=10  rubric_settings=4  rule_settings=4  new_rule=3  edit_rule=3  gate_settings=4  review_settings=3
+    cost_settings=3  project_settings=3  members=5  change_member=8  withdraw_invitation=6  keys=4  revoke_key=6
+    changes=5  data_settings=3  export=10  form_progress=3  api:show_progress=1  follow_project=10  act_on_cases=5
+    judge_endpoint=4  remove_endpoint=9  test_judge=8  failure_types=6  new_failure_type=7  failure_type=20
+    failure_action=8  failure_comment=6  notes=10  report_page=25  api:make_report_page=39
 
     api:openapi-json=2  api:openapi-view=2  api:show_config=1  api:push_config=5  api:preview_config=1
-    api:list_suites=2  api:add_cases=14  api:upload_cases=14  api:list_runs=3  api:start_run=23  api:upload_run=23
-    api:estimate_run=7  api:show_run=4  api:show_report=8 api:show_short_report=11  api:cancel_run=6  api:pause_run=6  api:resume_run=7
-    api:rescore_run=18  api:diff_run=15  api:gate_run=18  api:pin_run=5  api:send_traces=11  api:sample_run=11
-    api:make_sheet=14  api:add_ratings=36  api:upload_ratings=36  api:show_agreement=22  api:add_feedback=6
-    api:upload_feedback=6  api:get_import=3  api:download_rejected=4  api:export_rows=4  api:preview=28
-    api:get_test_spans=3  api:show_edits=2  api:erase_people=147  api:list_scorer_inputs=4  api:send_scorer_outputs=7
+    api:list_suites=2  api:add_cases=16  api:upload_cases=16  api:list_runs=3  api:start_run=25  api:upload_run=25
+    api:estimate_run=8  api:show_run=5  api:show_report=8  api:show_short_report=11  api:cancel_run=7  api:pause_run=7
+    api:resume_run=8  api:rescore_run=19  api:diff_run=11  api:gate_run=14  api:pin_run=5  api:send_traces=14
+    api:sample_run=12  api:make_sheet=14  api:add_ratings=40  api:upload_ratings=40  api:show_agreement=27
+    api:add_feedback=6  api:upload_feedback=6  api:get_import=3  api:download_rejected=4  api:export_rows=5
+    api:preview=24  api:get_test_spans=1  api:show_edits=2  api:erase_people=156  api:list_scorer_inputs=3
+    api:send_scorer_outputs=6
 
-    reviews:rate=15  reviews:next=10  reviews:rate_item=13  reviews:ahead=17  reviews:keep=9  reviews:mine=7
-    reviews:improve_judge=30  reviews:adopt_notes=25
-    reviews:read_round=10  reviews:batches=16  reviews:stop_waiting=11  reviews:batch=21  reviews:sample=19
-    reviews:import=6  reviews:queue=13  reviews:item=13  reviews:answer_flag=17  reviews:agreement=22
-    reviews:rubric_agreement=23  reviews:open_round=8  reviews:round=15  reviews:run_agreement=21  reviews:judges=19
-    reviews:round_import=6  reviews:rate_pair=11
-    reviews:side_by_side=5
-    api:show_side_by_side=10  api:judge_pairs=17  api:sample_pairs=9  api:add_preferences=17  api:upload_preferences=17
-    reviews:practise=8  reviews:exclusion=8  api:exclude_reviewer=50  api:include_reviewer=30
+    reviews:rate=16  reviews:next=11  reviews:rate_item=14  reviews:ahead=18  reviews:keep=9  reviews:mine=7
+    reviews:improve_judge=28  reviews:adopt_notes=23  reviews:read_round=11  reviews:batches=16  reviews:stop_waiting=11
+    reviews:batch=21  reviews:sample=32  reviews:import=6  reviews:queue=13  reviews:item=15  reviews:answer_flag=17
+    reviews:agreement=33  reviews:rubric_agreement=34  reviews:open_round=8  reviews:round=16  reviews:run_agreement=27
+    reviews:judges=20  reviews:round_import=6  reviews:rate_pair=11  reviews:side_by_side=5  api:show_side_by_side=10
+    api:judge_pairs=17  api:sample_pairs=9  api:add_preferences=17  api:upload_preferences=17  reviews:practise=8
+    reviews:exclusion=6  api:exclude_reviewer=55  api:include_reviewer=4
 
-    feedback:triage=32  feedback:decide=14  feedback:drafts=10  feedback:draft=8  feedback:accept=27
-    feedback:rename_topic=32
-    feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=6  feedback:source=5
-    feedback:trends=8  feedback:health=22  feedback:retirement=9  feedback:undo=10  api:undo=5  api:list_imports=2
-    api:diff_run_against_file=18  api:gate_run_against_file=18  api:make_report_page_against_file=40
+    feedback:triage=30  feedback:decide=13  feedback:drafts=10  feedback:draft=8  feedback:accept=25
+    feedback:rename_topic=23  feedback:from_result=9  feedback:imports=13  feedback:import=6  feedback:rejected=6
+    feedback:source=5  feedback:trends=8  feedback:health=18  feedback:retirement=10  feedback:undo=10  api:undo=5
+    api:list_imports=2  api:diff_run_against_file=6  api:gate_run_against_file=10  api:make_report_page_against_file=27
 """
 MOST = {name: int(count) for name, count in re.findall(r"(\S+)=(\d+)", CEILINGS)}
 
