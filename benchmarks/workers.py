@@ -22,11 +22,9 @@ def rows() -> Iterator[Row]:
             site.start(name, site.commands["worker"])
         until(lambda: _workers_of(site) == WORKERS)
         together = _results_a_second(site, WORKERS)
-        ideal = SLOTS * AT_ONCE // LATENCY
         yield Row(
             f"Four workers, on {RUNS_A_WORKER} runs each, with a judge of {LATENCY} s",
-            f"{together / alone:.1f} times one worker ({together:.0f} and {alone:.1f} results a second, "
-            f"of an ideal {WORKERS * ideal} and {ideal})",
+            f"{together / alone:.1f} times one worker ({together:.0f} and {alone:.1f} results a second)",
             f"{LEAST_GAIN} times",
             together >= LEAST_GAIN * alone,
             max(peak_mb(site.processes[worker].pid) for worker in workers),
@@ -38,6 +36,7 @@ def _workers_of(site: Team) -> int:
 
 
 def _results_a_second(site: Team, workers: int) -> float:
+    """The time includes sending the runs, and the drift check and judge check that follow each."""
     for _ in range(SLOTS * workers):  # so that each worker has loaded the judge's client
         start_run(site, AT_ONCE, AT_ONCE)
     wait_for_runs(site)
