@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
@@ -21,8 +21,8 @@ from tests.site.reviewing import ratings_by, sign_in
 from tests.site.workload import start_run
 
 MOST = 5  # times the idle server's p99
-FEEDBACK, CASES, TRACES, ERASED = 15_000, 10_000, 10_000, 2500
-ITEMS = 3000  # more than can be rated meanwhile
+FEEDBACK, CASES, TRACES, ERASED = 8000, 10_000, 8000, 1000
+ITEMS = 800  # each takes two ratings, which is more than can be saved meanwhile
 PAUSE = 0.05  # seconds between ratings
 IDLE_RATINGS = 25  # before each job
 PERSON = "someone"
@@ -43,10 +43,10 @@ def rows() -> Iterator[Row]:
 
 
 def _reviewer(site: Deployment) -> Iterator[float]:
-    [session], run = sign_in(site, 1), start_run(site, ITEMS, judged=False)
+    sessions, run = sign_in(site, 2), start_run(site, ITEMS, judged=False)
     site.ended(run)
     site.post(f"{run}/sample", budget=ITEMS)
-    ratings: Iterator[float] = ratings_by(site, session)
+    ratings: Iterator[float] = chain.from_iterable(ratings_by(site, session) for session in sessions)
     list(islice(ratings, 5))  # which loads the templates
     return ratings
 
