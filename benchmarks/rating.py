@@ -13,7 +13,7 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from benchmarks import feedback_load, large_run, traffic
-from benchmarks.harness import Row, scratch
+from benchmarks.harness import Row, cpu_seconds, scratch
 from tests.command import Command
 from tests.judge import Judge
 from tests.site.deployments import Deployment, Embedded, Team
@@ -24,7 +24,8 @@ MOST = 5  # times the idle server's p99
 FEEDBACK, CASES, TRACES, ERASED = 8000, 10_000, 8000, 1000
 ITEMS = 800  # each takes two ratings, which is more than can be saved meanwhile
 PAUSE = 0.05  # seconds between ratings
-IDLE_RATINGS = 25  # before each job
+IDLE_RATINGS = 50  # before the jobs, and again after them
+QUIET, QUIET_CPU = 6, 0.6  # seconds: more than a tick, and what an idle server may use in that time
 PERSON = "someone"
 
 
@@ -64,12 +65,12 @@ def _measure(mode: str, site: Deployment, ratings: Iterator[float], evalhub: Com
         f"a run of {TRACES:,} traces": ["run", "--traces", "traces.jsonl", "--suite", f"run-{day}"],
         f"an erasure of {ERASED:,} traces and cases": ["erase", PERSON, "--yes"],
     }
-    idle, busy = list[float](), {}
+    idle, busy = _rate_when_idle(site, ratings), {}
     for job, arguments in jobs.items():
-        idle += [_rate(ratings).seconds for _ in range(IDLE_RATINGS)]
         saved = _rate_during(ratings, evalhub, arguments)
         ends_at = _last_change(site) if arguments[0] == "erase" else datetime.now(UTC)  # then SQLite rebuilds its file
         busy[job] = [each.seconds for each in saved if each.ended_at <= ends_at]
+    idle += _rate_when_idle(site, ratings)
     for job, waits in busy.items():
         yield Row(
             f"Saving a rating during {job}: {mode}",
@@ -95,6 +96,20 @@ def _write_files(folder: Path, day: date) -> None:
 def _rate(ratings: Iterator[float]) -> Saved:
     time.sleep(PAUSE)
     return Saved(next(ratings), datetime.now(UTC))
+
+
+def _rate_when_idle(site: Deployment, ratings: Iterator[float]) -> list[float]:
+    """Work follows a job, such as grouping the new drafts, and would make the reference slow."""
+
+    def used() -> float:
+        return sum(cpu_seconds(process.pid) for process in site.processes.values())
+
+    for _ in range(10):
+        before = used()
+        time.sleep(QUIET)
+        if used() - before < QUIET_CPU:
+            break
+    return [_rate(ratings).seconds for _ in range(IDLE_RATINGS)]
 
 
 def _rate_during(ratings: Iterator[float], evalhub: Command, arguments: list[str]) -> list[Saved]:
