@@ -19,7 +19,7 @@ def _column(column: Column, is_small: bool) -> Iterator[str]:
     readout, second_readout, mark = escape(slot.readout), escape(slot.second_readout), escape(slot.mark)
     link = f'href="{escape(slot.url)}"' + (' tabindex="-1"' if is_small else "")
     role = link if slot.url else 'role="img" tabindex="0"'
-    said = " · ".join(filter(None, [readout, second and second_readout, mark]))
+    said = " · ".join(filter(None, [readout, second_readout if second else None, mark]))
     yield f'<a class="slot" {role} aria-label="{said}">'
     yield f'<rect class="target" x="{left}%" width="{column.width}%" height="100%"/>'
     if mark:

@@ -56,11 +56,15 @@ def junit_xml(results: Iterable[ReportedResult], decision: Decision) -> Iterator
         spool.writelines(_written(cases, "evalhub.cases", everything, of_cases))
         spool.seek(0)
         yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="evalhub" {everything}>\n'
-        for name, totals, tests in [("evalhub.gate", of_gate, conditions), ("evalhub.cases", of_cases, spool)]:
-            yield f'  <testsuite name="{name}" {totals}>\n'
-            yield from tests
-            yield "  </testsuite>\n"
+        yield from _suite("evalhub.gate", of_gate, conditions)
+        yield from _suite("evalhub.cases", of_cases, spool)
     yield "</testsuites>\n"
+
+
+def _suite(name: str, totals: _Totals, tests: Iterable[str]) -> Iterator[str]:
+    yield f'  <testsuite name="{name}" {totals}>\n'
+    yield from tests
+    yield "  </testsuite>\n"
 
 
 def _written(tests: Iterable[Element], suite: str, *totals: _Totals) -> Iterator[str]:
