@@ -122,8 +122,9 @@ def _hide(run: Run) -> list[int]:
 
 def _detach(run_pks: list[int]) -> None:
     """What deleting the runs would do to every row that refers to them, except to their results."""
+    meta: Any = Run._meta
     relation: Any
-    for relation in get_candidate_relations_to_delete(Run._meta):
+    for relation in get_candidate_relations_to_delete(meta):
         rows = relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": run_pks})
         if relation.on_delete is models.SET_NULL:
             rows.update(**{relation.field.name: None})
