@@ -9,7 +9,7 @@ from evalhub.common.form_fields import EncodingField, LinesField
 from evalhub.core.config.feedback import DEFAULT_SCALE, MEANINGS, RAW_FIELDS
 from evalhub.core.privacy.masking import Masker
 from evalhub.core.tables import cells
-from evalhub.models import Case, Project
+from evalhub.models import Case, Project, Suite
 from feedback.models import Source, Topic
 from feedback.parsing.proposal import Proposal
 
@@ -134,7 +134,7 @@ def _as_data(mapping: dict[str, Any]) -> dict[str, str]:
 class SourceForm(VersionedForm, forms.Form):
     daily = forms.BooleanField(label=_("Warn when a day has no feedback"), required=False)
     folder = forms.CharField(label=_("Watched folder"), required=False, max_length=1000)
-    suite = forms.ModelChoiceField(
+    suite: "forms.ModelChoiceField[Suite]" = forms.ModelChoiceField(
         None,
         label=_("Suite for its drafts"),
         required=False,

@@ -33,9 +33,9 @@ def rateable_by(project: Project, user: User) -> ItemQuerySet:
     return ReviewItem.objects.filter(project=project).waiting().filter(welcome, ~done, is_counted(project, user))
 
 
-def is_counted(project: Project, user: User) -> Exists:
+def is_counted(project: Project, user: User) -> Q:
     """Someone whose ratings are left out is given no work, since it would count for nothing."""
-    return ~Exists(Exclusion.objects.filter(project=project, reviewer=user))
+    return ~Q(Exists(Exclusion.objects.filter(project=project, reviewer=user)))
 
 
 def not_fully_reserved(items: ItemQuerySet, user: User) -> ItemQuerySet:

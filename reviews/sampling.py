@@ -88,9 +88,11 @@ def ask_for_missing(run: Run, settings: HumanReview | None = None) -> ReviewBatc
         raise UserError("review.nothing_missing", name=run.name)
     if not _is_readable(run):
         raise UserError("blanked.run")
-    if earlier := open_batch_for(run):
-        close_batch(earlier)
     frame, traces = unfinished
+    if earlier := open_batch_for(run):
+        if earlier.run_id == run.pk and set(earlier.members.values_list("item__trace", flat=True)) == traces:
+            return earlier
+        close_batch(earlier)
     counts = {stratum: len(traces.intersection(members)) for stratum, members in frame.items()}
     batch = run.review_batches.create(project=run.project, suite=run.suite, seed=secrets.randbelow(10**9), frame=frame)
     store_prediction(batch, run)

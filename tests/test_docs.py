@@ -19,6 +19,7 @@ from evalhub.core.records.case_rows import parse_case
 from evalhub.core.records.trace_rows import parse_trace
 from evalhub.projects.keys import create_key
 from tests.command import EVALHUB, Command
+from tests.judge import DIMENSIONS
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")])
@@ -82,6 +83,9 @@ def test_the_manuals_commands(evalhub, judge):
     (evalhub.folder / "evalhub.toml").write_text('[models]\nprimary_judge = "judge"\n')
     (evalhub.folder / "my_agent.py").write_text("def answer(query, context):\n    return 'Hello.'\n")
     evalhub("run", "--cases", "cases.jsonl", "--traces", "traces.jsonl", "--suite", "core", "--name", "main")
+    rating = {"case_id": "c0", "reviewer": "reviewer-3", **dict.fromkeys(DIMENSIONS, 4)}
+    (evalhub.folder / "rated.jsonl").write_text(json.dumps(rating))
+    evalhub("import", "ratings", "rated.jsonl", "--run", "main")
 
     in_order = [ROOT / "docs" / f"{name}.md" for name in ["runs", "gate", "review"]]
     others = sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/tutorial.md"})

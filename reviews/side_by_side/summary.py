@@ -293,13 +293,13 @@ def _notes(found: SideBySide) -> Iterator[str]:
             "%(n)s results are in no pair, because an answer is missing or the case was edited.",
             n,
         ) % {"n": n}
-    if n := found.human and found.human.outside_sample:
+    if n := found.human.outside_sample if found.human else 0:
         yield ngettext(
             "%(n)s rated pair is outside the random sample, so the win rate leaves it out.",
             "%(n)s rated pairs are outside the random sample, so the win rate leaves them out.",
             n,
         ) % {"n": n}
-    if n := found.human and found.human.not_blind:
+    if n := found.human.not_blind if found.human else 0:
         yield ngettext(
             "%(n)s choice was not blind. It counts in the win rate, and not in agreement.",
             "%(n)s choices were not blind. They count in the win rate, and not in agreement.",

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -34,12 +34,12 @@ def exercise_page(
 @locked
 def practise(request: ProjectRequest, pk: int) -> HttpResponse:
     """Only the item that is due, or a reviewer could read any ruling."""
+    item = get_object_or_404(request.project.review_items, pk=pk)
     if OUTBOX_HEADER in request.headers:  # nobody would see the ruling, so the item comes again
         return HttpResponse(status=204)
     exercise = next_exercise(request.project, request.user)
-    if exercise is None or exercise.item.pk != pk:
+    if exercise is None or exercise.item != item:
         return exercise_page(request, exercise)
-    item = exercise.item
     form = LevelsForm(item, request.POST, only=exercise.questions)
     if not form.is_valid():
         return exercise_page(request, exercise, status=400, form=form)

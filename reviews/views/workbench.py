@@ -242,7 +242,8 @@ def _claim(request: ProjectRequest) -> Work | None:
 
 
 def _bench(request: ProjectRequest, work: Work | None, status: int = 200) -> HttpResponse:
-    given, typed = work and _own(request, work), request.POST if status != 200 else None
+    given = _own(request, work) if work else None
+    typed = request.POST if status != 200 else None
     context: dict[str, Any] = {
         "previous": _previous(request, given),
         "conflict": status == 409,

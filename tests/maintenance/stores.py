@@ -21,6 +21,7 @@ from evalhub.maintenance.backup import persistent_tables
 from evalhub.models import Role
 from evalhub.models.alerts import HourlyCheck
 from evalhub.models.drift import Incident, Reading
+from evalhub.models.judges import JudgeEndpoint
 from evalhub.models.schedules import Schedule
 from evalhub.projects import members
 from evalhub.projects.keys import create_key
@@ -29,11 +30,12 @@ from evalhub.runs.scorers import save_scorer_outputs
 from evalhub.runs.states import pin_baseline
 from evalhub.schedules.schedules import raise_failure_alert
 from feedback import triage
+from feedback.models import Draft, Embedding
 from feedback.topics import regroup
 from feedback.uploads import hold_for_preview, import_now
 from reviews.assignment import State, hold, skip
 from reviews.items import queue_by_hand
-from reviews.models import ResultView
+from reviews.models import NotesTrial, Prediction, ResultView
 from reviews.periodic import refresh_estimates
 from reviews.ratings import adjudicate, rate
 from reviews.sampling import draw_sample
@@ -210,6 +212,23 @@ def _monitor(project, word):
     case = suite.cases.get()
     scheduled = schedule.scheduled_runs.create(trigger="button", lease_until=timezone.now() + timedelta(days=1))
     scheduled.answers.create(version=case.current, trial=1, row={"case_id": case.case_id, "final_answer": word})
+
+
+def with_optional_rows(project, judge):
+    """These change what the pages offer, so only the tests of the whole store add them."""
+    run, item = project.runs.get(name="replayed"), project.review_items.get(label="007")
+    newcomer = member(project, f"{project.slug}-newcomer", Role.REVIEWER)
+    item.practices.create(reviewer=newcomer)
+    project.exclusions.create(reviewer=newcomer)
+    item.version.case.tags.create(name="退款")
+    Prediction.objects.create(batch=run.review_batches.get(), scores={item.trace_id: 1 / 3}, examples=40)
+    trial = NotesTrial.objects.create(run=project.runs.get(name="reworded"), dimension="format")
+    trial.baselines_to_pin.add(run)
+    for draft in Draft.objects.filter(case__project=project):
+        Embedding.objects.create(draft=draft, key="k", vector=draft.case.current.record.input or "")
+    JudgeEndpoint.objects.create(project=project, base_url=judge.url)
+    project.tested_judges.create(fingerprint="f" * 12)
+    return project
 
 
 def contents():

@@ -44,7 +44,7 @@ def scores():
 
 def test_a_persons_words_leave_every_table_and_file_and_the_scores_stay(store):
     before, others_words = scores(), places_of(OTHER_WORD) & contents().keys()
-    assert len(places_of(SECRET) & contents().keys()) == 17
+    assert len(places_of(SECRET) & contents().keys()) == 18
     assert erase(store, [PERSON]).scrubbed
     assert places_of(SECRET) == places_of(PERSON) == set()
     assert scores() == before

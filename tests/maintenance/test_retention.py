@@ -46,7 +46,12 @@ def test_old_text_goes_but_curated_cases_and_the_baseline_stay(store, after_days
     after_days(31)
     tables = contents().keys()
     assert places_of(OTHER_WORD) & tables == set()
-    assert places_of(SECRET) & tables == {"evalhub_caseversion", "evalhub_answer", "feedback_topic"}
+    assert places_of(SECRET) & tables == {
+        "evalhub_caseversion",
+        "evalhub_answer",
+        "feedback_topic",
+        "feedback_embedding",
+    }
     accepted = Draft.objects.exclude(accepted_at=None).values_list("case__current__input", flat=True)  # has all three
     assert {key for topic in Topic.objects.filter(name__icontains=SECRET) for key in topic.named_from} <= {
         *keys_of(accepted)

@@ -17,7 +17,7 @@ from django.urls import reverse
 from evalhub.common.files import rows_as_upload
 from evalhub.core.messages import message
 from evalhub.live.intake import receive_traces
-from evalhub.models import Case, Project, Role, Run, User
+from evalhub.models import Case, Project, Role, Run, SavedFigures, User
 from evalhub.models.alerts import Delivery
 from evalhub.models.judges import JudgeEndpoint
 from evalhub.models.schedules import Schedule, ScheduledRun
@@ -32,6 +32,7 @@ from reviews.assignment import State, skip
 from reviews.models import Assignment
 from reviews.notes_trials import start_trial
 from reviews.ratings import rate
+from reviews.sampling import draw_sample
 from reviews.side_by_side.judging import ask_judge
 from reviews.side_by_side.pairing import Pairing
 from reviews.side_by_side.preferences import claim_pair, draw_pairs
@@ -41,6 +42,7 @@ from tests.maintenance.stores import PERSON, contents, filled_project, talk
 from tests.receivers import Receiver
 from tests.reviews.people import load
 from tests.reviews.people import row as rating_row
+from tests.reviews.test_earlier_ratings import REWORDED, edited
 from tests.web.html_forms import Page
 from tests.web.test_access import PAGES
 from tests.web.test_query_counts import address, earlier_than, grow
@@ -103,6 +105,7 @@ class Store:
 
     def run_with_unscored(self):
         self.run.results.update(verdict="unscored", score=None, judge_failed=True)
+        SavedFigures.objects.all().delete()
         return self.paths["run"]
 
     def baseline(self):
@@ -258,6 +261,12 @@ class Store:
     def unsampled_run(self):
         return url("reviews:sample", self.project, self.earlier.pk)
 
+    def reworded_sample(self):
+        self.disagreements()
+        draw_sample(self.disputed, budget=30, seed=1)
+        after = edited(self.disputed, REWORDED)
+        return url("reviews:sample", self.project, after.pk)
+
     def disagreement(self):
         self.project.calibration_rounds.all().delete()
         run = grow(self.project, self.owner, 5)
@@ -379,6 +388,7 @@ PRESSES = [
     Press(Store.skipped_item, "Remove it from review"),
     Press(Store.begun_item, "Stop waiting"),
     Press(Store.live_result, "Queue for review"),
+    Press(Store.reworded_sample, "Ask for the missing"),
     Press(Store.unsampled_run, "Draw"),
     Press(Store.unsampled_run, "Draw the sample", {"seed": "1"}),
     Press("reviews:sample", typed={"file": RATINGS}),
@@ -496,7 +506,8 @@ def senders(settings, tmp_path):
         for match in reversed(list(SENDER.finditer(text))):
             source = f"{name}:{len(text[: match.end()].splitlines())} {match[1]}"
             text = f'{text[: match.end()]} data-source="{source}"{text[match.end() :]}'
-            found |= set() if name in ONLY_FOR_THE_SESSION else {source}
+            repeats_start = name == "reviews/practice.html" and "reviews:next" in text[match.end() :].partition(">")[0]
+            found |= set() if name in ONLY_FOR_THE_SESSION or repeats_start else {source}
         (copy := tmp_path / "templates" / name).parent.mkdir(parents=True, exist_ok=True)
         copy.write_text(text)
     settings.TEMPLATES = [engine | {"DIRS": [tmp_path / "templates"]}]

@@ -73,7 +73,7 @@ CEILINGS = """
     reviews:batch=21  reviews:sample=32  reviews:import=6  reviews:queue=13  reviews:item=15  reviews:answer_flag=17
     reviews:agreement=33  reviews:rubric_agreement=34  reviews:open_round=8  reviews:round=16  reviews:run_agreement=27
     reviews:judges=20  reviews:round_import=6  reviews:rate_pair=11  reviews:side_by_side=5  api:show_side_by_side=10
-    api:judge_pairs=17  api:sample_pairs=9  api:add_preferences=17  api:upload_preferences=17  reviews:practise=8
+    api:judge_pairs=17  api:sample_pairs=9  api:add_preferences=17  api:upload_preferences=17  reviews:practise=9
     reviews:exclusion=6  api:exclude_reviewer=55  api:include_reviewer=4
 
     feedback:triage=30  feedback:decide=13  feedback:drafts=10  feedback:draft=8  feedback:accept=25

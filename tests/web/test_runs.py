@@ -41,7 +41,7 @@ def test_failures_are_grouped_by_cause_and_filtered(project, lead, judge):
         return [result.version.case.case_id for result in client.get(path, query).context["page"]]
 
     causes = {cause: count for cause, _, count in client.get(path).context["causes"]}
-    assert causes == {"rule:归属": 2, "under_floor:safety": 1, "low_score:": 1}
+    assert causes == {'failure:["归属","no_check","refund",""]': 2, "under_floor:safety": 1, "low_score:": 1}
     assert (found(cause="rule:归属"), found(q="LEVEL 2"), found(verdict="pass")) == (["c1", "c2"], ["c3"], [])
     assert found(q="\0") == []
 
