@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from django.db import connection
+from django.db import connection, models
 from django.test import Client, override_settings
 
 from evalhub.models import Role
@@ -56,6 +56,18 @@ def outsider(db):
 @pytest.fixture
 def api(project):
     return Client(headers={"Authorization": f"Bearer {create_key(project, 'tests')}"})
+
+
+@pytest.fixture(autouse=True)
+def _lengths_as_on_postgresql(monkeypatch):
+    """SQLite stores text of any length in any column, so it would hide a value that PostgreSQL refuses."""
+
+    def checked(field, value, connection):
+        if isinstance(value, str) and field.max_length:
+            assert len(value) <= field.max_length, f"too long for {field}: {value}"
+        return models.Field.get_db_prep_save(field, value, connection)
+
+    monkeypatch.setattr(models.CharField, "get_db_prep_save", checked)
 
 
 @pytest.fixture(autouse=True)

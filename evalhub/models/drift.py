@@ -33,7 +33,7 @@ class Incident(models.Model):
     reference = models.ManyToManyField(Run, related_name="+")  # the runs that it fell from
     judge_watch = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="+")
     cause = models.CharField(max_length=10, choices=Cause, blank=True, db_index=True)  # blank while the watch runs
-    measure = models.CharField(max_length=10)  # a field of CaseMeans
+    measure = models.TextField()  # what fell: the pass rate, a score, or the judge's marks
     score_drop = models.FloatField()
     # While the judge is changed: how far that moved the score of each case version's old answer.
     judge_shifts = ValueField[dict[int, float]](dict[int, float], default=dict)
