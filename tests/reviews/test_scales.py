@@ -198,7 +198,7 @@ def test_kappa_counts_points_and_n_counts_answers_through_a_calibration_round(pr
 
     round = open_round(run.rubric)
     revise_rubric(round, [run.rubric.criteria[2].model_copy(update={"anchors": {1: "Blames the user."}})])
-    for address in [round.get_absolute_url(), url("reviews:agreement", project)]:
+    for address in [round.get_absolute_url(), url("reviews:rubric_agreement", project, run.rubric_id)]:
         assert "Warm" in client_for(lead).get(address).text
 
 
