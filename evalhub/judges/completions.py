@@ -4,6 +4,8 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
+from operator import add
 from typing import Any
 
 from evalhub.core.figures import amount
@@ -72,8 +74,7 @@ def cut_in(prompt: Prompt, usage: Usage) -> Message | None:
     """Ollama and others drop what does not fit and answer 200. Only their count of the prompt's tokens shows it."""
     if usage.input is None or usage.input < SMALLEST_WINDOW:
         return None
-    text = prompt.system + prompt.document
-    pieces, characters = len(PIECE.findall(text)), len(CJK_CHARACTER.findall(text))
+    pieces, characters = map(add, _size_of_instructions(prompt.system), _size_of(prompt.document))
     # A cut ends within a few tokens of a context window's size, or half of it, so such a count needs less proof.
     if (usage.input + 2) % 512 <= 6:
         read, least = usage.input, pieces + characters / 2
@@ -81,7 +82,18 @@ def cut_in(prompt: Prompt, usage: Usage) -> Message | None:
         read, least = usage.input + (usage.cached or 0), 0.9 * (pieces + characters / 4)
     if least - read < LEAST_CUT:
         return None
-    return message("judge.prompt_cut", tokens=amount(usage.input), characters=amount(len(text)))
+    return message(
+        "judge.prompt_cut", tokens=amount(usage.input), characters=amount(len(prompt.system + prompt.document))
+    )
+
+
+def _size_of(text: str) -> tuple[int, int]:
+    return len(PIECE.findall(text)), len(CJK_CHARACTER.findall(text))
+
+
+_size_of_instructions = lru_cache(maxsize=16)(
+    _size_of
+)  # they are most of a prompt, and the same in every call of a run
 
 
 def _text_of(content: Any) -> str:
