@@ -82,18 +82,16 @@ def cut_in(prompt: Prompt, usage: Usage) -> Message | None:
         read, least = usage.input + (usage.cached or 0), 0.9 * (pieces + characters / 4)
     if least - read < LEAST_CUT:
         return None
-    return message(
-        "judge.prompt_cut", tokens=amount(usage.input), characters=amount(len(prompt.system + prompt.document))
-    )
+    length = len(prompt.system) + len(prompt.document)
+    return message("judge.prompt_cut", tokens=amount(usage.input), characters=amount(length))
 
 
 def _size_of(text: str) -> tuple[int, int]:
     return len(PIECE.findall(text)), len(CJK_CHARACTER.findall(text))
 
 
-_size_of_instructions = lru_cache(maxsize=16)(
-    _size_of
-)  # they are most of a prompt, and the same in every call of a run
+# The instructions are most of a prompt, and the same in every call of a run.
+_size_of_instructions = lru_cache(maxsize=16)(_size_of)
 
 
 def _text_of(content: Any) -> str:
